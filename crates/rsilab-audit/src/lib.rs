@@ -1,0 +1,1 @@
+//! Evidence in, findings and claims out.

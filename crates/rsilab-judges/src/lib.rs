@@ -1,0 +1,1 @@
+//! The sources of truth that score a program.

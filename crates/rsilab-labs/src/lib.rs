@@ -1,0 +1,1 @@
+//! Kernels for low-autocorrelation binary sequences.

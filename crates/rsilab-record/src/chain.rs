@@ -1,0 +1,117 @@
+//! The names of a study's hash chains.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use crate::id::parse_string;
+use crate::{Arm, EventId};
+
+/// The derived order is the order of a bundle, and every chain comes after those that it depends on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Chain {
+    /// The phases: lock, freeze, assessment, branches and reviews.
+    Study,
+    /// P0 on the development families, with a lineage's seeds.
+    Baseline {
+        lineage: u32,
+    },
+    Develop {
+        arm: Arm,
+        lineage: u32,
+    },
+    /// P0 on the final families.
+    AssessBaseline {
+        lineage: u32,
+    },
+    Assess {
+        arm: Arm,
+        lineage: u32,
+    },
+    Ability {
+        lineage: u32,
+        workspace: u32,
+        side: Side,
+    },
+    Branch {
+        branch: u32,
+        repeat: u32,
+        side: Side,
+    },
+}
+
+/// Which of two improvers under comparison acts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Side {
+    Old,
+    New,
+}
+
+/// Where a chain ends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Head {
+    pub id: EventId,
+    pub length: u64,
+}
+
+impl fmt::Display for Side {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(if *self == Self::Old { "old" } else { "new" })
+    }
+}
+
+impl fmt::Display for Chain {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Study => write!(f, "study"),
+            Self::Baseline { lineage } => write!(f, "baseline/{lineage}"),
+            Self::Develop { arm, lineage } => write!(f, "{arm}/{lineage}"),
+            Self::AssessBaseline { lineage } => write!(f, "assess/baseline/{lineage}"),
+            Self::Assess { arm, lineage } => write!(f, "assess/{arm}/{lineage}"),
+            Self::Ability { lineage, workspace, side } => write!(f, "ability/{lineage}/{workspace}/{side}"),
+            Self::Branch { branch, repeat, side } => write!(f, "branch/{branch}/{repeat}/{side}"),
+        }
+    }
+}
+
+impl FromStr for Chain {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        let unknown = || format!("{name:?} is not a lineage's name, such as `recursive/0`");
+        let number = |text: &str| text.parse::<u32>().map_err(|_| unknown());
+        let side = |text: &str| match text {
+            "old" => Ok(Side::Old),
+            "new" => Ok(Side::New),
+            _ => Err(unknown()),
+        };
+        Ok(match name.split('/').collect::<Vec<_>>()[..] {
+            ["study"] => Self::Study,
+            ["baseline", lineage] => Self::Baseline { lineage: number(lineage)? },
+            [arm, lineage] => Self::Develop { arm: arm.parse()?, lineage: number(lineage)? },
+            ["assess", "baseline", lineage] => Self::AssessBaseline { lineage: number(lineage)? },
+            ["assess", arm, lineage] => Self::Assess { arm: arm.parse()?, lineage: number(lineage)? },
+            ["ability", lineage, workspace, which] => {
+                Self::Ability { lineage: number(lineage)?, workspace: number(workspace)?, side: side(which)? }
+            }
+            ["branch", branch, repeat, which] => {
+                Self::Branch { branch: number(branch)?, repeat: number(repeat)?, side: side(which)? }
+            }
+            _ => return Err(unknown()),
+        })
+    }
+}
+
+impl Serialize for Chain {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+impl<'de> Deserialize<'de> for Chain {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        parse_string(deserializer)
+    }
+}

@@ -1,0 +1,93 @@
+//! Budgets and spending, as vectors.
+
+use std::fmt;
+use std::ops::{Add, AddAssign};
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Cost {
+    pub queries: u64,
+    pub steps: u64,
+    pub tokens: u64,
+    pub attempts: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Resource {
+    Queries,
+    Steps,
+    Tokens,
+    Attempts,
+}
+
+impl Resource {
+    pub const ALL: [Self; 4] = [Self::Queries, Self::Steps, Self::Tokens, Self::Attempts];
+}
+
+impl fmt::Display for Resource {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Queries => "queries",
+            Self::Steps => "steps",
+            Self::Tokens => "tokens",
+            Self::Attempts => "attempts",
+        })
+    }
+}
+
+impl Cost {
+    /// The largest cap: canonical JSON holds integers exactly up to here.
+    pub const MAX: u64 = (1 << 53) - 1;
+
+    pub fn get(&self, resource: Resource) -> u64 {
+        match resource {
+            Resource::Queries => self.queries,
+            Resource::Steps => self.steps,
+            Resource::Tokens => self.tokens,
+            Resource::Attempts => self.attempts,
+        }
+    }
+
+    pub fn zip(self, other: Self, combine: impl Fn(u64, u64) -> u64) -> Self {
+        Self {
+            queries: combine(self.queries, other.queries),
+            steps: combine(self.steps, other.steps),
+            tokens: combine(self.tokens, other.tokens),
+            attempts: combine(self.attempts, other.attempts),
+        }
+    }
+
+    /// What is left of this budget after `spent`.
+    pub fn less(self, spent: Self) -> Self {
+        self.zip(spent, u64::saturating_sub)
+    }
+
+    pub fn exceeds(&self, budget: &Self) -> Option<Resource> {
+        Resource::ALL.into_iter().find(|&resource| self.get(resource) > budget.get(resource))
+    }
+
+    /// The first resource that is spent. A cap of zero queries or tokens means that the study has no use for them.
+    pub fn exhausts(&self, budget: &Self) -> Option<Resource> {
+        Resource::ALL.into_iter().find(|&resource| {
+            let optional = matches!(resource, Resource::Queries | Resource::Tokens) && budget.get(resource) == 0;
+            !optional && self.get(resource) >= budget.get(resource)
+        })
+    }
+}
+
+impl Add for Cost {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        self.zip(other, u64::saturating_add)
+    }
+}
+
+impl AddAssign for Cost {
+    fn add_assign(&mut self, other: Self) {
+        *self = *self + other;
+    }
+}

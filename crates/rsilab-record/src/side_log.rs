@@ -1,0 +1,49 @@
+//! The side log: what is true of one execution but must not reach a lineage's hashes. The root signs it too.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Chain, ContentId, Exposure};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Note {
+    /// RFC 3339, in UTC.
+    pub at: String,
+    pub body: NoteBody,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+pub enum NoteBody {
+    Provenance(Provenance),
+    Exposure(Exposure),
+    /// A command began to write. `resumed` says that an earlier one stopped before it had sealed the study.
+    Command {
+        name: String,
+        version: String,
+        resumed: bool,
+    },
+    /// CPU seconds that P and I used in a chain's attempts, and those of the runner's own scoring and probes.
+    Cpu {
+        chain: Chain,
+        system: f64,
+        audit: f64,
+    },
+}
+
+/// A study's labels and credits.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Provenance {
+    pub scenario_id: String,
+    /// The text of `scenario.yaml`.
+    pub scenario: String,
+    /// The hash of the data file as it was read.
+    pub data_file: Option<ContentId>,
+    pub origin: String,
+    pub credit: String,
+    pub rights: String,
+    pub limitations: Vec<String>,
+    /// Whether a bundle withholds the outcomes unless told otherwise.
+    pub restricted: bool,
+}

@@ -1,0 +1,1 @@
+//! Reports and exports, from events and claims alone.

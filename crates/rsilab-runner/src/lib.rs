@@ -1,0 +1,1 @@
+//! The broker, the arms, a study's phases and replay.

@@ -1,0 +1,1 @@
+//! Runs untrusted programs and improvers under limits.

@@ -1,0 +1,1 @@
+//! The scenario package: schema, data sources, splits and static checks.

@@ -1,0 +1,1 @@
+//! Contrasts between arms, with lineages and families as crossed samples.

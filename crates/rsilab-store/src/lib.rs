@@ -1,0 +1,1 @@
+//! The study database, bundles and the exposure ledger.
