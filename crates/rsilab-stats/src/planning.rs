@@ -1,0 +1,120 @@
+//! How large a study must be.
+//!
+//! The usual formula, which plugs in expected mean squares, promises too much here: `contrast` takes the largest of
+//! three variances, and its degrees of freedom vary. So power is integrated over the mean squares that a study may
+//! draw, through the same code that will judge it.
+
+use serde::{Deserialize, Serialize};
+use statrs::distribution::{ChiSquared, ContinuousCDF, Normal};
+
+use crate::squares::{Squares, crossing, is_probability};
+
+/// With fewer, false positives can exceed their nominal rate.
+pub const MIN_LINEAGES: usize = 5;
+/// The most lineages, and the most further families, that a recommendation asks for.
+pub const MAX_SIZE: usize = 10_000;
+
+const INTEGRATION_POINTS: usize = 256;
+/// Steps of a low-discrepancy sequence in the unit square (inverse powers of the plastic number).
+const STEPS: [f64; 2] = [0.754_877_666_246_692_7, 0.569_840_290_998_053_2];
+
+/// Variance components of a table of differences.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Spread {
+    pub lineage: f64,
+    pub family: f64,
+    pub cell: f64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Size {
+    pub lineages: usize,
+    pub families: usize,
+}
+
+impl Spread {
+    /// `None` for a table that `contrast` refuses, or one with a single lineage. With a single family the components
+    /// cannot be told apart, and all spread counts as the lineages'.
+    pub fn of(table: &[Vec<f64>]) -> Option<Self> {
+        let (_, squares) = Squares::of(table).filter(|_| table.len() > 1)?;
+        let above_residual = |square: f64, cells: usize| (square - squares.residual).max(0.0) / cells as f64;
+        Some(Self {
+            lineage: above_residual(squares.rows, squares.families),
+            family: above_residual(squares.columns, squares.lineages),
+            cell: squares.residual,
+        })
+    }
+
+    /// The smallest true effect that gets p < `alpha`, in its own direction, in a share `power` of studies.
+    ///
+    /// `None` where such a study would get no interval. With one family the effect is that family's own.
+    pub fn detectable_effect(&self, lineages: usize, families: usize, alpha: f64, power: f64) -> Option<f64> {
+        let sound = [self.lineage, self.family, self.cell].iter().all(|part| part.is_finite() && *part >= 0.0);
+        if !sound || lineages < 2 || families == 0 || !is_probability(alpha) || !is_probability(power) {
+            return None;
+        }
+        let (r, g) = (lineages as f64, families as f64);
+        let family = if families == 1 { 0.0 } else { self.family };
+        let true_se = (self.lineage / r + family / g + self.cell / (r * g)).sqrt();
+        let bars = (0..INTEGRATION_POINTS).map(|point| {
+            let index = point as f64 + 0.5;
+            let squares = Squares {
+                lineages,
+                families,
+                rows: (self.cell + g * self.lineage) * draw(r - 1.0, index / INTEGRATION_POINTS as f64),
+                columns: (self.cell + r * family) * draw(g - 1.0, (index * STEPS[0]).fract()),
+                residual: self.cell * draw((r - 1.0) * (g - 1.0), (index * STEPS[1]).fract()),
+            };
+            Some(squares.uncertainty()?.half_width(alpha) / true_se)
+        });
+        let bars: Vec<f64> = bars.collect::<Option<_>>()?;
+        let normal = Normal::standard();
+        let power_at = |effect: f64| bars.iter().map(|bar| normal.cdf(effect - bar)).sum::<f64>() / bars.len() as f64;
+        Some(true_se * crossing(|effect| power_at(effect) >= power))
+    }
+
+    /// The fewest lineages that detect `effect` with the families available. If no number up to [`MAX_SIZE`] will do,
+    /// families and lineages grow together until they suffice, and then the lineages are cut back.
+    pub fn size_for(&self, effect: f64, families_available: usize, alpha: f64, power: f64) -> Option<Size> {
+        let suffices = |lineages: usize, families: usize| {
+            self.detectable_effect(lineages, families, alpha, power).is_some_and(|least| least <= effect.abs())
+        };
+        let with = |families: usize| {
+            fewest(MIN_LINEAGES, |lineages| suffices(lineages, families)).map(|lineages| Size { lineages, families })
+        };
+        with(families_available).or_else(|| {
+            // One family would be a different question, about that family alone.
+            let least = families_available.saturating_add(1).max(2);
+            with(fewest(least, |count| suffices(count.max(MIN_LINEAGES), count))?)
+        })
+    }
+}
+
+/// A mean square with expectation 1, at the given quantile.
+fn draw(df: f64, quantile: f64) -> f64 {
+    if df > 200.0 {
+        // Wilson and Hilferty's cube: good to four digits here, where the exact series is slow.
+        let variance = 2.0 / (9.0 * df);
+        return (1.0 - variance + variance.sqrt() * Normal::standard().inverse_cdf(quantile)).powi(3);
+    }
+    ChiSquared::new(df).map_or(0.0, |squared| crossing(|ratio| squared.cdf(ratio * df) >= quantile))
+}
+
+fn fewest(least: usize, suffices: impl Fn(usize) -> bool) -> Option<usize> {
+    let (mut low, mut high) = (least, least);
+    while !suffices(high) {
+        if high >= MAX_SIZE {
+            return None;
+        }
+        (low, high) = (high + 1, (2 * high).min(MAX_SIZE));
+    }
+    while low < high {
+        let middle = low.midpoint(high);
+        if suffices(middle) {
+            high = middle;
+        } else {
+            low = middle + 1;
+        }
+    }
+    Some(high)
+}

@@ -1,0 +1,103 @@
+//! The mean squares of a two-way table, and the error of its grand mean.
+
+use statrs::distribution::{ContinuousCDF, StudentsT};
+
+/// Spread below this share of the largest cell comes from rounding, and would give a spurious p of zero.
+const ROUNDING: f64 = 1e-12;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Squares {
+    pub lineages: usize,
+    pub families: usize,
+    pub rows: f64,
+    pub columns: f64,
+    pub residual: f64,
+}
+
+/// A standard error with its degrees of freedom.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Uncertainty {
+    pub se: f64,
+    pub df: f64,
+    student: StudentsT,
+}
+
+impl Squares {
+    /// The grand mean and the mean squares, or `None` for an empty, ragged or non-finite table.
+    pub fn of(table: &[Vec<f64>]) -> Option<(f64, Self)> {
+        let (lineages, families) = (table.len(), table.first()?.len());
+        if families == 0 || table.iter().any(|row| row.len() != families) {
+            return None;
+        }
+        let (r, g) = (lineages as f64, families as f64);
+        let row_means: Vec<f64> = table.iter().map(|row| row.iter().sum::<f64>() / g).collect();
+        let column_means: Vec<f64> = (0..families).map(|j| table.iter().map(|row| row[j]).sum::<f64>() / r).collect();
+        let mean = row_means.iter().sum::<f64>() / r;
+
+        let scatter = |means: &[f64]| means.iter().map(|each| (each - mean).powi(2)).sum::<f64>();
+        let mut residual = 0.0;
+        for (row, row_mean) in table.iter().zip(&row_means) {
+            for (cell, column_mean) in row.iter().zip(&column_means) {
+                residual += (cell - row_mean - column_mean + mean).powi(2);
+            }
+        }
+        let sums = [g * scatter(&row_means), r * scatter(&column_means), residual];
+        if !sums.iter().all(|sum| sum.is_finite()) {
+            return None;
+        }
+        let largest = table.iter().flatten().fold(0.0, |largest, cell| cell.abs().max(largest));
+        let mean_square = |sum: f64, df: f64| {
+            if df == 0.0 || (sum / (r * g)).sqrt() <= ROUNDING * largest { 0.0 } else { sum / df }
+        };
+        let (rows, columns) = (mean_square(sums[0], r - 1.0), mean_square(sums[1], g - 1.0));
+        Some((mean, Self { lineages, families, rows, columns, residual: mean_square(sums[2], (r - 1.0) * (g - 1.0)) }))
+    }
+
+    /// `None` with one lineage or no spread: such a table says nothing about its own error.
+    pub fn uncertainty(&self) -> Option<Uncertainty> {
+        let (r, g) = (self.lineages as f64, self.families as f64);
+        // The plain sum can fall below either of its parts, or below zero, by chance.
+        let variance = (self.rows + self.columns - self.residual).max(self.rows).max(self.columns);
+        if self.lineages < 2 || variance <= 0.0 {
+            return None;
+        }
+        let df = if self.families == 1 {
+            r - 1.0
+        } else {
+            let share = |square: f64, df: f64| (square / variance).powi(2) / df;
+            let shares =
+                share(self.rows, r - 1.0) + share(self.columns, g - 1.0) + share(self.residual, (r - 1.0) * (g - 1.0));
+            shares.recip().clamp(r.min(g) - 1.0, r + g - 2.0)
+        };
+        Some(Uncertainty { se: (variance / (r * g)).sqrt(), df, student: StudentsT::new(0.0, 1.0, df).ok()? })
+    }
+}
+
+impl Uncertainty {
+    /// The chance of an estimate that lies more than `distance` above the truth.
+    pub fn beyond(&self, distance: f64) -> f64 {
+        self.student.sf(distance / self.se)
+    }
+
+    /// Half the width of the two-sided interval; `alpha` lies strictly between 0 and 1.
+    pub fn half_width(&self, alpha: f64) -> f64 {
+        self.se * crossing(|t| self.student.sf(t) <= alpha / 2.0)
+    }
+}
+
+/// The least positive number at which `reached` holds, for a condition that stays true from there on.
+pub(crate) fn crossing(reached: impl Fn(f64) -> bool) -> f64 {
+    let (mut low, mut high) = (0.0, 1.0_f64);
+    while high < f64::MAX / 4.0 && !reached(high) {
+        (low, high) = (high, 2.0 * high);
+    }
+    for _ in 0..48 {
+        let middle = low.midpoint(high);
+        *(if reached(middle) { &mut high } else { &mut low }) = middle;
+    }
+    high
+}
+
+pub(crate) fn is_probability(value: f64) -> bool {
+    value > 0.0 && value < 1.0
+}
