@@ -1,0 +1,35 @@
+//! `rsilab labs`: the LABS kernels as a tool of their own.
+
+use clap::Subcommand;
+use rsilab_labs::{energy, merit_factor, parse_signs};
+use serde_json::json;
+
+use crate::output::Output;
+
+#[derive(Subcommand)]
+pub enum Labs {
+    /// Print the energy and merit factor of a sequence
+    Energy {
+        /// 2 to 4096 characters, each + or - (write the sequence `--` as "- -")
+        #[arg(allow_hyphen_values = true)]
+        sequence: String,
+    },
+}
+
+impl Labs {
+    pub fn run(self) -> anyhow::Result<Output> {
+        match self {
+            Self::Energy { sequence } => show_energy(&sequence),
+        }
+    }
+}
+
+fn show_energy(sequence: &str) -> anyhow::Result<Output> {
+    let signs = parse_signs(sequence)?;
+    let (length, energy) = (signs.len(), energy(&signs));
+    let merit_factor = merit_factor(length, energy);
+    Output::new(
+        format!("length {length}, energy {energy}, merit factor {merit_factor:.4}"),
+        &json!({ "length": length, "energy": energy, "merit_factor": merit_factor }),
+    )
+}
