@@ -1,1 +1,24 @@
-//! The scenario package: schema, data sources, splits and static checks.
+//! The scenario package: its format, its data sources, its split and the static checks.
+//!
+//! Invariant: this crate runs no program and parses none. It reads what users write, and either gives a plan that
+//! depends on content alone or says what is wrong, where, and how to put it right.
+
+mod bounds;
+pub mod defaults;
+mod document;
+mod error;
+mod files;
+mod format;
+mod init;
+mod load;
+mod source;
+mod table;
+mod wall;
+mod words;
+
+pub use error::{Error, Fault};
+pub use format::Decimal;
+pub use format::schema::schema;
+pub use init::{InitRequest, Initialised, PoolRequest, Starter, init};
+pub use load::{Overrides, Package, load};
+pub use wall::leaks;

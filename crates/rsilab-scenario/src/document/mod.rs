@@ -1,0 +1,147 @@
+//! YAML, JSON and JSON Lines as one kind of tree, in which every value knows its place.
+//!
+//! Invariant: a scalar stays text until a reader says what it expects, so `007`, `no` and `1e3` survive as names.
+
+mod json;
+mod yaml;
+
+use std::collections::HashSet;
+use std::fmt;
+use std::path::Path;
+use std::rc::Rc;
+
+use crate::words::quoted;
+use crate::{Error, bounds, files};
+
+#[derive(Clone, Debug)]
+pub struct Place {
+    file: Rc<str>,
+    pub line: u32,
+    column: u32,
+}
+
+#[derive(Clone, Debug)]
+pub struct Node {
+    pub place: Place,
+    pub content: Content,
+}
+
+#[derive(Clone, Debug)]
+pub enum Content {
+    Null,
+    Scalar(String),
+    List(Vec<Node>),
+    Map(Vec<Entry>),
+}
+
+#[derive(Clone, Debug)]
+pub struct Entry {
+    pub key: String,
+    pub place: Place,
+    pub value: Node,
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}:{}", self.file, self.line, self.column)
+    }
+}
+
+impl Place {
+    fn new(file: &Rc<str>, line: usize, column: usize) -> Self {
+        Self { file: file.clone(), line: line as u32, column: column as u32 }
+    }
+
+    fn too_deep(&self) -> Error {
+        Error::unreadable(self, format!("values nest more than {} deep here. Flatten them.", bounds::DEPTH))
+    }
+}
+
+impl Node {
+    pub fn text(&self) -> Option<&str> {
+        if let Content::Scalar(text) = &self.content { Some(text) } else { None }
+    }
+
+    pub fn number(&self) -> Option<f64> {
+        self.text()?.trim().replace('_', "").parse().ok().filter(|number: &f64| number.is_finite())
+    }
+
+    pub fn is_map(&self) -> bool {
+        matches!(self.content, Content::Map(_))
+    }
+
+    pub fn entries(&self) -> &[Entry] {
+        if let Content::Map(entries) = &self.content { entries } else { &[] }
+    }
+
+    /// A list's items. Any other value counts as a list of one, and null as a list of none.
+    pub fn items(&self) -> &[Self] {
+        match &self.content {
+            Content::Null => &[],
+            Content::List(items) => items,
+            Content::Scalar(_) | Content::Map(_) => std::slice::from_ref(self),
+        }
+    }
+
+    /// Follows keys that are joined by dots.
+    pub fn get(&self, path: &str) -> Option<&Self> {
+        path.split('.').try_fold(self, |node, key| Some(&node.entries().iter().find(|entry| entry.key == key)?.value))
+    }
+
+    /// The place of `path`, or of as much of it as exists.
+    pub fn place_of(&self, path: &str) -> String {
+        match (self.get(path), path.rsplit_once('.')) {
+            (Some(node), _) => node.place.to_string(),
+            (None, Some((parent, _))) => self.place_of(parent),
+            (None, None) => self.place.to_string(),
+        }
+    }
+
+    /// Visits this value and everything in it.
+    pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Self)) {
+        visit(self);
+        match &self.content {
+            Content::List(items) => items.iter().for_each(|item| item.walk(visit)),
+            Content::Map(entries) => entries.iter().for_each(|entry| entry.value.walk(visit)),
+            Content::Null | Content::Scalar(_) => {}
+        }
+    }
+}
+
+pub fn is_document(path: &Path) -> bool {
+    ["yaml", "yml", "json", "jsonl", "ndjson"].contains(&files::extension(path).as_str())
+}
+
+/// Hands over each top-level value in turn, so that a long file of records is never held as one tree. Faults that
+/// leave the rest readable, such as a repeated key or one broken line, go to `faults`.
+pub fn each_value(
+    path: &Path,
+    text: &str,
+    faults: &mut Error,
+    mut visit: impl FnMut(Node, &mut Error),
+) -> Result<(), Error> {
+    let file: Rc<str> = path.display().to_string().into();
+    let mut checked = |node: Node, faults: &mut Error| {
+        repeated_keys(&node, faults);
+        visit(node, faults);
+    };
+    if ["json", "jsonl", "ndjson"].contains(&files::extension(path).as_str()) {
+        return json::parse(&file, text, faults, &mut checked);
+    }
+    yaml::parse(&file, text)?.into_iter().for_each(|node| checked(node, faults));
+    Ok(())
+}
+
+fn repeated_keys(root: &Node, faults: &mut Error) {
+    root.walk(&mut |node| {
+        let mut seen = HashSet::new();
+        for entry in node.entries().iter().filter(|entry| !seen.insert(&entry.key)) {
+            faults.add(&entry.place, format!("the key {} appears twice. Keep one.", quoted(&entry.key)));
+        }
+    });
+}
+
+fn too_large(place: &Place) -> Error {
+    let limit = bounds::DOCUMENT_BYTES / bounds::MEGABYTE;
+    Error::unreadable(place, format!("this document is larger than {limit} MB. Write JSON Lines, one record a line."))
+}

@@ -1,0 +1,55 @@
+//! Draws the split and the workspaces.
+//!
+//! Invariant: the draw sees the families' names and nothing else, so no outcome, seed or row order can steer it.
+
+use std::collections::BTreeSet;
+
+use rsilab_record::{ContentId, JudgeKind};
+
+use crate::defaults::{FAMILIES_PER_WORKSPACE, FEWEST_WORKSPACES, MOST_WORKSPACES};
+
+#[derive(Default)]
+pub struct Split {
+    pub development: Vec<String>,
+    pub protected: Vec<String>,
+    /// For each workspace, the families of its query subcases and of its audit subcases.
+    pub query: Vec<Vec<String>>,
+    pub audit: Vec<Vec<String>>,
+}
+
+impl Split {
+    pub fn draw(families: &BTreeSet<String>, judge: JudgeKind) -> Self {
+        let mut order: Vec<String> = families.iter().cloned().collect();
+        // Lengths alternate, so that both sides span the same range. Other names may carry an order that matters.
+        if judge != JudgeKind::Labs {
+            order.sort_by_cached_key(|name| ContentId::of(name.as_bytes()));
+        }
+        let mut split = Self {
+            development: order.iter().step_by(2).cloned().collect(),
+            protected: order.iter().skip(1).step_by(2).cloned().collect(),
+            ..Self::default()
+        };
+        let workspaces = MOST_WORKSPACES.min(split.protected.len() / FAMILIES_PER_WORKSPACE);
+        if workspaces >= FEWEST_WORKSPACES {
+            for workspace in 0..workspaces {
+                let edge = |workspace: usize| workspace * split.protected.len() / workspaces;
+                let own = &split.protected[edge(workspace)..edge(workspace + 1)];
+                split.query.push(own.iter().step_by(2).cloned().collect());
+                split.audit.push(own.iter().skip(1).step_by(2).cloned().collect());
+            }
+        }
+        let sides = [&mut split.development, &mut split.protected];
+        sides.into_iter().chain(&mut split.query).chain(&mut split.audit).for_each(|names| names.sort());
+        split
+    }
+
+    pub fn workspace_sentence(&self) -> String {
+        match self.query.len() {
+            0 => format!(
+                "Improvement ability cannot be tested: it needs {} final families.",
+                FEWEST_WORKSPACES * FAMILIES_PER_WORKSPACE
+            ),
+            count => format!("The final families form {count} workspaces for the test of improvement ability."),
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! The sources of truth: a pool, LABS lengths or answers, read into material in its normal form.
+//!
+//! Invariant: a source holds both sides of the wall. Only [`Source::side`] may leave this crate.
+
+pub mod answers;
+mod column;
+pub mod labs;
+mod layout;
+pub mod pool;
+mod summary;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use rsilab_record::{Case, Cell, ContentId, JudgeKind, Material, Pool};
+
+use crate::document::Node;
+use crate::format::Manifest;
+use crate::words::{quoted, suggestion};
+use crate::{Error, files};
+
+pub struct Source {
+    pub material: Material,
+    pub data_file: Option<ContentId>,
+    /// What the data holds, as sentences.
+    pub summary: Vec<String>,
+    /// What was read, but may not be what the user meant.
+    pub warnings: Vec<String>,
+    /// Each family that was merged into another, and the name that it now goes by.
+    pub merged: BTreeMap<String, String>,
+}
+
+impl Source {
+    fn new(material: Material, data_file: Option<ContentId>) -> Self {
+        Self { material, data_file, summary: Vec::new(), warnings: Vec::new(), merged: BTreeMap::new() }
+    }
+
+    /// Reads the source that the scenario at `root` declares.
+    pub fn read(folder: &Path, root: &Node, manifest: &Manifest) -> Result<Self, Error> {
+        let path = |file: &str, key: &str| files::inside(folder, file, &root.place_of(key));
+        let mut source = match (&manifest.pool, &manifest.labs, &manifest.answers) {
+            (Some(pool), None, None) => pool::read(&path(&pool.file, "source_manifest.pool.file")?, pool)?,
+            (None, Some(labs), None) => labs::read(&labs.lengths),
+            (None, None, Some(items)) => answers::read(&path(&items.file, "source_manifest.answers.file")?, items)?,
+            _ => {
+                let cause = "`source_manifest` needs exactly one of pool, labs and answers. Keep or add one.";
+                return Err(Error::new(root.place_of("source_manifest"), cause));
+            }
+        };
+        let (families, mut faults) = (source.families(), Error::default());
+        for name in manifest.same_family.iter().flatten().filter(|name| !families.contains(*name)) {
+            let hint = suggestion(name, families.iter().map(String::as_str));
+            let cause = format!("the data has no family {}. Correct the name or remove it.{hint}", quoted(name));
+            faults.add(root.place_of("source_manifest.same_family"), cause);
+        }
+        source.merge(&manifest.same_family);
+        faults.or(source)
+    }
+
+    pub fn judge(&self) -> JudgeKind {
+        match self.material {
+            Material::Pool(_) => JudgeKind::Pool,
+            Material::Labs(_) => JudgeKind::Labs,
+            Material::Answers(_) => JudgeKind::Answers,
+        }
+    }
+
+    pub fn families(&self) -> BTreeSet<String> {
+        self.material.cases().into_iter().map(|case| case.family.clone()).collect()
+    }
+
+    /// The name that a family goes by after merging.
+    pub fn family<'a>(&'a self, name: &'a str) -> &'a str {
+        self.merged.get(name).map_or(name, String::as_str)
+    }
+
+    /// Makes one family of each list, under its first name. Lists that overlap become one.
+    pub fn merge(&mut self, lists: &[Vec<String>]) {
+        let links = lists.iter().flat_map(|list| list.iter().map(|name| (list[0].as_str(), name.as_str())));
+        for names in crate::wall::components(links) {
+            self.merged.extend(names[1..].iter().map(|name| (name.to_string(), names[0].to_owned())));
+        }
+        let cases: Vec<&mut Case> = match &mut self.material {
+            Material::Pool(pool) => pool.groups.iter_mut().map(|group| &mut group.case).collect(),
+            Material::Labs(lengths) => lengths.iter_mut().map(|length| &mut length.case).collect(),
+            Material::Answers(items) => items.iter_mut().map(|item| &mut item.case).collect(),
+        };
+        for case in cases {
+            if let Some(name) = self.merged.get(&case.family) {
+                case.family.clone_from(name);
+            }
+        }
+    }
+
+    /// The material of some families, without a trace of the others.
+    pub fn side(&self, families: &BTreeSet<String>) -> Material {
+        match self.material.only(|case| families.contains(&case.family)) {
+            Material::Pool(pool) => Material::Pool(without_unused_candidates(pool)),
+            other => other,
+        }
+    }
+}
+
+fn without_unused_candidates(Pool { candidates, mut groups }: Pool) -> Pool {
+    let mut used = vec![false; candidates.len()];
+    groups.iter().flat_map(|group| &group.cells).for_each(|cell| used[cell.0 as usize] = true);
+    let (mut kept, mut renumbered) = (Vec::new(), Vec::new());
+    for (candidate, used) in candidates.into_iter().zip(used) {
+        renumbered.push(kept.len() as u32);
+        kept.extend(used.then_some(candidate));
+    }
+    for Cell(candidate, _) in groups.iter_mut().flat_map(|group| &mut group.cells) {
+        *candidate = renumbered[*candidate as usize];
+    }
+    Pool { candidates: kept, groups }
+}
+
+/// The most candidates that a group of a pool has.
+pub fn most_candidates(material: &Material) -> u64 {
+    let Material::Pool(pool) = material else { return 0 };
+    pool.groups.iter().map(|group| group.cells.len() as u64).max().unwrap_or(0)
+}
+
+/// Every recorded outcome of a pool.
+pub fn outcomes(material: &Material) -> impl Iterator<Item = f64> {
+    let groups = if let Material::Pool(pool) = material { &pool.groups[..] } else { &[] };
+    groups.iter().flat_map(|group| &group.cells).flat_map(|cell| cell.1.iter().copied())
+}

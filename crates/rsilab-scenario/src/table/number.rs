@@ -1,0 +1,132 @@
+//! Numbers as people and spreadsheets write them.
+//!
+//! Invariant: one decimal mark holds for a whole table. Where its cells do not settle which, the user is asked.
+
+use super::{Origin, Table};
+use crate::format::Decimal;
+use crate::{Error, bounds};
+
+pub fn is_missing(cell: &str) -> bool {
+    ["", "NA", "N/A", "#N/A", "NaN", "null", "None"].iter().any(|mark| cell.eq_ignore_ascii_case(mark))
+}
+
+pub fn is_number(cell: &str) -> bool {
+    parse(cell, Decimal::Point).or_else(|| parse(cell, Decimal::Comma)).is_some()
+}
+
+/// `87%` is 87, and marks between thousands are dropped.
+pub fn parse(cell: &str, decimal: Decimal) -> Option<f64> {
+    let cell = cell.strip_suffix('%').map_or(cell, str::trim_end);
+    let direct = cell.parse::<f64>().ok().filter(|_| decimal == Decimal::Point || !cell.contains('.'));
+    // Adding zero turns -0 into 0.
+    direct.or_else(|| respelt(cell, decimal)).filter(|number| number.abs() <= bounds::MAGNITUDE).map(|n| n + 0.0)
+}
+
+fn respelt(cell: &str, decimal: Decimal) -> Option<f64> {
+    let (mark, other) = if decimal == Decimal::Point { ('.', ',') } else { (',', '.') };
+    let (sign, rest) = cell.strip_prefix(['-', '−']).map_or(("", cell), |rest| ("-", rest));
+    let (whole, fraction) = rest.split_once(mark).unwrap_or((rest, ""));
+    let parts: Vec<&str> = whole.split([other, ' ', '\u{a0}', '\u{202f}', '\'', '’']).collect();
+    let grouped = (1..=3).contains(&parts[0].len())
+        && !parts[0].starts_with('0')
+        && parts[1..].iter().all(|part| part.len() == 3);
+    if parts.len() > 1 && !grouped {
+        return None;
+    }
+    format!("{sign}{}.{fraction}", parts.concat()).parse().ok()
+}
+
+/// The decimal mark that the cells of `columns` show. If they are all whole, `labels` may show it, but not in a
+/// comma-separated file, where a label such as `2,6` is a name.
+pub fn decimal_mark(table: &Table, columns: &[usize], labels: &[usize]) -> Result<Decimal, Error> {
+    let own = Evidence::of(table, columns);
+    let cure = "Give --decimal point or --decimal comma (`decimal` in a scenario).";
+    let mut evidence = own;
+    if own.point.or(own.comma).is_none() && table.origin != Origin::Delimited(b',') {
+        let numeric = |&column: &usize| table.cells(column).all(|cell| is_missing(cell) || is_number(cell));
+        let more = Evidence::of(table, &labels.iter().copied().filter(numeric).collect::<Vec<_>>());
+        evidence =
+            Evidence { comma: more.comma.filter(|_| more.point.is_none()), either: own.either.or(more.either), ..more };
+    }
+    match (evidence.point, evidence.comma, evidence.either) {
+        (Some((above, _)), Some((row, column)), _) => {
+            let other = table.row_number(above);
+            let cause = format!("this has a decimal comma, but row {other} has a decimal point. Use one throughout.");
+            Err(Error::new(table.place(row, column), cause))
+        }
+        (None, Some(_), _) => Ok(Decimal::Comma),
+        (None, None, Some((row, column))) => {
+            Err(Error::new(table.place(row, column), format!("the mark here may be for decimals or thousands. {cure}")))
+        }
+        _ => Ok(Decimal::Point),
+    }
+}
+
+/// The first cell that needs a decimal point, the first that needs a comma, and the first that either would fit.
+#[derive(Clone, Copy, Default)]
+struct Evidence {
+    point: Option<(usize, usize)>,
+    comma: Option<(usize, usize)>,
+    either: Option<(usize, usize)>,
+}
+
+impl Evidence {
+    fn of(table: &Table, columns: &[usize]) -> Self {
+        let mut evidence = Self::default();
+        for (row, column) in table.rows().flat_map(|row| columns.iter().map(move |&column| (row, column))) {
+            let cell = table.cell(row, column);
+            if !cell.contains(',') && (evidence.point.is_some() || !cell.contains('.')) {
+                continue;
+            }
+            let first = match (parse(cell, Decimal::Point), parse(cell, Decimal::Comma)) {
+                (Some(_), None) => &mut evidence.point,
+                (None, Some(_)) => &mut evidence.comma,
+                // Only where semicolons separate is `1.234` likely to be over a thousand.
+                (Some(_), Some(_)) if cell.contains(',') || table.origin == Origin::Delimited(b';') => {
+                    &mut evidence.either
+                }
+                _ => continue,
+            };
+            first.get_or_insert((row, column));
+        }
+        evidence
+    }
+}
+
+/// Reads the outcomes of one table.
+pub struct Outcomes<'a> {
+    table: &'a Table,
+    decimal: Decimal,
+    /// The first row with an outcome other than zero, and whether that has a percent sign.
+    first: Option<(usize, bool)>,
+}
+
+impl<'a> Outcomes<'a> {
+    pub fn new(table: &'a Table, decimal: Decimal) -> Self {
+        Self { table, decimal, first: None }
+    }
+
+    /// `None` for a missing or faulty cell.
+    pub fn read(&mut self, row: usize, column: usize, faults: &mut Error) -> Option<f64> {
+        let cell = self.table.cell(row, column);
+        let Some(number) = parse(cell, self.decimal) else {
+            if !is_missing(cell) {
+                let cure = match row {
+                    0 => "Write a number, leave it empty if it is missing, or delete the row if it holds units.",
+                    _ => "Write a plain number, or leave it empty if it is missing.",
+                };
+                faults.add(self.table.place(row, column), format!("this outcome is not a number. {cure}"));
+            }
+            return None;
+        };
+        if number != 0.0 {
+            let (above, percent) = *self.first.get_or_insert((row, cell.ends_with('%')));
+            if percent != cell.ends_with('%') {
+                let other = self.table.row_number(above);
+                let cause = format!("only one of this outcome and that of row {other} has a percent sign");
+                faults.add(self.table.place(row, column), format!("{cause}, so their units may differ. Use one form."));
+            }
+        }
+        Some(number)
+    }
+}

@@ -1,0 +1,45 @@
+//! Answer items and LABS lengths that pose the same problem.
+
+use std::collections::BTreeMap;
+
+use rsilab_record::Material;
+
+use super::Duplicate;
+use crate::words::folded;
+
+/// Each case's id and the problem that it poses. A pool's groups pose none in words.
+pub fn posed(material: &Material) -> Vec<(&str, String)> {
+    match material {
+        Material::Pool(_) => Vec::new(),
+        Material::Labs(lengths) => lengths.iter().map(|one| (&*one.case.id, format!("LABS {}", one.length))).collect(),
+        Material::Answers(items) => items.iter().map(|item| (&*item.case.id, question(&item.case.features))).collect(),
+    }
+}
+
+/// Case, spacing and a closing mark do not make another question. Other marks do: `2+3` is not `2-3`.
+fn question(features: &rsilab_record::Features) -> String {
+    let text = features.get("question").and_then(|question| question.as_str()).unwrap_or("");
+    let mut normal = String::new();
+    for word in folded(text).trim_end_matches(['?', '.', ' ']).split(' ') {
+        // `1 23` and `12 3` stay apart.
+        if normal.ends_with(char::is_alphanumeric) && word.starts_with(char::is_alphanumeric) {
+            normal.push(' ');
+        }
+        normal.push_str(word);
+    }
+    normal
+}
+
+pub fn repeated<'a>(materials: &[&'a Material]) -> Vec<Duplicate<'a>> {
+    // For each problem, its first case in each material: linking to those finds every repeat without listing pairs.
+    let mut firsts: BTreeMap<&str, BTreeMap<usize, &'a str>> = BTreeMap::new();
+    let posed: Vec<_> = materials.iter().map(|material| posed(material)).collect();
+    for (side, cases) in posed.iter().enumerate() {
+        for (id, problem) in cases {
+            firsts.entry(problem).or_default().entry(side).or_insert(id);
+        }
+    }
+    let links =
+        posed.iter().flatten().flat_map(|(id, problem)| firsts[&**problem].values().map(move |first| (*first, *id)));
+    links.filter(|(a, b)| a != b).map(|(a, b)| (a, b, "they pose the same question")).collect()
+}
