@@ -21,4 +21,4 @@ pub use format::Decimal;
 pub use format::schema::schema;
 pub use init::{InitRequest, Initialised, PoolRequest, Starter, init};
 pub use load::{Overrides, Package, load};
-pub use wall::leaks;
+pub use wall::{FINGERPRINT_VERSION, fingerprints, leaks, same_material};

@@ -3,10 +3,16 @@
 //! Invariant: `init` and [`leaks`] judge relatedness by the same rule over the same groups, so a split that `init`
 //! drew has no leak. A leak names groups and a cause, never an outcome.
 
+mod copies;
+mod fingerprint;
+mod neighbours;
 mod questions;
+mod shape;
+mod values;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+pub use fingerprint::{VERSION as FINGERPRINT_VERSION, fingerprints, same_material};
 use indexmap::IndexSet;
 use rsilab_record::{Case, Leak, Material};
 
@@ -59,7 +65,7 @@ pub(crate) fn duplicate_families(material: &Material) -> Vec<Vec<String>> {
 }
 
 fn duplicates<'a>(materials: &[&'a Material]) -> Vec<Duplicate<'a>> {
-    questions::repeated(materials)
+    [questions::repeated(materials), copies::copies(materials)].concat()
 }
 
 /// The sets of names that links connect, each in the order of first mention.
