@@ -6,7 +6,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::id::parse_string;
-use crate::{Arm, EventId};
+use crate::{Arm, Branch, ContentId, EventId, Plan};
 
 /// The derived order is the order of a bundle, and every chain comes after those that it depends on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -54,6 +54,51 @@ pub enum Side {
 pub struct Head {
     pub id: EventId,
     pub length: u64,
+}
+
+/// Commits to the last events of the development lineages, given in chain order.
+pub fn digest_of_heads(heads: impl Iterator<Item = EventId>) -> ContentId {
+    heads.fold(ContentId::of(b""), |digest, head| digest.then(head.0))
+}
+
+/// The chains that each phase must write. A record with any fewer has left something out.
+impl Plan {
+    pub fn baseline_chains(&self) -> Vec<Chain> {
+        (0..self.lineages).map(|lineage| Chain::Baseline { lineage }).collect()
+    }
+
+    pub fn development_chains(&self) -> Vec<Chain> {
+        self.each_lineage().map(|(arm, lineage)| Chain::Develop { arm, lineage }).collect()
+    }
+
+    pub fn assessment_chains(&self) -> Vec<Chain> {
+        let baseline = (0..self.lineages).map(|lineage| Chain::AssessBaseline { lineage });
+        baseline.chain(self.each_lineage().map(|(arm, lineage)| Chain::Assess { arm, lineage })).collect()
+    }
+
+    /// Workspace by workspace, so that neighbouring chains can share a judge.
+    pub fn ability_chains(&self) -> Vec<Chain> {
+        let planned = self.ability.as_ref().filter(|_| self.arms.contains(&Arm::Recursive));
+        let workspaces = 0..planned.map_or(0, |ability| ability.workspaces.len() as u32);
+        let pairs = workspaces.flat_map(|workspace| (0..self.lineages).map(move |lineage| (lineage, workspace)));
+        pairs
+            .flat_map(|(lineage, workspace)| Side::BOTH.map(|side| Chain::Ability { lineage, workspace, side }))
+            .collect()
+    }
+
+    fn each_lineage(&self) -> impl Iterator<Item = (Arm, u32)> {
+        (0..self.lineages).flat_map(|lineage| self.arms.iter().map(move |&arm| (arm, lineage)))
+    }
+}
+
+impl Branch {
+    pub fn chains(&self, branch: u32) -> Vec<Chain> {
+        (0..self.repeats).flat_map(|repeat| Side::BOTH.map(|side| Chain::Branch { branch, repeat, side })).collect()
+    }
+}
+
+impl Side {
+    pub const BOTH: [Self; 2] = [Self::Old, Self::New];
 }
 
 impl fmt::Display for Side {

@@ -60,6 +60,12 @@ impl Cost {
         }
     }
 
+    /// The share of this budget that goes with the given number of attempts.
+    pub fn for_attempts(self, attempts: u64) -> Self {
+        let share = |cap: u64| u128::from(cap) * u128::from(attempts) / u128::from(self.attempts.max(1));
+        Self { attempts, ..self.zip(self, |cap, _| share(cap).min(Self::MAX.into()) as u64) }
+    }
+
     /// What is left of this budget after `spent`.
     pub fn less(self, spent: Self) -> Self {
         self.zip(spent, u64::saturating_sub)

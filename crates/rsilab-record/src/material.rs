@@ -79,6 +79,14 @@ impl Material {
         }
     }
 
+    pub fn case(&self, position: usize) -> Option<&Case> {
+        match self {
+            Self::Pool(pool) => pool.groups.get(position).map(|group| &group.case),
+            Self::Labs(lengths) => lengths.get(position).map(|length| &length.case),
+            Self::Answers(items) => items.get(position).map(|item| &item.case),
+        }
+    }
+
     /// The same material with the outcomes of other cases gone.
     pub fn only(&self, keep: impl Fn(&Case) -> bool) -> Self {
         match self {

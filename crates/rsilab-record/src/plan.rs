@@ -123,6 +123,16 @@ impl Partition {
     pub fn families(&self) -> std::collections::BTreeSet<&str> {
         self.cases.values().map(String::as_str).collect()
     }
+
+    /// Averages scores, given in the order of the cases, into one for each family, in the order of their names.
+    pub fn family_means(&self, scores: &[f64]) -> Vec<f64> {
+        let mut totals = BTreeMap::<&str, (f64, f64)>::new();
+        for (family, score) in self.cases.values().zip(scores) {
+            let (sum, count) = totals.entry(family).or_default();
+            (*sum, *count) = (*sum + score, *count + 1.0);
+        }
+        totals.into_values().map(|(sum, count)| sum / count).collect()
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -7,10 +7,33 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use crate::ContentId;
+use crate::{Artifact, ContentId};
 
 /// A program or an improver: text by relative path.
 pub type Files = BTreeMap<String, String>;
+
+/// Files with the id of their artifact.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Code {
+    pub id: ContentId,
+    pub files: Arc<Files>,
+}
+
+impl Code {
+    pub fn new(files: Files) -> serde_json::Result<Self> {
+        Ok(Self { id: Artifact::json(&files)?.id, files: Arc::new(files) })
+    }
+}
+
+/// What a program puts to its judge, as a query or as its recommendation.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Choice {
+    Integer(i64),
+    Number(f64),
+    /// Each is 1 or -1.
+    Signs(Vec<i8>),
+    Text(String),
+}
 
 /// One entry of a history, as the exact JSON text that was remembered.
 pub type Entry = Arc<RawValue>;

@@ -1,0 +1,95 @@
+//! A child process that speaks JSON lines, and what it means when it stops speaking.
+
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
+
+use rsilab_record::{Failure, FailureKind};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+/// The exit code of a Rust panic, which the interpreter raises for some oversized values.
+const PANIC: i32 = 101;
+
+/// One JSON value a line, in both directions.
+pub struct Channel<R, W> {
+    reader: BufReader<R>,
+    writer: W,
+    line: Vec<u8>,
+}
+
+impl<R: Read, W: Write> Channel<R, W> {
+    pub fn new(reader: R, writer: W) -> Self {
+        Self { reader: BufReader::with_capacity(1 << 16, reader), writer, line: Vec::new() }
+    }
+
+    pub fn send(&mut self, message: &impl Serialize) -> io::Result<()> {
+        self.line.clear();
+        serde_json::to_writer(&mut self.line, message)?;
+        self.line.push(b'\n');
+        self.writer.write_all(&self.line)?;
+        self.writer.flush()
+    }
+
+    pub fn receive<T: DeserializeOwned>(&mut self) -> io::Result<T> {
+        self.line.clear();
+        self.reader.read_until(b'\n', &mut self.line)?;
+        if self.line.last() != Some(&b'\n') {
+            return Err(io::ErrorKind::UnexpectedEof.into());
+        }
+        Ok(serde_json::from_slice(&self.line)?)
+    }
+}
+
+pub struct Process {
+    child: Child,
+    channel: Channel<ChildStdout, ChildStdin>,
+}
+
+/// Why a process did not answer.
+#[derive(Debug)]
+pub enum Silence {
+    /// The code that it ran took it down: a result.
+    Died(Failure),
+    /// Something else did, such as `kill` or the kernel's memory reaper. That says nothing about the code.
+    Lost(io::Error),
+}
+
+impl Process {
+    pub fn start(mut command: Command) -> io::Result<Self> {
+        // In a group of its own, the child does not get the terminal's Ctrl-C.
+        command.env_clear().process_group(0).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+        let mut child = command.spawn()?;
+        let (stdout, stdin) = child.stdout.take().zip(child.stdin.take()).ok_or(io::ErrorKind::BrokenPipe)?;
+        Ok(Self { child, channel: Channel::new(stdout, stdin) })
+    }
+
+    pub fn ask<T: DeserializeOwned>(&mut self, message: &impl Serialize) -> Result<T, Silence> {
+        self.channel.send(message).and_then(|()| self.channel.receive()).map_err(|error| self.explain(error))
+    }
+
+    fn explain(&mut self, error: io::Error) -> Silence {
+        if !matches!(error.kind(), io::ErrorKind::UnexpectedEof | io::ErrorKind::BrokenPipe) {
+            return Silence::Lost(error);
+        }
+        let status = match self.child.wait() {
+            Ok(status) => status,
+            Err(error) => return Silence::Lost(error),
+        };
+        // Which of these ends a runaway program varies between builds, so they share one message.
+        let killed = || Failure::new(FailureKind::Killed, "killed its process, by exhausting memory or the stack");
+        match (status.signal(), status.code()) {
+            (Some(libc::SIGPROF), _) => Silence::Died(Failure::new(FailureKind::TimedOut, "ran out of CPU time")),
+            (Some(libc::SIGABRT | libc::SIGSEGV | libc::SIGBUS), _) | (_, Some(PANIC)) => Silence::Died(killed()),
+            _ => Silence::Lost(io::Error::other(format!("the worker process ended with {status}"))),
+        }
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        // Both fail only if the child is already gone.
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}

@@ -1,0 +1,51 @@
+//! Starlark, the embedded language: deterministic, with no I/O, and metered in steps.
+
+mod compare;
+mod coverage;
+mod data;
+mod globals;
+mod host;
+mod improve;
+mod load;
+mod solve;
+mod syntax;
+mod tree;
+mod values;
+
+use rsilab_record::{Choice, Code, Comparison, Failure, History};
+
+use self::data::Data;
+use self::load::Modules;
+use crate::{Answer, AttemptInput, Broker, CaseInput, Language, Oracle, Role, Run, Setting};
+
+pub struct Starlark {
+    setting: Setting,
+    modules: Modules,
+    data: Data,
+}
+
+impl Starlark {
+    pub fn new(setting: Setting) -> Self {
+        Self { modules: Modules::new(setting.limits), data: Data::new(&setting), setting }
+    }
+}
+
+impl Language for Starlark {
+    fn check(&mut self, role: Role, code: &Code) -> Result<(), Failure> {
+        self.modules.get(role, code).result.as_ref().map(drop).map_err(Failure::clone)
+    }
+
+    fn solve(&mut self, program: &Code, input: CaseInput<'_>, oracle: &mut dyn Oracle) -> Run<Choice> {
+        let module = self.modules.get(Role::Program, program);
+        solve::run(module, &self.setting.limits, &mut self.data, input, oracle)
+    }
+
+    fn improve(&mut self, input: &AttemptInput, history: &History, broker: &mut dyn Broker) -> Run<Answer> {
+        let module = self.modules.get(Role::Improver, &input.acting);
+        improve::run(module, &self.setting.limits, &mut self.data, input, history, broker)
+    }
+
+    fn compare(&mut self, old: &Code, new: &Code) -> Result<Comparison, Failure> {
+        compare::compare(&old.files, &new.files)
+    }
+}
