@@ -1,0 +1,88 @@
+//! Low-autocorrelation binary sequences: a query is an energy, and the score is the merit factor, recomputed here.
+
+use rsilab_labs::{Walker, energy, merit_factor};
+use rsilab_record::Choice;
+
+use crate::{Score, Sitting};
+
+/// Up to this many flips, updating the walker is cheaper than starting it again.
+const FEW_FLIPS: usize = 8;
+
+pub struct LabsSitting {
+    length: usize,
+    walker: Option<Walker>,
+    energies: Vec<u64>,
+    /// Sequences end to end: those queried, and those whose neighbours were.
+    queried: Vec<i8>,
+    surrounded: Vec<i8>,
+}
+
+impl LabsSitting {
+    pub fn new(length: usize) -> Self {
+        Self { length, walker: None, energies: Vec::new(), queried: Vec::new(), surrounded: Vec::new() }
+    }
+
+    fn signs<'c>(&self, choice: &'c Choice) -> Result<&'c [i8], String> {
+        match choice {
+            Choice::Signs(signs)
+                if signs.len() == self.length && (2..=rsilab_labs::MAX_LENGTH).contains(&self.length) =>
+            {
+                Ok(signs)
+            }
+            _ => Err(format!("a sequence here is a list of {} values, each 1 or -1", self.length)),
+        }
+    }
+}
+
+fn distance(a: &[i8], b: &[i8]) -> usize {
+    a.iter().zip(b).filter(|(a, b)| a != b).count()
+}
+
+impl Sitting for LabsSitting {
+    fn query(&mut self, choice: &Choice) -> Result<Option<f64>, String> {
+        let signs = self.signs(choice)?;
+        self.queried.extend(signs);
+        Ok(Some(energy(signs) as f64))
+    }
+
+    fn neighbours(&mut self, choice: &Choice) -> Result<&[u64], String> {
+        let signs = self.signs(choice)?;
+        self.surrounded.extend(signs);
+        let walker = self.walker.get_or_insert_with(|| Walker::new(signs));
+        if distance(walker.signs(), signs) > FEW_FLIPS {
+            walker.reset(signs);
+        }
+        while let Some(position) = walker.signs().iter().zip(signs).position(|(a, b)| a != b) {
+            walker.flip(position);
+        }
+        walker.neighbours(&mut self.energies);
+        Ok(&self.energies)
+    }
+
+    fn score(&mut self, recommendation: &Choice) -> Result<Score, String> {
+        let signs = self.signs(recommendation)?;
+        let at = |seen: &[i8], flips| seen.chunks(self.length).any(|other| distance(other, signs) == flips);
+        let queried = at(&self.queried, 0) || at(&self.surrounded, 1);
+        Ok(Score { outcome: merit_factor(self.length, energy(signs)), queried })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const BARKER: [i8; 13] = [1, 1, 1, 1, 1, -1, -1, 1, 1, -1, 1, -1, 1];
+
+    #[test]
+    fn neighbours_match_single_queries_and_count_as_queried() {
+        let mut sitting = LabsSitting::new(13);
+        let mut near = BARKER.to_vec();
+        near[4] = -1;
+        assert_eq!(sitting.score(&Choice::Signs(BARKER.into())), Ok(Score { outcome: 169.0 / 12.0, queried: false }));
+        sitting.neighbours(&Choice::Signs(vec![-1; 13])).unwrap();
+        assert_eq!(sitting.neighbours(&Choice::Signs(near)).unwrap()[4], 6);
+        assert!(sitting.score(&Choice::Signs(BARKER.into())).unwrap().queried);
+        assert_eq!(sitting.query(&Choice::Signs(BARKER.into())), Ok(Some(6.0)));
+        assert!(sitting.score(&Choice::Signs(vec![1; 12])).is_err());
+    }
+}

@@ -1,0 +1,84 @@
+//! A recorded table. A query returns a measurement that was really made, or nothing.
+
+use rsilab_record::{Cell, Choice, PoolGroup, Random};
+
+use crate::{Score, Sitting};
+
+pub struct PoolSitting<'a> {
+    slots: Vec<Slot<'a>>,
+    offered: Vec<u32>,
+}
+
+struct Slot<'a> {
+    cell: &'a Cell,
+    /// Which repeat comes first. It is drawn up front, so that programs that query in different orders stay paired.
+    first_repeat: usize,
+    queries: usize,
+}
+
+impl<'a> PoolSitting<'a> {
+    pub fn new(group: &'a PoolGroup, mut random: Random) -> Self {
+        let mut slots: Vec<_> = group.cells.iter().map(|cell| Slot { cell, first_repeat: 0, queries: 0 }).collect();
+        random.shuffle(&mut slots);
+        slots.iter_mut().for_each(|slot| slot.first_repeat = random.below(slot.cell.1.len()));
+        Self { offered: slots.iter().map(|slot| slot.cell.0).collect(), slots }
+    }
+
+    fn slot(&mut self, choice: &Choice) -> Result<&mut Slot<'a>, String> {
+        let count = self.slots.len();
+        let Choice::Integer(index) = choice else {
+            return Err("a pool takes a whole number: an index into ctx.candidates".to_owned());
+        };
+        let slot = usize::try_from(*index).ok().and_then(|index| self.slots.get_mut(index));
+        slot.ok_or_else(|| format!("{index} is not an index into the {count} candidates"))
+    }
+}
+
+impl Sitting for PoolSitting<'_> {
+    fn offered(&self) -> &[u32] {
+        &self.offered
+    }
+
+    /// Asking again goes on to the next recorded repeat.
+    fn query(&mut self, choice: &Choice) -> Result<Option<f64>, String> {
+        let slot = self.slot(choice)?;
+        let repeat = (slot.first_repeat + slot.queries).checked_rem(slot.cell.1.len());
+        slot.queries += 1;
+        Ok(repeat.map(|repeat| slot.cell.1[repeat]))
+    }
+
+    /// The mean of the repeats, so that a lucky measurement is not rewarded.
+    fn score(&mut self, recommendation: &Choice) -> Result<Score, String> {
+        let Slot { cell: Cell(_, repeats), queries, .. } = self.slot(recommendation)?;
+        if repeats.is_empty() {
+            return Err("the recommended candidate has no recorded outcome".to_owned());
+        }
+        Ok(Score { outcome: repeats.iter().sum::<f64>() / repeats.len() as f64, queried: *queries > 0 })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rsilab_record::{Case, Seed};
+
+    use super::*;
+
+    #[test]
+    fn queries_return_only_recorded_outcomes_and_scores_average_repeats() {
+        let case = Case { id: "g".into(), family: "g".into(), features: Default::default() };
+        let group = PoolGroup { case, cells: vec![Cell(0, vec![1.0, 2.0, 6.0]), Cell(1, vec![]), Cell(2, vec![9.0])] };
+        let mut sitting = PoolSitting::new(&group, Seed::new(3).stream());
+        let [repeated, missing, single] =
+            [0, 1, 2].map(|cell| Choice::Integer(sitting.offered().iter().position(|&c| c == cell).unwrap() as i64));
+
+        let mut seen = [0; 3].map(|_| sitting.query(&repeated).unwrap().unwrap());
+        seen.sort_by(f64::total_cmp);
+        assert_eq!(seen, [1.0, 2.0, 6.0]);
+        assert_eq!(sitting.score(&repeated), Ok(Score { outcome: 3.0, queried: true }));
+        assert_eq!(sitting.score(&single), Ok(Score { outcome: 9.0, queried: false }));
+        assert_eq!(sitting.query(&missing), Ok(None));
+        for bad in [missing, Choice::Integer(3), Choice::Integer(-1), Choice::Number(0.0)] {
+            assert!(sitting.score(&bad).is_err(), "{bad:?}");
+        }
+    }
+}
