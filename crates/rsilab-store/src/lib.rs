@@ -1,1 +1,25 @@
-//! The study database, bundles and the exposure ledger.
+//! Where evidence lives: a study's database, a bundle for strangers, and the exposure ledger.
+//!
+//! Invariant: a batch is stored whole or not at all, and nothing stored is ever changed. This crate checks that bytes
+//! match their ids and seals; what the events mean is the audit's business.
+
+mod bundle;
+mod database;
+mod error;
+mod evidence;
+mod home;
+mod ledger;
+mod seal;
+
+pub use bundle::{Bundle, write_bundle};
+pub use database::{Batch, Database};
+pub use error::Error;
+pub use evidence::{Evidence, Logged, Stream, open_evidence};
+pub use home::Home;
+pub use ledger::{Ledger, LedgerEntry};
+pub use seal::{Seal, check_seal};
+
+/// The present moment as the side log and the ledger write it.
+pub fn now() -> String {
+    format!("{:.0}", jiff::Timestamp::now())
+}

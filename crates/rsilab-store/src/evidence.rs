@@ -1,0 +1,109 @@
+//! Reading a study, whether it is a database or a bundle.
+
+use std::path::Path;
+
+use rsilab_record::{
+    Body, Chain, ContentId, Event, EventId, FORMAT_VERSION, Note, NoteBody, Plan, Provenance, Root, Signed,
+    canonical_json,
+};
+use serde::de::DeserializeOwned;
+
+use crate::{Bundle, Database, Error};
+
+pub type Stream<'a, T> = Box<dyn Iterator<Item = Result<T, Error>> + 'a>;
+
+/// An event's bytes, with the id that they were stored under.
+#[derive(Clone, Debug)]
+pub struct Logged {
+    pub id: EventId,
+    pub json: Vec<u8>,
+}
+
+impl Logged {
+    pub fn new(event: &Event) -> Result<Self, Error> {
+        let json = canonical_json(event)?;
+        Ok(Self { id: EventId(ContentId::of(&json)), json })
+    }
+
+    pub fn event(&self) -> Result<Event, Error> {
+        // Parsing text skips a check of every string in it.
+        let parsed = str::from_utf8(&self.json).map(serde_json::from_str);
+        let damaged = |cause: &dyn std::fmt::Display| Error::damaged(format!("event {}", self.id), cause);
+        parsed.map_err(|cause| damaged(&cause))?.map_err(|cause| damaged(&cause))
+    }
+}
+
+pub trait Evidence: Sync {
+    fn path(&self) -> &Path;
+    /// `None` while a command is writing, or after one was stopped.
+    fn root(&self) -> Result<Option<Signed<Root>>, Error>;
+    /// All events, chain after chain.
+    fn events(&self) -> Result<Stream<'_, Logged>, Error>;
+    /// Empty for a chain that has not begun.
+    fn chain(&self, chain: Chain) -> Result<Stream<'_, Logged>, Error>;
+    /// The side log's lines.
+    fn note_lines(&self) -> Result<Stream<'_, Vec<u8>>, Error>;
+    fn artifact_ids(&self) -> Result<Stream<'_, ContentId>, Error>;
+    fn has_artifact(&self, id: ContentId) -> Result<bool, Error>;
+    /// The stored bytes, unchecked.
+    fn artifact(&self, id: ContentId) -> Result<Vec<u8>, Error>;
+}
+
+pub fn open_evidence(path: &Path) -> Result<Box<dyn Evidence>, Error> {
+    if path.join(Database::FILE).is_file() {
+        Ok(Box::new(Database::open(path)?))
+    } else {
+        Ok(Box::new(Bundle::open(path)?))
+    }
+}
+
+impl dyn Evidence + '_ {
+    pub fn load<T: DeserializeOwned>(&self, id: ContentId) -> Result<T, Error> {
+        let bytes = self.artifact(id)?;
+        if ContentId::of(&bytes) != id {
+            return Err(Error::damaged(format!("artifact {id}"), "its bytes do not match its id"));
+        }
+        serde_json::from_slice(&bytes).map_err(|cause| Error::damaged(format!("artifact {id}"), cause))
+    }
+
+    pub fn bodies(&self, chain: Chain) -> Result<Stream<'_, Body>, Error> {
+        Ok(Box::new(self.chain(chain)?.map(|logged| Ok(logged?.event()?.body))))
+    }
+
+    /// `None` before the lock.
+    pub fn plan_id(&self) -> Result<Option<ContentId>, Error> {
+        match (self.root()?, self.bodies(Chain::Study).and_then(|mut bodies| bodies.next().transpose())) {
+            (Some(root), _) => Ok(Some(root.body.plan)),
+            (None, Ok(Some(Body::Locked { plan, .. }))) => Ok(Some(plan)),
+            (None, first) => first.map(|_| None),
+        }
+    }
+
+    pub fn plan(&self) -> Result<(ContentId, Plan), Error> {
+        let cure = "it was stopped before its scenario was locked; run the same `rsilab run` command again";
+        let id = self.plan_id()?.ok_or_else(|| Error::damaged(self.path().display(), cure))?;
+        #[derive(serde::Deserialize)]
+        struct Versioned {
+            version: u32,
+        }
+        if self.load::<Versioned>(id)?.version > FORMAT_VERSION {
+            return Err(Error::Newer(self.path().to_owned()));
+        }
+        Ok((id, self.load(id)?))
+    }
+
+    pub fn notes(&self) -> Result<Stream<'_, Note>, Error> {
+        let parse =
+            |line: Vec<u8>| serde_json::from_slice(&line).map_err(|cause| Error::damaged("the side log", cause));
+        Ok(Box::new(self.note_lines()?.map(move |line| line.and_then(parse))))
+    }
+
+    pub fn provenance(&self) -> Result<Provenance, Error> {
+        for note in self.notes()? {
+            if let NoteBody::Provenance(provenance) = note?.body {
+                return Ok(provenance);
+            }
+        }
+        Err(Error::damaged("the side log", "it does not say where the study came from"))
+    }
+}
