@@ -21,7 +21,8 @@ pub const LINEAGES: u64 = 1000;
 pub const ATTEMPTS: u64 = 1_000_000;
 pub const QUERIES_PER_CASE: u64 = 1_000_000_000;
 pub const SHORTEST_LABS: u64 = 3;
-pub const LONGEST_LABS: u64 = 512;
+/// Ids have three digits, so that they sort by length.
+pub const LONGEST_LABS: u64 = 999;
 
 /// Faults past this many are counted and not listed.
 pub const LISTED_FAULTS: usize = 200;

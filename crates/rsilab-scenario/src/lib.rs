@@ -4,6 +4,7 @@
 //! depends on content alone or says what is wrong, where, and how to put it right.
 
 mod bounds;
+mod check;
 pub mod defaults;
 mod document;
 mod error;
@@ -16,6 +17,7 @@ mod table;
 mod wall;
 mod words;
 
+pub use check::{CheckKind, CheckReport, check};
 pub use error::{Error, Fault};
 pub use format::Decimal;
 pub use format::schema::schema;

@@ -88,6 +88,16 @@ impl Node {
         path.split('.').try_fold(self, |node, key| Some(&node.entries().iter().find(|entry| entry.key == key)?.value))
     }
 
+    /// The value of the first of these keys that is present.
+    pub fn any_of(&self, keys: &[&str]) -> Option<&Self> {
+        keys.iter().find_map(|key| self.get(key))
+    }
+
+    /// Null, or text with nothing in it.
+    pub fn is_blank(&self) -> bool {
+        matches!(self.content, Content::Null) || self.text().is_some_and(|text| text.trim().is_empty())
+    }
+
     /// The place of `path`, or of as much of it as exists.
     pub fn place_of(&self, path: &str) -> String {
         match (self.get(path), path.rsplit_once('.')) {
@@ -112,6 +122,10 @@ pub fn is_document(path: &Path) -> bool {
     ["yaml", "yml", "json", "jsonl", "ndjson"].contains(&files::extension(path).as_str())
 }
 
+pub fn starts_like_json(bytes: &[u8]) -> bool {
+    matches!(bytes.trim_ascii_start().first(), Some(b'{' | b'['))
+}
+
 /// Hands over each top-level value in turn, so that a long file of records is never held as one tree. Faults that
 /// leave the rest readable, such as a repeated key or one broken line, go to `faults`.
 pub fn each_value(
@@ -125,7 +139,12 @@ pub fn each_value(
         repeated_keys(&node, faults);
         visit(node, faults);
     };
-    if ["json", "jsonl", "ndjson"].contains(&files::extension(path).as_str()) {
+    let is_json = match files::extension(path).as_str() {
+        "json" | "jsonl" | "ndjson" => true,
+        "yaml" | "yml" => false,
+        _ => starts_like_json(text.as_bytes()),
+    };
+    if is_json {
         return json::parse(&file, text, faults, &mut checked);
     }
     yaml::parse(&file, text)?.into_iter().for_each(|node| checked(node, faults));

@@ -39,6 +39,22 @@ pub const SCENARIO: &[Field] = &[
     Field::required("acceptance_checks", Section(ACCEPTANCE), "What a replay must reproduce.").or_unknown(&[ScientificReplay]),
 ];
 
+/// A data set on its own: a scenario with only its source, and perhaps its split.
+pub const DATASET: &[Field] = &[
+    SCENARIO[0],
+    Field { required: false, ..SCENARIO[1] },
+    Field { required: false, ..SCENARIO[2] },
+    SCENARIO[3],
+    Field::optional("assessment", Section(DATASET_SPLIT), "The split."),
+];
+
+const DATASET_SPLIT: &[Field] = &[
+    ASSESSMENT[0],
+    Field { required: false, ..ASSESSMENT[1] },
+    ASSESSMENT[2],
+    Field { required: false, ..ASSESSMENT[3] },
+];
+
 #[rustfmt::skip]
 const PROBLEM: &[Field] = &[
     Field::optional("description", Text, "The task in words. Program and improver read it.").or_unknown(&[]),

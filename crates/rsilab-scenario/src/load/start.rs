@@ -6,9 +6,9 @@ use std::path::Path;
 use rsilab_record::{ContentId, Files, Start};
 use serde_json::Value;
 
-use super::Artifacts;
+use super::{Artifacts, typed};
 use crate::document::Node;
-use crate::format::Scenario;
+use crate::format::{Feedback, InitialWorkspace, Manifest, Modification, TuningPlan};
 use crate::words::quoted;
 use crate::{Error, bounds, files};
 
@@ -16,11 +16,16 @@ use crate::{Error, bounds, files};
 pub(super) fn read(
     folder: &Path,
     root: &Node,
-    scenario: &Scenario,
+    scenario: &Value,
     artifacts: &mut Artifacts,
     faults: &mut Error,
-) -> (Start, ContentId) {
-    let (workspace, manifest) = (&scenario.initial_workspace, &scenario.source_manifest);
+) -> Option<(Start, ContentId)> {
+    let workspace: InitialWorkspace = typed(&scenario["initial_workspace"])?;
+    // Each part on its own, so that a fault elsewhere in the scenario hides none here.
+    let manifest: Manifest = typed(&scenario["source_manifest"]).unwrap_or_default();
+    let feedback: Feedback = typed(&scenario["feedback_contract"]).unwrap_or_default();
+    let modification: Modification = typed(&scenario["modification_contract"]).unwrap_or_default();
+    let tuning: TuningPlan = typed(&scenario["controls_and_total_resources"]["tuning"]).unwrap_or_default();
     let data = manifest.pool.as_ref().map(|pool| &pool.file).or(manifest.answers.as_ref().map(|answers| &answers.file));
     let data = data.and_then(|file| folder.join(file).canonicalize().ok());
     let open = |path: &str, key: &str, most_bytes: u64| {
@@ -44,13 +49,13 @@ pub(super) fn read(
     };
     let program = code(&workspace.scientific_program_ref, "initial_workspace.scientific_program_ref");
     let improver = code(&workspace.improver_artifact_ref, "initial_workspace.improver_artifact_ref");
-    let optimizer = match &scenario.controls_and_total_resources.tuning.optimizer[..] {
+    let optimizer = match &tuning.optimizer[..] {
         [] => improver.clone(),
         paths => code(paths, "controls_and_total_resources.tuning.optimizer"),
     };
 
     let history = workspace.environment_reset_and_history.history.as_ref().and_then(|path| {
-        let most_bytes = scenario.feedback_contract.history_megabytes * bounds::MEGABYTE;
+        let most_bytes = feedback.history_megabytes * bounds::MEGABYTE;
         let text = faults.keep(open(path, "initial_workspace.environment_reset_and_history.history", most_bytes))?;
         faults.keep(serde_json::from_str::<Vec<Value>>(&text).map_err(|error| {
             let place = format!("{}:{}:{}", folder.join(path).display(), error.line(), error.column());
@@ -59,7 +64,7 @@ pub(super) fn read(
     });
 
     let mut pinned = BTreeSet::new();
-    for path in &scenario.modification_contract.editable_artifacts.pinned {
+    for path in &modification.editable_artifacts.pinned {
         match files::normal_path(path).filter(|path| program.contains_key(path) || improver.contains_key(path)) {
             Some(path) => drop(pinned.insert(path)),
             None => faults.add(
@@ -75,5 +80,5 @@ pub(super) fn read(
         pinned: pinned.into_iter().collect(),
         shared: program.keys().filter(|path| improver.contains_key(*path)).cloned().collect(),
     };
-    (start, artifacts.add(&optimizer))
+    Some((start, artifacts.add(&optimizer)))
 }

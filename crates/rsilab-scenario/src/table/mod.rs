@@ -99,7 +99,7 @@ impl Table {
             return Err(Error::unreadable(file, format!("{extension} files are not read. Save it as CSV or xlsx.")));
         }
         let (grid, origin) = if ["xlsx", "xlsm"].contains(&extension.as_str()) {
-            (workbook::read(&bytes, sheet).map_err(|cause| Error::unreadable(&file, cause))?, Origin::Workbook)
+            (workbook::read(&bytes, sheet, header).map_err(|cause| Error::unreadable(&file, cause))?, Origin::Workbook)
         } else if sheet.is_some() {
             return Err(Error::new(file, "a sheet is named, but this is not an xlsx workbook. Leave the sheet out."));
         } else if document::is_document(path) {

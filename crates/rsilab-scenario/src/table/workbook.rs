@@ -2,15 +2,15 @@
 
 use std::io::Cursor;
 
-use calamine::{DataRef, Reader, SheetVisible, Xlsx, XlsxError};
+use calamine::{DataRef, Reader, SheetVisible, Style, Xlsx, XlsxError};
 
-use super::Grid;
+use super::{Grid, Header, header};
 use crate::bounds;
 use crate::words::{folded, quoted, some_of};
 
 type Workbook<'a> = Xlsx<Cursor<&'a [u8]>>;
 
-pub fn read(bytes: &[u8], sheet: Option<&str>) -> Result<Grid, String> {
+pub fn read(bytes: &[u8], sheet: Option<&str>, header: &Header) -> Result<Grid, String> {
     if bytes.len() as u64 > bounds::WORKBOOK_BYTES {
         return Err("the workbook is larger than 128 MB. Save the sheet as CSV.".into());
     }
@@ -20,18 +20,39 @@ pub fn read(bytes: &[u8], sheet: Option<&str>) -> Result<Grid, String> {
         let absent = || format!("there is no sheet {}. The sheets are {}.", quoted(wanted), some_of(&names, 30));
         return cells(&mut workbook, names.iter().find(|name| folded(name) == folded(wanted)).ok_or_else(absent)?);
     }
-    let mut found: Option<Grid> = None;
+    let (mut best, mut tied) = ((0, Grid::default()), false);
     for sheet in workbook.sheets_metadata().to_vec().iter().filter(|sheet| sheet.visible == SheetVisible::Visible) {
         let grid = cells(&mut workbook, &sheet.name)?;
-        if !grid.rows.is_empty() && found.replace(grid).is_some() {
-            return Err(format!("the workbook has several sheets: {}. Name one with --sheet.", some_of(&names, 30)));
+        let fit = fit(&grid, header);
+        tied = fit > 0 && fit == best.0 || tied && fit < best.0;
+        if fit > best.0 {
+            best = (fit, grid);
         }
     }
-    Ok(found.unwrap_or_default())
+    if tied {
+        return Err(format!("the workbook has several sheets: {}. Name one with --sheet.", some_of(&names, 30)));
+    }
+    Ok(best.1)
+}
+
+/// An empty sheet, a sheet of notes, a table, or a table with every column that is wanted.
+fn fit(grid: &Grid, header: &Header) -> usize {
+    let top = || 0..grid.rows.len().min(header::SEARCHED);
+    let is_table = top().filter(|&row| grid.row(row).filter(|cell| !cell.is_empty()).count() > 1).count() > 1;
+    let has_all = |row: usize| {
+        header.expected.iter().all(|name| grid.row(row).any(|cell| header::key(cell) == header::key(name)))
+    };
+    [!grid.rows.is_empty(), is_table, is_table && top().any(has_all)].into_iter().filter(|&holds| holds).count()
 }
 
 fn broken(error: XlsxError) -> String {
     format!("this is not a readable xlsx workbook ({error}). Save it again as xlsx, without a password, or as CSV.")
+}
+
+/// A percent sign that is quoted or escaped is only decoration.
+fn shows_percent(style: &Style) -> bool {
+    let scales = |code: &str| code.replace("\\%", "").split('"').step_by(2).any(|part| part.contains('%'));
+    style.number_format.as_ref().is_some_and(|format| scales(&format.format_code))
 }
 
 fn cells(workbook: &mut Workbook, sheet: &str) -> Result<Grid, String> {
@@ -41,10 +62,15 @@ fn cells(workbook: &mut Workbook, sheet: &str) -> Result<Grid, String> {
         other => other.map_err(broken)?,
     };
     let (mut grid, mut row, mut number) = (Grid::default(), Vec::<String>::new(), 0);
-    while let Some(cell) = reader.next_cell().map_err(broken)? {
+    let percent_styles: Vec<bool> = reader.styles().iter().map(shows_percent).collect();
+    while let Some((cell, style)) = reader.next_cell_with_style_id().map_err(broken)? {
         let text = match cell.get_value() {
             DataRef::Empty => continue,
             DataRef::Int(number) => number.to_string(),
+            // As the sheet shows it and as CSV would hold it. Fifteen digits undo the error of multiplying.
+            DataRef::Float(number) if percent_styles.get(style) == Some(&true) => {
+                format!("{}%", format!("{:.14e}", number * 100.0).parse().unwrap_or(f64::NAN))
+            }
             DataRef::Float(number) => number.to_string(),
             DataRef::Bool(flag) => flag.to_string().to_uppercase(),
             DataRef::SharedString(text) => text.to_string(),

@@ -41,6 +41,8 @@ pub fn copies<'a>(materials: &[&'a Material]) -> Vec<Duplicate<'a>> {
     for &pair in &overlapping {
         if table.share_values(pair) {
             found.insert(pair, "they have more outcomes in common than chance allows");
+        } else if table.partly_equal(pair) {
+            found.insert(pair, "they record the same outcomes for many of the same candidates");
         }
     }
     let mut points = Vec::new();
@@ -99,6 +101,19 @@ impl<'a> Table<'a> {
         let agreed = ascending(points.iter().map(|point| if a.step == coarse { point.0 } else { point.1 }));
         let misses = ln_choose(points.len() + unequal, unequal);
         distinct(&agreed).len() > FEWEST_VALUES && arrangements(&agreed) - misses >= self.needed
+    }
+
+    /// Whether a third of the shared candidates have exactly the same outcome, though the others are far apart.
+    /// Groups that are merely close would miss each other narrowly too.
+    fn partly_equal(&self, pair: Pair) -> bool {
+        let (a, b) = self.pair(pair);
+        let (same, other): (Vec<_>, Vec<_>) = shared_cells(a, b).partition(|&(x, y)| x as f32 == y as f32);
+        let misses = ascending(other.iter().map(|(x, y)| (x - y).abs()));
+        let Some(narrow) = misses.get(misses.len() / 4).filter(|_| 2 * same.len() >= other.len()) else { return false };
+        let agreed = distinct(&ascending(same.iter().map(|point| point.0)));
+        let grid = smallest_gap(&agreed).min(misses[0]).max(a.step).max(b.step);
+        let evidence = agreed.len() as f64 * (narrow / grid).ln() - ln_choose(agreed.len() + other.len(), other.len());
+        agreed.len() >= 2 * FEWEST_VALUES && evidence >= self.needed
     }
 
     /// Whether a good part of one group's values turns up in the other, on any candidates.

@@ -1,8 +1,8 @@
 //! Sketches by which the exposure ledger knows material again, whatever it is called.
 //!
 //! A pool group's sketch is, in order: keys that settle the matter if two sketches share one; keys that only make
-//! two sketches worth comparing; and the [`Shape`] that the comparison reads. Sketches are stored, so a change to
-//! anything here needs a new [`VERSION`].
+//! two sketches worth comparing; the [`Shape`] that the comparison reads; and for a small group, keys of single cells.
+//! Sketches are stored, so a change to anything here needs a new [`VERSION`].
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -10,12 +10,15 @@ use rsilab_record::Material;
 
 use super::questions;
 use super::shape::Shape;
-use super::values::{Outcomes, arrangements, hash, leading_place, mix};
+use super::values::{Outcomes, arrangements, hash, leading_place, mix, smallest_gap};
 
 pub const VERSION: u32 = 1;
 
-const CONCLUSIVE: usize = 3;
-const GAP_KEYS: usize = 12;
+const LONGEST: usize = 64;
+/// With this few values, the spacing of a part of them is too little to know a group by.
+const SMALL: usize = 40;
+const CONCLUSIVE: usize = 4;
+const GAP_KEYS: usize = 11;
 const KEYS: usize = CONCLUSIVE + GAP_KEYS + 4 + 6;
 /// The evidence, in nats, below which two unrelated groups could agree.
 const IDENTIFYING: f64 = 16.0;
@@ -32,7 +35,7 @@ pub fn fingerprints(material: &Material) -> BTreeMap<String, Vec<Vec<u64>>> {
                 groups.iter().map(|group| Shape::of(group).map_or(Vec::new(), Shape::pack)).collect();
             let mut families: HashMap<u64, BTreeSet<&str>> = HashMap::new();
             for ((group, shape), case) in groups.iter().zip(&shapes).zip(&cases) {
-                for key in shape.first().copied().into_iter().chain([values_key(group)]) {
+                for key in shape.first().copied().into_iter().chain([values_key(group), spacing_key(group)]) {
                     families.entry(key).or_default().insert(&case.family);
                 }
             }
@@ -52,39 +55,89 @@ pub fn fingerprints(material: &Material) -> BTreeMap<String, Vec<Vec<u64>>> {
 /// Whether two sketches are of one group. It is true only if they share an element, so a ledger can index by element.
 pub fn same_material(a: &[u64], b: &[u64]) -> bool {
     let share = |count: usize| a.iter().take(count).any(|key| b.iter().take(count).any(|other| other == key));
-    let shape = |sketch: &[u64]| Shape::unpack(sketch.get(KEYS..)?);
-    share(CONCLUSIVE) || share(KEYS) && shape(a).zip(shape(b)).is_some_and(|(a, b)| a.matches(&b))
+    if share(CONCLUSIVE) {
+        return true;
+    }
+    let [Some((shape_a, cells_a)), Some((shape_b, cells_b))] = [a, b].map(|sketch| Shape::unpack(sketch.get(KEYS..)?))
+    else {
+        return false;
+    };
+    share_cells(cells_a, cells_b) || share(KEYS) && shape_a.matches(&shape_b)
+}
+
+/// Both lists are the lowest of their group's keys, so they can be compared only as far as both reach.
+fn share_cells(a: &[u64], b: &[u64]) -> bool {
+    let reach = a.last().min(b.last());
+    let comparable = |keys: &[u64]| keys.iter().filter(|&key| Some(key) <= reach).count();
+    let shared = a.iter().filter(|key| b.contains(key)).count();
+    shared >= 7 && 4 * shared >= 3 * comparable(a).min(comparable(b))
 }
 
 fn sketch(group: &Outcomes, shape: Vec<u64>, is_rare: impl Fn(u64) -> bool) -> Vec<u64> {
     let cells = group.cells.iter().fold(1, |key, cell| mix(mix(key, cell.0), cell.1.to_bits()));
     // With its name, even a constant group is known again without being taken for another.
     let named = mix(cells, hash(group.id.as_bytes()));
-    let gaps = group.distinct.windows(2).map(|pair| ((pair[1] - pair[0]) / group.step).max(1.0).ln());
-    let has_digits = gaps.sum::<f64>() >= IDENTIFYING;
+    let grid = group.grid();
+    let has_digits = surprise(group, grid) >= IDENTIFYING;
+    let has_spacing = surprise(group, grid.max(smallest_gap(&group.distinct))) >= IDENTIFYING;
+    let or_named = |key: u64, identifies: bool| if identifies && is_rare(key) { key } else { named };
     let mut sketch = vec![
         named,
         if has_digits || arrangements(&group.sorted) >= IDENTIFYING { cells } else { named },
-        Some(values_key(group)).filter(|&key| has_digits && is_rare(key)).unwrap_or(named),
+        or_named(values_key(group), has_digits),
+        or_named(spacing_key(group), has_spacing),
     ];
     if shape.first().is_some_and(|&key| is_rare(key)) {
         sketch.extend(gap_keys(group).into_iter().chain(moment_keys(group)).chain(leading_keys(group)));
         sketch.resize(KEYS, named);
         sketch.extend(shape);
+        if group.distinct.len() <= SMALL {
+            sketch.extend(cell_keys(group).into_iter().take(LONGEST - sketch.len()));
+        }
     }
     sketch
+}
+
+/// A candidate with its outcome's digits. Values that many cells share, such as zero, would agree by chance.
+fn cell_keys(group: &Outcomes) -> BTreeSet<u64> {
+    let holders =
+        |value: f64| group.sorted.partition_point(|&v| v <= value) - group.sorted.partition_point(|&v| v < value);
+    let telling = group.cells.iter().filter(|cell| holders(cell.1) <= 2);
+    telling.map(|&(candidate, value)| mix(candidate, (value.abs() / group.step).round() as u64)).collect()
 }
 
 fn values_key(group: &Outcomes) -> u64 {
     group.sorted.iter().fold(2, |key, value| mix(key, value.to_bits()))
 }
 
+/// Every outcome's place between the lowest and the highest, read from either end.
+fn spacing_key(group: &Outcomes) -> u64 {
+    let [low, .., high] = group.distinct[..] else { return 0 };
+    let rising = group.sorted.iter().fold(6, |key, value| mix(key, bin((value - low) / (high - low))));
+    let falling = group.sorted.iter().rev().fold(6, |key, value| mix(key, bin((high - value) / (high - low))));
+    rising.min(falling)
+}
+
+/// The odd scale and offset keep simple fractions away from the edges of the bins.
+fn bin(fraction: f64) -> u64 {
+    (fraction * 9973.0 + 0.37) as u64
+}
+
+/// Roughly how many nats it takes to describe these values on a grid. An even run such as 1 to n takes none.
+fn surprise(group: &Outcomes, grid: f64) -> f64 {
+    let runs: Vec<&[f64]> = group.sorted.chunk_by(|a, b| b - a < grid / 2.0).collect();
+    let step = |pair: &[&[f64]]| {
+        let gap = ((pair[1][0] - pair[0][0]) / grid).min(1e4);
+        (if gap > 1.5 { gap.ln() + 1.0 } else { 0.0 }) + (pair[0].len().abs_diff(pair[1].len()).min(2) as f64).ln_1p()
+    };
+    runs.windows(2).map(step).sum()
+}
+
 /// Ratios of neighbouring gaps outlast any change of unit, and most of them outlast the loss of some candidates.
 fn gap_keys(group: &Outcomes) -> Vec<u64> {
     let key = |four: &[f64]| {
-        // The odd scale and offset keep simple fractions away from the edges of the bins.
-        let bin = |gap: f64| (gap / (four[3] - four[0]) * 9973.0 + 0.37) as u64;
-        let (left, right) = (bin(four[1] - four[0]), bin(four[3] - four[2]));
+        let span = four[3] - four[0];
+        let (left, right) = (bin((four[1] - four[0]) / span), bin((four[3] - four[2]) / span));
         // Equal gaps are what any grid gives.
         (left != right).then(|| mix(mix(3, left.min(right)), left.max(right)))
     };
@@ -94,8 +147,8 @@ fn gap_keys(group: &Outcomes) -> Vec<u64> {
 /// Skew and flatness outlast rounding. Naming the four nearest bins makes close values share one.
 fn moment_keys(group: &Outcomes) -> [u64; 4] {
     let (skew, flatness) = (group.moment(|z| z * z * z).abs().asinh() / 0.08, group.moment(f64::abs) / 0.02);
-    let bin = |(a, b): (u64, u64)| mix(mix(mix(4, group.sorted.len() as u64), skew as u64 + a), flatness as u64 + b);
-    [(0, 0), (0, 1), (1, 0), (1, 1)].map(bin)
+    let key = |(a, b): (u64, u64)| mix(mix(mix(4, group.sorted.len() as u64), skew as u64 + a), flatness as u64 + b);
+    [(0, 0), (0, 1), (1, 0), (1, 1)].map(key)
 }
 
 /// The largest and smallest magnitudes, to two digits, outlast rounding and dropped candidates together.

@@ -14,6 +14,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 pub use fingerprint::{VERSION as FINGERPRINT_VERSION, fingerprints, same_material};
 use indexmap::IndexSet;
+pub(crate) use questions::normal_question;
 use rsilab_record::{Case, Leak, Material};
 
 use crate::words::quoted;

@@ -2,23 +2,24 @@
 
 use std::collections::BTreeMap;
 
-use rsilab_record::Material;
+use rsilab_record::{Case, Material};
+use serde_json::Value;
 
 use super::Duplicate;
 use crate::words::folded;
 
 /// Each case's id and the problem that it poses. A pool's groups pose none in words.
 pub fn posed(material: &Material) -> Vec<(&str, String)> {
+    let question = |case: &Case| normal_question(case.features.get("question").and_then(Value::as_str).unwrap_or(""));
     match material {
         Material::Pool(_) => Vec::new(),
         Material::Labs(lengths) => lengths.iter().map(|one| (&*one.case.id, format!("LABS {}", one.length))).collect(),
-        Material::Answers(items) => items.iter().map(|item| (&*item.case.id, question(&item.case.features))).collect(),
+        Material::Answers(items) => items.iter().map(|item| (&*item.case.id, question(&item.case))).collect(),
     }
 }
 
 /// Case, spacing and a closing mark do not make another question. Other marks do: `2+3` is not `2-3`.
-fn question(features: &rsilab_record::Features) -> String {
-    let text = features.get("question").and_then(|question| question.as_str()).unwrap_or("");
+pub fn normal_question(text: &str) -> String {
     let mut normal = String::new();
     for word in folded(text).trim_end_matches(['?', '.', ' ']).split(' ') {
         // `1 23` and `12 3` stay apart.

@@ -39,12 +39,10 @@ impl Shape {
         // Where significant digits were kept, the largest values are the coarsest.
         let by_size = ascending(group.distinct.iter().map(|value| value.abs()));
         let largest = &by_size[by_size.len().saturating_sub(6)..];
-        let gaps = ascending(group.distinct.windows(2).map(|pair| pair[1] - pair[0]));
-        let recurring = gaps.chunk_by(|a, b| b - a <= 1e-4 * b).find(|same| same.len() >= 3.max(gaps.len() / 12));
         Some(Self {
             count: group.sorted.len(),
             step: distance(decimal_step(largest)),
-            grain: distance(recurring.map_or(0.0, |same| same[0]).max(group.step)),
+            grain: distance(group.grid()),
             quantiles: (0..QUANTILES).map(|at| distance(group.sorted[rank(at, group.sorted.len())] - low)).collect(),
             landmarks,
             has_hole,
@@ -62,7 +60,8 @@ impl Shape {
         [digest].into_iter().chain(words.zip(0..).map(|(word, index)| word ^ mix(digest, index))).collect()
     }
 
-    pub fn unpack(packed: &[u64]) -> Option<Self> {
+    /// The shape at the start of `packed`, and the words after it.
+    pub fn unpack(packed: &[u64]) -> Option<(Self, &[u64])> {
         let (&digest, masked) = packed.split_first()?;
         let mut words = masked.iter().zip(0..).map(|(word, index)| word ^ mix(digest, index));
         let positions = |word: u64| [0, 16, 32, 48].map(|shift| f64::from((word >> shift) as u16));
@@ -72,7 +71,9 @@ impl Shape {
         let landmarks = all.get(QUANTILES..QUANTILES + (sizes >> 1 & 0xff))?.to_vec();
         let (count, quantiles) = (sizes >> 9, all[..QUANTILES].to_vec());
         let has_hole = sizes & 1 == 1 && landmarks.len() == LANDMARKS;
-        (count > 0 && landmarks.len() >= 2).then_some(Self { count, step, grain, quantiles, landmarks, has_hole })
+        let rest = masked.get(1 + (QUANTILES + landmarks.len()).div_ceil(4)..)?;
+        (count > 0 && landmarks.len() >= 2)
+            .then_some((Self { count, step, grain, quantiles, landmarks, has_hole }, rest))
     }
 
     pub fn matches(&self, other: &Self) -> bool {
@@ -106,7 +107,9 @@ impl Shape {
         let width = spread.max(self.grain).max(other.grain).max(SLACK);
         let evidence = ascending((1..QUANTILES).map(|at| {
             let outcomes = (rank(at, self.count) - rank(at - 1, self.count)).max(1) as f64;
-            (2.0 * (self.quantiles[at] - self.quantiles[at - 1]) / outcomes.sqrt() / width).max(1.0).ln()
+            // How widely the same interval of an unrelated sample would scatter.
+            let scatter = (self.quantiles[at] - self.quantiles[at - 1]) * (3.5 / outcomes.sqrt()).min(2.0);
+            (scatter / width).max(1.0).ln()
         }));
         // The gaps add up to the whole, so one of them is no news.
         evidence[..evidence.len() - 1].iter().sum::<f64>() >= NEEDED

@@ -34,6 +34,17 @@ impl<'a> Outcomes<'a> {
         Self { id: &group.case.id, step: decimal_step(&distinct), cells, sorted, distinct, mean, deviation }
     }
 
+    /// The spacing that the values tend to lie on: their last decimal, or a fraction such as one in 37.
+    pub fn grid(&self) -> f64 {
+        let gaps = ascending(self.distinct.windows(2).map(|pair| pair[1] - pair[0]));
+        let divides_most = |unit: &f64| {
+            2 * gaps.iter().filter(|&gap| *gap > unit / 2.0 && (gap / unit - (gap / unit).round()).abs() < 1e-4).count()
+                > gaps.len()
+        };
+        let units = gaps.chunk_by(|a, b| b - a <= 1e-4 * b).map(|same| same[0]);
+        units.take(32).find(divides_most).unwrap_or(0.0).max(self.step)
+    }
+
     /// The mean of a function of the standardised outcomes.
     pub fn moment(&self, of: impl Fn(f64) -> f64) -> f64 {
         self.sorted.iter().map(|value| of((value - self.mean) / self.deviation)).sum::<f64>() / self.sorted.len() as f64

@@ -1,0 +1,160 @@
+//! The static checker: scenarios, data sets and run records, from rsilab or from any other runner.
+//!
+//! Invariant: only a fault fails a check. What an honest null shows is listed and passes, unless the record claims
+//! the opposite. Nothing is run, so a pass never supports a claim.
+
+mod dataset;
+mod foreign;
+mod own;
+mod records;
+mod runs;
+mod shapes;
+
+use std::fmt;
+use std::path::Path;
+
+use rsilab_record::{ClaimName, Finding, FindingCode, Leak, Unknown};
+use serde::Serialize;
+
+use crate::document::{self, Content, Node};
+use crate::format::fields;
+use crate::words::{count, quoted};
+use crate::{Error, Fault, bounds, files, load};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CheckKind {
+    Scenario,
+    Dataset,
+    Runs,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct CheckReport {
+    pub kind: CheckKind,
+    pub passed: bool,
+    /// Whether this is a whole scenario that `load` reads, and so one that rsilab can run.
+    pub runnable: bool,
+    /// The first `faults` of them fail the check; the rest are only listed.
+    pub findings: Vec<Finding>,
+    pub faults: usize,
+    /// The fields declared `unknown` that keep a claim from being supported.
+    pub blocked: Vec<Unknown>,
+    /// The whole report for the terminal, findings included.
+    pub lines: Vec<String>,
+}
+
+/// What a check has found so far.
+#[derive(Default)]
+struct Log {
+    faults: Error,
+    listed: Error,
+    unknowns: Vec<Unknown>,
+    lines: Vec<String>,
+    runnable: bool,
+}
+
+/// Checks a scenario's folder or a file. `Err` means that the input could not be read at all.
+pub fn check(path: &Path) -> Result<CheckReport, Error> {
+    let path = &load::scenario_file(path)?;
+    let mut log = Log::default();
+    let is_table = ["csv", "tsv", "xlsx", "xlsm"].contains(&files::extension(path).as_str());
+    let bytes = if is_table { Vec::new() } else { files::read(path, bounds::TABLE_BYTES)? };
+    if !document::is_document(path) && !document::starts_like_json(&bytes) {
+        dataset::check_table(path, &mut log)?;
+        return Ok(log.report(CheckKind::Dataset));
+    }
+    let text = files::decode(path, &bytes)?;
+    let (mut kind, mut syntax) = (None, Error::default());
+    let (mut runs, mut dataset) = (runs::Runs::default(), dataset::Dataset::default());
+    document::each_value(path, &text, &mut syntax, |root, _| {
+        let is_first = kind.is_none();
+        match *kind.get_or_insert_with(|| classify(&root)) {
+            Holds::Runs => runs.add(&root, &mut log),
+            Holds::Records => dataset.add(&root, &mut log),
+            Holds::Package(_) if !is_first => {
+                log.faults.add(&root.place, "a file holds one scenario. Move this one to a file of its own.");
+            }
+            Holds::Package(kind) if own::is_own(&root) => own::check(path, &root, kind, &mut log),
+            Holds::Package(kind) => foreign::check(&root, kind, &mut log),
+        }
+    })?;
+    log.faults.absorb(syntax);
+    let kind = match kind {
+        Some(Holds::Package(kind)) => kind,
+        Some(Holds::Runs) => runs.finish(path, &mut log),
+        Some(Holds::Records) => dataset.finish(path, &mut log),
+        None => return Err(Error::unreadable(path.display(), "the file is empty. Check that it was written in full.")),
+    };
+    Ok(log.report(kind))
+}
+
+#[derive(Clone, Copy)]
+enum Holds {
+    Package(CheckKind),
+    Runs,
+    Records,
+}
+
+fn classify(root: &Node) -> Holds {
+    let first = root.items().first().unwrap_or(root);
+    let held = |keys: &[&str]| keys.iter().filter(|key| first.get(key).is_some()).count();
+    let keys = |fields: &[crate::format::Field]| fields.iter().map(|field| field.key).collect::<Vec<_>>();
+    let of_scenario = held(&keys(&fields::SCENARIO[1..]));
+    // One key alone, such as `run_id`, may be a column of a data set.
+    let has_attempts = first.get("attempts").is_some_and(|node| matches!(node.content, Content::List(_)));
+    if root.get("runs").is_some() || has_attempts || held(&runs::RUN_KEYS) > of_scenario.max(1) {
+        Holds::Runs
+    } else if of_scenario == 0 || !root.is_map() || root.any_of(&dataset::LIST_KEYS).is_some() {
+        Holds::Records
+    } else if root.get("source_manifest").is_some() && of_scenario == held(&keys(&fields::DATASET[1..])) {
+        Holds::Package(CheckKind::Dataset)
+    } else {
+        Holds::Package(CheckKind::Scenario)
+    }
+}
+
+impl Log {
+    fn fault(&mut self, code: FindingCode, place: impl fmt::Display, message: impl Into<String>) {
+        self.faults.add_coded(code, place, message);
+    }
+
+    fn leak(&mut self, place: impl fmt::Display, leak: &Leak) {
+        let (development, protected) = (quoted(&leak.development), quoted(&leak.protected));
+        let message = format!("{development} (development) and {protected} (final) are related: {}.", leak.cause);
+        self.fault(FindingCode::GroupLeakage, place, message + " Put both on one side.");
+    }
+
+    fn unknown(&mut self, field: &str, blocks: &[ClaimName]) {
+        if self.unknowns.iter().all(|unknown| unknown.field != field) {
+            self.unknowns.push(Unknown { field: field.into(), blocks: blocks.to_vec() });
+        }
+    }
+
+    fn report(self, kind: CheckKind) -> CheckReport {
+        let Self { faults, listed, unknowns, mut lines, runnable } = self;
+        let (blocked, harmless): (Vec<_>, Vec<_>) =
+            unknowns.into_iter().partition(|unknown| !unknown.blocks.is_empty());
+        for Unknown { field, blocks } in &blocked {
+            let claims: Vec<String> = blocks.iter().map(ClaimName::to_string).collect();
+            lines.push(format!("`{field}` is unknown, which blocks {}.", claims.join(", ")));
+        }
+        if !harmless.is_empty() {
+            let fields: Vec<&str> = harmless.iter().map(|unknown| unknown.field.as_str()).collect();
+            lines.push(format!("Unknown, and blocking no claim: {}.", fields.join(", ")));
+        }
+        for (word, found) in [("note", &listed), ("fault", &faults)] {
+            lines.extend(found.faults.iter().map(|fault| format!("{word} [{}] {fault}", fault.code)));
+            lines.extend((found.unlisted > 0).then(|| format!("and {} more", found.unlisted)));
+        }
+        let (passed, number) = (faults.faults.is_empty(), faults.faults.len());
+        lines.push(match passed {
+            true => "Passed. A static check certifies no execution or benefit.".into(),
+            false => format!("Failed, with {}.", count(number + faults.unlisted, "fault")),
+        });
+        let runnable = runnable && faults.faults.iter().all(|fault| fault.code != FindingCode::InvalidFormat);
+        let finding = |fault: Fault| Finding { code: fault.code, message: fault.message, evidence: vec![fault.place] };
+        let findings = faults.faults.into_iter().chain(listed.faults).map(finding).collect();
+        CheckReport { kind, passed, runnable, findings, faults: number, blocked, lines }
+    }
+}

@@ -1,0 +1,52 @@
+//! A scenario or data set in rsilab's own format: everything that `load` checks, and the wall.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use rsilab_record::Material;
+
+use super::{CheckKind, Log};
+use crate::document::Node;
+use crate::format::fields;
+use crate::load::{self, Draft, Overrides};
+use crate::wall;
+use crate::words::some_of;
+
+/// Any one mark will do, so that a damaged scenario is not waved through as another runner's prose.
+pub fn is_own(root: &Node) -> bool {
+    let sources = ["source_manifest.pool.file", "source_manifest.labs.lengths", "source_manifest.answers.file"];
+    root.any_of(&sources).is_some()
+        || root.get("feedback_contract.steps_per_attempt").is_some()
+        || root.get("initial_workspace.improver_hash").and_then(Node::text) == Some("computed")
+}
+
+pub fn check(path: &Path, root: &Node, kind: CheckKind, log: &mut Log) {
+    let whole = kind == CheckKind::Scenario;
+    let mut draft = Draft::read(path, root, if whole { fields::SCENARIO } else { fields::DATASET });
+    let mut faults = std::mem::take(&mut draft.faults);
+    log.unknowns.clone_from(&draft.unknowns);
+    let mut warnings = Vec::new();
+    if let Some(source) = &draft.source {
+        log.lines.clone_from(&source.summary);
+        warnings.clone_from(&source.warnings);
+        if let Some(sides) = &draft.sides {
+            let families =
+                |side: &Material| side.cases().iter().map(|case| &case.family).collect::<BTreeSet<_>>().len();
+            log.lines.push(load::split_sentence(families(&sides.development), families(&sides.protected)));
+            for leak in wall::leaks(&sides.development, &sides.protected, &draft.derivations) {
+                log.leak(&sides.place, &leak);
+            }
+        } else if !whole {
+            log.lines.push("There is no split, so family separation was not checked.".into());
+            log.lines.extend(wall::duplicate_families(&source.material).iter().take(20).map(|names| {
+                format!("{} hold duplicate records; a split must keep them together.", some_of(names, 8))
+            }));
+        }
+    }
+    if let Some(package) = whole.then(|| draft.finish(String::new(), &Overrides::default(), &mut faults)).flatten() {
+        log.runnable = faults.faults.is_empty();
+        warnings = package.warnings;
+    }
+    log.lines.extend(warnings);
+    log.faults.absorb(faults);
+}

@@ -1,0 +1,72 @@
+//! Whether a run's attempts form one unbroken lineage.
+
+use std::collections::HashSet;
+
+use rsilab_record::FindingCode::RecordMismatch;
+
+use super::Run;
+use super::attempt::Attempt;
+use crate::check::Log;
+use crate::check::shapes::name;
+use crate::words::quoted;
+
+pub fn check(run: &Run, log: &mut Log) {
+    ids(run, log);
+    versions(run, log);
+}
+
+pub fn mismatch(attempt: &Attempt, key: &str, cause: impl AsRef<str>, log: &mut Log) {
+    let cure = "An attempt is missing or a record was altered; export the run again.";
+    log.fault(RecordMismatch, attempt.node.place_of(key), format!("{}. {cure}", cause.as_ref()));
+}
+
+/// An id as a stem and a counter. A long run of digits is a time or a hash.
+fn numbered(id: &str) -> Option<(&str, u32)> {
+    let stem = id.trim_end_matches(|letter: char| letter.is_ascii_digit());
+    Some((stem, id[stem.len()..].parse().ok().filter(|&number| number < 10_000_000)?))
+}
+
+fn ids(run: &Run, log: &mut Log) {
+    let mut seen = HashSet::new();
+    let first = run.attempts.first().and_then(|attempt| numbered(attempt.id?));
+    let mut expected = if run.is_own { first.map(|(stem, _)| (stem, 1)) } else { first };
+    for attempt in &run.attempts {
+        let Some(id) = attempt.id else {
+            expected = None;
+            continue;
+        };
+        if !seen.insert(id) {
+            mismatch(attempt, "attempt_id", format!("the attempt id {} is used twice", quoted(id)), log);
+        } else if let Some((stem, due)) = expected
+            && numbered(id).map_or(run.is_own, |(own, number)| if own == stem { number != due } else { run.is_own })
+        {
+            mismatch(attempt, "attempt_id", format!("attempt {} comes where number {due} is due", quoted(id)), log);
+        }
+        expected = numbered(id).map(|(stem, number)| (stem, number + 1));
+    }
+}
+
+fn versions(run: &Run, log: &mut Log) {
+    let mut previous = run.root.get("condition_and_reset.system_version").and_then(name);
+    let mut known: HashSet<&str> = previous.into_iter().collect();
+    let (mut after_rollback, mut after_rejection) = (false, false);
+    for attempt in &run.attempts {
+        let decision = &attempt.decision;
+        if let Some((parent, previous)) = attempt.parent_version.zip(previous).filter(|(a, b)| a != b) {
+            // A rollback pairs an earlier improver with the present program, which may be a version not yet seen.
+            let may_return = !run.is_own && (after_rejection || decision.branched || decision.rolled_back);
+            if !(after_rollback || may_return && known.contains(parent)) {
+                let cause =
+                    format!("the parent version is {}, but the one before is {}", quoted(parent), quoted(previous));
+                mismatch(attempt, "parent_system_version", cause, log);
+            }
+        }
+        let moved = attempt.version.zip(attempt.parent_version).is_some_and(|(after, before)| after != before);
+        if run.is_own && moved && decision.installed == Some(false) && !decision.rolled_back {
+            mismatch(attempt, "system_version", "the version changes though nothing was installed", log);
+        }
+        known.extend(attempt.version.into_iter().chain(attempt.parent_version));
+        (previous, after_rollback, after_rejection) =
+            (attempt.version, decision.rolled_back, decision.installed == Some(false));
+    }
+}

@@ -1,0 +1,172 @@
+//! Run records with the contract's field names: liberal in the shape of a field, strict in how fields agree.
+
+mod attempt;
+mod conduct;
+mod costs;
+mod improvers;
+mod lineage;
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use rsilab_record::ClaimName::{self, ActualExecution, AssessmentIntegrity, ScientificReplay};
+use rsilab_record::{Arm, FindingCode, Part};
+
+use self::attempt::Attempt;
+use super::shapes::{affirmed, is_nothing, mentions, name, placeholders_within, required};
+use super::{CheckKind, Log};
+use crate::document::{Content, Node, Place};
+use crate::format::fields::{COMPARISONS, UNSEEN};
+use crate::words::{count, quoted};
+
+pub const RUN_KEYS: [&str; 7] = [
+    "run_id",
+    "scenario_version",
+    "condition_and_reset",
+    "claim_scope",
+    "attempts",
+    "independent_assessment",
+    "exposure_ledger_and_missing_records",
+];
+const BLOCKS: [&[ClaimName]; 7] = [
+    &[ActualExecution],
+    &[ScientificReplay, AssessmentIntegrity],
+    &[ScientificReplay],
+    &[],
+    &[ActualExecution],
+    COMPARISONS,
+    UNSEEN,
+];
+const EXPORT_VERSION: f64 = 1.0;
+
+#[derive(Default)]
+pub struct Runs {
+    places: HashMap<String, Place>,
+    runs: usize,
+    attempts: usize,
+    shows_recursion: bool,
+    /// A control's record may name its study's claim, which then needs some other run to bear it out.
+    control_claiming_recursion: Option<Place>,
+}
+
+struct Run<'a> {
+    root: &'a Node,
+    /// Written by `rsilab export`, whose fields have one known meaning.
+    is_own: bool,
+    arm: Option<Arm>,
+    claims: Vec<String>,
+    attempts: Vec<Attempt<'a>>,
+}
+
+impl Runs {
+    pub fn add(&mut self, root: &Node, log: &mut Log) {
+        for root in root.get("runs").unwrap_or(root).items() {
+            self.runs += 1;
+            let Some(run) = Run::read(root, log) else { continue };
+            if let Some(id) = root.get("run_id").and_then(name)
+                && let Some(first) = self.places.insert(id.into(), root.place.clone())
+            {
+                let message = format!("the run id {} is also used at {first}. Give each run its own.", quoted(id));
+                log.fault(FindingCode::RecordMismatch, root.place_of("run_id"), message);
+            }
+            self.attempts += run.attempts.len();
+            lineage::check(&run, log);
+            self.shows_recursion |= improvers::check(&run, log);
+            costs::check(&run, log);
+            conduct::check(&run, log);
+            if run.is_control()
+                && mentions(&run.claims, &["mechanism", "recurs"])
+                && !mentions(&run.claims, &["overall"])
+            {
+                self.control_claiming_recursion.get_or_insert(root.place.clone());
+            }
+        }
+    }
+
+    pub fn finish(self, path: &Path, log: &mut Log) -> CheckKind {
+        if self.runs == 0 {
+            log.faults.add(path.display(), "there are no runs. Write one record for each.");
+        }
+        if let Some(place) = self.control_claiming_recursion.filter(|_| !self.shows_recursion) {
+            let message =
+                "`claim_scope` claims recursion, but this arm's improver is fixed and no run here revises one.";
+            log.fault(FindingCode::UnchangedImprover, place, message);
+        }
+        log.lines.push(format!("{} with {}.", count(self.runs, "run"), count(self.attempts, "attempt")));
+        log.lines.push("Records speak for themselves alone, so they never support actual_execution.".into());
+        CheckKind::Runs
+    }
+}
+
+impl<'a> Run<'a> {
+    fn read(root: &'a Node, log: &mut Log) -> Option<Self> {
+        if !root.is_map() {
+            log.faults.add(&root.place, "a run must be an object with the contract's fields.");
+            return None;
+        }
+        let version = root.get("format_version").filter(|_| root.get("condition_and_reset.lineage").is_some());
+        if let Some(version) = version.filter(|version| version.number() != Some(EXPORT_VERSION)) {
+            log.faults.add(&version.place, "this rsilab reads version 1 of its own run records. Use a newer rsilab.");
+            return None;
+        }
+        let is_own = version.is_some();
+        for (key, blocks) in RUN_KEYS.into_iter().zip(BLOCKS) {
+            // A run that has not been assessed, or that claims nothing, may say so with null.
+            if ["claim_scope", "independent_assessment"].contains(&key) && root.get(key).is_some_and(Node::is_blank) {
+                continue;
+            }
+            if let Some(value) = required(root, key, key, blocks, log).filter(|_| !is_own && key != "attempts") {
+                placeholders_within(value, key, log);
+            }
+        }
+        let condition = root.get("condition_and_reset");
+        let arm = condition.and_then(|node| node.get("arm").unwrap_or(node).text()).and_then(arm);
+        let claims = root.get("claim_scope").map(affirmed).unwrap_or_default();
+        let branches = root.get("checkpoint_branch_refs");
+        if branches.is_some_and(|node| !node.is_blank()) {
+            let value =
+                required(root, "checkpoint_branch_refs", "checkpoint_branch_refs", &[ClaimName::RevisionEffect], log);
+            value.inspect(|value| placeholders_within(value, "checkpoint_branch_refs", log));
+        }
+        if claims.windows(2).any(|words| words == ["revision", "effect"]) && branches.is_none_or(is_nothing) {
+            let message = "a claim of a revision's effect needs `checkpoint_branch_refs`. Add them, or drop the claim.";
+            log.faults.add(root.place_of("claim_scope"), message);
+        }
+        let attempts = match root.get("attempts") {
+            Some(Node { content: Content::List(items), .. }) => items,
+            Some(other) if name(other).is_some() || other.is_map() => {
+                log.faults.add(&other.place, "`attempts` must be a list, with one object for each attempt.");
+                return None;
+            }
+            _ => return None,
+        };
+        let attempts = attempts.iter().filter_map(|node| Attempt::read(node, is_own, log)).collect();
+        Some(Self { root, is_own, arm, claims, attempts })
+    }
+
+    /// Whether the arm keeps its improver fixed by design.
+    fn is_control(&self) -> bool {
+        self.arm.is_some_and(|arm| !arm.installs().contains(&Part::Improver))
+    }
+
+    /// Lists something that an honest run may show, or fails it if the run claims the opposite.
+    fn observe(&self, code: FindingCode, place: &Place, message: &str, contradicts: bool, log: &mut Log) {
+        let id = self.root.get("run_id").and_then(name).map_or(String::new(), |id| format!("in run {}, ", quoted(id)));
+        match contradicts {
+            true => log.fault(code, place, format!("{id}{message}, against its `claim_scope`. Drop that claim.")),
+            false => log.listed.add_coded(code, place, format!("{id}{message}.")),
+        }
+    }
+}
+
+/// The arm whose name the text starts with, as in `frozen-I, reset from the start`.
+fn arm(text: &str) -> Option<Arm> {
+    let text = text.trim().to_lowercase().replace(['_', ' '], "-");
+    let is_named = |arm: &Arm| match text.strip_prefix(arm.name()) {
+        Some(rest) => {
+            ["", "-i", "-improver", "-arm", "-control"].contains(&rest.split([',', ';', ':']).next().unwrap_or(""))
+        }
+        None => false,
+    };
+    Arm::ALL.into_iter().find(is_named)
+}

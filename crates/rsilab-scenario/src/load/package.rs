@@ -1,0 +1,139 @@
+//! Completes a draft with the defaults and overrides, into the plan and its artifacts.
+
+use rsilab_record::{
+    AbilityPlan, Analysis, Arm, Cost, FORMAT_VERSION, Limits, Material, Partition, Plan, Provenance, Task, Tuning,
+};
+
+use super::{Artifacts, Draft, Overrides, Package, start, transfer_limit};
+use crate::format::{Budget, Scenario};
+use crate::source::{self, Source};
+use crate::{Error, bounds, defaults};
+
+impl Draft<'_> {
+    /// `None` only if there is a fault, found here or before.
+    pub fn finish(self, text: String, overrides: &Overrides, faults: &mut Error) -> Option<Package> {
+        check_overrides(overrides, faults);
+        let mut artifacts = Artifacts::default();
+        let start = start::read(self.folder, self.root, &self.value, &mut artifacts, faults);
+        let scenario = match serde_json::from_value::<Scenario>(self.value) {
+            Ok(scenario) => scenario,
+            Err(error) if faults.faults.is_empty() => {
+                return faults.keep(Err(Error::new(&self.root.place, error.to_string())));
+            }
+            Err(_) => return None,
+        };
+        let (start, optimizer) = start?;
+        let (source, sides) = (self.source?, self.sides?);
+        let Scenario { scientific_problem: problem, source_manifest: manifest, feedback_contract: feedback, .. } =
+            &scenario;
+        let (controls, analysis) = (&scenario.controls_and_total_resources, &scenario.analysis_plan);
+        let repetitions = &analysis.independent_group_count_and_repetitions;
+        let (judge, queries) = (source.judge(), feedback.queries_per_case);
+
+        let chosen = overrides.arms.as_ref().unwrap_or(&controls.arms);
+        if chosen.is_empty() {
+            faults
+                .add(self.root.place_of("controls_and_total_resources.arms"), "there are no arms. Name at least one.");
+        }
+        let share = defaults::queries_share(judge, queries, sides.development.cases().len() as u64);
+        let attempts = overrides.attempts.or(controls.budget.attempts).unwrap_or(defaults::ATTEMPTS);
+        let ability = &scenario.assessment.improvement_test_workspaces.budget;
+        let ability_attempts = ability.attempts.unwrap_or(defaults::ABILITY_ATTEMPTS);
+        let ability_shares = (ability_attempts * defaults::ABILITY_SHARES).div_ceil(defaults::ABILITY_ATTEMPTS);
+        let candidates = source::most_candidates(&sides.development);
+        let plan = Plan {
+            version: FORMAT_VERSION,
+            task: Task {
+                judge,
+                description: problem.description.clone().unwrap_or_default(),
+                outcome: problem.outcome.clone(),
+                unit: problem.unit.clone(),
+                direction: problem.direction,
+                failure_score: problem.failure_score,
+            },
+            seed: overrides.seed.or(repetitions.seed).unwrap_or(defaults::SEED),
+            arms: Arm::ALL.into_iter().filter(|arm| chosen.contains(arm)).collect(),
+            lineages: overrides.lineages.or(repetitions.lineages).unwrap_or(defaults::LINEAGES),
+            budget: cost(&controls.budget, attempts, attempts.max(defaults::FEWEST_SHARES), share),
+            limits: Limits {
+                queries_per_case: queries,
+                steps_per_case: feedback.steps_per_case.unwrap_or(defaults::steps_per_case(judge, queries, candidates)),
+                steps_per_attempt: feedback.steps_per_attempt,
+                history_bytes: feedback.history_megabytes * bounds::MEGABYTE,
+                seconds_per_case: feedback.seconds_per_case,
+                seconds_per_attempt: feedback.seconds_per_attempt,
+                memory_megabytes: feedback.memory_megabytes,
+            },
+            start,
+            tuning: Tuning { optimizer, every: controls.tuning.every.unwrap_or(defaults::TUNING_EVERY) },
+            development: partition(&sides.development, &mut artifacts),
+            protected: partition(&sides.protected, &mut artifacts),
+            ability: (!sides.workspaces.is_empty()).then(|| AbilityPlan {
+                budget: cost(ability, ability_attempts, ability_shares, share),
+                workspaces: sides.workspaces,
+            }),
+            analysis: Analysis {
+                margin: analysis.smallest_meaningful_effect,
+                alpha: analysis.analysis_unit_and_uncertainty.alpha.unwrap_or(defaults::ALPHA),
+                repeats: repetitions.repeats.unwrap_or(defaults::repeats(judge)),
+                replay_tolerance: scenario.acceptance_checks.replay_tolerance.unwrap_or(defaults::REPLAY_TOLERANCE),
+            },
+            derivations: self.derivations,
+            prior_exposure: scenario.assessment.human_team_exposure_ledger.clone(),
+            // The others concern labels, which must not change the plan.
+            unknowns: self.unknowns.into_iter().filter(|unknown| !unknown.blocks.is_empty()).collect(),
+        };
+        let known = |text: &Option<String>| text.clone().unwrap_or("unknown".into());
+        let provenance = Provenance {
+            scenario_id: scenario.scenario_id.clone(),
+            scenario: text,
+            data_file: source.data_file,
+            origin: known(&manifest.origin),
+            credit: known(&manifest.credit),
+            rights: known(&manifest.rights),
+            limitations: manifest.limitations.clone(),
+            restricted: manifest.restricted,
+        };
+        let warnings = warnings(&plan, &source, &sides.development);
+        let (development, protected) = (sides.development, sides.protected);
+        Some(Package { plan, provenance, development, protected, artifacts: artifacts.0, warnings })
+    }
+}
+
+fn partition(material: &Material, artifacts: &mut Artifacts) -> Partition {
+    let cases = material.cases().into_iter().map(|case| (case.id.clone(), case.family.clone())).collect();
+    Partition { material: artifacts.add(material), cases }
+}
+
+fn cost(budget: &Budget, attempts: u64, shares: u64, queries_share: u64) -> Cost {
+    let auto = |share: u64| share.saturating_mul(shares).min(Cost::MAX);
+    Cost {
+        queries: budget.queries.unwrap_or(auto(queries_share)),
+        steps: budget.steps.unwrap_or(auto(defaults::STEPS_SHARE)),
+        tokens: budget.tokens.unwrap_or(defaults::TOKENS),
+        attempts,
+    }
+}
+
+fn check_overrides(overrides: &Overrides, faults: &mut Error) {
+    for (flag, value, least, most) in [
+        ("--lineages", overrides.lineages.map(u64::from), 1, bounds::LINEAGES),
+        ("--attempts", overrides.attempts, 1, bounds::ATTEMPTS),
+        ("--seed", overrides.seed, 0, Cost::MAX),
+    ] {
+        if let Some(value) = value.filter(|value| !(least..=most).contains(value)) {
+            faults.add(flag, format!("{value} is out of range. Give a number from {least} to {most}."));
+        }
+    }
+}
+
+fn warnings(plan: &Plan, source: &Source, development: &Material) -> Vec<String> {
+    let mut warnings = source.warnings.clone();
+    warnings.extend(transfer_limit(source, plan.protected.families().len()));
+    let signed = |outcome| plan.task.direction.signed(outcome);
+    if source::outcomes(development).any(|outcome| signed(outcome) < signed(plan.task.failure_score)) {
+        warnings
+            .push("`failure_score` is better than some development outcomes, so a program can gain by failing.".into());
+    }
+    warnings
+}

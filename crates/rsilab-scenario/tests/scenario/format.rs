@@ -1,0 +1,230 @@
+use std::fs;
+use std::path::Path;
+
+use rsilab_record::FindingCode::{GroupLeakage, InvalidFormat};
+use rsilab_record::{Arm, ClaimName, Files};
+use rsilab_scenario::*;
+
+use crate::fixture::*;
+
+fn repository(path: &str) -> std::path::PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path)
+}
+
+#[test]
+fn the_published_schema_is_current() {
+    let path = repository("schema/scenario.schema.json");
+    if std::env::var_os("UPDATE_SCHEMA").is_some() {
+        fs::write(&path, schema()).unwrap();
+    }
+    assert!(fs::read_to_string(path).unwrap() == schema(), "run this test with UPDATE_SCHEMA=1");
+}
+
+#[test]
+fn the_manual_names_every_key() {
+    fn keys(schema: &serde_json::Value, found: &mut Vec<String>) {
+        for (key, inner) in schema["properties"].as_object().into_iter().flatten() {
+            found.push(key.clone());
+            [inner, &inner["anyOf"][0]].into_iter().for_each(|inner| keys(inner, found));
+        }
+    }
+    let (manual, mut found) = (fs::read_to_string(repository("docs/scenario.md")).unwrap(), Vec::new());
+    keys(&serde_json::from_str(&schema()).unwrap(), &mut found);
+    assert!(found.len() > 50);
+    found.retain(|key| !manual.contains(&format!("{key}`")));
+    assert_eq!(found, Vec::<String>::new());
+}
+
+#[test]
+fn what_init_writes_loads_passes_and_blocks_nothing() {
+    let lab = Lab::with_pool();
+    let Package { plan, artifacts, development, protected, warnings, provenance } = lab.load().unwrap();
+    assert_eq!((plan.development.families().len(), plan.protected.families().len()), (4, 4));
+    assert_eq!((&plan.unknowns[..], &warnings[..], provenance.scenario_id.as_str()), (&[][..], &[][..], "study"));
+    let (start, tuning) = (&plan.start, &plan.tuning);
+    for id in [
+        start.program,
+        start.improver,
+        start.history,
+        tuning.optimizer,
+        plan.development.material,
+        plan.protected.material,
+    ] {
+        assert_eq!(artifacts.iter().filter(|artifact| artifact.id == id).count(), 1);
+    }
+    for (material, partition) in [(development, &plan.development), (protected, &plan.protected)] {
+        assert!(material.cases().iter().map(|case| &case.id).eq(partition.cases.keys()));
+    }
+    let workspaces = plan.ability.unwrap().workspaces;
+    let mut dealt: Vec<_> =
+        workspaces.iter().flat_map(|workspace| workspace.query.iter().chain(&workspace.audit)).collect();
+    dealt.sort();
+    assert_eq!((workspaces.len(), dealt), (2, plan.protected.cases.keys().collect()));
+    let report = assert_finds(&lab.dir(), &[], &[]);
+    assert!(report.runnable && report.blocked.is_empty());
+    assert!(report.lines.last().unwrap().contains("certifies no execution or benefit"));
+}
+
+#[test]
+fn labs_lengths_alternate() {
+    let lab = Lab::new();
+    let initialised = lab.init(InitRequest::Labs).unwrap();
+    let lengths = defaults::labs_lengths();
+    let ids = |skip| lengths.iter().skip(skip).step_by(2).map(|length| format!("N{length:03}")).collect::<Vec<_>>();
+    assert_eq!((initialised.development, initialised.protected), (ids(0), ids(1)));
+    assert_eq!(lab.load().unwrap().plan.task.outcome, "merit_factor");
+}
+
+#[test]
+fn related_groups_can_be_declared_one_family() {
+    let package = package("t.csv", table(), PoolRequest { one_family: true, ..request() }).unwrap();
+    assert_eq!((package.plan.development.cases.len(), package.plan.protected.cases.len()), (16, 0));
+    assert!(package.warnings[0].contains("one family") && package.plan.ability.is_none());
+}
+
+#[test]
+fn init_overwrites_nothing_and_leaves_nothing_behind() {
+    let lab = Lab::with_pool();
+    let before = lab.yaml();
+    assert_says(lab.init(InitRequest::Labs), &["already exists"]);
+    assert_eq!(lab.yaml(), before);
+
+    let lab = Lab::new();
+    fs::create_dir(lab.dir()).unwrap();
+    let own = lab.write("study/improver.star", "mine");
+    assert_says(lab.init(InitRequest::Labs), &["improver.star", "in the way"]);
+    assert_eq!((fs::read_dir(lab.dir()).unwrap().count(), fs::read_to_string(own).unwrap()), (1, "mine".into()));
+}
+
+#[test]
+fn automatic_budgets_grow_with_the_attempts_and_typed_ones_do_not() {
+    let lab = Lab::with_pool();
+    let budget =
+        |attempts| load(&lab.dir(), &Overrides { attempts: Some(attempts), ..Default::default() }).unwrap().plan.budget;
+    assert_eq!((budget(200).queries, budget(200).steps), (2 * budget(100).queries, 2 * budget(100).steps));
+    assert_eq!((budget(1).queries, budget(1).attempts), (budget(defaults::FEWEST_SHARES).queries, 1));
+    lab.write("study/scenario.yaml", lab.yaml().replace("queries: auto", "queries: 777"));
+    assert_eq!(budget(200).queries, 777);
+
+    let arms = Some(vec![Arm::Frozen, Arm::Recursive, Arm::Frozen]);
+    let plan = load(&lab.dir(), &Overrides { arms, seed: Some(9), ..Default::default() }).unwrap().plan;
+    assert_eq!((plan.arms, plan.protected), (vec![Arm::Recursive, Arm::Frozen], lab.load().unwrap().plan.protected));
+    assert_says(load(&lab.dir(), &Overrides { seed: Some(u64::MAX), ..Default::default() }), &["--seed"]);
+}
+
+#[test]
+fn the_start_may_have_shared_and_pinned_files_a_history_and_an_optimiser() {
+    let lab = Lab::with_pool();
+    for (name, text) in [("lib.star", "x = 1\n"), ("tune.star", "y = 2\n"), ("h.json", "[ {\"a\": 1.0} ]")] {
+        lab.write(&format!("study/{name}"), text);
+    }
+    lab.edit("[program.star]", "[program.star, ./lib.star]").edit("[improver.star]", "[improver.star, lib.star]");
+    lab.edit("pinned: []", "pinned: [lib.star]").edit("history: null", "history: h.json");
+    let Package { plan, artifacts, .. } = lab.edit("optimizer: []", "optimizer: [tune.star]").load().unwrap();
+    let bytes = |id| &artifacts.iter().find(|artifact| artifact.id == id).unwrap().bytes;
+    assert_eq!((&plan.start.shared, &plan.start.pinned), (&names("lib.star"), &names("lib.star")));
+    assert_eq!(bytes(plan.start.history), br#"[{"a":1.0}]"#);
+    assert_eq!(serde_json::from_slice::<Files>(bytes(plan.tuning.optimizer)).unwrap()["tune.star"], "y = 2\n");
+}
+
+#[test]
+fn unknown_blocks_claims_and_labels_leave_the_plan_alone() {
+    let lab = Lab::with_pool();
+    let before = lab.load().unwrap().plan;
+    assert_eq!(
+        lab.edit("credit: unknown", "credit: A. Chemist").edit("id: study", "id: other").load().unwrap().plan,
+        before
+    );
+    lab.edit(&format!("effect: {}", before.analysis.margin.unwrap()), "effect: unknown")
+        .edit("ledger: []", "ledger: unknown");
+    let plan = lab.load().unwrap().plan;
+    assert_eq!(plan.analysis.margin, None);
+    assert!(
+        plan.unknowns[0].blocks.contains(&ClaimName::Transfer)
+            && plan.unknowns[1].blocks.contains(&ClaimName::OverallEffect)
+    );
+    assert_eq!(assert_finds(&lab.dir(), &[], &[]).blocked, plan.unknowns);
+}
+
+#[test]
+fn a_faulty_scenario_is_named_by_place_and_cause() {
+    for (from, to, parts) in [
+        (
+            "queries_per_case:",
+            "querys_per_case:",
+            &["unknown key \"querys_per_case\"", "Did you mean `queries_per_case`"][..],
+        ),
+        (
+            "schema_version: 1",
+            "schema_version: 1\nalpha: 1",
+            &["belongs at `analysis_plan.analysis_unit_and_uncertainty.alpha`"],
+        ),
+        ("schema_version: 1", "schema_version: 2", &["newer rsilab"]),
+        ("direction: maximize", "direction: unknown", &["maximize or minimize"]),
+        ("  seed: ", "  seed: 2\n    seed: ", &["appears twice"]),
+        ("  lineages: ", "  lineages: -", &["whole number from 1"]),
+        ("rights: unknown", "rights: <licence>", &["placeholder"]),
+        ("baseline_evidence: computed", "", &["`baseline_evidence` is missing"]),
+        ("[recursive", "[recursiv", &["one of recursive, frozen"]),
+        ("[program.star]", "[../table.csv]", &["leaves the scenario's folder"]),
+        ("[program.star]", "[program.star, data.csv]", &["is the data"]),
+        ("[program.star]", "[absent.star]", &["cannot be read"]),
+        ("pinned: []", "pinned: [other.star]", &["not a file of the program"]),
+        ("derivations: []", "derivations: [[s1, s99]]", &["no group or family \"s99\""]),
+        ("families: [f", "families: [x", &["on neither list", "the data has no family \"x"]),
+    ] {
+        let lab = Lab::with_pool();
+        let line = lab.yaml().lines().position(|line| line.contains(from)).unwrap() + 1;
+        let message = assert_says(lab.edit(from, to).load(), parts);
+        let at = |line: usize| message.contains(&format!("scenario.yaml:{line}:"));
+        assert!(to.is_empty() || at(line) || to.contains('\n') && at(line + 1), "line {line} not in: {message}");
+        assert!(!assert_finds(&lab.dir(), &[InvalidFormat], &[]).runnable);
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_link_cannot_leave_the_folder() {
+    let lab = Lab::with_pool();
+    std::os::unix::fs::symlink(lab.write("outside.star", "x = 1"), lab.dir().join("link.star")).unwrap();
+    assert_says(lab.edit("[program.star]", "[link.star]").load(), &["leaves the scenario's folder"]);
+}
+
+#[test]
+fn one_pass_finds_faults_of_every_kind() {
+    let lab = Lab::with_pool();
+    let family = lab.load().unwrap().protected.cases()[0].family.clone();
+    lab.edit("    families: [", &format!("    families: [{family}, "));
+    let package = lab.load().unwrap();
+    assert!(leaks(&package.development, &package.protected, &[])[0].cause.contains("on both sides"));
+    lab.edit("unit:", "unti:").edit("direction: maximize", "direction: up").edit("[program.star]", "[absent.star]");
+    assert_eq!(assert_finds(&lab.dir(), &[InvalidFormat, GroupLeakage], &[]).faults, 4);
+}
+
+#[test]
+fn a_family_cannot_be_on_both_sides_of_a_workspace() {
+    let lab = Lab::with_pool();
+    let plan = lab.load().unwrap().plan;
+    let workspace = &plan.ability.unwrap().workspaces[0];
+    let [query, audit] =
+        [&workspace.query[0], &workspace.audit[0]].map(|id| format!("- [{}]", plan.protected.cases[id]));
+    assert_says(lab.edit(&audit, &query).load(), &["in the workspaces twice"]);
+}
+
+#[test]
+fn documents_that_expand_or_nest_without_bound_are_refused() {
+    let lab = Lab::new();
+    let levels = (1..40).map(|level| format!("a{level}: &a{level} [*a{0}, *a{0}, *a{0}]\n", level - 1));
+    assert_says(
+        check(&lab.write("a.yaml", format!("a0: &a0 [x]\n{}", levels.collect::<String>()))),
+        &["aliases expand"],
+    );
+    let chain = (1..200).map(|level| format!("a{level}: &a{level} [*a{}]\n", level - 1));
+    assert_says(check(&lab.write("b.yaml", format!("a0: &a0 [x]\n{}", chain.collect::<String>()))), &["nest"]);
+    assert_says(check(&lab.write("c.yaml", "a: &a [*a]")), &["c.yaml:1:"]);
+    for name in ["d.yaml", "d.json"] {
+        assert_says(check(&lab.write(name, "[".repeat(20_000) + &"]".repeat(20_000))), &[name]);
+    }
+    assert_says(check(&lab.write("e.json", "")), &["empty"]);
+    assert_says(check(&lab.dir()), &["no such file"]);
+}
