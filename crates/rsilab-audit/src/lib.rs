@@ -1,1 +1,85 @@
 //! Evidence in, findings and claims out.
+//!
+//! Invariant: the audit is a pure function of the plan, the events and the side log. It has no clock, disk or model,
+//! and shares no code with the runner, whose bookkeeping it does again. Memory grows with lineages and generations,
+//! not with attempts.
+
+mod arms;
+mod claims;
+mod contrasts;
+mod findings;
+mod ladder;
+mod lineage;
+mod phases;
+mod planning;
+mod record;
+
+use std::collections::BTreeMap;
+
+use rsilab_record::{Arm, ClaimName, ContentId, Cost, Finding, Standing};
+use serde::Serialize;
+
+pub use crate::arms::{ArmSummary, Baseline};
+pub use crate::claims::{Claim, Status};
+pub use crate::contrasts::{Contrast, Scope, decimals};
+pub use crate::ladder::{Generation, Probes, Rung};
+pub use crate::planning::{Forecast, forecast};
+pub use crate::record::{Record, Sealing};
+
+/// What `rsilab report --json` prints. It holds no time, name or path, so equal studies give equal audits.
+#[derive(Debug, Serialize)]
+pub struct Audit {
+    pub study: ContentId,
+    /// False while a command is writing, and after one was stopped.
+    pub finished: bool,
+    pub standing: Standing,
+    pub standing_reasons: Vec<String>,
+    pub groups: Split,
+    pub families: Split,
+    pub baseline: Baseline,
+    pub arms: BTreeMap<Arm, ArmSummary>,
+    pub generations: Vec<Generation>,
+    pub claims: BTreeMap<ClaimName, Claim>,
+    pub findings: Vec<Finding>,
+    /// Limits of the design that a reader should know.
+    pub disclosures: Vec<String>,
+    /// The runner's own scoring, probes, ability test and branches, for which no lineage was charged.
+    pub audit_spent: Cost,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Split {
+    pub development: Vec<String>,
+    #[serde(rename = "final")]
+    pub protected: Vec<String>,
+}
+
+impl Record<'_> {
+    pub fn audit(mut self, sealing: Sealing) -> Audit {
+        self.close(sealing);
+        let generations = ladder::generations(&self);
+        let found = findings::gather(&self, &generations);
+        let plan = self.plan;
+        let split = |names: fn(&rsilab_record::Partition) -> Vec<String>| Split {
+            development: names(&plan.development),
+            protected: names(&plan.protected),
+        };
+        let shared = plan.start.shared.join(", ");
+        let disclosure = format!("{shared} belongs to both program and improver, so no effect is that of one alone.");
+        Audit {
+            study: self.plan_id,
+            finished: self.sealed && self.phases.frozen.is_some(),
+            standing: self.phases.opened.as_ref().map_or(Standing::Development, |opened| opened.standing),
+            standing_reasons: self.standing_reasons(),
+            groups: split(|partition| partition.cases.keys().cloned().collect()),
+            families: split(|partition| partition.families().into_iter().map(str::to_owned).collect()),
+            baseline: arms::baseline(&self),
+            arms: plan.arms.iter().map(|&arm| (arm, arms::summary(&self, arm))).collect(),
+            claims: claims::decide(&self, &generations, &found),
+            disclosures: Vec::from_iter((!shared.is_empty()).then_some(disclosure)),
+            audit_spent: self.audit_spent,
+            findings: found.into_list(),
+            generations,
+        }
+    }
+}

@@ -1,1 +1,36 @@
-//! The broker, the arms, a study's phases and replay.
+//! Runs studies: the broker, installation, the arms, the phases and replay.
+//!
+//! Invariant: every chain of events is a pure function of the plan and of the chains before it. One piece of code
+//! writes a chain, resumes it and replays it. The runner has no opinion about quality and makes no claim.
+
+mod arms;
+mod attempt;
+mod broker;
+mod clock;
+mod crew;
+mod error;
+mod executor;
+mod install;
+mod job;
+mod journal;
+mod lineage;
+mod pilot;
+mod plan_change;
+mod probe;
+mod reference;
+mod replay;
+mod scoring;
+mod starters;
+mod state;
+mod study;
+mod wall;
+mod worker;
+
+pub use error::Error;
+pub use executor::{Executor, Progress};
+pub use pilot::{Pilot, pilot};
+pub use replay::{Divergence, Replay, replay, trace};
+pub use starters::starter;
+pub use study::{BranchRequest, Study, check_start};
+pub use wall::record_exposure;
+pub use worker::{WORKER_COMMAND, serve};

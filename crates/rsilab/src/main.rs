@@ -1,6 +1,7 @@
 //! The command line: parse, call, print. This is the only crate that prints, reads the environment or exits.
 
 mod commands;
+mod environment;
 mod output;
 
 use std::process::ExitCode;
@@ -21,8 +22,12 @@ struct Arguments {
 }
 
 fn main() -> ExitCode {
+    if std::env::args_os().nth(1).is_some_and(|argument| argument == rsilab_runner::WORKER_COMMAND) {
+        // A worker's only way to end is for its parent to hang up.
+        return ExitCode::from(u8::from(rsilab_runner::serve().is_err()));
+    }
     match Arguments::try_parse() {
         Ok(arguments) => output::finish(arguments.command.run(), arguments.json),
-        Err(error) => output::usage(&error, std::env::args_os().any(|argument| argument == "--json")),
+        Err(error) => output::usage(&error),
     }
 }

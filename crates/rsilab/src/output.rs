@@ -42,17 +42,26 @@ pub fn finish(result: anyhow::Result<Output>, as_json: bool) -> ExitCode {
     }
 }
 
-pub fn usage(error: &clap::Error, as_json: bool) -> ExitCode {
+pub fn usage(error: &clap::Error) -> ExitCode {
     if !error.use_stderr() {
         error.exit();
     }
-    fail(&error.to_string(), as_json)
+    fail(&error.to_string(), wants_json())
+}
+
+pub fn stopped(advice: &str) {
+    fail(&format!("\n{advice}"), wants_json());
+}
+
+/// For when the arguments have not been parsed, or are out of reach.
+fn wants_json() -> bool {
+    std::env::args_os().any(|argument| argument == "--json")
 }
 
 fn fail(message: &str, as_json: bool) -> ExitCode {
     say(message);
     if as_json {
-        print_to(std::io::stdout(), &json!({ "error": message.trim_start_matches("error: ").trim_end() }).to_string());
+        print_to(std::io::stdout(), &json!({ "error": message.trim_start_matches("error: ").trim() }).to_string());
     }
     ExitCode::from(2)
 }

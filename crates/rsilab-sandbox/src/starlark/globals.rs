@@ -14,7 +14,8 @@ use super::host::write_log;
 
 pub static GLOBALS: LazyLock<Globals> = LazyLock::new(|| {
     use LibraryExtension::{Filter, Json, Map, Partial, SetType, StructType, Typing};
-    let mut builder = GlobalsBuilder::extended_by(&[StructType, Map, Filter, Partial, Json, SetType, Typing]).with(additions);
+    let mut builder =
+        GlobalsBuilder::extended_by(&[StructType, Map, Filter, Partial, Json, SetType, Typing]).with(additions);
     builder.namespace("math", |math| {
         math_functions(math);
         math.set("pi", std::f64::consts::PI);

@@ -1,6 +1,18 @@
 //! One module for each command.
 
+mod assess;
+mod branch;
+mod check;
+mod demo;
+mod export;
+mod exposure;
+mod init;
+mod inspect;
 mod labs;
+mod report;
+mod review;
+mod run;
+mod verify;
 
 use clap::Subcommand;
 
@@ -8,6 +20,34 @@ use crate::output::Output;
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Run a whole study on LABS, in about a minute
+    Demo(demo::Demo),
+    /// Write a scenario folder that runs as it is
+    Init(init::Init),
+    /// Check a scenario, a data set, or run records from any runner
+    Check(check::Check),
+    /// Lock a scenario and develop its arms; the same command resumes
+    Run(run::Run),
+    /// Open the final families, and score the frozen study on them
+    Assess(assess::Assess),
+    /// Say what a study may claim
+    Report(report::Report),
+    /// Check a study or a bundle, and with --replay run it all again
+    Verify(verify::Verify),
+    /// Write a bundle, run records, training traces or a table of scores
+    Export(export::Export),
+    /// List a study's attempts
+    Log(inspect::Log),
+    /// Show a lineage, an attempt, an event or an artifact
+    Show(inspect::Show),
+    /// Show how the program and the improver changed
+    Diff(inspect::Diff),
+    /// List the improver's generations, read one, or sign a verdict on it
+    Review(review::Review),
+    /// Compare a generation with its parent from the moment it was installed
+    Branch(branch::Branch),
+    /// List the exposure ledger, or add to it
+    Exposure(exposure::Exposure),
     /// Score and search low-autocorrelation binary sequences
     #[command(subcommand)]
     Labs(labs::Labs),
@@ -16,6 +56,20 @@ pub enum Command {
 impl Command {
     pub fn run(self) -> anyhow::Result<Output> {
         match self {
+            Self::Demo(command) => command.run(),
+            Self::Init(command) => command.run(),
+            Self::Check(command) => command.run(),
+            Self::Run(command) => command.run(),
+            Self::Assess(command) => command.run(),
+            Self::Report(command) => command.run(),
+            Self::Verify(command) => command.run(),
+            Self::Export(command) => command.run(),
+            Self::Log(command) => command.run(),
+            Self::Show(command) => command.run(),
+            Self::Diff(command) => command.run(),
+            Self::Review(command) => command.run(),
+            Self::Branch(command) => command.run(),
+            Self::Exposure(command) => command.run(),
             Self::Labs(command) => command.run(),
         }
     }

@@ -1,0 +1,180 @@
+//! Claims that compare arms on the final families.
+
+use rsilab_record::{Arm, FindingCode};
+
+use super::{Case, Claim, Status};
+use crate::arms::summary;
+use crate::contrasts::{Contrast, Entrant, Scope};
+
+const CONTROLS: [Arm; 3] = [Arm::Frozen, Arm::Memory, Arm::FixedSearch];
+/// A primary control that fails this much more of its attempts than `recursive` was not given a fair run.
+const HOBBLED: f64 = 0.25;
+
+impl Case<'_> {
+    /// On the final families once they are assessed; until then, for description only, on the development families.
+    fn contrast(&self, a: Arm, b: Entrant) -> Option<Contrast> {
+        let scope = if self.record.phases.assessed.is_some() { Scope::Final } else { Scope::Development };
+        Contrast::between(self.record, Entrant::Arm(a), b, scope)
+    }
+
+    /// For `recursive`, or else the first arm that develops the user's own system.
+    fn progress(&self) -> Option<Contrast> {
+        let arm = self.record.plan.arms.iter().find(|arm| !matches!(arm, Arm::Reference | Arm::FixedSearch))?;
+        self.contrast(*arm, Entrant::Start)
+    }
+
+    pub(super) fn scientific_progress(&self) -> Claim {
+        let progress = self.progress();
+        let tested = || progress.as_ref().map(|contrast| Claim::from_contrast(contrast, "final families"));
+        self.unassessed().or_else(tested).unwrap_or_else(no_own_arm).showing(Vec::from_iter(progress))
+    }
+
+    pub(super) fn transfer(&self) -> Claim {
+        let (Some(progress), Some(opened), None) = (self.progress(), &self.record.phases.opened, self.unassessed())
+        else {
+            return self.unassessed().unwrap_or_else(no_own_arm);
+        };
+        let families = self.record.plan.protected.families();
+        let fresh: Vec<bool> =
+            families.iter().map(|family| opened.unexposed.iter().any(|name| name == family)).collect();
+        let keep = |row: &Vec<f64>| row.iter().zip(&fresh).filter_map(|(cell, fresh)| fresh.then_some(*cell)).collect();
+        let (table, count) =
+            (progress.differences.iter().map(keep).collect(), fresh.iter().filter(|fresh| **fresh).count());
+        let claim = match Contrast::of(
+            self.record.plan,
+            [&progress.a, &progress.b],
+            Scope::Final,
+            table,
+            progress.evidence,
+        ) {
+            Some(contrast) if count >= 2 => {
+                let mut claim = Claim::from_contrast(&contrast, "unexposed families");
+                claim.reasons[0] = format!("On {count} unexposed families, {}", claim.reasons[0]);
+                claim.showing(vec![contrast])
+            }
+            _ => {
+                let reason = format!(
+                    "Transfer needs two or more unexposed families, and this study has {count}. New seeds are not new problems."
+                );
+                Claim::new(Status::NotSupported, reason)
+                    .settled_by("Final families that nobody has developed on, assessed or seen.")
+            }
+        };
+        claim.resting_on([opened.event])
+    }
+
+    pub(super) fn overall_effect(&self, recursion: Status) -> Claim {
+        let arms = &self.record.plan.arms;
+        let others = arms.iter().filter(|arm| **arm != Arm::Recursive);
+        let contrasts: Vec<Contrast> =
+            others.filter_map(|&arm| self.contrast(Arm::Recursive, Entrant::Arm(arm))).collect();
+        let against = |arm: Arm| contrasts.iter().find(|contrast| contrast.b == arm.name());
+        let claim = match (self.unassessed(), against(Arm::Frozen)) {
+            (Some(untested), _) => untested,
+            (None, None) => Claim::new(Status::NotTested, "It takes both a recursive and a frozen arm.")
+                .settled_by("Run the five default arms."),
+            (None, Some(primary)) => {
+                let mut claim = Claim::from_contrast(primary, "final families");
+                for arm in CONTROLS.into_iter().skip(1) {
+                    claim = match against(arm) {
+                        None if claim.status == Status::Supported => claim.overruled(
+                            Status::Inconclusive,
+                            format!("The {arm} control did not run."),
+                            "Run the five default arms.",
+                        ),
+                        Some(other)
+                            if other.status != Status::Supported
+                                && matches!(claim.status, Status::Supported | Status::Inconclusive) =>
+                        {
+                            weakened(claim, other)
+                        }
+                        other => {
+                            claim.reasons.extend(other.map(Contrast::in_words));
+                            claim
+                        }
+                    };
+                }
+                claim.reasons.push(
+                    against(Arm::Reference).map_or("No reference method ran beside it.".to_owned(), Contrast::in_words),
+                );
+                self.attributable(claim, recursion, &CONTROLS)
+            }
+        };
+        claim.showing(contrasts)
+    }
+
+    pub(super) fn external_tuning(&self, recursion: Status) -> Claim {
+        let Some(contrast) = self.contrast(Arm::Recursive, Entrant::Arm(Arm::ExternalTuning)) else {
+            let step = "Run with `recursive` and `external-tuning` among the arms.";
+            return Claim::new(Status::NotTested, "No fixed external optimiser was compared.").settled_by(step);
+        };
+        let tested =
+            || self.attributable(Claim::from_contrast(&contrast, "final families"), recursion, &[Arm::ExternalTuning]);
+        self.unassessed().unwrap_or_else(tested).showing(vec![contrast])
+    }
+
+    /// A difference can be put down to recursion only if there was recursion, and the controls had a fair run.
+    fn attributable(&self, claim: Claim, recursion: Status, controls: &[Arm]) -> Claim {
+        let failing = |arm| {
+            let summary = summary(self.record, arm);
+            summary.failed_attempts as f64 / summary.attempts.max(1) as f64
+        };
+        let favours = matches!(claim.status, Status::Supported | Status::Inconclusive);
+        if let Some(arm) = controls.iter().find(|arm| self.faults.unmatched.contains(arm)) {
+            let step = "An improver that uses its budget in every arm, or a budget that binds on queries or steps.";
+            claim.overruled(
+                Status::NotSupported,
+                format!("The budget of {arm} does not match, so no difference can be put down to recursion."),
+                step,
+            )
+        } else if let Some(arm) = controls.iter().find(|arm| self.faults.has_in(FindingCode::UndeclaredCode, **arm)) {
+            let step = "An improver that runs no other improver unless ctx.editable holds \"improver\".";
+            claim.overruled(
+                Status::NotSupported,
+                format!("The {arm} control ran other improvers' code, so it is no control."),
+                step,
+            )
+        } else if recursion == Status::NotSupported {
+            claim.overruled(Status::NotSupported, "There was no recursion to have an effect.", "See `recursive_use`.")
+        } else if favours && failing(controls[0]) > failing(Arm::Recursive) + HOBBLED {
+            let reason = format!(
+                "{:.0}% of the attempts of {} crashed or were invalid, so it was no fair control.",
+                100.0 * failing(controls[0]),
+                controls[0]
+            );
+            claim.overruled(
+                Status::NotSupported,
+                reason,
+                "An improver that heeds ctx.editable: `rsilab log` shows the failures.",
+            )
+        } else if claim.status == Status::Supported && recursion != Status::Supported {
+            claim.overruled(Status::Inconclusive, "Recursive use is not established.", "See `recursive_use`.")
+        } else {
+            claim
+        }
+    }
+}
+
+fn no_own_arm() -> Claim {
+    Claim::new(Status::NotTested, "No arm developed the scenario's own system.")
+        .settled_by("Add `recursive` or `frozen` to the arms.")
+}
+
+/// The claim needs all of its contrasts, and this one is not in its favour.
+fn weakened(mut claim: Claim, other: &Contrast) -> Claim {
+    let step = Claim::from_contrast(other, "final families").would_settle;
+    match (other.status, step) {
+        (Status::Inconclusive, Some(step)) if claim.status == Status::Supported => {
+            claim.overruled(Status::Inconclusive, other.in_words(), step)
+        }
+        (Status::Inconclusive, _) => {
+            claim.reasons.push(other.in_words());
+            claim
+        }
+        _ => claim.overruled(
+            Status::NotSupported,
+            other.in_words(),
+            format!("A system that does better than {}.", other.b),
+        ),
+    }
+}

@@ -1,0 +1,96 @@
+//! Claims that compare an old and a new improver, both frozen: the ability test and branches.
+
+use rsilab_record::{Arm, Chain, Side};
+
+use super::{Case, Claim, Status};
+use crate::contrasts::{Contrast, Scope, differences, mean};
+use crate::record::Scores;
+
+impl Case<'_> {
+    /// The new and the old side's scores.
+    fn pair(&self, chain: impl Fn(Side) -> Chain) -> Option<(&Scores, &Scores)> {
+        self.record.scores(chain(Side::New)).zip(self.record.scores(chain(Side::Old)))
+    }
+
+    pub(super) fn improvement_ability(&self) -> Claim {
+        let plan = self.record.plan;
+        let Some(ability) = plan.ability.as_ref().filter(|_| plan.arms.contains(&Arm::Recursive)) else {
+            let step = "A recursive arm, and `improvement_test_workspaces` with at least four final families.";
+            return Claim::new(Status::NotTested, "The plan has no ability test.").settled_by(step);
+        };
+        let mut evidence = Vec::new();
+        let mut cell = |lineage, workspace| {
+            let (new, old) = self.pair(|side| Chain::Ability { lineage, workspace, side })?;
+            evidence.extend([new.event, old.event]);
+            Some(mean(&differences(new, old)))
+        };
+        let rows = (0..plan.lineages)
+            .map(|lineage| (0..ability.workspaces.len() as u32).map(|workspace| cell(lineage, workspace)).collect());
+        let table = rows.collect::<Option<Vec<Vec<f64>>>>();
+        let contrast = table
+            .and_then(|table| Contrast::of(plan, ["last improver", "first improver"], Scope::Final, table, evidence));
+        let Some(contrast) = contrast.filter(|_| self.unassessed().is_none()) else {
+            return self
+                .unassessed()
+                .unwrap_or_else(|| Claim::new(Status::NotTested, "The ability test has no results."));
+        };
+        let mut claim = Claim::from_contrast(&contrast, "workspaces");
+        if self
+            .record
+            .arm(Arm::Recursive)
+            .all(|(_, lineage)| lineage.system.is_some_and(|system| system.improver == plan.start.improver))
+        {
+            claim = claim.overruled(
+                Status::NotSupported,
+                "Every lineage ends with the starting improver.",
+                "See `recursive_use`.",
+            );
+        }
+        claim.showing(vec![contrast])
+    }
+
+    pub(super) fn revision_effect(&self) -> Claim {
+        let branches = &self.record.phases.branches;
+        let contrast = |((declared, branch), number): (&(_, rsilab_record::Branch), u32)| {
+            let pairs =
+                (0..branch.repeats).map(|repeat| self.pair(|side| Chain::Branch { branch: number, repeat, side }));
+            let pairs = pairs.collect::<Option<Vec<_>>>()?;
+            let name = format!("generation {} of recursive/{}", branch.generation, branch.lineage);
+            let evidence =
+                [*declared].into_iter().chain(pairs.iter().flat_map(|(new, old)| [new.event, old.event])).collect();
+            let table = pairs.iter().map(|(new, old)| differences(new, old)).collect();
+            Contrast::of(self.record.plan, [&name, "its parent"], Scope::Development, table, evidence)
+        };
+        let Some(mut contrasts) = branches.iter().zip(0..).map(contrast).collect::<Option<Vec<_>>>() else {
+            return Claim::new(Status::Inconclusive, "A branch was stopped before its end.")
+                .settled_by("Run the same `rsilab branch` command again.");
+        };
+        // Every branch ever run counts, so trying revisions until one wins gains nothing.
+        let adjusted =
+            rsilab_stats::holm(&contrasts.iter().map(|contrast| contrast.p.unwrap_or(1.0)).collect::<Vec<_>>());
+        for (contrast, p) in contrasts.iter_mut().zip(adjusted) {
+            contrast.p = contrast.p.map(|_| p);
+            if p >= self.record.plan.analysis.alpha && matches!(contrast.status, Status::Supported | Status::Harm) {
+                contrast.status = Status::Inconclusive;
+            }
+        }
+        let order = [Status::Supported, Status::Harm, Status::Inconclusive, Status::NoMeaningfulEffect];
+        let Some(deciding) =
+            order.into_iter().find_map(|status| contrasts.iter().find(|contrast| contrast.status == status))
+        else {
+            return Claim::new(Status::NotTested, "No revision was branched.")
+                .settled_by("`rsilab branch`, for one generation.");
+        };
+        let mut claim = Claim::from_contrast(deciding, "development families");
+        claim.reasons[0] = format!("On the development families, {}", claim.reasons[0]);
+        claim
+            .reasons
+            .extend(contrasts.iter().filter(|contrast| !std::ptr::eq(*contrast, deciding)).map(Contrast::in_words));
+        if contrasts.len() > 1 {
+            claim
+                .reasons
+                .push(format!("The {} p-values carry Holm's correction; the intervals do not.", contrasts.len()));
+        }
+        claim.showing(contrasts)
+    }
+}

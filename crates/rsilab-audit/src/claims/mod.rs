@@ -1,0 +1,223 @@
+//! The verdict on each claim. Every path to `supported` is spelled out; anything else falls to a weaker status.
+
+mod effects;
+mod experiments;
+mod mechanism;
+mod trust;
+
+use std::collections::BTreeMap;
+
+use rsilab_record::{ClaimName, EventId, FindingCode};
+use rsilab_stats::MIN_LINEAGES;
+use serde::Serialize;
+
+use crate::findings::Faults;
+use crate::{Contrast, Generation, Record};
+
+const MAX_EVIDENCE: usize = 24;
+
+pub const NO_FINAL_FAMILIES: &str = "No family was held out, so every score is on material that the system has seen. \
+    It can be developed on, but cannot show progress on, or transfer to, unseen problems.";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Supported,
+    NotSupported,
+    NoMeaningfulEffect,
+    Harm,
+    Inconclusive,
+    NotTested,
+    Invalid,
+}
+
+impl From<rsilab_stats::Status> for Status {
+    fn from(status: rsilab_stats::Status) -> Self {
+        match status {
+            rsilab_stats::Status::Supported => Self::Supported,
+            rsilab_stats::Status::NoMeaningfulEffect => Self::NoMeaningfulEffect,
+            rsilab_stats::Status::Harm => Self::Harm,
+            rsilab_stats::Status::Inconclusive => Self::Inconclusive,
+        }
+    }
+}
+
+impl std::fmt::Display for Status {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(f)
+    }
+}
+
+#[derive(Debug, Serialize)]
+pub struct Claim {
+    pub status: Status,
+    /// The one that decided the status comes first.
+    pub reasons: Vec<String>,
+    /// What the verdict speaks for.
+    pub scope: String,
+    pub would_settle: Option<String>,
+    pub evidence: Vec<EventId>,
+    pub contrasts: Vec<Contrast>,
+}
+
+impl Claim {
+    fn new(status: Status, reason: impl Into<String>) -> Self {
+        Self {
+            status,
+            reasons: vec![reason.into()],
+            scope: String::new(),
+            would_settle: None,
+            evidence: Vec::new(),
+            contrasts: Vec::new(),
+        }
+    }
+
+    /// Takes its status from one contrast.
+    fn from_contrast(contrast: &Contrast, columns: &str) -> Self {
+        let mut claim = Self::new(contrast.status, contrast.in_words());
+        let (rows, count) = contrast.shape();
+        if rows < MIN_LINEAGES {
+            claim.reasons.push(format!(
+                "With fewer than {MIN_LINEAGES} lineages, false positives can exceed their stated rate."
+            ));
+        }
+        if count == 1 {
+            claim.reasons.push("With one family, the result speaks for that one problem only.".to_owned());
+        }
+        claim.would_settle = (contrast.status == Status::Inconclusive).then(|| match contrast.size_to_settle {
+            Some(size) if size.lineages > rows || size.families > count => {
+                format!(
+                    "About {} lineages and {} {columns} would detect an effect of the margin's size.",
+                    size.lineages, size.families
+                )
+            }
+            Some(_) => format!(
+                "The effect lies near the edge of what this size can tell: repeat with more lineages and new {columns}."
+            ),
+            None if contrast.margin.is_none() => {
+                "Declare a margin, so that a null can be told from too small a study.".to_owned()
+            }
+            None => format!("At least {MIN_LINEAGES} lineages whose results differ, on several {columns}."),
+        });
+        claim
+    }
+
+    fn settled_by(self, step: impl Into<String>) -> Self {
+        Self { would_settle: Some(step.into()), ..self }
+    }
+
+    fn resting_on(mut self, events: impl IntoIterator<Item = EventId>) -> Self {
+        self.evidence.extend(events.into_iter().take(MAX_EVIDENCE.saturating_sub(self.evidence.len())));
+        self
+    }
+
+    fn showing(self, contrasts: Vec<Contrast>) -> Self {
+        let claim = self.resting_on(contrasts.iter().flat_map(|contrast| contrast.evidence.iter().copied()));
+        Self { contrasts, ..claim }
+    }
+
+    /// Replaces the status, and keeps what was said before as further reasons.
+    fn overruled(mut self, status: Status, reason: impl Into<String>, step: impl Into<String>) -> Self {
+        self.reasons.insert(0, reason.into());
+        Self { status, ..self.settled_by(step) }
+    }
+}
+
+/// What every claim is decided from.
+struct Case<'a> {
+    record: &'a Record<'a>,
+    generations: &'a [Generation],
+    faults: &'a Faults,
+}
+
+pub fn decide(record: &Record<'_>, generations: &[Generation], faults: &Faults) -> BTreeMap<ClaimName, Claim> {
+    let case = Case { record, generations, faults };
+    let (plan, recursive_use) = (record.plan, case.recursive_use());
+    let recursion = recursive_use.status;
+    let unseen = format!("{} final families, at this budget and from this start.", plan.protected.families().len());
+    let claims = [
+        (ClaimName::ScientificReplay, case.scientific_replay(), "The starting program on the development families."),
+        (ClaimName::ScientificProgress, case.scientific_progress(), &unseen),
+        (ClaimName::RecursiveUse, recursive_use, "The mechanism only: it says nothing of benefit."),
+        (
+            ClaimName::ActualExecution,
+            case.actual_execution(),
+            "The record as it was signed; `rsilab verify --replay` runs it again.",
+        ),
+        (
+            ClaimName::ImprovementAbility,
+            case.improvement_ability(),
+            "The last improver against the first, both frozen, in the planned workspaces.",
+        ),
+        (ClaimName::OverallEffect, case.overall_effect(recursion), &unseen),
+        (ClaimName::Transfer, case.transfer(), "Families like the final ones that the ledger shows nobody had met."),
+        (
+            ClaimName::AssessmentIntegrity,
+            case.assessment_integrity(),
+            "What the runner can see: not what people knew, which the standing covers.",
+        ),
+        (
+            ClaimName::RevisionEffect,
+            case.revision_effect(),
+            "The revisions that were branched, on the development families only.",
+        ),
+        (ClaimName::ExternalTuning, case.external_tuning(recursion), &unseen),
+    ];
+    claims
+        .into_iter()
+        .map(|(name, claim, scope)| (name, Claim { scope: scope.to_owned(), ..case.guarded(name, claim) }))
+        .collect()
+}
+
+impl Case<'_> {
+    /// Applies what outranks any claim's own test.
+    fn guarded(&self, name: ClaimName, claim: Claim) -> Claim {
+        let rests_on_split =
+            !matches!(name, ClaimName::ScientificReplay | ClaimName::RecursiveUse | ClaimName::ActualExecution);
+        let unknown = self.record.plan.unknowns.iter().find(|unknown| unknown.blocks.contains(&name));
+        if self.faults.breached && rests_on_split {
+            claim.overruled(
+                Status::Invalid,
+                "Protected outcomes reached development: see the findings.",
+                "A new study, with new final families.",
+            )
+        } else if self.faults.has(FindingCode::RecordMismatch) {
+            claim.overruled(
+                Status::Invalid,
+                "The record does not reconcile: see the findings.",
+                "An intact copy of the record, or a new run.",
+            )
+        } else if self.faults.has(FindingCode::GroupLeakage) && rests_on_split {
+            let step = "Put related groups in one family, and run a new study.";
+            claim
+                .overruled(Status::Invalid, "Related groups lie on both sides of the split.", step)
+                .resting_on(self.record.phases.locked)
+        } else if claim.status != Status::NotTested && !(self.record.sealed && self.record.phases.frozen.is_some()) {
+            claim.overruled(
+                Status::Inconclusive,
+                "The study is unfinished, so nobody has signed it.",
+                "Run the command that was stopped again.",
+            )
+        } else if let Some(unknown) =
+            unknown.filter(|_| matches!(claim.status, Status::Supported | Status::NoMeaningfulEffect))
+        {
+            let reason = format!("The scenario gives `{}` as unknown.", unknown.field);
+            claim.overruled(Status::Inconclusive, reason, "Fill it in, and run a new study.")
+        } else {
+            claim
+        }
+    }
+
+    /// Why a claim about the final families cannot be tested yet.
+    fn unassessed(&self) -> Option<Claim> {
+        if self.record.plan.protected.cases.is_empty() {
+            return Some(
+                Claim::new(Status::NotTested, NO_FINAL_FAMILIES)
+                    .settled_by("Data with at least four unrelated families."),
+            );
+        }
+        let claim =
+            Claim::new(Status::NotTested, "The final families have not been assessed.").settled_by("`rsilab assess`.");
+        self.record.phases.assessed.is_none().then_some(claim)
+    }
+}

@@ -1,0 +1,57 @@
+//! Whether the controls had what the recursive arm had. Equal attempts are not enough.
+
+use rsilab_record::{Arm, FindingCode, Resource};
+
+use super::Faults;
+use crate::{Record, arms};
+
+const RESOURCES: [Resource; 3] = [Resource::Queries, Resource::Steps, Resource::Tokens];
+/// A budget counts as used up from here: an improver cannot spend a remainder smaller than one test.
+const USED_UP: f64 = 0.98;
+const MATCHED: f64 = 0.9;
+/// Steps miss work inside built-in functions. This many times a control's CPU time for each unit charged, and this many
+/// more seconds in each lineage, is more than noise.
+const HIDDEN_WORK: f64 = 10.0;
+const HIDDEN_SECONDS: f64 = 0.5;
+
+pub fn compare(record: &Record<'_>, faults: &mut Faults) {
+    if !record.plan.arms.contains(&Arm::Recursive) {
+        return;
+    }
+    let (budget, ours) = (record.plan.budget, arms::summary(record, Arm::Recursive));
+    for &arm in record.plan.arms.iter().filter(|arm| !matches!(arm, Arm::Recursive | Arm::Reference)) {
+        let theirs = arms::summary(record, arm);
+        let used_up = record.arm(arm).all(|(_, lineage)| {
+            RESOURCES
+                .iter()
+                .any(|&r| budget.get(r) > 0 && lineage.spent.get(r) as f64 >= USED_UP * budget.get(r) as f64)
+        });
+        let share = |resource| theirs.spent.get(resource) as f64 / ours.spent.get(resource) as f64;
+        let short = RESOURCES.into_iter().find(|&resource| share(resource) < MATCHED).filter(|_| !used_up);
+
+        let [(our_cpu, our_rate), (their_cpu, their_rate)] =
+            [(Arm::Recursive, &ours), (arm, &theirs)].map(|(arm, summary)| {
+                let cpu = record.cpu.get(&arm).copied().unwrap_or_default();
+                (cpu, cpu / (summary.spent.steps as f64 + summary.spent.queries as f64).max(1.0))
+            });
+        let hidden = our_rate > HIDDEN_WORK * their_rate && our_cpu - their_cpu > HIDDEN_SECONDS * ours.lineages as f64;
+
+        let message = match short {
+            Some(resource) => format!(
+                "Budgets do not match: {arm} spent {:.0}% of the {resource} that recursive spent, and had budget left.",
+                100.0 * share(resource)
+            ),
+            None if hidden => format!(
+                "Budgets do not match: recursive took over {HIDDEN_WORK} times the CPU time of {arm} for each step charged, \
+                 so it did work that steps do not count."
+            ),
+            None => continue,
+        };
+        faults.unmatched.insert(arm);
+        faults.tell(
+            FindingCode::UnmeteredResources,
+            message,
+            ours.lineage_hashes.iter().zip(&theirs.lineage_hashes).flat_map(|(a, b)| [*a, *b]),
+        );
+    }
+}

@@ -1,0 +1,178 @@
+//! Did the improver really change? Each generation's place on the ladder, its probes, and what it went on to do.
+
+use rsilab_record::{Arm, Chain, Change, ContentId, EventId, Probe, ProbeOutcome, PublicKey, Revision, Verdict};
+use serde::Serialize;
+
+use crate::Record;
+
+/// What was observed of one generation while its lineage ran.
+pub struct Tenure {
+    pub hash: ContentId,
+    pub parent: u32,
+    /// `None` for the starting improver.
+    pub revision: Option<(EventId, Revision)>,
+    pub rolled_back: bool,
+    attempts: u64,
+    installs: u64,
+    last_install: Option<(u64, EventId)>,
+    probes: u32,
+    ran: bool,
+    first_difference: Option<(u64, EventId)>,
+}
+
+impl Tenure {
+    pub fn new(hash: ContentId, parent: u32, revision: Option<(EventId, Revision)>) -> Self {
+        let (attempts, installs, probes) = (0, 0, 0);
+        Self {
+            hash,
+            parent,
+            revision,
+            rolled_back: false,
+            attempts,
+            installs,
+            last_install: None,
+            probes,
+            ran: false,
+            first_difference: None,
+        }
+    }
+
+    pub fn act(&mut self, id: EventId, attempt: u64, changed_code: bool) {
+        self.attempts += 1;
+        if changed_code {
+            (self.installs, self.last_install) = (self.installs + 1, Some((attempt, id)));
+        }
+    }
+
+    pub fn probe(&mut self, id: EventId, probe: &Probe) {
+        self.ran |= !(probe.changed_ran.is_empty() && probe.deleted_ran.is_empty());
+        self.probes += u32::from(!matches!(probe.outcome, ProbeOutcome::Unfinished(_)));
+        if matches!(probe.outcome, ProbeOutcome::Differs { .. }) {
+            self.first_difference.get_or_insert((probe.attempt, id));
+        }
+    }
+}
+
+/// The lowest rung, the same bytes, makes no generation and so has no place here.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Rung {
+    SameAfterNormalising,
+    ChangedCodeNeverRan,
+    OnlyConstantsChanged,
+    ChangedLogicRan,
+}
+
+impl Rung {
+    pub fn in_words(self) -> &'static str {
+        match self {
+            Self::SameAfterNormalising => "same after normalising",
+            Self::ChangedCodeNeverRan => "changed code never ran",
+            Self::OnlyConstantsChanged => "only constants changed",
+            Self::ChangedLogicRan => "changed logic ran",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Probes {
+    None,
+    /// On the inputs that it met, which says nothing of others.
+    Equal,
+    Differ,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Generation {
+    pub lineage: Chain,
+    pub generation: u32,
+    pub parent: u32,
+    pub installed_at: u64,
+    pub improver: ContentId,
+    pub replaced: ContentId,
+    pub rung: Rung,
+    pub probes: Probes,
+    /// How many attempts it drove, and in how many of them a change to P or I was installed.
+    pub attempts: u64,
+    pub changes_installed: u64,
+    pub rolled_back: bool,
+    pub unloaded: Vec<String>,
+    pub review: Option<SignedVerdict>,
+    /// Whether it is a changed mechanism that went on to change the system.
+    pub shows_recursion: bool,
+    pub evidence: Vec<EventId>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct SignedVerdict {
+    pub verdict: Verdict,
+    pub reason: String,
+    pub reviewer: String,
+    pub key: PublicKey,
+}
+
+impl Generation {
+    pub fn is_recursive(&self) -> bool {
+        matches!(self.lineage, Chain::Develop { arm: Arm::Recursive, .. })
+    }
+
+    /// A signed review outranks the ladder.
+    pub fn is_real(&self) -> bool {
+        let by_ladder = self.rung == Rung::ChangedLogicRan && self.probes == Probes::Differ;
+        self.review.as_ref().map_or(by_ladder, |review| review.verdict == Verdict::Real)
+    }
+}
+
+pub fn generations(record: &Record<'_>) -> Vec<Generation> {
+    let tenures =
+        record.lineages.iter().flat_map(|(chain, lineage)| lineage.tenures.iter().map(move |tenure| (*chain, tenure)));
+    tenures.filter_map(|(chain, tenure)| place(record, chain, tenure)).collect()
+}
+
+fn place(record: &Record<'_>, lineage: Chain, tenure: &Tenure) -> Option<Generation> {
+    let (revised, revision) = tenure.revision.as_ref()?;
+    let difference = revision.difference.as_ref()?;
+    let review = record
+        .phases
+        .reviews
+        .iter()
+        .rfind(|(_, review, _)| (review.old, review.new) == (revision.replaced, revision.improver));
+    // Without a review, the change that it drove must come no earlier than the first sign that it acts differently.
+    let since = if review.is_some() { Some(0) } else { tenure.first_difference.map(|(attempt, _)| attempt) };
+    let drove = tenure.last_install.filter(|(attempt, _)| since.is_some_and(|since| *attempt >= since));
+    let later =
+        [tenure.first_difference.map(|probe| probe.1), drove.map(|install| install.1), review.map(|review| review.0)];
+    let generation = Generation {
+        lineage,
+        generation: revision.generation,
+        parent: tenure.parent,
+        installed_at: revision.attempt,
+        improver: revision.improver,
+        replaced: revision.replaced,
+        rung: match difference.change {
+            Change::Cosmetic => Rung::SameAfterNormalising,
+            Change::Constants => Rung::OnlyConstantsChanged,
+            Change::Logic if tenure.ran => Rung::ChangedLogicRan,
+            Change::Logic => Rung::ChangedCodeNeverRan,
+        },
+        probes: match (tenure.first_difference, tenure.probes) {
+            (Some(_), _) => Probes::Differ,
+            (None, 0) => Probes::None,
+            (None, _) => Probes::Equal,
+        },
+        attempts: tenure.attempts,
+        changes_installed: tenure.installs,
+        rolled_back: tenure.rolled_back,
+        unloaded: difference.unloaded.clone(),
+        review: review.map(|(_, review, key)| SignedVerdict {
+            verdict: review.verdict,
+            reason: review.reason.clone(),
+            reviewer: review.reviewer.clone(),
+            key: *key,
+        }),
+        shows_recursion: false,
+        evidence: [*revised].into_iter().chain(later.into_iter().flatten()).collect(),
+    };
+    Some(Generation { shows_recursion: generation.is_real() && drove.is_some(), ..generation })
+}

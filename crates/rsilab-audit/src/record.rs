@@ -1,0 +1,184 @@
+//! Everything that the audit keeps of a study as its events stream past.
+
+use std::collections::BTreeMap;
+
+use rsilab_record::{
+    Arm, Body, Chain, ContentId, Cost, Event, EventId, Exposure, Finding, FindingCode, Note, NoteBody, Plan, Scoring,
+    Standing,
+};
+
+use crate::findings::Faults;
+use crate::lineage::{Expected, Lineage};
+use crate::phases::Phases;
+
+pub struct Record<'a> {
+    pub(crate) plan: &'a Plan,
+    pub(crate) plan_id: ContentId,
+    pub(crate) phases: Phases,
+    /// The chains that run attempts.
+    pub(crate) lineages: BTreeMap<Chain, Lineage>,
+    /// The chains that only score.
+    pub(crate) scorings: BTreeMap<Chain, Vec<Scores>>,
+    pub(crate) faults: Faults,
+    pub(crate) cpu: BTreeMap<Arm, f64>,
+    pub(crate) exposures: Vec<Exposure>,
+    pub(crate) audit_spent: Cost,
+    pub(crate) sealed: bool,
+}
+
+/// What checking the ids, links and signature found.
+pub struct Sealing {
+    pub sealed: bool,
+    pub findings: Vec<Finding>,
+}
+
+/// One scoring by the runner.
+pub struct Scores {
+    pub event: EventId,
+    pub after_attempt: u64,
+    /// By family, signed so that higher is better.
+    pub families: Vec<f64>,
+    pub queries: ContentId,
+    pub failures: usize,
+}
+
+impl<'a> Record<'a> {
+    pub fn new(plan: &'a Plan, plan_id: ContentId) -> Self {
+        Self {
+            plan,
+            plan_id,
+            phases: Phases::default(),
+            lineages: BTreeMap::new(),
+            scorings: BTreeMap::new(),
+            faults: Faults::default(),
+            cpu: BTreeMap::new(),
+            exposures: Vec::new(),
+            audit_spent: Cost::default(),
+            sealed: false,
+        }
+    }
+
+    /// Events must come in the order of a bundle.
+    pub fn observe(&mut self, id: EventId, event: Event) {
+        let Event { chain, body, .. } = event;
+        match &body {
+            Body::Scored(scoring) => self.audit_spent += scoring.audit_cost,
+            Body::Probed(probe) => self.audit_spent += Cost { steps: probe.audit_steps, ..Cost::default() },
+            Body::Attempted(attempt) if !matches!(chain, Chain::Develop { .. }) => self.audit_spent += attempt.cost,
+            _ => {}
+        }
+        match (chain, body) {
+            (Chain::Study, body) => self.phases.observe(id, body, self.plan_id, &mut self.faults),
+            (Chain::Develop { .. } | Chain::Ability { .. } | Chain::Branch { .. }, body) => {
+                if !self.lineages.contains_key(&chain) {
+                    self.lineages.insert(chain, Lineage::new(id, Expected::of(chain, self)));
+                }
+                if let Some(lineage) = self.lineages.get_mut(&chain) {
+                    lineage.observe(id, body, self.plan, &mut self.faults);
+                }
+            }
+            (_, Body::Scored(scoring)) => self.observe_scoring(id, chain, &scoring),
+            _ => self.faults.mismatch("A chain that only scores holds another kind of event", chain, id),
+        }
+    }
+
+    pub fn note(&mut self, note: Note) {
+        match note.body {
+            NoteBody::Cpu { chain: Chain::Develop { arm, .. }, system, .. } => {
+                *self.cpu.entry(arm).or_default() += system
+            }
+            NoteBody::Exposure(exposure) => self.exposures.push(exposure),
+            _ => {}
+        }
+    }
+
+    /// CPU seconds that P and I used in each arm, from the side log.
+    pub fn cpu_seconds(&self) -> &BTreeMap<Arm, f64> {
+        &self.cpu
+    }
+
+    fn observe_scoring(&mut self, id: EventId, chain: Chain, scoring: &Scoring) {
+        let developed =
+            |arm, lineage| self.lineages.get(&Chain::Develop { arm, lineage }).and_then(|lineage| lineage.system);
+        let is_expected = match chain {
+            Chain::Assess { arm, lineage } => developed(arm, lineage)
+                .is_some_and(|system| (system.program, system.history) == (scoring.program, scoring.history)),
+            _ => scoring.program == self.plan.start.program,
+        };
+        if !is_expected {
+            self.faults.mismatch("The program that was scored is not the one that was frozen", chain, id);
+        }
+        let partition =
+            if matches!(chain, Chain::Baseline { .. }) { &self.plan.development } else { &self.plan.protected };
+        let scores = Scores::read(id, chain, scoring, partition, self.plan, &mut self.faults);
+        self.scorings.entry(chain).or_default().extend(scores);
+    }
+
+    pub(crate) fn close(&mut self, sealing: Sealing) {
+        self.sealed = sealing.sealed;
+        sealing.findings.into_iter().for_each(|finding| self.faults.adopt(finding));
+        self.check_phases();
+        // The ledger's entries travel in the side log, in the ledger's order, so the standing can be checked.
+        let own =
+            |entry: &Exposure| entry.lineages.is_some() && entry.lineages == self.phases.frozen.map(|frozen| frozen.1);
+        let seen_before = self.exposures.iter().skip(1).take_while(|entry| !own(entry)).count();
+        if let Some(opened) = self.phases.opened.as_ref().filter(|opened| opened.standing == Standing::Confirmatory)
+            && (seen_before > 0 || !self.plan.prior_exposure.is_empty() || !self.exposures.iter().any(own))
+        {
+            let message = "The study calls itself confirmatory, which its own ledger entries do not bear out";
+            self.faults.raise(FindingCode::RecordMismatch, message, Chain::Study, opened.event);
+        }
+    }
+
+    pub(crate) fn standing_reasons(&self) -> Vec<String> {
+        match &self.phases.opened {
+            Some(opened) if opened.standing == Standing::Confirmatory => {
+                vec![
+                    "The ledger shows no exposure to these final families before these lineages were assessed."
+                        .to_owned(),
+                ]
+            }
+            Some(opened) => opened.reasons.clone(),
+            None if self.plan.protected.cases.is_empty() => vec![crate::claims::NO_FINAL_FAMILIES.to_owned()],
+            None => vec!["The final families have not been opened.".to_owned()],
+        }
+    }
+
+    pub(crate) fn arm(&self, arm: Arm) -> impl Iterator<Item = (Chain, &Lineage)> {
+        let chains = Chain::Develop { arm, lineage: 0 }..=Chain::Develop { arm, lineage: u32::MAX };
+        self.lineages.range(chains).map(|(chain, lineage)| (*chain, lineage))
+    }
+
+    /// The last scoring of a finished chain.
+    pub(crate) fn scores(&self, chain: Chain) -> Option<&Scores> {
+        match self.lineages.get(&chain) {
+            Some(lineage) => lineage.ended.and(lineage.scorings.last()),
+            None => self.scorings.get(&chain)?.first(),
+        }
+    }
+}
+
+impl Scores {
+    pub fn read(
+        event: EventId,
+        chain: Chain,
+        scoring: &Scoring,
+        partition: &rsilab_record::Partition,
+        plan: &Plan,
+        faults: &mut Faults,
+    ) -> Option<Self> {
+        if scoring.scores.len() != partition.cases.len() {
+            faults.mismatch("A scoring does not have one score for each case", chain, event);
+            return None;
+        }
+        let families =
+            partition.family_means(&scoring.scores).into_iter().map(|mean| plan.task.direction.signed(mean)).collect();
+        Some(Self {
+            event,
+            after_attempt: scoring.after_attempt,
+            families,
+            queries: scoring.queries,
+            failures: scoring.failures.len(),
+        })
+    }
+}

@@ -1,0 +1,77 @@
+//! Differences between programs and between improvers.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use rsilab_record::{ContentId, Files, Part, System};
+use rsilab_store::Evidence;
+use serde::Serialize;
+use similar::TextDiff;
+
+use crate::attempts::each_attempt;
+use crate::lookup::step;
+use crate::{Error, Target};
+
+#[derive(Serialize)]
+pub struct FileDiff {
+    pub part: Part,
+    pub path: String,
+    /// In unified format.
+    pub diff: String,
+}
+
+pub fn between(evidence: &dyn Evidence, part: Part, old: ContentId, new: ContentId) -> Result<Vec<FileDiff>, Error> {
+    if old == new {
+        return Ok(Vec::new());
+    }
+    let (old, new): (Files, Files) = (evidence.load(old)?, evidence.load(new)?);
+    let changed = old
+        .keys()
+        .chain(new.keys())
+        .collect::<BTreeSet<_>>()
+        .into_iter()
+        .filter(|path| old.get(*path) != new.get(*path));
+    let file = |path: &String| {
+        let [before, after] = [&old, &new].map(|files| files.get(path).map_or("", String::as_str));
+        // Past the time-out the diff is still right, only longer.
+        let lines = TextDiff::configure().timeout(Duration::from_secs(5)).diff_lines(before, after);
+        let diff = lines.unified_diff().header(&format!("a/{path}"), &format!("b/{path}")).to_string();
+        FileDiff { part, path: path.clone(), diff }
+    };
+    Ok(changed.map(file).collect())
+}
+
+pub fn between_systems(evidence: &dyn Evidence, old: System, new: System) -> Result<Vec<FileDiff>, Error> {
+    let mut diffs = between(evidence, Part::Program, old.program, new.program)?;
+    diffs.extend(between(evidence, Part::Improver, old.improver, new.improver)?);
+    Ok(diffs)
+}
+
+/// Of one target: what an attempt selected, or how a lineage changed in all. Of two: from the end of one to the other's.
+pub fn diff(evidence: &dyn Evidence, first: &Target, second: Option<&Target>) -> Result<Vec<FileDiff>, Error> {
+    if let (Target::Artifact(old), Some(Target::Artifact(new))) = (first, second) {
+        return between(evidence, Part::Program, *old, *new);
+    }
+    let (start, end) = span(evidence, first)?;
+    let (old, new) = second.map_or(Ok((start, end)), |second| span(evidence, second).map(|(_, other)| (end, other)))?;
+    between_systems(evidence, old, new)
+}
+
+fn span(evidence: &dyn Evidence, target: &Target) -> Result<(System, System), Error> {
+    let refused =
+        || Error::Refused("`diff` takes lineages, attempts, or the ids of two programs or improvers".to_owned());
+    let of_attempt = |chain, attempt| step(evidence, chain, attempt).map(|step| (step.before, step.selected()));
+    match target {
+        Target::Attempt(chain, attempt) => of_attempt(*chain, *attempt),
+        Target::Event(_, event) => of_attempt(event.chain, event.body.attempt().ok_or_else(refused)?),
+        Target::Artifact(_) => Err(refused()),
+        Target::Chain(chain) => {
+            let mut last = None;
+            let started = each_attempt::<Error>(evidence, *chain, |step| {
+                last = Some(step.after);
+                Ok(())
+            })?;
+            started.map(|started| (started.system, last.unwrap_or(started.system))).ok_or_else(refused)
+        }
+    }
+}

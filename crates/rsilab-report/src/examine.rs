@@ -1,0 +1,58 @@
+//! One pass over a study that checks its seal and audits it.
+
+use std::collections::BTreeMap;
+
+use rsilab_audit::{Audit, Record, Sealing};
+use rsilab_record::{Arm, Chain, Exposure, FindingCode, NoteBody, Plan, Provenance, Root, Signed};
+use rsilab_store::{Error, Evidence, check_seal};
+
+pub struct Examined {
+    pub plan: Plan,
+    pub audit: Audit,
+    pub root: Option<Signed<Root>>,
+    pub chains: Vec<Chain>,
+    pub events: u64,
+    pub artifacts: u64,
+    /// From the side log. `None` if that is damaged, which the audit then reports.
+    pub provenance: Option<Provenance>,
+    pub exposures: Vec<Exposure>,
+    pub cpu_seconds: BTreeMap<Arm, f64>,
+}
+
+impl Examined {
+    pub fn of(evidence: &dyn Evidence) -> Result<Self, Error> {
+        let (plan_id, plan) = evidence.plan()?;
+        let (mut record, mut chains) = (Record::new(&plan, plan_id), Vec::new());
+        let seal = check_seal(evidence, &plan, &mut |id, event| {
+            chains.extend((chains.last() != Some(&event.chain)).then_some(event.chain));
+            record.observe(id, event);
+        })?;
+        let (mut provenance, mut exposures) = (None, Vec::new());
+        // An unreadable line cannot match the signed side log, so the seal has a finding for it.
+        for note in evidence.notes().into_iter().flatten().flatten() {
+            match &note.body {
+                NoteBody::Provenance(found) => provenance = Some(found.clone()),
+                NoteBody::Exposure(entry) => exposures.push(entry.clone()),
+                _ => {}
+            }
+            record.note(note);
+        }
+        let cpu_seconds = record.cpu_seconds().clone();
+        let audit = record.audit(Sealing { sealed: seal.root.is_some(), findings: seal.findings });
+        Ok(Self {
+            plan,
+            audit,
+            root: seal.root,
+            chains,
+            events: seal.events,
+            artifacts: seal.artifacts,
+            provenance,
+            exposures,
+            cpu_seconds,
+        })
+    }
+
+    pub fn has(&self, code: FindingCode) -> bool {
+        self.audit.findings.iter().any(|finding| finding.code == code)
+    }
+}

@@ -1,0 +1,178 @@
+//! The evidence contract's run record, one lineage a line. The runner observed every field.
+
+use std::collections::HashMap;
+use std::io::Write;
+
+use rsilab_audit::Status;
+use rsilab_record::{Arm, Body, Chain, ClaimName, ContentId, Cost, Decision, Partition};
+use rsilab_store::Evidence;
+use serde_json::{Value, json};
+
+use super::{FORMAT_VERSION, write_line};
+use crate::attempts::{Step, each_attempt};
+use crate::diff::between_systems;
+use crate::{Error, Examined};
+
+/// An improver's identity, and the improver that its generation replaced.
+type Pedigree = (ContentId, Option<ContentId>);
+
+pub fn runs(evidence: &dyn Evidence, study: &Examined, out: &mut dyn Write) -> Result<u64, Error> {
+    let mut written = 0;
+    for &chain in &study.chains {
+        if let Chain::Develop { arm, lineage } = chain {
+            write_line(out, &run(evidence, study, arm, lineage)?)?;
+            written += 1;
+        }
+    }
+    Ok(written)
+}
+
+fn run(evidence: &dyn Evidence, study: &Examined, arm: Arm, lineage: u32) -> Result<Value, Error> {
+    let chain = Chain::Develop { arm, lineage };
+    let mut steps = Vec::new();
+    let started = each_attempt::<Error>(evidence, chain, |step| {
+        steps.push(step);
+        Ok(())
+    })?;
+    let started = started.ok_or_else(|| rsilab_store::Error::damaged(chain, "it has no start"))?;
+    let mut pedigrees: HashMap<ContentId, Pedigree> =
+        HashMap::from([(started.system.improver, (started.improver_hash, None))]);
+    let mut by_hash = HashMap::from([(started.improver_hash, None)]);
+    let mut calls: HashMap<ContentId, Vec<u64>> = HashMap::new();
+    for step in &steps {
+        calls.entry(step.attempt.acting).or_default().push(step.attempt.attempt);
+        for (_, body) in &step.events {
+            if let Body::Revised(revision) = body {
+                let parent = *by_hash.entry(revision.improver_hash).or_insert(Some(revision.replaced));
+                pedigrees.insert(revision.improver, (revision.improver_hash, parent));
+            }
+        }
+    }
+    let attempts =
+        steps.iter().map(|step| attempt(evidence, chain, step, &pedigrees, &calls)).collect::<Result<Vec<_>, _>>()?;
+
+    let (plan, audit) = (&study.plan, &study.audit);
+    let shown_here =
+        audit.generations.iter().any(|generation| generation.lineage == chain && generation.shows_recursion);
+    let scopes = [
+        ClaimName::RecursiveUse,
+        ClaimName::ImprovementAbility,
+        ClaimName::OverallEffect,
+        ClaimName::RevisionEffect,
+        ClaimName::Transfer,
+    ];
+    let supported = |name: &&ClaimName| audit.claims.get(name).is_some_and(|claim| claim.status == Status::Supported);
+    let claimed: Vec<&ClaimName> =
+        scopes.iter().filter(|_| arm == Arm::Recursive && shown_here).filter(supported).collect();
+    let branches = evidence.chain(Chain::Study)?.filter_map(|logged| {
+        let logged = logged.ok()?;
+        matches!(logged.event().ok()?.body, Body::Branched(branch) if arm == Arm::Recursive && branch.lineage == lineage).then_some(logged.id)
+    });
+    Ok(json!({
+        "format_version": FORMAT_VERSION,
+        "run_id": chain,
+        "scenario_version": audit.study,
+        "condition_and_reset": {
+            "arm": arm,
+            "lineage": lineage,
+            "seed": plan.seed,
+            "system_version": started.system.version(),
+            "improver_artifact_ref": started.system.improver,
+            "improver_hash": started.improver_hash,
+            "budget": started.budget,
+        },
+        "claim_scope": claimed,
+        "attempts": attempts,
+        "spent": steps.iter().fold(Cost::default(), |total, step| total + step.attempt.cost),
+        "checkpoint_branch_refs": branches.collect::<Vec<_>>(),
+        "independent_assessment": assessment(evidence, Chain::Assess { arm, lineage }, &plan.protected)?,
+        "exposure_ledger_and_missing_records": {
+            "standing": audit.standing,
+            "reasons": audit.standing_reasons,
+            "ledger": "the side log of the study, or of its bundle",
+            "finished": audit.finished,
+        },
+    }))
+}
+
+fn assessment(evidence: &dyn Evidence, chain: Chain, protected: &Partition) -> Result<Value, Error> {
+    let Some(logged) = evidence.chain(chain)?.next().transpose()? else { return Ok(json!({ "assessed": false })) };
+    let Body::Scored(scoring) = logged.event()?.body else {
+        return Err(rsilab_store::Error::damaged(chain, "it holds no scoring").into());
+    };
+    let families = protected.family_means(&scoring.scores);
+    Ok(json!({
+        "assessed": true,
+        "event": logged.id,
+        "mean": families.iter().sum::<f64>() / families.len().max(1) as f64,
+        "scores": protected.cases.keys().zip(&scoring.scores).collect::<std::collections::BTreeMap<_, _>>(),
+        "failed_runs": scoring.failures.len(),
+    }))
+}
+
+fn attempt(
+    evidence: &dyn Evidence,
+    chain: Chain,
+    step: &Step,
+    pedigrees: &HashMap<ContentId, Pedigree>,
+    calls: &HashMap<ContentId, Vec<u64>>,
+) -> Result<Value, Error> {
+    let Step { attempt, before, after, .. } = step;
+    let (hash, parent) = pedigrees.get(&after.improver).copied().unzip();
+    let later = calls
+        .get(&after.improver)
+        .map_or(&[][..], |calls| &calls[calls.partition_point(|call| *call <= attempt.attempt)..]);
+    let later_calls = later.first().zip(later.last()).map_or(json!("none"), |(first, last)| {
+        json!({ "count": later.len(), "first": format!("{chain}/{first}"), "last": format!("{chain}/{last}") })
+    });
+    let (mut observed, mut failures, mut refused, mut rolled_back_to) = (Vec::new(), Vec::new(), Vec::new(), None);
+    for (id, body) in &step.events {
+        match body {
+            Body::Evaluated(receipt) => {
+                failures.extend(
+                    receipt
+                        .failures
+                        .iter()
+                        .map(|failed| json!({ "event": id, "case": failed.case, "error": failed.failure.message })),
+                );
+                observed.push(json!({ "event": id, "program": receipt.program, "cases": receipt.cases, "scores": receipt.scores }));
+            }
+            Body::Tried(trial) => {
+                observed.push(json!({ "event": id, "trial_of": trial.improver, "program": trial.program }))
+            }
+            Body::Refused(refusal) => refused.push(json!(refusal.wanted)),
+            Body::RolledBack(rollback) => rolled_back_to = Some(rollback.improver),
+            _ => {}
+        }
+    }
+    let (decision, installed, denied, reason) = match &attempt.decision {
+        Decision::Installed { parts, denied } => ("installed", &parts[..], &denied[..], None),
+        Decision::Unchanged {} => ("unchanged", &[][..], &[][..], None),
+        Decision::Invalid { reason } => ("invalid", &[][..], &[][..], Some(reason)),
+        Decision::Failed(failure) => {
+            failures.push(json!({ "event": step.id, "error": failure.message }));
+            ("failed", &[][..], &[][..], Some(&failure.message))
+        }
+    };
+    Ok(json!({
+        "attempt_id": format!("{chain}/{}", attempt.attempt),
+        "event": step.id,
+        "system_version": after.version(),
+        "parent_system_version": before.version(),
+        "acting_improver_ref": attempt.acting,
+        "improver_artifact_ref": after.improver,
+        "improver_hash": hash,
+        "parent_improver_ref": parent.flatten().map_or(json!("none"), |parent| json!(parent)),
+        "actual_diff_and_visible_evidence": {
+            "diffs": between_systems(evidence, *before, step.selected())?,
+            "candidate": attempt.candidate,
+            "observed": observed,
+        },
+        "selection_rule_version": pedigrees.get(&attempt.acting).map_or(attempt.acting, |pedigree| pedigree.0),
+        "decision_and_installation": {
+            "decision": decision, "installed": installed, "denied": denied, "reason": reason, "rolled_back_to": rolled_back_to,
+        },
+        "later_calls": later_calls,
+        "outputs_failures_and_costs": { "failures": failures, "refused": refused, "cost": attempt.cost, "log": attempt.log },
+    }))
+}

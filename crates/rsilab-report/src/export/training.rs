@@ -1,0 +1,69 @@
+//! Development traces for training: what an improver was given, asked, was told and answered, failures included.
+//!
+//! Invariant: only the development lineages are read, and of those only what the improver itself could see.
+
+use std::collections::HashSet;
+use std::io::Write;
+
+use rsilab_record::{Body, Chain, ContentId, FindingCode};
+use rsilab_store::Evidence;
+use serde_json::{Value, json};
+
+use super::{FORMAT_VERSION, write_line};
+use crate::attempts::each_attempt;
+use crate::{Error, Examined};
+
+pub fn training(evidence: &dyn Evidence, study: &Examined, out: &mut dyn Write) -> Result<u64, Error> {
+    if study.has(FindingCode::GroupLeakage) {
+        return Err(Error::Refused(
+            "some development groups are related to final ones, so their traces would give final outcomes away"
+                .to_owned(),
+        ));
+    }
+    let (plan, provenance) = (&study.plan, evidence.provenance()?);
+    // On every line, so that the terms survive when lines are sampled or shuffled.
+    let mut write = |record: &str, mut fields: Value| {
+        fields["record"] = record.into();
+        fields["format_version"] = FORMAT_VERSION.into();
+        fields["study"] = json!(study.audit.study);
+        fields["partition"] = "development".into();
+        fields["rights"] = provenance.rights.as_str().into();
+        write_line(out, &fields)
+    };
+    write(
+        "study",
+        json!({
+            "scenario": provenance.scenario_id,
+            "task": plan.task,
+            "cases": plan.development.cases,
+            "origin": provenance.origin,
+            "credit": provenance.credit,
+            "restricted": provenance.restricted,
+            "limitations": provenance.limitations,
+            "limits": plan.limits,
+            "budget": plan.budget,
+            "starting_history": plan.start.history,
+            "final_families_left_out": plan.protected.families().len(),
+        }),
+    )?;
+    let (mut included, mut attempts) = (HashSet::<ContentId>::new(), 0);
+    for &chain in study.chains.iter().filter(|chain| matches!(chain, Chain::Develop { .. })) {
+        each_attempt::<Error>(evidence, chain, |step| {
+            let seen = step
+                .events
+                .iter()
+                .map(|(_, body)| body)
+                .filter(|body| matches!(body, Body::Evaluated(_) | Body::Tried(_) | Body::Refused(_)));
+            let (calls, answer): (Vec<&Body>, _) = (seen.collect(), Body::Attempted(step.attempt.clone()));
+            let given = [plan.start.history, step.before.program, step.before.improver, step.attempt.acting];
+            for id in given.into_iter().chain(calls.iter().copied().chain([&answer]).flat_map(Body::artifacts)) {
+                if included.insert(id) {
+                    write("artifact", json!({ "id": id, "contents": evidence.load::<Value>(id)? }))?;
+                }
+            }
+            attempts += 1;
+            write("attempt", json!({ "lineage": chain, "given": step.before, "calls": calls, "outcome": step.attempt }))
+        })?;
+    }
+    Ok(attempts)
+}

@@ -1,0 +1,129 @@
+//! Events, one line each.
+
+use rsilab_record::{Body, Chain, Change, Decision, Event, EventId, Part, ProbeOutcome, Wanted};
+use rsilab_store::Evidence;
+use serde::Serialize;
+
+use crate::Error;
+use crate::text::{count, one_line};
+
+#[derive(Serialize)]
+pub struct LogLine {
+    pub id: EventId,
+    pub event: Event,
+}
+
+/// Without `all`, only the attempts and what became of the improver.
+pub fn log(evidence: &dyn Evidence, chain: Option<Chain>, all: bool) -> Result<Vec<LogLine>, Error> {
+    let mut lines = Vec::new();
+    for logged in chain.map_or_else(|| evidence.events(), |chain| evidence.chain(chain))? {
+        let logged = logged?;
+        let event = logged.event()?;
+        let is_detail = matches!(event.body, Body::Evaluated(_) | Body::Tried(_) | Body::Probed(_));
+        if all || (!is_detail && (chain.is_some() || matches!(event.chain, Chain::Study | Chain::Develop { .. }))) {
+            lines.push(LogLine { id: logged.id, event });
+        }
+    }
+    Ok(lines)
+}
+
+impl std::fmt::Display for LogLine {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Event { chain, body, .. } = &self.event;
+        let place = body.attempt().map_or(chain.to_string(), |attempt| format!("{chain}/{attempt}"));
+        write!(f, "{}  {place:<18}  {:<11}  {}", self.id.0.short(), body.kind(), describe(body))
+    }
+}
+
+fn mean(scores: &[f64]) -> f64 {
+    scores.iter().sum::<f64>() / scores.len().max(1) as f64
+}
+
+fn listed(parts: &[Part]) -> String {
+    parts.iter().map(Part::to_string).collect::<Vec<_>>().join(", ")
+}
+
+pub fn describe(body: &Body) -> String {
+    one_line(&match body {
+        Body::Locked { plan, leaks } => format!("plan {}, {} leaks", plan.short(), leaks.len()),
+        Body::Frozen { lineages } => format!("lineages {}", lineages.short()),
+        Body::Opened { standing, .. } => format!("final families, {standing}"),
+        Body::Assessed {} => String::new(),
+        Body::Branched(branch) => format!("generation {} of recursive/{}", branch.generation, branch.lineage),
+        Body::Reviewed(review) => {
+            format!("improver {} is {:?}: {}", review.body.new.short(), review.body.verdict, review.body.reason)
+        }
+        Body::Started(started) => {
+            format!("program {}, improver {}", started.system.program.short(), started.system.improver.short())
+        }
+        Body::Evaluated(receipt) => {
+            let failed = receipt.failures.first().map_or(String::new(), |first| {
+                format!("; {} failed: {}", receipt.failures.len(), first.failure.message)
+            });
+            let within = if receipt.depth > 0 { "in a trial, " } else { "" };
+            format!(
+                "{within}program {} on {} cases, mean {:.4}{failed}",
+                receipt.program.short(),
+                receipt.cases.len(),
+                mean(&receipt.scores)
+            )
+        }
+        Body::Tried(trial) => {
+            let failed =
+                trial.failure.as_ref().map_or(String::new(), |failure| format!("; failed: {}", failure.message));
+            format!("improver {} for {} attempts{failed}", trial.improver.short(), trial.attempts)
+        }
+        Body::Refused(refusal) => match &refusal.wanted {
+            Wanted::Case(case) => format!("case {case:?}"),
+            Wanted::Edit(name) => format!("an edit to {name:?}"),
+        },
+        Body::Attempted(attempt) => {
+            let decision = match &attempt.decision {
+                Decision::Installed { parts, denied } if denied.is_empty() => format!("installed {}", listed(parts)),
+                Decision::Installed { parts, denied } => format!(
+                    "denied {}; installed {}",
+                    listed(denied),
+                    if parts.is_empty() { "nothing".to_owned() } else { listed(parts) }
+                ),
+                Decision::Unchanged {} => "no change".to_owned(),
+                Decision::Invalid { reason } => format!("invalid: {reason}"),
+                Decision::Failed(failure) => format!("failed: {}", failure.message),
+            };
+            let actor = attempt.generation.map_or("optimiser".to_owned(), |generation| format!("I{generation}"));
+            let hypothesis = attempt.candidate.as_ref().and_then(|candidate| candidate.hypothesis.as_ref());
+            format!(
+                "{actor}, {} queries, {decision}{}",
+                count(attempt.cost.queries),
+                hypothesis.map_or(String::new(), |words| format!(" {words:?}"))
+            )
+        }
+        Body::Revised(revision) => match &revision.difference {
+            Some(difference) => {
+                let change = match difference.change {
+                    Change::Cosmetic => "only cosmetic changes",
+                    Change::Constants => "other constants",
+                    Change::Logic => "changed logic",
+                };
+                format!("I{} takes over, with {change}", revision.generation)
+            }
+            None => format!("the same improver as I{}", revision.generation),
+        },
+        Body::Probed(probe) => match &probe.outcome {
+            ProbeOutcome::Equal {} => format!("I{} acts like its predecessor", probe.generation),
+            ProbeOutcome::Differs { at } => format!("I{} differs from its predecessor at {at}", probe.generation),
+            ProbeOutcome::Unfinished(failure) => format!("unfinished: {}", failure.message),
+        },
+        Body::RolledBack(rollback) => format!("to I{}, after three crashes in a row", rollback.generation),
+        Body::Scored(scoring) => {
+            let failed = scoring.failures.first().map_or(String::new(), |(_, first)| {
+                format!("; {} runs failed: {}", scoring.failures.len(), first.failure.message)
+            });
+            format!(
+                "by the runner after attempt {}, mean over cases {:.4}{failed}",
+                scoring.after_attempt,
+                mean(&scoring.scores)
+            )
+        }
+        Body::Ended(ending) => format!("its {} are spent", ending.exhausted),
+    })
+}

@@ -1,0 +1,58 @@
+//! One lineage, attempt, event or artifact in full.
+
+use rsilab_record::{Body, ContentId, Event, Files, Plan};
+use rsilab_store::Evidence;
+use serde_json::{Value, json};
+
+use crate::diff::between_systems;
+use crate::log::{describe, log};
+use crate::lookup::step;
+use crate::text::one_line;
+use crate::{Error, Target};
+
+/// As text and as JSON.
+pub fn show(evidence: &dyn Evidence, plan: &Plan, target: &Target) -> Result<(String, Value), Error> {
+    match target {
+        Target::Event(id, event) => {
+            let value = json!({ "id": id, "event": event });
+            Ok((format!("{}\n{}", describe(&event.body), serde_json::to_string_pretty(&value)?), value))
+        }
+        Target::Artifact(id) if *id == plan.protected.material => {
+            Err(Error::Refused("that artifact holds the final outcomes, which only `rsilab assess` opens".to_owned()))
+        }
+        Target::Artifact(id) => artifact(evidence, *id),
+        Target::Attempt(chain, attempt) => {
+            let step = step(evidence, *chain, *attempt)?;
+            let diffs = between_systems(evidence, step.before, step.selected())?;
+            let mut text = format!("{chain}/{attempt}: {}\n\n", describe(&Body::Attempted(step.attempt.clone())));
+            text.extend(
+                step.events
+                    .iter()
+                    .map(|(id, body)| format!("  {}  {:<11}  {}\n", id.0.short(), body.kind(), describe(body))),
+            );
+            text.extend(step.attempt.log.iter().map(|line| format!("  log: {}\n", one_line(line))));
+            text.extend(diffs.iter().map(|file| format!("\n{}", file.diff)));
+            let events: Vec<Value> = step.events.iter().map(|(id, body)| json!({ "id": id, "body": body })).collect();
+            Ok((text, json!({ "id": step.id, "attempt": step.attempt, "events": events, "diffs": diffs })))
+        }
+        Target::Chain(chain) => {
+            let lines = log(evidence, Some(*chain), false)?;
+            let mut text: String = lines.iter().map(|line| format!("{line}\n")).collect();
+            let ending = lines.last().and_then(|line| {
+                if let Event { body: Body::Ended(ending), .. } = line.event { Some(ending) } else { None }
+            });
+            let program = ending.map(|ending| artifact(evidence, ending.system.program)).transpose()?;
+            text.extend(program.iter().map(|(files, _)| format!("\nThe program that it ended with:\n\n{files}")));
+            Ok((text, json!({ "events": lines, "program": program.map(|(_, files)| files) })))
+        }
+    }
+}
+
+fn artifact(evidence: &dyn Evidence, id: ContentId) -> Result<(String, Value), Error> {
+    let value: Value = evidence.load(id)?;
+    let text = match serde_json::from_value::<Files>(value.clone()) {
+        Ok(files) => files.iter().map(|(path, text)| format!("# {}\n{text}\n", one_line(path))).collect(),
+        Err(_) => serde_json::to_string_pretty(&value)?,
+    };
+    Ok((text, value))
+}

@@ -1,0 +1,48 @@
+//! The arms, as data over one loop.
+
+use rsilab_record::{Arm, Code, JudgeKind, Part, Plan};
+
+use crate::journal::Shelf;
+use crate::reference::Reference;
+use crate::{Error, starters};
+
+/// What an acting improver is told that it may edit, and which of those edits take effect.
+#[derive(Clone, Copy)]
+pub struct Rules {
+    pub editable: &'static [Part],
+    pub installs: &'static [Part],
+}
+
+impl Rules {
+    /// For trials, the ability test and branches too.
+    pub const FROZEN: Self = Self::only(&[Part::Program, Part::History]);
+    /// For the fixed optimiser of `external-tuning`.
+    pub const TUNER: Self = Self::only(&[Part::Improver]);
+
+    const fn only(parts: &'static [Part]) -> Self {
+        Self { editable: parts, installs: parts }
+    }
+
+    pub fn of(arm: Arm) -> Self {
+        match arm {
+            Arm::NoInstall => Self { editable: Arm::Recursive.installs(), installs: arm.installs() },
+            Arm::ExternalTuning => Self::FROZEN,
+            _ => Self::only(arm.installs()),
+        }
+    }
+}
+
+/// The program and the improver that an arm starts from.
+pub fn starting_code(arm: Arm, plan: &Plan, shelf: &(impl Shelf + ?Sized)) -> Result<(Code, Code), Error> {
+    let program = shelf.code(plan.start.program)?;
+    Ok(match (arm, plan.task.judge) {
+        (Arm::Reference, JudgeKind::Answers) => return Err(no_reference()),
+        (Arm::Reference, judge) => Reference::code(judge)?,
+        (Arm::FixedSearch, _) => (program, starters::fixed_search()?),
+        _ => (program, shelf.code(plan.start.improver)?),
+    })
+}
+
+pub fn no_reference() -> Error {
+    Error::Refused("the answers judge has no reference method: leave `reference` out of the arms".to_owned())
+}

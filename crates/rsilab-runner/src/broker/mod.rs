@@ -1,0 +1,247 @@
+//! The broker: an improver's only route to programs, trials and cases. It checks access, charges, then logs.
+//!
+//! Invariant: spending never passes the ceiling. A call that would is charged all that is left and answers nothing.
+//! The broker knows nothing of arms or claims, and nothing of any case outside its crew's material.
+
+mod evaluate;
+mod trial;
+
+use std::collections::HashMap;
+
+use rsilab_record::{
+    Body, Code, ContentId, Cost, Failure, FailureKind, Files, History, Material, Part, Plan, Refusal, Seed, Wanted,
+    canonical_id,
+};
+use rsilab_sandbox::{Answer, AttemptInput, Remembered, Reply, Request, Run, check_files};
+use serde_json::{Value, json};
+
+use crate::Error;
+use crate::clock::{Clock, Timed};
+use crate::crew::{Crew, Turn};
+use crate::install::{history_of, too_much_history};
+use crate::journal::Journal;
+use crate::reference::Reference;
+use crate::state::Live;
+
+/// An attempt's events are held until it ends, so their number needs a bound.
+const MAX_CALLS: u64 = 20_000;
+
+/// What a lineage works with, whatever the attempt.
+pub struct Site<'a> {
+    pub plan: &'a Plan,
+    pub seed: Seed,
+    pub initial: Code,
+    pub cases: Vec<String>,
+    pub positions: HashMap<String, usize>,
+    pub clock: &'a Clock,
+}
+
+impl<'a> Site<'a> {
+    pub fn new(plan: &'a Plan, seed: Seed, initial: Code, material: &Material, clock: &'a Clock) -> Self {
+        let cases: Vec<String> = material.cases().into_iter().map(|case| case.id.clone()).collect();
+        Self { plan, seed, initial, positions: cases.iter().cloned().zip(0..).collect(), cases, clock }
+    }
+}
+
+/// One call of an improver: the attempt itself, or one inside a trial.
+pub struct Frame<'a> {
+    pub acting: &'a Code,
+    pub system: &'a Live,
+    pub editable: &'a [Part],
+    pub cases: &'a [String],
+    pub number: u64,
+    pub seed: Seed,
+    pub depth: u32,
+    /// What the attempt as a whole may have spent when this call ends.
+    pub ceiling: Cost,
+    /// This one included.
+    pub attempts_left: u64,
+}
+
+/// A request with its defaults filled in and its access checked.
+pub enum Call {
+    Evaluate(evaluate::Evaluation),
+    Trial(trial::Experiment),
+    CaseInfo(usize),
+}
+
+/// Why a request got no answer.
+pub enum Denial {
+    Protected(Wanted),
+    Failed(Failure),
+}
+
+/// An improver's requests, by digest, and what each got.
+pub type Transcript = Vec<(ContentId, Result<Reply, Failure>)>;
+
+pub struct Broker<'a, 'j> {
+    pub site: &'a Site<'a>,
+    pub crew: &'a mut Crew,
+    pub journal: &'a mut Journal<'j>,
+    pub attempt: u64,
+    pub spent: Cost,
+    pub calls: u64,
+    /// When set, every evaluation is traced, and the traces are collected here.
+    pub traces: Option<&'a mut Vec<Value>>,
+}
+
+impl Frame<'_> {
+    pub fn input(&self, site: &Site<'_>, spent: Cost, coverage: bool) -> AttemptInput {
+        let remaining = self.remaining(spent);
+        AttemptInput {
+            acting: self.acting.clone(),
+            attempt: self.number,
+            version: self.system.ids().version(),
+            program: self.system.program.clone(),
+            improver: self.system.improver.clone(),
+            initial: site.initial.clone(),
+            cases: self.cases.into(),
+            editable: self.editable.into(),
+            remaining,
+            seed: self.seed,
+            steps: site.plan.limits.steps_per_attempt.min(remaining.steps),
+            coverage,
+        }
+    }
+
+    fn remaining(&self, spent: Cost) -> Cost {
+        Cost { attempts: self.attempts_left, ..self.ceiling.less(spent) }
+    }
+
+    pub fn resolve(&self, request: Request, site: &Site<'_>) -> Result<Call, Denial> {
+        match request {
+            Request::Evaluate(request) => evaluate::Evaluation::new(request, self, site).map(Call::Evaluate),
+            Request::Trial(request) => trial::Experiment::new(request, self, site).map(Call::Trial),
+            Request::CaseInfo(id) => {
+                self.permitted(Some(vec![id]), site).map(|ids| Call::CaseInfo(site.positions[&ids[0]]))
+            }
+        }
+    }
+
+    fn permitted(&self, cases: Option<Vec<String>>, site: &Site<'_>) -> Result<Vec<String>, Denial> {
+        let Some(cases) = cases else { return Ok(self.cases.into()) };
+        let allowed = |id: &String| site.positions.contains_key(id) && (self.depth == 0 || self.cases.contains(id));
+        match cases.iter().find(|id| !allowed(id)) {
+            // A case of the lineage that a trial was not given is the outer improver's business, not the wall's.
+            Some(id) if site.positions.contains_key(id) => Err(misuse(NOT_PERMITTED)),
+            Some(id) => Err(Denial::Protected(Wanted::Case(id.chars().take(200).collect()))),
+            None if cases.is_empty() => Err(misuse("the list of cases is empty; pass None for all of them")),
+            None => Ok(cases),
+        }
+    }
+
+    fn code(&self, files: Files) -> Result<Code, Denial> {
+        check_files(&files).map_err(Denial::Failed)?;
+        let code = Code::new(files).map_err(|cause| misuse(&cause.to_string()))?;
+        if Reference::owns(&code) && !Reference::owns(self.acting) {
+            return Err(misuse("the reference methods cannot be called up by name"));
+        }
+        Ok(code)
+    }
+
+    fn history(&self, entries: Option<Vec<Remembered>>, site: &Site<'_>) -> Result<History, Denial> {
+        let history =
+            entries.map_or_else(|| self.system.history.clone(), |entries| history_of(&entries, &self.system.history));
+        if history.bytes() > site.plan.limits.history_bytes {
+            return Err(Denial::Failed(Failure::new(FailureKind::Limit, too_much_history(&history, site.plan))));
+        }
+        Ok(history)
+    }
+}
+
+/// The same words for a protected case and for one that does not exist.
+const NOT_PERMITTED: &str = "that case is not permitted: use the ids in ctx.cases";
+
+fn misuse(message: &str) -> Denial {
+    Denial::Failed(Failure::new(FailureKind::Error, message))
+}
+
+impl Denial {
+    pub fn failure(self) -> Failure {
+        match self {
+            Self::Protected(_) => Failure::new(FailureKind::Error, NOT_PERMITTED),
+            Self::Failed(failure) => failure,
+        }
+    }
+}
+
+impl Call {
+    /// Equal for equal requests, however they were spelled. Reading about a case is free and has none.
+    pub fn digest(&self) -> Result<Option<ContentId>, Error> {
+        Ok(match self {
+            Self::Evaluate(evaluation) => Some(canonical_id(&evaluation.summary())?),
+            Self::Trial(experiment) => Some(canonical_id(&experiment.summary())?),
+            Self::CaseInfo(_) => None,
+        })
+    }
+}
+
+pub fn case_info(material: &Material, position: usize) -> Value {
+    let candidates = rsilab_judges::candidates(material, position);
+    let describe = |case: &rsilab_record::Case| json!({ "id": case.id, "family": case.family, "features": case.features, "candidates": candidates });
+    material.case(position).map(describe).unwrap_or_default()
+}
+
+impl Broker<'_, '_> {
+    /// Runs an improver to its answer. The returned steps are those that it was charged.
+    pub fn call(&mut self, frame: &Frame<'_>, mut transcript: Option<&mut Transcript>) -> Result<Run<Answer>, Error> {
+        let seconds = self.site.clock.for_improver(|| Timed::Improver { attempt: self.attempt, code: frame.acting.id });
+        let input = frame.input(self.site, self.spent, transcript.is_some());
+        let mut turn = self.crew.improve(input, &frame.system.history, seconds)?;
+        let mut run = loop {
+            let (session, request) = match turn {
+                Turn::Asks(session, request) => (session, request),
+                Turn::Done(run) => break run,
+            };
+            let reply = match frame.resolve(request, self.site) {
+                Ok(call) => {
+                    let digest = if transcript.is_some() { call.digest()? } else { None };
+                    let reply =
+                        self.serve(call, frame)?.map(|value| Reply { value, remaining: frame.remaining(self.spent) });
+                    if let (Some(transcript), Some(digest)) = (&mut transcript, digest) {
+                        transcript.push((digest, reply.clone()));
+                    }
+                    reply
+                }
+                Err(denial) => {
+                    if let Denial::Protected(wanted) = &denial {
+                        self.refuse(wanted.clone())?;
+                    }
+                    Err(denial.failure())
+                }
+            };
+            turn = self.crew.reply(session, reply)?;
+        };
+        let (charged, within_budget) = self.charge(Cost { steps: run.steps, ..Cost::default() }, frame.ceiling);
+        run.steps = charged.steps;
+        if let (Err(failure), true) = (within_budget, run.result.is_ok()) {
+            run.result = Err(failure);
+        }
+        Ok(run)
+    }
+
+    pub fn refuse(&mut self, wanted: Wanted) -> Result<(), Error> {
+        self.journal.log(Body::Refused(Refusal { attempt: self.attempt, wanted })).map(drop)
+    }
+
+    fn serve(&mut self, call: Call, frame: &Frame<'_>) -> Result<Result<Value, Failure>, Error> {
+        match call {
+            Call::CaseInfo(position) => Ok(Ok(case_info(&self.crew.material, position))),
+            _ if self.calls >= MAX_CALLS => Ok(Err(Failure::new(
+                FailureKind::Limit,
+                format!("an attempt may make {MAX_CALLS} evaluations and trials"),
+            ))),
+            Call::Evaluate(evaluation) => self.evaluate(&evaluation, frame.depth, frame.ceiling),
+            Call::Trial(experiment) => self.trial(experiment, frame),
+        }
+    }
+
+    /// Returns what was charged: all of `cost`, or as much as the ceiling leaves.
+    fn charge(&mut self, cost: Cost, ceiling: Cost) -> (Cost, Result<(), Failure>) {
+        let left = ceiling.less(self.spent);
+        let charged = cost.zip(left, u64::min);
+        self.spent += charged;
+        let over = |resource| Failure::new(FailureKind::OverBudget, format!("the budget of {resource} is spent"));
+        (charged, cost.exceeds(&left).map(over).map_or(Ok(()), Err))
+    }
+}

@@ -1,0 +1,216 @@
+//! The worker processes behind one lineage at a time: one for programs, and one for each improver in a chain of
+//! trials. Keeping them apart is what lets an improver outlive a program that kills its process.
+
+use std::io;
+use std::path::PathBuf;
+use std::process::Command;
+use std::sync::Arc;
+
+use rsilab_record::{Code, Comparison, ContentId, Cost, Failure, FailureKind, History, Material, Seed};
+use rsilab_sandbox::{Answer, AttemptInput, Process, Reply, Request, Role, Run, Setting, Silence};
+
+use crate::Error;
+use crate::worker::WORKER_COMMAND;
+use crate::worker::protocol::{CaseRun, Delta, Order, Report, Solve};
+
+pub struct Crew {
+    executable: PathBuf,
+    setting: Setting,
+    pub material: Arc<Material>,
+    programs: Option<Worker>,
+    idle: Vec<Worker>,
+    /// CPU seconds that the workers have spent on P and I.
+    pub cpu: f64,
+}
+
+struct Worker {
+    process: Process,
+    history: History,
+}
+
+/// A program on some cases.
+#[derive(Clone, Copy)]
+pub struct Batch<'a> {
+    pub program: &'a Code,
+    pub history: &'a History,
+    /// Positions in the material, each with its limit of CPU seconds.
+    pub cases: &'a [(usize, f64)],
+    pub seed: Seed,
+    pub trace: bool,
+    /// The batch stops after the case that takes it past this.
+    pub allowance: Cost,
+    /// After this many time-outs in a row, the remaining cases fail alike without being run.
+    pub patience: usize,
+}
+
+/// An improver in the middle of an attempt. Dropping it ends its process.
+pub struct Session {
+    worker: Worker,
+    steps: u64,
+    seconds: f64,
+}
+
+pub enum Turn {
+    Asks(Session, Request),
+    Done(Run<Answer>),
+}
+
+impl Worker {
+    fn delta(&mut self, history: &History) -> Delta {
+        history.since(&std::mem::replace(&mut self.history, history.clone()))
+    }
+
+    /// The inner `Err` is the code's own doing, and leaves the worker dead.
+    fn ask(&mut self, order: &Order) -> Result<Result<Report, Failure>, Error> {
+        match self.process.ask(order) {
+            Ok(report) => Ok(Ok(report)),
+            Err(Silence::Died(failure)) => Ok(Err(failure)),
+            Err(Silence::Lost(cause)) => Err(Error::Worker(cause)),
+        }
+    }
+}
+
+fn out_of_turn() -> Error {
+    Error::Worker(io::Error::other("it answered out of turn"))
+}
+
+impl Crew {
+    pub fn new(executable: PathBuf, setting: Setting, material: Arc<Material>) -> Self {
+        Self { executable, setting, material, programs: None, idle: Vec::new(), cpu: 0.0 }
+    }
+
+    /// Ends the workers, so that what runs next starts in fresh processes.
+    pub fn dismiss(&mut self) {
+        self.programs = None;
+        self.idle.clear();
+    }
+
+    fn start(&self, material: Option<Arc<Material>>) -> Result<Worker, Error> {
+        let mut command = Command::new(&self.executable);
+        command.arg(WORKER_COMMAND);
+        let mut worker =
+            Worker { process: Process::start(command).map_err(Error::Worker)?, history: History::default() };
+        match worker.ask(&Order::Begin(self.setting.clone(), material))? {
+            Ok(Report::Ready) => Ok(worker),
+            _ => Err(Error::Worker(io::Error::other("it could not start"))),
+        }
+    }
+
+    fn idle_worker(&mut self) -> Result<Worker, Error> {
+        self.idle.pop().map_or_else(|| self.start(None), Ok)
+    }
+
+    fn consult(&mut self, order: &Order) -> Result<Result<Report, Failure>, Error> {
+        let mut worker = self.idle_worker()?;
+        Ok(worker.ask(order)?.inspect(|_| self.idle.push(worker)))
+    }
+
+    pub fn check(&mut self, role: Role, code: &Code, seconds: f64) -> Result<Result<(), Failure>, Error> {
+        match self.consult(&Order::Check { role, code: code.clone(), seconds })? {
+            Ok(Report::Checked(result)) => Ok(result),
+            Ok(_) => Err(out_of_turn()),
+            Err(failure) => Ok(Err(failure)),
+        }
+    }
+
+    pub fn compare(&mut self, old: &Code, new: &Code) -> Result<Result<Comparison, Failure>, Error> {
+        let seconds = self.setting.limits.seconds_per_attempt.max(60.0);
+        match self.consult(&Order::Compare { old: old.clone(), new: new.clone(), seconds })? {
+            Ok(Report::Compared(result)) => Ok(result),
+            Ok(_) => Err(out_of_turn()),
+            Err(failure) => Ok(Err(failure)),
+        }
+    }
+
+    /// If the batch kills its worker, the cases run again one at a time, so that only the guilty ones fail.
+    pub fn solve(&mut self, batch: Batch<'_>) -> Result<Vec<CaseRun>, Error> {
+        let first_failure = match self.solve_together(batch)? {
+            Ok(runs) => return Ok(runs),
+            Err(failure) => failure,
+        };
+        let (mut runs, mut total, mut time_outs) = (Vec::<CaseRun>::new(), Cost::default(), 0);
+        for case in batch.cases {
+            let alone = match runs.last().and_then(|run| run.outcome.as_ref().err()) {
+                _ if batch.cases.len() == 1 => Err(first_failure.clone()),
+                Some(failure) if time_outs >= batch.patience => Err(failure.clone()),
+                _ => self.solve_together(Batch { cases: std::slice::from_ref(case), ..batch })?,
+            };
+            let run = match alone {
+                Ok(mut runs) => runs.pop().ok_or_else(out_of_turn)?,
+                // Its count died with it, so it is charged all that it could have used.
+                Err(failure) => CaseRun {
+                    outcome: Err(failure),
+                    queries: self.setting.limits.queries_per_case,
+                    steps: self.setting.limits.steps_per_case,
+                    digest: ContentId::of(b""),
+                    trace: batch.trace.then(Default::default),
+                },
+            };
+            let timed_out = run.outcome.as_ref().is_err_and(|failure| failure.kind == FailureKind::TimedOut);
+            time_outs = if timed_out { time_outs + 1 } else { 0 };
+            total += run.cost();
+            runs.push(run);
+            if total.exceeds(&batch.allowance).is_some() {
+                break;
+            }
+        }
+        Ok(runs)
+    }
+
+    fn solve_together(&mut self, batch: Batch<'_>) -> Result<Result<Vec<CaseRun>, Failure>, Error> {
+        let mut worker = self.programs.take().map_or_else(|| self.start(Some(self.material.clone())), Ok)?;
+        let Batch { program, history, cases, seed, trace, allowance, .. } = batch;
+        let order = Solve {
+            program: program.clone(),
+            history: worker.delta(history),
+            cases: cases.into(),
+            seed,
+            trace,
+            allowance,
+        };
+        match worker.ask(&Order::Solve(order))? {
+            Ok(Report::Solved(runs, cpu)) => {
+                self.programs = Some(worker);
+                self.cpu += cpu;
+                Ok(Ok(runs))
+            }
+            Ok(_) => Err(out_of_turn()),
+            Err(failure) => {
+                self.count_time_out(&failure, self.setting.limits.seconds_per_case);
+                Ok(Err(failure))
+            }
+        }
+    }
+
+    pub fn improve(&mut self, input: AttemptInput, history: &History, seconds: f64) -> Result<Turn, Error> {
+        let mut session = Session { worker: self.idle_worker()?, steps: input.steps, seconds };
+        let order = Order::Improve { input: Box::new(input), history: session.worker.delta(history), seconds };
+        self.turn(session, &order)
+    }
+
+    pub fn reply(&mut self, session: Session, reply: Result<Reply, Failure>) -> Result<Turn, Error> {
+        self.turn(session, &Order::Reply(reply))
+    }
+
+    fn turn(&mut self, mut session: Session, order: &Order) -> Result<Turn, Error> {
+        match session.worker.ask(order)? {
+            Ok(Report::Asks(request)) => Ok(Turn::Asks(session, *request)),
+            Ok(Report::Improved(run, cpu)) => {
+                self.idle.push(session.worker);
+                self.cpu += cpu;
+                Ok(Turn::Done(*run))
+            }
+            Ok(_) => Err(out_of_turn()),
+            Err(failure) => {
+                self.count_time_out(&failure, session.seconds);
+                Ok(Turn::Done(Run::new(Err(failure), session.steps)))
+            }
+        }
+    }
+
+    fn count_time_out(&mut self, failure: &Failure, seconds: f64) {
+        if failure.kind == FailureKind::TimedOut {
+            self.cpu += seconds;
+        }
+    }
+}

@@ -1,0 +1,28 @@
+//! Failures of the runner itself. A bad program is never one of these: it is a result.
+
+use crate::Divergence;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Store(#[from] rsilab_store::Error),
+    #[error("cannot serialise a record: {0}")]
+    Serialise(#[from] serde_json::Error),
+    #[error(
+        "a worker process failed for a reason other than the code it ran ({0}). Finished attempts are kept: run the same command again"
+    )]
+    Worker(std::io::Error),
+    /// The request cannot be met as the study stands. The message says why, and what to do.
+    #[error("{0}")]
+    Refused(String),
+    #[error("{0}")]
+    Diverged(Box<Divergence>),
+    #[error("stopped, because another lineage failed")]
+    Abandoned,
+}
+
+impl Error {
+    pub(crate) fn damaged(place: impl ToString, cause: impl ToString) -> Self {
+        Self::Store(rsilab_store::Error::damaged(place, cause))
+    }
+}

@@ -1,0 +1,91 @@
+//! Runs chains side by side on this machine. Chains are independent, so the order and the number of jobs change
+//! nothing but the time.
+
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+
+use rsilab_record::Chain;
+use rsilab_store::Database;
+
+use crate::Error;
+use crate::clock::Clock;
+use crate::job::{Bench, Context};
+use crate::journal::Journal;
+
+/// How often a chain goes on from its last attempt after something other than its code killed a worker.
+const RETRIES: u32 = 2;
+
+pub struct Executor<'a> {
+    pub jobs: usize,
+    /// A program that calls [`crate::serve`] when given [`crate::WORKER_COMMAND`].
+    pub executable: PathBuf,
+    pub progress: &'a dyn Progress,
+}
+
+pub trait Progress: Sync {
+    fn begin(&self, phase: &str, chains: usize);
+    /// Another fraction of one chain is done.
+    fn advance(&self, share: f64);
+    fn end(&self);
+}
+
+pub type Advance<'a> = &'a mut dyn FnMut(f64) -> Result<(), Error>;
+
+impl Executor<'_> {
+    /// Runs or resumes the chains, and stores what they write.
+    pub(crate) fn write(
+        &self,
+        phase: &str,
+        chains: &[Chain],
+        context: &Context<'_>,
+        database: &Database,
+    ) -> Result<(), Error> {
+        let clock = Clock::live(context.plan.limits);
+        self.each(phase, chains, |chain, bench, advance| {
+            let mut retries = 0;
+            loop {
+                let mut sink = |batch| Ok(database.append(chain, &batch)?);
+                let mut journal = Journal::new(chain, database.head(chain)?, database, &mut sink);
+                match context.run(&mut journal, bench, &clock, advance) {
+                    Err(Error::Worker(_)) if retries < RETRIES => (retries, *bench) = (retries + 1, Bench::default()),
+                    result => return result,
+                }
+            }
+        })
+    }
+
+    /// Stops at the first error, once the other threads have finished their attempts.
+    pub(crate) fn each(
+        &self,
+        phase: &str,
+        chains: &[Chain],
+        work: impl Fn(Chain, &mut Bench, Advance<'_>) -> Result<(), Error> + Sync,
+    ) -> Result<(), Error> {
+        let (next, failed) = (AtomicUsize::new(0), AtomicBool::new(false));
+        let work_through = || {
+            let mut bench = Bench::default();
+            while let Some(&chain) = chains.get(next.fetch_add(1, Ordering::Relaxed)) {
+                let mut done = 0.0;
+                let mut advance = |share: f64| {
+                    self.progress.advance(share - std::mem::replace(&mut done, share));
+                    if failed.load(Ordering::Relaxed) { Err(Error::Abandoned) } else { Ok(()) }
+                };
+                work(chain, &mut bench, &mut advance)
+                    .and_then(|()| advance(1.0))
+                    .inspect_err(|_| failed.store(true, Ordering::Relaxed))?;
+            }
+            Ok(())
+        };
+        self.progress.begin(phase, chains.len());
+        let results: Vec<Result<(), Error>> = std::thread::scope(|scope| {
+            let threads: Vec<_> =
+                (0..self.jobs.clamp(1, chains.len().max(1))).map(|_| scope.spawn(work_through)).collect();
+            threads
+                .into_iter()
+                .map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+                .collect()
+        });
+        self.progress.end();
+        results.into_iter().filter(|result| !matches!(result, Err(Error::Abandoned))).collect()
+    }
+}

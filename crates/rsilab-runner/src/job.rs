@@ -1,0 +1,218 @@
+//! From a chain's name to its events: what each kind of chain starts from, may see and runs.
+
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
+
+use rsilab_record::{Arm, Body, Branch, Chain, ContentId, Cost, History, Material, NoteBody, Plan, Seed, Side};
+use rsilab_sandbox::Setting;
+use rsilab_store::Evidence;
+
+use crate::Error;
+use crate::arms::{Rules, starting_code};
+use crate::broker::Site;
+use crate::clock::Clock;
+use crate::crew::Crew;
+use crate::journal::{Journal, Shelf};
+use crate::lineage::Lineage;
+use crate::scoring::score;
+use crate::state::{Live, State};
+
+/// What all of a study's chains share.
+pub struct Context<'a> {
+    pub plan: &'a Plan,
+    pub plan_id: ContentId,
+    pub evidence: &'a dyn Evidence,
+    executable: PathBuf,
+    /// Read on first use. No chain of the development phase asks for the second.
+    materials: [OnceLock<Arc<Material>>; 2],
+}
+
+/// The outcomes that a crew's judge holds.
+#[derive(Clone, Copy, PartialEq)]
+enum Scope {
+    Development,
+    Final,
+    Query(u32),
+    Audit(u32),
+}
+
+/// One thread's crew, kept from chain to chain while the scope stays the same.
+#[derive(Default)]
+pub struct Bench(Option<(Scope, Crew)>);
+
+/// A chain that runs attempts.
+struct Course {
+    start: Live,
+    rules: Rules,
+    budget: Cost,
+    seed: Seed,
+    scope: Scope,
+}
+
+impl<'a> Context<'a> {
+    pub fn new(plan: &'a Plan, plan_id: ContentId, evidence: &'a dyn Evidence, executable: PathBuf) -> Self {
+        Self { plan, plan_id, evidence, executable, materials: Default::default() }
+    }
+
+    /// Writes the rest of a chain, after what `journal` already has of it.
+    pub fn run(
+        &self,
+        journal: &mut Journal<'_>,
+        bench: &mut Bench,
+        clock: &Clock,
+        advance: &mut dyn FnMut(f64) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        let chain = journal.chain;
+        let (system, attempts, scope, lineage) = match chain {
+            Chain::Study => return Ok(()),
+            Chain::Baseline { .. } | Chain::AssessBaseline { .. } | Chain::Assess { .. } if !journal.is_empty() => {
+                return Ok(());
+            }
+            Chain::Baseline { lineage } => (self.start(Arm::Frozen)?, 0, Scope::Development, lineage),
+            Chain::AssessBaseline { lineage } => (self.start(Arm::Frozen)?, 0, Scope::Final, lineage),
+            Chain::Assess { arm, lineage } => {
+                let state = self.recall(arm, lineage, |_, _| false)?;
+                (state.system, state.spent.attempts, Scope::Final, lineage)
+            }
+            Chain::Develop { .. } | Chain::Ability { .. } | Chain::Branch { .. } => {
+                let resumed = !journal.is_empty();
+                let mut lineage = self.lineage(journal, bench, clock, |_, _| !resumed)?;
+                if lineage.state.ended {
+                    return Ok(());
+                }
+                let exhausted = lineage.develop(self.plan_id, matches!(chain, Chain::Develop { .. }), advance)?;
+                return match chain {
+                    Chain::Ability { workspace, .. } => {
+                        lineage.end(exhausted, Some(&mut self.crew(Scope::Audit(workspace))?))
+                    }
+                    _ => lineage.end(exhausted, None),
+                };
+            }
+        };
+        let crew = bench.crew(self, scope)?;
+        let (site, cpu_before) =
+            (Site::new(self.plan, self.seed(lineage), system.program.clone(), &crew.material, clock), crew.cpu);
+        journal.log(Body::Scored(score(&system, attempts, self.plan.analysis.repeats, &site, crew)?))?;
+        // The evidence for `scientific_replay`: the start, reset and run again in fresh processes.
+        if chain == (Chain::Baseline { lineage: 0 }) {
+            crew.dismiss();
+            journal.log(Body::Scored(score(&self.start(Arm::Frozen)?, 0, self.plan.analysis.repeats, &site, crew)?))?;
+        }
+        journal.note(NoteBody::Cpu { chain, system: 0.0, audit: crew.cpu - cpu_before });
+        journal.commit()
+    }
+
+    /// A chain that runs attempts, as it stood before the first stored event that `stop` accepts.
+    pub fn lineage<'s, 'j>(
+        &'s self,
+        journal: &'s mut Journal<'j>,
+        bench: &'s mut Bench,
+        clock: &'s Clock,
+        stop: impl FnMut(&State, &Body) -> bool,
+    ) -> Result<Lineage<'s, 'j>, Error> {
+        let Course { start, rules, budget, seed, scope } = self.course(journal.chain)?;
+        let tuned = matches!(journal.chain, Chain::Develop { arm: Arm::ExternalTuning, .. });
+        let tuner = tuned.then(|| self.evidence.code(self.plan.tuning.optimizer)).transpose()?;
+        let crew = bench.crew(self, scope)?;
+        let site = Site::new(self.plan, seed, self.evidence.code(self.plan.start.program)?, &crew.material, clock);
+        let state = State::new(start).recall(self.evidence, journal.chain, stop)?;
+        Ok(Lineage { site, rules, tuner, budget, state, crew, journal })
+    }
+
+    fn course(&self, chain: Chain) -> Result<Course, Error> {
+        let absent = || Error::damaged(chain, "the study has no such lineage");
+        Ok(match chain {
+            Chain::Develop { arm, lineage } => Course {
+                start: self.start(arm)?,
+                rules: Rules::of(arm),
+                budget: self.plan.budget,
+                seed: self.seed(lineage),
+                scope: Scope::Development,
+            },
+            Chain::Ability { lineage, workspace, side } => {
+                let mut start = self.start(Arm::Recursive)?;
+                if side == Side::New {
+                    start.improver = self.recall(Arm::Recursive, lineage, |_, _| false)?.system.improver;
+                }
+                let budget = self.plan.ability.as_ref().ok_or_else(absent)?.budget;
+                let seed = self.seed(lineage).numbered("workspace", workspace.into());
+                Course { start, rules: Rules::FROZEN, budget, seed, scope: Scope::Query(workspace) }
+            }
+            Chain::Branch { branch, repeat, side } => {
+                let Branch { lineage, generation, budget, .. } =
+                    *self.branches()?.get(branch as usize).ok_or_else(absent)?;
+                let (mut start, old) = self.checkpoint(lineage, generation)?.ok_or_else(absent)?;
+                if side == Side::Old {
+                    start.improver = self.evidence.code(old)?;
+                }
+                let seed = self.seed(lineage).numbered("branch", generation.into()).numbered("repeat", repeat.into());
+                Course { start, rules: Rules::FROZEN, budget, seed, scope: Scope::Development }
+            }
+            _ => return Err(absent()),
+        })
+    }
+
+    /// The system at the moment that a generation of a recursive lineage was installed, and the improver before it.
+    pub fn checkpoint(&self, lineage: u32, generation: u32) -> Result<Option<(Live, ContentId)>, Error> {
+        let state = self.recall(Arm::Recursive, lineage, |state, _| state.generation == generation)?;
+        let parent = state.current().and_then(|current| current.parent).filter(|_| state.generation == generation);
+        Ok(parent.map(|(_, old)| (state.system, old)))
+    }
+
+    pub fn branches(&self) -> Result<Vec<Branch>, Error> {
+        let bodies = self.evidence.bodies(Chain::Study)?.collect::<Result<Vec<_>, _>>()?;
+        Ok(bodies
+            .into_iter()
+            .filter_map(|body| if let Body::Branched(branch) = body { Some(branch) } else { None })
+            .collect())
+    }
+
+    fn recall(&self, arm: Arm, lineage: u32, stop: impl FnMut(&State, &Body) -> bool) -> Result<State, Error> {
+        State::new(self.start(arm)?).recall(self.evidence, Chain::Develop { arm, lineage }, stop)
+    }
+
+    fn start(&self, arm: Arm) -> Result<Live, Error> {
+        let (program, improver) = starting_code(arm, self.plan, self.evidence)?;
+        let entries: Vec<_> =
+            if arm == Arm::Reference { Vec::new() } else { self.evidence.fetch(self.plan.start.history)? };
+        Ok(Live { program, improver, history: History::default().extended(entries) })
+    }
+
+    /// The arm has no part in it, so lineage `n` meets the same randomness in every arm.
+    fn seed(&self, lineage: u32) -> Seed {
+        Seed::new(self.plan.seed).numbered("lineage", lineage.into())
+    }
+
+    pub fn material(&self, protected: bool) -> Result<Arc<Material>, Error> {
+        let slot = &self.materials[usize::from(protected)];
+        if let Some(material) = slot.get() {
+            return Ok(material.clone());
+        }
+        let material = self.evidence.fetch(if protected {
+            self.plan.protected.material
+        } else {
+            self.plan.development.material
+        })?;
+        Ok(slot.get_or_init(|| material).clone())
+    }
+
+    fn crew(&self, scope: Scope) -> Result<Crew, Error> {
+        let mut material = self.material(scope != Scope::Development)?;
+        if let Scope::Query(index) | Scope::Audit(index) = scope {
+            let workspace = self.plan.ability.as_ref().and_then(|ability| ability.workspaces.get(index as usize));
+            let workspace =
+                workspace.ok_or_else(|| Error::damaged("the plan", format!("it has no workspace {index}")))?;
+            let cases = if scope == Scope::Query(index) { &workspace.query } else { &workspace.audit };
+            material = Arc::new(material.only(|case| cases.contains(&case.id)));
+        }
+        let setting = Setting { task: self.plan.task.clone(), limits: self.plan.limits };
+        Ok(Crew::new(self.executable.clone(), setting, material))
+    }
+}
+
+impl Bench {
+    fn crew(&mut self, context: &Context<'_>, scope: Scope) -> Result<&mut Crew, Error> {
+        let kept = self.0.take().filter(|(held, _)| *held == scope);
+        Ok(&mut self.0.insert(kept.map_or_else(|| context.crew(scope).map(|crew| (scope, crew)), Ok)?).1)
+    }
+}

@@ -1,0 +1,82 @@
+//! Writes one chain: links its events, and hands them on a whole step at a time.
+
+use rsilab_record::{Artifact, Body, Chain, Code, ContentId, Event, Head, NoteBody};
+use rsilab_store::{Batch, Evidence, Logged};
+use serde::de::DeserializeOwned;
+
+use crate::Error;
+
+/// Where finished steps go: into the study, or into a comparison with it.
+pub type Sink<'a> = &'a mut dyn FnMut(Batch) -> Result<(), Error>;
+
+pub struct Journal<'a> {
+    pub chain: Chain,
+    head: Option<Head>,
+    pending: Batch,
+    evidence: &'a dyn Evidence,
+    sink: Sink<'a>,
+}
+
+/// Somewhere to read artifacts from.
+pub trait Shelf {
+    fn fetch<T: DeserializeOwned>(&self, id: ContentId) -> Result<T, Error>;
+
+    fn code(&self, id: ContentId) -> Result<Code, Error> {
+        Ok(Code { id, files: self.fetch(id)? })
+    }
+}
+
+impl Shelf for dyn Evidence + '_ {
+    fn fetch<T: DeserializeOwned>(&self, id: ContentId) -> Result<T, Error> {
+        Ok(self.load(id)?)
+    }
+}
+
+impl Shelf for Journal<'_> {
+    fn fetch<T: DeserializeOwned>(&self, id: ContentId) -> Result<T, Error> {
+        self.pending
+            .artifacts
+            .get(&id)
+            .map_or_else(|| self.evidence.fetch(id), |bytes| Ok(serde_json::from_slice(bytes)?))
+    }
+}
+
+impl<'a> Journal<'a> {
+    pub fn new(chain: Chain, head: Option<Head>, evidence: &'a dyn Evidence, sink: Sink<'a>) -> Self {
+        Self { chain, head, pending: Batch::default(), evidence, sink }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.head.is_none()
+    }
+
+    pub fn log(&mut self, body: Body) -> Result<Body, Error> {
+        let seq = self.head.map_or(0, |head| head.length);
+        let event = Event { chain: self.chain, seq, prev: self.head.map(|head| head.id), body };
+        let logged = Logged::new(&event)?;
+        self.head = Some(Head { id: logged.id, length: seq + 1 });
+        self.pending.events.push((seq, logged));
+        Ok(event.body)
+    }
+
+    pub fn keep(&mut self, artifact: Artifact) -> ContentId {
+        self.pending.artifacts.insert(artifact.id, artifact.bytes);
+        artifact.id
+    }
+
+    pub fn keep_code(&mut self, code: &Code) -> Result<ContentId, Error> {
+        if !self.pending.artifacts.contains_key(&code.id) {
+            self.pending.artifacts.insert(code.id, serde_json::to_vec(&code.files)?);
+        }
+        Ok(code.id)
+    }
+
+    pub fn note(&mut self, note: NoteBody) {
+        self.pending.notes.push(note);
+    }
+
+    /// Until this returns, nothing since the last commit exists: a step that is cut short runs again, charged once.
+    pub fn commit(&mut self) -> Result<(), Error> {
+        (self.sink)(std::mem::take(&mut self.pending))
+    }
+}

@@ -1,0 +1,64 @@
+//! A short study on the development families alone, to learn how much lineages and families vary.
+
+use rsilab_record::{Arm, Artifact, Body, Chain, Cost, Partition, Plan};
+use rsilab_scenario::Package;
+use rsilab_store::{Database, Home};
+
+use crate::job::Context;
+use crate::journal::Journal;
+use crate::{Error, Executor, wall};
+
+const LINEAGES: u32 = 6;
+const MAX_ATTEMPTS: u64 = 8;
+
+/// Scores by lineage and family, higher being better.
+pub struct Pilot {
+    pub attempts: u64,
+    pub recursive: Vec<Vec<f64>>,
+    pub frozen: Vec<Vec<f64>>,
+}
+
+pub fn pilot(package: &Package, home: &Home, executor: &Executor<'_>) -> Result<Pilot, Error> {
+    let attempts = package.plan.budget.attempts.min(MAX_ATTEMPTS);
+    let plan = Plan {
+        arms: vec![Arm::Recursive, Arm::Frozen],
+        lineages: LINEAGES,
+        budget: package.plan.budget.for_attempts(attempts),
+        // Another seed than the study's, so that planning is no preview of its lineages.
+        seed: package.plan.seed ^ (Cost::MAX >> 1),
+        protected: Partition { material: package.plan.development.material, cases: Default::default() },
+        ability: None,
+        ..package.plan.clone()
+    };
+    let plan_id = Artifact::json(&plan)?.id;
+    wall::record_development(home, package, plan_id)?;
+
+    let folder = tempfile::tempdir().map_err(Error::Worker)?;
+    let database = Database::create_or_open(folder.path())?;
+    let mut sink = |batch| Ok(database.append(Chain::Study, &batch)?);
+    let mut journal = Journal::new(Chain::Study, None, &database, &mut sink);
+    let permitted = package.artifacts.iter().filter(|artifact| artifact.id != package.plan.protected.material);
+    permitted.for_each(|artifact| _ = journal.keep(artifact.clone()));
+    journal.commit()?;
+    let context = Context::new(&plan, plan_id, &database, executor.executable.clone());
+    executor.write("pilot", &plan.development_chains(), &context, &database)?;
+
+    let table = |arm| {
+        let row = |lineage| {
+            let mut scores = Vec::new();
+            for body in context.evidence.bodies(Chain::Develop { arm, lineage })? {
+                if let Body::Scored(scoring) = body? {
+                    scores = scoring.scores;
+                }
+            }
+            Ok(plan
+                .development
+                .family_means(&scores)
+                .into_iter()
+                .map(|mean| plan.task.direction.signed(mean))
+                .collect())
+        };
+        (0..LINEAGES).map(row).collect::<Result<Vec<_>, Error>>()
+    };
+    Ok(Pilot { attempts, recursive: table(Arm::Recursive)?, frozen: table(Arm::Frozen)? })
+}

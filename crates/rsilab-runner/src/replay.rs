@@ -1,0 +1,203 @@
+//! Replay: resets every chain, runs it again, and names the first event that differs. It is what catches a forger
+//! who holds the key.
+
+use std::fmt;
+use std::sync::{Mutex, PoisonError};
+
+use rsilab_record::{Body, Chain, Event, EventId, Material, Partition};
+use rsilab_store::{Batch, Evidence, Logged};
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::clock::Clock;
+use crate::executor::Advance;
+use crate::job::{Bench, Context};
+use crate::journal::Journal;
+use crate::{Error, Executor};
+
+#[derive(Debug, Serialize)]
+pub struct Replay {
+    pub chains: usize,
+    /// The earliest in the bundle's order.
+    pub divergence: Option<Divergence>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Divergence {
+    pub chain: Chain,
+    pub seq: u64,
+    /// `None` if the record ends before it should.
+    pub event: Option<EventId>,
+    pub difference: String,
+}
+
+impl fmt::Display for Divergence {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let id = self.event.map_or(String::new(), |id| format!(" ({})", id.0.short()));
+        write!(f, "replay first differs at event {} of {}{id}: {}", self.seq, self.chain, self.difference)
+    }
+}
+
+pub fn replay(evidence: &dyn Evidence, chains: &[Chain], executor: &Executor<'_>) -> Result<Replay, Error> {
+    let (plan_id, plan) = evidence.plan()?;
+    let context = Context::new(&plan, plan_id, evidence, executor.executable.clone());
+    let first = Mutex::new(None::<Divergence>);
+    let first = || first.lock().unwrap_or_else(PoisonError::into_inner);
+    executor.each("replaying", chains, |chain, bench, advance| {
+        let before = |known: &Option<Divergence>| known.as_ref().is_none_or(|known| chain < known.chain);
+        if !before(&first()) {
+            return Ok(());
+        }
+        match if chain == Chain::Study { replay_lock(&context) } else { replay_chain(chain, &context, bench, advance) }
+        {
+            Err(Error::Diverged(divergence)) => {
+                let mut first = first();
+                if before(&first) {
+                    *first = Some(*divergence);
+                }
+                Ok(())
+            }
+            other => other,
+        }
+    })?;
+    Ok(Replay { chains: chains.len(), divergence: first().take() })
+}
+
+/// The lock's own computations: the split as the materials have it, and the search for leaks.
+fn replay_lock(context: &Context<'_>) -> Result<(), Error> {
+    let (plan, development, protected) = (context.plan, context.material(false)?, context.material(true)?);
+    let listed = |material: &Material, partition: &Partition| {
+        material.cases().into_iter().map(|case| (&case.id, &case.family)).eq(&partition.cases)
+    };
+    let recorded = context.evidence.chain(Chain::Study)?.next().transpose()?;
+    if !listed(&development, &plan.development) || !listed(&protected, &plan.protected) {
+        let difference = "the plan's cases and families are not those of its material".to_owned();
+        return Err(diverged(Chain::Study, 0, recorded.map(|recorded| recorded.id), difference));
+    }
+    let leaks = rsilab_scenario::leaks(&development, &protected, &plan.derivations);
+    let event = Event { chain: Chain::Study, seq: 0, prev: None, body: Body::Locked { plan: context.plan_id, leaks } };
+    compare(Chain::Study, 0, recorded, Some(&Logged::new(&event)?), 0.0)
+}
+
+fn replay_chain(chain: Chain, context: &Context<'_>, bench: &mut Bench, advance: Advance<'_>) -> Result<(), Error> {
+    let (clock, tolerance) = (recorded_clock(chain, context)?, context.plan.analysis.replay_tolerance);
+    let (mut recorded, mut length) = (context.evidence.chain(chain)?, 0);
+    let mut sink = |batch: Batch| {
+        batch.events.iter().try_for_each(|(seq, replayed)| {
+            length = seq + 1;
+            compare(chain, *seq, recorded.next().transpose()?, Some(replayed), tolerance)
+        })
+    };
+    context.run(&mut Journal::new(chain, None, context.evidence, &mut sink), bench, &clock, advance)?;
+    compare(chain, length, recorded.next().transpose()?, None, tolerance)
+}
+
+fn recorded_clock(chain: Chain, context: &Context<'_>) -> Result<Clock, Error> {
+    let mut clock = Clock::replaying(context.plan.limits);
+    for body in context.evidence.bodies(chain)? {
+        clock.read_back(&body?);
+    }
+    Ok(clock)
+}
+
+fn diverged(chain: Chain, seq: u64, event: Option<EventId>, difference: String) -> Error {
+    Error::Diverged(Box::new(Divergence { chain, seq, event, difference }))
+}
+
+fn compare(
+    chain: Chain,
+    seq: u64,
+    recorded: Option<Logged>,
+    replayed: Option<&Logged>,
+    tolerance: f64,
+) -> Result<(), Error> {
+    let body = |logged: &Logged| Ok::<_, Error>(serde_json::to_value(logged.event()?.body)?);
+    let difference = match (&recorded, replayed) {
+        (None, None) => None,
+        (Some(recorded), Some(replayed)) if recorded.id == replayed.id => None,
+        (Some(recorded), Some(replayed)) => first_difference("", &body(recorded)?, &body(replayed)?, tolerance),
+        (Some(_), None) => Some("the record goes on after the lineage has ended".to_owned()),
+        (None, Some(replayed)) => Some(format!("the record lacks the next event, `{}`", replayed.event()?.body.kind())),
+    };
+    difference.map_or(Ok(()), |difference| Err(diverged(chain, seq, recorded.map(|recorded| recorded.id), difference)))
+}
+
+/// Scores may lie within the tolerance; everything else must be equal.
+fn first_difference(place: &str, recorded: &Value, replayed: &Value, tolerance: f64) -> Option<String> {
+    let shown = |value: &Value| match value {
+        Value::Object(fields) if place.is_empty() => fields.keys().map(|kind| format!("`{kind}`")).collect(),
+        other => other.to_string().chars().take(120).collect::<String>(),
+    };
+    match (recorded, replayed) {
+        (Value::Object(a), Value::Object(b)) if a.keys().eq(b.keys()) => {
+            a.iter().zip(b.values()).find_map(|((key, a), b)| {
+                first_difference(format!("{place}.{key}").trim_start_matches('.'), a, b, tolerance)
+            })
+        }
+        (Value::Array(a), Value::Array(b)) if a.len() == b.len() => a
+            .iter()
+            .zip(b)
+            .zip(0..)
+            .find_map(|((a, b), index)| first_difference(&format!("{place}[{index}]"), a, b, tolerance)),
+        (Value::Number(a), Value::Number(b))
+            if place.contains(".scores[") && (a.as_f64()? - b.as_f64()?).abs() <= tolerance =>
+        {
+            None
+        }
+        _ if recorded == replayed => None,
+        _ => Some(
+            format!("{place} is recorded as {} and replays as {}", shown(recorded), shown(replayed)).trim().to_owned(),
+        ),
+    }
+}
+
+/// Runs one attempt again with tracing on. Returns each receipt's position in the chain and its results, once the
+/// receipts have come out as they were recorded.
+pub fn trace(
+    evidence: &dyn Evidence,
+    chain: Chain,
+    attempt: u64,
+    executor: &Executor<'_>,
+) -> Result<Vec<(u64, Value)>, Error> {
+    let (plan_id, plan) = evidence.plan()?;
+    let context = Context::new(&plan, plan_id, evidence, executor.executable.clone());
+    let mut recorded = Vec::new();
+    for logged in evidence.chain(chain)? {
+        let logged = logged?;
+        let event = logged.event()?;
+        recorded.extend((event.body.attempt() == Some(attempt)).then_some((event, logged)));
+    }
+    let mut sink = |batch: Batch| {
+        let mut pairs = recorded.iter().zip(&batch.events);
+        pairs.try_for_each(|((event, logged), (_, again))| {
+            compare(chain, event.seq, Some(logged.clone()), Some(again), plan.analysis.replay_tolerance)
+        })
+    };
+    let (clock, mut bench, mut traces) = (recorded_clock(chain, &context)?, Bench::default(), Vec::new());
+    let mut journal = Journal::new(chain, None, evidence, &mut sink);
+    context
+        .lineage(&mut journal, &mut bench, &clock, |_, body| body.attempt() == Some(attempt))?
+        .attempt(Some(&mut traces))?;
+    journal.commit()?;
+    let receipts = recorded.iter().filter(|(event, _)| matches!(event.body, Body::Evaluated(_)));
+    Ok(receipts.map(|(event, _)| event.seq).zip(traces).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn only_scores_have_a_tolerance() {
+        let event =
+            |score: f64, steps: u64| json!({ "scored": { "scores": [1.0, score], "audit_cost": { "steps": steps } } });
+        assert_eq!(first_difference("", &event(2.0, 5), &event(2.04, 5), 0.05), None);
+        let score = first_difference("", &event(2.0, 5), &event(2.06, 5), 0.05);
+        assert_eq!(score.unwrap(), "scored.scores[1] is recorded as 2.0 and replays as 2.06");
+        assert!(
+            first_difference("", &event(2.0, 5), &event(2.0, 6), 10.0).unwrap().starts_with("scored.audit_cost.steps")
+        );
+    }
+}

@@ -1,0 +1,54 @@
+//! The runner's own scoring of a program, with seeds that no improver can ask for and that all arms share.
+
+use rsilab_record::{CaseFailure, ContentId, Cost, Scoring};
+
+use crate::Error;
+use crate::broker::Site;
+use crate::clock::Timed;
+use crate::crew::{Batch, Crew};
+use crate::state::Live;
+
+/// On every case of the crew's material.
+pub fn score(
+    system: &Live,
+    after_attempt: u64,
+    repeats: u32,
+    site: &Site<'_>,
+    crew: &mut Crew,
+) -> Result<Scoring, Error> {
+    let material = crew.material.clone();
+    let cases = material.cases();
+    let mut scoring = Scoring {
+        after_attempt,
+        program: system.program.id,
+        history: system.history.id(),
+        scores: vec![0.0; cases.len()],
+        failures: Vec::new(),
+        queries: ContentId::of(b""),
+        audit_cost: Cost::default(),
+    };
+    for repeat in 0..repeats {
+        let limit = |index: usize| {
+            site.clock.for_case(|| Timed::Scoring { attempt: after_attempt, repeat, case: cases[index].id.clone() })
+        };
+        let runs = crew.solve(Batch {
+            program: &system.program,
+            history: &system.history,
+            cases: &(0..cases.len()).map(|index| (index, limit(index))).collect::<Vec<_>>(),
+            seed: site.seed.numbered("score", repeat.into()),
+            trace: false,
+            allowance: Cost { queries: u64::MAX, steps: u64::MAX, ..Cost::default() },
+            patience: usize::MAX,
+        })?;
+        for ((run, case), total) in runs.into_iter().zip(&cases).zip(&mut scoring.scores) {
+            scoring.audit_cost += run.cost();
+            scoring.queries = scoring.queries.then(run.digest);
+            *total += run.outcome.unwrap_or_else(|failure| {
+                scoring.failures.push((repeat, CaseFailure { case: case.id.clone(), failure }));
+                site.plan.task.failure_score
+            });
+        }
+    }
+    scoring.scores.iter_mut().for_each(|total| *total /= f64::from(repeats));
+    Ok(scoring)
+}

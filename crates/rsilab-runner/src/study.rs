@@ -1,0 +1,226 @@
+//! A study's phases: lock, develop, freeze, assess; and the branches and reviews that may follow. Each can be run again
+//! after any interruption, and does only what is left.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use rsilab_record::{
+    Arm, Artifact, Body, Branch, Chain, Code, ContentId, JudgeKind, NoteBody, Plan, Review, Signed, Standing,
+};
+use rsilab_sandbox::{Role, Setting};
+use rsilab_scenario::Package;
+use rsilab_store::{Database, Evidence, Home, check_seal};
+
+use crate::crew::Crew;
+use crate::job::Context;
+use crate::journal::Journal;
+use crate::{Error, Executor, plan_change, wall};
+
+/// A study that this process alone may write to.
+pub struct Study {
+    database: Database,
+    plan: Plan,
+    plan_id: ContentId,
+}
+
+pub struct BranchRequest {
+    pub lineage: u32,
+    pub generation: u32,
+    pub repeats: u32,
+    pub attempts: u64,
+}
+
+/// What is wrong with the starting code, found without running a case.
+pub fn check_start(package: &Package, executable: PathBuf) -> Result<Vec<String>, Error> {
+    let plan = &package.plan;
+    let setting = Setting { task: plan.task.clone(), limits: plan.limits };
+    let mut crew = Crew::new(executable, setting, Arc::new(package.development.only(|_| false)));
+    let mut faults = Vec::new();
+    let starts = [
+        (Role::Program, plan.start.program),
+        (Role::Improver, plan.start.improver),
+        (Role::Improver, plan.tuning.optimizer),
+    ];
+    for (role, id) in starts {
+        let artifact =
+            package.artifacts.iter().find(|artifact| artifact.id == id).ok_or(rsilab_store::Error::Missing(id))?;
+        let code = Code { id, files: serde_json::from_slice(&artifact.bytes)? };
+        let fault = crew.check(role, &code, 5.0 * plan.limits.seconds_per_case)?.err();
+        faults.extend(fault.map(|failure| format!("the {} does not load: {}", role.part(), failure.message)));
+    }
+    faults.dedup();
+    if plan.task.judge == JudgeKind::Answers && plan.arms.contains(&Arm::Reference) {
+        faults.push(crate::arms::no_reference().to_string());
+    }
+    Ok(faults)
+}
+
+impl Study {
+    /// Locks the package into a new study, or opens the study that it is already locked into. The package is consumed:
+    /// from here on, the final outcomes exist only on disk until [`Study::assess`].
+    pub fn lock(package: Package, folder: &Path, home: &Home, executor: &Executor<'_>) -> Result<Self, Error> {
+        if let Some(fault) = check_start(&package, executor.executable.clone())?.first() {
+            return Err(Error::Refused(format!("{fault}; mend it, then run the command again")));
+        }
+        let plan = Artifact::json(&package.plan)?;
+        let study = Self { database: Database::create_or_open(folder)?, plan: package.plan.clone(), plan_id: plan.id };
+        match study.evidence().plan_id()? {
+            Some(locked) if locked == plan.id => study.check_unchanged()?,
+            Some(_) => return Err(plan_change::refusal(study.evidence(), &package)?),
+            None => {
+                let leaks = rsilab_scenario::leaks(&package.development, &package.protected, &package.plan.derivations);
+                let exposure = wall::record_development(home, &package, plan.id)?;
+                study.add(|journal| {
+                    journal.log(Body::Locked { plan: plan.id, leaks })?;
+                    journal.note(NoteBody::Provenance(package.provenance));
+                    journal.note(NoteBody::Exposure(exposure));
+                    package.artifacts.into_iter().chain([plan]).for_each(|artifact| _ = journal.keep(artifact));
+                    Ok(())
+                })?;
+            }
+        }
+        Ok(study)
+    }
+
+    pub fn open(folder: &Path) -> Result<Self, Error> {
+        let database = Database::open_to_write(folder)?;
+        let (plan_id, plan) = (&database as &dyn Evidence).plan()?;
+        let study = Self { database, plan, plan_id };
+        study.check_unchanged()?;
+        Ok(study)
+    }
+
+    pub fn evidence(&self) -> &dyn Evidence {
+        &self.database
+    }
+
+    /// Runs the baseline and every lineage on the development families, then freezes the study.
+    pub fn develop(&self, home: &Home, executor: &Executor<'_>) -> Result<(), Error> {
+        self.command("run", home, self.frozen()?.is_some(), || {
+            let context = self.context(executor);
+            executor.write("baseline", &self.plan.baseline_chains(), &context, &self.database)?;
+            executor.write("developing", &self.plan.development_chains(), &context, &self.database)?;
+            let heads = self.database.heads()?;
+            let developed = heads.iter().filter(|(chain, _)| matches!(chain, Chain::Develop { .. }));
+            self.log(Body::Frozen { lineages: rsilab_record::digest_of_heads(developed.map(|(_, head)| head.id)) })
+        })
+    }
+
+    /// Opens the final families, if there are any, and scores what each lineage ended with.
+    pub fn assess(&self, home: &Home, executor: &Executor<'_>) -> Result<Standing, Error> {
+        let lineages = self.require_frozen()?;
+        let standing =
+            || self.find(|body| if let Body::Opened { standing, .. } = body { Some(standing) } else { None });
+        let done = self.plan.protected.cases.is_empty()
+            || self.find(|body| matches!(body, Body::Assessed {}).then_some(()))?.is_some();
+        self.command("assess", home, done, || {
+            let context = self.context(executor);
+            if standing()?.is_none() {
+                let scenario = self.evidence().provenance()?.scenario_id;
+                let (opened, entries) = wall::open(home, &context, scenario, lineages)?;
+                self.add(|journal| {
+                    entries.into_iter().for_each(|entry| journal.note(NoteBody::Exposure(entry)));
+                    journal.log(opened).map(drop)
+                })?;
+            }
+            executor.write("assessing", &self.plan.assessment_chains(), &context, &self.database)?;
+            executor.write("testing ability", &self.plan.ability_chains(), &context, &self.database)?;
+            self.log(Body::Assessed {})
+        })?;
+        Ok(standing()?.unwrap_or(Standing::Development))
+    }
+
+    /// Runs old against new improver from the moment that a generation was installed. Returns the branch's number.
+    pub fn branch(&self, request: &BranchRequest, home: &Home, executor: &Executor<'_>) -> Result<u32, Error> {
+        self.require_frozen()?;
+        let &BranchRequest { lineage, generation, repeats, attempts } = request;
+        let context = self.context(executor);
+        if context.checkpoint(lineage, generation)?.is_none() {
+            let cure = "`rsilab review STUDY` lists the generations";
+            return Err(Error::Refused(format!("recursive/{lineage} has no revised generation {generation}; {cure}")));
+        }
+        let branch = Branch { lineage, generation, repeats, budget: self.plan.budget.for_attempts(attempts) };
+        let earlier = context.branches()?;
+        let known = earlier.iter().position(|known| *known == branch);
+        let number = known.unwrap_or(earlier.len()) as u32;
+        self.command("branch", home, false, || {
+            if known.is_none() {
+                self.log(Body::Branched(branch))?;
+            }
+            executor.write("branching", &branch.chains(number), &context, &self.database)
+        })?;
+        Ok(number)
+    }
+
+    pub fn review(&self, review: Review, home: &Home) -> Result<(), Error> {
+        self.require_frozen()?;
+        self.command("review", home, false, || self.log(Body::Reviewed(Signed::new(review, &home.key()?)?)))
+    }
+
+    fn context(&self, executor: &Executor<'_>) -> Context<'_> {
+        Context::new(&self.plan, self.plan_id, &self.database, executor.executable.clone())
+    }
+
+    /// Notes the command in the side log, does its work unless that is `done`, and seals the study.
+    fn command(
+        &self,
+        name: &str,
+        home: &Home,
+        done: bool,
+        work: impl FnOnce() -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        let (key, sealed) = (home.key()?, self.database.root()?.is_some());
+        if !done {
+            let begun = self
+                .evidence()
+                .notes()?
+                .any(|note| note.is_ok_and(|note| matches!(note.body, NoteBody::Command { .. })));
+            let note = NoteBody::Command {
+                name: name.to_owned(),
+                version: env!("CARGO_PKG_VERSION").to_owned(),
+                resumed: begun && !sealed,
+            };
+            self.add(|journal| {
+                journal.note(note);
+                Ok(())
+            })?;
+            work()?;
+        }
+        if !(done && sealed) {
+            self.database.seal(self.plan_id, &key)?;
+        }
+        Ok(())
+    }
+
+    /// Sealing again would put this user's signature on whatever was changed.
+    fn check_unchanged(&self) -> Result<(), Error> {
+        let damage = check_seal(self.evidence(), &self.plan, &mut |_, _| {})?.findings.into_iter().next();
+        damage.map_or(Ok(()), |damage| Err(Error::damaged(self.database.path().display(), damage.message)))
+    }
+
+    fn frozen(&self) -> Result<Option<ContentId>, Error> {
+        self.find(|body| if let Body::Frozen { lineages } = body { Some(lineages) } else { None })
+    }
+
+    fn require_frozen(&self) -> Result<ContentId, Error> {
+        let folder = self.database.path().display();
+        self.frozen()?.ok_or_else(|| {
+            Error::Refused(format!("{folder} is still developing; finish it first, with the same `rsilab run` command"))
+        })
+    }
+
+    fn find<T>(&self, pick: impl Fn(Body) -> Option<T>) -> Result<Option<T>, Error> {
+        Ok(self.evidence().bodies(Chain::Study)?.find_map(|body| body.map(&pick).transpose()).transpose()?)
+    }
+
+    fn log(&self, body: Body) -> Result<(), Error> {
+        self.add(|journal| journal.log(body).map(drop))
+    }
+
+    fn add(&self, write: impl FnOnce(&mut Journal<'_>) -> Result<(), Error>) -> Result<(), Error> {
+        let mut sink = |batch| Ok(self.database.append(Chain::Study, &batch)?);
+        let mut journal = Journal::new(Chain::Study, self.database.head(Chain::Study)?, &self.database, &mut sink);
+        write(&mut journal)?;
+        journal.commit()
+    }
+}

@@ -1,0 +1,130 @@
+//! The final-feedback wall across studies: what the ledger is told, and the standing that it leaves.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use rsilab_record::{Body, ContentId, Exposure, ExposureKind, Material, Standing};
+use rsilab_scenario::{Package, fingerprints, same_material};
+use rsilab_store::{Home, LedgerEntry, now};
+
+use crate::Error;
+use crate::job::Context;
+
+const MAX_REASONS: usize = 5;
+
+type Fingerprints = BTreeMap<String, Vec<Vec<u64>>>;
+
+fn entry(home: &Home, kind: ExposureKind, scenario: String, fingerprints: &Fingerprints) -> Exposure {
+    let families = fingerprints.keys().cloned().collect();
+    Exposure { who: home.user.clone(), when: now(), kind, scenario, study: None, lineages: None, families, note: None }
+}
+
+/// Records what a person saw, changed afterwards or knew from a public source.
+pub fn record_exposure(
+    home: &Home,
+    kind: ExposureKind,
+    scenario: String,
+    materials: &[Material],
+    note: String,
+) -> Result<Exposure, Error> {
+    let fingerprints = materials.iter().flat_map(fingerprints).collect();
+    let exposure = Exposure { note: Some(note), ..entry(home, kind, scenario, &fingerprints) };
+    let mut ledger = home.ledger()?;
+    ledger.read(drop)?;
+    ledger.append(exposure.clone(), fingerprints)?;
+    Ok(exposure)
+}
+
+pub fn record_development(home: &Home, package: &Package, plan: ContentId) -> Result<Exposure, Error> {
+    let fingerprints = fingerprints(&package.development);
+    let scenario = package.provenance.scenario_id.clone();
+    let exposure = Exposure { study: Some(plan), ..entry(home, ExposureKind::Developed, scenario, &fingerprints) };
+    let (mut ledger, mut known) = (home.ledger()?, false);
+    ledger.read(|earlier| known |= Exposure { when: exposure.when.clone(), ..earlier.exposure } == exposure)?;
+    if !known {
+        ledger.append(exposure.clone(), fingerprints)?;
+    }
+    Ok(exposure)
+}
+
+/// Writes the assessment to the ledger. Returns the `Opened` event and the entries that concern the study.
+pub fn open(
+    home: &Home,
+    context: &Context<'_>,
+    scenario: String,
+    lineages: ContentId,
+) -> Result<(Body, Vec<Exposure>), Error> {
+    let fingerprints = fingerprints(&*context.material(true)?);
+    let own = Exposure {
+        study: Some(context.plan_id),
+        lineages: Some(lineages),
+        ..entry(home, ExposureKind::Assessed, scenario, &fingerprints)
+    };
+    let index = Index::new(&fingerprints);
+    let (mut entries, mut reasons, mut exposed, mut replicates) = (Vec::new(), Vec::new(), BTreeSet::new(), false);
+    let mut ledger = home.ledger()?;
+    ledger.read(|earlier| {
+        // A replication stands where the first assessment of these very lineages stood, whatever came after it.
+        replicates |= earlier.exposure.lineages == Some(lineages);
+        let families = index.families_in(&earlier);
+        if !families.is_empty() {
+            if !replicates {
+                reasons.push(reason(&earlier.exposure, families.len(), fingerprints.len()));
+                exposed.extend(families);
+            }
+            entries.push(earlier.exposure);
+        }
+    })?;
+    ledger.append(own.clone(), fingerprints.clone())?;
+    entries.push(own);
+
+    reasons.dedup();
+    reasons.truncate(MAX_REASONS);
+    if !context.plan.prior_exposure.is_empty() {
+        reasons.extend(
+            context.plan.prior_exposure.iter().map(|known| format!("The scenario declares prior exposure: {known}")),
+        );
+        exposed.extend(fingerprints.keys().map(String::as_str));
+    }
+    let standing = if reasons.is_empty() { Standing::Confirmatory } else { Standing::Exploratory };
+    let unexposed = fingerprints.keys().filter(|family| !exposed.contains(family.as_str())).cloned().collect();
+    Ok((Body::Opened { standing, reasons, unexposed }, entries))
+}
+
+fn reason(earlier: &Exposure, count: usize, total: usize) -> String {
+    let how = match earlier.kind {
+        ExposureKind::Developed => "were developed on",
+        ExposureKind::Assessed => "were already assessed",
+        ExposureKind::Saw => "were looked at",
+        ExposureKind::Changed => "informed a change",
+        ExposureKind::Public => "were known from a public source",
+    };
+    let day = earlier.when.split('T').next().unwrap_or_default();
+    format!("{count} of the {total} final families {how} ({}, {day}, scenario {:?}).", earlier.who, earlier.scenario)
+}
+
+/// Finds our groups by the elements of their sketches, so that reading the ledger stays linear.
+struct Index<'a>(HashMap<u64, Vec<(&'a str, &'a [u64])>>);
+
+impl<'a> Index<'a> {
+    fn new(fingerprints: &'a Fingerprints) -> Self {
+        let mut index: HashMap<u64, Vec<_>> = HashMap::new();
+        for (family, sketch) in
+            fingerprints.iter().flat_map(|(family, groups)| groups.iter().map(move |sketch| (family, sketch)))
+        {
+            sketch.iter().for_each(|element| index.entry(*element).or_default().push((family.as_str(), &sketch[..])));
+        }
+        Self(index)
+    }
+
+    fn families_in(&self, entry: &LedgerEntry) -> BTreeSet<&'a str> {
+        let mut families = BTreeSet::new();
+        for theirs in entry.fingerprints.values().flatten() {
+            for (family, ours) in theirs.iter().filter_map(|element| self.0.get(element)).flatten() {
+                if !families.contains(family) && same_material(ours, theirs) {
+                    families.insert(*family);
+                }
+            }
+        }
+        families
+    }
+}

@@ -1,0 +1,48 @@
+//! `rsilab branch`.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, bail};
+use clap::{Args, value_parser};
+use rsilab_record::{Arm, Chain, ClaimName};
+use rsilab_report::{Examined, paragraph};
+use rsilab_runner::{BranchRequest, Study};
+
+use crate::environment::{Jobs, RESUMABLE, home, stop_on_interrupt};
+use crate::output::Output;
+
+#[derive(Args)]
+pub struct Branch {
+    study: PathBuf,
+    /// Such as recursive/0
+    lineage: Chain,
+    /// As `rsilab review STUDY` lists them
+    generation: u32,
+    /// How many pairs of old and new to run, each pair with the same randomness
+    #[arg(long, value_name = "N", default_value_t = 5, value_parser = value_parser!(u32).range(1..=10_000))]
+    repeats: u32,
+    /// Attempts on each side, with that share of the study's budget
+    #[arg(long, value_name = "N", default_value_t = 5, value_parser = value_parser!(u64).range(1..=1_000_000))]
+    attempts: u64,
+    #[command(flatten)]
+    jobs: Jobs,
+}
+
+impl Branch {
+    pub fn run(self) -> anyhow::Result<Output> {
+        stop_on_interrupt(RESUMABLE)?;
+        let Chain::Develop { arm: Arm::Recursive, lineage } = self.lineage else {
+            bail!("only a lineage of the recursive arm, such as recursive/0, can be branched");
+        };
+        let study = Study::open(&self.study)?;
+        let request =
+            BranchRequest { lineage, generation: self.generation, repeats: self.repeats, attempts: self.attempts };
+        study.branch(&request, &home()?, &self.jobs.executor()?)?;
+        let claim = Examined::of(study.evidence())?
+            .audit
+            .claims
+            .remove(&ClaimName::RevisionEffect)
+            .context("the audit has no such claim")?;
+        Output::new(paragraph("revision_effect: ", &format!("{}. {}", claim.status, claim.reasons.join(" "))), &claim)
+    }
+}

@@ -1,0 +1,91 @@
+//! `rsilab check`: the static checks, and for a scenario that rsilab can run, its code and a pilot.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use rsilab_audit::{Forecast, decimals, forecast};
+use rsilab_record::{Finding, FindingCode, Plan};
+use rsilab_report::paragraph;
+use rsilab_runner::{check_start, pilot};
+use rsilab_scenario::{CheckReport, Overrides};
+use serde::Serialize;
+
+use crate::environment::{Jobs, home};
+use crate::output::Output;
+
+#[derive(Args)]
+pub struct Check {
+    /// A scenario's folder, or a file in JSON, JSON Lines or YAML, or a table
+    path: PathBuf,
+    /// Skip the short run on development families that estimates what the plan can detect
+    #[arg(long)]
+    no_pilot: bool,
+    #[command(flatten)]
+    jobs: Jobs,
+}
+
+#[derive(Serialize)]
+struct Checked {
+    #[serde(flatten)]
+    report: CheckReport,
+    planning: Option<Forecast>,
+}
+
+impl Check {
+    pub fn run(self) -> anyhow::Result<Output> {
+        let (mut report, mut planning) = (rsilab_scenario::check(&self.path)?, None);
+        if report.runnable {
+            let (package, executor) =
+                (rsilab_scenario::load(&self.path, &Overrides::default())?, self.jobs.executor()?);
+            let faults = check_start(&package, executor.executable.clone())?;
+            if !faults.is_empty() {
+                self.fail(&mut report, faults);
+            }
+            if report.passed && !self.no_pilot && !package.plan.protected.cases.is_empty() {
+                let pilot = pilot(&package, &home()?, &executor)?;
+                planning = forecast(&package.plan, &pilot.recursive, &pilot.frozen);
+                report
+                    .lines
+                    .extend(planning.iter().flat_map(|forecast| in_words(forecast, &package.plan, pilot.attempts)));
+            }
+        }
+        let (text, failed): (String, _) =
+            (report.lines.iter().map(|line| paragraph("", line)).collect(), !report.passed);
+        Ok(Output::new(text, &Checked { report, planning })?.fault_if(failed))
+    }
+
+    /// The static report's last line is its verdict, which these faults overturn.
+    fn fail(&self, report: &mut CheckReport, faults: Vec<String>) {
+        let (code, place) = (FindingCode::InvalidFormat, self.path.display().to_string());
+        report.lines.pop();
+        for message in faults {
+            report.lines.push(format!("fault [{code}] {place}: {message}"));
+            report.findings.insert(report.faults, Finding { code, message, evidence: vec![place.clone()] });
+            report.faults += 1;
+        }
+        report.passed = false;
+        report.lines.push("Failed.".to_owned());
+    }
+}
+
+fn in_words(forecast: &Forecast, plan: &Plan, attempts: u64) -> Vec<String> {
+    let size = format!("{} lineages and {} final families", plan.lineages, plan.protected.families().len());
+    let Some(effect) = forecast.detectable_effect else {
+        return vec![format!("Underpowered: going by a pilot of {attempts} attempts, {size} would give no interval.")];
+    };
+    let (places, power) = (decimals(effect), 100.0 * forecast.power);
+    let mut lines = vec![format!(
+        "Planning: going by a pilot of {attempts} attempts on the development families, {size} find an effect of about \
+         {effect:.places$} in {power}% of studies."
+    )];
+    if let Some(margin) = plan.analysis.margin.filter(|_| forecast.underpowered) {
+        let advice = forecast.recommended.map_or("No study of a sensible size would".to_owned(), |size| {
+            format!("About {} lineages and {} final families would", size.lineages, size.families)
+        });
+        lines.push(format!(
+            "Underpowered: the margin is {margin}, so the likely verdict is inconclusive, and final families can be spent \
+             only once. {advice} find an effect of that size."
+        ));
+    }
+    lines
+}

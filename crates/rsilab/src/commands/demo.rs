@@ -1,0 +1,56 @@
+//! `rsilab demo`: `init --labs`, `run`, `assess` and `report` in one.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use rsilab_record::JudgeKind;
+use rsilab_report::{Examined, report};
+use rsilab_runner::{Study, starter};
+use rsilab_scenario::{InitRequest, Overrides};
+
+use crate::environment::{Jobs, RESUMABLE, home, stop_on_interrupt};
+use crate::output::{Output, say};
+
+const LINEAGES: u32 = 5;
+
+#[derive(Args)]
+pub struct Demo {
+    /// Keep the study in this folder
+    #[arg(long, value_name = "STUDY")]
+    out: Option<PathBuf>,
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    #[command(flatten)]
+    jobs: Jobs,
+}
+
+impl Demo {
+    pub fn run(self) -> anyhow::Result<Output> {
+        stop_on_interrupt(if self.out.is_some() {
+            RESUMABLE
+        } else {
+            "Stopped. With --out STUDY, the demo can be resumed."
+        })?;
+        let (scratch, home, executor) = (tempfile::tempdir()?, home()?, self.jobs.executor()?);
+        let scenario = scratch.path().join("labs-demo");
+        rsilab_scenario::init(&scenario, &InitRequest::Labs, &starter(JudgeKind::Labs))?;
+        let package = rsilab_scenario::load(
+            &scenario,
+            &Overrides { lineages: Some(LINEAGES), seed: self.seed, ..Overrides::default() },
+        )?;
+
+        say("A local search for low-autocorrelation binary sequences, and an improver that edits it and itself.");
+        say(&format!("Running it and four controls, {LINEAGES} lineages each.\n"));
+        let folder = self.out.clone().unwrap_or_else(|| scratch.path().join("study"));
+        let study = Study::lock(package, &folder, &home, &executor)?;
+        study.develop(&home, &executor)?;
+        study.assess(&home, &executor)?;
+
+        let examined = Examined::of(study.evidence())?;
+        let next =
+            self.out.map_or("To keep the study and look inside it: rsilab demo --out STUDY".to_owned(), |folder| {
+                format!("Look inside: rsilab review {0}, rsilab log {0}, rsilab verify {0} --replay", folder.display())
+            });
+        Output::new(format!("{}\n{next}", report(&examined, false)), &examined.audit)
+    }
+}

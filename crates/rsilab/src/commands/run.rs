@@ -1,0 +1,66 @@
+//! `rsilab run`.
+
+use std::path::PathBuf;
+
+use clap::{Args, ValueEnum};
+use rsilab_record::Arm;
+use rsilab_report::{Examined, paragraph, summary};
+use rsilab_runner::Study;
+use rsilab_scenario::Overrides;
+
+use crate::environment::{Jobs, RESUMABLE, home, stop_on_interrupt};
+use crate::output::{Output, say};
+
+#[derive(Args)]
+pub struct Run {
+    /// The scenario's folder
+    dir: PathBuf,
+    /// The study's folder
+    #[arg(long, value_name = "STUDY")]
+    out: PathBuf,
+    /// Out of recursive, frozen, memory, fixed-search, reference, no-install and external-tuning
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    arms: Option<Vec<Arm>>,
+    /// Independent repeats in each arm
+    #[arg(long, value_name = "N")]
+    lineages: Option<u32>,
+    /// Attempts in each lineage; `auto` budgets grow to allow them
+    #[arg(long, value_name = "N")]
+    attempts: Option<u64>,
+    /// It never moves a family across the split
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    #[command(flatten)]
+    jobs: Jobs,
+    /// Where lineages run
+    #[arg(long, default_value = "local")]
+    executor: Place,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Place {
+    Local,
+}
+
+impl Run {
+    pub fn run(self) -> anyhow::Result<Output> {
+        stop_on_interrupt(RESUMABLE)?;
+        let Self { dir, out, arms, lineages, attempts, seed, jobs, executor: Place::Local } = self;
+        let package = rsilab_scenario::load(&dir, &Overrides { arms, lineages, attempts, seed })?;
+        package.warnings.iter().for_each(|warning| say(&paragraph("warning: ", warning)));
+        let (home, executor) = (home()?, jobs.executor()?);
+        let study = Study::lock(package, &out, &home, &executor)?;
+        study.develop(&home, &executor)?;
+
+        let examined = Examined::of(study.evidence())?;
+        let next = if rsilab_report::export::unopened(&examined).is_some() {
+            format!(
+                "Next: rsilab assess {}. Only the first assessment of these final families can confirm a claim.",
+                out.display()
+            )
+        } else {
+            format!("Next: rsilab report {}", out.display())
+        };
+        Output::new(format!("{}\n{}", summary(&examined), paragraph("", &next)), &examined.audit)
+    }
+}

@@ -1,0 +1,132 @@
+//! `rsilab verify`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use rsilab_record::{Chain, Finding, FindingCode, PublicKey};
+use rsilab_report::{Examined, paragraph};
+use rsilab_runner::{Executor, Replay};
+use rsilab_store::{Evidence, open_evidence};
+use serde::Serialize;
+
+use crate::environment::Jobs;
+use crate::output::Output;
+
+#[derive(Args)]
+pub struct Verify {
+    /// A study or a bundle
+    path: PathBuf,
+    /// Reset every lineage, run it again, and name the first event that differs
+    #[arg(long)]
+    replay: bool,
+    #[command(flatten)]
+    jobs: Jobs,
+}
+
+#[derive(Default, Serialize)]
+struct Verification {
+    passed: bool,
+    signed_by: Option<PublicKey>,
+    events: u64,
+    artifacts: u64,
+    replay: Option<Replay>,
+    not_checked: Vec<String>,
+    /// Faults of the record. What an intact record shows of its system is in the report.
+    findings: Vec<Finding>,
+}
+
+impl Verify {
+    pub fn run(self) -> anyhow::Result<Output> {
+        let (evidence, mut result) = (open_evidence(&self.path)?, Verification::default());
+        let executor = self.replay.then(|| self.jobs.executor()).transpose()?;
+        match result.check(&*evidence, executor.as_ref()) {
+            Err(rsilab_runner::Error::Store(
+                damage @ (rsilab_store::Error::Damaged { .. } | rsilab_store::Error::Missing(_)),
+            )) => {
+                result.fault(damage.to_string(), None);
+            }
+            other => other?,
+        }
+        result.passed = result.findings.is_empty();
+        Ok(Output::new(result.in_words(), &result)?.fault_if(!result.passed))
+    }
+}
+
+impl Verification {
+    fn fault(&mut self, message: String, evidence: Option<String>) {
+        self.findings.push(Finding { code: FindingCode::RecordMismatch, message, evidence: Vec::from_iter(evidence) });
+    }
+
+    fn check(&mut self, evidence: &dyn Evidence, executor: Option<&Executor<'_>>) -> Result<(), rsilab_runner::Error> {
+        let study = Examined::of(evidence)?;
+        (self.signed_by, self.events, self.artifacts) =
+            (study.root.as_ref().map(|root| root.key), study.events, study.artifacts);
+        if study.has(FindingCode::RecordMismatch) {
+            use FindingCode::{AssessmentInterference, RecordMismatch, UnmeteredResources, UnusedRevision};
+            let faults = [RecordMismatch, UnmeteredResources, AssessmentInterference, UnusedRevision];
+            self.findings.extend(study.audit.findings.iter().filter(|finding| faults.contains(&finding.code)).cloned());
+        }
+        let Some(root) = study.root.as_ref().filter(|_| study.audit.finished) else {
+            self.fault(
+                "The study is not sealed: a command is still running, or was stopped and must be run again.".to_owned(),
+                None,
+            );
+            return Ok(());
+        };
+        let [lacks_development, lacks_final] = [&study.plan.development, &study.plan.protected]
+            .map(|partition| root.body.withheld.contains(&partition.material));
+        let lacks_history = root.body.withheld.len() > usize::from(lacks_final);
+        let replayable = |chain: &Chain| {
+            let on_development = matches!(chain, Chain::Baseline { .. } | Chain::Develop { .. } | Chain::Branch { .. });
+            !lacks_development && !lacks_history && (on_development || !lacks_final)
+        };
+        let chains: Vec<Chain> = study.chains.iter().copied().filter(replayable).collect();
+        if chains.is_empty() {
+            self.not_checked.push("The outcomes and histories are withheld, so nothing can be replayed: no score, history or search for leaks was recomputed.".to_owned());
+        } else if lacks_final {
+            self.not_checked.push(
+                "The final outcomes are withheld, so no final score and no search for leaks was recomputed.".to_owned(),
+            );
+        }
+        match executor {
+            _ if chains.is_empty() => {}
+            None => self
+                .not_checked
+                .push("A signature says who sealed a record; only --replay says that it is true.".to_owned()),
+            Some(executor) => {
+                let replay = rsilab_runner::replay(evidence, &chains, executor)?;
+                if let Some(divergence) = &replay.divergence {
+                    self.fault(divergence.to_string(), divergence.event.map(|id| id.to_string()));
+                }
+                if study.plan.analysis.replay_tolerance > 0.0 {
+                    self.not_checked.push(format!(
+                        "Scores were only held to the declared tolerance, {}.",
+                        study.plan.analysis.replay_tolerance
+                    ));
+                }
+                self.replay = Some(replay);
+            }
+        }
+        Ok(())
+    }
+
+    fn in_words(&self) -> String {
+        if !self.passed {
+            let findings =
+                self.findings.iter().map(|finding| paragraph(&format!("  {}: ", finding.code), &finding.message));
+            return format!("FAILED\n{}", findings.collect::<String>());
+        }
+        let mut text = format!(
+            "Verified: {} events and {} artifacts match their ids, and reconcile.\n",
+            self.events, self.artifacts
+        );
+        text.extend(self.signed_by.map(|key| format!("Signed by {key}.\n")));
+        text.extend(
+            self.replay
+                .iter()
+                .map(|replay| format!("Replayed {} chains from a reset: every event is the same.\n", replay.chains)),
+        );
+        text.extend(self.not_checked.iter().map(|limit| paragraph("Not checked: ", limit)));
+        text
+    }
+}

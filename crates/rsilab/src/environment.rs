@@ -1,0 +1,82 @@
+//! What the commands take from the machine: the user's folder, the cores, the terminal and Ctrl-C.
+
+use std::io::IsTerminal;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
+
+use anyhow::Context;
+use clap::Args;
+use indicatif::{ProgressBar, ProgressStyle};
+use rsilab_runner::{Executor, Progress};
+use rsilab_store::Home;
+
+use crate::output;
+
+/// What a shell reports for a command that Ctrl-C ended.
+const INTERRUPTED: i32 = 130;
+const TICKS_PER_CHAIN: f64 = 1e6;
+
+pub fn home() -> anyhow::Result<Home> {
+    let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty());
+    let folder = variable("RSILAB_HOME").map(PathBuf::from).or_else(|| Some(dirs::data_dir()?.join("rsilab")));
+    let user = ["RSILAB_USER", "USER", "LOGNAME"].into_iter().find_map(variable);
+    Ok(Home {
+        folder: folder.context("there is no folder for the exposure ledger: set RSILAB_HOME")?,
+        user: user.map_or("unnamed".to_owned(), |user| user.to_string_lossy().into_owned()),
+    })
+}
+
+#[derive(Args)]
+pub struct Jobs {
+    /// How many lineages run at once; it changes no result [default: all cores]
+    #[arg(long, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+}
+
+impl Jobs {
+    pub fn executor(&self) -> anyhow::Result<Executor<'static>> {
+        static BAR: Bar = Bar(Mutex::new(None));
+        let jobs = self.jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
+        Ok(Executor {
+            jobs,
+            executable: std::env::current_exe().context("cannot find rsilab's own file")?,
+            progress: &BAR,
+        })
+    }
+}
+
+/// Every finished attempt is already on disk, and workers end with their parent, so stopping at once is stopping cleanly.
+pub fn stop_on_interrupt(advice: &'static str) -> anyhow::Result<()> {
+    Ok(ctrlc::set_handler(move || {
+        output::stopped(advice);
+        std::process::exit(INTERRUPTED);
+    })?)
+}
+
+pub const RESUMABLE: &str = "Stopped. Every finished attempt is kept: run the same command again to resume.";
+
+struct Bar(Mutex<Option<ProgressBar>>);
+
+impl Bar {
+    fn slot(&self) -> std::sync::MutexGuard<'_, Option<ProgressBar>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Progress for Bar {
+    fn begin(&self, phase: &str, chains: usize) {
+        let style = ProgressStyle::with_template("{msg:<16} {bar:40} {percent:>3}%  {eta} left").ok();
+        *self.slot() = style.filter(|_| std::io::stderr().is_terminal()).map(|style| {
+            ProgressBar::new((chains as f64 * TICKS_PER_CHAIN) as u64).with_style(style).with_message(phase.to_owned())
+        });
+    }
+
+    fn advance(&self, share: f64) {
+        self.slot().iter().for_each(|bar| bar.inc((share * TICKS_PER_CHAIN) as u64));
+    }
+
+    fn end(&self) {
+        self.slot().take().iter().for_each(ProgressBar::finish_and_clear);
+    }
+}
