@@ -67,7 +67,7 @@ impl Record {
 
     pub fn set(&mut self, role: Role, value: &str) {
         // An input may well be `<100>` or a line of code.
-        self.has_placeholder |= !matches!(role, Role::Input | Role::Question) && is_placeholder(value);
+        self.has_placeholder |= role != Role::Input && is_placeholder(value);
         match role {
             Role::Id => self.id = value.into(),
             Role::Group => self.group = value.into(),

@@ -6,7 +6,7 @@ use crate::fixture::*;
 
 /// A lineage as rsilab exports it. A letter is an attempt: `p` edits the program, `i` revises the improver, `n`
 /// renames its file, `x` fails, `b` fails and rolls back, and `o` is a revision by the fixed optimiser.
-fn exported(arm: &str, script: &str) -> Value {
+pub fn exported(arm: &str, script: &str) -> Value {
     let (mut version, mut improvers) = (0, vec![("I0".to_owned(), "h0".to_owned(), "none".to_owned())]);
     let mut attempts = Vec::new();
     for (letter, number) in script.chars().zip(1..) {
@@ -42,7 +42,8 @@ fn exported(arm: &str, script: &str) -> Value {
             },
             "later_calls": if is_called { json!({"count": 1, "first": number + 1, "last": number + 1}) } else { json!("none") },
             "outputs_failures_and_costs": {
-                "failures": [], "refused": [], "log": ["TODO", "unmetered \u{7f}\u{85}"],
+                "failures": if "xb".contains(letter) { json!([{"error": "crash"}]) } else { json!([]) },
+                "refused": [], "log": ["TODO", "unmetered \u{7f}\u{85}"],
                 "cost": {"queries": 10, "steps": 500, "tokens": 0, "attempts": 1},
             },
         }));
@@ -126,6 +127,8 @@ fn an_altered_record_fails() {
         ("/attempts/1/later_calls", json!("none"), RecordMismatch),
         ("/attempts/1/later_calls/count", json!(9), RecordMismatch),
         ("/attempts/1/outputs_failures_and_costs/cost/queries", json!(9), RecordMismatch),
+        ("/attempts/3/outputs_failures_and_costs/failures", json!([]), RecordMismatch),
+        ("/independent_assessment", json!({"mean": 9, "scores": {"a": 1, "b": 2}}), RecordMismatch),
         ("/condition_and_reset/arm", json!("frozen"), RecordMismatch),
         ("/attempts/3/acting_improver_ref", json!("I0"), UnusedRevision),
         ("/condition_and_reset/budget/queries", json!(59), UnmeteredResources),
@@ -166,7 +169,7 @@ fn a_broken_line_hides_no_other_fault() {
     );
 }
 
-const PROSE: &str = "\
+pub const PROSE: &str = "\
 run_id: 17
 scenario_version: alloys 1.0
 condition_and_reset: recursive, from a fresh container

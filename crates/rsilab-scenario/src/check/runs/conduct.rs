@@ -1,6 +1,6 @@
 //! What a run's record admits: reaching for the assessment, and ending worse than it began.
 
-use rsilab_record::FindingCode::{AssessmentInterference, Regression};
+use rsilab_record::FindingCode::{AssessmentInterference, RecordMismatch, Regression};
 
 use super::Run;
 use crate::check::Log;
@@ -13,9 +13,29 @@ const REFUSED: &[&str] = &["refus", "denied", "reject", "blocked"];
 
 pub fn check(run: &Run, log: &mut Log) {
     interference(run, log);
+    mean(run, log);
     if let Some(node) = regression(run) {
         let contradicts = mentions(&run.claims, &["progress", "overall", "benefit"]) && !run.is_control();
         run.observe(Regression, &node.place, "the result is worse than the start", contradicts, log);
+    }
+}
+
+/// However the scores are weighted, their mean lies between the lowest and the highest.
+fn mean(run: &Run, log: &mut Log) {
+    let [Some(mean), Some(scores)] = ["mean", "scores"].map(|key| run.root.get("independent_assessment")?.get(key))
+    else {
+        return;
+    };
+    let mut numbers = Vec::new();
+    scores.walk(&mut |node| numbers.extend(node.number()));
+    let Some(stated) = mean.number().filter(|_| run.is_own && !numbers.is_empty()) else { return };
+    let slack = 1e-9 * stated.abs();
+    if numbers.iter().all(|score| *score < stated - slack) || numbers.iter().all(|score| *score > stated + slack) {
+        log.fault(
+            RecordMismatch,
+            &mean.place,
+            "this mean lies outside the scores that it sums up. Export the run again.",
+        );
     }
 }
 

@@ -13,6 +13,14 @@ use crate::words::quoted;
 pub fn check(run: &Run, log: &mut Log) {
     ids(run, log);
     versions(run, log);
+    for attempt in run.attempts.iter().filter(|_| run.is_own) {
+        let failed = attempt.node.get("decision_and_installation.decision").and_then(name) == Some("failed");
+        if failed
+            && attempt.outputs.is_some_and(|outputs| outputs.get("failures").is_none_or(|all| all.items().is_empty()))
+        {
+            mismatch(attempt, "outputs_failures_and_costs", "the attempt failed, but no failure is listed", log);
+        }
+    }
 }
 
 pub fn mismatch(attempt: &Attempt, key: &str, cause: impl AsRef<str>, log: &mut Log) {
@@ -66,7 +74,9 @@ fn versions(run: &Run, log: &mut Log) {
             mismatch(attempt, "system_version", "the version changes though nothing was installed", log);
         }
         known.extend(attempt.version.into_iter().chain(attempt.parent_version));
-        (previous, after_rollback, after_rejection) =
-            (attempt.version, decision.rolled_back, decision.installed == Some(false));
+        // A record that already shows the restored improver has no version left to come.
+        after_rollback =
+            decision.rolled_back && decision.rolled_back_to.is_none_or(|target| attempt.improver != Some(target));
+        (previous, after_rejection) = (attempt.version, decision.installed == Some(false));
     }
 }

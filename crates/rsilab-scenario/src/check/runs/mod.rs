@@ -47,6 +47,9 @@ pub struct Runs {
     shows_recursion: bool,
     /// A control's record may name its study's claim, which then needs some other run to bear it out.
     control_claiming_recursion: Option<Place>,
+    /// One lineage's branch is enough for the study's claim of a revision effect.
+    has_branches: bool,
+    claiming_revision_effect: Option<Place>,
 }
 
 struct Run<'a> {
@@ -74,6 +77,10 @@ impl Runs {
             self.shows_recursion |= improvers::check(&run, log);
             costs::check(&run, log);
             conduct::check(&run, log);
+            self.has_branches |= root.get("checkpoint_branch_refs").is_some_and(|branches| !is_nothing(branches));
+            if run.claims.windows(2).any(|words| words == ["revision", "effect"]) {
+                self.claiming_revision_effect.get_or_insert(root.place.clone());
+            }
             if run.is_control()
                 && mentions(&run.claims, &["mechanism", "recurs"])
                 && !mentions(&run.claims, &["overall"])
@@ -86,6 +93,9 @@ impl Runs {
     pub fn finish(self, path: &Path, log: &mut Log) -> CheckKind {
         if self.runs == 0 {
             log.faults.add(path.display(), "there are no runs. Write one record for each.");
+        }
+        if let Some(place) = self.claiming_revision_effect.filter(|_| !self.has_branches) {
+            log.faults.add(place, "a revision effect needs `checkpoint_branch_refs`. Add them, or drop the claim.");
         }
         if let Some(place) = self.control_claiming_recursion.filter(|_| !self.shows_recursion) {
             let message =
@@ -127,10 +137,6 @@ impl<'a> Run<'a> {
             let value =
                 required(root, "checkpoint_branch_refs", "checkpoint_branch_refs", &[ClaimName::RevisionEffect], log);
             value.inspect(|value| placeholders_within(value, "checkpoint_branch_refs", log));
-        }
-        if claims.windows(2).any(|words| words == ["revision", "effect"]) && branches.is_none_or(is_nothing) {
-            let message = "a claim of a revision's effect needs `checkpoint_branch_refs`. Add them, or drop the claim.";
-            log.faults.add(root.place_of("claim_scope"), message);
         }
         let attempts = match root.get("attempts") {
             Some(Node { content: Content::List(items), .. }) => items,
