@@ -1,0 +1,268 @@
+//! Bundles that were changed: by someone without the key, and by someone with it.
+
+use std::collections::BTreeMap;
+use std::fs;
+
+use proptest::prelude::*;
+use proptest::sample::Index;
+use proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunner};
+use rsilab_record::*;
+use rsilab_store::Logged;
+use serde_json::Value;
+
+use crate::assert_has;
+use crate::lab::{Lab, codes, status};
+
+fn bundled() -> Lab {
+    let lab = Lab::new();
+    lab.edit(
+        "scenario/improver.star",
+        "    text = ctx",
+        "    if ctx.attempt == 4:\n        fail('a bad day')\n    text = ctx",
+    );
+    lab.study("--arms recursive,frozen --lineages 2 --attempts 4");
+    lab.json("export study --format bundle --out bundle");
+    lab
+}
+
+/// Runs `check` with one file changed, added (`before` is `None`) or gone (`after` is), then puts it back.
+fn with_file<T>(lab: &Lab, name: &str, after: Option<Vec<u8>>, check: impl FnOnce() -> T) -> T {
+    let (path, before) = (lab.path(name), fs::read(lab.path(name)).ok());
+    let put =
+        |bytes: Option<Vec<u8>>| bytes.map_or_else(|| fs::remove_file(&path), |bytes| fs::write(&path, bytes)).unwrap();
+    put(after);
+    let result = check();
+    put(before);
+    result
+}
+
+#[test]
+fn any_change_to_a_bundle_fails_verification() {
+    let lab = bundled();
+    let listed = fs::read_dir(lab.path("bundle/artifacts"))
+        .unwrap()
+        .map(|file| format!("bundle/artifacts/{}", file.unwrap().file_name().display()));
+    let mut artifacts: Vec<String> = listed.collect();
+    artifacts.sort();
+    let config = Config { cases: 160, failure_persistence: None, ..Config::default() };
+    let mut runner = TestRunner::new_with_rng(config, TestRng::deterministic_rng(RngAlgorithm::ChaCha));
+    let outcome = runner.run(&(0..10, 0..4, any::<Index>(), any::<Index>(), 0..7), |(change, file, a, b, bit)| {
+        let log = if file == 0 { "bundle/side-log.jsonl" } else { "bundle/events.jsonl" };
+        let mut lines: Vec<String> = lab.read(log).split_inclusive('\n').map(str::to_owned).collect();
+        let (first, second) = (a.index(lines.len()), b.index(lines.len()));
+        let flipped = |name: &str| {
+            let mut bytes = fs::read(lab.path(name)).unwrap();
+            // The root's last byte is its line feed.
+            let at = b.index(bytes.len() - 1);
+            bytes[at] ^= 1 << bit;
+            (name.to_owned(), Some(bytes))
+        };
+        let extra = format!("[{first}]").into_bytes();
+        let (name, after) = match change {
+            0 | 1 => flipped(log),
+            2 => flipped(a.get::<String>(&artifacts)),
+            3 => flipped("bundle/root.json"),
+            4 => (a.get(&artifacts).clone(), None),
+            5 => (format!("bundle/artifacts/{}", ContentId::of(&extra).hex()), Some(extra)),
+            _ => {
+                match change {
+                    6 => drop(lines.remove(first)),
+                    7 => lines.insert(first, lines[second].clone()),
+                    8 => lines.swap(first, second),
+                    _ => lines.truncate(first),
+                }
+                (log.to_owned(), Some(lines.concat().into_bytes()))
+            }
+        };
+        prop_assume!(after != fs::read(lab.path(&name)).ok());
+        let ran = with_file(&lab, &name, after, || lab.run("verify bundle"));
+        // A root that no longer names this format or version is refused as unreadable.
+        prop_assert!(
+            ran.code == Some(1) || (change == 3 && ran.code == Some(2)),
+            "{name}: {}{}",
+            ran.stdout,
+            ran.stderr
+        );
+        Ok(())
+    });
+    outcome.unwrap();
+    lab.json("verify bundle --replay");
+}
+
+#[test]
+fn foreign_newer_truncated_and_linked_bundles_are_refused_clearly() {
+    let lab = bundled();
+    assert_has!(lab.refusal("verify scenario"), "neither a study nor a bundle");
+    let root = lab.read("bundle/root.json");
+    let refusal =
+        |root: String| with_file(&lab, "bundle/root.json", Some(root.into_bytes()), || lab.refusal("verify bundle"));
+    assert_has!(refusal(root.replace("\"version\":1", "\"version\":2")), "newer rsilab");
+    assert_has!(refusal("{\"name\": \"other\"}".to_owned()), "neither a study nor a bundle");
+
+    let events = lab.read("bundle/events.jsonl");
+    let cut = with_file(&lab, "bundle/events.jsonl", Some(events[..events.len() - 9].into()), || {
+        lab.json_with(1, "verify bundle")
+    });
+    assert_has!(cut["findings"], "cut off");
+
+    fs::rename(lab.path("bundle/events.jsonl"), lab.path("outside")).unwrap();
+    std::os::unix::fs::symlink("../outside", lab.path("bundle/events.jsonl")).unwrap();
+    assert_has!(lab.json_with(1, "verify bundle")["findings"], "not a plain file inside the bundle");
+}
+
+#[test]
+fn a_changed_study_is_not_signed_again() {
+    let lab = Lab::new();
+    lab.develop(3);
+    let mut bytes = fs::read(lab.path("study/study.db")).unwrap();
+    let at = bytes.windows(11).position(|window| window == b"\"own_steps\"").unwrap();
+    bytes[at + 12] ^= 1;
+    fs::write(lab.path("study/study.db"), bytes).unwrap();
+    assert_has!(lab.refusal("assess study"), "damaged");
+    assert_has!(lab.refusal("export study --format bundle --out bundle"), "damaged");
+    assert!(lab.text("report study").starts_with("DAMAGED"));
+}
+
+/// Changes the events, then links, freezes and signs the bundle again, as the key's holder could.
+fn forge(lab: &Lab, change: impl FnOnce(&mut Vec<Event>)) {
+    let parse =
+        |line: &str| serde_json::from_str(&serde_json::from_str::<Value>(line).unwrap()["event"].to_string()).unwrap();
+    let mut events: Vec<Event> = lab.read("bundle/events.jsonl").lines().map(parse).collect();
+    change(&mut events);
+    let (mut side_log, mut heads, mut text) =
+        (lab.read("bundle/side-log.jsonl"), BTreeMap::<Chain, Head>::new(), String::new());
+    // Twice, since the freeze comes before the lineages that it commits to.
+    for _ in 0..2 {
+        let developed =
+            std::mem::take(&mut heads).into_iter().filter(|(chain, _)| matches!(chain, Chain::Develop { .. }));
+        let digest = digest_of_heads(developed.map(|(_, head)| head.id));
+        text.clear();
+        for event in &mut events {
+            if let Body::Frozen { lineages } = &mut event.body {
+                side_log = side_log.replace(&lineages.to_string(), &digest.to_string());
+                *lineages = digest;
+            }
+            let head = heads.get(&event.chain);
+            (event.prev, event.seq) = (head.map(|head| head.id), head.map_or(0, |head| head.length));
+            let Logged { id, json } = Logged::new(event).unwrap();
+            heads.insert(event.chain, Head { id, length: event.seq + 1 });
+            text += &format!("{{\"event\":{},\"id\":\"{id}\"}}\n", String::from_utf8(json).unwrap());
+        }
+    }
+    let root: Signed<Root> = serde_json::from_str(&lab.read("bundle/root.json")).unwrap();
+    let root = Root { chains: heads, side_log: ContentId::of(side_log.as_bytes()), ..root.body };
+    let key = rsilab_store::Home { folder: lab.path("home"), user: "tester".to_owned() }.key().unwrap();
+    lab.write("bundle/root.json", &serde_json::to_string(&Signed::new(root, &key).unwrap()).unwrap());
+    lab.write("bundle/events.jsonl", &text);
+    lab.write("bundle/side-log.jsonl", &side_log);
+}
+
+/// The chain's `nth` event of a kind.
+fn body<'a>(events: &'a mut [Event], chain: &str, kind: &str, nth: usize) -> &'a mut Body {
+    let mut found = events.iter_mut().filter(|event| event.chain.to_string() == chain && event.body.kind() == kind);
+    &mut found.nth(nth).unwrap().body
+}
+
+macro_rules! change {
+    ($chain:expr, $kind:expr, $nth:expr, $pattern:pat => $change:expr) => {
+        |events: &mut Vec<Event>| {
+            let $pattern = body(events, $chain, $kind, $nth) else { unreachable!() };
+            $change;
+        }
+    };
+}
+
+#[track_caller]
+fn only_replay_catches(change: impl FnOnce(&mut Vec<Event>), place: &str) {
+    let lab = bundled();
+    forge(&lab, change);
+    lab.json("verify bundle");
+    let replayed = lab.json_with(1, "verify bundle --replay");
+    assert_eq!(codes(&replayed), ["record_mismatch"]);
+    assert_has!(replayed["findings"][0]["message"], place);
+}
+
+#[test]
+fn replay_catches_a_forger_who_has_the_key() {
+    only_replay_catches(
+        change!("assess/recursive/1", "scored", 0, Body::Scored(scoring) => scoring.scores[3] += 0.5),
+        "scored.scores[3]",
+    );
+    only_replay_catches(
+        change!("frozen/0", "evaluated", 1, Body::Evaluated(receipt) => receipt.scores[0] -= 1.0),
+        "event 2 of frozen/0",
+    );
+    only_replay_catches(
+        change!("frozen/1", "attempted", 3, Body::Attempted(attempt) => attempt.decision = Decision::Unchanged {}),
+        "attempted.decision",
+    );
+    only_replay_catches(
+        change!("recursive/0", "probed", 0, Body::Probed(probe) => probe.outcome = ProbeOutcome::Equal {}),
+        "probed.outcome",
+    );
+}
+
+#[test]
+fn replay_does_not_believe_an_invented_time_out() {
+    let invent = |scoring: &mut Scoring| {
+        scoring.scores[0] = 0.0;
+        let failure = Failure::new(FailureKind::TimedOut, "ran out of CPU time");
+        let cases = (1..=12).map(|plate| CaseFailure { case: format!("p{plate:02}"), failure: failure.clone() });
+        scoring.failures = cases.flat_map(|failed| (0..4).map(move |repeat| (repeat, failed.clone()))).collect();
+    };
+    only_replay_catches(
+        change!("assess/frozen/0", "scored", 0, Body::Scored(scoring) => invent(scoring)),
+        "assess/frozen/0",
+    );
+}
+
+#[track_caller]
+fn reconciling_catches(change: impl FnOnce(&mut Vec<Event>), code: &str, words: &str) {
+    let lab = bundled();
+    forge(&lab, change);
+    let verified = lab.json_with(1, "verify bundle");
+    assert!(codes(&verified).contains(&code), "{verified}");
+    assert_has!(verified["findings"], words);
+    let report = lab.json("report bundle");
+    assert!(report["claims"].as_object().unwrap().keys().all(|claim| status(&report, claim) == "invalid"));
+}
+
+#[test]
+fn the_bookkeeping_catches_what_is_left_out_or_does_not_add_up() {
+    let without = |chain: &'static str, attempt| {
+        move |events: &mut Vec<Event>| {
+            events.retain(|event| {
+                event.chain.to_string() != chain || attempt != 0 && event.body.attempt() != Some(attempt)
+            })
+        }
+    };
+    reconciling_catches(without("recursive/1", 4), "record_mismatch", "end does not match");
+    reconciling_catches(without("assess/frozen/1", 0), "record_mismatch", "missing or cut short");
+    reconciling_catches(
+        change!("recursive/0", "attempted", 0, Body::Attempted(attempt) => attempt.cost.queries -= 6),
+        "unmetered_resources",
+        "more than it was charged",
+    );
+    reconciling_catches(
+        change!("frozen/0", "started", 0, Body::Started(started) => started.budget.queries /= 2),
+        "record_mismatch",
+        "does not start as the plan says",
+    );
+    reconciling_catches(
+        change!("recursive/0", "evaluated", 0, Body::Evaluated(receipt) => receipt.cases[0] = "other".into()),
+        "assessment_interference",
+        "given scores of protected cases",
+    );
+    reconciling_catches(
+        change!("assess/recursive/0", "scored", 0, Body::Scored(scoring) => scoring.program = scoring.queries),
+        "record_mismatch",
+        "not the one that was frozen",
+    );
+    let call_the_old_one = |events: &mut Vec<Event>| {
+        let Body::Started(started) = *body(events, "recursive/0", "started", 0) else { unreachable!() };
+        change!("recursive/0", "attempted", 2, Body::Attempted(attempt) => attempt.acting = started.system.improver)(
+            events,
+        );
+    };
+    reconciling_catches(call_the_old_one, "unused_revision", "Another improver than the installed one");
+}

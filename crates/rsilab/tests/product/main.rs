@@ -1,0 +1,15 @@
+//! The product as its users meet it: the real binary, on files that the tests write.
+
+mod bad_code;
+mod commands;
+mod experiments;
+mod forgery;
+mod inertness;
+mod invariants;
+mod lab;
+mod negative_cases;
+mod published_pools;
+mod resume;
+mod starters;
+mod verdicts;
+mod wall;

@@ -1,0 +1,126 @@
+//! What it takes for `overall_effect` to be supported, and the ways in which a difference is not put down to recursion.
+
+use serde_json::Value;
+
+use crate::assert_has;
+use crate::lab::{Lab, codes, list, number, status};
+
+/// A planted effect: only the revised improver proposes high doses. `WORK` and `PLANT` are filled in by each test.
+const PLANTED: &str = r#"
+def dose_for(ctx):
+    return 1 + int(2 * ctx.random())
+
+def improve(ctx):
+    program = {"program.star": ctx.initial["program.star"].replace("6", str(dose_for(ctx)), 1)}
+    for _ in range(1000000):
+        if ctx.remaining()["queries"] < 6 * ctx.remaining()["attempts"]:
+            break
+        ctx.evaluate(program)
+    answer = {"program": program} if "program" in ctx.editable else {}
+    if "improver" in ctx.editable:
+        answer["improver"] = {"improver.star": ctx.improver["improver.star"].replace("return 1 +", "return min(ctx.attempt + 8, 10) +", 1)}
+    return answer
+"#;
+
+fn planted(edits: &[(&str, &str)], arms: &str) -> (Lab, Value) {
+    let lab = Lab::with_improver(PLANTED);
+    edits.iter().for_each(|(from, to)| lab.edit("scenario/improver.star", from, to));
+    // The program has no arithmetic, which leaves `fixed-search` its one constant to lose time on.
+    lab.write(
+        "scenario/program.star",
+        "DOSE = 6\ndef solve(ctx):\n    return [c['dose'] for c in ctx.candidates].index(DOSE)\n",
+    );
+    lab.set("queries", "1200");
+    lab.set("queries_per_case", "1");
+    let report = lab.study(&format!("--arms {arms} --lineages 5 --attempts 3"));
+    (lab, report)
+}
+
+#[track_caller]
+fn check(edits: &[(&str, &str)], arms: &str, expected: &str, reason: &str) -> Value {
+    let (_, report) = planted(edits, arms);
+    assert_has!(report["claims"]["overall_effect"]["reasons"][0], reason);
+    assert_eq!(status(&report, "overall_effect"), expected);
+    report
+}
+
+#[test]
+fn a_planted_effect_is_supported_with_every_control_beside_it() {
+    let report = check(&[], "recursive,frozen,memory,fixed-search,reference", "supported", "recursive beats frozen");
+    let contrasts = list(&report["claims"]["overall_effect"]["contrasts"]);
+    assert_eq!(
+        contrasts.iter().map(|contrast| contrast["b"].as_str().unwrap()).collect::<Vec<_>>(),
+        ["frozen", "memory", "fixed-search", "reference"]
+    );
+    let mean = |arm: &str| number(&report["arms"][arm]["final_mean"]);
+    assert!((number(&contrasts[0]["estimate"]) - (mean("recursive") - mean("frozen"))).abs() < 1e-9);
+    assert_eq!((list(&contrasts[0]["differences"]).len(), list(&contrasts[0]["differences"][0]).len()), (5, 6));
+    assert_eq!(status(&report, "improvement_ability"), "supported");
+}
+
+#[test]
+fn a_missing_control_leaves_it_open() {
+    check(&[], "recursive,frozen", "inconclusive", "did not run");
+    check(&[], "recursive,memory", "not_tested", "frozen arm");
+}
+
+#[test]
+fn a_gain_without_recursion_is_not_its_effect() {
+    let edits = [
+        ("return 1 +", "return (10 if 'improver' in ctx.editable else 1) +"),
+        ("    if \"improver\" in ctx.editable:", "    if False:"),
+    ];
+    check(&edits, "recursive,frozen", "not_supported", "no recursion");
+}
+
+#[test]
+fn a_control_whose_answers_are_all_invalid_is_no_control() {
+    check(
+        &[("    if \"improver\" in ctx.editable:", "    if True:")],
+        "recursive,frozen",
+        "not_supported",
+        "no fair control",
+    );
+}
+
+#[test]
+fn work_that_steps_do_not_count_breaks_the_match() {
+    let hidden = (
+        "    if \"improver\" in ctx.editable:\n",
+        "    if \"improver\" in ctx.editable:\n        answer['hypothesis'] = max(range(60000000))\n",
+    );
+    let lab = Lab::with_improver(PLANTED);
+    lab.edit("scenario/improver.star", hidden.0, hidden.1);
+    lab.set("queries", "60");
+    let report = lab.json("run scenario --out study --arms recursive,frozen --lineages 1 --attempts 3");
+    assert_has!(report["findings"], "work that steps do not count");
+}
+
+#[test]
+fn a_frozen_improver_that_runs_code_from_its_history_is_found_out() {
+    let stored = "    if not ctx.history:\n        return {'remember': ['def improve(ctx): pass']}\n    ctx.trial({'improver.star': ctx.history[0]}, {'attempts': 1})\n    program = {";
+    let report = check(&[("    program = {", stored)], "recursive,frozen", "not_supported", "no control");
+    assert!(codes(&report).contains(&"undeclared_code"));
+}
+
+#[test]
+fn minimising_turns_the_contrasts_round_and_leaves_the_means() {
+    let (lab, higher) = planted(&[], "recursive,frozen");
+    lab.set("direction", "minimize");
+    lab.set("failure_score", "200");
+    lab.json("run scenario --out lower --arms recursive,frozen --lineages 5 --attempts 3");
+    let lower = lab.json("assess lower");
+    assert_eq!(lower["arms"]["recursive"]["final_mean"], higher["arms"]["recursive"]["final_mean"]);
+    assert_eq!((status(&lower, "overall_effect"), status(&lower, "scientific_progress")), ("harm", "harm"));
+}
+
+#[test]
+fn an_unknown_margin_blocks_the_claims_that_need_it() {
+    let lab = Lab::new();
+    lab.set("smallest_meaningful_effect", "unknown");
+    let report = lab.study("--arms recursive --lineages 5 --attempts 4");
+    assert_eq!(
+        (status(&report, "scientific_progress"), status(&report, "recursive_use")),
+        ("inconclusive", "supported")
+    );
+}
