@@ -117,7 +117,8 @@ impl Contrast {
     }
 
     pub fn in_words(&self) -> String {
-        let (Self { a, b, estimate, .. }, places) = (self, self.decimals());
+        let (Self { a, estimate, .. }, places) = (self, self.decimals());
+        let b = if self.b == Entrant::Start.name() { "the starting program" } else { &self.b };
         let Some((low, high)) = self.low.zip(self.high) else {
             let why = if self.shape().0 < 2 { "one lineage" } else { "no spread" };
             return format!("{a} against {b} is {estimate:+.places$}, and with {why} there is no interval.");

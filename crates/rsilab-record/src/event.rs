@@ -18,6 +18,10 @@ pub struct Event {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
+#[allow(
+    clippy::large_enum_variant,
+    reason = "events stream past one at a time, and the large kinds are the common ones"
+)]
 pub enum Body {
     Locked {
         plan: ContentId,

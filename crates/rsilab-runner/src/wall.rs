@@ -3,12 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use rsilab_record::{Body, ContentId, Exposure, ExposureKind, Material, Standing};
-use rsilab_scenario::{Package, fingerprints, same_material};
+use rsilab_scenario::{FINGERPRINT_VERSION, Package, fingerprints, same_material};
 use rsilab_store::{Home, LedgerEntry, now};
 
 use crate::Error;
 use crate::job::Context;
 
+const _: () = assert!(FINGERPRINT_VERSION == 1, "ledgers hold fingerprints of version 1, which must stay recognisable");
 const MAX_REASONS: usize = 5;
 
 type Fingerprints = BTreeMap<String, Vec<Vec<u64>>>;
@@ -53,19 +54,19 @@ pub fn open(
     scenario: String,
     lineages: ContentId,
 ) -> Result<(Body, Vec<Exposure>), Error> {
-    let fingerprints = fingerprints(&*context.material(true)?);
+    let (developed, fingerprints) = (fingerprints(&*context.material(false)?), fingerprints(&*context.material(true)?));
     let own = Exposure {
         study: Some(context.plan_id),
         lineages: Some(lineages),
         ..entry(home, ExposureKind::Assessed, scenario, &fingerprints)
     };
-    let index = Index::new(&fingerprints);
+    let (index, development) = (Index::new(&fingerprints), Index::new(&developed));
     let (mut entries, mut reasons, mut exposed, mut replicates) = (Vec::new(), Vec::new(), BTreeSet::new(), false);
     let mut ledger = home.ledger()?;
     ledger.read(|earlier| {
         // A replication stands where the first assessment of these very lineages stood, whatever came after it.
         replicates |= earlier.exposure.lineages == Some(lineages);
-        let families = index.families_in(&earlier);
+        let families = index.exposed_by(&earlier, &development, &fingerprints);
         if !families.is_empty() {
             if !replicates {
                 reasons.push(reason(&earlier.exposure, families.len(), fingerprints.len()));
@@ -116,9 +117,10 @@ impl<'a> Index<'a> {
         Self(index)
     }
 
-    fn families_in(&self, entry: &LedgerEntry) -> BTreeSet<&'a str> {
+    /// Our families that an earlier one is the same as.
+    fn matches(&self, groups: &[Vec<u64>]) -> BTreeSet<&'a str> {
         let mut families = BTreeSet::new();
-        for theirs in entry.fingerprints.values().flatten() {
+        for theirs in groups {
             for (family, ours) in theirs.iter().filter_map(|element| self.0.get(element)).flatten() {
                 if !families.contains(family) && same_material(ours, theirs) {
                     families.insert(*family);
@@ -126,5 +128,18 @@ impl<'a> Index<'a> {
             }
         }
         families
+    }
+
+    /// The final families that an entry exposed. A fingerprint can miss a heavily disguised group, so where most of an
+    /// entry is recognised and the rest is nowhere in this study, that rest could be any of them.
+    fn exposed_by(&self, entry: &LedgerEntry, development: &Index<'_>, all: &'a Fingerprints) -> BTreeSet<&'a str> {
+        let (mut exposed, mut lost) = (BTreeSet::new(), 0);
+        for groups in entry.fingerprints.values() {
+            let found = self.matches(groups);
+            lost += usize::from(found.is_empty() && development.matches(groups).is_empty());
+            exposed.extend(found);
+        }
+        let is_disguised = !exposed.is_empty() && lost > 0 && 2 * lost <= entry.fingerprints.len();
+        if is_disguised { all.keys().map(String::as_str).collect() } else { exposed }
     }
 }

@@ -65,7 +65,7 @@ def breed(ctx: struct, champion: struct, notes: dict) -> struct:
     return struct(program = champion.program, dials = champion.dials | turned, edits = edits)
 
 def try_successor(ctx: struct, knowledge: list, champion: struct, notes: dict, share: int) -> tuple:
-    """Gives a successor and this improver the same start, budget and luck, and scores both on cases held out from them.
+    """Gives a successor and this improver the same start, budget and luck, and scores both on an exam that neither has sat.
 
     Returns the successor, if it is to be adopted, and any new programs that the two trials found."""
     if notes["lessons"] and ctx.random() < lesson_rule(len(notes["lessons"])):
@@ -76,11 +76,13 @@ def try_successor(ctx: struct, knowledge: list, champion: struct, notes: dict, s
     budget = int(share * min(2, max(0.1, trial_size_rule(len(successor.edits)))))
     if successor.files == ctx.improver or ctx.remaining()["queries"] <= 2 * (budget + price(ctx, exam.cases)):
         return None, []
+    start = [entry | {"kind": "prior"} if kind_of(entry) == "fold" else entry for entry in exam.memory]
+    start += [entry for entry in knowledge if kind_of(entry) == "fold"]
     old, new = [
         ctx.trial(
             improver,
             {"queries": budget, "attempts": 1},
-            history = exam.memory + [entry for entry in knowledge if kind_of(entry) == "fold"] + [champion.dials, notes],
+            history = start + [champion.dials, notes],
             cases = [case for case in ctx.cases if case not in exam.cases] or None,
             score_cases = exam.cases,
             seed = exam.seed,
@@ -111,7 +113,7 @@ def describe(edits: list) -> str:
 
 def self_edit_rule(urgency: float, lessons: int) -> float:
     """The chance of trying a successor. `urgency` rises to 1 at the last attempt, when one could do little good."""
-    return 0.2 * (1 - urgency)
+    return 0.25 * (1 - urgency)
 
 def lesson_rule(lessons: int) -> float:
     """The chance that a successor gains an operator, and not an edit to its rules."""

@@ -1,7 +1,7 @@
 # Solves one length of LABS by local search: looks at all neighbours, flips one sign, and starts again when it stalls.
 # The history, when there is one, holds the best sequences found at other lengths, which can seed a start.
 
-WIDTH = 8
+WIDTH = 6
 
 def cost_rule(change: float, recency: float, wear: float, edge: float, stall: float, noise: float) -> float:
     """Of the lowest neighbours, the one with the lowest value is taken. The last flip is never undone at once.
@@ -36,13 +36,14 @@ def solve(ctx: struct) -> list[int]:
             best[energies.index(order[0])] *= -1
         if order[0] < low:
             low, improved = order[0], move
-        cut, stall = order[min(WIDTH, length) - 1], (move - improved) / length
-        options = [i for i, energy in enumerate(energies) if energy <= cut and flipped[i] != move - 1]
-        costs = [
-            cost_rule((energies[i] - order[0]) / unit, 4 / (move - flipped[i] + 2), flips[i] / 2, abs(2 * i / length - 1), stall, ctx.random())
-            for i in options
-        ]
-        choice = options[costs.index(min(costs))]
+        stall, choice, lowest = (move - improved) / length, 0, math.inf
+        for energy in order[:WIDTH]:
+            i = energies.index(energy)
+            energies[i] = -1
+            if flipped[i] != move - 1:
+                cost = cost_rule((energy - order[0]) / unit, 4 / (move - flipped[i] + 2), flips[i] / 2, abs(2 * i / length - 1), stall, ctx.random())
+                if cost < lowest:
+                    choice, lowest = i, cost
         signs[choice], flipped[choice] = -signs[choice], move
         flips[choice] += 1
         if restart_rule(stall, low / best_energy - 1, move / moves) > 0:

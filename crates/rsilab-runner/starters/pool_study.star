@@ -2,7 +2,7 @@
 # with a prior that has never seen that case's family, because in-sample the worse of two rules often wins.
 
 DIALS = {"trust": 0.5, "blend": 0.3}
-SHORTLIST = 32
+SHORTLIST = 24
 FOLDS = 4
 DEALS = 2
 MAX_CELLS = 60000
@@ -36,7 +36,7 @@ def exams(ctx: struct, knowledge: list, round: int) -> list[struct]:
         cases = [case for case in ctx.cases if case in fold["held_out"]]
         if cases:
             units = [fold["held_out"][case] for case in cases]
-            papers.append(struct(cases = cases, memory = [fold | {"kind": "prior"}], seed = round + len(papers), units = units))
+            papers.append(struct(cases = cases, memory = [fold], seed = round + len(papers), units = units))
     return papers or plain_exams(ctx, knowledge, round)
 
 def survey(ctx: struct, queries: int) -> tuple:
@@ -69,7 +69,7 @@ def distil(ctx: struct, rows: list[dict], parts: dict) -> dict:
         for key, outcome in row.items():
             seen.setdefault(key, {})[index] = int(100 * (outcome - centre) / scale)
     usual = {key: sum(cells.values()) // len(cells) for key, cells in seen.items()}
-    columns = {key: [seen[key].get(index, usual[key]) for index in range(len(rows))] for key in sorted(seen, key = lambda key: -usual[key])[:8 * SHORTLIST]}
+    columns = {key: [seen[key].get(index, usual[key]) for index in range(len(rows))] for key in sorted(seen, key = lambda key: -usual[key])[:10 * SHORTLIST]}
 
     levels = {}
     for key, mean in usual.items():
@@ -78,7 +78,7 @@ def distil(ctx: struct, rows: list[dict], parts: dict) -> dict:
     levels = {level: math.round(sum(means) / len(means) / 100, 3) for level, means in levels.items()}
 
     rescue, best = {}, [0] * len(rows)
-    for _ in range(min(SHORTLIST // 3, len(columns))):
+    for _ in range(min(SHORTLIST // 2, len(columns))):
         gain, key = max([(sum([x - top for x, top in zip(column, best) if x > top]), key) for key, column in columns.items()])
         rescue.setdefault(key, math.sqrt(gain / len(rows) / 100))
         best = [max(x, top) for x, top in zip(columns[key], best)]

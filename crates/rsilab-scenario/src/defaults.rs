@@ -3,7 +3,7 @@
 use rsilab_record::{Arm, JudgeKind};
 
 pub const LINEAGES: u32 = 8;
-pub const ATTEMPTS: u64 = 40;
+pub const ATTEMPTS: u64 = 24;
 pub const SEED: u64 = 1;
 pub const ARMS: [Arm; 5] = Arm::DEFAULT;
 pub const ALPHA: f64 = 0.05;
@@ -11,7 +11,7 @@ pub const TUNING_EVERY: u64 = 4;
 pub const TOKENS: u64 = 0;
 pub const REPLAY_TOLERANCE: f64 = 0.0;
 
-pub const STEPS_PER_ATTEMPT: u64 = 50_000_000;
+pub const STEPS_PER_ATTEMPT: u64 = 30_000_000;
 pub const HISTORY_MEGABYTES: u64 = 16;
 pub const SECONDS_PER_CASE: f64 = 2.0;
 pub const SECONDS_PER_ATTEMPT: f64 = 60.0;
@@ -38,13 +38,13 @@ pub const LABS_QUERIES: u64 = 6000;
 
 /// Five apart, because edits at the ends carry a good sequence to near lengths.
 pub fn labs_lengths() -> Vec<u32> {
-    (23..=98).step_by(5).collect()
+    (33..=108).step_by(5).collect()
 }
 
 pub fn repeats(judge: JudgeKind) -> u32 {
     match judge {
         JudgeKind::Pool => 4,
-        JudgeKind::Labs => 24,
+        JudgeKind::Labs => 12,
         JudgeKind::Answers => 1,
     }
 }

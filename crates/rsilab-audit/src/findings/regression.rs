@@ -19,8 +19,7 @@ pub fn search(record: &Record<'_>, faults: &mut Faults) {
         };
         if let Some(contrast) = contrasts.find(is_worse) {
             let families = if contrast.scope == Scope::Final { "final" } else { "development" };
-            let message =
-                format!("On the {families} families, {arm} ends below the starting program. {}", contrast.in_words());
+            let message = format!("On the {families} families, {}", contrast.in_words());
             faults.tell(FindingCode::Regression, message, contrast.evidence);
             continue;
         }

@@ -112,19 +112,23 @@ pub fn entry_file(role: Role, files: &Files) -> Result<&str, Failure> {
 /// Parses within the nesting limit, which keeps the parser and the compiler from overflowing the stack.
 pub fn parse(path: &str, text: &str) -> Result<(AstModule, Node), Failure> {
     let too_deep = || Failure::new(FailureKind::Limit, format!("{path} nests more than {MAX_DEPTH} levels deep"));
+    if text.matches(['(', '[', '{']).count() > MAX_DEPTH && brackets_too_deep(text) {
+        return Err(too_deep());
+    }
+    let ast = AstModule::parse(path, text.to_owned(), &DIALECT).map_err(|cause| failure_of(&cause))?;
+    let tree = Node::of(&ast).ok_or_else(too_deep)?;
+    Ok((ast, tree))
+}
+
+fn brackets_too_deep(text: &str) -> bool {
     let mut depth = 0usize;
-    for (_, token, _) in Lexer::new(text, &DIALECT, CodeMap::new(String::new(), text.to_owned())).map_while(Result::ok)
-    {
+    let mut tokens = Lexer::new(text, &DIALECT, CodeMap::new(String::new(), text.to_owned())).map_while(Result::ok);
+    tokens.any(|(_, token, _)| {
         match token {
             Token::OpeningRound | Token::OpeningSquare | Token::OpeningCurly => depth += 1,
             Token::ClosingRound | Token::ClosingSquare | Token::ClosingCurly => depth = depth.saturating_sub(1),
             _ => {}
         }
-        if depth > MAX_DEPTH {
-            return Err(too_deep());
-        }
-    }
-    let ast = AstModule::parse(path, text.to_owned(), &DIALECT).map_err(|cause| failure_of(&cause))?;
-    let tree = Node::of(&ast).ok_or_else(too_deep)?;
-    Ok((ast, tree))
+        depth > MAX_DEPTH
+    })
 }

@@ -1,5 +1,9 @@
 //! `ctx.syntax`: trees to read, and edits that keep the text well-formed and its comments in place.
 
+use std::cell::RefCell;
+use std::collections::VecDeque;
+use std::rc::Rc;
+
 use starlark::environment::GlobalsBuilder;
 use starlark::starlark_module;
 use starlark::values::dict::{AllocDict, DictRef};
@@ -14,8 +18,18 @@ use super::values::{integer, items};
 /// More nodes than the largest allowed source has, so that a hand-made cycle ends.
 const MAX_NODES: usize = 1 << 22;
 
-fn tree_of(text: &str) -> Option<Node> {
-    parse("", text).ok().map(|(_, tree)| tree)
+/// A search reads the same few texts again and again.
+const REMEMBERED_TREES: usize = 8;
+
+fn tree_of(text: &str) -> Option<Rc<Node>> {
+    thread_local!(static RECENT: RefCell<VecDeque<(String, Rc<Node>)>> = RefCell::default());
+    RECENT.with_borrow_mut(|recent| {
+        let known = recent.iter().position(|(known, _)| known == text).and_then(|at| recent.remove(at));
+        let (text, tree) = known.or_else(|| Some((text.to_owned(), Rc::new(parse("", text).ok()?.1))))?;
+        recent.push_front((text, tree.clone()));
+        recent.truncate(REMEMBERED_TREES);
+        Some(tree)
+    })
 }
 
 fn to_value<'v>(node: &Node, text: &str, lines: &LineIndex, heap: Heap<'v>) -> Value<'v> {
@@ -71,8 +85,9 @@ fn replace_statement(before: &str, old: &str, replacement: &str, after: &str) ->
 #[starlark_module]
 pub fn syntax_calls(builder: &mut GlobalsBuilder) {
     fn functions(text: &str) -> anyhow::Result<Vec<String>> {
-        let statements = tree_of(text).map(|tree| tree.children).unwrap_or_default();
-        Ok(statements.into_iter().filter(|node| node.kind == Kind::Def).map(|node| node.label).collect())
+        let tree = tree_of(text);
+        let statements = tree.iter().flat_map(|tree| &tree.children);
+        Ok(statements.filter(|node| node.kind == Kind::Def).map(|node| node.label.clone()).collect())
     }
 
     fn parse<'v>(
@@ -80,11 +95,12 @@ pub fn syntax_calls(builder: &mut GlobalsBuilder) {
         #[starlark(default = NoneOr::None)] function: NoneOr<&str>,
         heap: Heap<'v>,
     ) -> anyhow::Result<NoneOr<Value<'v>>> {
-        let node = tree_of(text).and_then(|tree| match function {
+        let tree = tree_of(text);
+        let node = tree.as_deref().and_then(|tree| match function {
             NoneOr::None => Some(tree),
-            NoneOr::Other(name) => tree.children.into_iter().find(|node| node.kind == Kind::Def && node.label == name),
+            NoneOr::Other(name) => tree.children.iter().find(|node| node.kind == Kind::Def && node.label == name),
         });
-        Ok(NoneOr::from_option(node.map(|node| to_value(&node, text, &LineIndex::new(text), heap))))
+        Ok(NoneOr::from_option(node.map(|node| to_value(node, text, &LineIndex::new(text), heap))))
     }
 
     fn walk<'v>(node: Value<'v>) -> anyhow::Result<Vec<Value<'v>>> {

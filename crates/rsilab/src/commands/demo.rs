@@ -12,6 +12,7 @@ use crate::environment::{Jobs, RESUMABLE, home, stop_on_interrupt};
 use crate::output::{Output, say};
 
 const LINEAGES: u32 = 5;
+const ATTEMPTS: u64 = 16;
 
 #[derive(Args)]
 pub struct Demo {
@@ -36,7 +37,7 @@ impl Demo {
         rsilab_scenario::init(&scenario, &InitRequest::Labs, &starter(JudgeKind::Labs))?;
         let package = rsilab_scenario::load(
             &scenario,
-            &Overrides { lineages: Some(LINEAGES), seed: self.seed, ..Overrides::default() },
+            &Overrides { lineages: Some(LINEAGES), attempts: Some(ATTEMPTS), seed: self.seed, ..Overrides::default() },
         )?;
 
         say("A local search for low-autocorrelation binary sequences, and an improver that edits it and itself.");

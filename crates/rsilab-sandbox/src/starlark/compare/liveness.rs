@@ -67,9 +67,7 @@ impl Facts {
     /// The variables that a statement sets or changes; `None` if it may change anything.
     fn touches<'a>(&self, statement: &'a Node) -> Option<Vec<&'a String>> {
         let mut touched = Vec::new();
-        let private = |owner: &'a Node| {
-            (owner.kind != Kind::String).then_some(&owner.label).filter(|name| self.private.contains(*name))
-        };
+        let private = |owner: &'a Node| Some(&owner.label).filter(|name| self.private.contains(*name));
         match statement.kind {
             Kind::Def => return Some(vec![&statement.label]),
             Kind::Assign | Kind::Update | Kind::For => {
