@@ -1,0 +1,84 @@
+"""Drives the release binary in a scratch folder, and measures it."""
+
+import json
+import os
+import re
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+REPOSITORY = Path(__file__).resolve().parent.parent
+BINARY = Path(os.environ.get("RSILAB", REPOSITORY / "target/release/rsilab"))
+
+
+@dataclass
+class Measured:
+    result: Any
+    seconds: float
+    cpu_seconds: float
+    """Of the command and all its workers."""
+    megabytes: float
+    """The peak of their proportional set sizes, summed."""
+
+
+@dataclass
+class Lab:
+    folder: Path
+
+    def start(self, line: str, output: Any) -> "subprocess.Popen[bytes]":
+        environment = os.environ | {"RSILAB_HOME": str(self.folder / "home")}
+        command = [str(BINARY), *line.split(), "--json"]
+        return subprocess.Popen(command, cwd=self.folder, env=environment, stdout=output, stderr=subprocess.DEVNULL)
+
+    def run(self, line: str) -> Any:
+        process = self.start(line, subprocess.PIPE)
+        output, _ = process.communicate()
+        if process.returncode != 0:
+            raise RuntimeError(f"rsilab {line}: {output.decode()}")
+        return json.loads(output)
+
+    def measure(self, line: str) -> Measured:
+        with tempfile.TemporaryFile() as output:
+            began, peak = time.monotonic(), 0
+            process = self.start(line, output)
+            while (ended := os.wait4(process.pid, os.WNOHANG))[0] == 0:
+                peak = max(peak, kilobytes(process.pid))
+                time.sleep(0.05)
+            seconds, (_, status, usage) = time.monotonic() - began, ended
+            process.returncode = status
+            output.seek(0)
+            if status != 0:
+                raise RuntimeError(f"rsilab {line}: {output.read().decode()}")
+            return Measured(json.load(output), seconds, usage.ru_utime + usage.ru_stime, peak / 1000)
+
+    def write(self, name: str, text: str) -> None:
+        (self.folder / name).write_text(text)
+
+    def set(self, key: str, value: object) -> None:
+        """Sets a key that scenario.yaml has once."""
+        path = self.folder / "scenario/scenario.yaml"
+        text, count = re.subn(rf"(?m)^( *{key}):.*$", rf"\1: {value}", path.read_text())
+        if count != 1:
+            raise KeyError(key)
+        path.write_text(text)
+
+
+@contextmanager
+def scratch() -> Iterator[Lab]:
+    with tempfile.TemporaryDirectory() as folder:
+        yield Lab(Path(folder))
+
+
+def kilobytes(pid: int) -> int:
+    process = Path(f"/proc/{pid}")
+    try:
+        own = re.findall(r"(?m)^Pss: +(\d+)", (process / "smaps_rollup").read_text())
+        children = [int(child) for file in process.glob("task/*/children") for child in file.read_text().split()]
+    except (FileNotFoundError, ProcessLookupError):
+        return 0
+    return sum(map(int, own)) + sum(map(kilobytes, children))
