@@ -46,7 +46,7 @@ fn any_change_to_a_bundle_fails_verification() {
     artifacts.sort();
     let config = Config { cases: 160, failure_persistence: None, ..Config::default() };
     let mut runner = TestRunner::new_with_rng(config, TestRng::deterministic_rng(RngAlgorithm::ChaCha));
-    let outcome = runner.run(&(0..10, 0..4, any::<Index>(), any::<Index>(), 0..7), |(change, file, a, b, bit)| {
+    let outcome = runner.run(&(0..10, 0..4, any::<Index>(), any::<Index>(), 0..7u8), |(change, file, a, b, bit)| {
         let log = if file == 0 { "bundle/side-log.jsonl" } else { "bundle/events.jsonl" };
         let mut lines: Vec<String> = lab.read(log).split_inclusive('\n').map(str::to_owned).collect();
         let (first, second) = (a.index(lines.len()), b.index(lines.len()));
@@ -54,7 +54,7 @@ fn any_change_to_a_bundle_fails_verification() {
             let mut bytes = fs::read(lab.path(name)).unwrap();
             // The root's last byte is its line feed.
             let at = b.index(bytes.len() - 1);
-            bytes[at] ^= 1 << bit;
+            bytes[at] ^= 1u8 << bit;
             (name.to_owned(), Some(bytes))
         };
         let extra = format!("[{first}]").into_bytes();
