@@ -5,8 +5,10 @@
 
 mod energy;
 mod signs;
+mod subspace;
 mod walker;
 
 pub use energy::{energy, merit_factor};
 pub use signs::{MAX_LENGTH, MIN_LENGTH, SignsError, format_signs, parse_signs};
+pub use subspace::{MAX_TOGGLES, subspace_energies};
 pub use walker::Walker;
