@@ -9,6 +9,7 @@ mod exposure;
 mod init;
 mod inspect;
 mod labs;
+mod methods;
 mod report;
 mod review;
 mod run;
@@ -51,6 +52,8 @@ pub enum Command {
     /// Score and search low-autocorrelation binary sequences
     #[command(subcommand)]
     Labs(labs::Labs),
+    /// Do signed method research on LABS, or serve a node for it
+    Methods(methods::Methods),
 }
 
 impl Command {
@@ -71,6 +74,7 @@ impl Command {
             Self::Branch(command) => command.run(),
             Self::Exposure(command) => command.run(),
             Self::Labs(command) => command.run(),
+            Self::Methods(command) => command.run(),
         }
     }
 }
