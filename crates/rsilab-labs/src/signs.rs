@@ -29,6 +29,16 @@ pub fn format_signs(signs: &[i8]) -> String {
     signs.iter().map(|&sign| if sign < 0 { '-' } else { '+' }).collect()
 }
 
+/// Whether the length is odd and `s[n+i] = (−1)^i · s[n−i]` about the centre n. Every odd lag then has no correlation.
+pub fn is_skew_symmetric(signs: &[i8]) -> bool {
+    let centre = signs.len() / 2;
+    signs.len() % 2 == 1 && (1..=centre).all(|i| signs[centre + i] == skew_factor(i) * signs[centre - i])
+}
+
+pub(crate) fn skew_factor(distance_from_centre: usize) -> i8 {
+    [1, -1][distance_from_centre % 2]
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

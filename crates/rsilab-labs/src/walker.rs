@@ -1,42 +1,68 @@
-//! A sequence that knows the energy of each of its neighbours.
-//!
-//! Beside the correlations `C` it keeps `V[m] = Σ s[i]·s[m−i]` and `T[j] = Σ C[j−i]·s[i]` (with `C[0] = N`). Flipping
-//! `j` then changes the energy by `4·(2N − 2 + V[2j] − s[j]·T[j])`: a probe takes constant time, and a flip O(N).
+//! A sequence that knows the energy of each of its neighbours: a probe takes constant time, and a move O(N).
 
-#[derive(Clone, Debug, Default)]
+use crate::kernel::{BestMove, Flip, Job, Load, Tables};
+use crate::{Kernel, MAX_LENGTH, is_skew_symmetric};
+
+#[derive(Clone, Debug)]
 pub struct Walker {
+    kernel: Kernel,
+    skew: bool,
     signs: Vec<i8>,
     energy: u64,
-    /// `C[k]` at index `N − 1 + k`, for k of either sign.
-    correlations: Vec<i32>,
-    convolutions: Vec<i32>,
-    fields: Vec<i32>,
+    barred: Vec<bool>,
+    /// Above this energy a change may not fit in 16 bits.
+    narrow_limit: u64,
+    narrow: Tables<i16>,
+    /// Stands in for `narrow` while it is there.
+    wide: Option<Tables<i32>>,
+}
+
+impl Default for Walker {
+    fn default() -> Self {
+        Self::new(&[])
+    }
 }
 
 impl Walker {
-    /// Signs are +1 or −1, and at most [`MAX_LENGTH`](crate::MAX_LENGTH) of them.
+    /// Each move flips one sign. A negative value counts as −1, and any other as +1.
+    ///
+    /// # Panics
+    /// With more than [`MAX_LENGTH`] signs.
     pub fn new(signs: &[i8]) -> Self {
-        let mut walker = Self::default();
+        Self::with_kernel(signs, false, Kernel::default())
+    }
+
+    /// If `skew`, move `j` flips sign `j` and its mirror image, and the moves end at the centre.
+    ///
+    /// # Panics
+    /// With more than [`MAX_LENGTH`] signs, or if `skew` is asked of signs that are not skew-symmetric.
+    pub fn with_kernel(signs: &[i8], skew: bool, kernel: Kernel) -> Self {
+        let length = signs.len();
+        assert!(length <= MAX_LENGTH, "a sequence has at most {MAX_LENGTH} signs");
+        let mut walker = Self {
+            kernel,
+            skew,
+            signs: vec![1; length],
+            energy: 0,
+            barred: vec![false; if skew { length.div_ceil(2) } else { length }],
+            narrow_limit: Tables::<i16>::energy_limit(length, skew),
+            narrow: Tables::new(length, skew),
+            wide: None,
+        };
         walker.reset(signs);
         walker
     }
 
+    /// Starts again from `signs`, which may have another length, with no move barred. It panics as the constructors do.
     pub fn reset(&mut self, signs: &[i8]) {
-        let length = signs.len();
-        self.signs = signs.iter().map(|&sign| if sign < 0 { -1 } else { 1 }).collect();
-        self.energy = crate::energy(signs);
-        self.correlations = vec![0; 2 * length];
-        self.convolutions = vec![0; 2 * length];
-        for (i, &first) in self.signs.iter().enumerate() {
-            for (j, &second) in self.signs.iter().enumerate() {
-                self.correlations[length - 1 - i + j] += i32::from(first * second);
-                self.convolutions[i + j] += i32::from(first * second);
-            }
+        if signs.len() != self.signs.len() {
+            *self = Self::with_kernel(signs, self.skew, self.kernel);
+            return;
         }
-        let field = |j: usize| {
-            self.correlations[length - 1 - j..].iter().zip(&self.signs).map(|(c, &s)| c * i32::from(s)).sum()
-        };
-        self.fields = (0..length).map(field).collect();
+        self.signs.iter_mut().zip(signs).for_each(|(own, &sign)| *own = if sign < 0 { -1 } else { 1 });
+        assert!(!self.skew || is_skew_symmetric(&self.signs), "the signs are not skew-symmetric");
+        self.barred.fill(false);
+        self.load();
     }
 
     pub fn signs(&self) -> &[i8] {
@@ -47,36 +73,87 @@ impl Walker {
         self.energy
     }
 
-    /// The energy after flipping `position`, which must be below the length.
+    /// How many moves there are. Each method that takes a move panics unless it is below this.
+    pub fn moves(&self) -> usize {
+        self.barred.len()
+    }
+
+    /// The energy after a move.
+    #[inline]
     pub fn probe(&self, position: usize) -> u64 {
-        let pull = i32::from(self.signs[position]) * self.fields[position];
-        let change = 2 * self.signs.len() as i32 - 2 + self.convolutions[2 * position] - pull;
+        assert!(position < self.moves());
+        self.after(self.wide.as_ref().map_or_else(|| self.narrow.change(position), |wide| wide.change(position)))
+    }
+
+    /// Overwrites `out` with the energy after each move.
+    pub fn neighbours(&self, out: &mut Vec<u64>) {
+        out.clear();
+        out.extend((0..self.moves()).map(|position| self.probe(position)));
+    }
+
+    /// Takes a move.
+    #[inline]
+    pub fn flip(&mut self, position: usize) {
+        self.take(position, self.probe(position));
+    }
+
+    /// Keeps a move out of [`best_move`](Self::best_move), or lets it in again.
+    #[inline]
+    pub fn set_barred(&mut self, position: usize, barred: bool) {
+        self.barred[position] = barred;
+        match &mut self.wide {
+            None => self.narrow.set_barred(position, barred),
+            Some(wide) => wide.set_barred(position, barred),
+        }
+    }
+
+    /// The first move that reaches the lowest energy, and that energy. A barred move counts only if it leads below
+    /// both `aspiration` and the present energy.
+    #[inline]
+    pub fn best_move(&mut self, aspiration: u64) -> Option<(usize, u64)> {
+        let drop = self.energy.saturating_sub(aspiration) / 4;
+        let aspiration = -i32::try_from(drop).unwrap_or(i32::MAX);
+        self.run(BestMove { aspiration }).map(|(position, change)| (position, self.after(change)))
+    }
+
+    /// `energy` is the one that a probe gave for this move.
+    #[inline]
+    pub(crate) fn take(&mut self, position: usize, energy: u64) {
+        self.run(Flip(position));
+        self.energy = energy;
+        let mirror = self.signs.len() - 1 - position;
+        self.signs[position] *= -1;
+        if self.skew && mirror != position {
+            self.signs[mirror] *= -1;
+        }
+        // The gap between the two limits keeps a walk near one of them from loading at every step.
+        let misfits = if self.wide.is_some() { energy < self.narrow_limit / 2 } else { energy > self.narrow_limit };
+        if misfits {
+            self.load();
+        }
+    }
+
+    fn load(&mut self) {
+        self.kernel.run(Load(&self.signs), &mut self.narrow);
+        self.energy = self.narrow.energy();
+        self.wide = (self.energy > self.narrow_limit).then(|| {
+            let mut wide = Tables::new(self.signs.len(), self.skew);
+            self.kernel.run(Load(&self.signs), &mut wide);
+            wide
+        });
+        (0..self.moves()).for_each(|position| self.set_barred(position, self.barred[position]));
+    }
+
+    #[inline]
+    fn after(&self, change: i32) -> u64 {
         self.energy.wrapping_add_signed(4 * i64::from(change))
     }
 
-    /// Overwrites `out` with the energy after each single flip.
-    pub fn neighbours(&self, out: &mut Vec<u64>) {
-        out.clear();
-        out.extend((0..self.signs.len()).map(|position| self.probe(position)));
-    }
-
-    /// `position` must be below the length.
-    pub fn flip(&mut self, position: usize) {
-        self.energy = self.probe(position);
-        let (length, step) = (self.signs.len(), -2 * i32::from(self.signs[position]));
-        let sign = |index: usize| self.signs.get(index).map_or(0, |&sign| i32::from(sign));
-        for j in 0..length {
-            self.fields[j] += step
-                * (self.convolutions[j + position] + 2 * self.correlations[length - 1 + j - position])
-                + 8 * sign(j)
-                + 4 * sign((2 * position).wrapping_sub(j));
+    #[inline]
+    fn run<J: Job>(&mut self, job: J) -> J::Output {
+        match &mut self.wide {
+            None => self.kernel.run(job, &mut self.narrow),
+            Some(wide) => self.kernel.run(job, wide),
         }
-        self.fields[position] += 4 * step;
-        for j in (0..length).filter(|&j| j != position) {
-            self.convolutions[j + position] += 2 * step * sign(j);
-            self.correlations[length - 1 + j - position] += step * sign(j);
-            self.correlations[length - 1 + position - j] += step * sign(j);
-        }
-        self.signs[position] *= -1;
     }
 }

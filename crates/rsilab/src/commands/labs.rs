@@ -1,5 +1,8 @@
 //! `rsilab labs`: the LABS kernels as a tool of their own.
 
+mod checkpoint;
+mod search;
+
 use clap::Subcommand;
 use rsilab_labs::{energy, merit_factor, parse_signs};
 use serde_json::json;
@@ -14,12 +17,15 @@ pub enum Labs {
         #[arg(allow_hyphen_values = true)]
         sequence: String,
     },
+    /// Search for a sequence of low energy, on all cores
+    Search(search::SearchCommand),
 }
 
 impl Labs {
     pub fn run(self) -> anyhow::Result<Output> {
         match self {
             Self::Energy { sequence } => show_energy(&sequence),
+            Self::Search(command) => command.run(),
         }
     }
 }
@@ -27,9 +33,12 @@ impl Labs {
 fn show_energy(sequence: &str) -> anyhow::Result<Output> {
     let signs = parse_signs(sequence)?;
     let (length, energy) = (signs.len(), energy(&signs));
-    let merit_factor = merit_factor(length, energy);
     Output::new(
-        format!("length {length}, energy {energy}, merit factor {merit_factor:.4}"),
-        &json!({ "length": length, "energy": energy, "merit_factor": merit_factor }),
+        describe(length, energy),
+        &json!({ "length": length, "energy": energy, "merit_factor": merit_factor(length, energy) }),
     )
+}
+
+fn describe(length: usize, energy: u64) -> String {
+    format!("length {length}, energy {energy}, merit factor {:.4}", merit_factor(length, energy))
 }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context as _, Result};
+use anyhow::Result;
 use clap::Args;
 use rsilab_methods::identity::Identity;
 use rsilab_methods::proposal::HumanContribution;
@@ -70,8 +70,6 @@ impl Context {
     }
 
     fn key_path(&self) -> Result<PathBuf> {
-        let home =
-            || std::env::var_os("RSILAB_HOME").map(PathBuf::from).or_else(|| Some(dirs::data_dir()?.join("rsilab")));
-        self.key.clone().or_else(|| Some(home()?.join("agent.key"))).context("there is no data folder; give --key FILE")
+        self.key.clone().map_or_else(|| Ok(crate::environment::home()?.folder.join("agent.key")), Ok)
     }
 }

@@ -1,0 +1,79 @@
+//! A search's progress in a file. The file is replaced whole, and the energy in it is never trusted.
+
+use std::io::{ErrorKind, Write};
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use rsilab_labs::{Progress, energy, format_signs, is_skew_symmetric, parse_signs};
+use serde::{Deserialize, Serialize};
+
+use super::search::MethodName;
+
+const FORMAT: &str = "rsilab-labs-checkpoint/1";
+
+/// What must stay the same for a search to go on. The seed is text, since many readers round large JSON numbers.
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Settings {
+    pub length: usize,
+    pub skew: bool,
+    pub method: MethodName,
+    pub seed: String,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Saved {
+    format: String,
+    settings: Settings,
+    sequence: Option<String>,
+    rounds: u64,
+    probes: u64,
+    seconds: f64,
+}
+
+pub struct Checkpoint<'a> {
+    pub path: &'a Path,
+    pub settings: Settings,
+}
+
+impl Checkpoint<'_> {
+    /// The progress so far and the seconds that it took; none of either if there is no file yet.
+    pub fn load(&self) -> Result<(Progress, f64)> {
+        let failed = || format!("cannot resume from `{}`; name a new file to start afresh", self.path.display());
+        match std::fs::read(self.path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(Default::default()),
+            bytes => self.parse(&bytes.with_context(failed)?).with_context(failed),
+        }
+    }
+
+    fn parse(&self, bytes: &[u8]) -> Result<(Progress, f64)> {
+        let saved: Saved = serde_json::from_slice(bytes).context("it is no checkpoint")?;
+        ensure!(saved.format == FORMAT, "its format is {:?}, and this rsilab reads {FORMAT}", saved.format);
+        ensure!(saved.settings == self.settings, "it is for the search {}", serde_json::to_string(&saved.settings)?);
+        let signs = saved.sequence.as_deref().map(parse_signs).transpose()?;
+        let fits =
+            |signs: &Vec<i8>| signs.len() == self.settings.length && (!self.settings.skew || is_skew_symmetric(signs));
+        ensure!(signs.iter().all(fits), "its sequence is not one that this search could have found");
+        let best = signs.map(|signs| (energy(&signs), signs));
+        Ok((Progress { best, probes: saved.probes, rounds: saved.rounds }, saved.seconds))
+    }
+
+    pub fn save(&self, progress: &Progress, seconds: f64) -> Result<()> {
+        let saved = Saved {
+            format: FORMAT.into(),
+            settings: self.settings.clone(),
+            sequence: progress.best.as_ref().map(|(_, signs)| format_signs(signs)),
+            rounds: progress.rounds,
+            probes: progress.probes,
+            seconds,
+        };
+        let write = || {
+            let folder = self.path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
+            let mut file = tempfile::NamedTempFile::new_in(folder)?;
+            writeln!(file, "{}", serde_json::to_string_pretty(&saved)?)?;
+            file.as_file().sync_all()?;
+            file.persist(self.path)?;
+            anyhow::Ok(())
+        };
+        write().with_context(|| format!("cannot save to `{}`; check that its folder exists", self.path.display()))
+    }
+}
