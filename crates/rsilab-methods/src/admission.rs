@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::critique::{CritiqueProtocol, SignedCritique};
 use crate::error::require;
-use crate::node::{Object, load};
+use crate::node::{Object, load, load_all};
 use crate::partition::{ARTIFACT, Partition, PartitionTask, Record, Ruleset, SequenceResult};
 use crate::proposal::{Program, SignedProposal};
 use crate::search::{EvidenceSet, Landscape, Policy, Proposer, SearchEvaluation, SearchTask};
@@ -88,7 +88,7 @@ pub(crate) fn admit(store: &Store, id: Id, kind: Kind, value: &Value) -> Result<
         Kind::EvidenceSet => {
             let set: EvidenceSet = shaped(value)?;
             require!(set.evaluation_ids.is_sorted(), "`evaluation_ids` must ascend");
-            set.evaluation_ids.iter().try_for_each(|&id| load::<SearchEvaluation>(store, id).map(drop))?;
+            load_all::<SearchEvaluation>(store, &set.evaluation_ids)?;
             Ok(Links::default())
         }
         Kind::SearchPolicy => {

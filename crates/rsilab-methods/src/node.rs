@@ -12,6 +12,9 @@ pub const MAX_LOG_PAGE: usize = 256;
 
 pub trait Node {
     fn get(&self, id: Id) -> Result<Option<Stored>>;
+    fn get_all(&self, ids: &[Id]) -> Result<Vec<Option<Stored>>> {
+        ids.iter().map(|&id| self.get(id)).collect()
+    }
     /// Checks an object and stores it durably. Storing it again changes nothing.
     fn put(&self, kind: Kind, value: &Value) -> Result<Id>;
     /// Objects in the order of their arrival, so that each follows those it names.
@@ -78,7 +81,15 @@ pub struct LogPage {
 }
 
 pub fn load<T: Object>(node: &dyn Node, id: Id) -> Result<T> {
-    node.get(id)?.filter(|stored| T::KINDS.contains(&stored.kind)).ok_or(Error::Missing { what: T::NOUN, id })?.parse()
+    expect(id, node.get(id)?)
+}
+
+pub fn load_all<T: Object>(node: &dyn Node, ids: &[Id]) -> Result<Vec<T>> {
+    ids.iter().zip(node.get_all(ids)?).map(|(&id, stored)| expect(id, stored)).collect()
+}
+
+fn expect<T: Object>(id: Id, stored: Option<Stored>) -> Result<T> {
+    stored.filter(|stored| T::KINDS.contains(&stored.kind)).ok_or(Error::Missing { what: T::NOUN, id })?.parse()
 }
 
 pub fn save<T: Object>(node: &dyn Node, object: &T) -> Result<Id> {

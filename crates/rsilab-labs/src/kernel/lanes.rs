@@ -80,6 +80,8 @@ impl<S: Scalar, const WIDTH: usize> Lanes<S> for Array<S, WIDTH> {
     #[inline(always)]
     fn store(self, numbers: &mut [S]) {
         numbers[..WIDTH].copy_from_slice(&self.0);
+        // Without this the compiler vectorises the loop around the lanes, one gather for each, and not the lanes.
+        std::hint::black_box(());
     }
 
     #[inline(always)]

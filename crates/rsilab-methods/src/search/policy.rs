@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Evidence, Preferences, SearchEvaluation};
 use crate::error::require;
-use crate::node::{load, object};
+use crate::node::{load, load_all, object};
 use crate::proposal::Budget;
 use crate::wire::{Ids, Int, literal};
 use crate::{Error, Id, Node, Result};
@@ -92,12 +92,14 @@ impl Policy {
             }
             next = policy.parent_model_id.map(|id| load(node, id)).transpose()?;
         }
-        let read = |id: Id| {
-            let evaluation: SearchEvaluation = load(node, id)?;
-            let (found, wanted) = (*evaluation.evaluated_candidates, *self.budget);
-            require!(found == wanted, "the evaluation {id} has the budget {found}, but the policy is for {wanted}");
-            Ok(evaluation.into_evidence())
-        };
-        ids.into_iter().map(read).collect()
+        let mut evidence = Vec::with_capacity(ids.len());
+        for ids in ids.chunks(SET_SIZE) {
+            for (id, evaluation) in ids.iter().zip(load_all::<SearchEvaluation>(node, ids)?) {
+                let (found, wanted) = (*evaluation.evaluated_candidates, *self.budget);
+                require!(found == wanted, "the evaluation {id} has the budget {found}, but the policy is for {wanted}");
+                evidence.push(evaluation.into_evidence());
+            }
+        }
+        Ok(evidence)
     }
 }

@@ -100,8 +100,15 @@ impl Store {
 
 impl Node for Store {
     fn get(&self, id: Id) -> Result<Option<Stored>> {
-        const SQL: &str = "SELECT id, kind, value FROM objects WHERE id = ?";
-        self.read(|reader| reader.prepare_cached(SQL)?.query_row([id], stored).optional())
+        self.read(|reader| find(reader, id))
+    }
+
+    /// One transaction for all, since taking the file's lock costs more than finding a row.
+    fn get_all(&self, ids: &[Id]) -> Result<Vec<Option<Stored>>> {
+        self.read(|reader| {
+            let transaction = reader.transaction()?;
+            ids.iter().map(|&id| find(&transaction, id)).collect()
+        })
     }
 
     fn put(&self, kind: Kind, value: &Value) -> Result<Id> {
@@ -151,8 +158,7 @@ impl Node for Store {
 fn connect(path: &Path) -> rusqlite::Result<Connection> {
     let connection = Connection::open(path)?;
     connection.busy_timeout(Duration::from_secs(30))?;
-    // Mapping the file lets all readers share the system's cache, which keeps pages fast when the node is large.
-    connection.execute_batch("PRAGMA synchronous = FULL; PRAGMA mmap_size = 17179869184;")?;
+    connection.pragma_update(None, "synchronous", "FULL")?;
     Ok(connection)
 }
 
@@ -175,6 +181,10 @@ fn migrate(connection: &mut Connection) -> rusqlite::Result<i64> {
 /// A panic elsewhere cannot leave a connection half changed, since each statement is atomic.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn find(reader: &Connection, id: Id) -> rusqlite::Result<Option<Stored>> {
+    reader.prepare_cached("SELECT id, kind, value FROM objects WHERE id = ?")?.query_row([id], stored).optional()
 }
 
 fn stored(row: &Row) -> rusqlite::Result<Stored> {

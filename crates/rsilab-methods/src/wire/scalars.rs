@@ -74,7 +74,7 @@ checked_string!(AgentId, "^agent:ed25519-v1:[A-Za-z0-9_-]{43}$", |text| {
 });
 
 checked_string!(Bits, "^[01]{1,4096}$", |text| {
-    (1..=4096).contains(&text.len()) && text.bytes().all(|byte| b"01".contains(&byte))
+    (1..=4096).contains(&text.len()) && text.bytes().all(|byte| matches!(byte, b'0' | b'1'))
 });
 
 checked_string!(

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::Args;
 use rsilab_methods::identity::Identity;
 use rsilab_methods::proposal::HumanContribution;
@@ -47,6 +47,11 @@ impl Context {
 
     pub fn node_or_new(&self) -> Result<Box<dyn Node>> {
         self.connect(Store::create)
+    }
+
+    pub fn folder(&self) -> Result<PathBuf> {
+        ensure!(!is_url(&self.node), "the node is a URL; give --data DIR");
+        Ok(PathBuf::from(&self.node))
     }
 
     fn connect(&self, open: fn(&Path) -> rsilab_methods::Result<Store>) -> Result<Box<dyn Node>> {

@@ -5,7 +5,7 @@
 
 use std::io::{BufRead, Read, Write};
 
-use anyhow::{Context as _, Result, bail};
+use anyhow::{Context as _, Result, anyhow, bail};
 use clap::{Arg, ArgAction, FromArgMatches, Subcommand};
 use serde_json::{Map, Value, json};
 
@@ -132,5 +132,8 @@ fn call(context: &Context, verb: &clap::Command, arguments: &Value) -> Result<An
             }
         }
     }
-    Verb::from_arg_matches(&verbs().try_get_matches_from(words.into_iter().chain(positional))?)?.run(context)
+    // After its first paragraph, clap's message is advice for a shell.
+    let fault = |error: clap::Error| anyhow!("{}", error.to_string().split("\n\n").next().unwrap_or_default());
+    let matches = verbs().try_get_matches_from(words.into_iter().chain(positional)).map_err(fault)?;
+    Verb::from_arg_matches(&matches)?.run(context)
 }

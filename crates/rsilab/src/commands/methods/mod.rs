@@ -30,7 +30,7 @@ pub struct Methods {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Run the whole loop with three scripted agents, offline
+    /// Run the whole loop with three scripted agents, offline, on a node of its own
     Demo(demo::Demo),
     #[command(flatten)]
     Verb(Box<Verb>),
@@ -91,7 +91,7 @@ impl Methods {
         let answer = match self.command {
             Command::Demo(demo) => demo.run(),
             Command::Verb(verb) => verb.run(&self.context),
-            Command::Serve(serve) => serve.run(),
+            Command::Serve(serve) => serve.run(&self.context),
             Command::Mcp => mcp::serve(&self.context),
         }?;
         Ok(Output::new(answer.text, &answer.json)?.fault_if(answer.fault))
