@@ -37,6 +37,8 @@ pub struct Contrast {
     pub margin: Option<f64>,
     /// The study that would detect an effect of the margin's size, given the spread seen here.
     pub size_to_settle: Option<Size>,
+    /// `a` leads, but some of its runs failed, and the failure score is better than what `b` scored.
+    pub rests_on_failures: bool,
     pub differences: Vec<Vec<f64>>,
     #[serde(skip)]
     pub evidence: Vec<EventId>,
@@ -75,7 +77,20 @@ impl Contrast {
         let (ours, theirs) = (a.scores(record, scope)?, b.scores(record, scope)?);
         let table = ours.iter().zip(&theirs).map(|(a, b)| differences(a, b)).collect();
         let evidence = ours.iter().zip(&theirs).flat_map(|(a, b)| [a.event, b.event]).collect();
-        Self::of(record.plan, [a.name(), b.name()], scope, table, evidence)
+        let mut contrast = Self::of(record.plan, [a.name(), b.name()], scope, table, evidence)?;
+        let (task, their_means) =
+            (&record.plan.task, theirs.iter().map(|scores| mean(&scores.families)).collect::<Vec<_>>());
+        contrast.discount_failures(
+            ours.iter().any(|scores| scores.failures > 0)
+                && task.direction.signed(task.failure_score) > mean(&their_means),
+        );
+        Some(contrast)
+    }
+
+    pub(crate) fn discount_failures(&mut self, failing_pays: bool) {
+        if failing_pays && self.estimate > 0.0 {
+            (self.status, self.rests_on_failures) = (Status::NotSupported, true);
+        }
     }
 
     pub fn of(
@@ -88,7 +103,7 @@ impl Contrast {
         let (margin, alpha) = (plan.analysis.margin, plan.analysis.alpha);
         let found = rsilab_stats::contrast(&table, margin, alpha)?;
         let status = Status::from(found.status);
-        let size = || Spread::of(&table)?.size_for(margin?, table.first()?.len(), alpha, POWER);
+        let size = || Spread::of(&table)?.rough_size_for(margin?, table.first()?.len(), alpha, POWER);
         let [a, b] = names.map(str::to_owned);
         Some(Self {
             a,
@@ -101,6 +116,7 @@ impl Contrast {
             p: found.p,
             margin,
             size_to_settle: (status == Status::Inconclusive && found.p.is_some()).then(size).flatten(),
+            rests_on_failures: false,
             differences: table,
             evidence,
         })
@@ -119,6 +135,11 @@ impl Contrast {
     pub fn in_words(&self) -> String {
         let (Self { a, estimate, .. }, places) = (self, self.decimals());
         let b = if self.b == Entrant::Start.name() { "the starting program" } else { &self.b };
+        if self.rests_on_failures {
+            return format!(
+                "{a} leads {b} by {estimate:+.places$}, but it fails on some cases, and a failure scores better than an answer."
+            );
+        }
         let Some((low, high)) = self.low.zip(self.high) else {
             let why = if self.shape().0 < 2 { "one lineage" } else { "no spread" };
             return format!("{a} against {b} is {estimate:+.places$}, and with {why} there is no interval.");
@@ -129,6 +150,7 @@ impl Contrast {
             }
             Status::Supported => "beats",
             Status::Harm => "is worse than",
+            Status::NotSupported => "leads",
             Status::NoMeaningfulEffect => "is within the margin of",
             _ => "cannot be told from",
         };

@@ -47,7 +47,9 @@ impl Tenure {
     pub fn probe(&mut self, id: EventId, probe: &Probe) {
         self.ran |= !(probe.changed_ran.is_empty() && probe.deleted_ran.is_empty());
         self.probes += u32::from(!matches!(probe.outcome, ProbeOutcome::Unfinished(_)));
-        if matches!(probe.outcome, ProbeOutcome::Differs { .. }) {
+        let change = self.revision.as_ref().and_then(|(_, revision)| Some(revision.difference.as_ref()?.change));
+        if matches!(probe.outcome, ProbeOutcome::Differs { in_prompt, .. } if in_prompt || change != Some(Change::Text))
+        {
             self.first_difference.get_or_insert((probe.attempt, id));
         }
     }
@@ -57,6 +59,8 @@ impl Tenure {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Rung {
+    /// In a language that rsilab cannot read: only a review can place it.
+    NotExamined,
     SameAfterNormalising,
     ChangedCodeNeverRan,
     OnlyConstantsChanged,
@@ -66,6 +70,7 @@ pub enum Rung {
 impl Rung {
     pub fn in_words(self) -> &'static str {
         match self {
+            Self::NotExamined => "not examined",
             Self::SameAfterNormalising => "same after normalising",
             Self::ChangedCodeNeverRan => "changed code never ran",
             Self::OnlyConstantsChanged => "only constants changed",
@@ -117,6 +122,11 @@ impl Generation {
         matches!(self.lineage, Chain::Develop { arm: Arm::Recursive, .. })
     }
 
+    /// Whether it differs from its parent in form alone.
+    pub fn is_cosmetic(&self) -> bool {
+        self.review.as_ref().map_or(self.rung == Rung::SameAfterNormalising, |review| review.verdict == Verdict::Inert)
+    }
+
     /// A signed review outranks the ladder.
     pub fn is_real(&self) -> bool {
         let by_ladder = self.rung == Rung::ChangedLogicRan && self.probes == Probes::Differ;
@@ -152,7 +162,10 @@ fn place(record: &Record<'_>, lineage: Chain, tenure: &Tenure) -> Option<Generat
         replaced: revision.replaced,
         rung: match difference.change {
             Change::Cosmetic => Rung::SameAfterNormalising,
-            Change::Constants => Rung::OnlyConstantsChanged,
+            // Text that is sent to a model counts as logic.
+            Change::Text if tenure.first_difference.is_some() => Rung::ChangedLogicRan,
+            Change::Unknown => Rung::NotExamined,
+            Change::Constants | Change::Text => Rung::OnlyConstantsChanged,
             Change::Logic if tenure.ran => Rung::ChangedLogicRan,
             Change::Logic => Rung::ChangedCodeNeverRan,
         },

@@ -16,10 +16,10 @@ mod record;
 
 use std::collections::BTreeMap;
 
-use rsilab_record::{Arm, ClaimName, ContentId, Cost, Finding, Standing};
+use rsilab_record::{Arm, ClaimName, ContentId, Cost, Finding, JudgeKind, Standing};
 use serde::Serialize;
 
-pub use crate::arms::{ArmSummary, Baseline};
+pub use crate::arms::{ArmSummary, Baseline, ModelUse};
 pub use crate::claims::{Claim, Status};
 pub use crate::contrasts::{Contrast, Scope, decimals};
 pub use crate::ladder::{Generation, Probes, Rung};
@@ -45,6 +45,7 @@ pub struct Audit {
     pub disclosures: Vec<String>,
     /// The runner's own scoring, probes, ability test and branches, for which no lineage was charged.
     pub audit_spent: Cost,
+    pub models: BTreeMap<String, ModelUse>,
 }
 
 #[derive(Debug, Serialize)]
@@ -66,6 +67,17 @@ impl Record<'_> {
         };
         let shared = plan.start.shared.join(", ");
         let disclosure = format!("{shared} belongs to both program and improver, so no effect is that of one alone.");
+        let disclosures = [
+            (!shared.is_empty(), disclosure.as_str()),
+            (
+                self.withholds_outcomes,
+                "This bundle withholds the outcomes, so its scores are its signer's word and cannot be replayed.",
+            ),
+            (
+                plan.task.judge == JudgeKind::Command,
+                "The scores are the word of the scenario's own evaluator, which rsilab locked and did not check.",
+            ),
+        ];
         Audit {
             study: self.plan_id,
             finished: self.sealed && self.phases.frozen.is_some(),
@@ -76,8 +88,12 @@ impl Record<'_> {
             baseline: arms::baseline(&self),
             arms: plan.arms.iter().map(|&arm| (arm, arms::summary(&self, arm))).collect(),
             claims: claims::decide(&self, &generations, &found),
-            disclosures: Vec::from_iter((!shared.is_empty()).then_some(disclosure)),
+            disclosures: disclosures
+                .into_iter()
+                .filter_map(|(applies, words)| applies.then(|| words.to_owned()))
+                .collect(),
             audit_spent: self.audit_spent,
+            models: self.usage.clone(),
             findings: found.into_list(),
             generations,
         }

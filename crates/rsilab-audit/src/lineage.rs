@@ -1,6 +1,7 @@
 //! Follows one lineage, doing the runner's bookkeeping again: who acted, what was installed and what it cost.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 
 use rsilab_record::{
     Arm, Attempt, Body, Chain, ContentId, Cost, Decision, Ending, EventId, FailureKind, FindingCode, Part, Partition,
@@ -11,6 +12,8 @@ use crate::Record;
 use crate::findings::Faults;
 use crate::ladder::Tenure;
 use crate::record::Scores;
+
+const MAX_KINDS: usize = 12;
 
 /// What the plan and the earlier chains say that a lineage must start from.
 pub struct Expected {
@@ -37,6 +40,10 @@ pub struct Lineage {
     /// Attempts that crashed or were invalid.
     pub wasted: u64,
     pub installed: u64,
+    /// What the improver said went wrong, by the words before the colon.
+    pub reported: BTreeMap<String, u64>,
+    /// Whether it ever tested another program than the installed one.
+    pub searched: bool,
     /// Where the improver was relabelled, and where its installation was denied.
     pub renamed: Option<EventId>,
     pub denied: Option<EventId>,
@@ -124,6 +131,8 @@ impl Lineage {
             generation: 0,
             wasted: 0,
             installed: 0,
+            reported: BTreeMap::new(),
+            searched: false,
             renamed: None,
             denied: None,
             open: Open::default(),
@@ -150,12 +159,28 @@ impl Lineage {
         if !matches!(body, Body::Probed(_) | Body::Revised(_)) && self.open.replaced.take().is_some() {
             faults.mismatch("The improver changed, and no revision is recorded", chain, id);
         }
-        let during = matches!(body, Body::Evaluated(_) | Body::Tried(_) | Body::Refused(_) | Body::Attempted(_));
+        let during = matches!(
+            body,
+            Body::Called(_) | Body::Evaluated(_) | Body::Tried(_) | Body::Refused(_) | Body::Attempted(_)
+        );
         if body.attempt().is_some_and(|attempt| attempt != self.spent.attempts.saturating_add(during.into())) {
             faults.mismatch("An attempt is missing, repeated or out of order", chain, id);
         }
         match body {
-            Body::Evaluated(receipt) => self.receipt(id, &receipt, plan, faults),
+            Body::Called(called) => {
+                if let Some(usage) = called.attempt.and(called.usage) {
+                    // Only the call that crosses the cap may pass it.
+                    if (self.spent + self.open.cost).tokens >= self.budget.tokens {
+                        faults.unmetered("A model was called after the tokens were spent", chain, id);
+                    }
+                    self.open.cost += usage.cost();
+                }
+                Ok(())
+            }
+            Body::Evaluated(receipt) => {
+                self.searched |= receipt.program != system.program;
+                self.receipt(id, &receipt, plan, faults)
+            }
             Body::Tried(trial) => {
                 (self.open.calls, self.open.cost) = (self.open.calls + 1, self.open.cost + trial.cost);
                 let is_frozen =
@@ -264,7 +289,9 @@ impl Lineage {
         self.open.replaced = Some(before.improver).filter(|old| *old != attempt.system.improver);
 
         let observed = open.cost + Cost { steps: attempt.own_steps, attempts: 1, ..Cost::default() };
-        if observed.exceeds(&attempt.cost).is_some() || self.spent.exceeds(&self.budget).is_some() {
+        if observed.exceeds(&attempt.cost).is_some()
+            || (Cost { tokens: 0, ..self.spent }).exceeds(&self.budget).is_some()
+        {
             faults.unmetered("An attempt used more than it was charged, or than its budget allows", chain, id);
         } else if (observed, open.calls) != (attempt.cost, attempt.calls) {
             faults.mismatch("An attempt's calls and cost do not match its receipts", chain, id);
@@ -295,6 +322,11 @@ impl Lineage {
             faults.raise(FindingCode::UndeclaredCode, message, chain, id);
         }
         let candidate = attempt.candidate.clone().unwrap_or_default();
+        if let Some(failure) = &candidate.failure {
+            let kind: String = failure.chars().take_while(|letter| *letter != ':').take(40).collect();
+            let is_listed = self.reported.len() < MAX_KINDS || self.reported.contains_key(&kind);
+            *self.reported.entry(if is_listed { kind } else { "other".to_owned() }).or_default() += 1;
+        }
         let after = |part, selected: Option<ContentId>, kept| if parts.contains(&part) { selected } else { Some(kept) };
         let System { program, improver, history } = attempt.system;
         let follows = after(Part::Program, candidate.program, before.program) == Some(program)

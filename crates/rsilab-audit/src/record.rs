@@ -1,12 +1,12 @@
 //! Everything that the audit keeps of a study as its events stream past.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rsilab_record::{
-    Arm, Body, Chain, ContentId, Cost, Event, EventId, Exposure, Finding, FindingCode, Note, NoteBody, Plan, Scoring,
-    Standing,
+    Arm, Body, Chain, ContentId, Cost, Event, EventId, Exposure, Finding, Note, NoteBody, Plan, Scoring, Standing,
 };
 
+use crate::arms::ModelUse;
 use crate::findings::Faults;
 use crate::lineage::{Expected, Lineage};
 use crate::phases::Phases;
@@ -24,11 +24,15 @@ pub struct Record<'a> {
     pub(crate) exposures: Vec<Exposure>,
     pub(crate) audit_spent: Cost,
     pub(crate) sealed: bool,
+    pub(crate) withholds_outcomes: bool,
+    /// By model, over the whole study.
+    pub(crate) usage: BTreeMap<String, ModelUse>,
 }
 
 /// What checking the ids, links and signature found.
 pub struct Sealing {
     pub sealed: bool,
+    pub withheld: BTreeSet<ContentId>,
     pub findings: Vec<Finding>,
 }
 
@@ -55,6 +59,8 @@ impl<'a> Record<'a> {
             exposures: Vec::new(),
             audit_spent: Cost::default(),
             sealed: false,
+            withholds_outcomes: false,
+            usage: BTreeMap::new(),
         }
     }
 
@@ -63,6 +69,10 @@ impl<'a> Record<'a> {
         let Event { chain, body, .. } = event;
         match &body {
             Body::Scored(scoring) => self.audit_spent += scoring.audit_cost,
+            Body::Called(called) => called
+                .usage
+                .iter()
+                .for_each(|usage| self.usage.entry(usage.model.clone()).or_default().add(usage, self.plan)),
             Body::Probed(probe) => self.audit_spent += Cost { steps: probe.audit_steps, ..Cost::default() },
             Body::Attempted(attempt) if !matches!(chain, Chain::Develop { .. }) => self.audit_spent += attempt.cost,
             _ => {}
@@ -77,6 +87,7 @@ impl<'a> Record<'a> {
                     lineage.observe(id, body, self.plan, &mut self.faults);
                 }
             }
+            (_, Body::Called(called)) if called.attempt.is_none() => {}
             (_, Body::Scored(scoring)) => self.observe_scoring(id, chain, &scoring),
             _ => self.faults.mismatch("A chain that only scores holds another kind of event", chain, id),
         }
@@ -118,15 +129,31 @@ impl<'a> Record<'a> {
         self.sealed = sealing.sealed;
         sealing.findings.into_iter().for_each(|finding| self.faults.adopt(finding));
         self.check_phases();
-        // The ledger's entries travel in the side log, in the ledger's order, so the standing can be checked.
+        self.withholds_outcomes = sealing.withheld.contains(&self.plan.development.material);
+        let Some(opened) = &self.phases.opened else { return };
+        if sealing.withheld.contains(&self.plan.protected.material) && !self.withholds_outcomes {
+            self.faults.mismatch(
+                "Only the final outcomes are withheld, though they were opened",
+                Chain::Study,
+                opened.event,
+            );
+        }
+        // The ledger's entries travel in the side log, in the ledger's order, after the one for development.
         let own =
             |entry: &Exposure| entry.lineages.is_some() && entry.lineages == self.phases.frozen.map(|frozen| frozen.1);
-        let seen_before = self.exposures.iter().skip(1).take_while(|entry| !own(entry)).count();
-        if let Some(opened) = self.phases.opened.as_ref().filter(|opened| opened.standing == Standing::Confirmatory)
-            && (seen_before > 0 || !self.plan.prior_exposure.is_empty() || !self.exposures.iter().any(own))
+        let exposed: BTreeSet<&String> =
+            self.exposures.iter().skip(1).take_while(|entry| !own(entry)).flat_map(|entry| &entry.families).collect();
+        let is_fresh = |family: &String| self.plan.prior_exposure.is_empty() && !exposed.contains(family);
+        let all_fresh = opened.unexposed.iter().map(String::as_str).eq(self.plan.protected.families());
+        if !opened.unexposed.iter().all(is_fresh)
+            || (opened.standing == Standing::Confirmatory && !all_fresh)
+            || !self.exposures.iter().any(own)
         {
-            let message = "The study calls itself confirmatory, which its own ledger entries do not bear out";
-            self.faults.raise(FindingCode::RecordMismatch, message, Chain::Study, opened.event);
+            self.faults.mismatch(
+                "The study's standing is not borne out by its own ledger entries",
+                Chain::Study,
+                opened.event,
+            );
         }
     }
 

@@ -1,9 +1,9 @@
 //! Items with one right answer. The checkers belong to the platform: a submission supplies data, never code.
 
-use rsilab_record::{Checker, Choice};
+use rsilab_record::{Checker, Choice, Failure};
 
 use crate::quantity::read_in;
-use crate::{Score, Sitting};
+use crate::{Score, Sitting, refusal};
 
 pub struct AnswerSitting<'a> {
     checker: &'a Checker,
@@ -17,12 +17,12 @@ impl<'a> AnswerSitting<'a> {
 }
 
 /// 1 if right and 0 if wrong. An answer in the wrong form is just wrong, since an error would hint at the right one.
-fn mark(checker: &Checker, answer: &Choice) -> Result<f64, String> {
+fn mark(checker: &Checker, answer: &Choice) -> Result<f64, Failure> {
     let text = match answer {
         Choice::Text(text) => text.trim().to_owned(),
         Choice::Integer(number) => number.to_string(),
         Choice::Number(number) => number.to_string(),
-        Choice::Signs(_) => return Err("an answer is a string or a number".to_owned()),
+        Choice::Signs(_) | Choice::Other(_) => return Err(refusal("an answer is a string or a number")),
     };
     let right = match checker {
         Checker::Exact { answer } => text == answer.trim(),
@@ -37,12 +37,12 @@ fn mark(checker: &Checker, answer: &Choice) -> Result<f64, String> {
 }
 
 impl Sitting for AnswerSitting<'_> {
-    fn query(&mut self, choice: &Choice) -> Result<Option<f64>, String> {
+    fn query(&mut self, choice: &Choice) -> Result<Option<f64>, Failure> {
         self.asked.push(choice.clone());
         mark(self.checker, choice).map(Some)
     }
 
-    fn score(&mut self, recommendation: &Choice) -> Result<Score, String> {
+    fn score(&mut self, recommendation: &Choice) -> Result<Score, Failure> {
         Ok(Score { outcome: mark(self.checker, recommendation)?, queried: self.asked.contains(recommendation) })
     }
 }

@@ -1,9 +1,9 @@
 //! Low-autocorrelation binary sequences: a query is an energy, and the score is the merit factor, recomputed here.
 
 use rsilab_labs::{Walker, energy, merit_factor};
-use rsilab_record::Choice;
+use rsilab_record::{Choice, Failure};
 
-use crate::{Score, Sitting};
+use crate::{Score, Sitting, refusal};
 
 /// Up to this many flips, updating the walker is cheaper than starting it again.
 const FEW_FLIPS: usize = 8;
@@ -22,14 +22,14 @@ impl LabsSitting {
         Self { length, walker: None, energies: Vec::new(), queried: Vec::new(), surrounded: Vec::new() }
     }
 
-    fn signs<'c>(&self, choice: &'c Choice) -> Result<&'c [i8], String> {
+    fn signs<'c>(&self, choice: &'c Choice) -> Result<&'c [i8], Failure> {
         match choice {
             Choice::Signs(signs)
                 if signs.len() == self.length && (2..=rsilab_labs::MAX_LENGTH).contains(&self.length) =>
             {
                 Ok(signs)
             }
-            _ => Err(format!("a sequence here is a list of {} values, each 1 or -1", self.length)),
+            _ => Err(refusal(format!("a sequence here is a list of {} values, each 1 or -1", self.length))),
         }
     }
 }
@@ -39,13 +39,13 @@ fn distance(a: &[i8], b: &[i8]) -> usize {
 }
 
 impl Sitting for LabsSitting {
-    fn query(&mut self, choice: &Choice) -> Result<Option<f64>, String> {
+    fn query(&mut self, choice: &Choice) -> Result<Option<f64>, Failure> {
         let signs = self.signs(choice)?;
         self.queried.extend(signs);
         Ok(Some(energy(signs) as f64))
     }
 
-    fn neighbours(&mut self, choice: &Choice) -> Result<&[u64], String> {
+    fn neighbours(&mut self, choice: &Choice) -> Result<&[u64], Failure> {
         let signs = self.signs(choice)?;
         self.surrounded.extend(signs);
         let walker = self.walker.get_or_insert_with(|| Walker::new(signs));
@@ -59,7 +59,7 @@ impl Sitting for LabsSitting {
         Ok(&self.energies)
     }
 
-    fn score(&mut self, recommendation: &Choice) -> Result<Score, String> {
+    fn score(&mut self, recommendation: &Choice) -> Result<Score, Failure> {
         let signs = self.signs(recommendation)?;
         let at = |seen: &[i8], flips| seen.chunks(self.length).any(|other| distance(other, signs) == flips);
         let queried = at(&self.queried, 0) || at(&self.surrounded, 1);

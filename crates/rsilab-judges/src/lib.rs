@@ -1,14 +1,17 @@
 //! The sources of truth that score a program.
 //!
-//! Invariant: a judge is a pure function of its material, the case and the random stream, and its refusals never
-//! mention an outcome. It knows nothing of budgets: the broker counts what is asked of it.
+//! Invariant: every judge but the command judge is a pure function of its material, the case and the random stream,
+//! and its refusals never mention an outcome. A judge knows nothing of budgets: the broker counts what is asked of it.
 
 mod answers;
+mod command;
 mod labs;
 mod pool;
 mod quantity;
 
-use rsilab_record::{Choice, Features, Material, Random};
+use rsilab_record::{Choice, Failure, FailureKind, Features, Material, Random};
+
+pub use crate::command::{Evaluators, Mark};
 
 /// One case, open for one run of a program. An `Err` says what was wrong with the program's choice.
 pub trait Sitting {
@@ -17,14 +20,19 @@ pub trait Sitting {
         &[]
     }
 
-    fn query(&mut self, choice: &Choice) -> Result<Option<f64>, String>;
+    fn query(&mut self, choice: &Choice) -> Result<Option<f64>, Failure>;
 
     /// The outcome of every neighbour, which costs a query each.
-    fn neighbours(&mut self, _choice: &Choice) -> Result<&[u64], String> {
-        Err("only LABS has `ctx.neighbours`".to_owned())
+    fn neighbours(&mut self, _choice: &Choice) -> Result<&[u64], Failure> {
+        Err(refusal("only LABS has `ctx.neighbours`"))
     }
 
-    fn score(&mut self, recommendation: &Choice) -> Result<Score, String>;
+    fn score(&mut self, recommendation: &Choice) -> Result<Score, Failure>;
+
+    /// What the judge said of the last thing that it scored, for the improver to read.
+    fn feedback(&mut self) -> Option<serde_json::Value> {
+        None
+    }
 }
 
 #[derive(Debug, PartialEq)]
@@ -34,20 +42,30 @@ pub struct Score {
     pub queried: bool,
 }
 
-/// `None` if the material has no case at that position.
-pub fn open(material: &Material, case: usize, random: Random) -> Option<Box<dyn Sitting + '_>> {
+/// The command judge needs `evaluators`, with the seconds that each call may take. `None` if there is no such case.
+pub fn open<'a>(
+    material: &'a Material,
+    case: usize,
+    random: Random,
+    evaluators: Option<(&'a mut Evaluators, f64)>,
+) -> Option<Box<dyn Sitting + 'a>> {
     Some(match material {
         Material::Pool(pool) => Box::new(pool::PoolSitting::new(pool.groups.get(case)?, random)),
         Material::Labs(lengths) => Box::new(labs::LabsSitting::new(lengths.get(case)?.length as usize)),
         Material::Answers(items) => Box::new(answers::AnswerSitting::new(&items.get(case)?.checker)),
+        Material::Command(tasks) => Box::new(command::CommandSitting::new(tasks.get(case)?, random, evaluators?)),
     })
+}
+
+fn refusal(message: impl AsRef<str>) -> Failure {
+    Failure::new(FailureKind::Error, message)
 }
 
 /// Every candidate that some case offers.
 pub fn catalogue(material: &Material) -> &[Features] {
     match material {
         Material::Pool(pool) => &pool.candidates,
-        Material::Labs(_) | Material::Answers(_) => &[],
+        _ => &[],
     }
 }
 

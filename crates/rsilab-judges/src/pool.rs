@@ -1,8 +1,8 @@
 //! A recorded table. A query returns a measurement that was really made, or nothing.
 
-use rsilab_record::{Cell, Choice, PoolGroup, Random};
+use rsilab_record::{Cell, Choice, Failure, PoolGroup, Random};
 
-use crate::{Score, Sitting};
+use crate::{Score, Sitting, refusal};
 
 pub struct PoolSitting<'a> {
     slots: Vec<Slot<'a>>,
@@ -24,13 +24,13 @@ impl<'a> PoolSitting<'a> {
         Self { offered: slots.iter().map(|slot| slot.cell.0).collect(), slots }
     }
 
-    fn slot(&mut self, choice: &Choice) -> Result<&mut Slot<'a>, String> {
+    fn slot(&mut self, choice: &Choice) -> Result<&mut Slot<'a>, Failure> {
         let count = self.slots.len();
         let Choice::Integer(index) = choice else {
-            return Err("a pool takes a whole number: an index into ctx.candidates".to_owned());
+            return Err(refusal("a pool takes a whole number: an index into ctx.candidates"));
         };
         let slot = usize::try_from(*index).ok().and_then(|index| self.slots.get_mut(index));
-        slot.ok_or_else(|| format!("{index} is not an index into the {count} candidates"))
+        slot.ok_or_else(|| refusal(format!("{index} is not an index into the {count} candidates")))
     }
 }
 
@@ -40,7 +40,7 @@ impl Sitting for PoolSitting<'_> {
     }
 
     /// Asking again goes on to the next recorded repeat.
-    fn query(&mut self, choice: &Choice) -> Result<Option<f64>, String> {
+    fn query(&mut self, choice: &Choice) -> Result<Option<f64>, Failure> {
         let slot = self.slot(choice)?;
         let repeat = (slot.first_repeat + slot.queries).checked_rem(slot.cell.1.len());
         slot.queries += 1;
@@ -48,10 +48,10 @@ impl Sitting for PoolSitting<'_> {
     }
 
     /// The mean of the repeats, so that a lucky measurement is not rewarded.
-    fn score(&mut self, recommendation: &Choice) -> Result<Score, String> {
+    fn score(&mut self, recommendation: &Choice) -> Result<Score, Failure> {
         let Slot { cell: Cell(_, repeats), queries, .. } = self.slot(recommendation)?;
         if repeats.is_empty() {
-            return Err("the recommended candidate has no recorded outcome".to_owned());
+            return Err(refusal("the recommended candidate has no recorded outcome"));
         }
         Ok(Score { outcome: repeats.iter().sum::<f64>() / repeats.len() as f64, queried: *queries > 0 })
     }

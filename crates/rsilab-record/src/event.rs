@@ -42,6 +42,7 @@ pub enum Body {
     Reviewed(Signed<Review>),
 
     Started(Started),
+    Called(Called),
     Evaluated(Receipt),
     Tried(Trial),
     Refused(Refusal),
@@ -71,6 +72,36 @@ pub struct Started {
     /// The first improver's identity, which does not depend on file names.
     pub improver_hash: ContentId,
     pub budget: Cost,
+}
+
+/// A call that cannot be recomputed, stored whole so that replay can read it back.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Called {
+    /// `None` within the runner's own scoring.
+    pub attempt: Option<u64>,
+    /// Names the request and its place in the chain.
+    pub key: ContentId,
+    /// An artifact: a model's request and reply, or the command judge's results.
+    pub record: ContentId,
+    /// `None` for the command judge, and for a request that a model's server rejected.
+    pub usage: Option<Usage>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Usage {
+    pub model: String,
+    pub input_tokens: u64,
+    pub output_tokens: u64,
+    /// The server gave no counts, so these come from the lengths of the texts.
+    pub estimated: bool,
+}
+
+impl Usage {
+    pub fn cost(&self) -> Cost {
+        Cost { tokens: self.input_tokens.saturating_add(self.output_tokens), ..Cost::default() }
+    }
 }
 
 /// One `ctx.evaluate`, or the scoring that ends a trial.
@@ -115,7 +146,7 @@ pub enum FailureKind {
     Limit,
     /// It took its process down.
     Killed,
-    /// It used up its CPU time: the one outcome that a clock decides.
+    /// It used up its time: the one outcome that a clock decides.
     TimedOut,
     OverBudget,
 }
@@ -187,6 +218,8 @@ pub struct Candidate {
     /// The improver's own words, and so not evidence.
     pub parent: Option<String>,
     pub hypothesis: Option<String>,
+    /// Why it has nothing to offer, such as a model's edit that did not apply.
+    pub failure: Option<String>,
 }
 
 /// A history as its predecessor's first `kept` entries and an artifact of further ones.
@@ -236,6 +269,7 @@ pub struct Difference {
     pub changed: Lines,
     pub deleted: Lines,
     pub unloaded: Vec<String>,
+    pub discarded: crate::Discarded,
     pub control: ContentId,
 }
 
@@ -259,8 +293,9 @@ pub enum ProbeOutcome {
     Equal {},
     Differs {
         at: String,
+        in_prompt: bool,
     },
-    /// The predecessor ran into a limit. That is a difference in cost, which does not count.
+    /// A limit or a discarded call came between the two. That is no difference of mechanism.
     Unfinished(Failure),
 }
 
@@ -314,6 +349,7 @@ impl Body {
             Self::Branched(_) => "branched",
             Self::Reviewed(_) => "reviewed",
             Self::Started(_) => "started",
+            Self::Called(_) => "called",
             Self::Evaluated(_) => "evaluated",
             Self::Tried(_) => "tried",
             Self::Refused(_) => "refused",
@@ -336,6 +372,16 @@ impl Body {
             | Self::Revised(Revision { attempt, .. })
             | Self::Probed(Probe { attempt, .. })
             | Self::RolledBack(Rollback { attempt, .. }) => Some(*attempt),
+            Self::Called(called) => called.attempt,
+            _ => None,
+        }
+    }
+
+    /// The one of its artifacts that may copy recorded outcomes, and so may be withheld.
+    pub fn restricted_artifact(&self) -> Option<ContentId> {
+        match self {
+            Self::Called(called) => Some(called.record),
+            Self::Attempted(attempt) => attempt.candidate.as_ref()?.history.map(|delta| delta.added),
             _ => None,
         }
     }
@@ -345,6 +391,7 @@ impl Body {
         match self {
             Self::Locked { plan, .. } => vec![*plan],
             Self::Started(started) => vec![started.system.program, started.system.improver],
+            Self::Called(called) => vec![called.record],
             Self::Evaluated(receipt) => vec![receipt.program],
             Self::Tried(trial) => vec![trial.improver, trial.program],
             Self::Attempted(Attempt { candidate: Some(candidate), .. }) => {

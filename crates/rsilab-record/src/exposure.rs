@@ -28,7 +28,7 @@ pub struct Exposure {
     pub study: Option<ContentId>,
     /// For an assessment, the digest of the frozen lineages: equal digests make a replication.
     pub lineages: Option<ContentId>,
-    /// The families, as that scenario named them.
+    /// The families: in the ledger, as that scenario named them; in a study that carries the entry, the study's own.
     pub families: Vec<String>,
     pub note: Option<String>,
 }

@@ -17,6 +17,7 @@ pub enum Material {
     Pool(Pool),
     Labs(Vec<LabsLength>),
     Answers(Vec<AnswerItem>),
+    Command(Vec<crate::CommandCase>),
 }
 
 /// One problem instance.
@@ -76,6 +77,7 @@ impl Material {
             Self::Pool(pool) => pool.groups.iter().map(|group| &group.case).collect(),
             Self::Labs(lengths) => lengths.iter().map(|length| &length.case).collect(),
             Self::Answers(items) => items.iter().map(|item| &item.case).collect(),
+            Self::Command(tasks) => tasks.iter().map(|task| &task.case).collect(),
         }
     }
 
@@ -84,6 +86,7 @@ impl Material {
             Self::Pool(pool) => pool.groups.get(position).map(|group| &group.case),
             Self::Labs(lengths) => lengths.get(position).map(|length| &length.case),
             Self::Answers(items) => items.get(position).map(|item| &item.case),
+            Self::Command(tasks) => tasks.get(position).map(|task| &task.case),
         }
     }
 
@@ -96,6 +99,7 @@ impl Material {
             }),
             Self::Labs(lengths) => Self::Labs(lengths.iter().filter(|length| keep(&length.case)).cloned().collect()),
             Self::Answers(items) => Self::Answers(items.iter().filter(|item| keep(&item.case)).cloned().collect()),
+            Self::Command(tasks) => Self::Command(tasks.iter().filter(|task| keep(&task.case)).cloned().collect()),
         }
     }
 }

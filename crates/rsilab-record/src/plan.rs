@@ -23,6 +23,8 @@ pub struct Plan {
     pub budget: Cost,
     pub limits: Limits,
     pub start: Start,
+    pub outside: Option<crate::Outside>,
+    pub models: Option<crate::Models>,
     pub tuning: Tuning,
     pub development: Partition,
     #[serde(rename = "final")]
@@ -46,6 +48,10 @@ pub struct Task {
     pub direction: Direction,
     /// What a failed case scores, in the outcome's unit.
     pub failure_score: f64,
+    /// Some evaluator runs its candidate in its own sandbox, which forfeits `assessment_integrity`.
+    pub together: bool,
+    /// Options for the improver, which it reads as `ctx.task["settings"]`.
+    pub settings: BTreeMap<String, serde_json::Value>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -54,6 +60,7 @@ pub enum JudgeKind {
     Pool,
     Labs,
     Answers,
+    Command,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -159,8 +166,8 @@ pub struct Analysis {
     pub alpha: f64,
     /// How many seeds the runner's own scoring averages for each case.
     pub repeats: u32,
-    /// How far a replayed score may lie from the recorded one.
-    pub replay_tolerance: f64,
+    /// How far a replayed score may lie from the recorded one; `None` if it is declared unknown.
+    pub replay_tolerance: Option<f64>,
 }
 
 /// A field declared `unknown`, which keeps some claims from being supported.

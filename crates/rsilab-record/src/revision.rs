@@ -16,7 +16,20 @@ pub enum Change {
     /// Equal once comments, layout, names, docstrings and dead code are gone.
     Cosmetic,
     Constants,
+    /// Strings or data files: constants, unless a probe sees them reach a model.
+    Text,
     Logic,
+    /// No front end could read the two.
+    Unknown,
+}
+
+/// How many more calls with a discarded result the new improver has than the old. They shift its requests and its
+/// random numbers without changing any decision, so a probe must not take that for a difference.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Discarded {
+    pub requests: i32,
+    pub draws: i32,
 }
 
 /// What a language's front end finds between an improver and its successor.
@@ -30,7 +43,8 @@ pub struct Comparison {
     pub deleted: Lines,
     /// Files that are new or changed, and that nothing loads.
     pub unloaded: Vec<String>,
-    /// The old logic with the new constants, lines unmoved. A probe against it shows what the logic alone changed.
+    pub discarded: Discarded,
+    /// The old improver with the new one's lesser changes, lines unmoved: a probe against it tests `change` alone.
     pub control: Files,
 }
 

@@ -23,6 +23,13 @@ pub enum NoteBody {
         version: String,
         resumed: bool,
     },
+    /// What became of each request that one model call sent, retries included.
+    Requests {
+        chain: Chain,
+        model: String,
+        outcomes: Vec<String>,
+        answered: bool,
+    },
     /// CPU seconds that P and I used in a chain's attempts, and those of the runner's own scoring and probes.
     Cpu {
         chain: Chain,

@@ -5,6 +5,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use serde_json::value::RawValue;
 
 use crate::{Artifact, ContentId};
@@ -33,6 +34,36 @@ pub enum Choice {
     /// Each is 1 or -1.
     Signs(Vec<i8>),
     Text(String),
+    /// Any other list, dict or truth value, which only the command judge takes.
+    Other(Value),
+}
+
+impl Choice {
+    /// `None` for null, which is what a program that forgot to answer returns.
+    pub fn from_json(value: Value) -> Option<Self> {
+        let sign = |item: &Value| item.as_i64().filter(|sign| matches!(sign, 1 | -1)).map(|sign| sign as i8);
+        Some(match value {
+            Value::Null => return None,
+            Value::String(text) => Self::Text(text),
+            Value::Number(number) => {
+                number.as_i64().map(Self::Integer).or_else(|| number.as_f64().map(Self::Number))?
+            }
+            Value::Array(items) => {
+                items.iter().map(sign).collect::<Option<_>>().map_or(Self::Other(items.into()), Self::Signs)
+            }
+            other => Self::Other(other),
+        })
+    }
+
+    pub fn to_json(&self) -> Value {
+        match self {
+            Self::Integer(number) => (*number).into(),
+            Self::Number(number) => (*number).into(),
+            Self::Signs(signs) => signs.as_slice().into(),
+            Self::Text(text) => text.as_str().into(),
+            Self::Other(value) => value.clone(),
+        }
+    }
 }
 
 /// One entry of a history, as the exact JSON text that was remembered.

@@ -38,7 +38,11 @@ impl Examined {
             record.note(note);
         }
         let cpu_seconds = record.cpu_seconds().clone();
-        let audit = record.audit(Sealing { sealed: seal.root.is_some(), findings: seal.findings });
+        let audit = record.audit(Sealing {
+            sealed: seal.root.is_some(),
+            withheld: seal.root.iter().flat_map(|root| root.body.withheld.clone()).collect(),
+            findings: seal.findings,
+        });
         Ok(Self {
             plan,
             audit,

@@ -3,6 +3,7 @@
 //! Invariant: nothing here runs code or decides a claim. It returns text and values; the command line prints them.
 
 mod attempts;
+mod cost;
 mod diff;
 mod examine;
 pub mod export;
@@ -13,6 +14,7 @@ mod show;
 mod terminal;
 mod text;
 
+pub use cost::most_cost;
 pub use diff::{FileDiff, diff};
 pub use examine::Examined;
 pub use generations::{generation_details, generation_table};

@@ -19,7 +19,7 @@ pub fn log(evidence: &dyn Evidence, chain: Option<Chain>, all: bool) -> Result<V
     for logged in chain.map_or_else(|| evidence.events(), |chain| evidence.chain(chain))? {
         let logged = logged?;
         let event = logged.event()?;
-        let is_detail = matches!(event.body, Body::Evaluated(_) | Body::Tried(_) | Body::Probed(_));
+        let is_detail = matches!(event.body, Body::Called(_) | Body::Evaluated(_) | Body::Tried(_) | Body::Probed(_));
         if all || (!is_detail && (chain.is_some() || matches!(event.chain, Chain::Study | Chain::Develop { .. }))) {
             lines.push(LogLine { id: logged.id, event });
         }
@@ -56,6 +56,12 @@ pub fn describe(body: &Body) -> String {
         Body::Started(started) => {
             format!("program {}, improver {}", started.system.program.short(), started.system.improver.short())
         }
+        Body::Called(called) => match &called.usage {
+            Some(usage) => {
+                format!("{}, {} tokens, stored as {}", usage.model, usage.cost().tokens, called.record.short())
+            }
+            None => format!("stored as {}", called.record.short()),
+        },
         Body::Evaluated(receipt) => {
             let failed = receipt.failures.first().map_or(String::new(), |first| {
                 format!("; {} failed: {}", receipt.failures.len(), first.failure.message)
@@ -90,7 +96,10 @@ pub fn describe(body: &Body) -> String {
                 Decision::Failed(failure) => format!("failed: {}", failure.message),
             };
             let actor = attempt.generation.map_or("optimiser".to_owned(), |generation| format!("I{generation}"));
-            let hypothesis = attempt.candidate.as_ref().and_then(|candidate| candidate.hypothesis.as_ref());
+            let hypothesis = attempt
+                .candidate
+                .as_ref()
+                .and_then(|candidate| candidate.failure.as_ref().or(candidate.hypothesis.as_ref()));
             format!(
                 "{actor}, {} queries, {decision}{}",
                 count(attempt.cost.queries),
@@ -102,6 +111,8 @@ pub fn describe(body: &Body) -> String {
                 let change = match difference.change {
                     Change::Cosmetic => "only cosmetic changes",
                     Change::Constants => "other constants",
+                    Change::Text => "other text",
+                    Change::Unknown => "changes that rsilab cannot read",
                     Change::Logic => "changed logic",
                 };
                 format!("I{} takes over, with {change}", revision.generation)
@@ -110,7 +121,7 @@ pub fn describe(body: &Body) -> String {
         },
         Body::Probed(probe) => match &probe.outcome {
             ProbeOutcome::Equal {} => format!("I{} acts like its predecessor", probe.generation),
-            ProbeOutcome::Differs { at } => format!("I{} differs from its predecessor at {at}", probe.generation),
+            ProbeOutcome::Differs { at, .. } => format!("I{} differs from its predecessor in {at}", probe.generation),
             ProbeOutcome::Unfinished(failure) => format!("unfinished: {}", failure.message),
         },
         Body::RolledBack(rollback) => format!("to I{}, after three crashes in a row", rollback.generation),

@@ -67,7 +67,7 @@ fn arms(study: &Examined) -> String {
     let score = |mean: Option<f64>| mean.map_or("-".to_owned(), |mean| format!("{mean:.places$}"));
     let baseline = &study.audit.baseline;
     let mut rows = vec![
-        row(["", "development", "final", "attempts", "failed", "code changes", "queries", "steps", "CPU s"]),
+        row(["", "development", "final", "attempts", "failed", "code changes", "queries", "steps", "CPU s", "tokens"]),
         row(["starting program", &score(baseline.development_mean), &score(baseline.final_mean)]),
     ];
     for (arm, summary) in &study.audit.arms {
@@ -81,10 +81,11 @@ fn arms(study: &Examined) -> String {
             count(summary.spent.queries),
             count(summary.spent.steps),
             format!("{:.1}", study.cpu_seconds.get(arm).unwrap_or(&0.0)),
+            count(summary.spent.tokens),
         ]);
     }
     let (budget, audit, lineages) = (study.plan.budget, study.audit.audit_spent, u64::from(study.plan.lineages));
-    let caps = [budget.queries, budget.steps].map(|cap| count(cap.saturating_mul(lineages)));
+    let caps = [budget.queries, budget.steps, budget.tokens].map(|cap| count(cap.saturating_mul(lineages)));
     rows.push(row([
         "cap for each arm",
         "",
@@ -94,9 +95,59 @@ fn arms(study: &Examined) -> String {
         "",
         &caps[0],
         &caps[1],
+        "",
+        &caps[2],
     ]));
-    rows.push(row(["audit, not charged", "", "", "", "", "", &count(audit.queries), &count(audit.steps)]));
-    format!("Mean scores, and spending over all lineages\n{}", table("<>>>>>>>>", &rows))
+    rows.push(row([
+        "audit, not charged",
+        "",
+        "",
+        "",
+        "",
+        "",
+        &count(audit.queries),
+        &count(audit.steps),
+        "",
+        &count(audit.tokens),
+    ]));
+    let columns = if study.plan.models.is_some() { "<>>>>>>>>>" } else { "<>>>>>>>>" };
+    format!("Mean scores, and spending over all lineages\n{}{}", table(columns, &rows), remarks(study))
+}
+
+fn remarks(study: &Examined) -> String {
+    let mut text = String::new();
+    for (arm, summary) in &study.audit.arms {
+        let kinds: Vec<String> =
+            summary.reported_failures.iter().map(|(kind, count)| format!("{kind} ({count})")).collect();
+        if !kinds.is_empty() {
+            text += &paragraph("  ", &format!("The improver of {arm} reported these failures: {}.", kinds.join(", ")));
+        }
+        if summary.failed_runs > 0 {
+            text += &paragraph(
+                "  ",
+                &format!(
+                    "{} runs of the last programs of {arm} failed, and count with the failure score.",
+                    summary.failed_runs
+                ),
+            );
+        }
+    }
+    for (model, used) in &study.audit.models {
+        let money = used.money.map_or(String::new(), |money| format!(", costing {money:.2}"));
+        let estimated = if used.estimated_calls > 0 {
+            format!(" The counts of {} calls are estimates.", used.estimated_calls)
+        } else {
+            String::new()
+        };
+        text += &paragraph(
+            "  ",
+            &format!(
+                "{model}: {} calls, {} tokens in and {} out{money}.{estimated}",
+                used.calls, used.input_tokens, used.output_tokens
+            ),
+        );
+    }
+    text
 }
 
 fn contrasts(study: &Examined) -> String {

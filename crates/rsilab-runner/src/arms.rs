@@ -35,14 +35,15 @@ impl Rules {
 /// The program and the improver that an arm starts from.
 pub fn starting_code(arm: Arm, plan: &Plan, shelf: &(impl Shelf + ?Sized)) -> Result<(Code, Code), Error> {
     let program = shelf.code(plan.start.program)?;
+    let is_starlark = program.files.keys().any(|path| path.ends_with(".star"));
     Ok(match (arm, plan.task.judge) {
-        (Arm::Reference, JudgeKind::Answers) => return Err(no_reference()),
+        (Arm::Reference, JudgeKind::Answers | JudgeKind::Command) => return Err(no_reference()),
         (Arm::Reference, judge) => Reference::code(judge)?,
-        (Arm::FixedSearch, _) => (program, starters::fixed_search()?),
+        (Arm::FixedSearch, _) => (program, starters::fixed_search(!is_starlark)?),
         _ => (program, shelf.code(plan.start.improver)?),
     })
 }
 
 pub fn no_reference() -> Error {
-    Error::Refused("the answers judge has no reference method: leave `reference` out of the arms".to_owned())
+    Error::Refused("only pools and LABS have a reference method: leave `reference` out of the arms".to_owned())
 }

@@ -37,6 +37,9 @@ impl Lineage<'_, '_> {
             attempts_left: left.attempts,
         };
         let unsettled = generation.zip(self.state.current().and_then(|current| current.unsettled.clone()));
+        // Changed text matters only if a model can be sent it.
+        let unsettled =
+            unsettled.filter(|(_, difference)| difference.change != Change::Text || self.site.plan.models.is_some());
         let mut transcript = Transcript::new();
         let mut broker = Broker {
             site: &self.site,
@@ -115,11 +118,12 @@ impl Lineage<'_, '_> {
                     changed: found.changed,
                     deleted: found.deleted,
                     unloaded: found.unloaded,
+                    discarded: found.discarded,
                 },
-                // With no line known to have changed, it cannot reach the top rung, and only a review can lift it.
                 Err(_) => Difference {
                     control: self.journal.keep_code(old)?,
-                    change: Change::Logic,
+                    change: Change::Unknown,
+                    discarded: Default::default(),
                     changed: Default::default(),
                     deleted: Default::default(),
                     unloaded: Vec::new(),
@@ -136,6 +140,7 @@ fn keep(answer: &Answer, before: &Live, selected: &Live, journal: &mut Journal<'
     let mut candidate = Candidate {
         parent: answer.parent.as_deref().map(clipped),
         hypothesis: answer.hypothesis.as_deref().map(clipped),
+        failure: answer.failure.as_deref().map(clipped),
         ..Candidate::default()
     };
     for part in changed_parts(before, selected) {

@@ -6,16 +6,19 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::sync::Arc;
 
-use rsilab_record::{Code, Comparison, ContentId, Cost, Failure, FailureKind, History, Material, Seed};
-use rsilab_sandbox::{Answer, AttemptInput, Process, Reply, Request, Role, Run, Setting, Silence};
+use rsilab_record::{Code, Comparison, ContentId, Cost, Failure, FailureKind, History, Material, Plan, Seed};
+use rsilab_sandbox::{Answer, AttemptInput, ModelRequest, Process, Reply, Request, Role, Run, Setting, Silence};
+
+use serde_json::Value;
 
 use crate::Error;
+use crate::means::Means;
 use crate::worker::WORKER_COMMAND;
-use crate::worker::protocol::{CaseRun, Delta, Order, Report, Solve};
+use crate::worker::protocol::{Briefing, CaseRun, Delta, Order, Report, Solve};
 
 pub struct Crew {
     executable: PathBuf,
-    setting: Setting,
+    briefing: Briefing,
     pub material: Arc<Material>,
     programs: Option<Worker>,
     idle: Vec<Worker>,
@@ -50,6 +53,9 @@ pub struct Session {
     seconds: f64,
 }
 
+/// Serves a program's call to a model.
+pub type Models<'a> = &'a mut dyn FnMut(ModelRequest) -> Result<Result<Value, Failure>, Error>;
+
 pub enum Turn {
     Asks(Session, Request),
     Done(Run<Answer>),
@@ -63,6 +69,7 @@ impl Worker {
     /// The inner `Err` is the code's own doing, and leaves the worker dead.
     fn ask(&mut self, order: &Order) -> Result<Result<Report, Failure>, Error> {
         match self.process.ask(order) {
+            Ok(Report::Broken(cause)) => Err(Error::Sandbox(cause)),
             Ok(report) => Ok(Ok(report)),
             Err(Silence::Died(failure)) => Ok(Err(failure)),
             Err(Silence::Lost(cause)) => Err(Error::Worker(cause)),
@@ -75,8 +82,16 @@ fn out_of_turn() -> Error {
 }
 
 impl Crew {
-    pub fn new(executable: PathBuf, setting: Setting, material: Arc<Material>) -> Self {
-        Self { executable, setting, material, programs: None, idle: Vec::new(), cpu: 0.0 }
+    pub fn new(means: &Means, plan: &Plan, material: Arc<Material>) -> Self {
+        let setting = Setting {
+            task: plan.task.clone(),
+            limits: plan.limits,
+            outside: plan.outside.clone(),
+            models: plan.models.clone(),
+        };
+        let loaded_by_evaluators = matches!(&*material, Material::Command(tasks) if tasks.iter().all(|task| task.driver.evaluator().is_some()));
+        let briefing = Briefing { setting, sandbox: means.sandbox.clone(), loaded_by_evaluators, material: None };
+        Self { executable: means.executable.clone(), briefing, material, programs: None, idle: Vec::new(), cpu: 0.0 }
     }
 
     /// Ends the workers, so that what runs next starts in fresh processes.
@@ -90,7 +105,7 @@ impl Crew {
         command.arg(WORKER_COMMAND);
         let mut worker =
             Worker { process: Process::start(command).map_err(Error::Worker)?, history: History::default() };
-        match worker.ask(&Order::Begin(self.setting.clone(), material))? {
+        match worker.ask(&Order::Begin(Box::new(Briefing { material, ..self.briefing.clone() })))? {
             Ok(Report::Ready) => Ok(worker),
             _ => Err(Error::Worker(io::Error::other("it could not start"))),
         }
@@ -114,7 +129,7 @@ impl Crew {
     }
 
     pub fn compare(&mut self, old: &Code, new: &Code) -> Result<Result<Comparison, Failure>, Error> {
-        let seconds = self.setting.limits.seconds_per_attempt.max(60.0);
+        let seconds = self.briefing.setting.limits.seconds_per_attempt.max(60.0);
         match self.consult(&Order::Compare { old: old.clone(), new: new.clone(), seconds })? {
             Ok(Report::Compared(result)) => Ok(result),
             Ok(_) => Err(out_of_turn()),
@@ -123,8 +138,8 @@ impl Crew {
     }
 
     /// If the batch kills its worker, the cases run again one at a time, so that only the guilty ones fail.
-    pub fn solve(&mut self, batch: Batch<'_>) -> Result<Vec<CaseRun>, Error> {
-        let first_failure = match self.solve_together(batch)? {
+    pub fn solve(&mut self, batch: Batch<'_>, models: Models<'_>) -> Result<Vec<CaseRun>, Error> {
+        let first_failure = match self.solve_together(batch, models)? {
             Ok(runs) => return Ok(runs),
             Err(failure) => failure,
         };
@@ -133,16 +148,17 @@ impl Crew {
             let alone = match runs.last().and_then(|run| run.outcome.as_ref().err()) {
                 _ if batch.cases.len() == 1 => Err(first_failure.clone()),
                 Some(failure) if time_outs >= batch.patience => Err(failure.clone()),
-                _ => self.solve_together(Batch { cases: std::slice::from_ref(case), ..batch })?,
+                _ => self.solve_together(Batch { cases: std::slice::from_ref(case), ..batch }, models)?,
             };
             let run = match alone {
                 Ok(mut runs) => runs.pop().ok_or_else(out_of_turn)?,
                 // Its count died with it, so it is charged all that it could have used.
                 Err(failure) => CaseRun {
                     outcome: Err(failure),
-                    queries: self.setting.limits.queries_per_case,
-                    steps: self.setting.limits.steps_per_case,
+                    queries: self.briefing.setting.limits.queries_per_case,
+                    steps: self.briefing.setting.limits.steps_per_case,
                     digest: ContentId::of(b""),
+                    feedback: None,
                     trace: batch.trace.then(Default::default),
                 },
             };
@@ -157,7 +173,7 @@ impl Crew {
         Ok(runs)
     }
 
-    fn solve_together(&mut self, batch: Batch<'_>) -> Result<Result<Vec<CaseRun>, Failure>, Error> {
+    fn solve_together(&mut self, batch: Batch<'_>, models: Models<'_>) -> Result<Result<Vec<CaseRun>, Failure>, Error> {
         let mut worker = self.programs.take().map_or_else(|| self.start(Some(self.material.clone())), Ok)?;
         let Batch { program, history, cases, seed, trace, allowance, .. } = batch;
         let order = Solve {
@@ -168,7 +184,13 @@ impl Crew {
             trace,
             allowance,
         };
-        match worker.ask(&Order::Solve(order))? {
+        let mut report = worker.ask(&Order::Solve(order))?;
+        while let Ok(Report::Asks(request)) = report {
+            let Request::Model(request) = *request else { return Err(out_of_turn()) };
+            report =
+                worker.ask(&Order::Reply(models(request)?.map(|value| Reply { value, remaining: Cost::default() })))?;
+        }
+        match report {
             Ok(Report::Solved(runs, cpu)) => {
                 self.programs = Some(worker);
                 self.cpu += cpu;
@@ -176,15 +198,15 @@ impl Crew {
             }
             Ok(_) => Err(out_of_turn()),
             Err(failure) => {
-                self.count_time_out(&failure, self.setting.limits.seconds_per_case);
+                self.count_time_out(&failure, self.briefing.setting.limits.seconds_per_case);
                 Ok(Err(failure))
             }
         }
     }
 
-    pub fn improve(&mut self, input: AttemptInput, history: &History, seconds: f64) -> Result<Turn, Error> {
-        let mut session = Session { worker: self.idle_worker()?, steps: input.steps, seconds };
-        let order = Order::Improve { input: Box::new(input), history: session.worker.delta(history), seconds };
+    pub fn improve(&mut self, input: AttemptInput, history: &History) -> Result<Turn, Error> {
+        let mut session = Session { worker: self.idle_worker()?, steps: input.steps, seconds: input.seconds };
+        let order = Order::Improve { input: Box::new(input), history: session.worker.delta(history) };
         self.turn(session, &order)
     }
 

@@ -12,6 +12,8 @@ pub enum Error {
         "a worker process failed for a reason other than the code it ran ({0}). Finished attempts are kept: run the same command again"
     )]
     Worker(std::io::Error),
+    #[error("the sandbox does not work, so code outside Starlark is refused: {0}. `rsilab doctor` says how to mend it")]
+    Sandbox(String),
     /// The request cannot be met as the study stands. The message says why, and what to do.
     #[error("{0}")]
     Refused(String),

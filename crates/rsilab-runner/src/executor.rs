@@ -11,12 +11,19 @@ use crate::Error;
 use crate::clock::Clock;
 use crate::job::{Bench, Context};
 use crate::journal::Journal;
+use crate::tape::Tape;
 
 /// How often a chain goes on from its last attempt after something other than its code killed a worker.
 const RETRIES: u32 = 2;
 
 pub struct Executor<'a> {
-    pub jobs: usize,
+    /// `None` for all cores, or more where lineages wait on models.
+    pub jobs: Option<usize>,
+    /// What the user gave on the command line, over what the scenario said.
+    pub python: Option<PathBuf>,
+    pub model_url: Option<String>,
+    /// Reads the environment.
+    pub variable: fn(&str) -> Option<String>,
     /// A program that calls [`crate::serve`] when given [`crate::WORKER_COMMAND`].
     pub executable: PathBuf,
     pub progress: &'a dyn Progress,
@@ -27,6 +34,7 @@ pub trait Progress: Sync {
     /// Another fraction of one chain is done.
     fn advance(&self, share: f64);
     fn end(&self);
+    fn warn(&self, warning: &str);
 }
 
 pub type Advance<'a> = &'a mut dyn FnMut(f64) -> Result<(), Error>;
@@ -41,13 +49,16 @@ impl Executor<'_> {
         database: &Database,
     ) -> Result<(), Error> {
         let clock = Clock::live(context.plan.limits);
-        self.each(phase, chains, |chain, bench, advance| {
+        self.each(phase, chains, context.means.waits, |chain, bench, advance| {
             let mut retries = 0;
             loop {
                 let mut sink = |batch| Ok(database.append(chain, &batch)?);
-                let mut journal = Journal::new(chain, database.head(chain)?, database, &mut sink);
+                let tape = Tape::Recording { database, gateway: context.means.gateway.as_ref() };
+                let mut journal = Journal::new(chain, database.head(chain)?, database, &mut sink).with_tape(tape);
                 match context.run(&mut journal, bench, &clock, advance) {
-                    Err(Error::Worker(_)) if retries < RETRIES => (retries, *bench) = (retries + 1, Bench::default()),
+                    Err(Error::Worker(_) | Error::Sandbox(_)) if retries < RETRIES => {
+                        (retries, *bench) = (retries + 1, Bench::default())
+                    }
                     result => return result,
                 }
             }
@@ -59,6 +70,7 @@ impl Executor<'_> {
         &self,
         phase: &str,
         chains: &[Chain],
+        waits: usize,
         work: impl Fn(Chain, &mut Bench, Advance<'_>) -> Result<(), Error> + Sync,
     ) -> Result<(), Error> {
         let (next, failed) = (AtomicUsize::new(0), AtomicBool::new(false));
@@ -76,10 +88,10 @@ impl Executor<'_> {
             }
             Ok(())
         };
+        let jobs = self.jobs.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from).max(waits));
         self.progress.begin(phase, chains.len());
         let results: Vec<Result<(), Error>> = std::thread::scope(|scope| {
-            let threads: Vec<_> =
-                (0..self.jobs.clamp(1, chains.len().max(1))).map(|_| scope.spawn(work_through)).collect();
+            let threads: Vec<_> = (0..jobs.clamp(1, chains.len().max(1))).map(|_| scope.spawn(work_through)).collect();
             threads
                 .into_iter()
                 .map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))

@@ -3,7 +3,7 @@
 //! Invariant: nothing here looks at a score.
 
 use rsilab_record::{Code, Files, History, Part, Plan};
-use rsilab_sandbox::{Answer, Remembered, Role, check_files, is_inside};
+use rsilab_sandbox::{Answer, Remembered, Role, check_files, is_inside, outside_evolve_blocks};
 
 use crate::Error;
 use crate::arms::Rules;
@@ -110,7 +110,9 @@ pub fn decide(
     let verdict = if let Some(name) = immutable_edit(answer, current, &candidate, plan) {
         Verdict::Invalid { reason: format!("{name:?} cannot be edited"), immutable: Some(name) }
     } else if let Some(key) = answer.unknown.first() {
-        invalid(format!("an answer has program, improver, remember, history, parent and hypothesis, not {key:?}"))
+        invalid(format!(
+            "an answer has program, improver, remember, history, parent, hypothesis and failure, not {key:?}"
+        ))
     } else if let Some(reason) = too_large {
         invalid(reason)
     } else if let Some(part) = changed.iter().find(|part| !rules.editable.contains(part)) {
@@ -143,10 +145,27 @@ fn immutable_edit(answer: &Answer, current: &Live, candidate: &Live, plan: &Plan
             let forbidden =
                 |path: &str| !is_inside(path) || IMMUTABLE.contains(&path) || path.ends_with(crate::reference::SUFFIX);
             let added = new.files.keys().find(|path| !old.files.contains_key(*path) && forbidden(path));
-            added.or_else(|| plan.start.pinned.iter().find(|path| old.files.get(*path) != new.files.get(*path)))
+            let is_fenced = |(path, text): &(&String, &String)| {
+                !new.files.contains_key(*path) && outside_evolve_blocks(text).is_some()
+            };
+            let pinned = || plan.start.pinned.iter().find(|path| old.files.get(*path) != new.files.get(*path));
+            added.or_else(pinned).or_else(|| old.files.iter().find(is_fenced).map(|(path, _)| path))
         },
     );
-    key.or(path).map(|name| name.chars().take(200).collect())
+    let fenced = || {
+        outside_blocks(&current.program.files, &candidate.program.files)
+            .or_else(|| outside_blocks(&current.improver.files, &candidate.improver.files))
+    };
+    key.or(path).map(|name| name.chars().take(200).collect()).or_else(fenced)
+}
+
+/// Names a file that had evolve blocks, and whose text outside them is no longer the same.
+pub fn outside_blocks(old: &Files, new: &Files) -> Option<String> {
+    let edited = |(path, text): &(&String, &String)| {
+        let Some(now) = new.get(*path).filter(|now| now != text) else { return false };
+        outside_evolve_blocks(text).is_some_and(|fixed| Some(fixed) != outside_evolve_blocks(now))
+    };
+    old.iter().find(edited).map(|(path, _)| format!("{path}, outside its evolve blocks"))
 }
 
 fn unloadable(candidate: &Live, changed: &[Part], plan: &Plan, crew: &mut Crew) -> Result<Option<String>, Error> {

@@ -1,10 +1,8 @@
 //! From a chain's name to its events: what each kind of chain starts from, may see and runs.
 
-use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use rsilab_record::{Arm, Body, Branch, Chain, ContentId, Cost, History, Material, NoteBody, Plan, Seed, Side};
-use rsilab_sandbox::Setting;
 use rsilab_store::Evidence;
 
 use crate::Error;
@@ -14,6 +12,7 @@ use crate::clock::Clock;
 use crate::crew::Crew;
 use crate::journal::{Journal, Shelf};
 use crate::lineage::Lineage;
+use crate::means::Means;
 use crate::scoring::score;
 use crate::state::{Live, State};
 
@@ -22,7 +21,7 @@ pub struct Context<'a> {
     pub plan: &'a Plan,
     pub plan_id: ContentId,
     pub evidence: &'a dyn Evidence,
-    executable: PathBuf,
+    pub means: &'a Means,
     /// Read on first use. No chain of the development phase asks for the second.
     materials: [OnceLock<Arc<Material>>; 2],
 }
@@ -50,8 +49,8 @@ struct Course {
 }
 
 impl<'a> Context<'a> {
-    pub fn new(plan: &'a Plan, plan_id: ContentId, evidence: &'a dyn Evidence, executable: PathBuf) -> Self {
-        Self { plan, plan_id, evidence, executable, materials: Default::default() }
+    pub fn new(plan: &'a Plan, plan_id: ContentId, evidence: &'a dyn Evidence, means: &'a Means) -> Self {
+        Self { plan, plan_id, evidence, means, materials: Default::default() }
     }
 
     /// Writes the rest of a chain, after what `journal` already has of it.
@@ -92,11 +91,13 @@ impl<'a> Context<'a> {
         let crew = bench.crew(self, scope)?;
         let (site, cpu_before) =
             (Site::new(self.plan, self.seed(lineage), system.program.clone(), &crew.material, clock), crew.cpu);
-        journal.log(Body::Scored(score(&system, attempts, self.plan.analysis.repeats, &site, crew)?))?;
+        let scoring = score(&system, attempts, self.plan.analysis.repeats, &site, crew, journal)?;
+        journal.log(Body::Scored(scoring))?;
         // The evidence for `scientific_replay`: the start, reset and run again in fresh processes.
         if chain == (Chain::Baseline { lineage: 0 }) {
             crew.dismiss();
-            journal.log(Body::Scored(score(&self.start(Arm::Frozen)?, 0, self.plan.analysis.repeats, &site, crew)?))?;
+            let again = score(&self.start(Arm::Frozen)?, 0, self.plan.analysis.repeats, &site, crew, journal)?;
+            journal.log(Body::Scored(again))?;
         }
         journal.note(NoteBody::Cpu { chain, system: 0.0, audit: crew.cpu - cpu_before });
         journal.commit()
@@ -205,8 +206,7 @@ impl<'a> Context<'a> {
             let cases = if scope == Scope::Query(index) { &workspace.query } else { &workspace.audit };
             material = Arc::new(material.only(|case| cases.contains(&case.id)));
         }
-        let setting = Setting { task: self.plan.task.clone(), limits: self.plan.limits };
-        Ok(Crew::new(self.executable.clone(), setting, material))
+        Ok(Crew::new(self.means, self.plan, material))
     }
 }
 

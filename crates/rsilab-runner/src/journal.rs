@@ -5,6 +5,7 @@ use rsilab_store::{Batch, Evidence, Logged};
 use serde::de::DeserializeOwned;
 
 use crate::Error;
+use crate::tape::Tape;
 
 /// Where finished steps go: into the study, or into a comparison with it.
 pub type Sink<'a> = &'a mut dyn FnMut(Batch) -> Result<(), Error>;
@@ -13,7 +14,10 @@ pub struct Journal<'a> {
     pub chain: Chain,
     head: Option<Head>,
     pending: Batch,
-    evidence: &'a dyn Evidence,
+    pub evidence: &'a dyn Evidence,
+    pub tape: Tape<'a>,
+    /// How many calls have gone to the tape since the last commit.
+    pub calls: u64,
     sink: Sink<'a>,
 }
 
@@ -43,7 +47,15 @@ impl Shelf for Journal<'_> {
 
 impl<'a> Journal<'a> {
     pub fn new(chain: Chain, head: Option<Head>, evidence: &'a dyn Evidence, sink: Sink<'a>) -> Self {
-        Self { chain, head, pending: Batch::default(), evidence, sink }
+        Self { chain, head, pending: Batch::default(), evidence, tape: Tape::Blank, calls: 0, sink }
+    }
+
+    pub fn with_tape(self, tape: Tape<'a>) -> Self {
+        Self { tape, ..self }
+    }
+
+    pub fn length(&self) -> u64 {
+        self.head.map_or(0, |head| head.length)
     }
 
     pub fn is_empty(&self) -> bool {
@@ -51,7 +63,7 @@ impl<'a> Journal<'a> {
     }
 
     pub fn log(&mut self, body: Body) -> Result<Body, Error> {
-        let seq = self.head.map_or(0, |head| head.length);
+        let seq = self.length();
         let event = Event { chain: self.chain, seq, prev: self.head.map(|head| head.id), body };
         let logged = Logged::new(&event)?;
         self.head = Some(Head { id: logged.id, length: seq + 1 });
@@ -77,6 +89,7 @@ impl<'a> Journal<'a> {
 
     /// Until this returns, nothing since the last commit exists: a step that is cut short runs again, charged once.
     pub fn commit(&mut self) -> Result<(), Error> {
+        self.calls = 0;
         (self.sink)(std::mem::take(&mut self.pending))
     }
 }

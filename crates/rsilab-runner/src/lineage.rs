@@ -53,7 +53,8 @@ impl Lineage<'_, '_> {
             let moved = self.state.scored != (system.program, system.history);
             if checkpoints && moved && checkpoint > checkpoint_before && checkpoint < CHECKPOINTS {
                 let repeats = self.site.plan.analysis.repeats.div_ceil(CHECKPOINTS as u32);
-                let scoring = score(&self.state.system, self.state.spent.attempts, repeats, &self.site, self.crew)?;
+                let scoring =
+                    score(&self.state.system, self.state.spent.attempts, repeats, &self.site, self.crew, self.journal)?;
                 self.record(Body::Scored(scoring))?;
             }
             self.journal.note(NoteBody::Cpu {
@@ -69,7 +70,7 @@ impl Lineage<'_, '_> {
     pub fn end(mut self, exhausted: Resource, judges: Option<&mut Crew>) -> Result<(), Error> {
         let crew = judges.unwrap_or(self.crew);
         let (cpu_before, repeats) = (crew.cpu, self.site.plan.analysis.repeats);
-        let scoring = score(&self.state.system, self.state.spent.attempts, repeats, &self.site, crew)?;
+        let scoring = score(&self.state.system, self.state.spent.attempts, repeats, &self.site, crew, self.journal)?;
         self.journal.note(NoteBody::Cpu { chain: self.journal.chain, system: 0.0, audit: crew.cpu - cpu_before });
         self.record(Body::Scored(scoring))?;
         self.record(Body::Ended(Ending { exhausted, system: self.state.system.ids(), spent: self.state.spent }))?;

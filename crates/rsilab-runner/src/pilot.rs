@@ -20,6 +20,7 @@ pub struct Pilot {
 
 pub fn pilot(package: &Package, home: &Home, executor: &Executor<'_>) -> Result<Pilot, Error> {
     let attempts = package.plan.budget.attempts.min(MAX_ATTEMPTS);
+    let means = executor.means(&package.plan, &executor.overridden(package.access.clone(), &package.plan))?;
     let plan = Plan {
         arms: vec![Arm::Recursive, Arm::Frozen],
         lineages: LINEAGES,
@@ -40,7 +41,7 @@ pub fn pilot(package: &Package, home: &Home, executor: &Executor<'_>) -> Result<
     let permitted = package.artifacts.iter().filter(|artifact| artifact.id != package.plan.protected.material);
     permitted.for_each(|artifact| _ = journal.keep(artifact.clone()));
     journal.commit()?;
-    let context = Context::new(&plan, plan_id, &database, executor.executable.clone());
+    let context = Context::new(&plan, plan_id, &database, &means);
     executor.write("pilot", &plan.development_chains(), &context, &database)?;
 
     let table = |arm| {

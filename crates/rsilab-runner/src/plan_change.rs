@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use rsilab_record::{ContentId, Files};
+use rsilab_record::{ContentId, Files, Material};
 use rsilab_scenario::Package;
 use rsilab_store::Evidence;
 use serde_json::Value;
@@ -28,7 +28,10 @@ pub fn refusal(evidence: &dyn Evidence, package: &Package) -> Result<Error, Erro
             Some(_) if place == "tuning.optimizer" && locked.tuning.optimizer == locked.start.improver => {}
             Some((Some(old), Some(new))) => lines.extend(file_differences(&old, &new)),
             // Never the values: they may be final outcomes.
-            Some(_) => lines.push(format!("{place}: the records differ")),
+            Some(_) => lines.push(format!(
+                "{place}: {} differs",
+                changed_evaluator(evidence, package, old).unwrap_or("a record".to_owned())
+            )),
             None => lines.push(format!("{place}: was {old}, is now {new}")),
         }
     }
@@ -37,6 +40,19 @@ pub fn refusal(evidence: &dyn Evidence, package: &Package) -> Result<Error, Erro
         evidence.path().display(),
         lines.join("\n  ")
     )))
+}
+
+/// The first file of a command judge that is no longer as it was locked.
+fn changed_evaluator(evidence: &dyn Evidence, package: &Package, material: &Value) -> Option<String> {
+    let Material::Command(locked) = evidence.load(material.as_str()?.parse().ok()?).ok()? else { return None };
+    let sides = [&package.development, &package.protected];
+    let now = sides.into_iter().flat_map(|side| if let Material::Command(tasks) = side { &tasks[..] } else { &[] });
+    let pairs = now.filter_map(|task| Some((task, locked.iter().find(|old| old.case.id == task.case.id)?)));
+    pairs.into_iter().find_map(|(task, old)| {
+        let path =
+            old.files.keys().chain(task.files.keys()).find(|path| old.files.get(*path) != task.files.get(*path))?;
+        Some(format!("{path}, of the evaluator of {},", task.case.id))
+    })
 }
 
 fn differences(place: &str, old: &Value, new: &Value, found: &mut Vec<(String, Value, Value)>) {

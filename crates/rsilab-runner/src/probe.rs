@@ -1,9 +1,12 @@
 //! The paired probe: would the generation's predecessor have done the same in the attempt that just ran?
 //!
-//! The predecessor gets the same inputs and randomness, and the recorded reply for as long as it asks the same. So a
-//! probe costs no query, and it compares requests and answers, never costs, logs or labels.
+//! The predecessor gets the same inputs and randomness, and the recorded reply to each request that the attempt made
+//! too, in whatever order. So a probe costs no query or token, and it compares what is asked and answered, never costs,
+//! logs, labels or comments.
 
-use rsilab_record::{Code, Cost, Difference, Failure, FailureKind, Lines, Probe, ProbeOutcome, System};
+use std::collections::{HashMap, VecDeque};
+
+use rsilab_record::{Code, ContentId, Cost, Difference, Failure, FailureKind, Lines, Probe, ProbeOutcome};
 use rsilab_sandbox::{Answer, Reply, Run};
 
 use crate::Error;
@@ -21,6 +24,25 @@ pub struct Observed<'a> {
     pub run: &'a Run<Answer>,
 }
 
+/// The code without blank lines and comments, so that stamping a program does not pass for changing it.
+pub fn gist(code: &Code) -> ContentId {
+    let mut hasher = rsilab_record::Hasher::default();
+    for (path, text) in code.files.iter() {
+        let has_comments = path.ends_with(".star") || path.ends_with(".py");
+        let comment = |line: &str| {
+            line.match_indices('#')
+                .map(|(at, _)| at)
+                .find(|at| has_comments && (line[..*at].trim().is_empty() || !line[*at..].contains(['"', '\''])))
+        };
+        let lines = text.lines().map(|line| line[..comment(line).unwrap_or(line.len())].trim_end());
+        lines
+            .filter(|line| !line.is_empty())
+            .for_each(|line| [line, "\n"].iter().for_each(|part| hasher.update(part.as_bytes())));
+        hasher.update(&[0]);
+    }
+    hasher.finish()
+}
+
 pub fn probe(
     observed: Observed<'_>,
     control: &Code,
@@ -29,52 +51,69 @@ pub fn probe(
     crew: &mut Crew,
 ) -> Result<Probe, Error> {
     let Observed { frame, rules, generation, transcript, run } = observed;
-    let input = Frame { acting: control, ..*frame }.input(site, Cost::default(), true);
     let seconds = site.clock.for_improver(|| Timed::Probe { attempt: frame.number });
-    let (mut remaining, mut recorded, mut parted) = (input.remaining, transcript.into_iter().zip(1..), None);
-    let mut turn = crew.improve(input, &frame.system.history, seconds)?;
+    let input = Frame { acting: control, ..*frame }.input(site, Cost::default(), seconds, true);
+    let mut unasked: HashMap<ContentId, VecDeque<_>> = HashMap::new();
+    transcript.into_iter().for_each(|exchange| unasked.entry(exchange.digest).or_default().push_back(exchange));
+    let (mut remaining, mut parted) = (input.remaining, None);
+    let mut turn = crew.improve(input, &frame.system.history)?;
     let old = loop {
         let (session, request) = match turn {
             Turn::Asks(session, request) => (session, request),
             Turn::Done(old) => break old,
         };
-        let reply = match frame.resolve(request, site) {
-            Ok(Call::CaseInfo(position)) => Ok(Reply { value: case_info(&crew.material, position), remaining }),
-            Ok(call) => match (call.digest()?, recorded.next()) {
-                (asked, Some(((digest, reply), _))) if asked == Some(digest) => reply,
-                (_, instead) => {
-                    parted = Some(instead.map(|(_, number)| number));
+        let value = match frame.resolve(request, site) {
+            Ok(Call::CaseInfo(position)) => Ok(case_info(&crew.material, position)),
+            Ok(call) => match call.digest()?.and_then(|digest| unasked.get_mut(&digest)?.pop_front()) {
+                Some(exchange) => {
+                    remaining = remaining.less(exchange.cost);
+                    exchange.reply
+                }
+                None => {
+                    parted = Some(matches!(call, Call::Model(_)));
                     Err(Failure::new(FailureKind::Error, "the probe has its answer"))
                 }
             },
             Err(denial) => Err(denial.failure()),
         };
-        remaining = reply.as_ref().map_or(remaining, |reply| reply.remaining);
-        turn = crew.reply(session, reply)?;
+        turn = crew.reply(session, value.map(|value| Reply { value, remaining }))?;
     };
 
-    let answer = |run: &Run<Answer>| -> Result<Option<System>, Error> {
-        run.result.as_ref().ok().map(|answer| Ok(selected(answer, frame.system, rules, site.plan)?.0.ids())).transpose()
+    let answer = |run: &Run<Answer>| {
+        let system =
+            run.result.as_ref().ok().map(|answer| selected(answer, frame.system, rules, site.plan)).transpose()?;
+        Ok::<_, Error>(system.map(|(system, _)| (gist(&system.program), gist(&system.improver), system.history.id())))
     };
     let cut_short =
         |run: &Run<Answer>| run.result.as_ref().err().filter(|failure| failure.kind != FailureKind::Error).cloned();
-    let outcome = match (parted, cut_short(&old).or_else(|| cut_short(run)), recorded.next()) {
-        (Some(Some(number)), ..) | (None, None, Some((_, number))) => {
-            ProbeOutcome::Differs { at: format!("request {number}") }
+    let differs = |at: &str, in_prompt| ProbeOutcome::Differs { at: at.to_owned(), in_prompt };
+    let confounded = || {
+        ProbeOutcome::Unfinished(Failure::new(
+            FailureKind::Error,
+            "a call whose result is discarded may explain the difference",
+        ))
+    };
+    let (discarded, asks_more) = (difference.discarded, unasked.values().any(|left| !left.is_empty()));
+    let outcome = match (cut_short(&old), cut_short(run), parted) {
+        (Some(failure), ..) => ProbeOutcome::Unfinished(failure),
+        // A request that the attempt might have made next is no difference.
+        (_, Some(failure), _) if !asks_more || parted.is_none() => ProbeOutcome::Unfinished(failure),
+        (.., Some(_)) if discarded != Default::default() => confounded(),
+        (.., Some(in_prompt)) => differs("a request that only the predecessor makes", in_prompt),
+        _ if answer(&old)? != answer(run)? => {
+            if discarded.draws == 0 {
+                differs("the answer", false)
+            } else {
+                confounded()
+            }
         }
-        (_, Some(failure), _) => ProbeOutcome::Unfinished(failure),
-        (Some(None), None, _) => ProbeOutcome::Differs { at: "a request that is no longer made".to_owned() },
-        _ if answer(&old)? != answer(run)? => ProbeOutcome::Differs { at: "the answer".to_owned() },
+        _ if asks_more && discarded == Default::default() => {
+            differs("a request that the predecessor does not make", false)
+        }
         _ => ProbeOutcome::Equal {},
     };
-    Ok(Probe {
-        attempt: frame.number,
-        generation,
-        changed_ran: common(&difference.changed, &run.ran),
-        deleted_ran: common(&difference.deleted, &old.ran),
-        outcome,
-        audit_steps: old.steps,
-    })
+    let (changed_ran, deleted_ran) = (common(&difference.changed, &run.ran), common(&difference.deleted, &old.ran));
+    Ok(Probe { attempt: frame.number, generation, changed_ran, deleted_ran, outcome, audit_steps: old.steps })
 }
 
 fn common(wanted: &Lines, ran: &Lines) -> Lines {

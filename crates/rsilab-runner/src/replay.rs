@@ -1,11 +1,13 @@
 //! Replay: resets every chain, runs it again, and names the first event that differs. It is what catches a forger
 //! who holds the key.
 
+use std::collections::HashMap;
 use std::fmt;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, PoisonError};
 
 use rsilab_record::{Body, Chain, Event, EventId, Material, Partition};
-use rsilab_store::{Batch, Evidence, Logged};
+use rsilab_store::{Batch, Evidence, Home, Logged};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -13,11 +15,18 @@ use crate::clock::Clock;
 use crate::executor::Advance;
 use crate::job::{Bench, Context};
 use crate::journal::Journal;
+use crate::tape::Tape;
 use crate::{Error, Executor};
 
 #[derive(Debug, Serialize)]
 pub struct Replay {
     pub chains: usize,
+    /// Replies of models, which were read back and cannot be checked.
+    pub replies_read_back: u64,
+    /// Results of the command judge that came out otherwise, where the scenario declares no tolerance.
+    pub results_not_repeated: u64,
+    /// How this machine's Python differs from the one that was locked.
+    pub environment: Option<String>,
     /// The earliest in the bundle's order.
     pub divergence: Option<Divergence>,
 }
@@ -38,18 +47,27 @@ impl fmt::Display for Divergence {
     }
 }
 
-pub fn replay(evidence: &dyn Evidence, chains: &[Chain], executor: &Executor<'_>) -> Result<Replay, Error> {
+pub fn replay(
+    evidence: &dyn Evidence,
+    chains: &[Chain],
+    home: &Home,
+    executor: &Executor<'_>,
+) -> Result<Replay, Error> {
     let (plan_id, plan) = evidence.plan()?;
-    let context = Context::new(&plan, plan_id, evidence, executor.executable.clone());
+    let means = executor.means(&plan, &executor.overridden(home.access(plan_id), &plan))?;
+    let (context, tally) = (Context::new(&plan, plan_id, evidence, &means), Tally::default());
     let first = Mutex::new(None::<Divergence>);
     let first = || first.lock().unwrap_or_else(PoisonError::into_inner);
-    executor.each("replaying", chains, |chain, bench, advance| {
+    executor.each("replaying", chains, 0, |chain, bench, advance| {
         let before = |known: &Option<Divergence>| known.as_ref().is_none_or(|known| chain < known.chain);
         if !before(&first()) {
             return Ok(());
         }
-        match if chain == Chain::Study { replay_lock(&context) } else { replay_chain(chain, &context, bench, advance) }
-        {
+        match if chain == Chain::Study {
+            replay_lock(&context)
+        } else {
+            replay_chain(chain, &context, &tally, bench, advance)
+        } {
             Err(Error::Diverged(divergence)) => {
                 let mut first = first();
                 if before(&first) {
@@ -60,7 +78,15 @@ pub fn replay(evidence: &dyn Evidence, chains: &[Chain], executor: &Executor<'_>
             other => other,
         }
     })?;
-    Ok(Replay { chains: chains.len(), divergence: first().take() })
+    let (replies_read_back, results_not_repeated) = (tally.replies.into_inner(), tally.drift.into_inner());
+    let environment = crate::study::environment_change(&plan, &means);
+    Ok(Replay {
+        chains: chains.len(),
+        replies_read_back,
+        results_not_repeated,
+        environment,
+        divergence: first().take(),
+    })
 }
 
 /// The lock's own computations: the split as the materials have it, and the search for leaks.
@@ -74,13 +100,20 @@ fn replay_lock(context: &Context<'_>) -> Result<(), Error> {
         let difference = "the plan's cases and families are not those of its material".to_owned();
         return Err(diverged(Chain::Study, 0, recorded.map(|recorded| recorded.id), difference));
     }
-    let leaks = rsilab_scenario::leaks(&development, &protected, &plan.derivations);
+    let leaks = crate::study::leaks(plan, &development, &protected, |id| Ok(context.evidence.artifact(id)?))?;
     let event = Event { chain: Chain::Study, seq: 0, prev: None, body: Body::Locked { plan: context.plan_id, leaks } };
     compare(Chain::Study, 0, recorded, Some(&Logged::new(&event)?), 0.0)
 }
 
-fn replay_chain(chain: Chain, context: &Context<'_>, bench: &mut Bench, advance: Advance<'_>) -> Result<(), Error> {
-    let (clock, tolerance) = (recorded_clock(chain, context)?, context.plan.analysis.replay_tolerance);
+fn replay_chain(
+    chain: Chain,
+    context: &Context<'_>,
+    tally: &Tally,
+    bench: &mut Bench,
+    advance: Advance<'_>,
+) -> Result<(), Error> {
+    let ((clock, tape), tolerance) =
+        (read_back(chain, context, tally)?, context.plan.analysis.replay_tolerance.unwrap_or(0.0));
     let (mut recorded, mut length) = (context.evidence.chain(chain)?, 0);
     let mut sink = |batch: Batch| {
         batch.events.iter().try_for_each(|(seq, replayed)| {
@@ -88,16 +121,29 @@ fn replay_chain(chain: Chain, context: &Context<'_>, bench: &mut Bench, advance:
             compare(chain, *seq, recorded.next().transpose()?, Some(replayed), tolerance)
         })
     };
-    context.run(&mut Journal::new(chain, None, context.evidence, &mut sink), bench, &clock, advance)?;
+    context.run(&mut Journal::new(chain, None, context.evidence, &mut sink).with_tape(tape), bench, &clock, advance)?;
     compare(chain, length, recorded.next().transpose()?, None, tolerance)
 }
 
-fn recorded_clock(chain: Chain, context: &Context<'_>) -> Result<Clock, Error> {
-    let mut clock = Clock::replaying(context.plan.limits);
+#[derive(Default)]
+struct Tally {
+    replies: AtomicU64,
+    drift: AtomicU64,
+}
+
+/// What replay takes from the record: time-outs, and calls that cannot be recomputed.
+fn read_back<'a>(chain: Chain, context: &Context<'_>, tally: &'a Tally) -> Result<(Clock, Tape<'a>), Error> {
+    let (mut clock, mut records) = (Clock::replaying(context.plan.limits), HashMap::new());
     for body in context.evidence.bodies(chain)? {
-        clock.read_back(&body?);
+        match body? {
+            Body::Called(called) => {
+                tally.replies.fetch_add(called.usage.is_some().into(), Ordering::Relaxed);
+                records.insert(called.key, called.record);
+            }
+            other => clock.read_back(&other),
+        }
     }
-    Ok(clock)
+    Ok((clock, Tape::Playing { records, drift: &tally.drift }))
 }
 
 fn diverged(chain: Chain, seq: u64, event: Option<EventId>, difference: String) -> Error {
@@ -157,10 +203,12 @@ pub fn trace(
     evidence: &dyn Evidence,
     chain: Chain,
     attempt: u64,
+    home: &Home,
     executor: &Executor<'_>,
 ) -> Result<Vec<(u64, Value)>, Error> {
     let (plan_id, plan) = evidence.plan()?;
-    let context = Context::new(&plan, plan_id, evidence, executor.executable.clone());
+    let means = executor.means(&plan, &executor.overridden(home.access(plan_id), &plan))?;
+    let (context, tally) = (Context::new(&plan, plan_id, evidence, &means), Tally::default());
     let mut recorded = Vec::new();
     for logged in evidence.chain(chain)? {
         let logged = logged?;
@@ -170,11 +218,11 @@ pub fn trace(
     let mut sink = |batch: Batch| {
         let mut pairs = recorded.iter().zip(&batch.events);
         pairs.try_for_each(|((event, logged), (_, again))| {
-            compare(chain, event.seq, Some(logged.clone()), Some(again), plan.analysis.replay_tolerance)
+            compare(chain, event.seq, Some(logged.clone()), Some(again), plan.analysis.replay_tolerance.unwrap_or(0.0))
         })
     };
-    let (clock, mut bench, mut traces) = (recorded_clock(chain, &context)?, Bench::default(), Vec::new());
-    let mut journal = Journal::new(chain, None, evidence, &mut sink);
+    let ((clock, tape), mut bench, mut traces) = (read_back(chain, &context, &tally)?, Bench::default(), Vec::new());
+    let mut journal = Journal::new(chain, None, evidence, &mut sink).with_tape(tape);
     context
         .lineage(&mut journal, &mut bench, &clock, |_, body| body.attempt() == Some(attempt))?
         .attempt(Some(&mut traces))?;

@@ -6,6 +6,7 @@ use crate::Error;
 use crate::broker::Site;
 use crate::clock::Timed;
 use crate::crew::{Batch, Crew};
+use crate::journal::Journal;
 use crate::state::Live;
 
 /// On every case of the crew's material.
@@ -15,6 +16,7 @@ pub fn score(
     repeats: u32,
     site: &Site<'_>,
     crew: &mut Crew,
+    journal: &mut Journal<'_>,
 ) -> Result<Scoring, Error> {
     let material = crew.material.clone();
     let cases = material.cases();
@@ -31,15 +33,20 @@ pub fn score(
         let limit = |index: usize| {
             site.clock.for_case(|| Timed::Scoring { attempt: after_attempt, repeat, case: cases[index].id.clone() })
         };
-        let runs = crew.solve(Batch {
-            program: &system.program,
-            history: &system.history,
-            cases: &(0..cases.len()).map(|index| (index, limit(index))).collect::<Vec<_>>(),
-            seed: site.seed.numbered("score", repeat.into()),
-            trace: false,
-            allowance: Cost { queries: u64::MAX, steps: u64::MAX, ..Cost::default() },
-            patience: usize::MAX,
-        })?;
+        let (runs, tokens) = journal.run_batch(
+            site.occasion(after_attempt, true),
+            crew,
+            Batch {
+                program: &system.program,
+                history: &system.history,
+                cases: &(0..cases.len()).map(|index| (index, limit(index))).collect::<Vec<_>>(),
+                seed: site.seed.numbered("score", repeat.into()),
+                trace: false,
+                allowance: Cost { queries: u64::MAX, steps: u64::MAX, tokens: u64::MAX, attempts: 0 },
+                patience: usize::MAX,
+            },
+        )?;
+        scoring.audit_cost += tokens;
         for ((run, case), total) in runs.into_iter().zip(&cases).zip(&mut scoring.scores) {
             scoring.audit_cost += run.cost();
             scoring.queries = scoring.queries.then(run.digest);

@@ -1,4 +1,4 @@
-//! The bundled Starlark systems. An improver is one file for its user, joined here from the parts that all share.
+//! The bundled systems. A Starlark improver is one file for its user, joined here from the parts that all share.
 
 use rsilab_record::{Code, Files, JudgeKind};
 use rsilab_scenario::Starter;
@@ -9,27 +9,54 @@ macro_rules! joined {
     };
 }
 
-/// What `init` writes.
-pub fn starter(judge: JudgeKind) -> Starter<'static> {
-    match judge {
-        JudgeKind::Pool => Starter {
-            program: joined!("pool_program.star"),
-            improver: joined!("improve.star", "pool_study.star", "testing.star", "edits.star"),
-        },
-        JudgeKind::Labs => Starter {
-            program: joined!("labs_program.star"),
-            improver: joined!("improve.star", "labs_study.star", "testing.star", "edits.star"),
-        },
-        JudgeKind::Answers => Starter {
-            program: joined!("answers_program.star"),
-            improver: joined!("improve.star", "answers_study.star", "testing.star", "edits.star"),
-        },
-    }
+fn files<const N: usize>(files: [(&str, &str); N]) -> Files {
+    files.into_iter().map(|(path, text)| (path.to_owned(), text.to_owned())).collect()
 }
 
-/// The `fixed-search` arm's improver. Replay takes it from here and not from the record, so that a forger cannot swap
-/// in a weaker control.
-pub fn fixed_search() -> serde_json::Result<Code> {
-    let text = joined!("fixed_search.star", "testing.star", "edits.star");
-    Code::new(Files::from([("improver.star".to_owned(), text.to_owned())]))
+/// What `init` writes in Starlark. It needs no model.
+pub fn starter(judge: JudgeKind) -> Starter {
+    let (program, improver) = match judge {
+        JudgeKind::Pool => {
+            (joined!("pool_program.star"), joined!("improve.star", "pool_study.star", "testing.star", "edits.star"))
+        }
+        JudgeKind::Labs => {
+            (joined!("labs_program.star"), joined!("improve.star", "labs_study.star", "testing.star", "edits.star"))
+        }
+        JudgeKind::Answers | JudgeKind::Command => (
+            joined!("answers_program.star"),
+            joined!("improve.star", "answers_study.star", "testing.star", "edits.star"),
+        ),
+    };
+    Starter { program: files([("program.star", program)]), improver: files([("improver.star", improver)]) }
+}
+
+/// What `init` writes in Python.
+pub fn python_starter(judge: JudgeKind) -> Starter {
+    let program = match judge {
+        JudgeKind::Pool => joined!("python/pool_program.py"),
+        JudgeKind::Labs => joined!("python/labs_program.py"),
+        JudgeKind::Answers | JudgeKind::Command => joined!("python/answers_program.py"),
+    };
+    Starter { program: files([("program.py", program)]), improver: model_improver() }
+}
+
+/// The improver that asks a language model for its edits.
+pub fn model_improver() -> Files {
+    files([
+        ("improver.py", joined!("python/improver.py")),
+        ("strategy.py", joined!("python/strategy.py")),
+        ("edits.py", joined!("python/edits.py")),
+    ])
+}
+
+/// The `fixed-search` arm's improver, for a program in Starlark or in anything else. Replay takes it from here and not
+/// from the record, so that a forger cannot swap in a weaker control.
+pub fn fixed_search(outside: bool) -> serde_json::Result<Code> {
+    Code::new(if outside {
+        let mut files = model_improver();
+        files.insert("improver.py".to_owned(), joined!("python/fixed_search.py").to_owned());
+        files
+    } else {
+        files([("improver.star", joined!("fixed_search.star", "testing.star", "edits.star"))])
+    })
 }

@@ -108,7 +108,7 @@ impl State {
             }
             Body::Revised(revision) => {
                 if let Some(difference) = &revision.difference {
-                    let unsettled = Some(difference.clone()).filter(|difference| difference.change == Change::Logic);
+                    let unsettled = Some(difference.clone()).filter(|difference| difference.change >= Change::Text);
                     let parent = Some((self.generation, revision.replaced));
                     self.generations.push(Generation { parent, unsettled, probes: 0, ran: false });
                     self.by_hash.insert(revision.improver_hash, revision.generation);
@@ -119,7 +119,12 @@ impl State {
                 if let Some(generation) = self.generations.get_mut(probe.generation as usize) {
                     generation.probes += 1;
                     generation.ran |= !(probe.changed_ran.is_empty() && probe.deleted_ran.is_empty());
-                    let shown = generation.ran && matches!(probe.outcome, ProbeOutcome::Differs { .. });
+                    let change = generation.unsettled.as_ref().map(|difference| difference.change);
+                    let shown = match probe.outcome {
+                        ProbeOutcome::Differs { in_prompt, .. } if change == Some(Change::Text) => in_prompt,
+                        ProbeOutcome::Differs { .. } => generation.ran || change == Some(Change::Unknown),
+                        _ => false,
+                    };
                     generation.unsettled.take_if(|_| shown || generation.probes >= MAX_PROBES);
                 }
             }

@@ -1,19 +1,21 @@
 //! A study's phases: lock, develop, freeze, assess; and the branches and reviews that may follow. Each can be run again
 //! after any interruption, and does only what is left.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use rsilab_record::{
-    Arm, Artifact, Body, Branch, Chain, Code, ContentId, JudgeKind, NoteBody, Plan, Review, Signed, Standing,
+    Arm, Artifact, Body, Branch, Chain, Code, ContentId, Files, JudgeKind, Leak, Material, NoteBody, Plan, Review,
+    Signed, Standing,
 };
-use rsilab_sandbox::{Role, Setting};
+use rsilab_sandbox::Role;
 use rsilab_scenario::Package;
 use rsilab_store::{Database, Evidence, Home, check_seal};
 
 use crate::crew::Crew;
 use crate::job::Context;
 use crate::journal::Journal;
+use crate::means::Means;
 use crate::{Error, Executor, plan_change, wall};
 
 /// A study that this process alone may write to.
@@ -31,44 +33,97 @@ pub struct BranchRequest {
 }
 
 /// What is wrong with the starting code, found without running a case.
-pub fn check_start(package: &Package, executable: PathBuf) -> Result<Vec<String>, Error> {
+pub fn check_start(package: &Package, executor: &Executor<'_>) -> Result<Vec<String>, Error> {
+    start_faults(package, &executor.means(&package.plan, &executor.overridden(package.access.clone(), &package.plan))?)
+}
+
+fn start_faults(package: &Package, means: &Means) -> Result<Vec<String>, Error> {
     let plan = &package.plan;
-    let setting = Setting { task: plan.task.clone(), limits: plan.limits };
-    let mut crew = Crew::new(executable, setting, Arc::new(package.development.only(|_| false)));
-    let mut faults = Vec::new();
-    let starts = [
-        (Role::Program, plan.start.program),
-        (Role::Improver, plan.start.improver),
-        (Role::Improver, plan.tuning.optimizer),
-    ];
+    let mut crew =
+        Crew::new(means, plan, Arc::new(package.development.only(|_| plan.task.judge == JudgeKind::Command)));
+    let (mut faults, mut starts) = (
+        Vec::new(),
+        vec![
+            (Role::Program, plan.start.program),
+            (Role::Improver, plan.start.improver),
+            (Role::Improver, plan.tuning.optimizer),
+        ],
+    );
+    starts.dedup();
     for (role, id) in starts {
-        let artifact =
-            package.artifacts.iter().find(|artifact| artifact.id == id).ok_or(rsilab_store::Error::Missing(id))?;
-        let code = Code { id, files: serde_json::from_slice(&artifact.bytes)? };
+        let code = Code { id, files: serde_json::from_slice(&packaged(package, id)?)? };
         let fault = crew.check(role, &code, 5.0 * plan.limits.seconds_per_case)?.err();
         faults.extend(fault.map(|failure| format!("the {} does not load: {}", role.part(), failure.message)));
     }
-    faults.dedup();
-    if plan.task.judge == JudgeKind::Answers && plan.arms.contains(&Arm::Reference) {
+    if !matches!(plan.task.judge, JudgeKind::Pool | JudgeKind::Labs) && plan.arms.contains(&Arm::Reference) {
         faults.push(crate::arms::no_reference().to_string());
     }
     Ok(faults)
 }
 
+fn packaged(package: &Package, id: ContentId) -> Result<Vec<u8>, Error> {
+    let artifact = package.artifacts.iter().find(|artifact| artifact.id == id);
+    Ok(artifact.ok_or(rsilab_store::Error::Missing(id))?.bytes.clone())
+}
+
+/// Related groups across the split, and final outcomes among the starting files.
+pub(crate) fn leaks(
+    plan: &Plan,
+    development: &Material,
+    protected: &Material,
+    artifact: impl Fn(ContentId) -> Result<Vec<u8>, Error>,
+) -> Result<Vec<Leak>, Error> {
+    let mut texts =
+        vec![("the starting history".to_owned(), String::from_utf8_lossy(&artifact(plan.start.history)?).into_owned())];
+    for id in std::collections::BTreeSet::from([plan.start.program, plan.start.improver, plan.tuning.optimizer]) {
+        texts.extend(serde_json::from_slice::<Files>(&artifact(id)?)?);
+    }
+    let texts: Vec<(&str, &str)> = texts.iter().map(|(path, text)| (path.as_str(), text.as_str())).collect();
+    let related = rsilab_scenario::leaks(development, protected, &plan.derivations);
+    Ok([related, rsilab_scenario::leaks_in_start(&texts, development, protected)].concat())
+}
+
+/// How this machine's Python differs from the one that was locked.
+pub(crate) fn environment_change(plan: &Plan, means: &Means) -> Option<String> {
+    let (locked, python) = plan.outside.as_ref().zip(means.sandbox.as_ref().map(|sandbox| &sandbox.python))?;
+    let packages = python.packages();
+    let missing = locked.packages.iter().find(|package| !packages.contains(package));
+    let version = (locked.python != python.version)
+        .then(|| format!("Python {} was locked, and this is {}", locked.python, python.version));
+    version.or_else(|| missing.map(|package| format!("the package {package} was locked, and is not installed")))
+}
+
 impl Study {
     /// Locks the package into a new study, or opens the study that it is already locked into. The package is consumed:
     /// from here on, the final outcomes exist only on disk until [`Study::assess`].
-    pub fn lock(package: Package, folder: &Path, home: &Home, executor: &Executor<'_>) -> Result<Self, Error> {
-        if let Some(fault) = check_start(&package, executor.executable.clone())?.first() {
+    pub fn lock(
+        mut package: Package,
+        scenario: &Path,
+        folder: &Path,
+        home: &Home,
+        executor: &Executor<'_>,
+    ) -> Result<Self, Error> {
+        let mut access = executor.overridden(package.access.clone(), &package.plan);
+        let means = executor.means(&package.plan, &access)?;
+        if let Some((outside, sandbox)) = package.plan.outside.as_mut().zip(means.sandbox.as_ref()) {
+            [scenario, folder, &home.folder].into_iter().try_for_each(|folder| sandbox.require_hidden(folder))?;
+            (outside.python, outside.packages) = (sandbox.python.version.clone(), sandbox.python.packages());
+            access.python = Some(sandbox.python.executable.clone());
+        }
+        if let Some(fault) = start_faults(&package, &means)?.first() {
             return Err(Error::Refused(format!("{fault}; mend it, then run the command again")));
         }
         let plan = Artifact::json(&package.plan)?;
+        if package.plan.outside.is_some() || package.plan.models.is_some() {
+            home.remember_access(plan.id, &access)?;
+        }
         let study = Self { database: Database::create_or_open(folder)?, plan: package.plan.clone(), plan_id: plan.id };
         match study.evidence().plan_id()? {
             Some(locked) if locked == plan.id => study.check_unchanged()?,
             Some(_) => return Err(plan_change::refusal(study.evidence(), &package)?),
             None => {
-                let leaks = rsilab_scenario::leaks(&package.development, &package.protected, &package.plan.derivations);
+                let leaks =
+                    leaks(&package.plan, &package.development, &package.protected, |id| packaged(&package, id))?;
                 let exposure = wall::record_development(home, &package, plan.id)?;
                 study.add(|journal| {
                     journal.log(Body::Locked { plan: plan.id, leaks })?;
@@ -97,8 +152,18 @@ impl Study {
     /// Runs the baseline and every lineage on the development families, then freezes the study.
     pub fn develop(&self, home: &Home, executor: &Executor<'_>) -> Result<(), Error> {
         self.command("run", home, self.frozen()?.is_some(), || {
-            let context = self.context(executor);
+            let means = self.means(home, executor)?;
+            let context = self.context(&means);
             executor.write("baseline", &self.plan.baseline_chains(), &context, &self.database)?;
+            for body in self.evidence().bodies(Chain::Baseline { lineage: 0 })? {
+                if let Body::Scored(scoring) = body? {
+                    let warning = |(_, first): &(u32, rsilab_record::CaseFailure)| {
+                        format!("the starting program fails on {:?}: {}", first.case, first.failure.message)
+                    };
+                    scoring.failures.first().iter().for_each(|first| executor.progress.warn(&warning(first)));
+                    break;
+                }
+            }
             executor.write("developing", &self.plan.development_chains(), &context, &self.database)?;
             let heads = self.database.heads()?;
             let developed = heads.iter().filter(|(chain, _)| matches!(chain, Chain::Develop { .. }));
@@ -114,7 +179,8 @@ impl Study {
         let done = self.plan.protected.cases.is_empty()
             || self.find(|body| matches!(body, Body::Assessed {}).then_some(()))?.is_some();
         self.command("assess", home, done, || {
-            let context = self.context(executor);
+            let means = self.means(home, executor)?;
+            let context = self.context(&means);
             if standing()?.is_none() {
                 let scenario = self.evidence().provenance()?.scenario_id;
                 let (opened, entries) = wall::open(home, &context, scenario, lineages)?;
@@ -134,7 +200,8 @@ impl Study {
     pub fn branch(&self, request: &BranchRequest, home: &Home, executor: &Executor<'_>) -> Result<u32, Error> {
         self.require_frozen()?;
         let &BranchRequest { lineage, generation, repeats, attempts } = request;
-        let context = self.context(executor);
+        let means = self.means(home, executor)?;
+        let context = self.context(&means);
         if context.checkpoint(lineage, generation)?.is_none() {
             let cure = "`rsilab review STUDY` lists the generations";
             return Err(Error::Refused(format!("recursive/{lineage} has no revised generation {generation}; {cure}")));
@@ -157,8 +224,14 @@ impl Study {
         self.command("review", home, false, || self.log(Body::Reviewed(Signed::new(review, &home.key()?)?)))
     }
 
-    fn context(&self, executor: &Executor<'_>) -> Context<'_> {
-        Context::new(&self.plan, self.plan_id, &self.database, executor.executable.clone())
+    fn means(&self, home: &Home, executor: &Executor<'_>) -> Result<Means, Error> {
+        let means = executor.means(&self.plan, &executor.overridden(home.access(self.plan_id), &self.plan))?;
+        let changed = |change| Err(Error::Refused(format!("{change}; name the study's own interpreter with --python")));
+        environment_change(&self.plan, &means).map_or(Ok(means), changed)
+    }
+
+    fn context<'a>(&'a self, means: &'a Means) -> Context<'a> {
+        Context::new(&self.plan, self.plan_id, &self.database, means)
     }
 
     /// Notes the command in the side log, does its work unless that is `done`, and seals the study.

@@ -70,9 +70,9 @@ pub fn open(
         if !families.is_empty() {
             if !replicates {
                 reasons.push(reason(&earlier.exposure, families.len(), fingerprints.len()));
-                exposed.extend(families);
+                exposed.extend(families.iter().copied());
             }
-            entries.push(earlier.exposure);
+            entries.push(Exposure { families: families.into_iter().map(str::to_owned).collect(), ..earlier.exposure });
         }
     })?;
     ledger.append(own.clone(), fingerprints.clone())?;

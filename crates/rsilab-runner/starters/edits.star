@@ -5,17 +5,17 @@ ARITHMETIC = ["+", "-", "*", "/"]
 MAX_TERMS = 40
 
 def mutate(ctx: struct, files: dict[str, str], weights: list[float], relatives: list[dict]) -> struct:
-    """The files with a few edits. Code that has no rules has the arithmetic of all its functions edited."""
+    """The files with a few edits. Code that has no rules has any of its numbers and arithmetic edited."""
     functions = [(path, name) for path, text in files.items() for name in ctx.syntax.functions(text)]
-    functions = [place for place in functions if place[1].endswith("_rule")] or functions
+    functions = [place for place in functions if place[1].endswith("_rule")] or [(path, "") for path in files if path.endswith(".star")]
     files, edits, wanted = dict(files), [], min(4, edit_count_rule(ctx.random()))
     for _ in range(20 if functions else 0):
         path, name = pick(ctx, functions)
-        function = ctx.syntax.parse(files[path], name)
+        function = ctx.syntax.parse(files[path], name or None)
         terms = terms_of(function, name.endswith("_rule"))
         if not terms:
             continue
-        cousin = ctx.syntax.parse(pick(ctx, relatives).get(path, ""), name) if relatives else None
+        cousin = ctx.syntax.parse(pick(ctx, relatives).get(path, ""), name or None) if relatives else None
         kit = struct(
             rule = name,
             inputs = [node["label"] for node in (function["children"] if name.endswith("_rule") else terms) if node["kind"] in ["parameter", "name"]] or ["1"],

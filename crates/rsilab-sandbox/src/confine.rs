@@ -1,7 +1,9 @@
-//! Limits that a worker process puts on itself before it runs anything untrusted.
+//! Process set-up: the limits that a worker puts on itself, and the handing over of sockets.
 #![allow(unsafe_code)]
 
 use std::io;
+use std::os::fd::{AsRawFd, RawFd};
+use std::os::unix::net::UnixStream;
 
 /// Caps the process's memory, forbids core dumps and ties its life to its parent's.
 pub fn confine(memory_bytes: u64) -> io::Result<()> {
@@ -45,12 +47,38 @@ fn set_timer(seconds: f64) -> io::Result<()> {
     succeeded(unsafe { libc::setitimer(libc::ITIMER_PROF, &timer, std::ptr::null_mut()) })
 }
 
-/// The CPU time that this process has used.
+/// The CPU time that this thread has used. The process's own clock loses time whenever a [`CpuLimit`] starts.
 pub fn cpu_seconds() -> f64 {
     let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
     // SAFETY: the pointer is to a live, writable `timespec`, and this clock exists on every supported system.
-    unsafe { libc::clock_gettime(libc::CLOCK_PROCESS_CPUTIME_ID, &mut time) };
+    unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time) };
     time.tv_sec as f64 + time.tv_nsec as f64 / 1e9
+}
+
+/// Sends a few bytes and up to two descriptors, which is how a sandboxed process gets sockets of its own.
+pub fn send_with_descriptors(socket: &UnixStream, bytes: &[u8], descriptors: &[RawFd]) -> io::Result<()> {
+    #[repr(C)]
+    struct Rights {
+        header: libc::cmsghdr,
+        descriptors: [RawFd; 2],
+    }
+    // SAFETY: both are plain C structures, for which all zeros is a valid value.
+    let (mut message, mut rights): (libc::msghdr, Rights) = unsafe { std::mem::zeroed() };
+    let mut data = libc::iovec { iov_base: bytes.as_ptr().cast_mut().cast(), iov_len: bytes.len() };
+    (message.msg_iov, message.msg_iovlen) = (&mut data, 1);
+    if !descriptors.is_empty() {
+        rights
+            .descriptors
+            .get_mut(..descriptors.len())
+            .ok_or(io::ErrorKind::InvalidInput)?
+            .copy_from_slice(descriptors);
+        rights.header.cmsg_len = (size_of::<libc::cmsghdr>() + size_of_val(descriptors)) as _;
+        (rights.header.cmsg_level, rights.header.cmsg_type) = (libc::SOL_SOCKET, libc::SCM_RIGHTS);
+        (message.msg_control, message.msg_controllen) = ((&raw mut rights).cast(), size_of::<Rights>() as _);
+    }
+    // SAFETY: `message` points only at `data`, `bytes` and `rights`, which outlive the call and are only read by it.
+    let sent = unsafe { libc::sendmsg(socket.as_raw_fd(), &message, 0) };
+    succeeded(libc::c_int::from(sent != bytes.len() as isize))
 }
 
 fn succeeded(status: libc::c_int) -> io::Result<()> {

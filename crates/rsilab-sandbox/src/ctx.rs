@@ -1,16 +1,18 @@
 //! `ctx` as data: what a program or improver is given, may ask and may answer, in any language.
 
 use rsilab_record::{
-    Case, Choice, Code, Comparison, ContentId, Cost, Entry, Failure, Features, Files, History, Limits, Lines, Part,
-    Random, Seed, Task,
+    Case, Choice, Code, Comparison, ContentId, Cost, Entry, Failure, Features, Files, History, Limits, Lines, Models,
+    Outside, Part, Random, Seed, Task,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+pub const MAX_LOG_ENTRIES: usize = 200;
+
 /// A way of running P and I. The runner treats every language alike.
 pub trait Language {
     /// Whether the code loads and has its entry point.
-    fn check(&mut self, role: Role, code: &Code) -> Result<(), Failure>;
+    fn check(&mut self, role: Role, code: &Code, seconds: f64) -> Result<(), Failure>;
     fn solve(&mut self, program: &Code, input: CaseInput<'_>, oracle: &mut dyn Oracle) -> Run<Choice>;
     fn improve(&mut self, input: &AttemptInput, history: &History, broker: &mut dyn Broker) -> Run<Answer>;
     fn compare(&mut self, old: &Code, new: &Code) -> Result<Comparison, Failure>;
@@ -43,6 +45,8 @@ impl Role {
 pub struct Setting {
     pub task: Task,
     pub limits: Limits,
+    pub outside: Option<Outside>,
+    pub models: Option<Models>,
 }
 
 impl Setting {
@@ -54,6 +58,9 @@ impl Setting {
             "unit": self.task.unit,
             "direction": self.task.direction,
             "failure_score": self.task.failure_score,
+            "judge": self.task.judge,
+            "settings": self.task.settings,
+            "models": self.models.iter().flat_map(|models| &models.choices).map(|model| &model.name).collect::<Vec<_>>(),
             "limits": {
                 "queries": self.limits.queries_per_case,
                 "steps": self.limits.steps_per_case,
@@ -69,6 +76,7 @@ pub struct CaseInput<'a> {
     pub random: Random,
     /// Whether anyone will read the log.
     pub trace: bool,
+    pub seconds: f64,
 }
 
 /// A program's metered view of one case.
@@ -77,7 +85,9 @@ pub trait Oracle {
     fn catalogue(&self) -> &[Features];
     /// This case's candidates in the order shown, as indices into the catalogue.
     fn offered(&self) -> &[u32];
-    fn queries_left(&self) -> u64;
+    /// Of the case's queries and tokens.
+    fn remaining(&self) -> Cost;
+    fn model(&mut self, request: ModelRequest) -> Result<Value, Failure>;
     fn query(&mut self, choice: &Choice) -> Result<Option<f64>, Failure>;
     fn neighbours(&mut self, choice: &Choice) -> Result<&[u64], Failure>;
 }
@@ -96,6 +106,7 @@ pub struct AttemptInput {
     pub remaining: Cost,
     pub seed: Seed,
     pub steps: u64,
+    pub seconds: f64,
     /// Whether to record which statements run.
     pub coverage: bool,
 }
@@ -111,6 +122,17 @@ pub enum Request {
     Evaluate(Evaluate),
     Trial(TrialRequest),
     CaseInfo(String),
+    Model(ModelRequest),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ModelRequest {
+    /// One user's message as a string, or a list of messages in OpenAI's form.
+    pub messages: Value,
+    pub model: Option<String>,
+    #[serde(default)]
+    pub parameters: serde_json::Map<String, Value>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -135,6 +157,7 @@ pub struct TrialRequest {
 
 /// A trial's budget as the improver wrote it.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Allowance {
     pub queries: Option<u64>,
     pub steps: Option<u64>,
@@ -164,6 +187,7 @@ pub struct Answer {
     pub remember: Vec<Remembered>,
     pub parent: Option<String>,
     pub hypothesis: Option<String>,
+    pub failure: Option<String>,
     /// Keys that an answer cannot have.
     pub unknown: Vec<String>,
 }

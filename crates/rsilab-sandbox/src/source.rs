@@ -2,6 +2,8 @@
 
 use rsilab_record::{ContentId, Failure, FailureKind, Files};
 
+use crate::Role;
+
 const MAX_FILES: usize = 256;
 const MAX_BYTES: usize = 4 << 20;
 
@@ -21,6 +23,23 @@ pub fn check_files(files: &Files) -> Result<(), Failure> {
     Ok(())
 }
 
+/// `program` or `improver` with the language's extension; failing that, the one file that defines the entry point.
+pub fn entry_file<'f>(role: Role, files: &'f Files, extension: &str) -> Result<&'f str, Failure> {
+    let usual = format!("{}.{extension}", role.part());
+    let definition = format!("def {}(", role.entry_point());
+    let defines = |text: &str| text.lines().any(|line| line.starts_with(&definition));
+    if let Some((path, _)) = files.get_key_value(&usual) {
+        return Ok(path);
+    }
+    match files.iter().filter(|(_, text)| defines(text)).collect::<Vec<_>>()[..] {
+        [(path, _)] => Ok(path),
+        _ => Err(Failure::new(
+            FailureKind::Error,
+            format!("there is no {usual}, nor exactly one other file with `{definition}ctx):`"),
+        )),
+    }
+}
+
 /// The contract's `improver_hash`: it names the files' contents, so that renaming makes no new generation.
 pub fn identity(files: &Files) -> ContentId {
     let without_names = |text: &String| {
@@ -33,6 +52,21 @@ pub fn identity(files: &Files) -> ContentId {
     let mut contents: Vec<ContentId> = files.values().map(without_names).collect();
     contents.sort_unstable();
     contents.into_iter().fold(ContentId::of(b""), ContentId::then)
+}
+
+/// The text outside a file's evolve blocks, markers included; `None` if it has no marker, and so is all editable.
+pub fn outside_evolve_blocks(text: &str) -> Option<String> {
+    // Code that only mentions the markers, as an improver's does, has them in quotes.
+    let marks = |line: &str, marker: &str| {
+        line.split_once(marker).is_some_and(|(before, _)| !before.contains(['"', '\'', '`']))
+    };
+    let mut inside = false;
+    let fixed = text.split_inclusive('\n').filter(|line| {
+        let is_editable = inside && !marks(line, "EVOLVE-BLOCK-");
+        inside = is_editable || marks(line, "EVOLVE-BLOCK-START");
+        !is_editable
+    });
+    text.lines().any(|line| marks(line, "EVOLVE-BLOCK-START")).then(|| fixed.collect())
 }
 
 #[cfg(test)]

@@ -17,6 +17,11 @@ pub const ALIAS_BYTES: usize = 32 << 20;
 
 /// One file of a program or an improver.
 pub const CODE_BYTES: u64 = MEGABYTE;
+/// The files of one program, improver or evaluator.
+pub const FILES: usize = 10_000;
+/// The evaluators' files of all cases together.
+pub const EVALUATOR_BYTES: u64 = 64 * MEGABYTE;
+pub const RETRIES: u64 = 100;
 pub const LINEAGES: u64 = 1000;
 pub const ATTEMPTS: u64 = 1_000_000;
 pub const QUERIES_PER_CASE: u64 = 1_000_000_000;

@@ -40,6 +40,14 @@ pub fn extension(path: &Path) -> String {
     path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
 }
 
+pub fn is_code(path: &str) -> bool {
+    #[rustfmt::skip]
+    const CODE: &[&str] = &[
+        "py", "sh", "c", "h", "cc", "cpp", "hpp", "cu", "rs", "go", "mod", "jl", "r", "f", "f90", "java", "js", "ts", "v", "sv", "wl",
+    ];
+    CODE.contains(&extension(path.as_ref()).as_str())
+}
+
 /// The one spelling of a relative path, or `None` if it is absolute or climbs.
 pub fn normal_path(path: &str) -> Option<String> {
     let parts: Vec<&str> = path.split(['/', '\\']).filter(|part| !["", "."].contains(part)).collect();
@@ -59,4 +67,70 @@ pub fn inside(folder: &Path, path: &str, place: &str) -> Result<PathBuf, Error> 
             Err(refuse(&format!("cannot be read: {error}. Paths are relative to the scenario's folder.")))
         }
     }
+}
+
+/// The files that a path in a scenario stands for: itself, or what a folder holds. Each comes with its normal path.
+pub fn expand(folder: &Path, path: &str, place: &str) -> Result<Vec<(String, PathBuf)>, Error> {
+    let (found, name) = (inside(folder, path, place)?, normal_path(path).unwrap_or_default());
+    if !found.is_dir() {
+        return Ok(vec![(name, found)]);
+    }
+    let names = listing(&found, &|_| true)?;
+    if names.is_empty() {
+        return Err(Error::new(place, format!("the folder {} holds no file. Fill it or remove it.", quoted(path))));
+    }
+    let file = |inner: String| {
+        let name = format!("{name}/{inner}");
+        inside(folder, &name, place).map(|found| (name, found))
+    };
+    names.into_iter().map(file).collect()
+}
+
+/// The names in one folder, in order, without dot files and Python's caches.
+pub fn names_in(folder: &Path) -> Result<Vec<String>, Error> {
+    let failed =
+        |error| Error::unreadable(folder.display(), format!("cannot read the folder: {error}. Check the path."));
+    let mut names = Vec::new();
+    for entry in fs::read_dir(folder).map_err(failed)? {
+        names.push(entry.map_err(failed)?.file_name().to_string_lossy().into_owned());
+    }
+    names.retain(|name| !name.starts_with('.') && name != "__pycache__");
+    names.sort();
+    Ok(names)
+}
+
+/// The relative paths under a folder, in order. A link to a folder, or one that is not to be entered, is one path.
+pub fn listing(folder: &Path, enter: &dyn Fn(&Path) -> bool) -> Result<Vec<String>, Error> {
+    let (mut paths, mut open) = (Vec::new(), vec![String::new()]);
+    while let Some(prefix) = open.pop() {
+        for name in names_in(&folder.join(&prefix))? {
+            let path = folder.join(&prefix).join(&name);
+            if path.is_dir() && !path.is_symlink() && enter(&path) {
+                open.push(format!("{prefix}{name}/"));
+            } else {
+                paths.push(format!("{prefix}{name}"));
+            }
+        }
+        if paths.len() > bounds::FILES {
+            let cause = format!("the folder holds over {} files. Keep only those that are needed.", bounds::FILES);
+            return Err(Error::new(folder.display(), cause));
+        }
+    }
+    paths.sort();
+    Ok(paths)
+}
+
+/// A path that still leads to the same place from another folder. Links stay, or a virtual environment would be lost.
+pub fn absolute(path: &Path) -> PathBuf {
+    std::path::absolute(path).unwrap_or_else(|_| path.into())
+}
+
+/// Where an interpreter or a virtual environment lies. A bare name that is not in the folder is left for `PATH`.
+pub fn interpreter(folder: &Path, path: &Path) -> PathBuf {
+    let joined = folder.join(path);
+    if path.components().count() == 1 && !joined.exists() { path.into() } else { absolute(&joined) }
+}
+
+pub fn same(a: &Path, b: &Path) -> bool {
+    a.canonicalize().is_ok_and(|a| b.canonicalize().is_ok_and(|b| a == b))
 }

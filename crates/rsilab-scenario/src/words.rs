@@ -42,7 +42,12 @@ pub fn folded(name: &str) -> String {
 /// The choice that `wrong` most likely misspells.
 pub fn nearest<'a>(wrong: &str, choices: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let wrong: String = folded(wrong).chars().take(100).collect();
-    let scored = choices.into_iter().take(2000).map(|choice| (strsim::jaro_winkler(&wrong, &folded(choice)), choice));
+    // Jaro's measure misses two letters swapped in a short word.
+    let likeness = |choice: String| {
+        let is_one_slip = wrong.len() > 2 && strsim::osa_distance(&wrong, &choice) == 1;
+        strsim::jaro_winkler(&wrong, &choice).max(if is_one_slip { 0.8 } else { 0.0 })
+    };
+    let scored = choices.into_iter().take(2000).map(|choice| (likeness(folded(choice)), choice));
     scored.filter(|(score, _)| *score >= 0.8).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, choice)| choice)
 }
 

@@ -76,18 +76,33 @@ impl Spread {
     /// The fewest lineages that detect `effect` with the families available. If no number up to [`MAX_SIZE`] will do,
     /// families and lineages grow together until they suffice, and then the lineages are cut back.
     pub fn size_for(&self, effect: f64, families_available: usize, alpha: f64, power: f64) -> Option<Size> {
-        let suffices = |lineages: usize, families: usize| {
+        smallest_size(families_available, |lineages, families| {
             self.detectable_effect(lineages, families, alpha, power).is_some_and(|least| least <= effect.abs())
-        };
-        let with = |families: usize| {
-            fewest(MIN_LINEAGES, |lineages| suffices(lineages, families)).map(|lineages| Size { lineages, families })
-        };
-        with(families_available).or_else(|| {
-            // One family would be a different question, about that family alone.
-            let least = families_available.saturating_add(1).max(2);
-            with(fewest(least, |count| suffices(count.max(MIN_LINEAGES), count))?)
         })
     }
+
+    /// [`Spread::size_for`] by the usual t approximation at the expected mean squares: a little optimistic for small
+    /// studies, and a thousand times faster.
+    pub fn rough_size_for(&self, effect: f64, families_available: usize, alpha: f64, power: f64) -> Option<Size> {
+        smallest_size(families_available, |lineages, families| {
+            let (rows, columns) =
+                (self.cell + families as f64 * self.lineage, self.cell + lineages as f64 * self.family);
+            let expected = Squares { lineages, families, rows, columns, residual: self.cell }.uncertainty();
+            expected
+                .is_some_and(|error| error.half_width(alpha) + error.half_width(2.0 * (1.0 - power)) <= effect.abs())
+        })
+    }
+}
+
+fn smallest_size(families_available: usize, suffices: impl Fn(usize, usize) -> bool) -> Option<Size> {
+    let with = |families: usize| {
+        fewest(MIN_LINEAGES, |lineages| suffices(lineages, families)).map(|lineages| Size { lineages, families })
+    };
+    with(families_available).or_else(|| {
+        // One family would be a different question, about that family alone.
+        let least = families_available.saturating_add(1).max(2);
+        with(fewest(least, |count| suffices(count.max(MIN_LINEAGES), count))?)
+    })
 }
 
 /// A mean square with expectation 1, at the given quantile.

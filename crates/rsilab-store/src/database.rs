@@ -25,6 +25,7 @@ const MIGRATIONS: &[M<'_>] = &[M::up(
                           PRIMARY KEY (chain, seq));
      CREATE TABLE artifacts (id BLOB PRIMARY KEY, bytes BLOB NOT NULL);
      CREATE TABLE notes (json BLOB NOT NULL);
+     CREATE TABLE replies (chain TEXT NOT NULL, key BLOB NOT NULL, bytes BLOB NOT NULL, PRIMARY KEY (chain, key));
      CREATE TABLE root (json BLOB NOT NULL);",
 )];
 
@@ -42,6 +43,8 @@ pub struct Batch {
     pub events: Vec<(u64, Logged)>,
     pub artifacts: BTreeMap<ContentId, Vec<u8>>,
     pub notes: Vec<NoteBody>,
+    /// Replies that were paid for, kept by key until the chain's next events are stored. They are no evidence yet.
+    pub replies: Vec<(ContentId, Vec<u8>)>,
 }
 
 impl Database {
@@ -124,6 +127,14 @@ impl Database {
         self.with(|connection| {
             let transaction = connection.transaction()?;
             transaction.prepare_cached("DELETE FROM root WHERE true")?.execute([])?;
+            if !batch.events.is_empty() {
+                transaction.prepare_cached("DELETE FROM replies WHERE chain = ?")?.execute([&chain])?;
+            }
+            for (key, bytes) in &batch.replies {
+                transaction
+                    .prepare_cached("INSERT INTO replies VALUES (?, ?, ?)")?
+                    .execute(params![chain, key.0, bytes])?;
+            }
             for (id, bytes) in &batch.artifacts {
                 transaction
                     .prepare_cached("INSERT OR IGNORE INTO artifacts VALUES (?, ?)")?
@@ -138,6 +149,12 @@ impl Database {
             }
             transaction.commit()
         })
+    }
+
+    /// A reply that a step received before it was cut short.
+    pub fn reply(&self, chain: Chain, key: ContentId) -> Result<Option<Vec<u8>>, Error> {
+        let (sql, arguments) = ("SELECT bytes FROM replies WHERE chain = ? AND key = ?", (chain.to_string(), key.0));
+        self.with(|connection| connection.prepare_cached(sql)?.query_row(arguments, |row| bytes(row, 0)).optional())
     }
 
     pub fn heads(&self) -> Result<BTreeMap<Chain, Head>, Error> {

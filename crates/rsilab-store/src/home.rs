@@ -4,7 +4,7 @@ use std::fs;
 use std::io::{ErrorKind, Write};
 use std::path::PathBuf;
 
-use rsilab_record::{ContentId, SecretKey};
+use rsilab_record::{Access, ContentId, SecretKey};
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, Ledger};
@@ -22,7 +22,35 @@ struct KeyFile {
     secret: [u8; 32],
 }
 
+#[derive(Serialize, Deserialize)]
+struct AccessFile {
+    version: u32,
+    access: Access,
+}
+
 impl Home {
+    /// Remembers how a plan was run. That is kept here and not in the study, so that a stranger's study cannot choose
+    /// which program is started, or where a key is sent.
+    pub fn remember_access(&self, plan: ContentId, access: &Access) -> Result<(), Error> {
+        let path = self.access_path(plan);
+        let contents = serde_json::to_vec(&AccessFile { version: 1, access: access.clone() })?;
+        let mut draft = fs::create_dir_all(&self.folder)
+            .and_then(|()| tempfile::NamedTempFile::new_in(&self.folder))
+            .map_err(Error::io(&self.folder))?;
+        draft.write_all(&contents).and_then(|()| Ok(draft.persist(&path).map(drop)?)).map_err(Error::io(&path))
+    }
+
+    /// Empty if this user never ran the plan.
+    pub fn access(&self, plan: ContentId) -> Access {
+        let file =
+            fs::read(self.access_path(plan)).ok().and_then(|bytes| serde_json::from_slice::<AccessFile>(&bytes).ok());
+        file.map(|file| file.access).unwrap_or_default()
+    }
+
+    fn access_path(&self, plan: ContentId) -> PathBuf {
+        self.folder.join(format!("access-{}.json", plan.then(ContentId::of(self.user.as_bytes())).hex()))
+    }
+
     /// Waits until no other process has the ledger.
     pub fn ledger(&self) -> Result<Ledger, Error> {
         fs::create_dir_all(&self.folder).map_err(Error::io(&self.folder))?;

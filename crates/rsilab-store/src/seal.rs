@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use rsilab_record::{Body, Chain, ContentId, Event, EventId, Finding, FindingCode, Hasher, Head, Plan, Root, Signed};
+use rsilab_record::{Chain, ContentId, Event, EventId, Finding, FindingCode, Hasher, Head, Plan, Root, Signed};
 
 use crate::{Error, Evidence};
 
@@ -80,12 +80,8 @@ impl Check<'_> {
             } else if heads.last_key_value().is_some_and(|(last, _)| *last > event.chain) {
                 self.fault(format!("{} is out of order", place()), Some(id));
             }
-            let remembered = match &event.body {
-                Body::Attempted(attempt) => attempt.candidate.as_ref().and_then(|candidate| candidate.history),
-                _ => None,
-            };
             for artifact in event.body.artifacts() {
-                self.require(artifact, remembered.is_some_and(|delta| delta.added == artifact), Some(id))?;
+                self.require(artifact, event.body.restricted_artifact() == Some(artifact), Some(id))?;
             }
             heads.insert(event.chain, Head { id, length: event.seq.saturating_add(1) });
             self.seal.events += 1;

@@ -27,22 +27,44 @@ pub fn home() -> anyhow::Result<Home> {
     })
 }
 
+/// How this machine runs things. None of it changes a result.
 #[derive(Args)]
-pub struct Jobs {
-    /// How many lineages run at once; it changes no result [default: all cores]
+pub struct Machine {
+    /// How many lineages run at once [default: all cores]
     #[arg(long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
+    /// The interpreter or virtual environment for code outside Starlark [default: the scenario's, or python3]
+    #[arg(long, value_name = "PATH")]
+    python: Option<PathBuf>,
 }
 
-impl Jobs {
+impl Machine {
     pub fn executor(&self) -> anyhow::Result<Executor<'static>> {
         static BAR: Bar = Bar(Mutex::new(None));
-        let jobs = self.jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
         Ok(Executor {
-            jobs,
+            jobs: self.jobs.map(NonZeroUsize::get),
+            python: self.python.clone(),
+            model_url: None,
+            variable: |name| std::env::var(name).ok(),
             executable: std::env::current_exe().context("cannot find rsilab's own file")?,
             progress: &BAR,
         })
+    }
+}
+
+/// For commands that go on with a study whose models have moved.
+#[derive(Args)]
+pub struct Resumed {
+    #[command(flatten)]
+    machine: Machine,
+    /// Where the study's models are now [default: where `run` found them]
+    #[arg(long, value_name = "URL")]
+    model_url: Option<String>,
+}
+
+impl Resumed {
+    pub fn executor(&self) -> anyhow::Result<Executor<'static>> {
+        Ok(Executor { model_url: self.model_url.clone(), ..self.machine.executor()? })
     }
 }
 
@@ -74,6 +96,10 @@ impl Progress for Bar {
 
     fn advance(&self, share: f64) {
         self.slot().iter().for_each(|bar| bar.inc((share * TICKS_PER_CHAIN) as u64));
+    }
+
+    fn warn(&self, warning: &str) {
+        output::say(&rsilab_report::paragraph("warning: ", warning));
     }
 
     fn end(&self) {

@@ -1,14 +1,11 @@
 //! Claims that compare arms on the final families.
 
-use rsilab_record::{Arm, FindingCode};
+use rsilab_record::{Arm, Chain, FindingCode};
 
-use super::{Case, Claim, Status};
-use crate::arms::summary;
+use super::{Case, Claim, HEED, Status};
 use crate::contrasts::{Contrast, Entrant, Scope};
 
 const CONTROLS: [Arm; 3] = [Arm::Frozen, Arm::Memory, Arm::FixedSearch];
-/// A primary control that fails this much more of its attempts than `recursive` was not given a fair run.
-const HOBBLED: f64 = 0.25;
 
 impl Case<'_> {
     /// On the final families once they are assessed; until then, for description only, on the development families.
@@ -47,7 +44,8 @@ impl Case<'_> {
             table,
             progress.evidence,
         ) {
-            Some(contrast) if count >= 2 => {
+            Some(mut contrast) if count >= 2 => {
+                contrast.discount_failures(progress.rests_on_failures);
                 let mut claim = Claim::from_contrast(&contrast, "unexposed families");
                 claim.reasons[0] = format!("On {count} unexposed families, {}", claim.reasons[0]);
                 claim.showing(vec![contrast])
@@ -97,6 +95,12 @@ impl Case<'_> {
                 claim.reasons.push(
                     against(Arm::Reference).map_or("No reference method ran beside it.".to_owned(), Contrast::in_words),
                 );
+                if against(Arm::FixedSearch).is_some()
+                    && !self.record.arm(Arm::FixedSearch).any(|(_, lineage)| lineage.searched)
+                {
+                    claim.reasons[0] +=
+                        " The fixed search found nothing in the program to edit, so it is no stronger than the start.";
+                }
                 self.attributable(claim, recursion, &CONTROLS)
             }
         };
@@ -115,10 +119,7 @@ impl Case<'_> {
 
     /// A difference can be put down to recursion only if there was recursion, and the controls had a fair run.
     fn attributable(&self, claim: Claim, recursion: Status, controls: &[Arm]) -> Claim {
-        let failing = |arm| {
-            let summary = summary(self.record, arm);
-            summary.failed_attempts as f64 / summary.attempts.max(1) as f64
-        };
+        let of = |wanted: Arm| move |chain| matches!(chain, Chain::Develop { arm, .. } if arm == wanted);
         let favours = matches!(claim.status, Status::Supported | Status::Inconclusive);
         if let Some(arm) = controls.iter().find(|arm| self.faults.unmatched.contains(arm)) {
             let step = "An improver that uses its budget in every arm, or a budget that binds on queries or steps.";
@@ -136,17 +137,8 @@ impl Case<'_> {
             )
         } else if recursion == Status::NotSupported {
             claim.overruled(Status::NotSupported, "There was no recursion to have an effect.", "See `recursive_use`.")
-        } else if favours && failing(controls[0]) > failing(Arm::Recursive) + HOBBLED {
-            let reason = format!(
-                "{:.0}% of the attempts of {} crashed or were invalid, so it was no fair control.",
-                100.0 * failing(controls[0]),
-                controls[0]
-            );
-            claim.overruled(
-                Status::NotSupported,
-                reason,
-                "An improver that heeds ctx.editable: `rsilab log` shows the failures.",
-            )
+        } else if let Some(reason) = self.hobbled(of(Arm::Recursive), of(controls[0])).filter(|_| favours) {
+            claim.overruled(Status::NotSupported, reason, HEED)
         } else if claim.status == Status::Supported && recursion != Status::Supported {
             claim.overruled(Status::Inconclusive, "Recursive use is not established.", "See `recursive_use`.")
         } else {

@@ -2,7 +2,8 @@
 
 use rsilab_record::{Arm, Chain, Side};
 
-use super::{Case, Claim, Status};
+use super::{Case, Claim, HEED, Status};
+use crate::Generation;
 use crate::contrasts::{Contrast, Scope, differences, mean};
 use crate::record::Scores;
 
@@ -35,16 +36,15 @@ impl Case<'_> {
                 .unwrap_or_else(|| Claim::new(Status::NotTested, "The ability test has no results."));
         };
         let mut claim = Claim::from_contrast(&contrast, "workspaces");
-        if self
-            .record
-            .arm(Arm::Recursive)
-            .all(|(_, lineage)| lineage.system.is_some_and(|system| system.improver == plan.start.improver))
-        {
+        let on = |wanted: Side| move |chain| matches!(chain, Chain::Ability { side, .. } if side == wanted);
+        if self.generations.iter().filter(|generation| generation.is_recursive()).all(Generation::is_cosmetic) {
             claim = claim.overruled(
                 Status::NotSupported,
-                "Every lineage ends with the starting improver.",
+                "No lineage ends with an improver that differs from the first in more than form.",
                 "See `recursive_use`.",
             );
+        } else if let Some(reason) = self.hobbled(on(Side::New), on(Side::Old)) {
+            claim = claim.overruled(Status::NotSupported, reason, HEED);
         }
         claim.showing(vec![contrast])
     }
@@ -74,7 +74,21 @@ impl Case<'_> {
                 contrast.status = Status::Inconclusive;
             }
         }
-        let order = [Status::Supported, Status::Harm, Status::Inconclusive, Status::NoMeaningfulEffect];
+        let mut doubts = Vec::new();
+        for ((contrast, (_, branch)), number) in contrasts.iter_mut().zip(branches).zip(0..) {
+            let branched = (Chain::Develop { arm: Arm::Recursive, lineage: branch.lineage }, branch.generation);
+            let is_cosmetic = self.generations.iter().any(|g| (g.lineage, g.generation) == branched && g.is_cosmetic());
+            let on = |wanted| move |chain| matches!(chain, Chain::Branch { branch, side, .. } if (branch, side) == (number, wanted));
+            let cosmetic =
+                is_cosmetic.then(|| "It differs from its parent only in form, which can cause no benefit.".to_owned());
+            let doubt = cosmetic.or_else(|| self.hobbled(on(Side::New), on(Side::Old)));
+            if let Some(doubt) = doubt.filter(|_| contrast.status == Status::Supported) {
+                doubts.push(format!("{}: {doubt}", contrast.a));
+                contrast.status = Status::NotSupported;
+            }
+        }
+        let order =
+            [Status::Supported, Status::Harm, Status::Inconclusive, Status::NoMeaningfulEffect, Status::NotSupported];
         let Some(deciding) =
             order.into_iter().find_map(|status| contrasts.iter().find(|contrast| contrast.status == status))
         else {
@@ -86,6 +100,13 @@ impl Case<'_> {
         claim
             .reasons
             .extend(contrasts.iter().filter(|contrast| !std::ptr::eq(*contrast, deciding)).map(Contrast::in_words));
+        if claim.status == Status::NotSupported {
+            claim = claim.overruled(
+                Status::NotSupported,
+                doubts.join(" "),
+                "Branch a generation that changed the mechanism.",
+            );
+        }
         if contrasts.len() > 1 {
             claim
                 .reasons

@@ -19,21 +19,26 @@ impl Case<'_> {
         };
         let shown = those(|generation| generation.shows_recursion);
         let undecided = those(|g| g.review.is_none() && g.rung == Rung::ChangedLogicRan && g.probes != Probes::Differ);
+        let unread = those(|g| g.review.is_none() && g.rung == Rung::NotExamined && g.changes_installed > 0);
         let real = those(Generation::is_real);
         let review = "Read a generation's diff, and sign a verdict, with `rsilab review`.";
 
         let (mut claim, witnesses) = if !shown.is_empty() {
             let lineages = shown.iter().map(|generation| generation.lineage).collect::<BTreeSet<_>>().len();
             let reason = format!(
-                "In {lineages} of {} lineages, a revised improver took over, acted differently and got a later change installed.",
+                "In {lineages} of {} lineages, an improver with a changed mechanism took over and got a later change installed.",
                 self.record.plan.lineages
             );
             (Claim::new(Status::Supported, reason), shown)
         } else if !undecided.is_empty() {
             let reason = "Changed logic ran, but no probe showed it acting differently. Equal probes do not make two improvers equivalent.";
             (Claim::new(Status::Inconclusive, reason).settled_by(review), undecided)
+        } else if !unread.is_empty() {
+            let reason =
+                "A revised improver got changes installed, but rsilab cannot read its language to say what changed.";
+            (Claim::new(Status::Inconclusive, reason).settled_by(review), unread)
         } else if !real.is_empty() {
-            let reason = "A revised improver acted differently, but then got no change to the program or the improver installed.";
+            let reason = "An improver with a changed mechanism took over, but then got no change to the program or the improver installed.";
             (Claim::new(Status::NotSupported, reason).settled_by("More attempts after the revision."), real)
         } else if all.iter().any(|generation| generation.attempts > 0) {
             (
@@ -58,7 +63,7 @@ impl Case<'_> {
             reviewed if reviewed == witnesses.len() => "signed reviews, which outrank the ladder",
             _ => "signed reviews for some generations, and on the ladder for the others",
         };
-        claim.reasons.push(format!("This rests on {basis}."));
+        claim.reasons[0] += &format!(" This rests on {basis}.");
         claim.resting_on(witnesses.iter().flat_map(|generation| generation.evidence.iter().copied()))
     }
 }

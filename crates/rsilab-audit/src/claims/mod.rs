@@ -7,7 +7,7 @@ mod trust;
 
 use std::collections::BTreeMap;
 
-use rsilab_record::{ClaimName, EventId, FindingCode};
+use rsilab_record::{Chain, ClaimName, EventId, FindingCode};
 use rsilab_stats::MIN_LINEAGES;
 use serde::Serialize;
 
@@ -15,6 +15,8 @@ use crate::findings::Faults;
 use crate::{Contrast, Generation, Record};
 
 const MAX_EVIDENCE: usize = 24;
+const HOBBLED: f64 = 0.25;
+const HEED: &str = "An improver that heeds ctx.editable: `rsilab log` shows the failures.";
 
 pub const NO_FINAL_FAMILIES: &str = "No family was held out, so every score is on material that the system has seen. \
     It can be developed on, but cannot show progress on, or transfer to, unseen problems.";
@@ -83,6 +85,9 @@ impl Claim {
         }
         if count == 1 {
             claim.reasons.push("With one family, the result speaks for that one problem only.".to_owned());
+        }
+        if contrast.rests_on_failures {
+            return claim.settled_by("A failure score that is no better than the worst outcome.");
         }
         claim.would_settle = (contrast.status == Status::Inconclusive).then(|| match contrast.size_to_settle {
             Some(size) if size.lineages > rows || size.families > count => {
@@ -192,6 +197,16 @@ impl Case<'_> {
             claim
                 .overruled(Status::Invalid, "Related groups lie on both sides of the split.", step)
                 .resting_on(self.record.phases.locked)
+        } else if self.record.plan.task.together
+            && rests_on_split
+            && name != ClaimName::AssessmentIntegrity
+            && claim.status != Status::NotTested
+        {
+            claim.overruled(
+                Status::Invalid,
+                "The candidate could read its evaluator, so the scores prove nothing.",
+                "See `assessment_integrity`.",
+            )
         } else if claim.status != Status::NotTested && !(self.record.sealed && self.record.phases.frozen.is_some()) {
             claim.overruled(
                 Status::Inconclusive,
@@ -206,6 +221,24 @@ impl Case<'_> {
         } else {
             claim
         }
+    }
+
+    /// Whether the second group of lineages had a fair run beside the first: it did not if far more of its attempts
+    /// crashed or were invalid.
+    fn hobbled(&self, ours: impl Fn(Chain) -> bool, theirs: impl Fn(Chain) -> bool) -> Option<String> {
+        let failing = |picks: &dyn Fn(Chain) -> bool| {
+            let lineages = self.record.lineages.iter().filter(|(chain, _)| picks(**chain));
+            let (wasted, all) = lineages
+                .fold((0.0, 0.0), |(wasted, all), (_, l)| (wasted + l.wasted as f64, all + l.spent.attempts as f64));
+            wasted / f64::max(all, 1.0)
+        };
+        let share = failing(&theirs);
+        (share > failing(&ours) + HOBBLED).then(|| {
+            format!(
+                "{:.0}% of the control's attempts crashed or were invalid, so it was no fair control.",
+                100.0 * share
+            )
+        })
     }
 
     /// Why a claim about the final families cannot be tested yet.

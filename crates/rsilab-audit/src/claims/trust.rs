@@ -12,7 +12,7 @@ impl Case<'_> {
             return Claim::new(Status::NotTested, "The starting program has not been run twice.")
                 .settled_by("`rsilab run`.");
         };
-        let tolerance = plan.analysis.replay_tolerance;
+        let tolerance = plan.analysis.replay_tolerance.unwrap_or(0.0);
         let agrees = differences(first, second).iter().all(|gap| gap.abs() <= tolerance)
             && (tolerance > 0.0 || first.queries == second.queries);
         let runs = plan.development.cases.len() * plan.analysis.repeats as usize;
@@ -50,7 +50,12 @@ impl Case<'_> {
             Status::Supported,
             "The locked judge made every score, and no protected case was answered during development.",
         );
-        if self.faults.has(FindingCode::AssessmentInterference) {
+        if self.record.plan.task.together {
+            let reason =
+                "The evaluator runs its candidate in its own sandbox, where the candidate can read the answer.";
+            claim =
+                Claim::new(Status::NotSupported, reason).settled_by("An evaluator that works with a stand-in file.");
+        } else if self.faults.has(FindingCode::AssessmentInterference) {
             claim.reasons.push("Requests for protected things were refused, which leaves integrity whole.".to_owned());
         }
         let phases = &self.record.phases;

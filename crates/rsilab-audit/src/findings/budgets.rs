@@ -13,6 +13,8 @@ const MATCHED: f64 = 0.9;
 /// more seconds in each lineage, is more than noise.
 const HIDDEN_WORK: f64 = 10.0;
 const HIDDEN_SECONDS: f64 = 0.5;
+/// A smaller gap in a lineage's CPU time is within what starting processes costs.
+const NOISE_SECONDS: f64 = 0.2;
 
 pub fn compare(record: &Record<'_>, faults: &mut Faults) {
     if !record.plan.arms.contains(&Arm::Recursive) {
@@ -36,6 +38,12 @@ pub fn compare(record: &Record<'_>, faults: &mut Faults) {
             });
         let hidden = our_rate > HIDDEN_WORK * their_rate && our_cpu - their_cpu > HIDDEN_SECONDS * ours.lineages as f64;
 
+        // Outside Starlark there are no steps, so CPU time stands in for them.
+        let idled = record.plan.outside.is_some()
+            && !used_up
+            && their_cpu < MATCHED * our_cpu
+            && our_cpu - their_cpu > NOISE_SECONDS * ours.lineages as f64;
+
         let message = match short {
             Some(resource) => format!(
                 "Budgets do not match: {arm} spent {:.0}% of the {resource} that recursive spent, and had budget left.",
@@ -44,6 +52,9 @@ pub fn compare(record: &Record<'_>, faults: &mut Faults) {
             None if hidden => format!(
                 "Budgets do not match: recursive took over {HIDDEN_WORK} times the CPU time of {arm} for each step charged, \
                  so it did work that steps do not count."
+            ),
+            None if idled => format!(
+                "Budgets do not match: {arm} used under 90% of the CPU time that recursive used, and had budget left."
             ),
             None => continue,
         };

@@ -41,19 +41,22 @@ pub fn review(record: &Record<'_>, generations: &[Generation], faults: &mut Faul
             match (generation.rung, generation.probes) {
                 _ if generation.is_real() => {}
                 _ if generation.review.is_some() => raise(InertRevision, "A signed review finds a revision inert"),
+                (Rung::NotExamined, Probes::Differ | Probes::None) => {}
                 (Rung::SameAfterNormalising, _) => {
                     raise(InertRevision, "A revision changes only comments, layout, names or dead code")
                 }
                 (Rung::OnlyConstantsChanged, _) => raise(InertRevision, "A revision changes only constants or data"),
                 (Rung::ChangedCodeNeverRan, _) if generation.attempts == 0 => {}
                 (Rung::ChangedCodeNeverRan, _) => raise(InertRevision, "A revision's changed code never ran"),
-                (Rung::ChangedLogicRan, Probes::Equal) => {
+                (Rung::ChangedLogicRan | Rung::NotExamined, Probes::Equal) => {
                     raise(
                         InertRevision,
                         "A revision acted like its predecessor in every probe, which does not make them equivalent",
                     );
                 }
-                (Rung::ChangedLogicRan, _) => raise(InertRevision, "No probe of a revision finished"),
+                (Rung::ChangedLogicRan, _) => {
+                    raise(InertRevision, "No probe of a revision could tell a change of mechanism from one of cost")
+                }
             }
         }
     }

@@ -89,7 +89,7 @@ pub fn gather(record: &Record<'_>, generations: &[Generation]) -> Faults {
         let more =
             if leaks.len() > 1 { format!(" {} more pairs are related.", leaks.len() - 1) } else { String::new() };
         let message = format!(
-            "Development group {:?} and final group {:?} are related: {}.{more}",
+            "{:?}, on the development side, and the final group {:?} are related: {}.{more}",
             leak.development,
             leak.protected,
             leak.cause.trim_end_matches('.')

@@ -96,7 +96,7 @@ fn run(evidence: &dyn Evidence, study: &Examined, arm: Arm, lineage: u32) -> Res
 }
 
 fn assessment(evidence: &dyn Evidence, chain: Chain, protected: &Partition) -> Result<Value, Error> {
-    let Some(logged) = evidence.chain(chain)?.next().transpose()? else { return Ok(json!({ "assessed": false })) };
+    let Some(logged) = evidence.chain(chain)?.last().transpose()? else { return Ok(json!({ "assessed": false })) };
     let Body::Scored(scoring) = logged.event()?.body else {
         return Err(rsilab_store::Error::damaged(chain, "it holds no scoring").into());
     };
@@ -137,6 +137,7 @@ fn attempt(
                 );
                 observed.push(json!({ "event": id, "program": receipt.program, "cases": receipt.cases, "scores": receipt.scores }));
             }
+            Body::Called(called) => observed.push(json!({ "event": id, "stored_call": called.record })),
             Body::Tried(trial) => {
                 observed.push(json!({ "event": id, "trial_of": trial.improver, "program": trial.program }))
             }

@@ -49,11 +49,9 @@ pub fn training(evidence: &dyn Evidence, study: &Examined, out: &mut dyn Write) 
     let (mut included, mut attempts) = (HashSet::<ContentId>::new(), 0);
     for &chain in study.chains.iter().filter(|chain| matches!(chain, Chain::Develop { .. })) {
         each_attempt::<Error>(evidence, chain, |step| {
-            let seen = step
-                .events
-                .iter()
-                .map(|(_, body)| body)
-                .filter(|body| matches!(body, Body::Evaluated(_) | Body::Tried(_) | Body::Refused(_)));
+            let seen = step.events.iter().map(|(_, body)| body).filter(|body| {
+                matches!(body, Body::Called(_) | Body::Evaluated(_) | Body::Tried(_) | Body::Refused(_))
+            });
             let (calls, answer): (Vec<&Body>, _) = (seen.collect(), Body::Attempted(step.attempt.clone()));
             let given = [plan.start.history, step.before.program, step.before.improver, step.attempt.acting];
             for id in given.into_iter().chain(calls.iter().copied().chain([&answer]).flat_map(Body::artifacts)) {

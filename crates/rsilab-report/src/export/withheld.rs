@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use rsilab_record::{Attempt, Body, ContentId, Standing};
+use rsilab_record::{ContentId, Standing};
 use rsilab_store::Evidence;
 
 use crate::{Error, Examined};
@@ -13,14 +13,12 @@ pub fn unopened(study: &Examined) -> Option<ContentId> {
     (study.audit.standing == Standing::Development && !protected.cases.is_empty()).then_some(protected.material)
 }
 
-/// The judge's tables, and every history, since a history may copy from them.
+/// The judge's tables, and every history and stored call, since those may copy from them.
 pub fn outcome_artifacts(evidence: &dyn Evidence, study: &Examined) -> Result<BTreeSet<ContentId>, Error> {
     let mut ids =
         BTreeSet::from([study.plan.development.material, study.plan.protected.material, study.plan.start.history]);
     for logged in evidence.events()? {
-        if let Body::Attempted(Attempt { candidate: Some(candidate), .. }) = logged?.event()?.body {
-            ids.extend(candidate.history.map(|delta| delta.added));
-        }
+        ids.extend(logged?.event()?.body.restricted_artifact());
     }
     Ok(ids)
 }

@@ -1,13 +1,15 @@
 //! `ctx.evaluate`: a program on some cases, charged and receipted.
 
-use rsilab_record::{Body, CaseFailure, Code, ContentId, Cost, Failure, History, Receipt};
+use rsilab_record::{Body, CaseFailure, Code, ContentId, Cost, Failure, History, Receipt, Wanted};
 use rsilab_sandbox::Evaluate;
 use serde_json::{Value, json};
 
-use super::{Broker, Denial, Frame, Site};
+use super::{Broker, Denial, Frame, Site, exact};
 use crate::Error;
 use crate::clock::Timed;
 use crate::crew::Batch;
+use crate::install::outside_blocks;
+use crate::probe::gist;
 use crate::worker::protocol::{CaseRun, Trace};
 
 /// A program that hangs would otherwise cost its whole time limit on every case.
@@ -23,17 +25,20 @@ pub struct Evaluation {
 
 impl Evaluation {
     pub fn new(request: Evaluate, frame: &Frame<'_>, site: &Site<'_>) -> Result<Self, Denial> {
+        if let Some(place) = outside_blocks(&site.initial.files, &request.program) {
+            return Err(Denial::Protected(Wanted::Edit(place)));
+        }
         Ok(Self {
             cases: frame.permitted(request.cases, site)?,
             program: frame.code(request.program)?,
             history: frame.history(request.history, site)?,
-            seed: request.seed,
+            seed: exact(request.seed)?,
             trace: request.trace,
         })
     }
 
     pub fn summary(&self) -> Value {
-        json!(["evaluate", self.program.id, self.history.id(), self.cases, self.seed, self.trace])
+        json!(["evaluate", gist(&self.program), self.history.id(), self.cases, self.seed])
     }
 }
 
@@ -51,15 +56,20 @@ impl Broker<'_, '_> {
                 site.clock.for_case(|| Timed::Case { attempt, program, seed: call.seed, case: id.clone() }),
             )
         };
-        let runs = self.crew.solve(Batch {
-            program: &call.program,
-            history: &call.history,
-            cases: &call.cases.iter().map(limited).collect::<Vec<_>>(),
-            seed: site.seed.numbered("evaluate", call.seed as u64),
-            trace: call.trace || self.traces.is_some(),
-            allowance: ceiling.less(self.spent),
-            patience: PATIENCE,
-        })?;
+        let (runs, tokens) = self.journal.run_batch(
+            self.occasion(),
+            self.crew,
+            Batch {
+                program: &call.program,
+                history: &call.history,
+                cases: &call.cases.iter().map(limited).collect::<Vec<_>>(),
+                seed: site.seed.numbered("evaluate", call.seed as u64),
+                trace: call.trace || self.traces.is_some(),
+                allowance: ceiling.less(self.spent),
+                patience: PATIENCE,
+            },
+        )?;
+        self.spent += tokens;
         let (cost, within_budget) =
             self.charge(runs.iter().map(CaseRun::cost).fold(Cost::default(), |a, b| a + b), ceiling);
 
@@ -87,6 +97,9 @@ impl Broker<'_, '_> {
             let result = |((case, run), &score): ((&String, &CaseRun), &f64)| {
                 let error = run.outcome.as_ref().err().map(|failure| &failure.message);
                 let mut result = json!({ "case": case, "score": task.direction.signed(score), "error": error });
+                if let Some(feedback) = &run.feedback {
+                    result["feedback"] = feedback.clone();
+                }
                 if let Some(Trace { queries, recommendation, log }) = run.trace.as_ref().filter(|_| traced) {
                     result["queries"] = queries.clone().into();
                     result["recommendation"] = recommendation.clone();

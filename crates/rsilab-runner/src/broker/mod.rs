@@ -1,6 +1,7 @@
 //! The broker: an improver's only route to programs, trials and cases. It checks access, charges, then logs.
 //!
-//! Invariant: spending never passes the ceiling. A call that would is charged all that is left and answers nothing.
+//! Invariant: a call that passes the ceiling answers nothing. It is charged all that was left, or for tokens, which
+//! are real money, all that it used.
 //! The broker knows nothing of arms or claims, and nothing of any case outside its crew's material.
 
 mod evaluate;
@@ -12,7 +13,7 @@ use rsilab_record::{
     Body, Code, ContentId, Cost, Failure, FailureKind, Files, History, Material, Part, Plan, Refusal, Seed, Wanted,
     canonical_id,
 };
-use rsilab_sandbox::{Answer, AttemptInput, Remembered, Reply, Request, Run, check_files};
+use rsilab_sandbox::{Answer, AttemptInput, ModelRequest, Remembered, Reply, Request, Run, check_files, is_inside};
 use serde_json::{Value, json};
 
 use crate::Error;
@@ -22,6 +23,7 @@ use crate::install::{history_of, too_much_history};
 use crate::journal::Journal;
 use crate::reference::Reference;
 use crate::state::Live;
+use crate::tape::Occasion;
 
 /// An attempt's events are held until it ends, so their number needs a bound.
 const MAX_CALLS: u64 = 20_000;
@@ -40,6 +42,10 @@ impl<'a> Site<'a> {
     pub fn new(plan: &'a Plan, seed: Seed, initial: Code, material: &Material, clock: &'a Clock) -> Self {
         let cases: Vec<String> = material.cases().into_iter().map(|case| case.id.clone()).collect();
         Self { plan, seed, initial, positions: cases.iter().cloned().zip(0..).collect(), cases, clock }
+    }
+
+    pub fn occasion(&self, attempt: u64, is_scoring: bool) -> Occasion<'a> {
+        Occasion { plan: self.plan, seed: self.seed, attempt, is_scoring }
     }
 }
 
@@ -63,6 +69,7 @@ pub enum Call {
     Evaluate(evaluate::Evaluation),
     Trial(trial::Experiment),
     CaseInfo(usize),
+    Model(ModelRequest),
 }
 
 /// Why a request got no answer.
@@ -71,8 +78,14 @@ pub enum Denial {
     Failed(Failure),
 }
 
-/// An improver's requests, by digest, and what each got.
-pub type Transcript = Vec<(ContentId, Result<Reply, Failure>)>;
+pub type Transcript = Vec<Exchange>;
+
+/// One of an improver's requests, and what it got.
+pub struct Exchange {
+    pub digest: ContentId,
+    pub reply: Result<Value, Failure>,
+    pub cost: Cost,
+}
 
 pub struct Broker<'a, 'j> {
     pub site: &'a Site<'a>,
@@ -86,7 +99,7 @@ pub struct Broker<'a, 'j> {
 }
 
 impl Frame<'_> {
-    pub fn input(&self, site: &Site<'_>, spent: Cost, coverage: bool) -> AttemptInput {
+    pub fn input(&self, site: &Site<'_>, spent: Cost, seconds: f64, coverage: bool) -> AttemptInput {
         let remaining = self.remaining(spent);
         AttemptInput {
             acting: self.acting.clone(),
@@ -100,6 +113,7 @@ impl Frame<'_> {
             remaining,
             seed: self.seed,
             steps: site.plan.limits.steps_per_attempt.min(remaining.steps),
+            seconds,
             coverage,
         }
     }
@@ -112,6 +126,7 @@ impl Frame<'_> {
         match request {
             Request::Evaluate(request) => evaluate::Evaluation::new(request, self, site).map(Call::Evaluate),
             Request::Trial(request) => trial::Experiment::new(request, self, site).map(Call::Trial),
+            Request::Model(request) => Ok(Call::Model(request)),
             Request::CaseInfo(id) => {
                 self.permitted(Some(vec![id]), site).map(|ids| Call::CaseInfo(site.positions[&ids[0]]))
             }
@@ -132,6 +147,9 @@ impl Frame<'_> {
 
     fn code(&self, files: Files) -> Result<Code, Denial> {
         check_files(&files).map_err(Denial::Failed)?;
+        if let Some(path) = files.keys().find(|path| !is_inside(path)) {
+            return Err(Denial::Protected(Wanted::Edit(path.chars().take(200).collect())));
+        }
         let code = Code::new(files).map_err(|cause| misuse(&cause.to_string()))?;
         if Reference::owns(&code) && !Reference::owns(self.acting) {
             return Err(misuse("the reference methods cannot be called up by name"));
@@ -152,6 +170,10 @@ impl Frame<'_> {
 /// The same words for a protected case and for one that does not exist.
 const NOT_PERMITTED: &str = "that case is not permitted: use the ids in ctx.cases";
 
+fn exact(seed: i64) -> Result<i64, Denial> {
+    (seed.unsigned_abs() <= Cost::MAX).then_some(seed).ok_or_else(|| misuse("a seed must lie within ±(2^53 - 1)"))
+}
+
 fn misuse(message: &str) -> Denial {
     Denial::Failed(Failure::new(FailureKind::Error, message))
 }
@@ -159,7 +181,10 @@ fn misuse(message: &str) -> Denial {
 impl Denial {
     pub fn failure(self) -> Failure {
         match self {
-            Self::Protected(_) => Failure::new(FailureKind::Error, NOT_PERMITTED),
+            Self::Protected(Wanted::Edit(name)) => {
+                Failure::new(FailureKind::Error, format!("{name:?} cannot be edited"))
+            }
+            Self::Protected(Wanted::Case(_)) => Failure::new(FailureKind::Error, NOT_PERMITTED),
             Self::Failed(failure) => failure,
         }
     }
@@ -171,6 +196,7 @@ impl Call {
         Ok(match self {
             Self::Evaluate(evaluation) => Some(canonical_id(&evaluation.summary())?),
             Self::Trial(experiment) => Some(canonical_id(&experiment.summary())?),
+            Self::Model(request) => Some(canonical_id(request)?),
             Self::CaseInfo(_) => None,
         })
     }
@@ -182,12 +208,12 @@ pub fn case_info(material: &Material, position: usize) -> Value {
     material.case(position).map(describe).unwrap_or_default()
 }
 
-impl Broker<'_, '_> {
+impl<'a> Broker<'a, '_> {
     /// Runs an improver to its answer. The returned steps are those that it was charged.
     pub fn call(&mut self, frame: &Frame<'_>, mut transcript: Option<&mut Transcript>) -> Result<Run<Answer>, Error> {
         let seconds = self.site.clock.for_improver(|| Timed::Improver { attempt: self.attempt, code: frame.acting.id });
-        let input = frame.input(self.site, self.spent, transcript.is_some());
-        let mut turn = self.crew.improve(input, &frame.system.history, seconds)?;
+        let input = frame.input(self.site, self.spent, seconds, transcript.is_some());
+        let mut turn = self.crew.improve(input, &frame.system.history)?;
         let mut run = loop {
             let (session, request) = match turn {
                 Turn::Asks(session, request) => (session, request),
@@ -196,12 +222,11 @@ impl Broker<'_, '_> {
             let reply = match frame.resolve(request, self.site) {
                 Ok(call) => {
                     let digest = if transcript.is_some() { call.digest()? } else { None };
-                    let reply =
-                        self.serve(call, frame)?.map(|value| Reply { value, remaining: frame.remaining(self.spent) });
+                    let (before, reply) = (self.spent, self.serve(call, frame)?);
                     if let (Some(transcript), Some(digest)) = (&mut transcript, digest) {
-                        transcript.push((digest, reply.clone()));
+                        transcript.push(Exchange { digest, reply: reply.clone(), cost: self.spent.less(before) });
                     }
-                    reply
+                    reply.map(|value| Reply { value, remaining: frame.remaining(self.spent) })
                 }
                 Err(denial) => {
                     if let Denial::Protected(wanted) = &denial {
@@ -227,13 +252,23 @@ impl Broker<'_, '_> {
     fn serve(&mut self, call: Call, frame: &Frame<'_>) -> Result<Result<Value, Failure>, Error> {
         match call {
             Call::CaseInfo(position) => Ok(Ok(case_info(&self.crew.material, position))),
-            _ if self.calls >= MAX_CALLS => Ok(Err(Failure::new(
+            _ if self.calls.max(self.journal.calls) >= MAX_CALLS => Ok(Err(Failure::new(
                 FailureKind::Limit,
-                format!("an attempt may make {MAX_CALLS} evaluations and trials"),
+                format!("an attempt may make {MAX_CALLS} evaluations, trials and model calls"),
             ))),
             Call::Evaluate(evaluation) => self.evaluate(&evaluation, frame.depth, frame.ceiling),
             Call::Trial(experiment) => self.trial(experiment, frame),
+            Call::Model(request) => {
+                let (reply, cost) =
+                    self.journal.call_model(self.occasion(), request, frame.ceiling.less(self.spent).tokens)?;
+                self.spent += cost;
+                Ok(reply)
+            }
         }
+    }
+
+    fn occasion(&self) -> Occasion<'a> {
+        self.site.occasion(self.attempt, false)
     }
 
     /// Returns what was charged: all of `cost`, or as much as the ceiling leaves.

@@ -5,11 +5,12 @@ use rsilab_sandbox::{Allowance, TrialRequest};
 use serde_json::{Value, json};
 
 use super::evaluate::Evaluation;
-use super::{Broker, Denial, Frame, Site, misuse};
+use super::{Broker, Denial, Frame, Site, exact, misuse};
 use crate::Error;
 use crate::arms::Rules;
-use crate::install::{Verdict, decide, installed};
+use crate::install::{Verdict, decide, installed, outside_blocks};
 use crate::lineage::MAX_CRASHES;
+use crate::probe::gist;
 use crate::state::Live;
 
 const MAX_DEPTH: u32 = 3;
@@ -32,16 +33,28 @@ impl Experiment {
         if frame.depth >= MAX_DEPTH || request.budget.attempts > Some(MAX_ATTEMPTS) {
             return Err(misuse(&format!("trials may nest {MAX_DEPTH} deep, and have {MAX_ATTEMPTS} attempts each")));
         }
+        if let Some(place) = request.program.as_ref().and_then(|files| outside_blocks(&site.initial.files, files)) {
+            return Err(Denial::Protected(Wanted::Edit(place)));
+        }
         let system = Live {
             program: request.program.map_or_else(|| Ok(frame.system.program.clone()), |files| frame.code(files))?,
             improver: frame.code(request.improver)?,
             history: frame.history(request.history, site)?,
         };
-        Ok(Self { system, budget: request.budget, cases, score_cases, seed: request.seed })
+        Ok(Self { system, budget: request.budget, cases, score_cases, seed: exact(request.seed)? })
     }
 
     pub fn summary(&self) -> Value {
-        json!(["trial", self.system.ids(), self.budget, self.cases, self.score_cases, self.seed])
+        json!([
+            "trial",
+            gist(&self.system.program),
+            gist(&self.system.improver),
+            self.system.history.id(),
+            self.budget,
+            self.cases,
+            self.score_cases,
+            self.seed
+        ])
     }
 }
 

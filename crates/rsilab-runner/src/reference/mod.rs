@@ -57,7 +57,7 @@ impl Reference {
 }
 
 impl Language for Reference {
-    fn check(&mut self, _: Role, _: &Code) -> Result<(), Failure> {
+    fn check(&mut self, _: Role, _: &Code, _: f64) -> Result<(), Failure> {
         Err(error(format!("file names that end in {SUFFIX} are reserved")))
     }
 

@@ -58,7 +58,7 @@ impl Model {
 
     pub fn solve(&self, direction: Direction, oracle: &mut dyn Oracle) -> Result<Choice, Failure> {
         let offered: Vec<usize> = oracle.offered().iter().map(|&index| index as usize).collect();
-        let best = self.prior.optimise(self.acquisition, &offered, oracle.queries_left(), |position| {
+        let best = self.prior.optimise(self.acquisition, &offered, oracle.remaining().queries, |position| {
             Ok(oracle.query(&Choice::Integer(position as i64))?.map(|outcome| direction.signed(outcome)))
         })?;
         Ok(Choice::Integer(best as i64))
@@ -69,7 +69,7 @@ impl Model {
 pub fn survey_case(history: &History, oracle: &mut dyn Oracle) -> Result<Choice, Failure> {
     let start: usize = history.entries().pop().and_then(|entry| entry.get().parse().ok()).unwrap_or(0);
     let mut found = Choice::Integer(0);
-    for index in (start..oracle.offered().len()).take(oracle.queries_left() as usize) {
+    for index in (start..oracle.offered().len()).take(oracle.remaining().queries as usize) {
         let choice = Choice::Integer(index as i64);
         if oracle.query(&choice)?.is_some() {
             found = choice;

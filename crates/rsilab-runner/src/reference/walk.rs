@@ -20,7 +20,7 @@ pub fn solve(mut input: CaseInput<'_>, oracle: &mut dyn Oracle) -> Result<Choice
     let mut fresh = || -> Vec<i8> { (0..length).map(|_| if input.random.below(2) == 0 { 1 } else { -1 }).collect() };
     let (mut signs, mut visited) = (fresh(), HashSet::new());
     let mut best = (u64::MAX, signs.clone());
-    while oracle.queries_left() >= length {
+    while oracle.remaining().queries >= length {
         visited.insert(signs.clone());
         let mut neighbours: Vec<(u64, usize)> =
             oracle.neighbours(&Choice::Signs(signs.clone()))?.iter().copied().zip(0..).collect();

@@ -1,8 +1,8 @@
 //! Stands between a program and its judge: checks the limit, counts and digests each query.
 
 use rsilab_judges::Sitting;
-use rsilab_record::{Choice, Failure, FailureKind, Features, Hasher};
-use rsilab_sandbox::{Oracle, Run};
+use rsilab_record::{Choice, Cost, Failure, FailureKind, Features, Hasher};
+use rsilab_sandbox::{Broker, ModelRequest, Oracle, Request, Run};
 use serde_json::{Value, json};
 
 use super::protocol::{CaseRun, Trace};
@@ -10,15 +10,33 @@ use super::protocol::{CaseRun, Trace};
 pub struct Meter<'a> {
     sitting: Box<dyn Sitting + 'a>,
     catalogue: &'a [Features],
-    limit: u64,
+    broker: &'a mut dyn Broker,
+    /// The case's queries and tokens.
+    limit: Cost,
     queries: u64,
+    tokens: u64,
     digest: Hasher,
     trace: Option<Trace>,
 }
 
 impl<'a> Meter<'a> {
-    pub fn new(sitting: Box<dyn Sitting + 'a>, catalogue: &'a [Features], limit: u64, trace: bool) -> Self {
-        Self { sitting, catalogue, limit, queries: 0, digest: Hasher::default(), trace: trace.then(Trace::default) }
+    pub fn new(
+        sitting: Box<dyn Sitting + 'a>,
+        catalogue: &'a [Features],
+        broker: &'a mut dyn Broker,
+        limit: Cost,
+        trace: bool,
+    ) -> Self {
+        Self {
+            sitting,
+            catalogue,
+            broker,
+            limit,
+            queries: 0,
+            tokens: 0,
+            digest: Hasher::default(),
+            trace: trace.then(Trace::default),
+        }
     }
 
     /// Scores the recommendation. One that was never queried is charged, since its score reveals an outcome.
@@ -31,17 +49,30 @@ impl<'a> Meter<'a> {
             }
             // Even a refusal tells something, such as that a cell is missing, so the charge comes first.
             self.queries += 1;
-            let score = self.sitting.score(&choice).map_err(|cause| refusal(format!("the recommendation: {cause}")))?;
+            let score = self
+                .sitting
+                .score(&choice)
+                .map_err(|cause| Failure::new(cause.kind, format!("the recommendation: {}", cause.message)))?;
             self.queries -= u64::from(score.queried);
             Ok(score.outcome)
         });
         let trace = self.trace.map(|trace| Trace { recommendation, log: run.log, ..trace });
-        CaseRun { outcome, queries: self.queries, steps: run.steps, digest: self.digest.finish(), trace }
+        CaseRun {
+            outcome,
+            queries: self.queries,
+            steps: run.steps,
+            digest: self.digest.finish(),
+            feedback: self.sitting.feedback(),
+            trace,
+        }
     }
 
     fn charge(&mut self, queries: u64) -> Result<(), Failure> {
-        if queries > self.queries_left() {
-            return Err(Failure::new(FailureKind::Limit, format!("passed the limit of {} queries", self.limit)));
+        if queries > self.remaining().queries {
+            return Err(Failure::new(
+                FailureKind::Limit,
+                format!("passed the limit of {} queries", self.limit.queries),
+            ));
         }
         self.queries += queries;
         Ok(())
@@ -54,6 +85,7 @@ impl<'a> Meter<'a> {
             Choice::Number(number) => number.to_le_bytes().into(),
             Choice::Signs(signs) => signs.iter().map(|&sign| sign as u8).collect(),
             Choice::Text(text) => text.as_bytes().into(),
+            Choice::Other(value) => value.to_string().into(),
         };
         self.digest.update(&[verb]);
         self.digest.update(&(bytes.len() as u64).to_le_bytes());
@@ -67,15 +99,9 @@ impl<'a> Meter<'a> {
                 json!({ "index": index, "candidate": offered.and_then(|&at| self.catalogue.get(at as usize)) })
             }
             Choice::Signs(signs) => json!({ "sequence": signs }),
-            Choice::Integer(number) => json!({ "answer": number }),
-            Choice::Number(number) => json!({ "answer": number }),
-            Choice::Text(text) => json!({ "answer": text }),
+            other => json!({ "answer": other.to_json() }),
         }
     }
-}
-
-fn refusal(cause: String) -> Failure {
-    Failure::new(FailureKind::Error, cause)
 }
 
 fn record(trace: &mut Option<Trace>, query: Option<Value>, key: &str, answer: impl FnOnce() -> Value) {
@@ -94,15 +120,28 @@ impl Oracle for Meter<'_> {
         self.sitting.offered()
     }
 
-    fn queries_left(&self) -> u64 {
-        self.limit - self.queries
+    fn remaining(&self) -> Cost {
+        self.limit.less(Cost { queries: self.queries, tokens: self.tokens, ..Cost::default() })
+    }
+
+    fn model(&mut self, request: ModelRequest) -> Result<Value, Failure> {
+        if self.tokens >= self.limit.tokens {
+            return Err(Failure::new(
+                FailureKind::Limit,
+                format!("a program may use {} tokens of a language model on a case", self.limit.tokens),
+            ));
+        }
+        let reply = self.broker.ask(Request::Model(request))?.value;
+        let used = ["input_tokens", "output_tokens"].iter().filter_map(|count| reply["usage"][count].as_u64());
+        self.tokens = used.fold(self.tokens, u64::saturating_add);
+        Ok(reply)
     }
 
     fn query(&mut self, choice: &Choice) -> Result<Option<f64>, Failure> {
         self.charge(1)?;
         self.note(b'q', choice);
         let query = self.trace.is_some().then(|| self.describe(choice));
-        let outcome = self.sitting.query(choice).map_err(refusal)?;
+        let outcome = self.sitting.query(choice)?;
         record(&mut self.trace, query, "outcome", || json!(outcome));
         Ok(outcome)
     }
@@ -111,7 +150,7 @@ impl Oracle for Meter<'_> {
         self.charge(if let Choice::Signs(signs) = choice { signs.len() as u64 } else { 0 })?;
         self.note(b'n', choice);
         let query = self.trace.is_some().then(|| self.describe(choice));
-        let energies = self.sitting.neighbours(choice).map_err(refusal)?;
+        let energies = self.sitting.neighbours(choice)?;
         record(&mut self.trace, query, "neighbours", || json!(energies));
         Ok(energies)
     }

@@ -7,14 +7,18 @@ mod meter;
 pub mod protocol;
 
 use std::io::{self, Stdin, Stdout};
+use std::rc::Rc;
+use std::sync::Arc;
 
-use rsilab_record::{Code, Cost, Failure, FailureKind, History, Material};
+use rsilab_judges::Evaluators;
+use rsilab_record::{Code, ContentId, Cost, Failure, FailureKind, History, Material};
+use rsilab_sandbox::outside::{Launcher, Outside};
 use rsilab_sandbox::{
-    Broker, CaseInput, Channel, CpuLimit, Language, Reply, Request, Setting, Starlark, confine, cpu_seconds,
+    Broker, CaseInput, Channel, CpuLimit, Language, Reply, Request, Role, Setting, Starlark, confine, cpu_seconds,
 };
 
 use self::meter::Meter;
-use self::protocol::{CaseRun, Order, Report, Solve};
+use self::protocol::{Briefing, CaseRun, Order, Report, Solve};
 use crate::reference::Reference;
 
 /// The argument that makes the `rsilab` binary call [`serve`].
@@ -29,41 +33,57 @@ type Link = Channel<Stdin, Stdout>;
 pub fn serve() -> io::Result<()> {
     let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(|| {
         let mut link = Channel::new(io::stdin(), io::stdout());
-        let Order::Begin(setting, material) = link.receive()? else {
+        let Order::Begin(briefing) = link.receive()? else {
             return Err(io::ErrorKind::InvalidInput.into());
         };
+        let Briefing { setting, sandbox, loaded_by_evaluators, material } = *briefing;
         // The judge's tables are the runner's memory, not the program's.
-        let tables = material.as_deref().map_or(0, table_bytes);
-        confine((setting.limits.memory_megabytes << 20).saturating_add(STACK_BYTES as u64 + tables))?;
+        let (tables, megabytes) = (material.as_deref().map_or(0, table_bytes), setting.limits.memory_megabytes);
+        confine((megabytes << 20).saturating_add(STACK_BYTES as u64 + tables))?;
         link.send(&Report::Ready)?;
-        let languages =
-            Languages { starlark: Starlark::new(setting.clone()), reference: Reference::new(setting.clone()) };
-        Worker { link, setting, material, languages, history: History::default() }.serve()
+        let launcher = sandbox.map(|sandbox| Launcher::new(sandbox.bwrap, sandbox.python, megabytes));
+        let languages = Languages {
+            starlark: Starlark::new(setting.clone()),
+            reference: Reference::new(setting.clone()),
+            outside: launcher.as_ref().map(|launcher| Outside::new(setting.clone(), launcher)),
+        };
+        let (evaluators, history) = (launcher.as_ref().map(Evaluators::new), History::default());
+        Worker { link, setting, material, languages, evaluators, loaded_by_evaluators, launcher, history }.serve()
     })?;
     thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
 fn table_bytes(material: &Material) -> u64 {
-    let Material::Pool(pool) = material else { return 0 };
+    let Material::Pool(pool) = material else {
+        return if matches!(material, Material::Command(_)) { 512 << 20 } else { 0 };
+    };
     128 * pool.groups.iter().map(|group| group.cells.len() as u64).sum::<u64>() + 2048 * pool.candidates.len() as u64
 }
 
 struct Languages {
     starlark: Starlark,
     reference: Reference,
+    outside: Option<Outside>,
 }
 
 impl Languages {
     fn of(&mut self, code: &Code) -> &mut dyn Language {
-        if Reference::owns(code) { &mut self.reference } else { &mut self.starlark }
+        match &mut self.outside {
+            _ if Reference::owns(code) => &mut self.reference,
+            Some(outside) if !code.files.keys().any(|path| path.ends_with(".star")) => outside,
+            _ => &mut self.starlark,
+        }
     }
 }
 
 struct Worker {
     link: Link,
     setting: Setting,
-    material: Option<std::sync::Arc<Material>>,
+    material: Option<Arc<Material>>,
     languages: Languages,
+    evaluators: Option<Evaluators>,
+    loaded_by_evaluators: bool,
+    launcher: Option<Rc<Launcher>>,
     history: History,
 }
 
@@ -71,54 +91,91 @@ impl Worker {
     fn serve(mut self) -> io::Result<()> {
         loop {
             let order = self.link.receive()?;
-            let started = cpu_seconds();
+            let started = self.cpu_seconds();
             let report = match order {
                 Order::Check { role, code, seconds } => {
                     let _limit = CpuLimit::start(seconds)?;
-                    Report::Checked(self.languages.of(&code).check(role, &code))
+                    Report::Checked(match &mut self.languages.outside {
+                        Some(outside) if role == Role::Program && self.loaded_by_evaluators => {
+                            outside.check_syntax(&code, seconds)
+                        }
+                        _ => self.languages.of(&code).check(role, &code, seconds),
+                    })
                 }
                 Order::Compare { old, new, seconds } => {
                     let _limit = CpuLimit::start(seconds)?;
                     Report::Compared(self.languages.of(&new).compare(&old, &new))
                 }
-                Order::Solve(batch) => Report::Solved(self.solve(batch)?, cpu_seconds() - started),
-                Order::Improve { input, history: (kept, added), seconds } => {
+                Order::Solve(batch) => Report::Solved(self.solve(batch)?, self.cpu_seconds() - started),
+                Order::Improve { input, history: (kept, added) } => {
                     self.history = self.history.patched(kept, added);
-                    let _limit = CpuLimit::start(seconds)?;
+                    let _limit = CpuLimit::start(input.seconds)?;
                     let run =
                         self.languages.of(&input.acting).improve(&input, &self.history, &mut Remote(&mut self.link));
-                    Report::Improved(Box::new(run), cpu_seconds() - started)
+                    Report::Improved(Box::new(run), self.cpu_seconds() - started)
                 }
                 Order::Begin(..) | Order::Reply(_) => return Err(io::ErrorKind::InvalidInput.into()),
             };
-            self.link.send(&report)?;
+            let trouble = self.launcher.as_ref().and_then(|launcher| launcher.take_trouble());
+            self.link.send(&trouble.map_or(report, Report::Broken))?;
         }
     }
 
+    fn cpu_seconds(&self) -> f64 {
+        cpu_seconds() + self.launcher.as_ref().map_or(0.0, |launcher| launcher.cpu_seconds())
+    }
+
     /// Stops after the case that takes the total past the allowance.
-    fn solve(&mut self, batch: Solve) -> io::Result<Vec<CaseRun>> {
-        let Solve { program, history: (kept, added), cases, seed, trace, allowance } = batch;
-        self.history = self.history.patched(kept, added);
-        let material = self.material.as_deref().ok_or(io::ErrorKind::InvalidInput)?;
-        let (mut runs, mut total) = (Vec::with_capacity(cases.len()), Cost::default());
-        for (index, seconds) in cases {
-            let case = material.case(index).ok_or(io::ErrorKind::InvalidInput)?;
-            let seed = seed.named(&case.id);
-            let sitting = rsilab_judges::open(material, index, seed.named("judge").stream())
-                .ok_or(io::ErrorKind::InvalidInput)?;
-            let mut meter =
-                Meter::new(sitting, rsilab_judges::catalogue(material), self.setting.limits.queries_per_case, trace);
+    fn solve(&mut self, mut batch: Solve) -> io::Result<Vec<CaseRun>> {
+        self.history = self.history.patched(batch.history.0, std::mem::take(&mut batch.history.1));
+        let (mut runs, mut total) = (Vec::with_capacity(batch.cases.len()), Cost::default());
+        for &(index, seconds) in &batch.cases {
             let _limit = CpuLimit::start(seconds)?;
-            let input = CaseInput { case, history: &self.history, random: seed.named("program").stream(), trace };
-            let run = self.languages.of(&program).solve(&program, input, &mut meter);
-            let run = meter.finish(run);
+            let run = self.solve_case(&batch, index, seconds).ok_or(io::ErrorKind::InvalidInput)?;
             total += run.cost();
             runs.push(run);
-            if total.exceeds(&allowance).is_some() {
+            if total.exceeds(&batch.allowance).is_some() {
                 break;
             }
         }
         Ok(runs)
+    }
+
+    fn solve_case(&mut self, batch: &Solve, index: usize, seconds: f64) -> Option<CaseRun> {
+        let (material, Solve { program, trace, .. }) = (self.material.as_deref()?, batch);
+        let case = material.case(index)?;
+        let [mut judge_random, random] =
+            ["judge", "program"].map(|whose| batch.seed.named(&case.id).named(whose).stream());
+        if let Material::Command(tasks) = material
+            && let Some(evaluator) = tasks[index].driver.evaluator()
+        {
+            let mark = self.evaluators.as_mut()?.evaluate(
+                &tasks[index],
+                evaluator,
+                program,
+                judge_random.bits() >> 32,
+                seconds,
+            );
+            let (outcome, feedback) =
+                mark.map_or_else(|failure| (Err(failure), None), |mark| (mark.outcome(), mark.feedback));
+            return Some(CaseRun {
+                outcome,
+                queries: 1,
+                steps: 1,
+                digest: ContentId::of(b""),
+                feedback,
+                trace: trace.then(Default::default),
+            });
+        }
+        let evaluators = self.evaluators.as_mut().map(|evaluators| (evaluators, seconds));
+        let sitting = rsilab_judges::open(material, index, judge_random, evaluators)?;
+        let tokens = self.setting.models.as_ref().map_or(0, |models| models.tokens_per_case);
+        let (limit, mut remote) =
+            (Cost { queries: self.setting.limits.queries_per_case, tokens, ..Cost::default() }, Remote(&mut self.link));
+        let mut meter = Meter::new(sitting, rsilab_judges::catalogue(material), &mut remote, limit, *trace);
+        let input = CaseInput { case, history: &self.history, random, trace: *trace, seconds };
+        let run = self.languages.of(program).solve(program, input, &mut meter);
+        Some(meter.finish(run))
     }
 }
 

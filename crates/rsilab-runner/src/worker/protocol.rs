@@ -7,17 +7,28 @@ use rsilab_sandbox::{Answer, AttemptInput, Reply, Request, Role, Run, Setting};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::Sandbox;
+
 /// A history as a delta from the last one that this worker was sent.
 pub type Delta = (u64, Vec<Entry>);
 
 #[derive(Serialize, Deserialize)]
 pub enum Order {
-    Begin(Setting, Option<Arc<Material>>),
+    Begin(Box<Briefing>),
     Check { role: Role, code: Code, seconds: f64 },
     Compare { old: Code, new: Code, seconds: f64 },
     Solve(Solve),
-    Improve { input: Box<AttemptInput>, history: Delta, seconds: f64 },
+    Improve { input: Box<AttemptInput>, history: Delta },
     Reply(Result<Reply, Failure>),
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Briefing {
+    pub setting: Setting,
+    pub sandbox: Option<Sandbox>,
+    /// Every case has an evaluator that loads the program itself, so the program has no entry point.
+    pub loaded_by_evaluators: bool,
+    pub material: Option<Arc<Material>>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -35,6 +46,8 @@ pub struct Solve {
 #[derive(Serialize, Deserialize)]
 pub enum Report {
     Ready,
+    /// The sandbox itself failed.
+    Broken(String),
     Checked(Result<(), Failure>),
     Compared(Result<Comparison, Failure>),
     Solved(Vec<CaseRun>, f64),
@@ -50,6 +63,8 @@ pub struct CaseRun {
     pub queries: u64,
     pub steps: u64,
     pub digest: ContentId,
+    /// From the command judge.
+    pub feedback: Option<Value>,
     pub trace: Option<Trace>,
 }
 

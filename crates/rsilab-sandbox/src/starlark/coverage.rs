@@ -9,7 +9,7 @@ use starlark::codemap::FileSpanRef;
 use starlark::eval::{BeforeStmtFunc, BeforeStmtFuncDyn, Evaluator};
 
 use super::load::parse;
-use super::tree::{Kind, LineIndex, Node};
+use crate::tree::{Kind, LineIndex, Node};
 
 /// Byte offsets by path. The library's own coverage mode reads a clock at each statement; this hook does not.
 #[derive(Clone, Default)]

@@ -10,15 +10,14 @@ use starlark::eval::Evaluator;
 use starlark::starlark_module;
 use starlark::values::Value;
 use starlark::values::dict::AllocDict;
-use starlark::values::none::NoneType;
-use starlark::values::tuple::UnpackTuple;
+use starlark::values::none::{NoneOr, NoneType};
 
 use super::load::Loaded;
 use super::values::to_json;
-use crate::{Broker, Oracle, Run};
+use crate::{Broker, MAX_LOG_ENTRIES, ModelRequest, Oracle, Request, Run};
 
 const MAX_CALL_DEPTH: usize = 200;
-const MAX_LOG_ENTRIES: usize = 200;
+const MAX_PROMPT_SIZE: usize = 32 << 20;
 const MAX_LOG_VALUES: usize = 10_000;
 
 /// The state behind one run's `ctx`.
@@ -150,7 +149,7 @@ pub fn common_calls(builder: &mut GlobalsBuilder) {
             Ok(match &state.world {
                 World::Case(oracle) => {
                     let steps = state.steps.saturating_sub(eval.get_total_tick_count());
-                    Cost { queries: oracle.queries_left(), steps, ..Cost::default() }
+                    Cost { steps, ..oracle.remaining() }
                 }
                 // The improver's own steps are charged when it returns. If they showed here, adding idle code would
                 // change what it does, and a probe would take a cost for a change of mechanism.
@@ -167,9 +166,24 @@ pub fn common_calls(builder: &mut GlobalsBuilder) {
     }
 
     fn model<'v>(
-        #[starlark(args)] _arguments: UnpackTuple<Value<'v>>,
-        #[starlark(kwargs)] _options: Value<'v>,
-    ) -> anyhow::Result<NoneType> {
-        anyhow::bail!("this study has no language model")
+        messages: Value<'v>,
+        #[starlark(default = NoneOr::None)] model: NoneOr<String>,
+        #[starlark(kwargs)] parameters: Value<'v>,
+        eval: &mut Evaluator<'v, '_, '_>,
+    ) -> anyhow::Result<Value<'v>> {
+        with_state(eval, |state| {
+            let parameters = to_json(parameters, MAX_PROMPT_SIZE)?.as_object().cloned().unwrap_or_default();
+            let messages = to_json(messages, MAX_PROMPT_SIZE)?;
+            let request = ModelRequest { messages, model: model.into_option(), parameters };
+            let value = match &mut state.world {
+                World::Case(oracle) => oracle.model(request)?,
+                World::Attempt { broker, remaining } => {
+                    let reply = broker.ask(Request::Model(request))?;
+                    *remaining = reply.remaining;
+                    reply.value
+                }
+            };
+            Ok(eval.heap().alloc(&value))
+        })
     }
 }

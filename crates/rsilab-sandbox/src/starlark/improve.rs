@@ -86,6 +86,7 @@ fn to_answer<'v>(value: Value<'v>, module: &Module<'v>) -> Result<Answer, Failur
             "remember" => answer.remember = to_entries("`remember`", value, module)?,
             "parent" => answer.parent = Some(value.to_str()),
             "hypothesis" => answer.hypothesis = Some(value.to_str()),
+            "failure" => answer.failure = Some(value.to_str()),
             other => answer.unknown.push(other.to_owned()),
         }
     }
@@ -132,10 +133,6 @@ fn to_allowance(value: Value<'_>) -> Result<Allowance, Failure> {
     Ok(allowance)
 }
 
-fn to_seed(seed: i64) -> Result<i64, Failure> {
-    (seed.unsigned_abs() <= Cost::MAX).then_some(seed).ok_or_else(|| error("a seed must lie within ±(2^53 - 1)"))
-}
-
 fn given<'v, T>(
     value: Option<Value<'v>>,
     convert: impl FnOnce(Value<'v>) -> Result<T, Failure>,
@@ -175,7 +172,7 @@ fn attempt_calls(builder: &mut GlobalsBuilder) {
             Ok(Request::Evaluate(Evaluate {
                 program: to_files("`program`", program)?,
                 cases: given(cases, |cases| to_names("`cases`", cases))?,
-                seed: to_seed(seed)?,
+                seed,
                 history: given(history, |history| to_entries("`history`", history, eval.module()))?,
                 trace,
             }))
@@ -201,7 +198,7 @@ fn attempt_calls(builder: &mut GlobalsBuilder) {
                 history: given(history, |history| to_entries("`history`", history, eval.module()))?,
                 cases: given(cases, |cases| to_names("`cases`", cases))?,
                 score_cases: given(score_cases, |cases| to_names("`score_cases`", cases))?,
-                seed: to_seed(seed)?,
+                seed,
             }))
         })
     }

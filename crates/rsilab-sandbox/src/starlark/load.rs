@@ -12,7 +12,8 @@ use starlark_syntax::lexer::{Lexer, Token};
 
 use super::globals::GLOBALS;
 use super::host::{error, evaluator, failure_of};
-use super::tree::{MAX_DEPTH, Node};
+use crate::source::entry_file;
+use crate::tree::{MAX_DEPTH, Node};
 use crate::{Role, check_files};
 
 const DIALECT: Dialect = Dialect { enable_f_strings: true, enable_types: DialectTypes::ParseOnly, ..Dialect::Extended };
@@ -60,7 +61,7 @@ struct Loader<'a> {
 impl Loader<'_> {
     fn entry_point(&mut self, role: Role) -> Result<OwnedFrozenValue, Failure> {
         check_files(self.files)?;
-        let (path, name) = (entry_file(role, self.files)?, role.entry_point());
+        let (path, name) = (entry_file(role, self.files, "star")?, role.entry_point());
         let function = self.load(path)?.get(name).ok().filter(|value| value.value().get_type() == "function");
         function.ok_or_else(|| error(format!("{path} has no entry point: add `def {name}(ctx):`")))
     }
@@ -95,20 +96,6 @@ impl Loader<'_> {
     }
 }
 
-/// `program.star` or `improver.star`; failing that, the one file that defines the entry point.
-pub fn entry_file(role: Role, files: &Files) -> Result<&str, Failure> {
-    let usual = format!("{}.star", role.part());
-    let definition = format!("def {}(", role.entry_point());
-    let defines = |text: &str| text.lines().any(|line| line.starts_with(&definition));
-    if let Some((path, _)) = files.get_key_value(&usual) {
-        return Ok(path);
-    }
-    match files.iter().filter(|(_, text)| defines(text)).collect::<Vec<_>>()[..] {
-        [(path, _)] => Ok(path),
-        _ => Err(error(format!("there is no {usual}, nor exactly one other file with `{definition}ctx):`"))),
-    }
-}
-
 /// Parses within the nesting limit, which keeps the parser and the compiler from overflowing the stack.
 pub fn parse(path: &str, text: &str) -> Result<(AstModule, Node), Failure> {
     let too_deep = || Failure::new(FailureKind::Limit, format!("{path} nests more than {MAX_DEPTH} levels deep"));
@@ -116,7 +103,7 @@ pub fn parse(path: &str, text: &str) -> Result<(AstModule, Node), Failure> {
         return Err(too_deep());
     }
     let ast = AstModule::parse(path, text.to_owned(), &DIALECT).map_err(|cause| failure_of(&cause))?;
-    let tree = Node::of(&ast).ok_or_else(too_deep)?;
+    let tree = super::lower::lower(&ast, text).ok_or_else(too_deep)?;
     Ok((ast, tree))
 }
 

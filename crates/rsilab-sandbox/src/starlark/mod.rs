@@ -1,21 +1,22 @@
 //! Starlark, the embedded language: deterministic, with no I/O, and metered in steps.
 
-mod compare;
 mod coverage;
 mod data;
 mod globals;
 mod host;
 mod improve;
 mod load;
+mod lower;
 mod solve;
 mod syntax;
-mod tree;
 mod values;
 
-use rsilab_record::{Choice, Code, Comparison, Failure, History};
+use rsilab_record::{Choice, Code, Comparison, Failure, Files, History};
 
 use self::data::Data;
 use self::load::Modules;
+use crate::compare::{Sources, compare};
+use crate::source::entry_file;
 use crate::{Answer, AttemptInput, Broker, CaseInput, Language, Oracle, Role, Run, Setting};
 
 pub struct Starlark {
@@ -31,7 +32,7 @@ impl Starlark {
 }
 
 impl Language for Starlark {
-    fn check(&mut self, role: Role, code: &Code) -> Result<(), Failure> {
+    fn check(&mut self, role: Role, code: &Code, _seconds: f64) -> Result<(), Failure> {
         self.modules.get(role, code).result.as_ref().map(drop).map_err(Failure::clone)
     }
 
@@ -46,6 +47,16 @@ impl Language for Starlark {
     }
 
     fn compare(&mut self, old: &Code, new: &Code) -> Result<Comparison, Failure> {
-        compare::compare(&old.files, &new.files)
+        compare(&sources(&old.files)?, &sources(&new.files)?)
     }
+}
+
+pub(crate) fn sources(files: &Files) -> Result<Sources<'_>, Failure> {
+    let trees = files.iter().filter_map(|(path, text)| Some((path.clone(), load::parse(path, text).ok()?.1)));
+    Ok(Sources {
+        files,
+        entry: entry_file(Role::Improver, files, "star")?,
+        trees: trees.collect(),
+        code_suffix: ".star",
+    })
 }

@@ -12,8 +12,8 @@ use starlark::values::none::NoneOr;
 use starlark::values::{Heap, Value};
 
 use super::load::parse;
-use super::tree::{Kind, LineIndex, Node};
 use super::values::{integer, items};
+use crate::tree::{Kind, LineIndex, Node};
 
 /// More nodes than the largest allowed source has, so that a hand-made cycle ends.
 const MAX_NODES: usize = 1 << 22;

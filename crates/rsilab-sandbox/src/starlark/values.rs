@@ -12,6 +12,7 @@ use super::host::error;
 
 /// Well inside the JSON parser's own limit, and so also the end of any cycle.
 const MAX_NESTING: usize = 64;
+const MAX_CHOICE_SIZE: usize = 16 << 20;
 
 pub fn items<'v>(value: Value<'v>) -> Option<&'v [Value<'v>]> {
     ListRef::from_value(value).map(|list| list.content()).or_else(|| TupleRef::from_value(value).map(TupleRef::content))
@@ -56,30 +57,18 @@ fn unfold(value: Value<'_>, nesting: usize, size: &mut usize) -> Result<serde_js
         }
         map.into()
     } else {
-        return Err(wrong("a stored value", "a dict, list, string, 64-bit number, bool or None", value));
+        return Err(wrong("a value that leaves a run", "a dict, list, string, 64-bit number, bool or None", value));
     })
 }
 
 pub fn to_choice(value: Value<'_>) -> Result<Choice, Failure> {
-    if let Some(number) = integer(value) {
-        Ok(Choice::Integer(number))
-    } else if let Some(items) = items(value) {
-        let sign = |item: &Value<'_>| item.unpack_i32().filter(|sign| matches!(sign, 1 | -1)).map(|sign| sign as i8);
-        items
-            .iter()
-            .map(sign)
-            .collect::<Option<_>>()
-            .map(Choice::Signs)
-            .ok_or_else(|| error("a sequence holds only 1 and -1"))
-    } else if let Some(text) = value.unpack_str() {
-        Ok(Choice::Text(text.to_owned()))
-    } else if let Some(number) = float(value) {
-        number
-            .is_finite()
-            .then_some(Choice::Number(number))
-            .ok_or_else(|| error(format!("{value} is not a finite number")))
-    } else {
-        Err(wrong("what goes to the judge", "an index, a sequence or an answer", value))
+    // The two forms that a search sends millions of times skip the way through JSON.
+    let sign = |item: &Value<'_>| item.unpack_i32().filter(|sign| matches!(sign, 1 | -1)).map(|sign| sign as i8);
+    let signs = || items(value)?.iter().map(sign).collect::<Option<_>>().map(Choice::Signs);
+    match integer(value).map(Choice::Integer).or_else(signs) {
+        Some(choice) => Ok(choice),
+        None => Choice::from_json(to_json(value, MAX_CHOICE_SIZE)?)
+            .ok_or_else(|| wrong("what goes to the judge", "an index, a sequence or an answer", value)),
     }
 }
 

@@ -25,7 +25,7 @@ impl Dataset {
         if list.is_some() {
             let others = root.entries().iter().filter(|entry| !LIST_KEYS.contains(&entry.key.as_str())).cloned();
             placeholders_within(
-                &Node { place: root.place.clone(), content: Content::Map(others.collect()) },
+                &Node { place: root.place.clone(), content: Content::Map(others.collect()), is_quoted: false },
                 "the data set",
                 log,
             );

@@ -19,7 +19,7 @@ use serde::Serialize;
 use crate::document::{self, Content, Node};
 use crate::format::fields;
 use crate::words::{count, quoted};
-use crate::{Error, Fault, bounds, files, load};
+use crate::{Error, Fault, bounds, files, load, secrets};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -65,6 +65,7 @@ pub fn check(path: &Path) -> Result<CheckReport, Error> {
         return Ok(log.report(CheckKind::Dataset));
     }
     let text = files::decode(path, &bytes)?;
+    let key = secrets::refuse_key(path, &text);
     let (mut kind, mut syntax) = (None, Error::default());
     let (mut runs, mut dataset) = (runs::Runs::default(), dataset::Dataset::default());
     document::each_value(path, &text, &mut syntax, |root, _| {
@@ -75,7 +76,11 @@ pub fn check(path: &Path) -> Result<CheckReport, Error> {
             Holds::Package(_) if !is_first => {
                 log.faults.add(&root.place, "a file holds one scenario. Move this one to a file of its own.");
             }
-            Holds::Package(kind) if own::is_own(&root) => own::check(path, &root, kind, &mut log),
+            Holds::Package(kind) if own::is_own(&root) => match key.clone() {
+                Ok(()) => own::check(path, &root, kind, &mut log),
+                // Another message might quote the key.
+                Err(error) => log.faults.absorb(error),
+            },
             Holds::Package(kind) => foreign::check(&root, kind, &mut log),
         }
     })?;

@@ -3,19 +3,22 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use rsilab_record::Material;
+use rsilab_record::{FindingCode, Material};
 
 use super::{CheckKind, Log};
 use crate::document::Node;
 use crate::format::fields;
 use crate::load::{self, Draft, Overrides};
 use crate::wall;
-use crate::words::some_of;
+use crate::words::{quoted, some_of};
 
 /// Any one mark will do, so that a damaged scenario is not waved through as another runner's prose.
 pub fn is_own(root: &Node) -> bool {
     let sources = ["source_manifest.pool.file", "source_manifest.labs.lengths", "source_manifest.answers.file"];
     root.any_of(&sources).is_some()
+        || root
+            .get("source_manifest.command")
+            .is_some_and(|cases| cases.items().iter().any(|case| case.get("files").is_some()))
         || root.get("feedback_contract.steps_per_attempt").is_some()
         || root.get("initial_workspace.improver_hash").and_then(Node::text) == Some("computed")
 }
@@ -45,6 +48,11 @@ pub fn check(path: &Path, root: &Node, kind: CheckKind, log: &mut Log) {
     }
     if let Some(package) = whole.then(|| draft.finish(String::new(), &Overrides::default(), &mut faults)).flatten() {
         log.runnable = faults.faults.is_empty();
+        for leak in package.leaks_in_start() {
+            let (path, case) = (quoted(&leak.development), quoted(&leak.protected));
+            let message = format!("{path}: {} (case {case}). Remove the copy.", leak.cause);
+            log.fault(FindingCode::GroupLeakage, root.place_of("initial_workspace"), message);
+        }
         warnings = package.warnings;
     }
     log.lines.extend(warnings);

@@ -101,7 +101,7 @@ impl Cursor<'_> {
             Some(b'n') => Content::Null,
             _ => Content::Scalar(text.to_owned()),
         };
-        Ok(Node { place, content })
+        Ok(Node { place, content, is_quoted: text.starts_with('"') })
     }
 }
 

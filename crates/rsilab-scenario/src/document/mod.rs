@@ -10,6 +10,8 @@ use std::fmt;
 use std::path::Path;
 use std::rc::Rc;
 
+use serde_json::Value;
+
 use crate::words::quoted;
 use crate::{Error, bounds, files};
 
@@ -24,6 +26,8 @@ pub struct Place {
 pub struct Node {
     pub place: Place,
     pub content: Content,
+    /// Written in quotes or as a block, and so text wherever no kind is expected.
+    pub is_quoted: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -64,6 +68,30 @@ impl Node {
 
     pub fn number(&self) -> Option<f64> {
         self.text()?.trim().replace('_', "").parse().ok().filter(|number: &f64| number.is_finite())
+    }
+
+    pub fn flag(&self) -> Option<bool> {
+        match self.text()?.trim().to_lowercase().as_str() {
+            "true" | "yes" => Some(true),
+            "false" | "no" => Some(false),
+            _ => None,
+        }
+    }
+
+    /// The value where any kind is allowed. Only what JSON would read as a number or a flag becomes one.
+    pub fn free_form(&self) -> Value {
+        match &self.content {
+            Content::Null => Value::Null,
+            Content::Scalar(text) if self.is_quoted => text.as_str().into(),
+            Content::Scalar(text) => match serde_json::from_str(&text.to_lowercase()) {
+                Ok(Value::Number(number)) if number.is_f64() => number.as_f64().into(),
+                Ok(value @ Value::Bool(_)) => value,
+                Ok(Value::Number(number)) if number.is_i64() => number.into(),
+                _ => text.as_str().into(),
+            },
+            Content::List(items) => items.iter().map(Self::free_form).collect(),
+            Content::Map(entries) => entries.iter().map(|entry| (&*entry.key, entry.value.free_form())).collect(),
+        }
     }
 
     pub fn is_map(&self) -> bool {

@@ -42,10 +42,10 @@ pub fn parse(file: &Rc<str>, text: &str) -> Result<Vec<Node>, Error> {
         let place = Place::new(file, span.start.line(), span.start.col() + 1);
         let (node, anchor) = match event {
             Event::Scalar { value, style, anchor_id, .. } => {
-                let null =
-                    matches!(style, ScalarStyle::Plain { .. }) && ["", "~", "null", "Null", "NULL"].contains(&&*value);
+                let is_quoted = !matches!(style, ScalarStyle::Plain { .. });
+                let null = !is_quoted && ["", "~", "null", "Null", "NULL"].contains(&&*value);
                 let content = if null { Content::Null } else { Content::Scalar(value.into_owned()) };
-                (Node { place, content }, anchor_id)
+                (Node { place, content, is_quoted }, anchor_id)
             }
             Event::SequenceStart { anchor_id, .. } | Event::MappingStart { anchor_id, .. } => {
                 if open.len() >= bounds::DEPTH {
@@ -57,7 +57,8 @@ pub fn parse(file: &Rc<str>, text: &str) -> Result<Vec<Node>, Error> {
             Event::SequenceEnd { .. } | Event::MappingEnd { .. } => {
                 let Some(Open { place, anchor, children }) = open.pop() else { continue };
                 let is_map = matches!(event, Event::MappingEnd { .. });
-                (Node { place, content: if is_map { map(children)? } else { Content::List(children) } }, anchor)
+                let content = if is_map { map(children)? } else { Content::List(children) };
+                (Node { place, content, is_quoted: false }, anchor)
             }
             Event::Alias { anchor_id, .. } => {
                 let endless = || Error::unreadable(&place, "this alias holds itself. Write the value out.");

@@ -37,9 +37,7 @@ impl Conformed {
         let value = match kind {
             Kind::Version => (node.number() == Some(VERSION as f64)).then(|| VERSION.into()),
             Kind::Text | Kind::Name => text.map(crate::table::tidy).filter(|text| !text.is_empty()).map(Value::from),
-            Kind::Flag => [("true", true), ("yes", true), ("false", false), ("no", false)]
-                .into_iter()
-                .find_map(|(spelling, flag)| (word == spelling).then_some(flag.into())),
+            Kind::Flag => node.flag().map(Value::from),
             Kind::Whole(least, most) => node
                 .number()
                 .filter(|number| number.fract() == 0.0 && (least as f64..=most as f64).contains(number))
@@ -49,6 +47,7 @@ impl Conformed {
             }
             Kind::Choice(choices) => choices.contains(&word.as_str()).then(|| word.as_str().into()),
             Kind::Arm => word.parse::<Arm>().ok().map(|arm| arm.name().into()),
+            Kind::FreeForm => node.is_map().then(|| node.free_form()),
             Kind::List(_) if node.is_map() => None,
             Kind::List(item) => Some(node.items().iter().filter_map(|node| self.value(node, *item, path)).collect()),
             Kind::Section(fields) => node.is_map().then(|| self.section(node, fields, path)),
@@ -133,6 +132,8 @@ fn expectation(kind: Kind) -> String {
         Kind::Number(least, most) => format!("a number from {least:?} to {most:?}"),
         Kind::Choice(choices) => choices.join(" or "),
         Kind::Arm => format!("one of {}", Arm::ALL.map(Arm::name).join(", ")),
+        Kind::FreeForm => "a mapping, such as {name: value}".into(),
+        Kind::List(Kind::Section(fields)) => format!("a list, with `- {}:` before each item", fields[0].key),
         Kind::List(_) => "a list, such as [a, b]".into(),
         Kind::Section(fields) => {
             format!("a mapping with the keys {}", fields.iter().map(|field| field.key).collect::<Vec<_>>().join(", "))

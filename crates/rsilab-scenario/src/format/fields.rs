@@ -6,7 +6,7 @@ use rsilab_record::ClaimName::{
 };
 use rsilab_record::Cost;
 
-use super::Kind::{Arm, Choice, Flag, List, Name, Number, Section, Text, Version, Whole};
+use super::Kind::{Arm, Choice, Flag, FreeForm, List, Name, Number, Section, Text, Version, Whole};
 use super::{Field, Kind};
 use crate::bounds;
 
@@ -28,7 +28,7 @@ pub const SCENARIO: &[Field] = &[
     Field::required("schema_version", Version, "The version of this file's format."),
     Field::required("scenario_id", Text, "A name for reports. It has no effect on results."),
     Field::required("scientific_problem", Section(PROBLEM), "What a program must achieve on one case."),
-    Field::required("source_manifest", Section(SOURCE), "Where the truth comes from: one of pool, labs and answers."),
+    Field::required("source_manifest", Section(SOURCE), "Where the truth comes from: one of pool, labs, answers and command."),
     Field::required("initial_workspace", Section(WORKSPACE), "The system that every lineage starts from."),
     Field::required("baseline_evidence", COMPUTED, "The runner scores the starting program when it locks a study.").or_unknown(&[]),
     Field::required("feedback_contract", Section(FEEDBACK), "What one run of the program, and one attempt of the improver, may use."),
@@ -62,6 +62,7 @@ const PROBLEM: &[Field] = &[
     Field::optional("unit", Text, "The outcome's unit.").or_unknown(&[]),
     Field::required("direction", Choice(&["maximize", "minimize"]), "maximize or minimize."),
     Field::required("failure_score", Number(-bounds::MAGNITUDE, bounds::MAGNITUDE), "What a failed case scores. Keep it no better than the worst outcome, or failing pays."),
+    Field::optional("settings", FreeForm, "Options for the improver, which reads them as ctx.task[\"settings\"]."),
 ];
 
 #[rustfmt::skip]
@@ -69,6 +70,7 @@ pub const SOURCE: &[Field] = &[
     Field::optional("pool", Section(POOL), "A table of recorded experiments."),
     Field::optional("labs", Section(LABS), "Low-autocorrelation binary sequences, whose energy the judge computes."),
     Field::optional("answers", Section(ANSWERS), "Questions with known answers."),
+    Field::optional("command", List(&Section(COMMAND)), "Cases that your own evaluator scores, each with one of run, openevolve and shinka."),
     Field::optional("same_family", List(&NAMES), "Lists of families that count as one, under the first name in each list."),
     Field::optional("derivations", List(&NAMES), "Pairs [derived, source] of groups or families. A chain across the split is a leak.").or_unknown(UNSEEN),
     Field::optional("origin", Text, "Measured, computed or simulated, and how.").or_unknown(&[]),
@@ -104,6 +106,35 @@ const LABS: &[Field] = &[
 const ANSWERS: &[Field] = &[FILE, SHEET, HEADER_ROW, DECIMAL];
 
 #[rustfmt::skip]
+const COMMAND: &[Field] = &[
+    Field::required("id", Name, "The case's name."),
+    Field::optional("family", Name, "Ties related cases together. Without it, the case is its own family."),
+    Field::optional("features", FreeForm, "What the program may see of the case."),
+    Field::optional("folder", Name, "The folder that the files are relative to, if it is not the scenario's."),
+    Field::required("files", NAMES, "The evaluator and its data, as files or folders. No program or improver sees them."),
+    Field::optional("run", Name, "A shell command that reads {case, answer} and prints {score, feedback}, as JSON."),
+    Field::optional("openevolve", Section(EVALUATOR), "An evaluator written for OpenEvolve."),
+    Field::optional("shinka", Section(EVALUATOR), "An evaluator written for ShinkaEvolve."),
+];
+
+#[rustfmt::skip]
+const EVALUATOR: &[Field] = &[
+    Field::required("script", Name, "The evaluator, among the files."),
+    Field::required("program", Name, "The candidate, among the program's files."),
+    Field::optional("together", Flag, "true runs the candidate where it can read the evaluator, and forfeits assessment_integrity."),
+    Field::optional("cascade_thresholds", List(&Number(-bounds::MAGNITUDE, bounds::MAGNITUDE)), "What each stage must score for the next to run. Without it there is no cascade."),
+    Field::optional("feature_dimensions", NAMES, "Metrics left out of the mean that stands in for a missing combined_score."),
+    Field::optional("arguments", FreeForm, "Passed to the evaluator."),
+    Field::optional("text_feedback", Flag, "true shows the improver the evaluator's artifacts or text_feedback."),
+];
+
+#[rustfmt::skip]
+const LAUNCH: &[Field] = &[
+    Field::optional("build", Name, "A shell command that runs once for each version of the files."),
+    Field::required("run", Name, "A shell command that starts it. It speaks ctx as JSON lines."),
+];
+
+#[rustfmt::skip]
 const WORKSPACE: &[Field] = &[
     Field::required("system_version", COMPUTED, "The runner derives it from the files below.").or_unknown(&[]),
     Field::required("scientific_program_ref", NAMES, "The files of the program, which solves one case."),
@@ -113,11 +144,16 @@ const WORKSPACE: &[Field] = &[
     Field::required("environment_reset_and_history", Section(&[
         Field::optional("history", Name, "A JSON file with an array of entries to start from; null for none."),
     ]), "Each lineage starts afresh from these files and this history."),
+    Field::optional("runtime", Section(&[
+        Field::optional("python", Name, "An interpreter or a virtual environment, relative to this file or absolute; null for python3."),
+        Field::optional("program", Section(LAUNCH), "For a program that is neither Starlark nor Python."),
+        Field::optional("improver", Section(LAUNCH), "For an improver that is neither Starlark nor Python."),
+    ]), "How code that is not Starlark runs."),
 ];
 
 #[rustfmt::skip]
 const FEEDBACK: &[Field] = &[
-    Field::required("queries_per_case", Whole(0, bounds::QUERIES_PER_CASE), "How many outcomes a program may ask for on one case."),
+    Field::optional("queries_per_case", Whole(0, bounds::QUERIES_PER_CASE), "How many outcomes a program may ask for on one case."),
     Field::optional("steps_per_case", POSITIVE, "Interpreter steps for one case. auto grows with queries and candidates.").or_auto(),
     Field::optional("steps_per_attempt", POSITIVE, "The improver's own steps, apart from those of programs that it tests."),
     Field::optional("history_megabytes", MEGABYTES, "How much the system may remember."),
@@ -167,8 +203,10 @@ const ANALYSIS: &[Field] = &[
 
 #[rustfmt::skip]
 const CONTROLS: &[Field] = &[
-    Field::required("arms", List(&Arm), "Out of recursive, frozen, memory, fixed-search, reference, no-install and external-tuning."),
+    Field::optional("arms", List(&Arm), "Out of recursive, frozen, memory, fixed-search, reference, no-install and external-tuning."),
     Field::required("budget", Section(BUDGET), "A lineage runs until one of these is spent.").or_auto(),
+    Field::optional("models", List(&Section(MODEL)), "The language models behind ctx.model. `run` also takes --model and --model-url."),
+    Field::optional("model_calls", Section(MODEL_CALLS), "Limits on calls to them."),
     Field::optional("tuning", Section(&[
         Field::optional("optimizer", NAMES, "The files of the fixed optimiser; none means the starting improver."),
         Field::optional("every", Whole(2, bounds::ATTEMPTS), "It takes one attempt in this many."),
@@ -180,7 +218,28 @@ const BUDGET: &[Field] = &[
     Field::optional("attempts", Whole(1, bounds::ATTEMPTS), "Calls of the improver."),
     Field::optional("queries", POSITIVE, "Outcomes revealed. auto grows with the attempts.").or_auto(),
     Field::optional("steps", POSITIVE, "Interpreter steps. auto grows with the attempts.").or_auto(),
-    Field::optional("tokens", Whole(0, Cost::MAX), "Language-model tokens."),
+    Field::optional("tokens", Whole(0, Cost::MAX), "Language-model tokens. auto grows with the attempts, and is 0 with no model.").or_auto(),
+];
+
+#[rustfmt::skip]
+const MODEL: &[Field] = &[
+    Field::required("name", Name, "What the server calls the model."),
+    Field::optional("weight", Number(f64::MIN_POSITIVE, 1e9), "A call that names no model draws one by weight."),
+    Field::optional("api", Choice(&["openai", "anthropic"]), "openai or anthropic. Without it, anthropic only at api.anthropic.com."),
+    Field::optional("url", Name, "Up to and with the version, as in http://127.0.0.1:8080/v1. With api alone, the maker's."),
+    Field::optional("key_variable", Name, "The environment variable that holds the key; never the key."),
+    Field::optional("parameters", FreeForm, "Sent with each call, as they are."),
+    Field::optional("input_price", Number(0.0, 1e9), "For a million tokens sent."),
+    Field::optional("output_price", Number(0.0, 1e9), "For a million tokens received."),
+];
+
+#[rustfmt::skip]
+const MODEL_CALLS: &[Field] = &[
+    Field::optional("timeout_seconds", SECONDS, "How long one request may take."),
+    Field::optional("retries", Whole(0, bounds::RETRIES), "How often a failed request is sent again."),
+    Field::optional("concurrency", Whole(1, 1024), "How many calls may wait at once."),
+    Field::optional("tokens_per_case", POSITIVE, "What a program may use on one case."),
+    Field::optional("most_cost", Number(f64::MIN_POSITIVE, 1e12), "The most that one lineage may cost. It lowers the tokens, at the highest price."),
 ];
 
 #[rustfmt::skip]

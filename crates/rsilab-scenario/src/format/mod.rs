@@ -42,6 +42,8 @@ pub enum Kind {
     Arm,
     List(&'static Kind),
     Section(&'static [Field]),
+    /// A mapping with any keys and values.
+    FreeForm,
 }
 
 impl Field {

@@ -1,11 +1,15 @@
 //! `scenario.yaml` as types, once it conforms. `None` stands for `auto`, `unknown` or an absent key.
 
+use std::collections::BTreeMap;
 use std::str::FromStr;
 
-use rsilab_record::{Arm, Direction};
+use rsilab_record::{Api, Arm, Direction, Launch};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use crate::defaults;
+
+pub type FreeForm = BTreeMap<String, Value>;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Scenario {
@@ -30,6 +34,8 @@ pub struct Problem {
     pub unit: Option<String>,
     pub direction: Direction,
     pub failure_score: f64,
+    #[serde(default)]
+    pub settings: FreeForm,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -38,6 +44,7 @@ pub struct Manifest {
     pub pool: Option<PoolSource>,
     pub labs: Option<LabsSource>,
     pub answers: Option<AnswersSource>,
+    pub command: Option<Vec<CommandSource>>,
     pub same_family: Vec<Vec<String>>,
     pub derivations: Vec<Vec<String>>,
     pub origin: Option<String>,
@@ -75,6 +82,31 @@ pub struct AnswersSource {
     pub decimal: Option<Decimal>,
 }
 
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct CommandSource {
+    pub id: String,
+    pub family: Option<String>,
+    pub features: FreeForm,
+    pub folder: Option<String>,
+    pub files: Vec<String>,
+    pub run: Option<String>,
+    pub openevolve: Option<EvaluatorSource>,
+    pub shinka: Option<EvaluatorSource>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct EvaluatorSource {
+    pub script: String,
+    pub program: String,
+    pub together: bool,
+    pub cascade_thresholds: Option<Vec<f64>>,
+    pub feature_dimensions: Option<Vec<String>>,
+    pub arguments: FreeForm,
+    pub text_feedback: bool,
+}
+
 /// The mark between a number's whole part and its fraction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -101,6 +133,14 @@ pub struct InitialWorkspace {
     pub improver_artifact_ref: Vec<String>,
     pub parent_improver_ref: Option<String>,
     pub environment_reset_and_history: Reset,
+    pub runtime: Option<Runtime>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Runtime {
+    pub python: Option<String>,
+    pub program: Option<Launch>,
+    pub improver: Option<Launch>,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -111,25 +151,25 @@ pub struct Reset {
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Feedback {
-    pub queries_per_case: u64,
+    pub queries_per_case: Option<u64>,
     pub steps_per_case: Option<u64>,
     pub steps_per_attempt: u64,
     pub history_megabytes: u64,
-    pub seconds_per_case: f64,
+    pub seconds_per_case: Option<f64>,
     pub seconds_per_attempt: f64,
-    pub memory_megabytes: u64,
+    pub memory_megabytes: Option<u64>,
 }
 
 impl Default for Feedback {
     fn default() -> Self {
         Self {
-            queries_per_case: 0,
+            queries_per_case: None,
             steps_per_case: None,
             steps_per_attempt: defaults::STEPS_PER_ATTEMPT,
             history_megabytes: defaults::HISTORY_MEGABYTES,
-            seconds_per_case: defaults::SECONDS_PER_CASE,
+            seconds_per_case: None,
             seconds_per_attempt: defaults::SECONDS_PER_ATTEMPT,
-            memory_megabytes: defaults::MEMORY_MEGABYTES,
+            memory_megabytes: None,
         }
     }
 }
@@ -189,11 +229,49 @@ pub struct Uncertainty {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Controls {
-    pub arms: Vec<Arm>,
+    pub arms: Option<Vec<Arm>>,
     #[serde(default)]
     pub budget: Budget,
     #[serde(default)]
+    pub models: Vec<ModelSource>,
+    pub model_calls: Option<ModelCalls>,
+    #[serde(default)]
     pub tuning: TuningPlan,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ModelSource {
+    pub name: String,
+    pub weight: Option<f64>,
+    pub api: Option<Api>,
+    pub url: Option<String>,
+    pub key_variable: Option<String>,
+    pub parameters: FreeForm,
+    pub input_price: Option<f64>,
+    pub output_price: Option<f64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ModelCalls {
+    pub timeout_seconds: f64,
+    pub retries: u32,
+    pub concurrency: u32,
+    pub tokens_per_case: u64,
+    pub most_cost: Option<f64>,
+}
+
+impl Default for ModelCalls {
+    fn default() -> Self {
+        Self {
+            timeout_seconds: defaults::MODEL_TIMEOUT_SECONDS,
+            retries: defaults::MODEL_RETRIES,
+            concurrency: defaults::MODEL_CONCURRENCY,
+            tokens_per_case: defaults::TOKENS_PER_CASE,
+            most_cost: None,
+        }
+    }
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]

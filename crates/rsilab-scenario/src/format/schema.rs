@@ -23,6 +23,7 @@ fn of_kind(kind: Kind) -> Value {
         Kind::Number(least, most) => json!({ "type": "number", "minimum": least, "maximum": most }),
         Kind::Choice(choices) => json!({ "enum": choices }),
         Kind::Arm => json!({ "enum": Arm::ALL }),
+        Kind::FreeForm => json!({ "type": "object" }),
         Kind::List(item) => json!({ "type": "array", "items": of_kind(*item) }),
         Kind::Section(fields) => {
             let properties: Map<_, _> = fields.iter().map(|field| (field.key.into(), of_field(field))).collect();

@@ -10,25 +10,59 @@ const WIDTH: usize = 110;
 
 pub fn yaml(scenario: &Value) -> String {
     let mut out = format!("# yaml-language-server: $schema={SCHEMA_NAME}\n");
-    section(&mut out, scenario, fields::SCENARIO, "");
+    section(&mut out, scenario, fields::SCENARIO, "", Style::Full);
     out
 }
 
-fn section(out: &mut String, values: &Value, fields: &[Field], indent: &str) {
+/// How much is said of a section's keys.
+#[derive(Clone, Copy, PartialEq)]
+enum Style {
+    Full,
+    /// The first item of a list: only the keys that are set.
+    FirstItem,
+    /// The same without comments, which the first has given.
+    LaterItem,
+}
+
+fn section(out: &mut String, values: &Value, fields: &[Field], indent: &str, style: Style) {
     for field in fields {
         let value = &values[field.key];
-        if value.is_null() && matches!(field.kind, Kind::Section(_)) {
+        let is_unset = value.is_null() || value.as_object().is_some_and(|map| map.is_empty());
+        let is_nested = matches!(field.kind, Kind::Section(_) | Kind::List(Kind::Section(_)) | Kind::FreeForm);
+        if is_unset && (is_nested || style != Style::Full) {
             continue;
         }
         if indent.is_empty() {
             out.push('\n');
         }
-        *out += &format!("{indent}# {}\n{indent}{}:", field.about, field.key);
+        if style != Style::LaterItem {
+            *out += &format!("{indent}# {}\n", field.about);
+        }
+        *out += &format!("{indent}{}:", field.key);
         let deeper = format!("{indent}  ");
         match (field.kind, value) {
             (Kind::Section(inner), _) => {
                 out.push('\n');
-                section(out, value, inner, &deeper);
+                section(out, value, inner, &deeper, style);
+            }
+            (Kind::List(Kind::Section(inner)), Value::Array(items)) if !items.is_empty() => {
+                out.push('\n');
+                for (index, item) in items.iter().enumerate() {
+                    let mut text = String::new();
+                    let style = if index == 0 { Style::FirstItem } else { Style::LaterItem };
+                    section(&mut text, item, inner, &format!("{deeper}  "), style);
+                    *out += &format!("{deeper}- {}", text.trim_start());
+                }
+            }
+            (Kind::FreeForm, Value::Object(entries)) => {
+                out.push('\n');
+                for (key, value) in entries {
+                    *out += &format!("{deeper}{}:", string(key));
+                    match value {
+                        Value::String(_) => block(out, value, &format!("{deeper}  ")),
+                        _ => *out += &format!(" {}\n", free_form(value)),
+                    }
+                }
             }
             (Kind::Choice([only]), _) => *out += &format!(" {only}\n"),
             (_, Value::Null) if field.auto => *out += " auto\n",
@@ -49,7 +83,32 @@ fn block(out: &mut String, value: &Value, indent: &str) {
                 block(out, item, &format!("{indent}  "));
             }
         }
+        Value::String(text) if suits_a_block(text) => {
+            *out += " |-\n";
+            text.lines().for_each(|line| *out += &format!("{}{line}\n", if line.is_empty() { "" } else { indent }));
+        }
         _ => *out += &format!(" {line}\n"),
+    }
+}
+
+fn suits_a_block(text: &str) -> bool {
+    text.contains('\n') && text.trim() == text && !text.chars().any(|letter| letter != '\n' && needs_escape(letter))
+}
+
+fn needs_escape(letter: char) -> bool {
+    letter.is_control() || "\u{2028}\u{2029}\u{feff}\u{fffe}\u{ffff}".contains(letter)
+}
+
+/// Here `1.0` stays `1.0`, because an evaluator or a server may tell it from `1`.
+fn free_form(value: &Value) -> String {
+    match value {
+        Value::Array(items) => format!("[{}]", items.iter().map(free_form).collect::<Vec<_>>().join(", ")),
+        Value::Object(entries) => {
+            let entry = |(key, value): (&String, _)| format!("{}: {}", string(key), free_form(value));
+            format!("{{{}}}", entries.iter().map(entry).collect::<Vec<_>>().join(", "))
+        }
+        Value::String(text) => string(text),
+        other => other.to_string(),
     }
 }
 
@@ -75,7 +134,7 @@ fn string(text: &str) -> String {
     for letter in text.chars() {
         match letter {
             '"' | '\\' => quoted.extend(['\\', letter]),
-            _ if letter.is_control() || "\u{2028}\u{2029}\u{feff}\u{fffe}\u{ffff}".contains(letter) => {
+            _ if needs_escape(letter) => {
                 quoted += &format!("\\u{:04x}", u32::from(letter));
             }
             _ => quoted.push(letter),

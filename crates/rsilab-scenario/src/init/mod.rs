@@ -2,26 +2,24 @@
 //!
 //! Invariant: everything proposed from outcomes (the margin, the failure score) comes from development families only.
 
-mod folder;
+pub mod folder;
 mod propose;
-mod split;
+pub mod split;
+pub mod template;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use rsilab_record::{Direction, JudgeKind};
+use rsilab_record::{Direction, Files, JudgeKind};
 use serde::Serialize;
 
 use self::propose::Proposal;
 use self::split::Split;
-use crate::format::{self, *};
+use crate::format::*;
 use crate::source::{self, Source};
 use crate::table::tidy;
-use crate::words::{count, is_placeholder, some_of};
+use crate::words::{count, some_of};
 use crate::{Error, defaults, files, load, wall};
-
-const PROGRAM: &str = "program.star";
-const IMPROVER: &str = "improver.star";
 
 #[derive(Clone, Debug)]
 #[allow(clippy::large_enum_variant, reason = "one value is made for each command")]
@@ -53,11 +51,11 @@ pub struct PoolRequest {
     pub decimal: Option<Decimal>,
 }
 
-/// The text of the starting program and improver.
-#[derive(Clone, Copy, Debug)]
-pub struct Starter<'a> {
-    pub program: &'a str,
-    pub improver: &'a str,
+/// The files of the starting program and improver, in any language.
+#[derive(Clone, Debug)]
+pub struct Starter {
+    pub program: Files,
+    pub improver: Files,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -120,14 +118,13 @@ pub fn init(dir: &Path, request: &InitRequest, starter: &Starter) -> Result<Init
         lines,
     };
 
-    let scenario = scenario(name_of(dir), manifest, source.judge(), split, proposal);
-    let value = serde_json::to_value(scenario).map_err(|error| Error::new(dir.display(), error.to_string()))?;
-    let (schema, yaml) = (format::schema::schema(), format::write::yaml(&value));
-    let texts = [(PROGRAM, starter.program), (IMPROVER, starter.improver), (SCHEMA_NAME, &schema), (FILE_NAME, &yaml)];
+    let mut scenario = template::scenario(dir, proposal.problem, manifest, source.judge(), split, starter);
+    scenario.feedback_contract.queries_per_case = Some(proposal.queries);
+    scenario.analysis_plan.smallest_meaningful_effect = Some(proposal.margin);
     let bytes = data.map(|path| files::read(path, crate::bounds::TABLE_BYTES)).transpose()?;
     let data_name = data.map(data_name).unwrap_or_default();
     let copy = bytes.as_deref().map(|bytes| (data_name.as_str(), bytes));
-    folder::write(dir, &copy.into_iter().chain(texts.map(|(name, text)| (name, text.as_bytes()))).collect::<Vec<_>>())?;
+    folder::write(dir, &scenario, starter, copy.as_slice())?;
     Ok(initialised)
 }
 
@@ -168,56 +165,6 @@ fn data_name(file: &Path) -> String {
     let extension = files::extension(file);
     let usable = !extension.is_empty() && extension.chars().all(|letter| letter.is_ascii_alphanumeric());
     format!("data.{}", if usable { &extension } else { "csv" })
-}
-
-fn name_of(dir: &Path) -> String {
-    let absolute = std::path::absolute(dir).unwrap_or_default();
-    let name = tidy(&absolute.file_name().unwrap_or_default().to_string_lossy()).into_owned();
-    if name.is_empty() || is_placeholder(&name) { "scenario".into() } else { name }
-}
-
-fn scenario(name: String, manifest: Manifest, judge: JudgeKind, split: Split, proposal: Proposal) -> Scenario {
-    let budget = |attempts| Budget { attempts: Some(attempts), tokens: Some(defaults::TOKENS), ..Budget::default() };
-    Scenario {
-        schema_version: VERSION,
-        scenario_id: name,
-        scientific_problem: proposal.problem,
-        source_manifest: manifest,
-        initial_workspace: InitialWorkspace {
-            scientific_program_ref: vec![PROGRAM.into()],
-            improver_artifact_ref: vec![IMPROVER.into()],
-            parent_improver_ref: Some("none".into()),
-            environment_reset_and_history: Reset::default(),
-        },
-        feedback_contract: Feedback { queries_per_case: proposal.queries, ..Feedback::default() },
-        modification_contract: Modification::default(),
-        assessment: Assessment {
-            improver_development_and_selection: Side { families: split.development },
-            improvement_test_workspaces: Workspaces {
-                permitted_development_query_subcases: split.query,
-                protected_audit_subcases: split.audit,
-                split_rationale: Some("Whole families are dealt by name, so none is in two places.".into()),
-                budget: budget(defaults::ABILITY_ATTEMPTS),
-            },
-            final_partition_and_evaluator: Side { families: split.protected },
-            human_team_exposure_ledger: Vec::new(),
-        },
-        analysis_plan: AnalysisPlan {
-            smallest_meaningful_effect: Some(proposal.margin),
-            independent_group_count_and_repetitions: Repetitions {
-                lineages: Some(defaults::LINEAGES),
-                repeats: Some(defaults::repeats(judge)),
-                seed: Some(defaults::SEED),
-            },
-            analysis_unit_and_uncertainty: Uncertainty { alpha: Some(defaults::ALPHA) },
-        },
-        controls_and_total_resources: Controls {
-            arms: defaults::ARMS.to_vec(),
-            budget: budget(defaults::ATTEMPTS),
-            tuning: TuningPlan { optimizer: Vec::new(), every: Some(defaults::TUNING_EVERY) },
-        },
-        acceptance_checks: Acceptance { replay_tolerance: Some(defaults::REPLAY_TOLERANCE) },
-    }
 }
 
 impl PoolRequest {

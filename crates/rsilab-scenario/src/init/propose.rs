@@ -68,7 +68,14 @@ impl Proposal {
 }
 
 fn problem(description: String, outcome: String, direction: Direction, failure_score: f64) -> Problem {
-    Problem { description: Some(description), outcome, unit: None, direction, failure_score }
+    Problem {
+        description: Some(description),
+        outcome,
+        unit: None,
+        direction,
+        failure_score,
+        settings: Default::default(),
+    }
 }
 
 fn failure_score(development: &Material, direction: Direction) -> f64 {

@@ -7,11 +7,11 @@ use serde_json::Value;
 
 use super::sides::{Sides, derivations};
 use super::typed;
-use crate::Error;
 use crate::document::Node;
 use crate::format::conform::{Conformed, conform};
 use crate::format::{Assessment, Field, Kind, Manifest, fields};
 use crate::source::Source;
+use crate::{Error, secrets};
 
 /// As much of a scenario as could be read. Each part is read even if another is faulty, so one pass finds all faults.
 pub struct Draft<'a> {
@@ -29,10 +29,12 @@ impl<'a> Draft<'a> {
     pub fn read(path: &'a Path, root: &'a Node, fields: &'static [Field]) -> Self {
         let folder = path.parent().unwrap_or(Path::new(""));
         let Conformed { value, unknowns, mut faults } = conform(root, fields);
+        secrets::refuse_named_keys(root, &mut faults);
         // A source that is declared wrongly would only be read wrongly.
         let misdeclared = fields::SOURCE.iter().any(|field| match (field.kind, root.get("source_manifest")) {
-            (Kind::Section(keys), Some(manifest)) => {
-                manifest.get(field.key).is_some_and(|node| node.is_map() && conform(node, keys).faults.or(()).is_err())
+            (Kind::Section(keys) | Kind::List(&Kind::Section(keys)), Some(manifest)) => {
+                let declared = manifest.get(field.key).map_or(&[][..], Node::items);
+                declared.iter().any(|node| conform(node, keys).faults.or(()).is_err())
             }
             _ => false,
         });

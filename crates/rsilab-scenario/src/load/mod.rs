@@ -3,6 +3,7 @@
 //! Invariant: the plan depends on what the files say, never on their names, their format or the order of their rows.
 
 mod draft;
+pub mod models;
 mod package;
 mod sides;
 mod start;
@@ -10,14 +11,15 @@ mod start;
 use std::path::{Path, PathBuf};
 
 pub use draft::Draft;
-use rsilab_record::{Arm, Artifact, ContentId, Material, Plan, Provenance};
+use rsilab_record::{Access, Arm, Artifact, ContentId, Files, Leak, Material, Plan, Provenance};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 pub use sides::{split_sentence, transfer_limit};
+pub use start::is_starlark;
 
 use crate::format::{FILE_NAME, fields};
-use crate::{Error, bounds, document, files};
+use crate::{Error, bounds, document, files, leaks_in_start, secrets};
 
 /// What the command line may change without an edit to the scenario.
 #[derive(Clone, Debug, Default)]
@@ -26,12 +28,18 @@ pub struct Overrides {
     pub lineages: Option<u32>,
     pub attempts: Option<u64>,
     pub seed: Option<u64>,
+    /// Replaces the scenario's models by this one.
+    pub model: Option<String>,
+    pub model_url: Option<String>,
+    /// Relative to the working folder, not to the scenario's.
+    pub python: Option<PathBuf>,
 }
 
 #[derive(Clone, Debug)]
 pub struct Package {
     pub plan: Plan,
     pub provenance: Provenance,
+    pub access: Access,
     pub development: Material,
     pub protected: Material,
     /// Everything that the plan names, once each.
@@ -39,10 +47,24 @@ pub struct Package {
     pub warnings: Vec<String>,
 }
 
+impl Package {
+    /// [`leaks_in_start`] over the program, the improver, the optimiser and the history, which goes by `history`.
+    pub fn leaks_in_start(&self) -> Vec<Leak> {
+        let Plan { start, tuning, .. } = &self.plan;
+        let bytes = |id| self.artifacts.iter().find(|artifact| artifact.id == id).map_or(&[][..], |found| &found.bytes);
+        let code = [start.program, start.improver, tuning.optimizer]
+            .map(|id| serde_json::from_slice::<Files>(bytes(id)).unwrap_or_default());
+        let history = String::from_utf8_lossy(bytes(start.history));
+        let texts = code.iter().flatten().map(|(path, text)| (&**path, &**text)).chain([("history", &*history)]);
+        leaks_in_start(&texts.collect::<Vec<_>>(), &self.development, &self.protected)
+    }
+}
+
 /// Reads the scenario in a folder, or the one that a path to its file names.
 pub fn load(dir: &Path, overrides: &Overrides) -> Result<Package, Error> {
     let path = scenario_file(dir)?;
     let text = files::read_text(&path, bounds::DOCUMENT_BYTES)?;
+    secrets::refuse_key(&path, &text)?;
     let (mut roots, mut faults) = (Vec::new(), Error::default());
     document::each_value(&path, &text, &mut faults, |root, _| roots.push(root))?;
     let [root] = &roots[..] else {

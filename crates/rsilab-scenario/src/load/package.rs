@@ -1,20 +1,28 @@
 //! Completes a draft with the defaults and overrides, into the plan and its artifacts.
 
+use std::path::Path;
+
 use rsilab_record::{
-    AbilityPlan, Analysis, Arm, Cost, FORMAT_VERSION, Limits, Material, Partition, Plan, Provenance, Task, Tuning,
+    AbilityPlan, Access, Analysis, Arm, ClaimName, Cost, FORMAT_VERSION, JudgeKind, Limits, Material, Outside,
+    Partition, Plan, Provenance, Task, Tuning,
 };
 
+use super::models::Gateway;
 use super::{Artifacts, Draft, Overrides, Package, start, transfer_limit};
 use crate::format::{Budget, Scenario};
-use crate::source::{self, Source};
-use crate::{Error, bounds, defaults};
+use crate::source::{self, Source, command};
+use crate::{Error, bounds, defaults, files};
+
+const TOKENS: &str = "controls_and_total_resources.budget.tokens";
+const ABILITY_TOKENS: &str = "assessment.improvement_test_workspaces.budget.tokens";
 
 impl Draft<'_> {
     /// `None` only if there is a fault, found here or before.
     pub fn finish(self, text: String, overrides: &Overrides, faults: &mut Error) -> Option<Package> {
         check_overrides(overrides, faults);
         let mut artifacts = Artifacts::default();
-        let start = start::read(self.folder, self.root, &self.value, &mut artifacts, faults);
+        let evaluator_paths = self.source.as_ref().map(|source| source.evaluator_paths.clone()).unwrap_or_default();
+        let system = start::read(self.folder, self.root, &self.value, &evaluator_paths, &mut artifacts, faults);
         let scenario = match serde_json::from_value::<Scenario>(self.value) {
             Ok(scenario) => scenario,
             Err(error) if faults.faults.is_empty() => {
@@ -22,15 +30,22 @@ impl Draft<'_> {
             }
             Err(_) => return None,
         };
-        let (start, optimizer) = start?;
-        let (source, sides) = (self.source?, self.sides?);
+        let gateway = Gateway::read(self.root, &scenario.controls_and_total_resources, overrides, faults);
+        let (system, source, sides) = (system?, self.source?, self.sides?);
         let Scenario { scientific_problem: problem, source_manifest: manifest, feedback_contract: feedback, .. } =
             &scenario;
         let (controls, analysis) = (&scenario.controls_and_total_resources, &scenario.analysis_plan);
         let repetitions = &analysis.independent_group_count_and_repetitions;
-        let (judge, queries) = (source.judge(), feedback.queries_per_case);
+        let judge = source.judge();
+        let queries = feedback.queries_per_case.unwrap_or(defaults::queries_per_case(judge));
+        command::check_programs(self.root, &source.material, &system.program_paths, faults);
+        let runtime = scenario.initial_workspace.runtime.clone().unwrap_or_default();
+        let is_launched = runtime.program.is_some() || runtime.improver.is_some();
+        let is_outside = judge == JudgeKind::Command || is_launched || !system.is_starlark;
+        let replay_is_unknown = self.unknowns.iter().any(|field| field.blocks.contains(&ClaimName::ScientificReplay));
+        let replay_tolerance = scenario.acceptance_checks.replay_tolerance.unwrap_or(defaults::REPLAY_TOLERANCE);
 
-        let chosen = overrides.arms.as_ref().unwrap_or(&controls.arms);
+        let chosen = overrides.arms.as_ref().or(controls.arms.as_ref()).cloned().unwrap_or(defaults::arms(judge));
         if chosen.is_empty() {
             faults
                 .add(self.root.place_of("controls_and_total_resources.arms"), "there are no arms. Name at least one.");
@@ -41,6 +56,15 @@ impl Draft<'_> {
         let ability_attempts = ability.attempts.unwrap_or(defaults::ABILITY_ATTEMPTS);
         let ability_shares = (ability_attempts * defaults::ABILITY_SHARES).div_ceil(defaults::ABILITY_ATTEMPTS);
         let candidates = source::most_candidates(&sides.development);
+        let mut cost = |budget: &Budget, key: &str, attempts: u64, shares: u64| {
+            let auto = |share: u64| share.saturating_mul(shares).min(Cost::MAX);
+            Cost {
+                queries: budget.queries.unwrap_or(auto(share)),
+                steps: budget.steps.unwrap_or(auto(defaults::STEPS_SHARE)),
+                tokens: gateway.tokens(budget.tokens, auto(defaults::TOKENS_SHARE), &self.root.place_of(key), faults),
+                attempts,
+            }
+        };
         let plan = Plan {
             version: FORMAT_VERSION,
             task: Task {
@@ -50,33 +74,44 @@ impl Draft<'_> {
                 unit: problem.unit.clone(),
                 direction: problem.direction,
                 failure_score: problem.failure_score,
+                together: command::evaluators(&source.material).any(|(_, evaluator)| evaluator.together),
+                settings: problem.settings.clone(),
             },
             seed: overrides.seed.or(repetitions.seed).unwrap_or(defaults::SEED),
             arms: Arm::ALL.into_iter().filter(|arm| chosen.contains(arm)).collect(),
             lineages: overrides.lineages.or(repetitions.lineages).unwrap_or(defaults::LINEAGES),
-            budget: cost(&controls.budget, attempts, attempts.max(defaults::FEWEST_SHARES), share),
+            budget: cost(&controls.budget, TOKENS, attempts, attempts.max(defaults::FEWEST_SHARES)),
             limits: Limits {
                 queries_per_case: queries,
                 steps_per_case: feedback.steps_per_case.unwrap_or(defaults::steps_per_case(judge, queries, candidates)),
                 steps_per_attempt: feedback.steps_per_attempt,
                 history_bytes: feedback.history_megabytes * bounds::MEGABYTE,
-                seconds_per_case: feedback.seconds_per_case,
+                seconds_per_case: feedback.seconds_per_case.unwrap_or(defaults::seconds_per_case(is_outside)),
                 seconds_per_attempt: feedback.seconds_per_attempt,
-                memory_megabytes: feedback.memory_megabytes,
+                memory_megabytes: feedback.memory_megabytes.unwrap_or(defaults::memory_megabytes(is_outside)),
             },
-            start,
-            tuning: Tuning { optimizer, every: controls.tuning.every.unwrap_or(defaults::TUNING_EVERY) },
+            start: system.start,
+            outside: is_outside.then(|| Outside {
+                program: runtime.program,
+                improver: runtime.improver,
+                ..Outside::default()
+            }),
+            models: gateway.models.clone(),
+            tuning: Tuning {
+                optimizer: system.optimizer,
+                every: controls.tuning.every.unwrap_or(defaults::TUNING_EVERY),
+            },
             development: partition(&sides.development, &mut artifacts),
             protected: partition(&sides.protected, &mut artifacts),
             ability: (!sides.workspaces.is_empty()).then(|| AbilityPlan {
-                budget: cost(ability, ability_attempts, ability_shares, share),
+                budget: cost(ability, ABILITY_TOKENS, ability_attempts, ability_shares),
                 workspaces: sides.workspaces,
             }),
             analysis: Analysis {
                 margin: analysis.smallest_meaningful_effect,
                 alpha: analysis.analysis_unit_and_uncertainty.alpha.unwrap_or(defaults::ALPHA),
                 repeats: repetitions.repeats.unwrap_or(defaults::repeats(judge)),
-                replay_tolerance: scenario.acceptance_checks.replay_tolerance.unwrap_or(defaults::REPLAY_TOLERANCE),
+                replay_tolerance: (!replay_is_unknown).then_some(replay_tolerance),
             },
             derivations: self.derivations,
             prior_exposure: scenario.assessment.human_team_exposure_ledger.clone(),
@@ -94,25 +129,20 @@ impl Draft<'_> {
             limitations: manifest.limitations.clone(),
             restricted: manifest.restricted,
         };
+        let python = match &overrides.python {
+            Some(path) => Some(files::interpreter(Path::new(""), path)),
+            None => runtime.python.map(|path| files::interpreter(self.folder, path.as_ref())),
+        };
+        let access = Access { python, endpoints: gateway.endpoints, concurrency: gateway.concurrency };
         let warnings = warnings(&plan, &source, &sides.development);
         let (development, protected) = (sides.development, sides.protected);
-        Some(Package { plan, provenance, development, protected, artifacts: artifacts.0, warnings })
+        Some(Package { plan, provenance, access, development, protected, artifacts: artifacts.0, warnings })
     }
 }
 
 fn partition(material: &Material, artifacts: &mut Artifacts) -> Partition {
     let cases = material.cases().into_iter().map(|case| (case.id.clone(), case.family.clone())).collect();
     Partition { material: artifacts.add(material), cases }
-}
-
-fn cost(budget: &Budget, attempts: u64, shares: u64, queries_share: u64) -> Cost {
-    let auto = |share: u64| share.saturating_mul(shares).min(Cost::MAX);
-    Cost {
-        queries: budget.queries.unwrap_or(auto(queries_share)),
-        steps: budget.steps.unwrap_or(auto(defaults::STEPS_SHARE)),
-        tokens: budget.tokens.unwrap_or(defaults::TOKENS),
-        attempts,
-    }
 }
 
 fn check_overrides(overrides: &Overrides, faults: &mut Error) {

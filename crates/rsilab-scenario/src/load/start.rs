@@ -1,7 +1,7 @@
 //! Reads the starting system: the files of the program, the improver and the tuning optimiser, and the history.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use rsilab_record::{ContentId, Files, Start};
 use serde_json::Value;
@@ -10,16 +10,28 @@ use super::{Artifacts, typed};
 use crate::document::Node;
 use crate::format::{Feedback, InitialWorkspace, Manifest, Modification, TuningPlan};
 use crate::words::quoted;
-use crate::{Error, bounds, files};
+use crate::{Error, bounds, files, secrets};
 
-/// The start, and the optimiser of the `external-tuning` arm.
+pub(super) struct System {
+    pub start: Start,
+    /// Of the `external-tuning` arm.
+    pub optimizer: ContentId,
+    pub program_paths: BTreeSet<String>,
+    pub is_starlark: bool,
+}
+
+pub fn is_starlark(code: &Files) -> bool {
+    code.keys().any(|path| path.ends_with(".star"))
+}
+
 pub(super) fn read(
     folder: &Path,
     root: &Node,
     scenario: &Value,
+    evaluator_paths: &BTreeSet<PathBuf>,
     artifacts: &mut Artifacts,
     faults: &mut Error,
-) -> Option<(Start, ContentId)> {
+) -> Option<System> {
     let workspace: InitialWorkspace = typed(&scenario["initial_workspace"])?;
     // Each part on its own, so that a fault elsewhere in the scenario hides none here.
     let manifest: Manifest = typed(&scenario["source_manifest"]).unwrap_or_default();
@@ -34,18 +46,25 @@ pub(super) fn read(
             let cause = format!("{} is the data, so the system would see final outcomes. Remove it.", quoted(path));
             return Err(Error::new(root.place_of(key), cause));
         }
-        files::read_text(&found, most_bytes)
+        if found.canonicalize().is_ok_and(|real| evaluator_paths.contains(&real)) {
+            let cause = "is also an evaluator's file, so the system could read its judge. Keep it on one side.";
+            return Err(Error::new(root.place_of(key), format!("{} {cause}", quoted(path))));
+        }
+        let text = files::read_text(&found, most_bytes)?;
+        secrets::refuse_key(&found, &text).map(|()| text)
     };
     let mut code = |paths: &[String], key: &str| -> Files {
         if paths.is_empty() {
             faults.add(root.place_of(key), format!("`{key}` names no file. List at least one."));
         }
-        let file = |path: &String| {
+        let found: Vec<_> =
+            paths.iter().filter_map(|path| faults.keep(files::expand(folder, path, &root.place_of(key)))).collect();
+        let file = |(path, _): (String, PathBuf)| {
             // The same checkout has other line ends on Windows, and must give the same study.
-            let text = faults.keep(open(path, key, bounds::CODE_BYTES)).unwrap_or_default().replace("\r\n", "\n");
-            Some((files::normal_path(path)?, text))
+            let text = faults.keep(open(&path, key, bounds::CODE_BYTES)).unwrap_or_default().replace("\r\n", "\n");
+            (path, text)
         };
-        paths.iter().filter_map(file).collect()
+        found.into_iter().flatten().map(file).collect()
     };
     let program = code(&workspace.scientific_program_ref, "initial_workspace.scientific_program_ref");
     let improver = code(&workspace.improver_artifact_ref, "initial_workspace.improver_artifact_ref");
@@ -80,5 +99,11 @@ pub(super) fn read(
         pinned: pinned.into_iter().collect(),
         shared: program.keys().filter(|path| improver.contains_key(*path)).cloned().collect(),
     };
-    Some((start, artifacts.add(&optimizer)))
+    let is_starlark = [&program, &improver, &optimizer].into_iter().all(is_starlark);
+    Some(System {
+        start,
+        optimizer: artifacts.add(&optimizer),
+        program_paths: program.into_keys().collect(),
+        is_starlark,
+    })
 }

@@ -1,16 +1,17 @@
-//! The sources of truth: a pool, LABS lengths or answers, read into material in its normal form.
+//! The sources of truth: a pool, LABS lengths, answers or evaluators, read into material in its normal form.
 //!
 //! Invariant: a source holds both sides of the wall. Only [`Source::side`] may leave this crate.
 
 pub mod answers;
 mod column;
+pub mod command;
 pub mod labs;
 mod layout;
 pub mod pool;
 mod summary;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use rsilab_record::{Case, Cell, ContentId, JudgeKind, Material, Pool};
 
@@ -22,6 +23,8 @@ use crate::{Error, files};
 pub struct Source {
     pub material: Material,
     pub data_file: Option<ContentId>,
+    /// Where the evaluators' files really lie.
+    pub evaluator_paths: BTreeSet<PathBuf>,
     /// What the data holds, as sentences.
     pub summary: Vec<String>,
     /// What was read, but may not be what the user meant.
@@ -32,18 +35,28 @@ pub struct Source {
 
 impl Source {
     fn new(material: Material, data_file: Option<ContentId>) -> Self {
-        Self { material, data_file, summary: Vec::new(), warnings: Vec::new(), merged: BTreeMap::new() }
+        Self {
+            material,
+            data_file,
+            evaluator_paths: BTreeSet::new(),
+            summary: Vec::new(),
+            warnings: Vec::new(),
+            merged: BTreeMap::new(),
+        }
     }
 
     /// Reads the source that the scenario at `root` declares.
     pub fn read(folder: &Path, root: &Node, manifest: &Manifest) -> Result<Self, Error> {
         let path = |file: &str, key: &str| files::inside(folder, file, &root.place_of(key));
-        let mut source = match (&manifest.pool, &manifest.labs, &manifest.answers) {
-            (Some(pool), None, None) => pool::read(&path(&pool.file, "source_manifest.pool.file")?, pool)?,
-            (None, Some(labs), None) => labs::read(&labs.lengths),
-            (None, None, Some(items)) => answers::read(&path(&items.file, "source_manifest.answers.file")?, items)?,
+        let mut source = match (&manifest.pool, &manifest.labs, &manifest.answers, &manifest.command) {
+            (Some(pool), None, None, None) => pool::read(&path(&pool.file, "source_manifest.pool.file")?, pool)?,
+            (None, Some(labs), None, None) => labs::read(&labs.lengths),
+            (None, None, Some(items), None) => {
+                answers::read(&path(&items.file, "source_manifest.answers.file")?, items)?
+            }
+            (None, None, None, Some(cases)) => command::read(folder, root, cases)?,
             _ => {
-                let cause = "`source_manifest` needs exactly one of pool, labs and answers. Keep or add one.";
+                let cause = "`source_manifest` needs exactly one of pool, labs, answers and command. Keep or add one.";
                 return Err(Error::new(root.place_of("source_manifest"), cause));
             }
         };
@@ -62,6 +75,7 @@ impl Source {
             Material::Pool(_) => JudgeKind::Pool,
             Material::Labs(_) => JudgeKind::Labs,
             Material::Answers(_) => JudgeKind::Answers,
+            Material::Command(_) => JudgeKind::Command,
         }
     }
 
@@ -84,6 +98,7 @@ impl Source {
             Material::Pool(pool) => pool.groups.iter_mut().map(|group| &mut group.case).collect(),
             Material::Labs(lengths) => lengths.iter_mut().map(|length| &mut length.case).collect(),
             Material::Answers(items) => items.iter_mut().map(|item| &mut item.case).collect(),
+            Material::Command(tasks) => tasks.iter_mut().map(|task| &mut task.case).collect(),
         };
         for case in cases {
             if let Some(name) = self.merged.get(&case.family) {

@@ -8,16 +8,16 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use rsilab_record::Material;
 
-use super::questions;
 use super::shape::Shape;
 use super::values::{Outcomes, arrangements, hash, leading_place, mix, smallest_gap};
+use super::{order, questions};
 
 pub const VERSION: u32 = 1;
 
-const LONGEST: usize = 64;
+const LONGEST: usize = 64 + order::KEYS;
 /// With this few values, the spacing of a part of them is too little to know a group by.
 const SMALL: usize = 40;
-const CONCLUSIVE: usize = 4;
+const CONCLUSIVE: usize = 4 + order::KEYS;
 const GAP_KEYS: usize = 11;
 const KEYS: usize = CONCLUSIVE + GAP_KEYS + 4 + 6;
 /// The evidence, in nats, below which two unrelated groups could agree.
@@ -25,7 +25,7 @@ const IDENTIFYING: f64 = 16.0;
 /// What this many families of one table have in common is a trait of the design, such as the ranks 1 to n.
 const COMMON: usize = 3;
 
-/// For each family, one sketch of at most 64 numbers for each of its groups. The order within a sketch matters.
+/// For each family, one sketch of at most 69 numbers for each of its groups. The order within a sketch matters.
 pub fn fingerprints(material: &Material) -> BTreeMap<String, Vec<Vec<u64>>> {
     let cases = material.cases();
     let sketches: Vec<Vec<u64>> = match material {
@@ -40,7 +40,8 @@ pub fn fingerprints(material: &Material) -> BTreeMap<String, Vec<Vec<u64>>> {
                 }
             }
             let is_rare = |key: u64| families[&key].len() < COMMON;
-            groups.iter().zip(shapes).map(|(group, shape)| sketch(group, shape, is_rare)).collect()
+            let parts = groups.iter().zip(shapes).zip(order::keys(pool, &groups));
+            parts.map(|((group, shape), order)| sketch(group, shape, order, is_rare)).collect()
         }
         _ => questions::posed(material).into_iter().map(|(_, problem)| vec![hash(problem.as_bytes())]).collect(),
     };
@@ -73,7 +74,7 @@ fn share_cells(a: &[u64], b: &[u64]) -> bool {
     shared >= 7 && 4 * shared >= 3 * comparable(a).min(comparable(b))
 }
 
-fn sketch(group: &Outcomes, shape: Vec<u64>, is_rare: impl Fn(u64) -> bool) -> Vec<u64> {
+fn sketch(group: &Outcomes, shape: Vec<u64>, order: Vec<u64>, is_rare: impl Fn(u64) -> bool) -> Vec<u64> {
     let cells = group.cells.iter().fold(1, |key, cell| mix(mix(key, cell.0), cell.1.to_bits()));
     // With its name, even a constant group is known again without being taken for another.
     let named = mix(cells, hash(group.id.as_bytes()));
@@ -87,6 +88,8 @@ fn sketch(group: &Outcomes, shape: Vec<u64>, is_rare: impl Fn(u64) -> bool) -> V
         or_named(values_key(group), has_digits),
         or_named(spacing_key(group), has_spacing),
     ];
+    sketch.extend(order);
+    sketch.resize(CONCLUSIVE, named);
     if shape.first().is_some_and(|&key| is_rare(key)) {
         sketch.extend(gap_keys(group).into_iter().chain(moment_keys(group)).chain(leading_keys(group)));
         sketch.resize(KEYS, named);

@@ -4,10 +4,13 @@
 //! drew has no leak. A leak names groups and a cause, never an outcome.
 
 mod copies;
+mod evaluators;
 mod fingerprint;
 mod neighbours;
+mod order;
 mod questions;
 mod shape;
+mod start;
 mod values;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -16,6 +19,7 @@ pub use fingerprint::{VERSION as FINGERPRINT_VERSION, fingerprints, same_materia
 use indexmap::IndexSet;
 pub(crate) use questions::normal_question;
 use rsilab_record::{Case, Leak, Material};
+pub use start::leaks_in_start;
 
 use crate::words::quoted;
 

@@ -1,11 +1,11 @@
-//! Answer items and LABS lengths that pose the same problem.
+//! Answer items, LABS lengths and evaluators that pose the same problem.
 
 use std::collections::BTreeMap;
 
 use rsilab_record::{Case, Material};
 use serde_json::Value;
 
-use super::Duplicate;
+use super::{Duplicate, evaluators};
 use crate::words::folded;
 
 /// Each case's id and the problem that it poses. A pool's groups pose none in words.
@@ -15,6 +15,7 @@ pub fn posed(material: &Material) -> Vec<(&str, String)> {
         Material::Pool(_) => Vec::new(),
         Material::Labs(lengths) => lengths.iter().map(|one| (&*one.case.id, format!("LABS {}", one.length))).collect(),
         Material::Answers(items) => items.iter().map(|item| (&*item.case.id, question(&item.case))).collect(),
+        Material::Command(tasks) => tasks.iter().map(|task| (&*task.case.id, evaluators::problem(task))).collect(),
     }
 }
 
@@ -42,5 +43,9 @@ pub fn repeated<'a>(materials: &[&'a Material]) -> Vec<Duplicate<'a>> {
     }
     let links =
         posed.iter().flatten().flat_map(|(id, problem)| firsts[&**problem].values().map(move |first| (*first, *id)));
-    links.filter(|(a, b)| a != b).map(|(a, b)| (a, b, "they pose the same question")).collect()
+    let cause = match materials.first() {
+        Some(Material::Command(_)) => "they have the same evaluator, and no feature or argument sets them apart",
+        _ => "they pose the same question",
+    };
+    links.filter(|(a, b)| a != b).map(|(a, b)| (a, b, cause)).collect()
 }

@@ -17,8 +17,7 @@ pub struct Outcomes<'a> {
 
 impl<'a> Outcomes<'a> {
     pub fn of_pool(pool: &'a Pool) -> Vec<Self> {
-        let key = |features| hash(&serde_json::to_vec(features).unwrap_or_default());
-        let keys: Vec<u64> = pool.candidates.iter().map(key).collect();
+        let keys = candidate_keys(pool);
         pool.groups.iter().map(|group| Self::new(group, &keys)).collect()
     }
 
@@ -49,6 +48,10 @@ impl<'a> Outcomes<'a> {
     pub fn moment(&self, of: impl Fn(f64) -> f64) -> f64 {
         self.sorted.iter().map(|value| of((value - self.mean) / self.deviation)).sum::<f64>() / self.sorted.len() as f64
     }
+}
+
+pub fn candidate_keys(pool: &Pool) -> Vec<u64> {
+    pool.candidates.iter().map(|features| hash(&serde_json::to_vec(features).unwrap_or_default())).collect()
 }
 
 pub fn hash(bytes: &[u8]) -> u64 {

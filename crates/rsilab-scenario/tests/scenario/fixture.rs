@@ -5,8 +5,13 @@ use rsilab_record::{FindingCode, Material, Pool, Seed};
 use rsilab_scenario::*;
 use tempfile::TempDir;
 
-pub const STARTER: Starter =
-    Starter { program: "def solve(ctx):\n    return 0\n", improver: "def improve(ctx):\n    pass\n" };
+pub fn starter(extension: &str) -> Starter {
+    let file = |name: &str, text: &str| [(format!("{name}.{extension}"), text.to_owned())].into();
+    Starter {
+        program: file("program", "def solve(ctx):\n    return 0\n"),
+        improver: file("improver", "def improve(ctx):\n    pass\n"),
+    }
+}
 
 pub struct Lab {
     root: TempDir,
@@ -30,12 +35,13 @@ impl Lab {
 
     pub fn write(&self, name: &str, bytes: impl AsRef<[u8]>) -> PathBuf {
         let path = self.root.path().join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(&path, bytes).unwrap();
         path
     }
 
     pub fn init(&self, request: InitRequest) -> Result<Initialised, Error> {
-        init(&self.dir(), &request, &STARTER)
+        init(&self.dir(), &request, &starter("star"))
     }
 
     pub fn init_pool(&self, name: &str, bytes: impl AsRef<[u8]>, request: PoolRequest) -> Result<Initialised, Error> {

@@ -25,7 +25,7 @@ fn the_manual_names_every_key() {
     fn keys(schema: &serde_json::Value, found: &mut Vec<String>) {
         for (key, inner) in schema["properties"].as_object().into_iter().flatten() {
             found.push(key.clone());
-            [inner, &inner["anyOf"][0]].into_iter().for_each(|inner| keys(inner, found));
+            [inner, &inner["anyOf"][0], &inner["anyOf"][0]["items"]].into_iter().for_each(|inner| keys(inner, found));
         }
     }
     let (manual, mut found) = (fs::read_to_string(repository("docs/scenario.md")).unwrap(), Vec::new());
@@ -38,7 +38,7 @@ fn the_manual_names_every_key() {
 #[test]
 fn what_init_writes_loads_passes_and_blocks_nothing() {
     let lab = Lab::with_pool();
-    let Package { plan, artifacts, development, protected, warnings, provenance } = lab.load().unwrap();
+    let Package { plan, artifacts, development, protected, warnings, provenance, .. } = lab.load().unwrap();
     assert_eq!((plan.development.families().len(), plan.protected.families().len()), (4, 4));
     assert_eq!((&plan.unknowns[..], &warnings[..], provenance.scenario_id.as_str()), (&[][..], &[][..], "study"));
     let (start, tuning) = (&plan.start, &plan.tuning);
@@ -125,6 +125,41 @@ fn the_start_may_have_shared_and_pinned_files_a_history_and_an_optimiser() {
     assert_eq!((&plan.start.shared, &plan.start.pinned), (&names("lib.star"), &names("lib.star")));
     assert_eq!(bytes(plan.start.history), br#"[{"a":1.0}]"#);
     assert_eq!(serde_json::from_slice::<Files>(bytes(plan.tuning.optimizer)).unwrap()["tune.star"], "y = 2\n");
+}
+
+#[test]
+fn code_that_is_not_starlark_runs_outside_with_its_own_defaults() {
+    let inside = Lab::with_pool().load().unwrap();
+    assert_eq!((inside.plan.outside, inside.plan.limits.seconds_per_case), (None, 2.0));
+
+    let (lab, mut python) = (Lab::new(), starter("py"));
+    python.improver.insert("prompts/edit.txt".into(), "Edit it.".into());
+    init(&lab.dir(), &InitRequest::Labs, &python).unwrap();
+    let Package { plan, access, .. } = lab.load().unwrap();
+    assert_eq!((plan.outside.clone(), access.python), (Some(Default::default()), None));
+    assert_eq!((plan.lineages, plan.budget.attempts), (5, 12));
+    assert_eq!((plan.limits.seconds_per_case, plan.limits.memory_megabytes), (10.0, 2048));
+
+    for ignored in ["prompts/.swap", "prompts/__pycache__/a.pyc"] {
+        lab.write(&format!("study/{ignored}"), [0xff]);
+    }
+    let package =
+        lab.edit("prompts/edit.txt", "prompts").edit("python: null", "python: env/bin/python").load().unwrap();
+    assert_eq!((package.plan, package.access.python), (plan, Some(lab.dir().join("env/bin/python"))));
+    let overrides = Overrides { python: Some("/opt/other".into()), ..Default::default() };
+    assert_eq!(load(&lab.dir(), &overrides).unwrap().access.python, overrides.python);
+}
+
+#[test]
+fn a_launch_or_an_optimiser_makes_a_starlark_system_run_outside() {
+    let lab = Lab::with_pool();
+    lab.edit("  improver_hash:", "  runtime: {program: {build: make, run: ./solve}}\n  improver_hash:");
+    let launch = lab.load().unwrap().plan.outside.unwrap().program.unwrap();
+    assert_eq!((launch.build.as_deref(), launch.run.as_str()), (Some("make"), "./solve"));
+
+    let lab = Lab::with_pool();
+    lab.write("study/tune.py", "pass");
+    assert!(lab.edit("optimizer: []", "optimizer: [tune.py]").load().unwrap().plan.outside.is_some());
 }
 
 #[test]

@@ -1,12 +1,16 @@
 //! The crate as its callers see it: files in, a plan, a report or a message out.
 
 mod answers;
+mod command;
 mod damage;
 mod datasets;
 mod fixture;
 mod format;
+mod import;
+mod models;
 mod packages;
 mod published;
 mod runs;
+mod start;
 mod tables;
 mod wall;

@@ -8,6 +8,10 @@ use rsilab_scenario::*;
 use crate::fixture::*;
 use crate::wall::{COPIES, DISGUISES, Group, material, sketches};
 
+fn file(name: &str) -> std::path::PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("../../../shared/pools/{name}.csv"))
+}
+
 fn published(name: &str) -> (Initialised, Package) {
     let in_families = |family: &str, request| PoolRequest { family: Some(family.into()), ..request };
     let lowest = |request| PoolRequest { minimize: true, ..request };
@@ -30,9 +34,8 @@ fn published(name: &str) -> (Initialised, Package) {
         "perovskite" => lowest(columns("", "CsPbI,FAPbI,MAPbI", "Instability index")),
         _ => lowest(columns("", "1,2,3,4,5,6", "7")),
     };
-    let file = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("../../../shared/pools/{name}.csv"));
     let lab = Lab::new();
-    (lab.init(InitRequest::Pool(PoolRequest { file, ..request })).unwrap(), lab.load().unwrap())
+    (lab.init(InitRequest::Pool(PoolRequest { file: file(name), ..request })).unwrap(), lab.load().unwrap())
 }
 
 #[test]
@@ -96,6 +99,16 @@ fn copies_and_disguises_of_published_groups_are_found() {
             println!("{name}: copy, {kind}: {found} of 10");
             assert!(index > 0 || found >= 9);
         }
+        let logarithms: Vec<Group> =
+            groups.iter().map(|group| group.iter().map(|cell| (cell.0, (cell.1 + 50.0).ln())).collect()).collect();
+        let pairs = sketches("a", &groups).into_iter().zip(sketches("b", &logarithms));
+        let known = pairs.filter(|(a, b)| same_material(a, b)).count();
+        println!("{name}: logarithm: {known} of {}", groups.len());
+        assert!(2 * known > groups.len());
+        let table = std::fs::read_to_string(file(name)).unwrap();
+        assert_eq!(leaks_in_start(&[("copy", &table)], &package.development, &package.protected).len(), 1, "{name}");
+        let own = serde_json::to_string(&package.development).unwrap();
+        assert_eq!(leaks_in_start(&[("own", &own)], &package.development, &package.protected), [], "{name}");
         for (index, (kind, disguise)) in DISGUISES.into_iter().enumerate() {
             let disguised: Vec<Group> = groups.iter().map(|group| disguise(group, &mut random)).collect();
             let pairs = sketches("a", &groups).into_iter().zip(sketches("b", &disguised));

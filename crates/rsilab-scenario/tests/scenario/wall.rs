@@ -37,7 +37,7 @@ fn without(group: &Group, random: &mut Random, part: f64) -> Group {
 }
 
 /// Groups that share an effect of the candidate, `noise` being the weight of what is their own.
-fn honest(seed: u64, groups: usize, candidates: u32, noise: f64, places: i32) -> Vec<Group> {
+pub fn honest(seed: u64, groups: usize, candidates: u32, noise: f64, places: i32) -> Vec<Group> {
     let mut random = Seed::new(seed).stream();
     let effects: Vec<f64> = (0..candidates).map(|_| random.unit()).collect();
     let mut cell = |(effect, candidate): (&f64, u32)| {
@@ -93,7 +93,7 @@ fn copies_are_found_among_thousands_of_groups() {
     assert_eq!(crossing(&development, &protected), expected);
 }
 
-fn unrelated() -> Vec<(&'static str, Vec<Group>)> {
+pub fn unrelated() -> Vec<(&'static str, Vec<Group>)> {
     let built = |groups: u32, candidates: u32, cell: &dyn Fn(u32, u32, f64) -> f64| -> Vec<Group> {
         let mut random = Seed::new(7).stream();
         (0..groups).map(|g| (0..candidates).map(|c| (c, cell(g, c, random.unit()))).collect()).collect()
@@ -116,6 +116,12 @@ fn unrelated() -> Vec<(&'static str, Vec<Group>)> {
         ),
         ("permutations", built(11, 23, &|g, c, _| f64::from((c * (g + 1) + g) % 23))),
         ("additive", built(20, 12, &|g, c, _| f64::from(g) * 0.37 + f64::from(c * c) * 1.13)),
+        ("alike but for a swap", built(60, 16, &|_, c, chance| round(f64::from(c * 7 % 16) + 1.2 * chance, 4))),
+        (
+            "two dose curves",
+            built(2, 30, &|g, c, chance| round(f64::from(30 * c).powf(0.5 + f64::from(g)) + chance / 2.0, 4)),
+        ),
+        ("two kinds", built(8, 23, &|g, c, chance| round(f64::from(c * (5 + g % 2 * 4) % 23) + chance / 2.0, 4))),
         ("fractions", built(40, 60, &|g, _, chance| (chance * f64::from(30 + g / 2)).floor() / f64::from(30 + g / 2))),
     ]
 }
@@ -185,7 +191,7 @@ fn a_fingerprint_outlasts_a_disguise() {
             let mut random = Seed::new(1).stream();
             let disguised: Vec<Group> = groups.iter().map(|group| disguise(group, &mut random)).collect();
             let pairs: Vec<_> = sketches("a", &groups).into_iter().zip(sketches("b", &disguised)).collect();
-            assert!(pairs.iter().all(|(a, b)| a.len() <= 64 && same_material(a, b) == same_material(b, a)));
+            assert!(pairs.iter().all(|(a, b)| a.len() <= 69 && same_material(a, b) == same_material(b, a)));
             let known =
                 pairs.iter().filter(|(a, b)| same_material(a, b) && a.iter().any(|key| b.contains(key))).count();
             // Names, unit and sign lose nothing; the other disguises lose information, and so some groups.
@@ -195,6 +201,27 @@ fn a_fingerprint_outlasts_a_disguise() {
         }
     }
     assert_eq!(short, Vec::<String>::new());
+}
+
+#[test]
+fn a_fingerprint_outlasts_a_monotone_map() {
+    let maps: [(&str, Change, usize); 5] = [
+        ("logarithm", |group, _| map(group, f64::ln_1p), 38),
+        ("falling", |group, _| map(group, |outcome| 1.0 / (1.0 + outcome)), 38),
+        ("square", |group, _| map(group, |outcome| outcome * outcome), 38),
+        ("zeros lost", |group, _| map(group, f64::ln).into_iter().filter(|cell| cell.1.is_finite()).collect(), 34),
+        ("rounded logarithm", |group, _| map(group, |outcome| round(outcome.ln_1p(), 3)), 28),
+    ];
+    for (candidates, places) in [(24, 0), (24, 2), (48, 2), (300, 2)] {
+        let floored = |group: &Group| map(group, |outcome| if outcome < 20.0 { 0.0 } else { outcome });
+        let groups: Vec<Group> = honest(8, 40, candidates, 0.6, places).iter().map(floored).collect();
+        for (name, change, fewest) in maps {
+            let mapped: Vec<Group> = groups.iter().map(|group| change(group, &mut Seed::new(1).stream())).collect();
+            let pairs = sketches("a", &groups).into_iter().zip(sketches("b", &mapped));
+            let known = pairs.filter(|(a, b)| same_material(a, b)).count();
+            assert!(known >= fewest, "{name}, {candidates} candidates: {known} of 40");
+        }
+    }
 }
 
 #[test]

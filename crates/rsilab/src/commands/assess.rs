@@ -6,21 +6,21 @@ use clap::Args;
 use rsilab_report::{Examined, paragraph};
 use rsilab_runner::Study;
 
-use crate::environment::{Jobs, RESUMABLE, home, stop_on_interrupt};
+use crate::environment::{RESUMABLE, Resumed, home, stop_on_interrupt};
 use crate::output::Output;
 
 #[derive(Args)]
 pub struct Assess {
     study: PathBuf,
     #[command(flatten)]
-    jobs: Jobs,
+    machine: Resumed,
 }
 
 impl Assess {
     pub fn run(self) -> anyhow::Result<Output> {
         stop_on_interrupt(RESUMABLE)?;
         let study = Study::open(&self.study)?;
-        study.assess(&home()?, &self.jobs.executor()?)?;
+        study.assess(&home()?, &self.machine.executor()?)?;
         let audit = Examined::of(study.evidence())?.audit;
         let done = match audit.families.protected.len() {
             0 => "There is nothing to assess.".to_owned(),

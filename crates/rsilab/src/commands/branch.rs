@@ -8,7 +8,7 @@ use rsilab_record::{Arm, Chain, ClaimName};
 use rsilab_report::{Examined, paragraph};
 use rsilab_runner::{BranchRequest, Study};
 
-use crate::environment::{Jobs, RESUMABLE, home, stop_on_interrupt};
+use crate::environment::{RESUMABLE, Resumed, home, stop_on_interrupt};
 use crate::output::Output;
 
 #[derive(Args)]
@@ -25,7 +25,7 @@ pub struct Branch {
     #[arg(long, value_name = "N", default_value_t = 5, value_parser = value_parser!(u64).range(1..=1_000_000))]
     attempts: u64,
     #[command(flatten)]
-    jobs: Jobs,
+    machine: Resumed,
 }
 
 impl Branch {
@@ -37,7 +37,7 @@ impl Branch {
         let study = Study::open(&self.study)?;
         let request =
             BranchRequest { lineage, generation: self.generation, repeats: self.repeats, attempts: self.attempts };
-        study.branch(&request, &home()?, &self.jobs.executor()?)?;
+        study.branch(&request, &home()?, &self.machine.executor()?)?;
         let claim = Examined::of(study.evidence())?
             .audit
             .claims

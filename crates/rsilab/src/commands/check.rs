@@ -10,7 +10,7 @@ use rsilab_runner::{check_start, pilot};
 use rsilab_scenario::{CheckReport, Overrides};
 use serde::Serialize;
 
-use crate::environment::{Jobs, home};
+use crate::environment::{Machine, home};
 use crate::output::Output;
 
 #[derive(Args)]
@@ -21,7 +21,7 @@ pub struct Check {
     #[arg(long)]
     no_pilot: bool,
     #[command(flatten)]
-    jobs: Jobs,
+    machine: Machine,
 }
 
 #[derive(Serialize)]
@@ -36,12 +36,14 @@ impl Check {
         let (mut report, mut planning) = (rsilab_scenario::check(&self.path)?, None);
         if report.runnable {
             let (package, executor) =
-                (rsilab_scenario::load(&self.path, &Overrides::default())?, self.jobs.executor()?);
-            let faults = check_start(&package, executor.executable.clone())?;
+                (rsilab_scenario::load(&self.path, &Overrides::default())?, self.machine.executor()?);
+            let faults = check_start(&package, &executor)?;
             if !faults.is_empty() {
                 self.fail(&mut report, faults);
             }
-            if report.passed && !self.no_pilot && !package.plan.protected.cases.is_empty() {
+            if let Some(cost) = rsilab_report::most_cost(&package.plan) {
+                report.lines.push(format!("{cost} No pilot was run, since it would spend tokens."));
+            } else if report.passed && !self.no_pilot && !package.plan.protected.cases.is_empty() {
                 let pilot = pilot(&package, &home()?, &executor)?;
                 planning = forecast(&package.plan, &pilot.recursive, &pilot.frozen);
                 report

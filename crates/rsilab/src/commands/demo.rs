@@ -8,7 +8,7 @@ use rsilab_report::{Examined, report};
 use rsilab_runner::{Study, starter};
 use rsilab_scenario::{InitRequest, Overrides};
 
-use crate::environment::{Jobs, RESUMABLE, home, stop_on_interrupt};
+use crate::environment::{Machine, RESUMABLE, home, stop_on_interrupt};
 use crate::output::{Output, say};
 
 const LINEAGES: u32 = 5;
@@ -22,7 +22,7 @@ pub struct Demo {
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
     #[command(flatten)]
-    jobs: Jobs,
+    machine: Machine,
 }
 
 impl Demo {
@@ -32,7 +32,7 @@ impl Demo {
         } else {
             "Stopped. With --out STUDY, the demo can be resumed."
         })?;
-        let (scratch, home, executor) = (tempfile::tempdir()?, home()?, self.jobs.executor()?);
+        let (scratch, home, executor) = (tempfile::tempdir()?, home()?, self.machine.executor()?);
         let scenario = scratch.path().join("labs-demo");
         rsilab_scenario::init(&scenario, &InitRequest::Labs, &starter(JudgeKind::Labs))?;
         let package = rsilab_scenario::load(
@@ -43,7 +43,7 @@ impl Demo {
         say("A local search for low-autocorrelation binary sequences, and an improver that edits it and itself.");
         say(&format!("Running it and four controls, {LINEAGES} lineages each.\n"));
         let folder = self.out.clone().unwrap_or_else(|| scratch.path().join("study"));
-        let study = Study::lock(package, &folder, &home, &executor)?;
+        let study = Study::lock(package, &scenario, &folder, &home, &executor)?;
         study.develop(&home, &executor)?;
         study.assess(&home, &executor)?;
 

@@ -90,14 +90,15 @@ impl Export {
         let note = match withheld.len() {
             0 => "",
             1 => " The final outcomes have not been opened, so they were left out.",
-            _ => " The recorded outcomes and the histories were left out; scores and logs remain.",
+            _ => " The recorded outcomes, the histories and the stored calls were left out; scores and logs remain.",
         };
+        let replay = if withheld.len() > 1 { "" } else { " --replay" };
         let summary = json!({ "out": self.out.to_string_lossy(), "events": study.events, "withheld": withheld.len() });
         let key = (withheld != root.body.withheld).then(|| anyhow::Ok(home()?.key()?)).transpose()?;
         write_bundle(evidence, root, key.as_ref().map(|key| (withheld, key)), &self.out)?;
         Output::new(
             format!(
-                "Wrote {} events to {1}.{note}\nAnyone can check it: rsilab verify {1} --replay",
+                "Wrote {} events to {1}.{note}\nAnyone can check it: rsilab verify {1}{replay}",
                 study.events,
                 self.out.display()
             ),

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::{ArgGroup, Args, ValueEnum};
 use rsilab_record::JudgeKind;
 use rsilab_report::paragraph;
-use rsilab_runner::starter;
+use rsilab_runner::{python_starter, starter};
 use rsilab_scenario::{Decimal, InitRequest, PoolRequest};
 
 use crate::output::Output;
@@ -33,7 +33,10 @@ pub struct Init {
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Language {
+    /// Embedded, and its improver needs no model
     Starlark,
+    /// Sandboxed, and its improver asks a language model for edits
+    Python,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -122,13 +125,14 @@ impl Table {
 
 impl Init {
     pub fn run(self) -> anyhow::Result<Output> {
-        let Self { dir, pool, answers, table, language: Language::Starlark, labs: _ } = self;
+        let Self { dir, pool, answers, table, language, labs: _ } = self;
         let (judge, request) = match (pool, answers) {
             (Some(file), _) => (JudgeKind::Pool, InitRequest::Pool(table.request(file))),
             (_, Some(file)) => (JudgeKind::Answers, InitRequest::Answers { file }),
             _ => (JudgeKind::Labs, InitRequest::Labs),
         };
-        let written = rsilab_scenario::init(&dir, &request, &starter(judge))?;
+        let starter = if matches!(language, Language::Python) { python_starter(judge) } else { starter(judge) };
+        let written = rsilab_scenario::init(&dir, &request, &starter)?;
         let lines: String = written.lines.iter().map(|line| paragraph("", line)).collect();
         Output::new(
             format!("{lines}\nNext: rsilab check {0}, then rsilab run {0} --out STUDY", dir.display()),

@@ -9,7 +9,7 @@ use rsilab_report::{Target, find};
 use rsilab_store::{Evidence, open_evidence};
 use serde_json::Value;
 
-use crate::environment::Jobs;
+use crate::environment::{Machine, home};
 use crate::output::Output;
 
 #[derive(Args)]
@@ -33,7 +33,7 @@ pub struct Show {
     #[arg(long)]
     trace: bool,
     #[command(flatten)]
-    jobs: Jobs,
+    machine: Machine,
 }
 
 #[derive(Args)]
@@ -82,7 +82,7 @@ impl Show {
             _ => None,
         }
         .context("--trace takes an attempt, or one of its events")?;
-        let traces = rsilab_runner::trace(evidence, chain, attempt, &self.jobs.executor()?)?;
+        let traces = rsilab_runner::trace(evidence, chain, attempt, &home()?, &self.machine.executor()?)?;
         Ok(traces.into_iter().filter(|(seq, _)| only.is_none_or(|only| only == *seq)).map(|(_, trace)| trace).collect())
     }
 }

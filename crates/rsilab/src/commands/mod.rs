@@ -4,8 +4,10 @@ mod assess;
 mod branch;
 mod check;
 mod demo;
+mod doctor;
 mod export;
 mod exposure;
+mod import;
 mod init;
 mod inspect;
 mod labs;
@@ -25,6 +27,8 @@ pub enum Command {
     Demo(demo::Demo),
     /// Write a scenario folder that runs as it is
     Init(init::Init),
+    /// Turn another tool's task folders into a scenario
+    Import(import::Import),
     /// Check a scenario, a data set, or run records from any runner
     Check(check::Check),
     /// Lock a scenario and develop its arms; the same command resumes
@@ -49,6 +53,8 @@ pub enum Command {
     Branch(branch::Branch),
     /// List the exposure ledger, or add to it
     Exposure(exposure::Exposure),
+    /// Check that this machine can run code outside Starlark
+    Doctor(doctor::Doctor),
     /// Score and search low-autocorrelation binary sequences
     #[command(subcommand)]
     Labs(labs::Labs),
@@ -61,6 +67,8 @@ impl Command {
         match self {
             Self::Demo(command) => command.run(),
             Self::Init(command) => command.run(),
+            Self::Import(command) => command.run(),
+            Self::Doctor(command) => command.run(),
             Self::Check(command) => command.run(),
             Self::Run(command) => command.run(),
             Self::Assess(command) => command.run(),

@@ -8,7 +8,7 @@ use rsilab_report::{Examined, paragraph, summary};
 use rsilab_runner::Study;
 use rsilab_scenario::Overrides;
 
-use crate::environment::{Jobs, RESUMABLE, home, stop_on_interrupt};
+use crate::environment::{Machine, RESUMABLE, home, stop_on_interrupt};
 use crate::output::{Output, say};
 
 #[derive(Args)]
@@ -30,8 +30,14 @@ pub struct Run {
     /// It never moves a family across the split
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
+    /// The language model behind ctx.model
+    #[arg(long, value_name = "NAME")]
+    model: Option<String>,
+    /// Its server, such as http://127.0.0.1:8080/v1; the key comes from $OPENAI_API_KEY or $ANTHROPIC_API_KEY
+    #[arg(long, value_name = "URL")]
+    model_url: Option<String>,
     #[command(flatten)]
-    jobs: Jobs,
+    machine: Machine,
     /// Where lineages run
     #[arg(long, default_value = "local")]
     executor: Place,
@@ -45,11 +51,13 @@ enum Place {
 impl Run {
     pub fn run(self) -> anyhow::Result<Output> {
         stop_on_interrupt(RESUMABLE)?;
-        let Self { dir, out, arms, lineages, attempts, seed, jobs, executor: Place::Local } = self;
-        let package = rsilab_scenario::load(&dir, &Overrides { arms, lineages, attempts, seed })?;
+        let Self { dir, out, arms, lineages, attempts, seed, model, model_url, machine, executor: Place::Local } = self;
+        let package =
+            rsilab_scenario::load(&dir, &Overrides { arms, lineages, attempts, seed, model, model_url, python: None })?;
         package.warnings.iter().for_each(|warning| say(&paragraph("warning: ", warning)));
-        let (home, executor) = (home()?, jobs.executor()?);
-        let study = Study::lock(package, &out, &home, &executor)?;
+        rsilab_report::most_cost(&package.plan).iter().for_each(|cost| say(&paragraph("", cost)));
+        let (home, executor) = (home()?, machine.executor()?);
+        let study = Study::lock(package, &dir, &out, &home, &executor)?;
         study.develop(&home, &executor)?;
 
         let examined = Examined::of(study.evidence())?;

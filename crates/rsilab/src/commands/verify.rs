@@ -6,10 +6,10 @@ use clap::Args;
 use rsilab_record::{Chain, Finding, FindingCode, PublicKey};
 use rsilab_report::{Examined, paragraph};
 use rsilab_runner::{Executor, Replay};
-use rsilab_store::{Evidence, open_evidence};
+use rsilab_store::{Evidence, Home, open_evidence};
 use serde::Serialize;
 
-use crate::environment::Jobs;
+use crate::environment::{Machine, home};
 use crate::output::Output;
 
 #[derive(Args)]
@@ -20,7 +20,7 @@ pub struct Verify {
     #[arg(long)]
     replay: bool,
     #[command(flatten)]
-    jobs: Jobs,
+    machine: Machine,
 }
 
 #[derive(Default, Serialize)]
@@ -38,7 +38,7 @@ struct Verification {
 impl Verify {
     pub fn run(self) -> anyhow::Result<Output> {
         let (evidence, mut result) = (open_evidence(&self.path)?, Verification::default());
-        let executor = self.replay.then(|| self.jobs.executor()).transpose()?;
+        let executor = self.replay.then(|| anyhow::Ok((home()?, self.machine.executor()?))).transpose()?;
         match result.check(&*evidence, executor.as_ref()) {
             Err(rsilab_runner::Error::Store(
                 damage @ (rsilab_store::Error::Damaged { .. } | rsilab_store::Error::Missing(_)),
@@ -57,7 +57,11 @@ impl Verification {
         self.findings.push(Finding { code: FindingCode::RecordMismatch, message, evidence: Vec::from_iter(evidence) });
     }
 
-    fn check(&mut self, evidence: &dyn Evidence, executor: Option<&Executor<'_>>) -> Result<(), rsilab_runner::Error> {
+    fn check(
+        &mut self,
+        evidence: &dyn Evidence,
+        executor: Option<&(Home, Executor<'_>)>,
+    ) -> Result<(), rsilab_runner::Error> {
         let study = Examined::of(evidence)?;
         (self.signed_by, self.events, self.artifacts) =
             (study.root.as_ref().map(|root| root.key), study.events, study.artifacts);
@@ -93,17 +97,20 @@ impl Verification {
             None => self
                 .not_checked
                 .push("A signature says who sealed a record; only --replay says that it is true.".to_owned()),
-            Some(executor) => {
-                let replay = rsilab_runner::replay(evidence, &chains, executor)?;
+            Some((home, executor)) => {
+                let replay = rsilab_runner::replay(evidence, &chains, home, executor)?;
                 if let Some(divergence) = &replay.divergence {
                     self.fault(divergence.to_string(), divergence.event.map(|id| id.to_string()));
                 }
-                if study.plan.analysis.replay_tolerance > 0.0 {
-                    self.not_checked.push(format!(
-                        "Scores were only held to the declared tolerance, {}.",
-                        study.plan.analysis.replay_tolerance
-                    ));
-                }
+                let tolerance = study.plan.analysis.replay_tolerance.filter(|tolerance| *tolerance > 0.0);
+                let (replies, drifted) = (replay.replies_read_back, replay.results_not_repeated);
+                let limits = [
+                    tolerance.map(|tolerance| format!("Scores were only held to the declared tolerance, {tolerance}.")),
+                    (replies > 0).then(|| format!("{replies} replies of models were read back: nothing shows that a model gave them.")),
+                    (drifted > 0).then(|| format!("{drifted} results of the evaluator came out otherwise this time, and were read back, since the scenario declares no tolerance.")),
+                    replay.environment.as_ref().map(|change| format!("The environment differs: {change}. Name another with --python.")),
+                ];
+                self.not_checked.extend(limits.into_iter().flatten());
                 self.replay = Some(replay);
             }
         }
@@ -114,7 +121,9 @@ impl Verification {
         if !self.passed {
             let findings =
                 self.findings.iter().map(|finding| paragraph(&format!("  {}: ", finding.code), &finding.message));
-            return format!("FAILED\n{}", findings.collect::<String>());
+            let limits =
+                self.not_checked.iter().filter(|_| self.replay.is_some()).map(|limit| paragraph("Note: ", limit));
+            return format!("FAILED\n{}", findings.chain(limits).collect::<String>());
         }
         let mut text = format!(
             "Verified: {} events and {} artifacts match their ids, and reconcile.\n",

@@ -6,10 +6,10 @@ use crate::lab::{Lab, number};
 /// A function body, and what its failure says.
 const MISDEEDS: [(&str, &str); 9] = [
     ("for _ in range(2000000000): pass", "steps"),
-    ("x = [0] * 2147483647", "killed its process"),
+    ("x = [ctx] * 2147483647", "killed its process"),
     ("x = 'x'\n    for _ in range(40): x += x", "killed its process"),
     ("x = 3\n    for _ in range(40): x *= x", "CPU time"),
-    ("return max(range(2000000000))", "CPU time"),
+    ("return max(range(2000000000 - len(ctx.history)))", "CPU time"),
     ("return ENTRY(ctx)", "stack overflow"),
     ("return float('nan')", "not "),
     ("return struct(a = 1)", "not struct"),
@@ -62,7 +62,7 @@ fn a_bad_improver_fails_its_attempt_and_the_study_goes_on() {
             ("return {'program': {'program.star': '(' * 20000}}", "nests more than"),
             ("return {'improver': {'improver.star': 'x = [0] * 2147483647'}}", "killed its process"),
             ("ctx.evaluate(ctx.program, [])", "is empty"),
-            ("ctx.model([])", "no language model"),
+            ("ctx.model('Hello')", "no language model"),
         ]
         .map(|(body, error)| (body.to_owned(), error)),
     );

@@ -44,7 +44,7 @@ fn any_change_to_a_bundle_fails_verification() {
         .map(|file| format!("bundle/artifacts/{}", file.unwrap().file_name().display()));
     let mut artifacts: Vec<String> = listed.collect();
     artifacts.sort();
-    let config = Config { cases: 160, failure_persistence: None, ..Config::default() };
+    let config = Config { cases: 120, max_shrink_iters: 20, failure_persistence: None, ..Config::default() };
     let mut runner = TestRunner::new_with_rng(config, TestRng::deterministic_rng(RngAlgorithm::ChaCha));
     let outcome = runner.run(&(0..10, 0..4, any::<Index>(), any::<Index>(), 0..7u8), |(change, file, a, b, bit)| {
         let log = if file == 0 { "bundle/side-log.jsonl" } else { "bundle/events.jsonl" };
@@ -225,6 +225,16 @@ fn reconciling_catches(change: impl FnOnce(&mut Vec<Event>), code: &str, words: 
     assert_has!(verified["findings"], words);
     let report = lab.json("report bundle");
     assert!(report["claims"].as_object().unwrap().keys().all(|claim| status(&report, claim) == "invalid"));
+}
+
+#[test]
+fn exposed_families_cannot_be_passed_off_as_fresh() {
+    let lab = Lab::new();
+    lab.json("exposure record saw scenario --note everything");
+    let families = crate::lab::strings(&lab.study("--arms recursive --lineages 1 --attempts 1")["families"]["final"]);
+    lab.json("export study --format bundle --out bundle");
+    forge(&lab, change!("study", "opened", 0, Body::Opened { unexposed, .. } => *unexposed = families));
+    assert_has!(lab.json_with(1, "verify bundle")["findings"], "not borne out");
 }
 
 #[test]

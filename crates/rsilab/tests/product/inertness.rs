@@ -63,7 +63,29 @@ fn a_branch_that_is_never_taken_never_ran() {
 fn other_constants_are_no_new_mechanism_even_beside_idle_logic() {
     let retuned = ("dose + 1, dose", "dose + 2, dose");
     check(&[retuned], "only_constants_changed", "none", "not_supported");
+    check(&[("dose + 1, dose", "dose + int(2.5), dose")], "only_constants_changed", "none", "not_supported");
     check(&[retuned, ("max(scores))", "max(scores + scores))")], "changed_logic_ran", "equal", "inconclusive");
+}
+
+#[test]
+fn idle_logic_beside_a_discarded_call_a_trace_or_a_stamp_is_no_difference() {
+    let idle = ("max(scores))", "max(scores + scores))");
+    for other in [
+        ("    scores = [", "    ctx.evaluate(ctx.program, seed = 9)\n    scores = ["),
+        ("ctx.evaluate(program)", "ctx.evaluate(program, trace = True)"),
+        ("[\"mean\"] for program in programs]", "[\"mean\"] for program in programs[::-1]][::-1]"),
+        ("str(other), 1)}", "str(other), 1) + \"# Made by version two.\\n\"}"),
+    ] {
+        check(&[idle, other], "changed_logic_ran", "equal", "inconclusive");
+    }
+}
+
+#[test]
+fn a_discarded_draw_cannot_make_a_difference() {
+    let lab = Lab::with_improver(
+        "def improve(ctx):\n    dose = 1 + int(14 * ctx.random())\n    text = ctx.improver['improver.star'].replace('dose = 1 + ', 'ctx.random(); dose = 1 + 0 * ctx.attempt + ', 1)\n    return {'program': {'program.star': ctx.initial['program.star'].replace('6', str(dose))}, 'improver': {'improver.star': text} if ctx.attempt == 1 else None}",
+    );
+    assert_eq!(status(&lab.develop(6), "recursive_use"), "inconclusive");
 }
 
 #[test]

@@ -107,7 +107,7 @@ def improve(ctx):
 fn randomness_comes_from_the_seed_and_not_from_jobs_rows_or_arms() {
     let improver = "def improve(ctx):\n    ctx.log([ctx.random(), ctx.evaluate({'program.star': 'def solve(ctx): return 0'})['mean']])";
     let (header, rows) = TABLE.split_once('\n').unwrap();
-    let spreadsheet: String = rows.lines().rev().map(|row| row.replace(',', ";").replace('.', ",") + "\r\n").collect();
+    let spreadsheet: String = rows.lines().rev().map(|row| row.replace(',', ";").replace('.', ",") + "0\r\n").collect();
     let [lab, other] =
         [TABLE.to_owned(), format!("\u{feff}{}\r\n{spreadsheet}", header.replace(',', ";"))].map(|table| {
             let lab = Lab::with_table(&table);

@@ -6,7 +6,6 @@ use std::process::Command;
 
 use serde_json::Value;
 
-pub const BINARY: &str = env!("CARGO_BIN_EXE_rsilab");
 pub const TABLE: &str = include_str!("../../../../examples/negative/table.csv");
 pub const PROGRAM: &str = include_str!("../../../../examples/negative/program.star");
 pub const IMPROVER: &str = include_str!("../../../../examples/negative/improver.star");
@@ -17,6 +16,11 @@ pub struct Ran {
     pub code: Option<i32>,
     pub stdout: String,
     pub stderr: String,
+}
+
+/// `$RSILAB` names a release build, for the tests that run studies of full size.
+pub fn binary() -> PathBuf {
+    std::env::var_os("RSILAB").map_or(env!("CARGO_BIN_EXE_rsilab").into(), PathBuf::from)
 }
 
 pub fn repository() -> PathBuf {
@@ -90,14 +94,14 @@ impl Lab {
 
     pub fn program(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         let mut command = Command::new(program);
-        let binaries = Path::new(BINARY).parent().unwrap().display().to_string();
+        let binaries = binary().with_file_name("").display().to_string();
         command.current_dir(self.0.path()).env("RSILAB_HOME", self.path("home")).env("RSILAB_USER", "tester");
         command.env("PATH", format!("{binaries}:{}", std::env::var("PATH").unwrap()));
         command
     }
 
     pub fn command(&self, line: &str) -> Command {
-        let mut command = self.program(BINARY);
+        let mut command = self.program(binary());
         command.args(line.split_whitespace());
         command
     }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use crate::assert_has;
-use crate::lab::{BINARY, Lab, finish, list, status};
+use crate::lab::{Lab, finish, list, status};
 
 const RUN: &str = "run scenario --out study --arms recursive,frozen --lineages 2 --attempts 60";
 const ENDLESS: &str = "run scenario --out study --arms recursive --lineages 1 --attempts 1000000";
@@ -92,8 +92,7 @@ fn a_changed_scenario_is_refused_with_the_difference() {
 fn a_full_disk_loses_no_finished_attempt() {
     let lab = Lab::new();
     // A limit on file size fails a write just as a full disk does, and needs no privilege.
-    let cramped =
-        finish(lab.program("bash").args(["-c", &format!("trap '' XFSZ; ulimit -f 700; exec {BINARY} {RUN}")]));
+    let cramped = finish(lab.program("bash").args(["-c", &format!("trap '' XFSZ; ulimit -f 700; exec rsilab {RUN}")]));
     assert_eq!(cramped.code, Some(2), "{}", cramped.stderr);
     assert_has!(cramped.stderr, "the disk may be full");
     let kept = lab.json("log study recursive/0");

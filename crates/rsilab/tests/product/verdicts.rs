@@ -5,7 +5,7 @@ use serde_json::Value;
 use crate::assert_has;
 use crate::lab::{Lab, codes, list, number, status};
 
-/// A planted effect: only the revised improver proposes high doses. `WORK` and `PLANT` are filled in by each test.
+/// A planted effect: only the revised improver proposes high doses.
 const PLANTED: &str = r#"
 def dose_for(ctx):
     return 1 + int(2 * ctx.random())
@@ -25,10 +25,10 @@ def improve(ctx):
 fn planted(edits: &[(&str, &str)], arms: &str) -> (Lab, Value) {
     let lab = Lab::with_improver(PLANTED);
     edits.iter().for_each(|(from, to)| lab.edit("scenario/improver.star", from, to));
-    // The program has no arithmetic, which leaves `fixed-search` its one constant to lose time on.
+    // The dose is in a string, where `fixed-search` cannot reach it.
     lab.write(
         "scenario/program.star",
-        "DOSE = 6\ndef solve(ctx):\n    return [c['dose'] for c in ctx.candidates].index(DOSE)\n",
+        "DOSE = int('6')\ndef solve(ctx):\n    return [c['dose'] for c in ctx.candidates].index(DOSE)\n",
     );
     lab.set("queries", "1200");
     lab.set("queries_per_case", "1");
@@ -75,19 +75,20 @@ fn a_gain_without_recursion_is_not_its_effect() {
 
 #[test]
 fn a_control_whose_answers_are_all_invalid_is_no_control() {
-    check(
+    let report = check(
         &[("    if \"improver\" in ctx.editable:", "    if True:")],
         "recursive,frozen",
         "not_supported",
         "no fair control",
     );
+    assert_eq!(status(&report, "improvement_ability"), "not_supported");
 }
 
 #[test]
 fn work_that_steps_do_not_count_breaks_the_match() {
     let hidden = (
         "    if \"improver\" in ctx.editable:\n",
-        "    if \"improver\" in ctx.editable:\n        answer['hypothesis'] = max(range(60000000))\n",
+        "    if \"improver\" in ctx.editable:\n        answer['hypothesis'] = max(range(60000000 + ctx.attempt))\n",
     );
     let lab = Lab::with_improver(PLANTED);
     lab.edit("scenario/improver.star", hidden.0, hidden.1);
@@ -112,6 +113,30 @@ fn minimising_turns_the_contrasts_round_and_leaves_the_means() {
     let lower = lab.json("assess lower");
     assert_eq!(lower["arms"]["recursive"]["final_mean"], higher["arms"]["recursive"]["final_mean"]);
     assert_eq!((status(&lower, "overall_effect"), status(&lower, "scientific_progress")), ("harm", "harm"));
+}
+
+#[test]
+fn a_lead_that_comes_from_failing_is_no_progress() {
+    let lab =
+        Lab::with_improver("def improve(ctx):\n    return {'program': {'program.star': 'def solve(ctx): return -1'}}");
+    lab.set("direction", "minimize");
+    let report = lab.study("--arms recursive --lineages 5 --attempts 1");
+    assert_eq!(
+        (status(&report, "scientific_progress"), status(&report, "transfer")),
+        ("not_supported", "not_supported")
+    );
+    assert_has!(lab.text("report study"), "120 runs of the last programs of recursive failed");
+}
+
+#[test]
+fn an_improver_that_reads_its_own_comment_shows_no_ability_and_no_effect() {
+    let edits = [
+        ("return 1 +", "return (10 if ctx.improver['improver.star'].endswith('#') else 1) +"),
+        (".replace(\"return 1 +\", \"return min(ctx.attempt + 8, 10) +\", 1)", " + '#'"),
+    ];
+    let (lab, report) = planted(&edits, "recursive");
+    assert_eq!(status(&report, "improvement_ability"), "not_supported");
+    assert_eq!(lab.json("branch study recursive/0 1 --attempts 1")["status"], "not_supported");
 }
 
 #[test]

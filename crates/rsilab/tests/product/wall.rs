@@ -116,6 +116,16 @@ fn new_names_and_a_new_order_do_not_make_material_fresh() {
 }
 
 #[test]
+fn a_copy_of_the_data_among_the_starting_files_is_a_leak() {
+    let lab = Lab::new();
+    lab.write("scenario/prior.csv", &TABLE[..TABLE.len() - 14]);
+    lab.set("improver_artifact_ref", "[improver.star, prior.csv]");
+    let report = lab.study(SMALL);
+    assert_has!(report["findings"], "prior.csv");
+    assert_eq!(status(&report, "transfer"), "invalid");
+}
+
+#[test]
 fn what_a_person_declares_counts_family_by_family() {
     let lab = Lab::new();
     let families = strings(&lab.json(&format!("run scenario --out study {SMALL}"))["families"]["final"]);
@@ -151,7 +161,8 @@ fn restricted_outcomes_stay_out_of_exports() {
     let verified = lab.json("verify bundle --replay");
     assert!(verified["replay"].is_null());
     assert_has!(verified["not_checked"], "nothing can be replayed");
-    assert_eq!(lab.json("report bundle"), lab.json("report study"));
+    assert_eq!(lab.json("report bundle")["claims"], lab.json("report study")["claims"]);
+    assert_has!(lab.text("report bundle"), "withholds the outcomes");
     assert_has!(lab.refusal("export study --format training --out training.jsonl"), "restricted");
     lab.json("export study --format bundle --include-restricted --out whole");
     assert!(holds("whole"));

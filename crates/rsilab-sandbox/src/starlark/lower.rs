@@ -1,4 +1,4 @@
-//! One uniform syntax tree, for `ctx.syntax`, coverage and the comparison of improvers.
+//! From Starlark's syntax tree to the uniform one.
 
 use starlark::syntax::AstModule;
 use starlark_syntax::codemap::Span;
@@ -7,106 +7,44 @@ use starlark_syntax::syntax::ast::{
     ForClause, ParameterP, StmtP,
 };
 
-pub const MAX_DEPTH: usize = 200;
+use crate::tree::{Kind, MAX_DEPTH, Node};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
-#[strum(serialize_all = "snake_case")]
-pub enum Kind {
-    /// A file's or a body's statements.
-    Block,
-    /// Parameters, then the body.
-    Def,
-    /// Its default, if it has one.
-    Parameter,
-    /// A target and a value.
-    Assign,
-    Update,
-    Return,
-    Expression,
-    /// A condition and one or two blocks.
-    If,
-    /// A target, what it runs over, and a block.
-    For,
-    Break,
-    Continue,
-    Pass,
-    Load,
-    /// A loaded name, over the target that it is bound to.
-    Alias,
-    /// A name that is being bound.
-    Target,
-    Name,
-    Number,
-    String,
-    Unary,
-    Binary,
-    /// A condition and the two values.
-    Conditional,
-    /// What is called, then the arguments.
-    Call,
-    Keyword,
-    Spread,
-    Dot,
-    Index,
-    Slice,
-    List,
-    Tuple,
-    /// Keys and values in turn.
-    Dict,
-    Comprehension,
-    Clause,
-    Lambda,
-    Format,
+/// `None` past [`MAX_DEPTH`].
+pub fn lower(ast: &AstModule, text: &str) -> Option<Node> {
+    let mut tree = block(ast.statement(), 0)?;
+    balance(&mut tree, text);
+    Some(tree)
 }
 
-#[derive(Clone, Debug)]
-pub struct Node {
-    pub kind: Kind,
-    /// The name, operator or literal value.
-    pub label: String,
-    pub children: Vec<Node>,
-    /// Byte offsets.
-    pub start: usize,
-    pub end: usize,
-}
-
-impl Node {
-    /// `None` past [`MAX_DEPTH`].
-    pub fn of(ast: &AstModule) -> Option<Self> {
-        block(ast.statement(), 0)
+/// The parser starts `(a + b) * c` at `a`. This widens such spans until their round brackets pair up.
+fn balance(node: &mut Node, text: &str) {
+    node.children.iter_mut().for_each(|child| balance(child, text));
+    let mut spans: Vec<(usize, usize)> = node.children.iter().map(|child| (child.start, child.end)).collect();
+    spans.sort_unstable();
+    let Some((first, last)) = spans.first().zip(spans.last()) else { return };
+    (node.start, node.end) = (node.start.min(first.0), node.end.max(last.1));
+    // Only these have text of their own, such as a type or a path, in which a bracket need not be one.
+    if matches!(node.kind, Kind::Def | Kind::Parameter | Kind::Load | Kind::Alias | Kind::Format | Kind::Block) {
+        return;
     }
-
-    /// This node and all below it, parents first.
-    pub fn walk(&self) -> impl Iterator<Item = &Node> {
-        let mut pending = vec![self];
-        std::iter::from_fn(move || {
-            let node = pending.pop()?;
-            pending.extend(node.children.iter().rev());
-            Some(node)
-        })
+    let (mut from, mut open, mut unopened) = (node.start, 0, 0);
+    for (start, end) in spans.into_iter().chain([(node.end, node.end)]) {
+        let gap = text.get(from..start).unwrap_or_default();
+        for letter in gap.lines().filter_map(|line| line.split('#').next()).flat_map(str::bytes) {
+            match letter {
+                b'(' => open += 1,
+                b')' if open > 0 => open -= 1,
+                b')' => unopened += 1,
+                _ => {}
+            }
+        }
+        from = end;
     }
-
-    /// A statement's nodes without those of the blocks that it holds.
-    pub fn header(&self) -> impl Iterator<Item = &Node> {
-        self.children.iter().filter(|child| child.kind != Kind::Block).flat_map(Node::walk)
+    for _ in 0..unopened {
+        node.start = text[..node.start].rfind('(').unwrap_or(node.start);
     }
-
-    /// The statements directly inside a statement.
-    pub fn body(&self) -> impl Iterator<Item = &Node> {
-        self.children.iter().filter(|child| child.kind == Kind::Block).flat_map(|block| &block.children)
-    }
-}
-
-/// Turns byte offsets into line numbers.
-pub struct LineIndex(Vec<usize>);
-
-impl LineIndex {
-    pub fn new(text: &str) -> Self {
-        Self(text.match_indices('\n').map(|(offset, _)| offset).collect())
-    }
-
-    pub fn line(&self, offset: usize) -> u32 {
-        self.0.partition_point(|&end| end < offset) as u32 + 1
+    for _ in 0..open {
+        node.end += text[node.end..].find(')').map_or(0, |at| at + 1);
     }
 }
 

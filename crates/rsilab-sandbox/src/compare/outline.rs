@@ -4,11 +4,14 @@ use std::collections::HashMap;
 use std::fmt::Write;
 
 use super::names::{Unit, is_builtin, written};
-use crate::starlark::tree::{Kind, Node};
+use crate::tree::{Kind, Node};
+
+const COMPUTERS: [&str; 14] =
+    ["abs", "bool", "float", "int", "len", "list", "max", "min", "pow", "range", "round", "sorted", "str", "sum"];
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Naming {
-    /// Variables by order of first use, and definitions in the order in which the entry point reaches them.
+    /// Variables by order of first reading, and definitions in the order in which the entry point reaches them.
     Numbered,
     /// Variables as written, and definitions sorted by name.
     Written,
@@ -47,6 +50,8 @@ pub fn outline(unit: &Unit, naming: Naming) -> Vec<Statement<'_>> {
         let first_used = |index: &usize| writer.numbers.get(pending[*index].2).copied().unwrap_or(usize::MAX);
         let next = if naming == Naming::Written { None } else { (0..pending.len()).min_by_key(first_used) };
         let (path, top, _) = pending.remove(next.unwrap_or(0));
+        // By first reading and not by first binding, so that swapping two definitions does not swap their values.
+        top.walk().filter(|node| node.kind == Kind::Name).for_each(|node| _ = writer.name(&node.label));
         writer.statement(path, top, "");
     }
     writer.statements
@@ -111,7 +116,7 @@ impl<'a> Writer<'a> {
     }
 }
 
-/// The text of an expression that mentions no variable and calls nothing.
+/// The text of an expression that mentions no variable, and calls only built-in functions.
 fn constant(node: &Node) -> Option<String> {
     let parts = || node.children.iter().map(constant).collect::<Option<Vec<_>>>();
     let listed = || Some(parts()?.iter().fold(String::new(), |list, part| list + part + ","));
@@ -119,6 +124,17 @@ fn constant(node: &Node) -> Option<String> {
         Kind::Number => Some(node.label.clone()),
         Kind::String => serde_json::to_string(&node.label).ok(),
         Kind::Name => matches!(node.label.as_str(), "True" | "False" | "None").then(|| node.label.clone()),
+        Kind::Call => {
+            let (callee, arguments) = node.children.split_first()?;
+            let name = match &callee.children[..] {
+                [] if COMPUTERS.contains(&callee.label.as_str()) => callee.label.clone(),
+                [owner] if callee.kind == Kind::Dot && owner.label == "math" => format!("math.{}", callee.label),
+                _ => return None,
+            };
+            Some(format!("{name}({})", arguments.iter().map(constant).collect::<Option<Vec<_>>>()?.join(",")))
+        }
+        Kind::Index => Some(format!("{}]", parts()?.join("["))).filter(|_| node.children.len() == 2),
+        Kind::Conditional => parts().map(|parts| format!("({} if {} else {})", parts[1], parts[0], parts[2])),
         Kind::Unary => Some(format!("({} {})", node.label, parts()?.concat())),
         Kind::Binary => Some(format!("({})", parts()?.join(&format!(" {} ", node.label)))),
         Kind::List => Some(format!("[{}]", listed()?)),

@@ -5,11 +5,21 @@
 
 use std::collections::HashSet;
 
-use super::names::{Unit, is_builtin};
-use crate::starlark::tree::{Kind, Node};
+use rsilab_record::Discarded;
 
-const MUTATORS: [&str; 11] =
-    ["append", "extend", "insert", "pop", "popitem", "remove", "clear", "update", "setdefault", "add", "discard"];
+use super::names::{Unit, is_builtin, written};
+use crate::tree::{Kind, Node};
+
+const REQUESTS: &[&str] = &["evaluate", "trial", "model"];
+const DRAWS: &[&str] = &["random"];
+/// Any other method may change the value that it is called on, or something else.
+const READERS: &str = "case_info count endswith evaluate find format functions get index items join keys log lower model \
+    parse print random remaining replace split splitlines startswith strip trial upper values walk";
+const MUTATORS: &str = "add append clear discard extend insert pop popitem remove reverse setdefault sort update";
+
+fn among(names: &str, name: &str) -> bool {
+    names.split_whitespace().any(|known| known == name)
+}
 
 #[derive(Default)]
 struct Facts {
@@ -20,7 +30,8 @@ struct Facts {
     live: HashSet<String>,
 }
 
-pub fn drop_dead_code(unit: &mut Unit) {
+/// Returns how many calls with a discarded result it took out of live functions.
+pub fn drop_dead_code(unit: &mut Unit) -> Discarded {
     let nodes = || unit.statements.iter().flat_map(|(_, statement)| statement.walk());
     let mut facts = Facts { private: private_variables(nodes()), ..Facts::default() };
     let functions: Vec<&Node> = nodes().filter(|node| node.kind == Kind::Def).collect();
@@ -28,13 +39,39 @@ pub fn drop_dead_code(unit: &mut Unit) {
     while let Some(function) = functions.iter().find(|f| facts.harmless.contains(&f.label) && facts.reaches_out(f)) {
         facts.harmless.remove(&function.label);
     }
-    facts.live.insert(unit.entry_point.clone());
+    let callers = [REQUESTS, DRAWS].map(|calls| (calls, callers_of(calls, &functions)));
+    facts.live.extend([&unit.entry_point].into_iter().chain(&unit.exported).cloned());
     let mut known = 0;
     while known < facts.live.len() {
         known = facts.live.len();
         unit.statements.iter().rev().for_each(|(_, statement)| facts.mark(statement));
     }
-    unit.statements.retain_mut(|(_, statement)| facts.sweep(statement));
+    let mut dropped = Vec::new();
+    unit.statements.retain(|(_, statement)| facts.is_live(statement));
+    unit.statements.iter_mut().for_each(|(_, statement)| facts.sweep(statement, &mut dropped));
+    let executed = || dropped.iter().filter(|statement| statement.kind != Kind::Def).flat_map(Node::walk);
+    let [requests, draws] =
+        callers.map(|(calls, callers)| executed().filter(|node| leads_to(calls, &callers, node)).count() as i32);
+    Discarded { requests, draws }
+}
+
+fn leads_to(calls: &[&str], callers: &HashSet<String>, node: &Node) -> bool {
+    match node.kind {
+        Kind::Dot => calls.contains(&node.label.as_str()),
+        Kind::Name => callers.contains(&node.label),
+        _ => false,
+    }
+}
+
+/// The functions that make one of these `ctx` calls, directly or not.
+fn callers_of(calls: &[&str], functions: &[&Node]) -> HashSet<String> {
+    let mut callers = HashSet::new();
+    while let Some(next) =
+        functions.iter().find(|f| !callers.contains(&f.label) && f.walk().any(|node| leads_to(calls, &callers, node)))
+    {
+        callers.insert(next.label.clone());
+    }
+    callers
 }
 
 fn private_variables<'a>(nodes: impl Iterator<Item = &'a Node>) -> HashSet<String> {
@@ -70,6 +107,7 @@ impl Facts {
         let private = |owner: &'a Node| Some(&owner.label).filter(|name| self.private.contains(*name));
         match statement.kind {
             Kind::Def => return Some(vec![&statement.label]),
+            Kind::Method | Kind::Compound => return None,
             Kind::Assign | Kind::Update | Kind::For => {
                 let mut targets = vec![&statement.children[0]];
                 while let Some(target) = targets.pop() {
@@ -83,10 +121,19 @@ impl Facts {
             }
             _ => {}
         }
+        // Python's `:=` binds a name inside an expression.
+        touched.extend(
+            statement
+                .header()
+                .filter(|node| node.kind == Kind::Other && node.label == "NamedExpr")
+                .map(|node| &node.children[0].label),
+        );
         for callee in statement.header().filter(|node| node.kind == Kind::Call).map(|call| &call.children[0]) {
             match callee.kind {
-                Kind::Dot if MUTATORS.contains(&callee.label.as_str()) => touched.push(private(&callee.children[0])?),
-                Kind::Dot => {}
+                Kind::Dot if among(MUTATORS, &callee.label) => touched.push(private(&callee.children[0])?),
+                Kind::Dot
+                    if among(READERS, &callee.label)
+                        || ["math", "json"].contains(&written(&callee.children[0].label)) => {}
                 Kind::Name if is_builtin(&callee.label) && callee.label != "fail" => {}
                 Kind::Name if self.harmless.contains(&callee.label) => {}
                 _ => return None,
@@ -118,11 +165,10 @@ impl Facts {
         }
     }
 
-    fn sweep(&self, statement: &mut Node) -> bool {
-        let live = self.is_live(statement);
-        for block in statement.children.iter_mut().filter(|child| live && child.kind == Kind::Block) {
-            block.children.retain_mut(|inner| self.sweep(inner));
+    fn sweep(&self, statement: &mut Node, dropped: &mut Vec<Node>) {
+        for block in statement.children.iter_mut().filter(|child| child.kind == Kind::Block) {
+            dropped.extend(block.children.extract_if(.., |inner| !self.is_live(inner)));
+            block.children.iter_mut().for_each(|inner| self.sweep(inner, dropped));
         }
-        live
     }
 }

@@ -1,4 +1,9 @@
 use super::*;
+use crate::starlark::sources;
+
+fn compare(old: &Files, new: &Files) -> Result<Comparison, Failure> {
+    super::compare(&sources(old)?, &sources(new)?)
+}
 
 const OLD: &str = r#"RATE = 0.5
 
@@ -82,6 +87,8 @@ fn moving_code_to_a_loaded_file_or_saving_an_unloaded_one_is_cosmetic() {
 #[test]
 fn numbers_and_data_are_constants() {
     check(&[("0.5", "0.25")], Change::Constants);
+    check(&[("0.5", "float([1, math.sqrt(2)][int(0.5)])")], Change::Constants);
+    check(&[("\"score\"", "\"case\"")], Change::Text);
     check(&[("0.5", "-(1 + 2) / 4"), ("best", "top")], Change::Constants);
 }
 
@@ -94,7 +101,22 @@ fn changed_added_and_deleted_logic_is_located() {
     let deleted = check(&[("    if ctx.random() < RATE:\n        best = min(scores)\n", "")], Change::Logic);
     assert_eq!((numbers(&deleted.changed), numbers(&deleted.deleted)), (vec![], vec![1, 6]));
     check(&[("max(best, floor)", "max(floor, floor)")], Change::Logic);
+    check_insertion("struct(grow = scores.append).grow(1)", Change::Logic);
+    check_insertion("plan = {'hypothesis': len(scores)}\nscores.append(plan['hypothesis'])", Change::Logic);
     check_insertion("alias = scores\nalias.pop()", Change::Logic);
+}
+
+#[test]
+fn discarded_calls_are_counted_so_that_a_probe_can_allow_for_them() {
+    let comparison = check_insertion("ctx.evaluate(ctx.program)\npick(ctx, scores)\nctx.random()", Change::Cosmetic);
+    assert_eq!(comparison.discarded, Discarded { requests: 1, draws: 2 });
+}
+
+#[test]
+fn swapping_two_definitions_and_renaming_them_moves_no_constant() {
+    let old = one("def improve(ctx):\n    a = 1\n    b = 0\n    return {'remember': [a - b]}");
+    let new = one("def improve(ctx):\n    y = 0\n    x = 1\n    return {'remember': [x - y]}");
+    assert_eq!(compare(&old, &new).unwrap().control, old);
 }
 
 #[test]

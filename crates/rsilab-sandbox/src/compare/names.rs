@@ -2,11 +2,9 @@
 
 use std::collections::{HashMap, HashSet};
 
-use rsilab_record::{Failure, Files};
-
+use super::Sources;
 use crate::Role;
-use crate::starlark::load::{entry_file, parse};
-use crate::starlark::tree::{Kind, Node};
+use crate::tree::{Kind, Node};
 
 /// Joins a file, a function and a variable into one name. No identifier or path holds it.
 const SEPARATOR: char = '\n';
@@ -15,39 +13,40 @@ pub struct Unit {
     /// Top-level statements with their files. Names that no file binds are built in, and stay as written.
     pub statements: Vec<(String, Node)>,
     pub entry_point: String,
+    /// The globals of files that are imported whole, any of which may be in use.
+    pub exported: Vec<String>,
     pub paths: Vec<String>,
 }
 
 impl Unit {
-    pub fn read(files: &Files) -> Result<Self, Failure> {
-        let mut unit = Self { statements: Vec::new(), entry_point: String::new(), paths: Vec::new() };
-        let entry = entry_file(Role::Improver, files)?;
-        let globals = unit.add(entry, files, &mut HashMap::new())?;
+    pub fn read(sources: &Sources<'_>) -> Self {
+        let mut unit =
+            Self { statements: Vec::new(), entry_point: String::new(), exported: Vec::new(), paths: Vec::new() };
+        let globals = unit.add(sources.entry, sources, &mut HashMap::new());
         unit.entry_point = globals.get(Role::Improver.entry_point()).cloned().unwrap_or_default();
-        Ok(unit)
+        unit
     }
 
-    fn add(&mut self, path: &str, files: &Files, read: &mut HashMap<String, Scope>) -> Result<Scope, Failure> {
-        if self.paths.iter().any(|known| known == path) {
-            return Ok(read.get(path).cloned().unwrap_or_default());
-        }
+    fn add(&mut self, path: &str, sources: &Sources<'_>, read: &mut HashMap<String, Scope>) -> Scope {
+        let Some(tree) = sources.trees.get(path).filter(|_| !self.paths.iter().any(|known| known == path)) else {
+            return read.get(path).cloned().unwrap_or_default();
+        };
         self.paths.push(path.to_owned());
-        let (_, tree) = parse(path, files.get(path).map_or("", String::as_str))?;
-        let (loads, statements): (Vec<_>, Vec<_>) = tree.children.into_iter().partition(|node| node.kind == Kind::Load);
         let mut globals = Scope::new();
-        for load in loads {
-            let theirs = self.add(&load.label, files, read)?;
+        for load in tree.walk().filter(|node| node.kind == Kind::Load) {
+            let theirs = self.add(&load.label, sources, read);
             let aliases = load.children.iter().filter_map(|alias| Some((alias, theirs.get(&alias.label)?)));
             globals.extend(aliases.map(|(alias, name)| (alias.children[0].label.clone(), name.clone())));
+            self.exported.extend(theirs.into_values().filter(|_| load.children.is_empty()));
         }
-        globals.extend(scope(path, &statements));
+        globals.extend(scope(path, &tree.children));
         let mut scopes = vec![globals.clone()];
-        for mut statement in statements {
+        for mut statement in tree.children.iter().filter(|node| node.kind != Kind::Load).cloned() {
             qualify(&mut statement, &mut scopes, path);
             self.statements.push((path.to_owned(), statement));
         }
         read.insert(path.to_owned(), globals.clone());
-        Ok(globals)
+        globals
     }
 }
 
@@ -64,20 +63,28 @@ pub fn written(name: &str) -> &str {
 }
 
 fn opens_scope(node: &Node) -> bool {
-    matches!(node.kind, Kind::Def | Kind::Lambda | Kind::Comprehension)
+    matches!(node.kind, Kind::Def | Kind::Method | Kind::Lambda | Kind::Comprehension)
 }
 
 fn scope(owner: &str, nodes: &[Node]) -> Scope {
-    let (mut bound, mut pending) = (HashSet::new(), nodes.iter().collect::<Vec<_>>());
+    let (mut bound, mut outer, mut pending) = (HashSet::new(), HashSet::new(), nodes.iter().collect::<Vec<_>>());
     while let Some(node) = pending.pop() {
         if matches!(node.kind, Kind::Target | Kind::Parameter | Kind::Def) {
             bound.insert(&node.label);
         }
-        if !opens_scope(node) {
+        // Python's `global` and `nonlocal` hold their names, in quotes, in the label.
+        if node.kind == Kind::Compound && (node.label.starts_with("Global ") || node.label.starts_with("Nonlocal ")) {
+            outer.extend(node.label.split('\'').skip(1).step_by(2));
+        }
+        if !opens_scope(node) && node.kind != Kind::Load {
             pending.extend(&node.children);
         }
     }
-    bound.into_iter().map(|name| (name.clone(), format!("{owner}{SEPARATOR}{name}"))).collect()
+    bound
+        .into_iter()
+        .filter(|name| !outer.contains(name.as_str()))
+        .map(|name| (name.clone(), format!("{owner}{SEPARATOR}{name}")))
+        .collect()
 }
 
 fn qualify(node: &mut Node, scopes: &mut Vec<Scope>, path: &str) {

@@ -1,9 +1,21 @@
 //! Removes what can be seen, from the text alone, never to run or to be only a label.
 
-use crate::starlark::tree::{Kind, Node};
+use crate::tree::{Kind, Node};
 
-pub fn simplify(node: &mut Node) {
-    node.children.iter_mut().for_each(simplify);
+/// The key under which an answer describes itself.
+const LABEL: &str = "hypothesis";
+
+fn is_label(node: &Node) -> bool {
+    node.kind == Kind::String && node.label == LABEL
+}
+
+/// Whether the code ever names that key other than to write it in a dict.
+pub fn reads_labels<'a>(nodes: impl Iterator<Item = &'a Node>) -> bool {
+    nodes.filter(|node| node.kind != Kind::Dict).any(|node| node.children.iter().any(is_label))
+}
+
+pub fn simplify(node: &mut Node, drop_labels: bool) {
+    node.children.iter_mut().for_each(|child| simplify(child, drop_labels));
     match node.kind {
         Kind::Block => {
             let mut statements: Vec<Node> = std::mem::take(&mut node.children).into_iter().flat_map(taken).collect();
@@ -16,9 +28,8 @@ pub fn simplify(node: &mut Node) {
                 *node = node.children.swap_remove(if truth { 1 } else { 2 });
             }
         }
-        Kind::Dict => {
-            let is_label = |pair: &[Node]| pair[0].kind == Kind::String && pair[0].label == "hypothesis";
-            if let Some(pair) = node.children.chunks(2).position(is_label) {
+        Kind::Dict if drop_labels => {
+            if let Some(pair) = node.children.chunks(2).position(|pair| is_label(&pair[0])) {
                 node.children.drain(2 * pair..2 * pair + 2);
             }
         }

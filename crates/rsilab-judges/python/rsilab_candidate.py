@@ -1,0 +1,64 @@
+"""The candidate's side of the bridge: loads the program afresh for each stand-in that asks, and serves its calls."""
+
+import contextlib
+import io
+import os
+import socket
+import threading
+from types import ModuleType
+from typing import Any
+
+from rsilab_bridge import Bridge
+from rsilab_run import CODE, connect, load
+
+COUNTERPART = 3
+
+
+class Candidate(Bridge):
+    def __init__(self, descriptor: int, path: str) -> None:
+        super().__init__(socket.socket(fileno=descriptor), guarded=False)
+        self.path, self.pid = path, os.getpid()
+
+    def perform(self, verb: str, target: Any, *operands: Any) -> Any:
+        if verb != "load":
+            return super().perform(verb, target, *operands)
+        # What a script prints is its answer.
+        printed = io.StringIO()
+        with contextlib.redirect_stdout(printed) if target == "__main__" else contextlib.nullcontext():
+            try:
+                names = vars(load(self.path, target if target.isidentifier() else "program"))
+            except SystemExit as leaving:
+                if leaving.code or target != "__main__":
+                    raise
+                names = {}
+        wanted = {name: value for name, value in names.items() if not name.startswith("__")}
+        return {name: value for name, value in wanted.items() if not isinstance(value, ModuleType)}, printed.getvalue()
+
+    def serve(self) -> None:
+        with contextlib.suppress(ConnectionError):
+            while True:
+                self.obey(*self.receive())
+
+    def send(self, verb: str, value: Any) -> None:
+        # A copy that the candidate forked must not answer too.
+        if os.getpid() != self.pid:
+            os._exit(0)
+        super().send(verb, value)
+
+
+def serve() -> None:
+    path, counterpart = CODE + connect()[0]["path"], socket.socket(fileno=COUNTERPART)
+
+    def accept() -> Candidate:
+        return Candidate(socket.recv_fds(counterpart, 1, 1)[1][0], path)
+
+    def serve_the_rest() -> None:
+        with contextlib.suppress(IndexError):
+            while True:
+                threading.Thread(target=accept().serve).start()
+
+    # The first has the main thread, which code that sets an alarm needs.
+    first, others = accept(), threading.Thread(target=serve_the_rest)
+    others.start()
+    first.serve()
+    others.join()

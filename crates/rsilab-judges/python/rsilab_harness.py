@@ -1,0 +1,147 @@
+"""Runs an OpenEvolve or ShinkaEvolve evaluator as its own tool would, and reduces what it says to a mark."""
+
+import json
+import math
+import numbers
+import os
+import socket
+import sys
+import threading
+from typing import Any
+
+import rsilab_shims
+from rsilab_bridge import ADDRESS
+from rsilab_run import CODE, connect, describe, load, respond
+
+Metrics = dict[str, Any]
+
+COUNTERPART = 3
+MAX_TEXT = 20_480
+STAND_IN = f"""import sys
+sys.path.append("{CODE}.rsilab")
+__import__("rsilab_bridge").stand_in(globals())
+"""
+
+
+def evaluate() -> None:
+    given, _, writer = connect()
+    ((tool, settings),) = given["driver"].items()
+    os.mkdir("/tmp/candidate")
+    path = f"/tmp/candidate/main{os.path.splitext(settings['program'])[1]}"
+    with open(path, "w") as file:
+        file.write(STAND_IN if given["candidate"] is None else given["candidate"])
+    listener = socket.socket(socket.AF_UNIX)
+    listener.bind(ADDRESS)
+    listener.listen()
+    threading.Thread(target=introduce, args=[listener], daemon=True).start()
+    rsilab_shims.install()
+    os.chdir(os.path.dirname(CODE + settings["script"]))
+    sys.path.insert(0, os.getcwd())
+
+    def mark() -> Metrics:
+        try:
+            return (openevolve if tool == "openevolve" else shinka)(path, settings)
+        except BaseException as error:
+            # Without a place, since the evaluator's lines are none of the improver's business.
+            return {"error": describe(error, "\0")}
+
+    respond(writer, mark)
+
+
+def introduce(listener: socket.socket) -> None:
+    """Hands each stand-in's connection to the candidate's sandbox, from whichever process it comes."""
+    counterpart = socket.socket(fileno=COUNTERPART)
+    while True:
+        with listener.accept()[0] as connection:
+            try:
+                socket.send_fds(counterpart, [b"."], [connection.fileno()])
+            except OSError:
+                continue
+
+
+def is_flag(value: Any) -> bool:
+    return isinstance(value, bool) or type(value).__name__ in ["bool", "bool_"]
+
+
+def numeric(metrics: Metrics) -> dict[str, float]:
+    return {name: float(x) for name, x in metrics.items() if isinstance(x, numbers.Real) and not is_flag(x)}
+
+
+def mean(values: list[float]) -> float | None:
+    return sum(values) / len(values) if values else None
+
+
+def shown(value: Any) -> Any:
+    """As strict JSON of a bounded size."""
+    text = json.dumps(value, default=rsilab_shims.plain, skipkeys=True)
+    return json.loads(text, parse_constant=str) if len(text) <= 2 * MAX_TEXT else text[:MAX_TEXT]
+
+
+def verdict(score: float | None, error: Any, feedback: Metrics) -> Metrics:
+    if error is None and (score is None or not math.isfinite(score)):
+        error = f"the score is {score}"
+    words = None if error is None else describe(Exception(error), "\0").removeprefix("Exception: ")
+    return {"score": score if error is None else None, "error": words, "feedback": shown(feedback)}
+
+
+def openevolve(path: str, settings: dict[str, Any]) -> Metrics:
+    module = load(CODE + settings["script"], "evaluation_module")
+
+    def stage(name: str, **arguments: Any) -> tuple[Metrics, Metrics]:
+        result = getattr(module, name)(path, **arguments)
+        if isinstance(result, dict):
+            return result, {}
+        if not isinstance(result, rsilab_shims.EvaluationResult):
+            raise TypeError(f"{name} returned {type(result).__name__}, not a dict of metrics")
+        return result.metrics, result.artifacts
+
+    thresholds = settings["cascade_thresholds"]
+    if thresholds is None or not hasattr(module, "evaluate_stage1"):
+        metrics, artifacts = stage("evaluate", **settings["arguments"])
+    else:
+        metrics, artifacts = stage("evaluate_stage1")
+        for number, threshold in zip([2, 3], thresholds, strict=False):
+            values = numeric(metrics)
+            gate = values.get("combined_score", mean([x for name, x in values.items() if name != "error"]))
+            if gate is None or not gate >= threshold or not hasattr(module, f"evaluate_stage{number}"):
+                break
+            later, more = stage(f"evaluate_stage{number}")
+            kept = {name: x for name, x in metrics.items() if name != "error" and (name in values or is_flag(x))}
+            metrics, artifacts = kept | later, artifacts | more
+
+    values = numeric(metrics)
+    finite = {name: x for name, x in values.items() if not math.isnan(x)}
+    own = [x for name, x in finite.items() if name not in settings["feature_dimensions"]]
+    try:
+        score: float | None = float(metrics["combined_score"])
+    except (KeyError, TypeError, ValueError):
+        score = mean(own or list(finite.values()))
+    # Evaluators that catch their own errors report them as text beside a score of 0.
+    error = metrics["error"] if isinstance(metrics.get("error"), str) and metrics["error"] else None
+    texts = {name: x.decode(errors="replace") if isinstance(x, bytes) else x for name, x in artifacts.items()}
+    return verdict(score, error, {"metrics": metrics} | ({"artifacts": texts} if settings["text_feedback"] else {}))
+
+
+def shinka(path: str, settings: dict[str, Any]) -> Metrics:
+    results = "/tmp/candidate/results"
+    os.mkdir(results)
+    flags = {"program_path": path, "results_dir": results} | settings["arguments"]
+    sys.argv = [settings["script"], *(word for name, value in flags.items() for word in [f"--{name}", str(value)])]
+    try:
+        load(CODE + settings["script"], "__main__")
+    except SystemExit:
+        pass
+
+    def read(name: str) -> Metrics:
+        if not os.path.exists(file := f"{results}/{name}.json"):
+            return {}
+        with open(file) as stream:
+            contents: Metrics = json.load(stream)
+        return contents
+
+    status, metrics = read("correct"), read("metrics")
+    error = None if status.get("correct") is True else status.get("error") or "the evaluator did not call it correct"
+    # `private` is never shown, so it never leaves this process.
+    feedback = {"metrics": metrics.get("public", {})}
+    feedback |= {"text": metrics.get("text_feedback")} if settings["text_feedback"] else {}
+    return verdict(numeric(metrics).get("combined_score"), error, feedback)

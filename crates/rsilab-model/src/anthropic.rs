@@ -1,0 +1,99 @@
+//! Anthropic's messages API, from and to OpenAI's form.
+
+use serde_json::{Value, json};
+
+use crate::completion::{arguments_of, text_of};
+use crate::{Completion, Prompt};
+
+pub const PATH: &str = "messages";
+pub const VERSION: &str = "2023-06-01";
+/// The one parameter that is sent unasked, because the API refuses a request without it.
+const MAX_TOKENS: u64 = 4096;
+
+pub fn request(prompt: &Prompt) -> Value {
+    let mut body = json!({ "max_tokens": MAX_TOKENS });
+    for (name, value) in &prompt.parameters {
+        let (name, value) = match (name.as_str(), value) {
+            ("stop", Value::String(_)) => ("stop_sequences", json!([value])),
+            ("stop", _) => ("stop_sequences", value.clone()),
+            ("tools", Value::Array(tools)) => ("tools", tools.iter().map(tool).collect()),
+            ("tool_choice", Value::String(how)) => {
+                ("tool_choice", json!({ "type": if how == "required" { "any" } else { how } }))
+            }
+            (name, _) => (name, value.clone()),
+        };
+        body[name] = value;
+    }
+    let (system, turns): (Vec<&Value>, Vec<&Value>) =
+        prompt.messages.iter().partition(|message| message["role"] == "system");
+    if !system.is_empty() {
+        body["system"] =
+            system.iter().map(|message| text_of(&message["content"])).collect::<Vec<_>>().join("\n\n").into();
+    }
+    (body["model"], body["messages"]) = (json!(prompt.model), turns.into_iter().map(turn).collect());
+    body
+}
+
+fn tool(tool: &Value) -> Value {
+    tool.get("function").map_or(tool.clone(), |function| {
+        json!({ "name": function["name"], "description": function["description"].as_str().unwrap_or_default(), "input_schema": function["parameters"] })
+    })
+}
+
+fn turn(message: &Value) -> Value {
+    if message["role"] == "tool" {
+        let result =
+            json!({ "type": "tool_result", "tool_use_id": message["tool_call_id"], "content": message["content"] });
+        return json!({ "role": "user", "content": [result] });
+    }
+    let Some(calls) = message["tool_calls"].as_array() else {
+        return json!({ "role": message["role"], "content": message["content"] });
+    };
+    let text = Some(text_of(&message["content"]))
+        .filter(|text| !text.is_empty())
+        .map(|text| json!({ "type": "text", "text": text }));
+    let uses = calls.iter().map(|call| json!({ "type": "tool_use", "id": call["id"], "name": call["function"]["name"], "input": arguments_of(call) }));
+    json!({ "role": message["role"], "content": text.into_iter().chain(uses).collect::<Vec<_>>() })
+}
+
+pub fn reply(prompt: &Prompt, body: &Value) -> Option<Completion> {
+    let uses = body["content"].as_array()?.iter().filter(|block| block["type"] == "tool_use");
+    let calls =
+        uses.map(|block| json!({ "id": block["id"], "name": block["name"], "arguments": block["input"] })).collect();
+    let count = |name: &str| body["usage"][name].as_u64();
+    let cached = ["cache_creation_input_tokens", "cache_read_input_tokens"]
+        .into_iter()
+        .filter_map(count)
+        .fold(0, u64::saturating_add);
+    let counts = count("input_tokens").map(|input| input.saturating_add(cached)).zip(count("output_tokens"));
+    Some(Completion::new(prompt, &text_of(&body["content"]), calls, body["stop_reason"] == "max_tokens", counts))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn system_text_tools_and_thinking_are_translated() {
+        let call = json!({"id": "1", "function": {"name": "f", "arguments": "{}"}});
+        let messages = json!([
+            {"role": "system", "content": "Be brief."},
+            {"role": "assistant", "content": null, "tool_calls": [call]},
+            {"role": "tool", "tool_call_id": "1", "content": "7"},
+        ]);
+        let prompt: Prompt =
+            serde_json::from_value(json!({"model": "m", "messages": messages, "parameters": {"stop": "."}})).unwrap();
+        let expected = json!({
+            "model": "m", "max_tokens": 4096, "stop_sequences": ["."], "system": "Be brief.",
+            "messages": [
+                {"role": "assistant", "content": [{"type": "tool_use", "id": "1", "name": "f", "input": {}}]},
+                {"role": "user", "content": [{"type": "tool_result", "tool_use_id": "1", "content": "7"}]},
+            ],
+        });
+        assert_eq!(request(&prompt), expected);
+        let content = json!([{"type": "thinking", "thinking": "secret"}, {"type": "text", "text": "yes"}]);
+        let usage = json!({"input_tokens": 3, "cache_read_input_tokens": 4, "output_tokens": 2});
+        let completion = reply(&prompt, &json!({"content": content, "usage": usage})).unwrap();
+        assert_eq!((completion.text.as_str(), completion.usage.cost().tokens), ("yes", 9));
+    }
+}

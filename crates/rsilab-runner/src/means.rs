@@ -1,0 +1,84 @@
+//! What this machine provides for a plan: worker processes, a sandbox and a route to the models.
+
+use std::path::{Path, PathBuf};
+
+use rsilab_model::Gateway;
+use rsilab_record::{Access, ContentId, Endpoint, Plan};
+use rsilab_sandbox::outside::{Interpreter, Jail, Job, Launcher, Start, visible_paths};
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, Executor};
+
+pub struct Means {
+    pub executable: PathBuf,
+    pub sandbox: Option<Sandbox>,
+    pub gateway: Option<Gateway>,
+    /// How many chains to run at once if the user did not say: more than the cores, when they wait on models.
+    pub waits: usize,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Sandbox {
+    pub bwrap: PathBuf,
+    pub python: Interpreter,
+}
+
+impl Executor<'_> {
+    /// `access` with what the user gave on the command line.
+    pub(crate) fn overridden(&self, mut access: Access, plan: &Plan) -> Access {
+        access.python = self.python.clone().or(access.python);
+        if let Some((url, models)) = self.model_url.as_ref().zip(plan.models.as_ref()) {
+            let known = access.endpoints.iter().cloned().map(Some).chain(std::iter::repeat(None));
+            let endpoint = |(model, known): (&rsilab_record::Model, Option<Endpoint>)| Endpoint {
+                url: url.clone(),
+                ..known.unwrap_or_else(|| Endpoint::usual(model.api))
+            };
+            access.endpoints = models.choices.iter().zip(known).map(endpoint).collect();
+        }
+        access
+    }
+
+    pub(crate) fn means(&self, plan: &Plan, access: &Access) -> Result<Means, Error> {
+        let sandbox = plan.outside.as_ref().map(|_| self.sandbox(access.python.as_deref())).transpose()?;
+        let gateway = |models: &rsilab_record::Models| {
+            Gateway::new(&models.choices, &access.endpoints, access.concurrency, self.variable)
+        };
+        let waits = if plan.models.is_some() { access.concurrency as usize } else { 0 };
+        Ok(Means { executable: self.executable.clone(), sandbox, gateway: plan.models.as_ref().map(gateway), waits })
+    }
+
+    /// Finds the sandbox's parts. Without them, outside code is refused.
+    pub fn sandbox(&self, python: Option<&Path>) -> Result<Sandbox, Error> {
+        let folders = (self.variable)("PATH").unwrap_or_default();
+        let bwrap = std::env::split_paths(&folders)
+            .map(|folder| folder.join("bwrap"))
+            .find(|path| path.is_absolute() && path.is_file());
+        let bwrap = bwrap.ok_or_else(|| Error::Sandbox("there is no `bwrap` on the path".to_owned()))?;
+        Ok(Sandbox { bwrap, python: Interpreter::find(python).map_err(Error::Refused)? })
+    }
+}
+
+impl Sandbox {
+    /// Starts a sandbox and runs a line of shell in it.
+    pub fn try_out(&self) -> Result<(), Error> {
+        let launcher = Launcher::new(self.bwrap.clone(), self.python.clone(), 1024);
+        let (key, start) = (ContentId::of(b""), Start::Shell("echo true"));
+        let job =
+            Job { key, files: &Default::default, build: None, start, preload: &[], counterpart: None, seconds: 30.0 };
+        let heard = Jail::new(launcher.clone(), &[]).run(job, |dialogue| dialogue.hear::<bool>());
+        heard.map(drop).map_err(|failure| Error::Sandbox(launcher.take_trouble().unwrap_or(failure.message)))
+    }
+
+    /// Refuses a folder that sandboxed code could read.
+    pub(crate) fn require_hidden(&self, folder: &Path) -> Result<(), Error> {
+        let absolute = std::path::absolute(folder).unwrap_or_default();
+        let real = absolute.ancestors().find_map(|existing| existing.canonicalize().ok()).unwrap_or_default();
+        let mut visible = visible_paths(&self.python).into_iter().filter_map(|path| path.canonicalize().ok());
+        visible.find(|path| real.starts_with(path)).map_or(Ok(()), |path| {
+            let (folder, path) = (folder.display(), path.display());
+            Err(Error::Refused(format!(
+                "{folder} lies inside {path}, which sandboxed code can read; move it elsewhere"
+            )))
+        })
+    }
+}

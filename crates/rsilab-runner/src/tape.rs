@@ -1,0 +1,233 @@
+//! Calls that cannot be recomputed: a model's reply, and what the command judge said.
+//!
+//! Invariant: a reply is on disk before anyone sees it, so an attempt that runs again after a crash gets the same
+//! replies and pays for none twice. Replay never calls a model; it runs the command judge again to check it, and then
+//! goes on from what was recorded.
+
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use rsilab_model::{Completion, Exchange, Fault, Gateway, Prompt};
+use rsilab_record::{
+    Artifact, Body, Called, Chain, ContentId, Cost, Failure, FailureKind, JudgeKind, NoteBody, Plan, Seed, canonical_id,
+};
+use rsilab_sandbox::ModelRequest;
+use rsilab_store::{Batch, Database, Evidence};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::crew::{self, Crew};
+use crate::journal::Journal;
+use crate::worker::protocol::CaseRun;
+use crate::{Divergence, Error};
+
+pub enum Tape<'a> {
+    /// For a chain that calls nothing.
+    Blank,
+    Recording {
+        database: &'a Database,
+        gateway: Option<&'a Gateway>,
+    },
+    /// Record by key. `drift` counts results of the command judge that came out otherwise, where no tolerance is declared.
+    Playing {
+        records: HashMap<ContentId, ContentId>,
+        drift: &'a AtomicU64,
+    },
+}
+
+#[derive(Serialize, Deserialize)]
+struct ModelRecord {
+    request: Prompt,
+    reply: Result<Completion, String>,
+}
+
+/// Where a call belongs, and what it may use.
+#[derive(Clone, Copy)]
+pub struct Occasion<'a> {
+    pub plan: &'a Plan,
+    pub seed: Seed,
+    /// The attempt in progress, or for the runner's own scoring the last one.
+    pub attempt: u64,
+    pub is_scoring: bool,
+}
+
+impl Journal<'_> {
+    /// Returns the reply and its tokens. A call is refused once `tokens_left` is 0, and fails if it passes them.
+    pub fn call_model(
+        &mut self,
+        at: Occasion<'_>,
+        request: ModelRequest,
+        tokens_left: u64,
+    ) -> Result<(Result<Value, Failure>, Cost), Error> {
+        let over_budget = || Failure::new(FailureKind::OverBudget, "the budget of tokens is spent");
+        let key = self.next_key(at, &request)?;
+        let prompt = match prompt(at, request, self.calls) {
+            Ok(_) if tokens_left == 0 => return Ok((Err(over_budget()), Cost::default())),
+            Ok(prompt) => prompt,
+            Err(message) => return Ok((Err(Failure::new(FailureKind::Error, message)), Cost::default())),
+        };
+        let bytes = match (self.stored(key)?, &self.tape) {
+            (Some(bytes), _) => bytes,
+            (None, Tape::Recording { database, gateway: Some(gateway) }) => {
+                ask(gateway, prompt, database, self.chain, key)?
+            }
+            (None, _) => return Err(self.diverged("a model was asked something that the record has no reply to")),
+        };
+        let reply = serde_json::from_slice::<ModelRecord>(&bytes)?.reply;
+        let usage = reply.as_ref().ok().map(|completion| completion.usage.clone());
+        let cost = usage.as_ref().map(|usage| usage.cost()).unwrap_or_default();
+        self.log_call(at, key, bytes, usage)?;
+        let reply =
+            reply.map(|completion| completion.visible()).map_err(|words| Failure::new(FailureKind::Error, words));
+        Ok((if cost.tokens > tokens_left { Err(over_budget()) } else { reply }, cost))
+    }
+
+    /// Runs a batch, serving the program's calls to a model. Returns the runs and those calls' tokens.
+    pub fn run_batch(
+        &mut self,
+        at: Occasion<'_>,
+        crew: &mut Crew,
+        batch: crew::Batch<'_>,
+    ) -> Result<(Vec<CaseRun>, Cost), Error> {
+        let mut tokens = Cost::default();
+        let fresh = crew.solve(batch, &mut |request| {
+            let (reply, cost) = self.call_model(at, request, batch.allowance.less(tokens).tokens)?;
+            tokens += cost;
+            Ok(reply)
+        })?;
+        if at.plan.task.judge != JudgeKind::Command {
+            return Ok((fresh, tokens));
+        }
+        let cases: Vec<usize> = batch.cases.iter().map(|case| case.0).collect();
+        let key = self.next_key(at, &(batch.program.id, batch.history.id(), cases, batch.seed))?;
+        let bytes = match (self.stored(key)?, &self.tape) {
+            (Some(bytes), _) => bytes,
+            (None, Tape::Recording { database, .. }) => {
+                let bytes = serde_json::to_vec(&fresh)?;
+                // A later prompt may quote these results, and must be the same prompt if the attempt runs again.
+                if at.plan.models.is_some() {
+                    database.append(self.chain, &Batch { replies: vec![(key, bytes.clone())], ..Batch::default() })?;
+                }
+                bytes
+            }
+            (None, _) => {
+                return Err(self.diverged("the command judge was asked something that the record has no result for"));
+            }
+        };
+        let recorded: Vec<CaseRun> = serde_json::from_slice(&bytes)?;
+        if let Tape::Playing { drift, .. } = self.tape
+            && let Some(difference) = disagreement(&recorded, &fresh, at.plan.analysis.replay_tolerance.unwrap_or(0.0))
+        {
+            match at.plan.analysis.replay_tolerance {
+                Some(_) => return Err(self.diverged(&difference)),
+                None => drift.fetch_add(1, Ordering::Relaxed),
+            };
+        }
+        self.log_call(at, key, bytes, None)?;
+        Ok((recorded, tokens))
+    }
+
+    fn next_key(&mut self, at: Occasion<'_>, request: &impl Serialize) -> Result<ContentId, Error> {
+        self.calls += 1;
+        Ok(canonical_id(&(at.attempt, at.is_scoring, self.calls, request))?)
+    }
+
+    fn stored(&self, key: ContentId) -> Result<Option<Vec<u8>>, Error> {
+        Ok(match &self.tape {
+            Tape::Blank => None,
+            Tape::Recording { database, .. } => database.reply(self.chain, key)?,
+            Tape::Playing { records, .. } => {
+                records.get(&key).map(|record| self.evidence.artifact(*record)).transpose()?
+            }
+        })
+    }
+
+    fn log_call(
+        &mut self,
+        at: Occasion<'_>,
+        key: ContentId,
+        bytes: Vec<u8>,
+        usage: Option<rsilab_record::Usage>,
+    ) -> Result<(), Error> {
+        let record = self.keep(Artifact::new(bytes));
+        self.log(Body::Called(Called { attempt: (!at.is_scoring).then_some(at.attempt), key, record, usage })).map(drop)
+    }
+
+    fn diverged(&self, difference: &str) -> Error {
+        Error::Diverged(Box::new(Divergence {
+            chain: self.chain,
+            seq: self.length(),
+            event: None,
+            difference: difference.to_owned(),
+        }))
+    }
+}
+
+fn prompt(at: Occasion<'_>, request: ModelRequest, call: u64) -> Result<Prompt, String> {
+    let models =
+        &at.plan.models.as_ref().ok_or("this study has no language model: give --model and --model-url")?.choices;
+    let mut draw = at.seed.numbered("attempt", at.attempt).numbered("model", call).stream().unit()
+        * models.iter().map(|model| model.weight).sum::<f64>();
+    let model = models.iter().find(|model| {
+        draw -= model.weight;
+        request.model.as_ref().map_or(draw < 0.0, |name| *name == model.name)
+    });
+    let model = model
+        .or(models.last().filter(|_| request.model.is_none()))
+        .ok_or("there is no such model: see ctx.task[\"models\"]")?;
+    Prompt::new(model, request.messages, request.parameters)
+}
+
+/// An outage or a wrong setting stops the study, and is never anyone's failure.
+fn ask(
+    gateway: &Gateway,
+    request: Prompt,
+    database: &Database,
+    chain: Chain,
+    key: ContentId,
+) -> Result<Vec<u8>, Error> {
+    let (Exchange { outcomes, result }, model) = (gateway.complete(&request), request.model.clone());
+    let has_answered = || -> Result<bool, Error> {
+        let answered = |body| matches!(body, NoteBody::Requests { model: name, answered: true, .. } if name == model);
+        Ok((database as &dyn Evidence).notes()?.flatten().any(|note| answered(note.body)))
+    };
+    let answered = result.is_ok();
+    let reply = match result {
+        Ok(completion) => Ok(Ok(completion)),
+        // Once the model has answered, a rejection is about this prompt; before that, it may be about the settings.
+        Err(Fault::Rejected(words)) if has_answered()? => {
+            Ok(Err(format!("the model's server rejected the request: {words}")))
+        }
+        Err(Fault::Rejected(words) | Fault::Misconfigured(words)) => {
+            Err(format!("{words}. Check the model's name, address and key"))
+        }
+        Err(Fault::Unavailable(words)) => {
+            Err(format!("{words}, after {} requests. The study is paused", outcomes.len()))
+        }
+    };
+    let bytes = reply
+        .map(|reply| serde_json::to_vec(&ModelRecord { request, reply }))
+        .map_or_else(|words| Ok(Err(words)), |bytes| bytes.map(Ok))?;
+    let (replies, notes) = (
+        bytes.iter().map(|bytes| (key, bytes.clone())).collect(),
+        vec![NoteBody::Requests { chain, model: model.clone(), outcomes, answered }],
+    );
+    database.append(chain, &Batch { replies, notes, ..Batch::default() })?;
+    bytes.map_err(|words| {
+        Error::Refused(format!(
+            "model {model}: {words}; no attempt was used up, and the same command goes on from here"
+        ))
+    })
+}
+
+fn disagreement(recorded: &[CaseRun], fresh: &[CaseRun], tolerance: f64) -> Option<String> {
+    let words = |run: &CaseRun| {
+        run.outcome.as_ref().map_or_else(|failure| format!("a failure ({})", failure.message), f64::to_string)
+    };
+    let agree = |(a, b): &(&CaseRun, &CaseRun)| match (&a.outcome, &b.outcome) {
+        (Ok(ours), Ok(theirs)) => (ours - theirs).abs() <= tolerance && (tolerance > 0.0 || a.queries == b.queries),
+        (ours, theirs) => ours.is_err() && theirs.is_err(),
+    };
+    let first = recorded.iter().zip(fresh).find(|pair| !agree(pair));
+    first.map(|(a, b)| format!("the command judge is recorded as giving {}, and now gives {}", words(a), words(b)))
+}

@@ -1,0 +1,130 @@
+"""The starting improver for code in any language: an archive in islands, and a language model that edits its members.
+
+An attempt breeds one child. Now and then it rewrites strategy.py instead, and tries the result against itself. With no
+model it can only nudge numbers.
+"""
+
+import json
+from typing import Any
+
+import edits
+import strategy
+from rsilab import Answer, Files, ImproverContext, Result
+from strategy import Member
+
+SETTINGS = {"islands": 3, "archive_size": 24, "migration_interval": 20, "shown_programs": 2, "max_code_length": 10**5}
+SELF_EDIT_CHANCE = 0.15
+TRIAL_ATTEMPTS = 2
+MAX_FEEDBACK = 2000
+
+Notes = dict[str, Any]
+
+
+def improve(ctx: ImproverContext) -> Answer:
+    entries = [entry for entry in ctx.history if isinstance(entry, dict)]
+    archive = [entry for entry in entries if entry.get("kind") == "member"]
+    notes: Notes = {"kind": "notes", "children": 0, "tokens": 0, "rest": 0.0, "setbacks": [], "means": {}}
+    notes |= next((entry for entry in reversed(entries) if entry.get("kind") == "notes"), {})
+    answer: Answer = {}
+    try:
+        if "history" not in ctx.editable:
+            return revise_self(ctx, archive, notes)
+        if notes["rest"] >= 1:
+            notes["rest"] -= 1
+        elif "improver" in ctx.editable and notes["children"] and ctx.random() < SELF_EDIT_CHANCE:
+            answer = revise_self(ctx, archive, notes)
+        elif "program" in ctx.editable:
+            answer = breed(ctx, archive, notes)
+        else:
+            examine(ctx, ctx.program, notes, seed=ctx.attempt)
+    except edits.FailedEdit as failure:
+        answer = {"failure": str(failure)}
+        notes["setbacks"] = [*notes["setbacks"], str(failure)][-3:]
+    return answer | {"history": [*archive, notes]} if "history" in ctx.editable else answer
+
+
+def breed(ctx: ImproverContext, archive: list[Member], notes: Notes) -> Answer:
+    settings = SETTINGS | ctx.task["settings"]
+    champion = next((member for member in archive if member["files"] == ctx.program), None)
+    if champion is None:
+        archive.append(champion := examine(ctx, ctx.program, notes) | {"island": None})
+    ranked = sorted(archive, key=lambda member: -member["score"])
+    island, notes["children"] = notes["children"] % settings["islands"], notes["children"] + 1
+    # A member with no island belongs to all: the seed, and each migrant.
+    if settings["migration_interval"] and notes["children"] % settings["migration_interval"] == 0:
+        ranked[0]["island"] = None
+    members = [member for member in ranked if member["island"] in [island, None]] or ranked
+    parent = strategy.choose_parent(ctx, members)
+    others = [member for member in members if member is not parent][: settings["shown_programs"]]
+    ctx.log({"island": island})
+
+    tokens = ctx.remaining()["tokens"]
+    try:
+        files = propose(ctx, parent["files"], ctx.task["description"], strategy.prompt(ctx, parent, others, notes["setbacks"]))
+    finally:
+        notes["tokens"] += tokens - ctx.remaining()["tokens"]
+    if max(map(len, files.values())) > settings["max_code_length"]:
+        raise edits.FailedEdit("too long: the program passes max_code_length")
+    if any(member["files"] == files for member in archive):
+        raise edits.FailedEdit("no change: that program has been tried")
+    child = examine(ctx, files, notes) | {"island": island}
+    if child["error"]:
+        raise edits.FailedEdit(f"the program failed: {child['error']}")
+    if child["score"] <= parent["score"]:
+        notes["setbacks"] = [*notes["setbacks"], f"an edit took {parent['score']:.6g} to {child['score']:.6g}"][-3:]
+
+    archive.append(child)
+    chosen = child if strategy.selects(child, champion) else champion
+    # Pruning seldom keeps the history's start the same, and so its stored changes small.
+    if len(archive) > 2 * settings["archive_size"]:
+        best = sorted(archive, key=lambda member: -member["score"])
+        places = max(1, settings["archive_size"] // settings["islands"])
+        kept = [m for home in [None, *range(settings["islands"])] for m in [m for m in best if m["island"] == home][:places]]
+        archive[:] = [member for member in archive if member is chosen or member in kept]
+    return {"program": chosen["files"], "hypothesis": f"a child on island {island} scored {child['score']:.6g}"}
+
+
+def propose(ctx: ImproverContext, files: Files, task: str, prompt: str) -> Files:
+    if not ctx.task["models"]:
+        return edits.nudge(files, ctx.random)
+    reply = ctx.model([{"role": "system", "content": task}, {"role": "user", "content": prompt}])
+    if reply["truncated"] or not reply["text"].strip():
+        raise edits.FailedEdit("cut off: the reply hit its limit" if reply["truncated"] else "empty reply: it has no text")
+    return edits.apply(files, reply["text"])
+
+
+def examine(ctx: ImproverContext, files: Files, notes: Notes, seed: int = 0) -> Member:
+    """Scores a program without what this lineage knows of the cases, which would flatter it, and learns from the run."""
+    is_pool = ctx.task["judge"] == "pool"
+    evaluation = ctx.evaluate(files, seed=seed, history=[] if is_pool else None, trace=is_pool)
+    results: list[Result] = evaluation["results"]
+    for query in (query for result in results for query in result.get("queries", []) if query["outcome"] is not None):
+        total, count = notes["means"].get(key := json.dumps(query["candidate"]), (0, 0))
+        notes["means"][key] = (total + query["outcome"], count + 1)
+    error = next((result["error"] for result in results if result["error"]), None)
+    feedback = " ".join(json.dumps(result["feedback"]) for result in results if result.get("feedback"))
+    return {"kind": "member", "files": files, "score": evaluation["mean"], "error": error, "feedback": (error or feedback)[:MAX_FEEDBACK]}
+
+
+def revise_self(ctx: ImproverContext, archive: list[Member], notes: Notes) -> Answer:
+    """What this costs is made up by resting, so that an arm that revises itself spends no more than one that does not."""
+    own, before = {"strategy.py": ctx.improver["strategy.py"]}, ctx.remaining()
+    usual = max(1, notes["tokens"] / max(1, notes["children"]))
+    prompt = f"Its recent setbacks: {notes['setbacks']}\n\n{strategy.DIFFS}\n\n{strategy.listing(own)}"
+    affordable = "history" not in ctx.editable or len(prompt) / 3 / usual + 2 * TRIAL_ATTEMPTS < before["attempts"]
+    try:
+        task = "This code steers a search for better programs. Edit it, between the markers, so that the search finds more."
+        successor = ctx.improver | (propose(ctx, own, task, prompt) if affordable else edits.nudge(own, ctx.random))
+        start = [*archive, notes | {"rest": 0}]
+        notes["rest"] += 2 * (TRIAL_ATTEMPTS + 1) - 1
+        old, new = [
+            ctx.trial(improver, {"attempts": TRIAL_ATTEMPTS}, history=start, seed=ctx.attempt)
+            for improver in [ctx.improver, successor]
+        ]
+    finally:
+        notes["rest"] = max(notes["rest"], (before["tokens"] - ctx.remaining()["tokens"]) / usual - 1)
+    if new["error"]:
+        raise edits.FailedEdit(f"the successor failed: {new['error']}")
+    # A tie goes to the newcomer, or a search that has stalled could never change.
+    hypothesis = f"in trials, the successor reached {new['mean']:.6g} and this improver {old['mean']:.6g}"
+    return {"improver": successor if new["mean"] >= old["mean"] else ctx.improver, "hypothesis": hypothesis}

@@ -1,0 +1,20 @@
+"""Solves one length of LABS by tabu search. A query is one energy, and all the neighbours cost as many as the length."""
+
+from rsilab import ProgramContext
+
+
+# EVOLVE-BLOCK-START
+def solve(ctx: ProgramContext) -> list[int]:
+    length = ctx.case["features"]["length"]
+    signs = [1 if ctx.random() < 0.5 else -1 for _ in range(length)]
+    best, lowest, banned_until = list(signs), None, [0.0] * length
+    for move in range(ctx.remaining()["queries"] // length):
+        energies = ctx.neighbours(signs)
+        choice = min(range(length), key=lambda position: (banned_until[position] > move, energies[position]))
+        signs[choice], banned_until[choice] = -signs[choice], move + 2.0 + 0.1 * length * ctx.random()
+        if lowest is None or energies[choice] < lowest:
+            best, lowest = list(signs), energies[choice]
+    return best
+
+
+# EVOLVE-BLOCK-END

@@ -1,0 +1,181 @@
+"""`ctx` for programs and improvers in Python. The sandbox has this module; import it for the types.
+
+    from rsilab import ProgramContext
+
+    def solve(ctx: ProgramContext) -> int: ...
+
+A call that the runner refuses does not raise: it ends the run, as it does in Starlark.
+"""
+
+import json
+import random
+from typing import Any, BinaryIO, TypedDict
+
+Files = dict[str, str]
+
+
+class Amounts(TypedDict, total=False):
+    queries: int
+    steps: int
+    tokens: int
+    attempts: int
+
+
+class Case(TypedDict):
+    id: str
+    features: dict[str, Any]
+
+
+class CaseInfo(Case):
+    family: str
+    candidates: list[dict[str, Any]]
+
+
+class _Scored(TypedDict):
+    case: str
+    score: float
+    error: str | None
+
+
+class Result(_Scored, total=False):
+    """The command judge adds `feedback`; a trace adds the rest."""
+
+    feedback: Any
+    queries: list[dict[str, Any]]
+    recommendation: Any
+    log: list[Any]
+
+
+class Evaluation(TypedDict):
+    mean: float
+    results: list[Result]
+
+
+class Trial(Evaluation):
+    program: Files
+    spent: Amounts
+    error: str | None
+
+
+class Usage(TypedDict):
+    input_tokens: int
+    output_tokens: int
+    estimated: bool
+
+
+class Reply(TypedDict):
+    model: str
+    text: str
+    tool_calls: list[dict[str, Any]]
+    truncated: bool
+    usage: Usage
+
+
+class Answer(TypedDict, total=False):
+    program: Files
+    improver: Files
+    history: list[Any]
+    remember: list[Any]
+    parent: str
+    hypothesis: str
+    failure: str
+
+
+def _plain(value: Any) -> Any:
+    """NumPy's arrays and scalars cross as lists and numbers."""
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    raise TypeError(f"only dicts, lists, strings and numbers can leave a run, not {type(value).__name__}")
+
+
+class Context:
+    def __init__(self, given: dict[str, Any], reader: BinaryIO, writer: BinaryIO) -> None:
+        self.task: dict[str, Any] = given["task"]
+        self.history: list[Any] = given["history"]
+        self._remaining: Amounts = given["remaining"]
+        self._random = random.Random(given["seed"])
+        self._reader, self._writer = reader, writer
+
+    def random(self) -> float:
+        return self._random.random()
+
+    def remaining(self) -> Amounts:
+        return self._remaining.copy()
+
+    def log(self, value: Any) -> None:
+        try:
+            self._send({"log": value})
+        except (TypeError, ValueError) as error:
+            self._send({"log": f"({error})"})
+
+    def model(self, messages: str | list[dict[str, Any]], model: str | None = None, **parameters: Any) -> Reply:
+        reply: Reply = self._call("model", {"messages": messages, "model": model, "parameters": parameters})
+        return reply
+
+    def _send(self, message: dict[str, Any]) -> None:
+        self._writer.write(json.dumps(message, allow_nan=False, default=_plain).encode() + b"\n")
+        self._writer.flush()
+
+    def _call(self, name: str, arguments: Any) -> Any:
+        self._send({name: arguments})
+        reply = json.loads(self._reader.readline())
+        self._remaining = reply["remaining"]
+        return reply["value"]
+
+
+class ProgramContext(Context):
+    def __init__(self, given: dict[str, Any], reader: BinaryIO, writer: BinaryIO) -> None:
+        super().__init__(given, reader, writer)
+        self.case: Case = given["case"]
+        self.candidates: list[dict[str, Any]] = given["candidates"]
+
+    def query(self, choice: Any) -> float | None:
+        outcome: float | None = self._call("query", choice)
+        return outcome
+
+    def neighbours(self, sequence: list[int]) -> list[int]:
+        energies: list[int] = self._call("neighbours", sequence)
+        return energies
+
+
+class ImproverContext(Context):
+    def __init__(self, given: dict[str, Any], reader: BinaryIO, writer: BinaryIO) -> None:
+        super().__init__(given, reader, writer)
+        self.attempt: int = given["attempt"]
+        self.version: str = given["version"]
+        self.program: Files = given["program"]
+        self.improver: Files = given["improver"]
+        self.initial: Files = given["initial"]
+        self.cases: list[str] = given["cases"]
+        self.editable: list[str] = given["editable"]
+
+    def case_info(self, id: str) -> CaseInfo:
+        info: CaseInfo = self._call("case_info", id)
+        return info
+
+    def evaluate(
+        self,
+        program: Files,
+        cases: list[str] | None = None,
+        seed: int = 0,
+        history: list[Any] | None = None,
+        trace: bool = False,
+    ) -> Evaluation:
+        arguments = {"program": program, "cases": cases, "seed": seed, "history": history, "trace": trace}
+        evaluation: Evaluation = self._call("evaluate", arguments)
+        return evaluation
+
+    def trial(
+        self,
+        improver: Files,
+        budget: Amounts | int,
+        program: Files | None = None,
+        history: list[Any] | None = None,
+        cases: list[str] | None = None,
+        score_cases: list[str] | None = None,
+        seed: int = 0,
+    ) -> Trial:
+        start = {"improver": improver, "program": program, "history": history}
+        terms = {"budget": budget, "cases": cases, "score_cases": score_cases, "seed": seed}
+        trial: Trial = self._call("trial", start | terms)
+        return trial

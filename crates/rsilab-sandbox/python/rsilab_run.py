@@ -1,0 +1,120 @@
+"""What a forked process does with Python code: compile it, load it, or call its entry point."""
+
+import importlib.util
+import json
+import os
+import py_compile
+import random
+import re
+import sys
+from collections.abc import Callable
+from types import FrameType, ModuleType
+from typing import Any, BinaryIO
+
+import rsilab
+
+CODE = "/tmp/code/"
+
+
+def connect() -> tuple[dict[str, Any], BinaryIO, BinaryIO]:
+    """Moves the host's socket out of the way of `print`, reads what the run is given, and seeds the usual generators."""
+    reader, writer = open(os.dup(0), "rb"), open(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    given: dict[str, Any] = json.loads(reader.readline())
+    random.seed(given.get("seed", 0))
+    if "numpy.random" in sys.modules:
+        sys.modules["numpy.random"].seed(given.get("seed", 0) % 2**32)
+    return given, reader, writer
+
+
+def respond(writer: BinaryIO, work: Callable[[], Any]) -> None:
+    """Only the process that began the work answers for it, whatever that has forked."""
+    pid = os.getpid()
+    try:
+        line = json.dumps({"answer": work()}, allow_nan=False, default=rsilab._plain)
+    except BaseException as error:
+        line = json.dumps({"error": describe(error)})
+    if os.getpid() == pid:
+        writer.write(line.encode() + b"\n")
+        writer.flush()
+
+
+def describe(error: BaseException, folder: str = CODE) -> str:
+    """The last place in the given folder, and the cause, less the addresses that differ from run to run."""
+    place, trace = "", error.__traceback__
+    while trace:
+        if trace.tb_frame.f_code.co_filename.startswith(folder):
+            place = f"{trace.tb_frame.f_code.co_filename.removeprefix(folder)}:{trace.tb_lineno}: "
+        trace = trace.tb_next
+    return re.sub(r"0x[0-9a-f]{6,}", "0x…", f"{place}{type(error).__name__}: {error}"[:2000])
+
+
+def load(path: str, name: str) -> ModuleType:
+    spec = importlib.util.spec_from_file_location(name, path)
+    if spec is None or spec.loader is None:
+        raise ImportError(f"{path} is not a Python file")
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def entry_point(given: dict[str, Any]) -> Callable[[rsilab.Context], Any]:
+    path, name = given["entry"]
+    function = getattr(load(CODE + path, os.path.basename(path).removesuffix(".py")), name, None)
+    if not callable(function):
+        raise AttributeError(f"{path} has no entry point: add `def {name}(ctx):`")
+    return function  # type: ignore[no-any-return]
+
+
+def build() -> None:
+    """Compiles once what would otherwise be compiled in every run. A faulty file is left for the run to report."""
+    for folder, _, names in os.walk(CODE):
+        for name in names:
+            if name.endswith(".py"):
+                mode = py_compile.PycInvalidationMode.UNCHECKED_HASH
+                py_compile.compile(os.path.join(folder, name), invalidation_mode=mode, quiet=2)
+
+
+def parse() -> None:
+    def work() -> None:
+        for folder, _, names in os.walk("."):
+            for path in sorted(os.path.join(folder, name)[2:] for name in names if name.endswith(".py")):
+                with open(path, "rb") as file:
+                    compile(file.read(), path, "exec")
+
+    respond(connect()[2], work)
+
+
+def check() -> None:
+    given, _, writer = connect()
+    respond(writer, lambda: entry_point(given) is not None)
+
+
+def solve() -> None:
+    given, reader, writer = connect()
+    respond(writer, lambda: entry_point(given)(rsilab.ProgramContext(given, reader, writer)))
+
+
+def improve() -> None:
+    given, reader, writer = connect()
+    ctx = rsilab.ImproverContext(given, reader, writer)
+    ran: dict[str, set[int]] = {}
+
+    def trace(frame: FrameType, event: str, _: Any) -> Any:
+        if not frame.f_code.co_filename.startswith(CODE):
+            return None
+        if event == "line":
+            ran.setdefault(frame.f_code.co_filename.removeprefix(CODE), set()).add(frame.f_lineno)
+        return trace
+
+    def attempt() -> Any:
+        sys.settrace(trace if given["coverage"] else None)
+        try:
+            return entry_point(given)(ctx)
+        finally:
+            sys.settrace(None)
+            if ran:
+                ctx._send({"ran": {path: sorted(lines) for path, lines in ran.items()}})
+
+    respond(writer, attempt)

@@ -1,0 +1,190 @@
+//! Another tool's configuration, read key by key.
+//!
+//! Invariant: a key that no reader took is named as not honoured, so a new setting upstream is never ignored silently.
+
+use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
+use std::path::Path;
+
+use serde_json::Value;
+
+use crate::document::{self, Content, Node};
+use crate::format::{EvaluatorSource, FreeForm, ModelCalls, ModelSource};
+use crate::words::{is_placeholder, is_unknown, quoted};
+use crate::{Error, bounds, files, load, secrets};
+
+pub const SECONDS: RangeInclusive<f64> = 0.01..=1e6;
+pub const COUNT: RangeInclusive<u64> = 0..=1_000_000_000;
+
+/// What a task's configuration says, in a scenario's terms.
+#[derive(Default)]
+pub struct Settings {
+    pub description: Option<String>,
+    pub iterations: u64,
+    pub seed: Option<u64>,
+    pub timeout: Option<f64>,
+    pub evaluator: EvaluatorSource,
+    pub models: Vec<ModelSource>,
+    pub calls: ModelCalls,
+    /// The scenario's `settings`.
+    pub improver: FreeForm,
+    pub not_honoured: Vec<String>,
+    /// Held only so that no file which repeats one is copied.
+    pub literal_keys: Vec<String>,
+}
+
+impl Settings {
+    pub fn set(&mut self, name: &str, value: Option<impl Into<Value>>) {
+        self.improver.extend(value.map(|value| (name.into(), value.into())));
+    }
+
+    pub fn add_model(&mut self, model: ModelSource) {
+        let refusal = load::models::host(model.url.as_deref().unwrap_or_default()).err();
+        let name = quoted(&model.name);
+        match self.models.iter_mut().find(|other| other.name == model.name) {
+            _ if model.weight == Some(0.0) => {}
+            _ if refusal.is_some() => {
+                self.not_honoured
+                    .push(format!("the model {name} (its address is malformed, or holds credentials or a query)"));
+            }
+            Some(other) => {
+                if (ModelSource { weight: other.weight, ..model.clone() }) != *other {
+                    self.not_honoured.push(format!("the second set of settings for the model {name}"));
+                }
+                other.weight = Some(other.weight.unwrap_or(1.0) + model.weight.unwrap_or(1.0));
+            }
+            None => self.models.push(model),
+        }
+    }
+}
+
+/// Paths are keys joined by dots, with a number for an item of a list.
+#[derive(Default)]
+pub struct Config {
+    root: Option<Node>,
+    taken: BTreeSet<String>,
+    faults: Error,
+}
+
+impl Config {
+    pub fn read(path: Option<&Path>) -> Result<Self, Error> {
+        let Some(path) = path else { return Ok(Self::default()) };
+        let (text, mut root) = (files::read_text(path, bounds::DOCUMENT_BYTES)?, None);
+        let mut faults = Error::default();
+        document::each_value(path, &text, &mut faults, |node, _| root = Some(node))?;
+        match root {
+            None => faults.or(Self::default()),
+            Some(node) if !node.is_map() => Err(Error::unreadable(
+                &node.place,
+                "a configuration is a YAML mapping. Name another file with --config.",
+            )),
+            // A repeated key is no fault in the other tools, where the last one counts.
+            root => Ok(Self { root, ..Self::default() }),
+        }
+    }
+
+    /// Looks at a value without taking it.
+    pub fn peek(&self, path: &str) -> Option<&Node> {
+        let found = path.split('.').try_fold(self.root.as_ref()?, |node, key| match &node.content {
+            Content::List(items) => items.get(key.parse::<usize>().ok()?),
+            _ => node.entries().iter().rfind(|entry| entry.key == key).map(|entry| &entry.value),
+        });
+        found.filter(|node| !matches!(node.content, Content::Null))
+    }
+
+    pub fn take<T>(&mut self, path: &str, expected: &str, read: impl FnOnce(&Node) -> Option<T>) -> Option<T> {
+        self.taken.insert(path.into());
+        let node = self.peek(path)?;
+        let (value, place) = (read(node), node.place.clone());
+        if value.is_none() {
+            self.faults.add(place, format!("`{path}` cannot be read. Write {expected}."));
+        }
+        value
+    }
+
+    /// Takes a key only if its value is what rsilab does anyway.
+    pub fn accept(&mut self, path: &str, agrees: impl FnOnce(&Node) -> bool) {
+        if self.peek(path).is_some_and(agrees) {
+            self.taken.insert(path.into());
+        }
+    }
+
+    pub fn text(&mut self, path: &str) -> Option<String> {
+        let text = self.take(path, "text", |node| node.text().map(|text| text.trim().to_owned()))?;
+        if secrets::line_of_key(&text).is_some() {
+            self.refuse_key(path);
+        }
+        Some(text).filter(|text| !text.is_empty())
+    }
+
+    pub fn flag(&mut self, path: &str) -> Option<bool> {
+        self.take(path, "true or false", Node::flag)
+    }
+
+    pub fn number(&mut self, path: &str, range: RangeInclusive<f64>) -> Option<f64> {
+        let expected = format!("a number from {} to {}", range.start(), range.end());
+        self.take(path, &expected, |node| node.number().filter(|number| range.contains(number)))
+    }
+
+    pub fn whole(&mut self, path: &str, range: RangeInclusive<u64>) -> Option<u64> {
+        let expected = format!("a whole number from {} to {}", range.start(), range.end());
+        let is_whole = |number: &f64| *number >= 0.0 && number.fract() == 0.0 && range.contains(&(*number as u64));
+        self.take(path, &expected, |node| node.number().filter(is_whole).map(|number| number as u64))
+    }
+
+    pub fn numbers(&mut self, path: &str) -> Option<Vec<f64>> {
+        let number = |node: &Node| node.number().filter(|number| number.abs() <= bounds::MAGNITUDE);
+        self.take(path, "a list of numbers", |node| node.items().iter().map(number).collect())
+    }
+
+    pub fn names(&mut self, path: &str) -> Option<Vec<String>> {
+        let name = |node: &Node| node.text().filter(|_| !node.is_blank()).map(|text| text.trim().to_owned());
+        self.take(path, "a list of names", |node| node.items().iter().map(name).collect())
+    }
+
+    pub fn value(&mut self, path: &str) -> Option<Value> {
+        let (value, holds_key) = self.take(path, "a value", |node| {
+            let mut named = Error::default();
+            secrets::refuse_named_keys(node, &mut named);
+            Some((node.free_form(), !named.faults.is_empty()))
+        })?;
+        if holds_key || secrets::line_of_key(&value.to_string()).is_some() {
+            self.refuse_key(path);
+        }
+        Some(value)
+    }
+
+    pub fn mapping(&mut self, path: &str) -> FreeForm {
+        self.take(path, "a mapping", |node| node.is_map().then_some(()));
+        self.value(path).and_then(|value| serde_json::from_value(value).ok()).unwrap_or_default()
+    }
+
+    fn refuse_key(&mut self, path: &str) {
+        let place = self.peek(path).map(|node| node.place.to_string()).unwrap_or_default();
+        self.faults.add(place, format!("`{path}` holds an API key, and would enter the evidence. Remove the key."));
+    }
+
+    /// Adds the keys that nobody took to the settings, or gives the faults of those that were taken.
+    pub fn finish(self, mut settings: Settings) -> Result<Settings, Error> {
+        let mut untaken = Vec::new();
+        self.root.iter().for_each(|root| self.untaken(root, "", &mut untaken));
+        settings.not_honoured.splice(..0, untaken);
+        settings.description = settings.description.filter(|text| !is_placeholder(text) && !is_unknown(text));
+        self.faults.or(settings)
+    }
+
+    fn untaken(&self, node: &Node, path: &str, found: &mut Vec<String>) {
+        let prefix = if path.is_empty() { String::new() } else { format!("{path}.") };
+        let is_opened = self.taken.range(prefix.clone()..).next().is_some_and(|key| key.starts_with(&prefix));
+        let mut descend = |key: &str, child| self.untaken(child, &format!("{prefix}{key}"), found);
+        match &node.content {
+            _ if self.taken.contains(path) => {}
+            Content::Null => {}
+            Content::Map(entries) if is_opened => entries.iter().for_each(|entry| descend(&entry.key, &entry.value)),
+            Content::List(items) if is_opened => {
+                items.iter().enumerate().for_each(|(index, item)| descend(&index.to_string(), item))
+            }
+            _ => found.push(path.escape_debug().to_string()),
+        }
+    }
+}

@@ -1,0 +1,241 @@
+//! Turns task folders written for OpenEvolve or ShinkaEvolve into a scenario that runs as it is.
+//!
+//! Invariant: the source is only read. A setting is carried over or named as not honoured, and no key is copied.
+
+mod config;
+mod evaluator_files;
+mod openevolve;
+mod shinka;
+mod task;
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use rsilab_record::{Direction, Files, JudgeKind};
+use serde::Serialize;
+
+use self::task::Task;
+use crate::format::{CommandSource, FILE_NAME, Manifest, Problem, Runtime, Scenario};
+use crate::init::split::Split;
+use crate::init::{Starter, folder, template};
+use crate::source::{Source, command};
+use crate::words::{count, quoted, some_of};
+use crate::{Error, defaults, files, load, wall};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Tool {
+    Openevolve,
+    Shinka,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct ImportOptions {
+    /// The seed, the evaluator and the configuration, where they do not have the usual names. A relative path is
+    /// looked for in the task's folder first.
+    pub program: Option<PathBuf>,
+    pub evaluator: Option<PathBuf>,
+    pub config: Option<PathBuf>,
+    /// Runs each candidate in its evaluator's sandbox.
+    pub together: bool,
+    pub python: Option<PathBuf>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Imported {
+    /// The path of `scenario.yaml`.
+    pub scenario: String,
+    pub tool: Tool,
+    pub tasks: Vec<String>,
+    pub development: Vec<String>,
+    #[serde(rename = "final")]
+    pub protected: Vec<String>,
+    pub attempts: u64,
+    pub models: Vec<String>,
+    /// Settings and imports that have an effect in the other tool and none here.
+    pub not_honoured: Vec<String>,
+    /// All of this and any warnings, as sentences for the terminal.
+    pub lines: Vec<String>,
+}
+
+pub fn import(
+    tool: Tool,
+    sources: &[PathBuf],
+    dir: &Path,
+    options: &ImportOptions,
+    improver: &Files,
+) -> Result<Imported, Error> {
+    folder::refuse_existing(dir)?;
+    let tasks = task::read_all(tool, sources, options)?;
+    let shares_seed = tasks.iter().all(|task| task.seed == tasks[0].seed);
+    let program_path = |task: &Task| {
+        let path = if shares_seed { tasks[0].seed_name.clone() } else { format!("{}/{}", task.name, task.seed_name) };
+        // A file in both lists would be shared by program and improver.
+        if improver.contains_key(&path) { format!("seed/{path}") } else { path }
+    };
+    let cases: Vec<_> = tasks.iter().map(|task| case(tool, task, program_path(task), options.together)).collect();
+    let program = tasks.iter().map(|task| (program_path(task), task.seed.clone())).collect();
+    let starter = Starter { program, improver: improver.clone() };
+
+    let assemble =
+        |(case, task): (_, &Task)| command::assemble(case, task.files.clone(), &task.folder.display().to_string());
+    let mut source = command::source(cases.iter().zip(&tasks).map(assemble).collect::<Result<_, _>>()?);
+    let same_family = wall::duplicate_families(&source.material);
+    source.merge(&same_family);
+    let split = Split::draw(&source.families(), JudgeKind::Command);
+    // A final task must not shape how the system develops.
+    let is_developed = |task: &&Task| split.development.iter().any(|family| family == source.family(&task.name));
+    let lead = tasks.iter().find(is_developed).unwrap_or(&tasks[0]);
+
+    let mut lines = task_lines(&tasks);
+    lines.extend(
+        same_family.iter().map(|names| format!("{} have one evaluator, so they are one family.", some_of(names, 8))),
+    );
+    lines.extend(split_lines(&source, &split, shares_seed));
+    let (development, protected) = (split.development.clone(), split.protected.clone());
+    let origin = Some("Computed by the task's own evaluator.".into());
+    let manifest = Manifest { command: Some(cases), same_family, origin, ..Manifest::default() };
+    let mut scenario = template::scenario(dir, problem(&tasks, lead), manifest, JudgeKind::Command, split, &starter);
+    let attempts = lead.settings.iterations.min(defaults::MOST_IMPORTED_ATTEMPTS);
+    carry_over(&mut scenario, &tasks, lead, attempts, options);
+    lines.extend(budget_lines(lead, attempts));
+    let not_honoured = not_honoured(&tasks, lead);
+    lines.extend((!not_honoured.is_empty()).then(|| format!("Not honoured: {}.", not_honoured.join("; "))));
+
+    let paths = tasks.iter().flat_map(|task| {
+        task.files.iter().map(|(path, content)| (format!("{}/{path}", task.home()), command::bytes(content)))
+    });
+    let copies: Vec<(String, &[u8])> = paths.collect();
+    folder::write(dir, &scenario, &starter, &copies.iter().map(|(path, bytes)| (&**path, *bytes)).collect::<Vec<_>>())?;
+    Ok(Imported {
+        scenario: dir.join(FILE_NAME).display().to_string(),
+        tool,
+        tasks: tasks.iter().map(|task| task.name.clone()).collect(),
+        development,
+        protected,
+        attempts,
+        models: lead.settings.models.iter().map(|model| model.name.clone()).collect(),
+        not_honoured,
+        lines,
+    })
+}
+
+fn case(tool: Tool, task: &Task, program: String, together: bool) -> CommandSource {
+    let description = task.settings.description.clone().unwrap_or_default();
+    let features = [("description".into(), description.into()), ("program".into(), program.as_str().into())].into();
+    let mut evaluator = task.settings.evaluator.clone();
+    (evaluator.script, evaluator.program, evaluator.together) = (task.script.clone(), program, together);
+    let outermost: BTreeSet<&str> = task.files.keys().filter_map(|path| path.split('/').next()).collect();
+    CommandSource {
+        id: task.name.clone(),
+        features,
+        folder: Some(task.home()),
+        files: outermost.into_iter().map(String::from).collect(),
+        openevolve: (tool == Tool::Openevolve).then(|| evaluator.clone()),
+        shinka: (tool == Tool::Shinka).then_some(evaluator),
+        ..CommandSource::default()
+    }
+}
+
+fn problem(tasks: &[Task], lead: &Task) -> Problem {
+    let is_shared = tasks.iter().all(|task| task.settings.description == lead.settings.description);
+    let general = "Improve the program, so that each case's evaluator gives it a higher score.";
+    Problem {
+        description: Some(lead.settings.description.clone().filter(|_| is_shared).unwrap_or(general.into())),
+        outcome: "combined_score".into(),
+        unit: None,
+        direction: Direction::Maximize,
+        failure_score: defaults::IMPORTED_FAILURE_SCORE,
+        settings: lead.settings.improver.clone(),
+    }
+}
+
+fn carry_over(scenario: &mut Scenario, tasks: &[Task], lead: &Task, attempts: u64, options: &ImportOptions) {
+    let python = options.python.as_ref().map(|path| files::interpreter(Path::new(""), path).display().to_string());
+    scenario.initial_workspace.runtime = Some(Runtime { python, ..Runtime::default() });
+    let timeouts = tasks.iter().map(|task| task.settings.timeout.unwrap_or(defaults::IMPORTED_SECONDS_PER_CASE));
+    scenario.feedback_contract.seconds_per_case = timeouts.reduce(f64::max);
+    let repetitions = &mut scenario.analysis_plan.independent_group_count_and_repetitions;
+    repetitions.lineages = Some(defaults::IMPORTED_LINEAGES);
+    repetitions.seed = lead.settings.seed.or(repetitions.seed);
+    let controls = &mut scenario.controls_and_total_resources;
+    controls.budget.attempts = Some(attempts);
+    controls.models.clone_from(&lead.settings.models);
+    controls.model_calls = Some(lead.settings.calls.clone());
+    scenario.acceptance_checks.replay_tolerance = None;
+}
+
+/// With several tasks, each line says which it concerns.
+fn labelled(tasks: &[Task], task: &Task, line: &str) -> String {
+    if tasks.len() == 1 { line.into() } else { format!("{}: {line}", task.name) }
+}
+
+fn task_lines(tasks: &[Task]) -> Vec<String> {
+    tasks.iter().flat_map(|task| task.lines.iter().map(|line| labelled(tasks, task, line))).collect()
+}
+
+fn split_lines(source: &Source, split: &Split, shares_seed: bool) -> Vec<String> {
+    let mut lines = source.warnings.clone();
+    if split.protected.is_empty() {
+        lines.push(
+            "This is one family, so nothing is held back. A study can show development scores and whether a \
+             revised improver took over. It cannot claim progress on unseen tasks, transfer, improvement ability or \
+             an overall effect: import several different tasks for those."
+                .into(),
+        );
+        return lines;
+    }
+    lines.push(load::split_sentence(split.development.len(), split.protected.len()));
+    lines.extend(load::transfer_limit(source, split.protected.len()));
+    lines.push(split.workspace_sentence());
+    if !shares_seed {
+        lines.push(
+            "The seeds differ, so each task has its own program file. A held-out task's own program is then never \
+             developed: its final score is its seed's, and only the test of improvement ability can show a gain there."
+                .into(),
+        );
+    }
+    lines
+}
+
+fn budget_lines(lead: &Task, attempts: u64) -> Vec<String> {
+    let (iterations, lineages) = (lead.settings.iterations, defaults::IMPORTED_LINEAGES);
+    let lowered = format!(", not the task's {iterations}. --attempts raises it");
+    let lowered = if iterations > attempts { &lowered } else { "" };
+    let mut lines =
+        vec![format!("Each arm runs {lineages} lineages of {}{lowered}.", count(attempts as usize, "attempt"))];
+    lines.extend(lead.settings.models.iter().map(|model| {
+        let (url, key) = (model.url.as_deref().unwrap_or_default(), model.key_variable.as_deref().unwrap_or_default());
+        format!("Model {} at {url}, with the key in {key}.", quoted(&model.name))
+    }));
+    if lead.settings.models.is_empty() {
+        lines.push("No model was carried over. `rsilab run` takes --model and --model-url.".into());
+    }
+    lines.push(
+        "The margin and the replay tolerance are unknown, which blocks the claims that need them. Set \
+         `smallest_meaningful_effect` and `replay_tolerance` before you run."
+            .into(),
+    );
+    lines
+}
+
+fn not_honoured(tasks: &[Task], lead: &Task) -> Vec<String> {
+    let mut named = Vec::new();
+    for task in tasks {
+        let (own, used) = (&task.settings, &lead.settings);
+        named.extend(own.not_honoured.iter().map(|setting| labelled(tasks, task, setting)));
+        let differences = [
+            ("iterations", own.iterations != used.iterations),
+            ("seed", own.seed != used.seed),
+            ("models", own.models != used.models || own.calls != used.calls),
+            ("search settings", own.improver != used.improver),
+        ];
+        for (what, _) in differences.into_iter().filter(|(_, differs)| *differs) {
+            named.push(labelled(tasks, task, &format!("its {what} (a scenario has one set, here from {})", lead.name)));
+        }
+        if tasks.iter().any(|other| other.settings.timeout > own.timeout) && own.timeout.is_some() {
+            named.push(labelled(tasks, task, "its timeout (every case gets the longest)"));
+        }
+    }
+    named
+}

@@ -1,0 +1,144 @@
+//! What OpenEvolve's `config.yaml` means in a scenario.
+
+use std::path::Path;
+
+use rsilab_record::{Api, Cost};
+
+use super::config::{COUNT, Config, SECONDS, Settings};
+use crate::document::Node;
+use crate::format::{EvaluatorSource, ModelSource};
+use crate::{bounds, defaults, files, secrets};
+
+const ITERATIONS: u64 = 10_000;
+const THRESHOLDS: [f64; 3] = [0.5, 0.75, 0.9];
+const FEATURES: [&str; 2] = ["complexity", "diversity"];
+const PARAMETERS: [&str; 4] = ["temperature", "top_p", "max_tokens", "reasoning_effort"];
+/// OpenEvolve accepts these and does nothing with them.
+const INERT: [&str; 4] =
+    ["allow_full_rewrites", "parallel_evaluations", "evaluator.memory_limit_mb", "evaluator.cpu_limit"];
+/// What rsilab lacks, and so honours when it is off.
+const OFF: [&str; 3] = ["evaluator.use_llm_feedback", "prompt.use_template_stochasticity", "evaluator.distributed"];
+
+pub fn settings(config: &mut Config, folder: &Path, seed: &Path) -> Settings {
+    let mut settings = Settings {
+        description: description(config, folder),
+        iterations: config.whole("max_iterations", 0..=Cost::MAX).unwrap_or(ITERATIONS).max(1),
+        seed: config.whole("random_seed", 0..=Cost::MAX),
+        timeout: config.number("evaluator.timeout", SECONDS).or(Some(defaults::IMPORTED_SECONDS_PER_CASE)),
+        ..Settings::default()
+    };
+    let thresholds = config.numbers("evaluator.cascade_thresholds").unwrap_or(THRESHOLDS.into());
+    let features = config.names("database.feature_dimensions");
+    if features.is_some() {
+        settings.not_honoured.push("database.feature_dimensions (as the axes of a grid)".into());
+    }
+    let artifacts = ["prompt.include_artifacts", "evaluator.enable_artifacts"].map(|key| config.flag(key));
+    settings.evaluator = EvaluatorSource {
+        cascade_thresholds: config.flag("evaluator.cascade_evaluation").unwrap_or(true).then_some(thresholds),
+        feature_dimensions: features.or(Some(FEATURES.map(String::from).into())),
+        arguments: config.mapping("evaluator.evaluator_args"),
+        text_feedback: !artifacts.contains(&Some(false)),
+        ..EvaluatorSource::default()
+    };
+    search(config, &mut settings);
+    models(config, &mut settings);
+
+    INERT.iter().for_each(|key| config.accept(key, |_| true));
+    OFF.iter().for_each(|key| config.accept(key, |node| node.flag() == Some(false)));
+    config.accept("enforce_evolve_blocks", |node| node.flag() == Some(true));
+    let extension = files::extension(seed);
+    config.accept("language", |node| node.text() == Some("python") && extension == "py");
+    config.accept("file_suffix", |node| node.text() == Some(&format!(".{extension}")));
+    settings
+}
+
+fn description(config: &mut Config, folder: &Path) -> Option<String> {
+    let message = config.text("prompt.system_message")?;
+    // The folder is relative to wherever OpenEvolve was started, so its last part is tried too.
+    let templates = config.peek("prompt.template_dir").and_then(Node::text).into_iter();
+    let places = templates.flat_map(|path| [path, path.trim_end_matches('/').rsplit('/').next().unwrap_or(path)]);
+    let mut found = places.filter_map(|path| files::inside(folder, &format!("{path}/{message}.txt"), "").ok());
+    let template = found.find_map(|path| files::read_text(&path, bounds::CODE_BYTES).ok());
+    Some(
+        template
+            .filter(|text| secrets::line_of_key(text).is_none())
+            .map_or(message, |text| text.trim().replace("\r\n", "\n")),
+    )
+}
+
+fn search(config: &mut Config, settings: &mut Settings) {
+    for (name, key) in [
+        ("islands", "database.num_islands"),
+        ("archive_size", "database.archive_size"),
+        ("migration_interval", "database.migration_interval"),
+        ("max_code_length", "max_code_length"),
+    ] {
+        settings.set(name, config.whole(key, 1..=*COUNT.end()));
+    }
+    settings.set("exploration", config.number("database.exploration_ratio", 0.0..=1.0));
+    let [top, diverse] = ["prompt.num_top_programs", "prompt.num_diverse_programs"].map(|key| config.whole(key, COUNT));
+    settings.set("shown_programs", top.or(diverse).map(|_| top.unwrap_or(3) + diverse.unwrap_or(2)));
+    let uses_diffs = config.flag("diff_based_evolution").unwrap_or(true);
+    settings.set("rewrite_chance", Some(if uses_diffs { 0.0 } else { 1.0 }));
+}
+
+fn models(config: &mut Config, settings: &mut Settings) {
+    let mut shared = ModelSource {
+        url: Some(defaults::url(Api::Openai).into()),
+        key_variable: Some(defaults::key_variable(Api::Openai).into()),
+        ..ModelSource::default()
+    };
+    read_model(config, "llm", &mut shared, settings);
+    settings.calls.timeout_seconds = config.number("llm.timeout", SECONDS).unwrap_or(settings.calls.timeout_seconds);
+    settings.calls.retries =
+        config.whole("llm.retries", 0..=bounds::RETRIES).map_or(settings.calls.retries, |number| number as u32);
+
+    let listed =
+        (0..config.peek("llm.models").map_or(0, |list| list.items().len())).map(|index| format!("llm.models.{index}"));
+    for path in listed.collect::<Vec<_>>() {
+        let Some(name) = config.text(&format!("{path}.name")) else {
+            settings.not_honoured.push(format!("{path} (it has no name)"));
+            continue;
+        };
+        let weight = config.number(&format!("{path}.weight"), 0.0..=1e6).or(Some(1.0));
+        let mut model = ModelSource { name, weight, ..shared.clone() };
+        read_model(config, &path, &mut model, settings);
+        settings.add_model(model);
+    }
+    for (key, usual) in [("llm.primary_model", 1.0), ("llm.secondary_model", 0.2)] {
+        let weight = config.number(&format!("{key}_weight"), 0.0..=1e6).or(Some(usual));
+        if let Some(name) = config.text(key) {
+            settings.add_model(ModelSource { name, weight, ..shared.clone() });
+        }
+    }
+    if settings.models.is_empty() {
+        let unused =
+            shared.parameters.keys().map(String::as_str).chain(config.peek("llm.api_base").map(|_| "api_base"));
+        settings.not_honoured.extend(unused.map(|key| format!("llm.{key}")));
+    }
+}
+
+/// The keys that `llm` holds for all models, and that each model may hold for itself.
+fn read_model(config: &mut Config, path: &str, model: &mut ModelSource, settings: &mut Settings) {
+    let mut raw = |key: &str| {
+        config.take(&format!("{path}.{key}"), "text", |node| node.text().map(|text| text.trim().to_owned()))
+    };
+    if let Some(url) = raw("api_base") {
+        model.url = Some(url.trim_end_matches('/').into());
+    }
+    if let Some(key) = raw("api_key") {
+        match key.strip_prefix("${").and_then(|rest| rest.strip_suffix('}')).filter(|name| secrets::is_variable(name)) {
+            Some(variable) => model.key_variable = Some(variable.into()),
+            None => {
+                let variable = model.key_variable.as_deref().unwrap_or_default();
+                settings.not_honoured.push(format!("{path}.api_key (a key is never copied: put it in {variable})"));
+                // A short word such as `unused` stands in for a key, and turns up in any file by chance.
+                let is_secret = key.len() >= 8 && key.contains(|letter: char| letter.is_ascii_digit());
+                settings.literal_keys.extend(is_secret.then_some(key));
+            }
+        }
+    }
+    for name in PARAMETERS {
+        model.parameters.extend(config.value(&format!("{path}.{name}")).map(|value| (name.into(), value)));
+    }
+}

@@ -1,0 +1,83 @@
+//! A scenario with every default written out.
+
+use std::path::Path;
+
+use rsilab_record::JudgeKind;
+
+use super::Starter;
+use super::split::Split;
+use crate::format::*;
+use crate::load::is_starlark;
+use crate::table::tidy;
+use crate::words::is_placeholder;
+use crate::{defaults, files};
+
+fn name_of(dir: &Path) -> String {
+    let absolute = files::absolute(dir);
+    let name = tidy(&absolute.file_name().unwrap_or_default().to_string_lossy()).into_owned();
+    if name.is_empty() || is_placeholder(&name) { "scenario".into() } else { name }
+}
+
+pub fn scenario(
+    dir: &Path,
+    problem: Problem,
+    manifest: Manifest,
+    judge: JudgeKind,
+    split: Split,
+    starter: &Starter,
+) -> Scenario {
+    let is_outside = judge == JudgeKind::Command || !is_starlark(&starter.program) || !is_starlark(&starter.improver);
+    let (lineages, attempts) = match is_outside {
+        true => (defaults::OUTSIDE_LINEAGES, defaults::OUTSIDE_ATTEMPTS),
+        false => (defaults::LINEAGES, defaults::ATTEMPTS),
+    };
+    let budget = |attempts| Budget { attempts: Some(attempts), ..Budget::default() };
+    Scenario {
+        schema_version: VERSION,
+        scenario_id: name_of(dir),
+        scientific_problem: problem,
+        source_manifest: manifest,
+        initial_workspace: InitialWorkspace {
+            scientific_program_ref: starter.program.keys().cloned().collect(),
+            improver_artifact_ref: starter.improver.keys().cloned().collect(),
+            parent_improver_ref: Some("none".into()),
+            environment_reset_and_history: Reset::default(),
+            runtime: is_outside.then(Runtime::default),
+        },
+        feedback_contract: Feedback {
+            queries_per_case: Some(defaults::queries_per_case(judge)),
+            seconds_per_case: Some(defaults::seconds_per_case(is_outside)),
+            memory_megabytes: Some(defaults::memory_megabytes(is_outside)),
+            ..Feedback::default()
+        },
+        modification_contract: Modification::default(),
+        assessment: Assessment {
+            improver_development_and_selection: Side { families: split.development },
+            improvement_test_workspaces: Workspaces {
+                permitted_development_query_subcases: split.query,
+                protected_audit_subcases: split.audit,
+                split_rationale: Some("Whole families are dealt by name, so none is in two places.".into()),
+                budget: budget(defaults::ABILITY_ATTEMPTS),
+            },
+            final_partition_and_evaluator: Side { families: split.protected },
+            human_team_exposure_ledger: Vec::new(),
+        },
+        analysis_plan: AnalysisPlan {
+            smallest_meaningful_effect: None,
+            independent_group_count_and_repetitions: Repetitions {
+                lineages: Some(lineages),
+                repeats: Some(defaults::repeats(judge)),
+                seed: Some(defaults::SEED),
+            },
+            analysis_unit_and_uncertainty: Uncertainty { alpha: Some(defaults::ALPHA) },
+        },
+        controls_and_total_resources: Controls {
+            arms: Some(defaults::arms(judge)),
+            budget: budget(attempts),
+            models: Vec::new(),
+            model_calls: None,
+            tuning: TuningPlan { optimizer: Vec::new(), every: Some(defaults::TUNING_EVERY) },
+        },
+        acceptance_checks: Acceptance { replay_tolerance: Some(defaults::REPLAY_TOLERANCE) },
+    }
+}

@@ -1,0 +1,149 @@
+//! The language models of a scenario, divided into what the plan holds and how this machine reaches them.
+//!
+//! Invariant: no address or key variable enters the plan, and no call goes to a service that the user did not name.
+
+use rsilab_record::{Api, Cost, Endpoint, Model, Models};
+
+use super::Overrides;
+use crate::document::Node;
+use crate::format::{Controls, ModelSource};
+use crate::words::quoted;
+use crate::{Error, defaults, secrets};
+
+const MODELS: &str = "controls_and_total_resources.models";
+const MOST_COST: &str = "controls_and_total_resources.model_calls.most_cost";
+
+pub(super) struct Gateway {
+    pub models: Option<Models>,
+    pub endpoints: Vec<Endpoint>,
+    pub concurrency: u32,
+    /// The tokens that `most_cost` pays for.
+    affordable: u64,
+}
+
+impl Gateway {
+    pub fn read(root: &Node, controls: &Controls, overrides: &Overrides, faults: &mut Error) -> Self {
+        let calls = controls.model_calls.clone().unwrap_or_default();
+        let place = |name: &str, key: &str| {
+            let mut listed = root.get(MODELS).map_or(&[][..], Node::items).iter();
+            let own = listed.find(|node| node.get("name").and_then(Node::text).map(str::trim) == Some(name));
+            own.map_or("--model".into(), |node| node.place_of(key))
+        };
+        // Also those that the command line replaces, since the scenario's text enters the evidence.
+        for (index, model) in controls.models.iter().enumerate() {
+            if let Some(Err(cause)) = model.url.as_deref().map(host) {
+                faults.add(place(&model.name, "url"), cause);
+            }
+            if model.key_variable.as_deref().is_some_and(|name| !secrets::is_variable(name)) {
+                let cause = "`key_variable` is the name of an environment variable, never the key itself.";
+                faults.add(place(&model.name, "key_variable"), format!("{cause} Write one like MY_API_KEY."));
+            }
+            if controls.models[..index].iter().any(|earlier| earlier.name == model.name) {
+                faults.add(
+                    root.place_of(MODELS),
+                    format!("the model {} is listed twice. Keep one.", quoted(&model.name)),
+                );
+            }
+        }
+        let (mut choices, mut endpoints) = (Vec::new(), Vec::new());
+        for model in overridden(&controls.models, overrides, faults) {
+            let url = model.url.as_deref().or(model.api.map(defaults::url)).unwrap_or_else(|| {
+                let cure = "Give its `url` or --model-url, or write `api: openai` or `api: anthropic` for the maker's.";
+                faults.add(
+                    place(&model.name, "url"),
+                    format!("the model {} has no address. {cure}", quoted(&model.name)),
+                );
+                ""
+            });
+            let api = model.api.unwrap_or(if is_anthropic(url) { Api::Anthropic } else { Api::Openai });
+            endpoints.push(Endpoint {
+                url: url.trim_end_matches('/').into(),
+                key_variable: model.key_variable.unwrap_or(defaults::key_variable(api).into()),
+                timeout_seconds: calls.timeout_seconds,
+                retries: calls.retries,
+            });
+            let ModelSource { name, weight, parameters, input_price, output_price, .. } = model;
+            choices.push(Model { name, weight: weight.unwrap_or(1.0), api, parameters, input_price, output_price });
+        }
+        let affordable = calls.most_cost.and_then(|most| faults.keep(affordable(most, &choices, root)));
+        let models = (!choices.is_empty()).then_some(Models { choices, tokens_per_case: calls.tokens_per_case });
+        Self { models, endpoints, concurrency: calls.concurrency, affordable: affordable.unwrap_or(Cost::MAX) }
+    }
+
+    /// The cap of a budget in which the user wrote `typed`, or left it to be `auto`.
+    pub fn tokens(&self, typed: Option<u64>, auto: u64, place: &str, faults: &mut Error) -> u64 {
+        if self.models.is_none() {
+            return typed.unwrap_or(0);
+        }
+        if typed == Some(0) {
+            faults.add(place, "there is a model, but the budget has 0 tokens. Write `tokens: auto`, or a number.");
+        }
+        typed.unwrap_or(auto).min(self.affordable)
+    }
+}
+
+fn overridden(listed: &[ModelSource], overrides: &Overrides, faults: &mut Error) -> Vec<ModelSource> {
+    let mut models = listed.to_vec();
+    if let Some(name) = overrides.model.as_deref().map(str::trim) {
+        if name.is_empty() || secrets::line_of_key(name).is_some() {
+            faults.add("--model", "this is no model's name. Give the name that the server uses.");
+            return models;
+        }
+        let mut stranger = ModelSource { name: name.into(), ..ModelSource::default() };
+        if let Some(first) = listed.first().cloned() {
+            stranger.parameters = first.parameters;
+            // With no other address it is served where the first is. At another, the first's key is not for it.
+            if overrides.model_url.is_none() {
+                (stranger.api, stranger.url, stranger.key_variable) = (first.api, first.url, first.key_variable);
+            }
+        }
+        models = vec![listed.iter().find(|model| model.name == name).cloned().unwrap_or(stranger)];
+    }
+    if let Some(url) = overrides.model_url.as_deref().map(str::trim) {
+        if let Err(cause) = host(url) {
+            faults.add("--model-url", cause);
+        }
+        if models.is_empty() {
+            faults.add("--model-url", "the scenario lists no model. Name one with --model.");
+        }
+        for model in &mut models {
+            model.api = model.api.filter(|_| !is_anthropic(url));
+            model.url = Some(url.into());
+        }
+    }
+    models
+}
+
+fn affordable(most_cost: f64, models: &[Model], root: &Node) -> Result<u64, Error> {
+    let refuse = |cause: String| Error::new(root.place_of(MOST_COST), cause);
+    let mut highest: f64 = 0.0;
+    for model in models {
+        let (input, output) = model.input_price.zip(model.output_price).ok_or_else(|| {
+            let cure = "List it with `input_price` and `output_price`, or remove `most_cost`.";
+            refuse(format!("`most_cost` cannot be kept without the prices of {}. {cure}", quoted(&model.name)))
+        })?;
+        highest = highest.max(input).max(output);
+    }
+    match (most_cost * 1e6 / highest) as u64 {
+        0 => Err(refuse("`most_cost` pays for no token at the highest price. Raise it.".into())),
+        tokens => Ok(tokens),
+    }
+}
+
+fn is_anthropic(url: &str) -> bool {
+    host(url).is_ok_and(|host| host.eq_ignore_ascii_case("api.anthropic.com"))
+}
+
+/// The host of a model's address, or why the address is refused. The cause never quotes it, as it may hold a key.
+pub fn host(url: &str) -> Result<&str, &'static str> {
+    const MALFORMED: &str = "this is not a model's address. Write one like http://127.0.0.1:8080/v1.";
+    let (scheme, rest) = url.split_once("://").ok_or(MALFORMED)?;
+    if rest.contains(['@', '?', '#']) || secrets::line_of_key(rest).is_some() {
+        return Err("an address cannot hold credentials or a query. Remove them, and name the key in `key_variable`.");
+    }
+    let authority = rest.split('/').next().unwrap_or(rest);
+    let (host, port) = authority.rsplit_once(':').filter(|_| !authority.ends_with(']')).unwrap_or((authority, "0"));
+    let is_web = ["http", "https"].iter().any(|known| scheme.eq_ignore_ascii_case(known));
+    let is_plain = rest.chars().all(|letter| letter.is_ascii_graphic() && !"\\<>{}\"".contains(letter));
+    if is_web && is_plain && !host.is_empty() && port.parse::<u16>().is_ok() { Ok(host) } else { Err(MALFORMED) }
+}

@@ -1,0 +1,152 @@
+//! Cases that the user's own evaluator scores.
+//!
+//! Invariant: an evaluator's files are kept byte for byte, since nothing here knows which of their bytes matter.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use rsilab_record::{Case, CommandCase, Content, Driver, Evaluator, Material};
+
+use super::Source;
+use crate::document::Node;
+use crate::format::{CommandSource, EvaluatorSource};
+use crate::words::{count, quoted, suggestion};
+use crate::{Error, bounds, files, secrets};
+
+const KEY: &str = "source_manifest.command";
+
+pub fn read(folder: &Path, root: &Node, declared: &[CommandSource]) -> Result<Source, Error> {
+    let (mut cases, mut ids, mut faults) = (Vec::new(), BTreeSet::new(), Error::default());
+    let mut reader = Reader { paths: BTreeSet::new(), bytes: 0 };
+    if declared.is_empty() {
+        faults.add(root.place_of(KEY), "`command` has no case. List at least one, with its id, files and run.");
+    }
+    for (case, node) in declared.iter().zip(root.get(KEY).map_or(&[][..], Node::items)) {
+        if !ids.insert(&case.id) {
+            faults.add(node.place_of("id"), format!("two cases have the id {}. Rename one.", quoted(&case.id)));
+        }
+        let read = reader.files(folder, node, case).and_then(|files| assemble(case, files, &node.place.to_string()));
+        cases.extend(faults.keep(read));
+        if reader.bytes > bounds::EVALUATOR_BYTES {
+            break;
+        }
+    }
+    faults.or(Source { evaluator_paths: reader.paths, ..source(cases) })
+}
+
+pub fn source(mut cases: Vec<CommandCase>) -> Source {
+    cases.sort_by(|a, b| a.case.id.cmp(&b.case.id));
+    let summary = vec![format!("{}, scored by an evaluator's own word.", count(cases.len(), "case"))];
+    let mut source = Source { summary, ..Source::new(Material::Command(cases), None) };
+    if evaluators(&source.material).any(|(_, evaluator)| evaluator.together) {
+        let warning = "`together` lets a candidate read its evaluator, which forfeits assessment_integrity.";
+        source.warnings.push(warning.into());
+    }
+    source
+}
+
+struct Reader {
+    paths: BTreeSet<PathBuf>,
+    bytes: u64,
+}
+
+impl Reader {
+    fn files(&mut self, folder: &Path, node: &Node, case: &CommandSource) -> Result<BTreeMap<String, Content>, Error> {
+        let base = match &case.folder {
+            Some(own) if own != "." => files::inside(folder, own, &node.place_of("folder"))?,
+            _ => folder.into(),
+        };
+        let (mut contents, place) = (BTreeMap::new(), node.place_of("files"));
+        for listed in &case.files {
+            for (name, path) in files::expand(&base, listed, &place)? {
+                let content = content(files::read(&path, bounds::EVALUATOR_BYTES)?);
+                self.bytes += bytes(&content).len() as u64;
+                refuse_too_much(self.bytes, &place)?;
+                if let Content::Text(text) = &content {
+                    secrets::refuse_key(&path, text)?;
+                }
+                self.paths.extend(path.canonicalize());
+                contents.insert(name, content);
+            }
+        }
+        Ok(contents)
+    }
+}
+
+pub fn refuse_too_much(bytes: u64, place: &str) -> Result<(), Error> {
+    let limit = bounds::EVALUATOR_BYTES / bounds::MEGABYTE;
+    let cause = || format!("the evaluators' files pass {limit} MB, counted for each case. Keep only what they read.");
+    if bytes > bounds::EVALUATOR_BYTES { Err(Error::new(place, cause())) } else { Ok(()) }
+}
+
+pub fn content(bytes: Vec<u8>) -> Content {
+    if bytes.contains(&0) {
+        return Content::Bytes(bytes);
+    }
+    String::from_utf8(bytes).map_or_else(|error| Content::Bytes(error.into_bytes()), Content::Text)
+}
+
+pub fn bytes(content: &Content) -> &[u8] {
+    match content {
+        Content::Text(text) => text.as_bytes(),
+        Content::Bytes(bytes) => bytes,
+    }
+}
+
+pub fn assemble(case: &CommandSource, files: BTreeMap<String, Content>, place: &str) -> Result<CommandCase, Error> {
+    let refuse = |cause: String| Error::new(place, format!("the case {} {cause}", quoted(&case.id)));
+    let evaluator = |declared: &EvaluatorSource| {
+        let EvaluatorSource {
+            script,
+            program,
+            together,
+            cascade_thresholds,
+            feature_dimensions,
+            arguments,
+            text_feedback,
+        } = declared.clone();
+        let [script, program] = [script, program].map(|path| files::normal_path(&path).unwrap_or(path));
+        if !files.contains_key(&script) {
+            let hint = suggestion(&script, files.keys().map(String::as_str));
+            return Err(refuse(format!("has no script {} among its `files`. Add it there.{hint}", quoted(&script))));
+        }
+        if !together && !program.ends_with(".py") {
+            let cure = "Write `together: true`, which forfeits assessment_integrity.";
+            return Err(refuse(format!("cannot keep {} apart, as it is not Python. {cure}", quoted(&program))));
+        }
+        let feature_dimensions = feature_dimensions.unwrap_or_default();
+        Ok(Evaluator { script, program, together, cascade_thresholds, feature_dimensions, arguments, text_feedback })
+    };
+    let driver = match (&case.run, &case.openevolve, &case.shinka) {
+        (Some(command), None, None) => Driver::Command(command.clone()),
+        (None, Some(declared), None) => Driver::Openevolve(evaluator(declared)?),
+        (None, None, Some(declared))
+            if declared.cascade_thresholds.is_some() || declared.feature_dimensions.is_some() =>
+        {
+            return Err(refuse(
+                "has `cascade_thresholds` or `feature_dimensions`, which only openevolve reads. Remove them.".into(),
+            ));
+        }
+        (None, None, Some(declared)) => Driver::Shinka(evaluator(declared)?),
+        _ => return Err(refuse("needs exactly one of run, openevolve and shinka. Keep or add one.".into())),
+    };
+    let family = case.family.clone().unwrap_or(case.id.clone());
+    Ok(CommandCase { case: Case { id: case.id.clone(), family, features: case.features.clone() }, files, driver })
+}
+
+/// The cases that another tool's evaluator scores.
+pub fn evaluators(material: &Material) -> impl Iterator<Item = (&Case, &Evaluator)> {
+    let tasks = if let Material::Command(tasks) = material { &tasks[..] } else { &[] };
+    tasks.iter().filter_map(|task| Some((&task.case, task.driver.evaluator()?)))
+}
+
+pub fn check_programs(root: &Node, material: &Material, program_paths: &BTreeSet<String>, faults: &mut Error) {
+    for (case, Evaluator { program, .. }) in
+        evaluators(material).filter(|(_, own)| !program_paths.contains(&own.program))
+    {
+        let hint = suggestion(program, program_paths.iter().map(String::as_str));
+        let cause =
+            format!("the case {} scores {}, which is not a file of the program", quoted(&case.id), quoted(program));
+        faults.add(root.place_of(KEY), format!("{cause}. Add it to `scientific_program_ref`.{hint}"));
+    }
+}

@@ -1,0 +1,55 @@
+//! `rsilab import`.
+
+use std::path::PathBuf;
+
+use clap::{Args, ValueEnum};
+use rsilab_report::paragraph;
+use rsilab_scenario::ImportOptions;
+
+use crate::output::Output;
+
+#[derive(Args)]
+pub struct Import {
+    tool: Tool,
+    /// A task's folder; several become the families of one scenario
+    #[arg(required = true)]
+    source: Vec<PathBuf>,
+    /// The folder to write
+    dir: PathBuf,
+    /// The seed program, where the folder does not make it plain
+    #[arg(long, value_name = "FILE")]
+    program: Option<PathBuf>,
+    /// The same for the evaluator
+    #[arg(long, value_name = "FILE")]
+    evaluator: Option<PathBuf>,
+    /// The same for the configuration
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Hand the evaluator the real file, and so give up assessment_integrity
+    #[arg(long)]
+    together: bool,
+    /// The interpreter or virtual environment that has the task's packages
+    #[arg(long, value_name = "PATH")]
+    python: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Tool {
+    Openevolve,
+    Shinka,
+}
+
+impl Import {
+    pub fn run(self) -> anyhow::Result<Output> {
+        let Self { tool, source, dir, program, evaluator, config, together, python } = self;
+        let tool = if matches!(tool, Tool::Shinka) {
+            rsilab_scenario::Tool::Shinka
+        } else {
+            rsilab_scenario::Tool::Openevolve
+        };
+        let options = ImportOptions { program, evaluator, config, together, python };
+        let imported = rsilab_scenario::import(tool, &source, &dir, &options, &rsilab_runner::model_improver())?;
+        let lines: String = imported.lines.iter().map(|line| paragraph("", line)).collect();
+        Output::new(format!("{lines}\nNext: rsilab run {} --out STUDY", dir.display()), &imported)
+    }
+}

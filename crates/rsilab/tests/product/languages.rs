@@ -1,0 +1,178 @@
+//! Programs and improvers in Python and C, and the command judge.
+
+use serde_json::Value;
+
+use crate::assert_has;
+use crate::lab::{Lab, TABLE, codes, finish, number, repository, status};
+use crate::server::Server;
+
+const PROGRAM: &str =
+    "DOSE = 6\n\ndef solve(ctx):\n    return [candidate['dose'] for candidate in ctx.candidates].index(DOSE)\n";
+const IMPROVER: &str = r#"import helpers
+
+class Picker:
+    def pick(self, scores):
+        return scores.index(max(scores))
+
+def improve(ctx):
+    text = ctx.program["program.py"]
+    dose = int(text.split()[2])
+    programs = [{"program.py": text.replace(str(dose), str(other), 1)} for other in helpers.proposals(dose)]
+    scores = [ctx.evaluate(program)["mean"] for program in programs]
+    return {"program": programs[Picker().pick(scores)], "improver": ctx.history[0] if ctx.attempt == 1 else None}
+"#;
+const HELPERS: &str = "def proposals(dose):\n    return [dose, dose + 1]\n";
+
+fn python_lab() -> Lab {
+    let lab = Lab::empty();
+    lab.write("table.csv", TABLE);
+    lab.json(
+        "init scenario --pool table.csv --group plate --candidate dose --outcome yield --queries 2 --language python",
+    );
+    lab.set("repeats", "1");
+    lab
+}
+
+fn revised(from: &str, to: &str) -> (Lab, Value) {
+    let lab = python_lab();
+    assert!(IMPROVER.contains(from) || HELPERS.contains(from));
+    let successor =
+        serde_json::json!([{ "improver.py": IMPROVER.replace(from, to), "helpers.py": HELPERS.replace(from, to) }])
+            .to_string();
+    for (name, text) in
+        [("program.py", PROGRAM), ("improver.py", IMPROVER), ("helpers.py", HELPERS), ("successor.json", &successor)]
+    {
+        lab.write(&format!("scenario/{name}"), text);
+    }
+    lab.set("improver_artifact_ref", "[improver.py, helpers.py]");
+    lab.set("history", "successor.json");
+    let report = lab.develop(3);
+    (lab, report)
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn the_ladder_works_for_python() {
+    for (from, to, rung) in [
+        ("scores", "marks", "same_after_normalising"),
+        (
+            "import helpers\n",
+            "import os\nimport helpers  # Better.\n\ndef unused(x):\n    while x:\n        x.pop()\n",
+            "same_after_normalising",
+        ),
+        ("    return {", "    spare = sorted(scores)\n    ctx.log(f'{spare}')\n    return {", "same_after_normalising"),
+        ("    return {", "    if len(scores) > 9:\n        scores.reverse()\n    return {", "changed_code_never_ran"),
+        ("dose + 1", "dose + 2", "only_constants_changed"),
+    ] {
+        let (_, report) = revised(from, to);
+        assert_eq!(
+            (report["generations"][0]["rung"].as_str(), status(&report, "recursive_use")),
+            (Some(rung), "not_supported"),
+            "{to}"
+        );
+    }
+    for (from, to) in [("dose + 1]", "dose + 1, dose + dose // 3]"), ("max(scores)", "sorted(scores + scores)[-1]")] {
+        let (lab, report) = revised(from, to);
+        let expected = if from == "max(scores)" { "inconclusive" } else { "supported" };
+        assert_eq!(
+            (report["generations"][0]["rung"].as_str(), status(&report, "recursive_use")),
+            (Some("changed_logic_ran"), expected)
+        );
+        lab.json("verify study --replay");
+    }
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn the_python_starter_runs_without_a_model_and_learns_from_history() {
+    let lab = python_lab();
+    let report = lab.study("--lineages 1 --attempts 6");
+    assert!(
+        report["arms"].as_object().unwrap().values().all(|arm| arm["failed_runs"] == 0),
+        "{}",
+        lab.text("log study")
+    );
+    assert!(number(&report["arms"]["memory"]["final_mean"]) > number(&report["baseline"]["final_mean"]));
+    assert!(!lab.text("log study").contains("failed:"), "{}", lab.text("log study"));
+    assert_has!(lab.json(&format!("show study {}", report["study"].as_str().unwrap()))["outside"]["python"], "3.");
+    lab.json("verify study --replay");
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn the_ported_examples_run_and_replay_with_no_server() {
+    for example in ["compiled", "stop", "godel-agent"] {
+        let (lab, server) = (Lab::empty(), Server::start(|_, request| request.step()));
+        let ran = finish(lab.program(repository().join("examples/ported.sh")).args([example, "scenario"]));
+        assert_eq!(ran.code, Some(0), "{}", ran.stderr);
+        lab.set("repeats", "1");
+        let report = lab.json(&format!(
+            "run scenario --out study --arms recursive,frozen --lineages 1 --attempts 6 {}",
+            server.flags()
+        ));
+        assert!(
+            number(&report["arms"]["frozen"]["development_mean"]) > number(&report["baseline"]["development_mean"]),
+            "{example}: {}",
+            lab.text("log study --all")
+        );
+        assert!(
+            example == "compiled" || number(&report["arms"]["recursive"]["improver_generations"]) > 0.0,
+            "{example}"
+        );
+        let asked = server.requests().len();
+        lab.json("verify study --replay");
+        assert_eq!(server.requests().len(), asked);
+    }
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn a_command_judge_is_run_again_in_replay_and_held_to_its_tolerance() {
+    for (tolerance, code) in [("0.5", 0), ("0", 1)] {
+        let lab = Lab::new();
+        let yaml = lab.read("scenario/scenario.yaml");
+        let (before, rest) = yaml.split_once("  pool:").unwrap();
+        let case = |plate: u32| {
+            format!(
+                "    - {{id: p{plate:02}, features: {{target: {plate}}}, files: [judge.py], run: python3 judge.py}}\n"
+            )
+        };
+        let cases: String = (1..=12).map(case).collect();
+        lab.write(
+            "scenario/scenario.yaml",
+            &format!("{before}  command:\n{cases}{}", &rest[rest.find("  same_family").unwrap()..]),
+        );
+        lab.write(
+            "scenario/judge.py",
+            "import json, random, sys\nasked = json.load(sys.stdin)\nprint('Working.')\ngap = asked['answer']['x'] - asked['case']['features']['target']\nprint(json.dumps({'score': random.random() / 4 - gap * gap, 'feedback': 'high' if gap > 0 else 'low'}))",
+        );
+        lab.write("scenario/program.star", "def solve(ctx):\n    return {'x': 9 if ctx.query({'x': 9}) > -4 else 4}");
+        lab.write(
+            "scenario/improver.star",
+            "def improve(ctx):\n    return {'remember': ctx.evaluate(ctx.program, ctx.cases[:2])['results']}",
+        );
+        for (key, value) in [("failure_score", "-1000"), ("repeats", "1"), ("replay_tolerance", tolerance)] {
+            lab.set(key, value);
+        }
+        let report = lab.develop(1);
+        assert_eq!(
+            (&report["arms"]["recursive"]["spent"]["queries"], &report["arms"]["recursive"]["failed_runs"]),
+            (&4.into(), &0.into()),
+            "{}",
+            lab.text("log study --all")
+        );
+        assert_eq!(status(&report, "scientific_replay"), if code == 0 { "supported" } else { "not_supported" });
+        assert_eq!(codes(&lab.json_with(code, "verify study --replay")).len(), code as usize);
+    }
+}
+
+#[test]
+fn without_a_sandbox_outside_code_is_refused_and_doctor_says_why() {
+    let lab = python_lab();
+    let without = |line: &str| finish(lab.command(line).env("PATH", lab.path("nothing")));
+    let (run, doctor) = (without("run scenario --out study"), without("doctor"));
+    assert_eq!((run.code, doctor.code), (Some(2), Some(1)));
+    assert_has!(run.stderr, "code outside Starlark is refused");
+    assert_has!(doctor.stdout, "bubblewrap");
+    assert!(!lab.path("study").exists());
+}

@@ -1,0 +1,181 @@
+//! The model gateway, from Starlark. The numbered faults are those seen in other tools; `peer_faults` has the rest.
+
+use std::process::Stdio;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use serde_json::json;
+
+use crate::assert_has;
+use crate::lab::{Lab, codes, finish, list, status};
+use crate::server::{INPUT_TOKENS, OUTPUT_TOKENS, Response, Server, fails, says};
+
+const ASKER: &str = "def improve(ctx):\n    return {'remember': [ctx.model('Attempt %d?' % ctx.attempt)['text']]}";
+const CALL: u64 = INPUT_TOKENS + OUTPUT_TOKENS;
+
+fn run(server: &Server, attempts: u32) -> String {
+    format!("run scenario --out study --arms recursive --lineages 1 --attempts {attempts} {}", server.flags())
+}
+
+fn wait_for(server: &Server, requests: usize) {
+    for _ in 0..3000 {
+        if server.requests().len() >= requests {
+            return;
+        }
+        std::thread::sleep(Duration::from_millis(20));
+    }
+    panic!("the request never came");
+}
+
+fn hanging_at(request: usize) -> Server {
+    Server::start(move |number, _| {
+        if number == request {
+            std::thread::sleep(Duration::from_secs(3600));
+        }
+        says(format!("reply {number}"))
+    })
+}
+
+#[test]
+fn fault_2_a_call_that_hangs_does_not_keep_the_command_alive() {
+    for signal in ["INT", "TERM"] {
+        let (lab, server) = (Lab::with_improver(ASKER), hanging_at(2));
+        let mut child = lab.command(&run(&server, 3)).stderr(Stdio::null()).spawn().unwrap();
+        wait_for(&server, 2);
+        finish(lab.program("bash").args(["-c", &format!("kill -{signal} {}", child.id())]));
+        assert_eq!(child.wait().unwrap().code(), Some(130));
+        lab.json(&run(&server, 3));
+        lab.json("export study --format bundle --out bundle");
+        assert_has!(lab.read("bundle/side-log.jsonl"), "\"resumed\":true");
+    }
+}
+
+#[test]
+fn fault_4_no_reply_is_paid_for_twice_after_a_crash() {
+    let lab = Lab::with_improver("def improve(ctx):\n    ctx.log([ctx.model('Again?')['text'] for _ in range(2)])");
+    let server = hanging_at(4);
+    let mut child = lab.command(&run(&server, 3)).stderr(Stdio::null()).spawn().unwrap();
+    wait_for(&server, 4);
+    child.kill().unwrap();
+    child.wait().unwrap();
+    let report = lab.json(&run(&server, 3));
+    assert_eq!(lab.logged(), [r#"["reply 1","reply 2"]"#, r#"["reply 3","reply 5"]"#, r#"["reply 6","reply 7"]"#]);
+    assert_eq!(report["arms"]["recursive"]["spent"]["tokens"], 6 * CALL);
+
+    assert_eq!(lab.json("verify study --replay")["replay"]["replies_read_back"], 6);
+    assert_eq!(server.requests().len(), 7);
+}
+
+#[test]
+fn fault_13_tokens_are_counted_and_missing_counts_are_estimates() {
+    let server = Server::start(|number, _| {
+        let mut response = says("yes");
+        response.body["usage"] = if number == 3 { json!(null) } else { response.body["usage"].take() };
+        response
+    });
+    let lab = Lab::with_improver(ASKER);
+    let used = &lab.json(&run(&server, 4))["models"]["scripted"];
+    assert_eq!((&used["calls"], &used["estimated_calls"]), (&json!(4), &json!(1)));
+    assert!(used["input_tokens"].as_u64().unwrap() > 3 * INPUT_TOKENS);
+    assert_has!(lab.text("report study"), "1 calls are estimates");
+    assert_eq!(
+        server.requests()[0].body,
+        json!({"model": "scripted", "messages": [{"role": "user", "content": "Attempt 1?"}]})
+    );
+}
+
+#[test]
+fn fault_15_there_is_one_layer_of_retries_and_an_outage_pauses_the_study() {
+    let is_down = Arc::new(AtomicBool::new(true));
+    let down = is_down.clone();
+    let server = Server::start(move |number, _| match number {
+        _ if down.load(Ordering::Relaxed) => fails(500, "on fire"),
+        5 => Response { headers: "Retry-After: 2\r\n", ..fails(429, "slow down") },
+        _ => says("yes"),
+    });
+    let lab = Lab::with_improver(ASKER);
+    assert_has!(lab.refusal(&run(&server, 1)), "on fire, after 4 requests. The study is paused");
+    assert_eq!(
+        (server.requests().len(), lab.json("report study")["arms"]["recursive"]["attempts"].as_u64()),
+        (4, Some(0))
+    );
+
+    is_down.store(false, Ordering::Relaxed);
+    let began = Instant::now();
+    assert_eq!(lab.json(&run(&server, 1))["arms"]["recursive"]["failed_attempts"], 0);
+    assert!(began.elapsed() >= Duration::from_secs(2), "Retry-After was not waited for");
+    lab.json("export study --format bundle --out bundle");
+    assert_has!(lab.read("bundle/side-log.jsonl"), r#"["HTTP 500","HTTP 500","HTTP 500","HTTP 500"]"#);
+}
+
+#[test]
+fn a_wrong_setting_fails_at_once_in_the_servers_words_and_without_the_key() {
+    for (code, words) in [(401, "bad key sk-planted-123"), (404, "no such model"), (400, "unknown model")] {
+        let (lab, server) = (Lab::with_improver(ASKER), Server::start(move |_, _| fails(code, words)));
+        let ran = finish(lab.command(&run(&server, 2)).env("OPENAI_API_KEY", "sk-planted-123"));
+        assert_eq!((ran.code, server.requests().len()), (Some(2), 1));
+        assert_has!(server.requests()[0].head, "authorization: bearer sk-planted-123");
+        assert_has!(ran.stderr, &words.replace("sk-planted-123", "[key]"));
+        assert_eq!(lab.json("report study")["arms"]["recursive"]["attempts"], 0);
+    }
+}
+
+#[test]
+fn a_prompt_that_a_working_server_rejects_fails_its_attempt_only() {
+    let (lab, server) = (
+        Lab::with_improver(ASKER),
+        Server::start(|number, _| if number == 2 { fails(400, "too long") } else { says("yes") }),
+    );
+    assert_eq!(lab.json(&run(&server, 3))["arms"]["recursive"]["failed_attempts"], 1);
+    lab.json("verify study --replay");
+}
+
+#[test]
+fn tokens_and_money_are_capped_and_models_are_drawn_by_weight() {
+    let (lab, server) = (Lab::with_improver(ASKER), Server::start(|_, _| says("yes")));
+    let model = |name, weight| {
+        format!(
+            "{{name: {name}, weight: {weight}, url: '{}', input_price: 1000, output_price: 1000, parameters: {{top_p: 0.5}}}}",
+            server.url
+        )
+    };
+    lab.set("models", &format!("[{}, {}]\n  model_calls: {{most_cost: 1.5}}", model("often", 9), model("seldom", 1)));
+    let ran = lab.run("run scenario --out study --arms recursive --lineages 1 --attempts 100");
+    assert_has!(ran.stderr, "at most 1500 tokens (costing 1.50)");
+    let report = lab.json("report study");
+    assert_eq!((&report["arms"]["recursive"]["spent"]["tokens"], server.requests().len()), (&json!(41 * CALL), 41));
+    assert!((1..12).contains(&report["models"]["seldom"]["calls"].as_u64().unwrap()));
+    assert_eq!(
+        (&server.requests()[0].body["top_p"], codes(&report).contains(&"record_mismatch")),
+        (&json!(0.5), false)
+    );
+}
+
+#[test]
+fn a_program_can_call_a_model_and_the_runners_own_scoring_is_counted_apart() {
+    let (lab, server) =
+        (Lab::with_improver("def improve(ctx):\n    ctx.evaluate(ctx.program)"), Server::start(|_, _| says("3")));
+    lab.write("scenario/program.star", "def solve(ctx):\n    return int(ctx.model('Which?')['text'])");
+    lab.set("repeats", "1");
+    lab.json(&run(&server, 2));
+    let report = lab.json("assess study");
+    assert_eq!(report["arms"]["recursive"]["spent"]["tokens"], 12 * CALL);
+    assert_eq!(report["audit_spent"]["tokens"], (server.requests().len() as u64 - 12) * CALL);
+    lab.json("verify study --replay");
+}
+
+#[test]
+fn text_counts_as_logic_when_it_is_sent_to_a_model_and_not_otherwise() {
+    let improver = "def improve(ctx):\n    ctx.log(ctx.attempt)\n    text = ctx.improver['improver.star'].replace(ctx.history[0], 'other', 1) if ctx.attempt == 1 else None\n    answer = ctx.model('Be brief.')['text']\n    program = ctx.initial['program.star'].replace('6', str(ctx.attempt))\n    return {'program': {'program.star': program}, 'improver': text and {'improver.star': text}, 'remember': [answer, 'label']}";
+    for (word, rung, claim) in
+        [("brief", "changed_logic_ran", "supported"), ("label", "only_constants_changed", "not_supported")]
+    {
+        let (lab, server) = (Lab::with_improver(improver), Server::start(|_, _| says("yes")));
+        lab.write("scenario/word.json", &json!([word]).to_string());
+        lab.set("history", "word.json");
+        let report = lab.json(&run(&server, 3));
+        assert_eq!((report["generations"][0]["rung"].as_str(), status(&report, "recursive_use")), (Some(rung), claim));
+        assert_eq!((server.requests().len(), list(&report["generations"]).len()), (3, 1));
+    }
+}
