@@ -55,12 +55,8 @@ pub fn differences(a: &Scores, b: &Scores) -> Vec<f64> {
 impl Entrant {
     /// One for each lineage; `None` until all are there.
     pub fn scores<'r>(self, record: &'r Record<'_>, scope: Scope) -> Option<Vec<&'r Scores>> {
-        let chain = |lineage| match (self, scope) {
-            (Self::Start, Scope::Development) => Chain::Baseline { lineage },
-            (Self::Start, Scope::Final) => Chain::AssessBaseline { lineage },
-            (Self::Arm(arm), Scope::Development) => Chain::Develop { arm, lineage },
-            (Self::Arm(arm), Scope::Final) => Chain::Assess { arm, lineage },
-        };
+        let arm = if let Self::Arm(arm) = self { Some(arm) } else { None };
+        let chain = |lineage| Chain::scoring(arm, lineage, scope == Scope::Final);
         (0..record.plan.lineages).map(|lineage| record.scores(chain(lineage))).collect()
     }
 

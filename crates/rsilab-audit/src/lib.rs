@@ -16,7 +16,7 @@ mod record;
 
 use std::collections::BTreeMap;
 
-use rsilab_record::{Arm, ClaimName, ContentId, Cost, Finding, JudgeKind, Standing};
+use rsilab_record::{Arm, ClaimName, ContentId, Cost, Finding, JudgeKind, Part, Standing};
 use serde::Serialize;
 
 pub use crate::arms::{ArmSummary, Baseline, ModelUse};
@@ -66,12 +66,16 @@ impl Record<'_> {
             protected: names(&plan.protected),
         };
         let shared = plan.start.shared.join(", ");
-        let disclosure = format!("{shared} belongs to both program and improver, so no effect is that of one alone.");
+        let disclosure = format!("Program and improver share {shared}, so no effect is that of one alone.");
         let disclosures = [
-            (!shared.is_empty(), disclosure.as_str()),
+            (!shared.is_empty() && plan.arms.iter().any(|arm| arm.installs() != [Part::History]), disclosure.as_str()),
             (
                 self.withholds_outcomes,
                 "This bundle withholds the outcomes, so its scores are its signer's word and cannot be replayed.",
+            ),
+            (
+                plan.arms.iter().any(|arm| Arm::EXPLORING.contains(arm)),
+                "In the exploring arms the improver is fixed, so any gain there is memory accumulation, not recursion.",
             ),
             (
                 plan.task.judge == JudgeKind::Command,
@@ -90,7 +94,8 @@ impl Record<'_> {
             claims: claims::decide(&self, &generations, &found),
             disclosures: disclosures
                 .into_iter()
-                .filter_map(|(applies, words)| applies.then(|| words.to_owned()))
+                .filter(|(applies, _)| *applies)
+                .map(|(_, words)| words.to_owned())
                 .collect(),
             audit_spent: self.audit_spent,
             models: self.usage.clone(),

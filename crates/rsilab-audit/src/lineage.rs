@@ -98,7 +98,7 @@ impl Expected {
     fn permits(&self, case: &String, plan: &Plan) -> bool {
         match self.workspace(plan) {
             Some(workspace) => workspace.query.contains(case),
-            None => plan.development.cases.contains_key(case),
+            None => plan.development.cases.contains_key(case) && !plan.is_reserved(case),
         }
     }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use rsilab_record::{
-    Body, Branch, Chain, ContentId, EventId, FindingCode, Leak, PublicKey, Review, Standing, digest_of_heads,
+    Body, Branch, Chain, ContentId, EventId, FindingCode, Leak, Omission, PublicKey, Review, Standing, digest_of_heads,
 };
 
 use crate::Record;
@@ -20,6 +20,7 @@ pub struct Phases {
     pub opened: Option<Opened>,
     pub assessed: Option<EventId>,
     pub branches: Vec<(EventId, Branch)>,
+    pub omissions: Vec<Omission>,
     pub reviews: Vec<(EventId, Review, PublicKey)>,
 }
 
@@ -43,6 +44,7 @@ impl Phases {
             }
             Body::Assessed {} if self.opened.is_some() && self.assessed.is_none() => self.assessed = Some(id),
             Body::Branched(branch) if is_frozen => self.branches.push((id, branch)),
+            Body::Omitted(omission) if is_frozen => self.omissions.push(omission),
             Body::Reviewed(review) if review.is_valid() => self.reviews.push((id, review.body, review.key)),
             Body::Reviewed(_) => faults.mismatch("A review's signature does not match it", Chain::Study, id),
             _ => faults.mismatch("The study's phases are out of order, or name another plan", Chain::Study, id),
@@ -68,8 +70,13 @@ impl Record<'_> {
         }
         let development = [plan.baseline_chains(), plan.development_chains()].concat();
         let assessment = [plan.assessment_chains(), plan.ability_chains()].concat();
-        let branches: Vec<Chain> =
-            phases.branches.iter().zip(0..).flat_map(|((_, branch), number)| branch.chains(number)).collect();
+        let branches: Vec<Chain> = phases
+            .branches
+            .iter()
+            .zip(0..)
+            .flat_map(|((_, branch), number)| branch.chains(number))
+            .chain((0..phases.omissions.len() as u32).map(|omission| Chain::Without { omission }))
+            .collect();
 
         // A later command may seal a study whose last branch was stopped; the claim then says so.
         let due = [(phases.frozen.map(|frozen| frozen.0), &development), (phases.assessed, &assessment)];
@@ -84,10 +91,9 @@ impl Record<'_> {
         let planned: BTreeSet<&Chain> = development.iter().chain(&assessment).chain(&branches).collect();
         let scored = self.scorings.iter().filter_map(|(chain, scores)| Some((*chain, scores.first()?.event)));
         for (chain, event) in self.lineages.iter().map(|(chain, lineage)| (*chain, lineage.first)).chain(scored) {
-            let is_final = matches!(chain, Chain::AssessBaseline { .. } | Chain::Assess { .. } | Chain::Ability { .. });
             if !planned.contains(&chain) {
                 self.faults.mismatch("A chain is not in the plan", chain, event);
-            } else if is_final && phases.opened.is_none() {
+            } else if chain.is_final() && phases.opened.is_none() {
                 self.faults.breach("Final families were scored without being opened in the ledger", chain, event);
             }
         }

@@ -114,13 +114,15 @@ impl<'a> Record<'a> {
         let is_expected = match chain {
             Chain::Assess { arm, lineage } => developed(arm, lineage)
                 .is_some_and(|system| (system.program, system.history) == (scoring.program, scoring.history)),
+            Chain::Without { omission } => (self.phases.omissions.get(omission as usize))
+                .and_then(|omission| developed(omission.arm, omission.lineage))
+                .is_some_and(|system| system.program == scoring.program),
             _ => scoring.program == self.plan.start.program,
         };
         if !is_expected {
             self.faults.mismatch("The program that was scored is not the one that was frozen", chain, id);
         }
-        let partition =
-            if matches!(chain, Chain::Baseline { .. }) { &self.plan.development } else { &self.plan.protected };
+        let partition = if chain.is_final() { &self.plan.protected } else { &self.plan.development };
         let scores = Scores::read(id, chain, scoring, partition, self.plan, &mut self.faults);
         self.scorings.entry(chain).or_default().extend(scores);
     }

@@ -10,13 +10,12 @@ use rsilab_sandbox::outside::{Dialogue, Jail, Job, Launcher, Start};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::{Score, Sitting, refusal};
+use crate::{MAX_MAGNITUDE, Score, Sitting, refusal};
 
 const BRIDGE: (&str, &str) = ("rsilab_bridge", include_str!("../python/rsilab_bridge.py"));
 const CANDIDATE: (&str, &str) = ("rsilab_candidate", include_str!("../python/rsilab_candidate.py"));
 const HARNESS: (&str, &str) = ("rsilab_harness", include_str!("../python/rsilab_harness.py"));
 const SHIMS: (&str, &str) = ("rsilab_shims", include_str!("../python/rsilab_shims.py"));
-const MAX_MAGNITUDE: f64 = 1e100;
 
 pub struct Evaluators {
     judge: Jail,

@@ -8,10 +8,14 @@ mod command;
 mod labs;
 mod pool;
 mod quantity;
+mod terminal;
 
 use rsilab_record::{Choice, Failure, FailureKind, Features, Material, Random};
 
 pub use crate::command::{Evaluators, Mark};
+pub use crate::terminal::TerminalSitting;
+
+const MAX_MAGNITUDE: f64 = 1e100;
 
 /// One case, open for one run of a program. An `Err` says what was wrong with the program's choice.
 pub trait Sitting {

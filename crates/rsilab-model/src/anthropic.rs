@@ -40,6 +40,13 @@ fn tool(tool: &Value) -> Value {
     })
 }
 
+fn part(part: &Value) -> Value {
+    let inline = part["image_url"]["url"].as_str().and_then(|url| url.strip_prefix("data:")?.split_once(";base64,"));
+    inline.map_or(part.clone(), |(media_type, data)| {
+        json!({ "type": "image", "source": { "type": "base64", "media_type": media_type, "data": data } })
+    })
+}
+
 fn turn(message: &Value) -> Value {
     if message["role"] == "tool" {
         let result =
@@ -47,7 +54,8 @@ fn turn(message: &Value) -> Value {
         return json!({ "role": "user", "content": [result] });
     }
     let Some(calls) = message["tool_calls"].as_array() else {
-        return json!({ "role": message["role"], "content": message["content"] });
+        let parts = message["content"].as_array().map(|parts| parts.iter().map(part).collect());
+        return json!({ "role": message["role"], "content": parts.unwrap_or_else(|| message["content"].clone()) });
     };
     let text = Some(text_of(&message["content"]))
         .filter(|text| !text.is_empty())

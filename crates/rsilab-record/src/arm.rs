@@ -17,10 +17,15 @@ pub enum Arm {
     Reference,
     NoInstall,
     ExternalTuning,
+    BroadDeep,
+    Broad,
+    Deep,
+    NoMemory,
+    FreeForm,
 }
 
 impl Arm {
-    pub const ALL: [Self; 7] = [
+    pub const ALL: [Self; 12] = [
         Self::Recursive,
         Self::Frozen,
         Self::Memory,
@@ -28,7 +33,15 @@ impl Arm {
         Self::Reference,
         Self::NoInstall,
         Self::ExternalTuning,
+        Self::BroadDeep,
+        Self::Broad,
+        Self::Deep,
+        Self::NoMemory,
+        Self::FreeForm,
     ];
+
+    /// Regimens of practice on terminal tasks. The improver is fixed, and only memory changes.
+    pub const EXPLORING: [Self; 5] = [Self::BroadDeep, Self::Broad, Self::Deep, Self::NoMemory, Self::FreeForm];
 
     /// What a claim of an overall effect needs.
     pub const DEFAULT: [Self; 5] = [Self::Recursive, Self::Frozen, Self::Memory, Self::FixedSearch, Self::Reference];
@@ -42,6 +55,11 @@ impl Arm {
             Self::Reference => "reference",
             Self::NoInstall => "no-install",
             Self::ExternalTuning => "external-tuning",
+            Self::BroadDeep => "broad-deep",
+            Self::Broad => "broad",
+            Self::Deep => "deep",
+            Self::NoMemory => "no-memory",
+            Self::FreeForm => "free-form",
         }
     }
 
@@ -51,6 +69,7 @@ impl Arm {
             Self::Recursive | Self::ExternalTuning => &[Part::Program, Part::Improver, Part::History],
             Self::Frozen | Self::NoInstall => &[Part::Program, Part::History],
             Self::Memory | Self::Reference => &[Part::History],
+            Self::BroadDeep | Self::Broad | Self::Deep | Self::NoMemory | Self::FreeForm => &[Part::History],
             Self::FixedSearch => &[Part::Program],
         }
     }

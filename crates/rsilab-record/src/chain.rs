@@ -39,6 +39,40 @@ pub enum Chain {
         repeat: u32,
         side: Side,
     },
+    /// A scoring without one entry of a history.
+    Without {
+        omission: u32,
+    },
+}
+
+impl Chain {
+    /// The chain that ends with a lineage's scores on one side. An arm of `None` is the starting program.
+    pub fn scoring(arm: Option<Arm>, lineage: u32, is_final: bool) -> Self {
+        match (arm, is_final) {
+            (None, false) => Self::Baseline { lineage },
+            (None, true) => Self::AssessBaseline { lineage },
+            (Some(arm), false) => Self::Develop { arm, lineage },
+            (Some(arm), true) => Self::Assess { arm, lineage },
+        }
+    }
+
+    /// The reverse of [`Chain::scoring`].
+    pub fn entrant(self) -> Option<(Option<Arm>, u32)> {
+        match self {
+            Self::Baseline { lineage } | Self::AssessBaseline { lineage } => Some((None, lineage)),
+            Self::Develop { arm, lineage } | Self::Assess { arm, lineage } => Some((Some(arm), lineage)),
+            _ => None,
+        }
+    }
+
+    pub fn only_scores(self) -> bool {
+        matches!(self, Self::Baseline { .. } | Self::AssessBaseline { .. } | Self::Assess { .. } | Self::Without { .. })
+    }
+
+    /// Whether it meets the final families.
+    pub fn is_final(self) -> bool {
+        matches!(self, Self::AssessBaseline { .. } | Self::Assess { .. } | Self::Ability { .. })
+    }
 }
 
 /// Which of two improvers under comparison acts.
@@ -117,6 +151,7 @@ impl fmt::Display for Chain {
             Self::Assess { arm, lineage } => write!(f, "assess/{arm}/{lineage}"),
             Self::Ability { lineage, workspace, side } => write!(f, "ability/{lineage}/{workspace}/{side}"),
             Self::Branch { branch, repeat, side } => write!(f, "branch/{branch}/{repeat}/{side}"),
+            Self::Without { omission } => write!(f, "without/{omission}"),
         }
     }
 }
@@ -134,6 +169,7 @@ impl FromStr for Chain {
         };
         Ok(match name.split('/').collect::<Vec<_>>()[..] {
             ["study"] => Self::Study,
+            ["without", omission] => Self::Without { omission: number(omission)? },
             ["baseline", lineage] => Self::Baseline { lineage: number(lineage)? },
             [arm, lineage] => Self::Develop { arm: arm.parse()?, lineage: number(lineage)? },
             ["assess", "baseline", lineage] => Self::AssessBaseline { lineage: number(lineage)? },

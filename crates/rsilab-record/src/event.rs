@@ -39,6 +39,7 @@ pub enum Body {
     },
     Assessed {},
     Branched(Branch),
+    Omitted(Omission),
     Reviewed(Signed<Review>),
 
     Started(Started),
@@ -64,6 +65,15 @@ pub struct Branch {
     pub budget: Cost,
 }
 
+/// A lineage's last scoring is run again, with the same seeds and without the entries of its history that have this id.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Omission {
+    pub arm: crate::Arm,
+    pub lineage: u32,
+    pub entry: String,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Started {
@@ -82,10 +92,19 @@ pub struct Called {
     pub attempt: Option<u64>,
     /// Names the request and its place in the chain.
     pub key: ContentId,
-    /// An artifact: a model's request and reply, or the command judge's results.
+    pub callee: Callee,
+    /// An artifact: the request and its reply, or for the judge its results.
     pub record: ContentId,
-    /// `None` for the command judge, and for a request that a model's server rejected.
+    /// Only for a model, and not if its server rejected the request.
     pub usage: Option<Usage>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Callee {
+    Model,
+    Judge,
+    Workspace,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -347,6 +366,7 @@ impl Body {
             Self::Opened { .. } => "opened",
             Self::Assessed {} => "assessed",
             Self::Branched(_) => "branched",
+            Self::Omitted(_) => "omitted",
             Self::Reviewed(_) => "reviewed",
             Self::Started(_) => "started",
             Self::Called(_) => "called",

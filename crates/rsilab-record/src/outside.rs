@@ -52,6 +52,33 @@ pub enum Driver {
     Command(String),
     Openevolve(Evaluator),
     Shinka(Evaluator),
+    /// Of the case's files, `workspace/` is what the program starts with, `tests/` grades what it leaves, and
+    /// `environment/` is for an adapter to build from.
+    Terminal(Terminal),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Terminal {
+    pub workdir: String,
+    pub test_seconds: f64,
+    pub variables: BTreeMap<String, String>,
+    pub image: Option<String>,
+}
+
+impl Default for Terminal {
+    fn default() -> Self {
+        Self { workdir: "/app".to_owned(), test_seconds: 600.0, variables: BTreeMap::new(), image: None }
+    }
+}
+
+impl Content {
+    pub fn bytes(&self) -> &[u8] {
+        match self {
+            Self::Text(text) => text.as_bytes(),
+            Self::Bytes(bytes) => bytes,
+        }
+    }
 }
 
 /// Another tool's evaluator, which loads the candidate itself.
@@ -77,7 +104,7 @@ pub struct Evaluator {
 impl Driver {
     pub fn evaluator(&self) -> Option<&Evaluator> {
         match self {
-            Self::Command(_) => None,
+            Self::Command(_) | Self::Terminal(_) => None,
             Self::Openevolve(evaluator) | Self::Shinka(evaluator) => Some(evaluator),
         }
     }
@@ -118,6 +145,8 @@ pub enum Api {
 pub struct Access {
     /// An interpreter or a virtual environment; `None` means `python3` on the path.
     pub python: Option<std::path::PathBuf>,
+    /// The adapter that runs terminal tasks; `None` means the bundled environment.
+    pub environment: Option<std::path::PathBuf>,
     /// One for each of the plan's models, in their order.
     pub endpoints: Vec<Endpoint>,
     /// How many calls may wait at once.

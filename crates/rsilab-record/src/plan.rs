@@ -30,6 +30,8 @@ pub struct Plan {
     #[serde(rename = "final")]
     pub protected: Partition,
     pub ability: Option<AbilityPlan>,
+    /// Present when the cases are terminal tasks.
+    pub practice: Option<Practice>,
     pub analysis: Analysis,
     /// Pairs of groups of which the scenario declares that one derives from the other.
     pub derivations: Vec<(String, String)>,
@@ -148,6 +150,23 @@ pub struct AbilityPlan {
     /// For each improver in each workspace.
     pub budget: Cost,
     pub workspaces: Vec<Workspace>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Practice {
+    /// Development cases that are rehearsed.
+    pub targets: Vec<String>,
+    /// Development cases that only the runner scores: changed instances, which no improver can reach.
+    pub reserved: Vec<String>,
+    /// Some task needs an image, which only an environment of the user's own can give it.
+    pub needs_adapter: bool,
+}
+
+impl Plan {
+    pub fn is_reserved(&self, case: &String) -> bool {
+        self.practice.as_ref().is_some_and(|practice| practice.reserved.binary_search(case).is_ok())
+    }
 }
 
 /// Final cases by id. No family is in two workspaces, or on both sides of one.

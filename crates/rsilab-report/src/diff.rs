@@ -64,7 +64,7 @@ fn span(evidence: &dyn Evidence, target: &Target) -> Result<(System, System), Er
     match target {
         Target::Attempt(chain, attempt) => of_attempt(*chain, *attempt),
         Target::Event(_, event) => of_attempt(event.chain, event.body.attempt().ok_or_else(refused)?),
-        Target::Artifact(_) => Err(refused()),
+        Target::Artifact(_) | Target::Entry(..) => Err(refused()),
         Target::Chain(chain) => {
             let mut last = None;
             let started = each_attempt::<Error>(evidence, *chain, |step| {

@@ -56,6 +56,10 @@ impl Examined {
         })
     }
 
+    pub fn is_damaged(&self) -> bool {
+        self.has(FindingCode::RecordMismatch)
+    }
+
     pub fn has(&self, code: FindingCode) -> bool {
         self.audit.findings.iter().any(|finding| finding.code == code)
     }

@@ -6,23 +6,30 @@ mod attempts;
 mod cost;
 mod diff;
 mod examine;
+mod exploration;
 pub mod export;
 mod generations;
+pub mod html;
 mod log;
 mod lookup;
+mod markdown;
 mod show;
 mod terminal;
 mod text;
+mod wording;
 
 pub use cost::most_cost;
 pub use diff::{FileDiff, diff};
 pub use examine::Examined;
+pub use exploration::{EntryStory, Exploration, story};
 pub use generations::{generation_details, generation_table};
 pub use log::{LogLine, log};
 pub use lookup::{Target, find};
+pub use markdown::markdown;
 pub use show::show;
 pub use terminal::{report, summary};
-pub use text::{count, paragraph};
+pub use text::{count, harmless, paragraph};
+pub use wording::alarm;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -34,6 +41,8 @@ pub enum Error {
     Json(#[from] serde_json::Error),
     #[error("cannot write: {0}")]
     Csv(#[from] csv::Error),
+    #[error("cannot write: {0}")]
+    Parquet(#[from] parquet::errors::ParquetError),
     /// The request cannot be met. The message says why, and what to do.
     #[error("{0}")]
     Refused(String),

@@ -50,6 +50,7 @@ pub fn describe(body: &Body) -> String {
         Body::Opened { standing, .. } => format!("final families, {standing}"),
         Body::Assessed {} => String::new(),
         Body::Branched(branch) => format!("generation {} of recursive/{}", branch.generation, branch.lineage),
+        Body::Omitted(omission) => format!("{:?} of {}/{}", omission.entry, omission.arm, omission.lineage),
         Body::Reviewed(review) => {
             format!("improver {} is {:?}: {}", review.body.new.short(), review.body.verdict, review.body.reason)
         }
@@ -60,7 +61,7 @@ pub fn describe(body: &Body) -> String {
             Some(usage) => {
                 format!("{}, {} tokens, stored as {}", usage.model, usage.cost().tokens, called.record.short())
             }
-            None => format!("stored as {}", called.record.short()),
+            None => format!("{:?}, stored as {}", called.callee, called.record.short()).to_lowercase(),
         },
         Body::Evaluated(receipt) => {
             let failed = receipt.failures.first().map_or(String::new(), |first| {

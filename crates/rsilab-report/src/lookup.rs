@@ -11,12 +11,17 @@ const FEWEST_DIGITS: usize = 6;
 pub enum Target {
     Chain(Chain),
     Attempt(Chain, u64),
+    /// Of a lineage's memory, by its id.
+    Entry(Chain, String),
     Event(EventId, Box<Event>),
     Artifact(ContentId),
 }
 
-/// A lineage (`recursive/0`), an attempt (`recursive/0/3`), or the start of an event's or artifact's id.
+/// A lineage (`recursive/0`), an attempt (`recursive/0/3`), an entry (`deep/0:R1`), or the start of an event's or artifact's id.
 pub fn find(evidence: &dyn Evidence, name: &str) -> Result<Target, Error> {
+    if let Some((Ok(chain), id)) = name.split_once(':').map(|(chain, id)| (chain.parse(), id)) {
+        return Ok(Target::Entry(chain, id.to_owned()));
+    }
     let attempt =
         || name.rsplit_once('/').and_then(|(chain, attempt)| Some((chain.parse().ok()?, attempt.parse().ok()?)));
     let named = name.parse().ok().map(|chain| (chain, Target::Chain(chain)));

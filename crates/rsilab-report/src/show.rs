@@ -5,6 +5,7 @@ use rsilab_store::Evidence;
 use serde_json::{Value, json};
 
 use crate::diff::between_systems;
+use crate::exploration::{entries, memory_table, story};
 use crate::log::{describe, log};
 use crate::lookup::step;
 use crate::text::one_line;
@@ -35,12 +36,23 @@ pub fn show(evidence: &dyn Evidence, plan: &Plan, target: &Target) -> Result<(St
             let events: Vec<Value> = step.events.iter().map(|(id, body)| json!({ "id": id, "body": body })).collect();
             Ok((text, json!({ "id": step.id, "attempt": step.attempt, "events": events, "diffs": diffs })))
         }
+        Target::Entry(chain, id) => {
+            let story = story(evidence, plan, *chain, id)?;
+            Ok((story.in_words(), json!(story)))
+        }
         Target::Chain(chain) => {
             let lines = log(evidence, Some(*chain), false)?;
             let mut text: String = lines.iter().map(|line| format!("{line}\n")).collect();
             let ending = lines.last().and_then(|line| {
                 if let Event { body: Body::Ended(ending), .. } = line.event { Some(ending) } else { None }
             });
+            if plan.practice.is_some() {
+                let memory: Vec<Value> = entries(evidence, *chain)?.into_iter().map(|(_, entry)| entry).collect();
+                return Ok((
+                    format!("{text}\n{}", memory_table(evidence, *chain)?),
+                    json!({ "events": lines, "memory": memory }),
+                ));
+            }
             let program = ending.map(|ending| artifact(evidence, ending.system.program)).transpose()?;
             text.extend(program.iter().map(|(files, _)| format!("\nThe program that it ended with:\n\n{files}")));
             Ok((text, json!({ "events": lines, "program": program.map(|(_, files)| files) })))

@@ -1,16 +1,25 @@
 //! The report for a terminal: scores and spending, contrasts, generations, and what may and may not be claimed.
 
-use rsilab_audit::{Claim, Contrast, Scope, Status, decimals};
-use rsilab_record::{Arm, ClaimName, Direction, FindingCode};
+use rsilab_audit::{Claim, Contrast, ModelUse, Status, decimals};
+use rsilab_record::{Arm, ClaimName};
 
-use crate::Examined;
-use crate::text::{count, one_line, paragraph, row, table};
+use crate::text::{count, interval, one_line, paragraph, row, table};
+use crate::{Examined, Exploration, wording};
 
 const PLOT_WIDTH: usize = 33;
 
 /// `full` gives every reason, the scope and the evidence of each claim.
-pub fn report(study: &Examined, full: bool) -> String {
-    join([heading(study), arms(study), contrasts(study), generations(study), claims(study, full), findings(study)])
+pub fn report(study: &Examined, exploration: Option<&Exploration>, full: bool) -> String {
+    let tasks = exploration.map(Exploration::in_words).unwrap_or_default();
+    join([
+        heading(study),
+        arms(study),
+        contrasts(study),
+        tasks,
+        wrapped_generations(study),
+        claims(study, full),
+        findings(study),
+    ])
 }
 
 /// What `run` ends with: the scores so far, and a warning if the final families would be spent on too small a study.
@@ -31,7 +40,7 @@ pub fn summary(study: &Examined) -> String {
         );
         paragraph("Underpowered: ", &advice)
     });
-    join([heading(study), arms(study), generations(study), findings(study), warning])
+    join([heading(study), arms(study), wrapped_generations(study), findings(study), warning])
 }
 
 fn join<const N: usize>(sections: [String; N]) -> String {
@@ -39,30 +48,21 @@ fn join<const N: usize>(sections: [String; N]) -> String {
 }
 
 fn heading(study: &Examined) -> String {
-    let (audit, task) = (&study.audit, &study.plan.task);
-    let mut text = String::new();
-    if study.has(FindingCode::RecordMismatch) {
-        text += "DAMAGED: this record does not reconcile, so no figure below can be trusted.\n\n";
-    } else if !audit.finished {
-        text += "UNFINISHED: a command is still running, or was stopped. The same command again finishes it.\n\n";
-    }
-    let name = study.provenance.as_ref().map_or("study", |provenance| &provenance.scenario_id);
-    let unit = task.unit.as_ref().map_or(String::new(), |unit| format!(" ({unit})"));
-    let better = if task.direction == Direction::Maximize { "higher" } else { "lower" };
-    let (lineages, families) = (study.plan.lineages, &audit.families);
-    let (development, protected) = (families.development.len(), families.protected.len());
-    text += &paragraph(
-        "",
-        &format!(
-            "{name}: {}{unit}, {better} is better. Lineages in each arm: {lineages}. Families: {development} development, {protected} final.",
-            task.outcome
-        ),
-    );
+    let audit = &study.audit;
+    let mut text = wording::alarm(study).map_or(String::new(), |alarm| format!("{alarm}\n\n"));
+    text += &paragraph("", &format!("{}: {}", wording::name(study), wording::design(study)));
     text += &paragraph("Standing: ", &format!("{}. {}", audit.standing, audit.standing_reasons.join(" ")));
     text + &audit.disclosures.iter().map(|disclosure| paragraph("Note: ", disclosure)).collect::<String>()
 }
 
 fn arms(study: &Examined) -> String {
+    let ((alignment, rows), remarks) = (arm_rows(study), remarks(study));
+    let remarks: String = remarks.iter().map(|remark| paragraph("  ", remark)).collect();
+    format!("Mean scores, and spending over all lineages\n{}{remarks}", table(alignment, &rows))
+}
+
+/// With the alignment of the columns that apply.
+pub(crate) fn arm_rows(study: &Examined) -> (&'static str, Vec<Vec<String>>) {
     let places = decimals(study.plan.analysis.margin.or(study.audit.baseline.development_mean).unwrap_or(1.0));
     let score = |mean: Option<f64>| mean.map_or("-".to_owned(), |mean| format!("{mean:.places$}"));
     let baseline = &study.audit.baseline;
@@ -110,72 +110,42 @@ fn arms(study: &Examined) -> String {
         "",
         &count(audit.tokens),
     ]));
-    let columns = if study.plan.models.is_some() { "<>>>>>>>>>" } else { "<>>>>>>>>" };
-    format!("Mean scores, and spending over all lineages\n{}{}", table(columns, &rows), remarks(study))
+    (if study.plan.models.is_some() { "<>>>>>>>>>" } else { "<>>>>>>>>" }, rows)
 }
 
-fn remarks(study: &Examined) -> String {
-    let mut text = String::new();
+pub(crate) fn remarks(study: &Examined) -> Vec<String> {
+    let mut remarks = Vec::new();
     for (arm, summary) in &study.audit.arms {
         let kinds: Vec<String> =
             summary.reported_failures.iter().map(|(kind, count)| format!("{kind} ({count})")).collect();
         if !kinds.is_empty() {
-            text += &paragraph("  ", &format!("The improver of {arm} reported these failures: {}.", kinds.join(", ")));
+            remarks.push(format!("The improver of {arm} reported these failures: {}.", kinds.join(", ")));
         }
-        if summary.failed_runs > 0 {
-            text += &paragraph(
-                "  ",
-                &format!(
-                    "{} runs of the last programs of {arm} failed, and count with the failure score.",
-                    summary.failed_runs
-                ),
-            );
+        if let failed @ 1.. = summary.failed_runs {
+            remarks
+                .push(format!("{failed} runs of the last programs of {arm} failed, and count with the failure score."));
         }
     }
     for (model, used) in &study.audit.models {
-        let money = used.money.map_or(String::new(), |money| format!(", costing {money:.2}"));
-        let estimated = if used.estimated_calls > 0 {
-            format!(" The counts of {} calls are estimates.", used.estimated_calls)
-        } else {
-            String::new()
-        };
-        text += &paragraph(
-            "  ",
-            &format!(
-                "{model}: {} calls, {} tokens in and {} out{money}.{estimated}",
-                used.calls, used.input_tokens, used.output_tokens
-            ),
-        );
+        let ModelUse { calls, input_tokens, output_tokens, estimated_calls, money } = used;
+        let money = money.map_or(String::new(), |money| format!(", costing {money:.2}"));
+        remarks.push(format!("{model}: {calls} calls, {input_tokens} tokens in and {output_tokens} out{money}."));
+        remarks.extend((*estimated_calls > 0).then(|| format!("The counts of {estimated_calls} calls are estimates.")));
     }
-    text
+    remarks
 }
 
 fn contrasts(study: &Examined) -> String {
-    let names = [ClaimName::ScientificProgress, ClaimName::OverallEffect];
-    let contrasts: Vec<&Contrast> =
-        names.iter().filter_map(|name| study.audit.claims.get(name)).flat_map(|claim| &claim.contrasts).collect();
+    let contrasts = wording::main_contrasts(study);
     let Some(first) = contrasts.first() else { return String::new() };
     let (margin, places) = (first.margin.unwrap_or(0.0), first.decimals());
     let ends = contrasts.iter().flat_map(|contrast| [Some(contrast.estimate), contrast.low, contrast.high]).flatten();
     let reach = ends.fold(1.5 * margin, |reach, end| reach.max(end.abs()));
-    let line = |contrast: &&Contrast| {
-        let interval = contrast
-            .low
-            .zip(contrast.high)
-            .map_or("no interval".to_owned(), |(low, high)| format!("{low:+.places$} to {high:+.places$}"));
-        let other = if contrast.b == "baseline" { "starting program" } else { &contrast.b };
-        vec![
-            format!("{} - {other}", contrast.a),
-            format!("{:+.places$}", contrast.estimate),
-            interval,
-            plot(contrast, margin, reach),
-        ]
+    let line = |one: &&Contrast| {
+        vec![wording::versus(one), format!("{:+.places$}", one.estimate), interval(one), plot(one, margin, reach)]
     };
-    let level = 100.0 * (1.0 - study.plan.analysis.alpha);
-    let families =
-        if first.scope == Scope::Final { "final families" } else { "development families (descriptive only)" };
     let marks = if margin > 0.0 { format!(", and : is the margin, ±{margin}") } else { String::new() };
-    let heading = format!("Gains on the {families}, with {level:.0}% intervals; | is zero{marks}");
+    let heading = format!("{}; | is zero{marks}", wording::gains(study, first));
     paragraph("", &heading) + &table("<>><", &contrasts.iter().map(line).collect::<Vec<_>>())
 }
 
@@ -193,23 +163,17 @@ fn plot(contrast: &Contrast, margin: f64, reach: f64) -> String {
     cells.iter().collect()
 }
 
-fn generations(study: &Examined) -> String {
+fn wrapped_generations(study: &Examined) -> String {
+    if study.plan.arms.contains(&Arm::Recursive) { paragraph("", &generations(study)) } else { String::new() }
+}
+
+pub(crate) fn generations(study: &Examined) -> String {
     let all: Vec<_> = study.audit.generations.iter().filter(|generation| generation.is_recursive()).collect();
-    if !study.plan.arms.contains(&Arm::Recursive) {
-        return String::new();
-    }
     let real = all.iter().filter(|generation| generation.is_real()).count();
     let drove = all.iter().filter(|generation| generation.shows_recursion).count();
     let detail =
         format!(" Of those, {real} changed the mechanism, and {drove} of these then got a further change installed.");
-    paragraph(
-        "",
-        &format!(
-            "Improver generations in the recursive arm: {}.{}",
-            all.len(),
-            if all.is_empty() { "" } else { &detail }
-        ),
-    )
+    format!("Improver generations in the recursive arm: {}.{}", all.len(), if all.is_empty() { "" } else { &detail })
 }
 
 fn claims(study: &Examined, full: bool) -> String {

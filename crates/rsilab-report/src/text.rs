@@ -1,10 +1,35 @@
 //! Small pieces of terminal text.
 
+use rsilab_audit::Contrast;
+
 const WIDTH: usize = 110;
 
 /// Names and messages come from users and their programs: on one line, they cannot pass for the report's own.
 pub fn one_line(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// Spells out whatever a terminal would obey, or that would reorder the text around it.
+pub fn harmless(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for character in text.chars() {
+        let reorders = matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+        if reorders || (character.is_control() && !matches!(character, '\n' | '\t')) {
+            shown.extend(character.escape_default());
+        } else {
+            shown.push(character);
+        }
+    }
+    shown
+}
+
+pub fn estimate(contrast: &Contrast) -> String {
+    format!("{:+.*} ({})", contrast.decimals(), contrast.estimate, interval(contrast))
+}
+
+pub fn interval(contrast: &Contrast) -> String {
+    let (ends, places) = (contrast.low.zip(contrast.high), contrast.decimals());
+    ends.map_or("no interval".to_owned(), |(low, high)| format!("{low:+.places$} to {high:+.places$}"))
 }
 
 /// Wraps `text` after `lead`, with a hanging indent.

@@ -1,6 +1,8 @@
 //! The arms, as data over one loop.
 
-use rsilab_record::{Arm, Code, JudgeKind, Part, Plan};
+use rsilab_record::{Arm, Code, Entry, JudgeKind, Part, Plan};
+use serde_json::json;
+use serde_json::value::to_raw_value;
 
 use crate::journal::Shelf;
 use crate::reference::Reference;
@@ -42,6 +44,19 @@ pub fn starting_code(arm: Arm, plan: &Plan, shelf: &(impl Shelf + ?Sized)) -> Re
         (Arm::FixedSearch, _) => (program, starters::fixed_search(!is_starlark)?),
         _ => (program, shelf.code(plan.start.improver)?),
     })
+}
+
+/// What tells an explorer which arm it is in. It comes first in the history.
+pub fn regimen(arm: Arm) -> Result<Option<Entry>, Error> {
+    let (stages, memory): (&[&str], _) = match arm {
+        Arm::BroadDeep => (&["broad", "deep"], "checked"),
+        Arm::Broad => (&["broad"], "checked"),
+        Arm::Deep => (&["deep"], "checked"),
+        Arm::FreeForm => (&["broad", "deep"], "free-form"),
+        Arm::NoMemory => (&[], "none"),
+        _ => return Ok(None),
+    };
+    Ok(Some(to_raw_value(&json!({ "kind": "regimen", "stages": stages, "memory": memory }))?.into()))
 }
 
 pub fn no_reference() -> Error {

@@ -7,7 +7,7 @@ use std::process::Command;
 use std::sync::Arc;
 
 use rsilab_record::{Code, Comparison, ContentId, Cost, Failure, FailureKind, History, Material, Plan, Seed};
-use rsilab_sandbox::{Answer, AttemptInput, ModelRequest, Process, Reply, Request, Role, Run, Setting, Silence};
+use rsilab_sandbox::{Answer, AttemptInput, Process, Reply, Request, Role, Run, Setting, Silence};
 
 use serde_json::Value;
 
@@ -53,8 +53,8 @@ pub struct Session {
     seconds: f64,
 }
 
-/// Serves a program's call to a model.
-pub type Models<'a> = &'a mut dyn FnMut(ModelRequest) -> Result<Result<Value, Failure>, Error>;
+/// Serves a program's call to a model, or hears what a command did.
+pub type Calls<'a> = &'a mut dyn FnMut(Request) -> Result<Result<Value, Failure>, Error>;
 
 pub enum Turn {
     Asks(Session, Request),
@@ -69,7 +69,7 @@ impl Worker {
     /// The inner `Err` is the code's own doing, and leaves the worker dead.
     fn ask(&mut self, order: &Order) -> Result<Result<Report, Failure>, Error> {
         match self.process.ask(order) {
-            Ok(Report::Broken(cause)) => Err(Error::Sandbox(cause)),
+            Ok(Report::Broken(trouble)) => Err(trouble.into()),
             Ok(report) => Ok(Ok(report)),
             Err(Silence::Died(failure)) => Ok(Err(failure)),
             Err(Silence::Lost(cause)) => Err(Error::Worker(cause)),
@@ -90,7 +90,13 @@ impl Crew {
             models: plan.models.clone(),
         };
         let loaded_by_evaluators = matches!(&*material, Material::Command(tasks) if tasks.iter().all(|task| task.driver.evaluator().is_some()));
-        let briefing = Briefing { setting, sandbox: means.sandbox.clone(), loaded_by_evaluators, material: None };
+        let briefing = Briefing {
+            setting,
+            sandbox: means.sandbox.clone(),
+            loaded_by_evaluators,
+            has_workspace: plan.practice.is_some(),
+            material: None,
+        };
         Self { executable: means.executable.clone(), briefing, material, programs: None, idle: Vec::new(), cpu: 0.0 }
     }
 
@@ -138,8 +144,8 @@ impl Crew {
     }
 
     /// If the batch kills its worker, the cases run again one at a time, so that only the guilty ones fail.
-    pub fn solve(&mut self, batch: Batch<'_>, models: Models<'_>) -> Result<Vec<CaseRun>, Error> {
-        let first_failure = match self.solve_together(batch, models)? {
+    pub fn solve(&mut self, batch: Batch<'_>, calls: Calls<'_>) -> Result<Vec<CaseRun>, Error> {
+        let first_failure = match self.solve_together(batch, calls)? {
             Ok(runs) => return Ok(runs),
             Err(failure) => failure,
         };
@@ -148,7 +154,7 @@ impl Crew {
             let alone = match runs.last().and_then(|run| run.outcome.as_ref().err()) {
                 _ if batch.cases.len() == 1 => Err(first_failure.clone()),
                 Some(failure) if time_outs >= batch.patience => Err(failure.clone()),
-                _ => self.solve_together(Batch { cases: std::slice::from_ref(case), ..batch }, models)?,
+                _ => self.solve_together(Batch { cases: std::slice::from_ref(case), ..batch }, calls)?,
             };
             let run = match alone {
                 Ok(mut runs) => runs.pop().ok_or_else(out_of_turn)?,
@@ -158,6 +164,7 @@ impl Crew {
                     queries: self.briefing.setting.limits.queries_per_case,
                     steps: self.briefing.setting.limits.steps_per_case,
                     digest: ContentId::of(b""),
+                    tokens: 0,
                     feedback: None,
                     trace: batch.trace.then(Default::default),
                 },
@@ -173,7 +180,7 @@ impl Crew {
         Ok(runs)
     }
 
-    fn solve_together(&mut self, batch: Batch<'_>, models: Models<'_>) -> Result<Result<Vec<CaseRun>, Failure>, Error> {
+    fn solve_together(&mut self, batch: Batch<'_>, calls: Calls<'_>) -> Result<Result<Vec<CaseRun>, Failure>, Error> {
         let mut worker = self.programs.take().map_or_else(|| self.start(Some(self.material.clone())), Ok)?;
         let Batch { program, history, cases, seed, trace, allowance, .. } = batch;
         let order = Solve {
@@ -186,9 +193,8 @@ impl Crew {
         };
         let mut report = worker.ask(&Order::Solve(order))?;
         while let Ok(Report::Asks(request)) = report {
-            let Request::Model(request) = *request else { return Err(out_of_turn()) };
             report =
-                worker.ask(&Order::Reply(models(request)?.map(|value| Reply { value, remaining: Cost::default() })))?;
+                worker.ask(&Order::Reply(calls(*request)?.map(|value| Reply { value, remaining: Cost::default() })))?;
         }
         match report {
             Ok(Report::Solved(runs, cpu)) => {

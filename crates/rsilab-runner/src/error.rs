@@ -1,5 +1,7 @@
 //! Failures of the runner itself. A bad program is never one of these: it is a result.
 
+use rsilab_sandbox::outside::Trouble;
+
 use crate::Divergence;
 
 #[derive(Debug, thiserror::Error)]
@@ -14,6 +16,10 @@ pub enum Error {
     Worker(std::io::Error),
     #[error("the sandbox does not work, so code outside Starlark is refused: {0}. `rsilab doctor` says how to mend it")]
     Sandbox(String),
+    #[error(
+        "{0}. That is a fault of the task or its environment, so nothing was scored or learned from it: mend it, and run the command again"
+    )]
+    Task(String),
     /// The request cannot be met as the study stands. The message says why, and what to do.
     #[error("{0}")]
     Refused(String),
@@ -21,6 +27,15 @@ pub enum Error {
     Diverged(Box<Divergence>),
     #[error("stopped, because another lineage failed")]
     Abandoned,
+}
+
+impl From<Trouble> for Error {
+    fn from(trouble: Trouble) -> Self {
+        match trouble {
+            Trouble::Sandbox(cause) => Self::Sandbox(cause),
+            Trouble::Task(cause) => Self::Task(cause),
+        }
+    }
 }
 
 impl Error {

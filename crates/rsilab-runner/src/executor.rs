@@ -7,11 +7,11 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use rsilab_record::Chain;
 use rsilab_store::Database;
 
-use crate::Error;
 use crate::clock::Clock;
 use crate::job::{Bench, Context};
 use crate::journal::Journal;
 use crate::tape::Tape;
+use crate::{Cluster, Error};
 
 /// How often a chain goes on from its last attempt after something other than its code killed a worker.
 const RETRIES: u32 = 2;
@@ -22,6 +22,9 @@ pub struct Executor<'a> {
     /// What the user gave on the command line, over what the scenario said.
     pub python: Option<PathBuf>,
     pub model_url: Option<String>,
+    pub environment: Option<PathBuf>,
+    /// Where chains run, if not here.
+    pub cluster: Option<&'a Cluster>,
     /// Reads the environment.
     pub variable: fn(&str) -> Option<String>,
     /// A program that calls [`crate::serve`] when given [`crate::WORKER_COMMAND`].
@@ -48,6 +51,9 @@ impl Executor<'_> {
         context: &Context<'_>,
         database: &Database,
     ) -> Result<(), Error> {
+        if let Some(cluster) = self.cluster {
+            return cluster.write(phase, chains, context, database, self);
+        }
         let clock = Clock::live(context.plan.limits);
         self.each(phase, chains, context.means.waits, |chain, bench, advance| {
             let mut retries = 0;
@@ -56,7 +62,7 @@ impl Executor<'_> {
                 let tape = Tape::Recording { database, gateway: context.means.gateway.as_ref() };
                 let mut journal = Journal::new(chain, database.head(chain)?, database, &mut sink).with_tape(tape);
                 match context.run(&mut journal, bench, &clock, advance) {
-                    Err(Error::Worker(_) | Error::Sandbox(_)) if retries < RETRIES => {
+                    Err(Error::Worker(_) | Error::Sandbox(_) | Error::Task(_)) if retries < RETRIES => {
                         (retries, *bench) = (retries + 1, Bench::default())
                     }
                     result => return result,

@@ -2,11 +2,13 @@
 
 use std::sync::{Arc, OnceLock};
 
-use rsilab_record::{Arm, Body, Branch, Chain, ContentId, Cost, History, Material, NoteBody, Plan, Seed, Side};
+use rsilab_record::{
+    Arm, Body, Branch, Chain, ContentId, Cost, History, Material, NoteBody, Omission, Plan, Seed, Side,
+};
 use rsilab_store::Evidence;
 
 use crate::Error;
-use crate::arms::{Rules, starting_code};
+use crate::arms::{Rules, regimen, starting_code};
 use crate::broker::Site;
 use crate::clock::Clock;
 use crate::crew::Crew;
@@ -64,8 +66,12 @@ impl<'a> Context<'a> {
         let chain = journal.chain;
         let (system, attempts, scope, lineage) = match chain {
             Chain::Study => return Ok(()),
-            Chain::Baseline { .. } | Chain::AssessBaseline { .. } | Chain::Assess { .. } if !journal.is_empty() => {
-                return Ok(());
+            _ if chain.only_scores() && !journal.is_empty() => return Ok(()),
+            Chain::Without { omission } => {
+                let omission = self.omissions()?.into_iter().nth(omission as usize);
+                let omission = omission.ok_or_else(|| Error::damaged(chain, "the study has no such omission"))?;
+                let (state, _) = self.without(&omission)?;
+                (state.system, state.spent.attempts, Scope::Development, omission.lineage)
             }
             Chain::Baseline { lineage } => (self.start(Arm::Frozen)?, 0, Scope::Development, lineage),
             Chain::AssessBaseline { lineage } => (self.start(Arm::Frozen)?, 0, Scope::Final, lineage),
@@ -79,7 +85,9 @@ impl<'a> Context<'a> {
                 if lineage.state.ended {
                     return Ok(());
                 }
-                let exhausted = lineage.develop(self.plan_id, matches!(chain, Chain::Develop { .. }), advance)?;
+                // Scoring a terminal task takes a whole episode of a model, which is too dear for checkpoints.
+                let checkpoints = matches!(chain, Chain::Develop { .. }) && self.plan.practice.is_none();
+                let exhausted = lineage.develop(self.plan_id, checkpoints, advance)?;
                 return match chain {
                     Chain::Ability { workspace, .. } => {
                         lineage.end(exhausted, Some(&mut self.crew(Scope::Audit(workspace))?))
@@ -168,6 +176,22 @@ impl<'a> Context<'a> {
             .collect())
     }
 
+    pub fn omissions(&self) -> Result<Vec<Omission>, Error> {
+        let bodies = self.evidence.bodies(Chain::Study)?.collect::<Result<Vec<_>, _>>()?;
+        Ok(bodies.into_iter().filter_map(|body| if let Body::Omitted(one) = body { Some(one) } else { None }).collect())
+    }
+
+    /// A lineage's last state without the entries that have the omitted id, and how many those were.
+    pub fn without(&self, omission: &Omission) -> Result<(State, usize), Error> {
+        let mut state = self.recall(omission.arm, omission.lineage, |_, _| false)?;
+        let is_named = |entry: &rsilab_record::Entry| {
+            serde_json::from_str::<serde_json::Value>(entry.get()).is_ok_and(|entry| entry["id"] == omission.entry)
+        };
+        let (omitted, kept): (Vec<_>, Vec<_>) = state.system.history.entries().into_iter().partition(is_named);
+        state.system.history = History::default().extended(kept);
+        Ok((state, omitted.len()))
+    }
+
     fn recall(&self, arm: Arm, lineage: u32, stop: impl FnMut(&State, &Body) -> bool) -> Result<State, Error> {
         State::new(self.start(arm)?).recall(self.evidence, Chain::Develop { arm, lineage }, stop)
     }
@@ -176,7 +200,7 @@ impl<'a> Context<'a> {
         let (program, improver) = starting_code(arm, self.plan, self.evidence)?;
         let entries: Vec<_> =
             if arm == Arm::Reference { Vec::new() } else { self.evidence.fetch(self.plan.start.history)? };
-        Ok(Live { program, improver, history: History::default().extended(entries) })
+        Ok(Live { program, improver, history: History::default().extended(regimen(arm)?).extended(entries) })
     }
 
     /// The arm has no part in it, so lineage `n` meets the same randomness in every arm.

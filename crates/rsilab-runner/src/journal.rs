@@ -1,5 +1,7 @@
 //! Writes one chain: links its events, and hands them on a whole step at a time.
 
+use std::collections::btree_map::Entry;
+
 use rsilab_record::{Artifact, Body, Chain, Code, ContentId, Event, Head, NoteBody};
 use rsilab_store::{Batch, Evidence, Logged};
 use serde::de::DeserializeOwned;
@@ -77,8 +79,8 @@ impl<'a> Journal<'a> {
     }
 
     pub fn keep_code(&mut self, code: &Code) -> Result<ContentId, Error> {
-        if !self.pending.artifacts.contains_key(&code.id) {
-            self.pending.artifacts.insert(code.id, serde_json::to_vec(&code.files)?);
+        if let Entry::Vacant(entry) = self.pending.artifacts.entry(code.id) {
+            entry.insert(serde_json::to_vec(&code.files)?);
         }
         Ok(code.id)
     }

@@ -7,6 +7,7 @@ mod arms;
 mod attempt;
 mod broker;
 mod clock;
+mod cluster;
 mod crew;
 mod error;
 mod executor;
@@ -28,6 +29,7 @@ mod tape;
 mod wall;
 mod worker;
 
+pub use cluster::{Cluster, Settings as SlurmSettings, TASK_COMMAND, run_task};
 pub use error::Error;
 pub use executor::{Executor, Progress};
 pub use means::Sandbox;

@@ -5,12 +5,14 @@ use std::path::{Path, PathBuf};
 use rsilab_model::Gateway;
 use rsilab_record::{Access, ContentId, Endpoint, Plan};
 use rsilab_sandbox::outside::{Interpreter, Jail, Job, Launcher, Start, visible_paths};
+use rsilab_sandbox::workspace::{Adapter, Environment, Invocation, Overlay};
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, Executor};
 
 pub struct Means {
     pub executable: PathBuf,
+    pub access: Access,
     pub sandbox: Option<Sandbox>,
     pub gateway: Option<Gateway>,
     /// How many chains to run at once if the user did not say: more than the cores, when they wait on models.
@@ -21,12 +23,14 @@ pub struct Means {
 pub struct Sandbox {
     pub bwrap: PathBuf,
     pub python: Interpreter,
+    pub adapter: Option<Adapter>,
 }
 
 impl Executor<'_> {
     /// `access` with what the user gave on the command line.
     pub(crate) fn overridden(&self, mut access: Access, plan: &Plan) -> Access {
         access.python = self.python.clone().or(access.python);
+        access.environment = self.environment.clone().or(access.environment);
         if let Some((url, models)) = self.model_url.as_ref().zip(plan.models.as_ref()) {
             let known = access.endpoints.iter().cloned().map(Some).chain(std::iter::repeat(None));
             let endpoint = |(model, known): (&rsilab_record::Model, Option<Endpoint>)| Endpoint {
@@ -39,12 +43,28 @@ impl Executor<'_> {
     }
 
     pub(crate) fn means(&self, plan: &Plan, access: &Access) -> Result<Means, Error> {
-        let sandbox = plan.outside.as_ref().map(|_| self.sandbox(access.python.as_deref())).transpose()?;
+        let mut sandbox = plan.outside.as_ref().map(|_| self.sandbox(access.python.as_deref())).transpose()?;
+        if let Some((sandbox, program)) = sandbox.as_mut().zip(access.environment.clone()) {
+            let set = |name: &str| Some((name.to_owned(), (self.variable)(name)?));
+            sandbox.adapter =
+                Some(Adapter { program, variables: Adapter::VARIABLES.into_iter().filter_map(set).collect() });
+        } else if plan.practice.as_ref().is_some_and(|practice| practice.needs_adapter) {
+            let cure = "give an adapter for your containers with --environment PROGRAM";
+            return Err(Error::Refused(format!(
+                "some tasks need an image, which the bundled environment cannot run: {cure}"
+            )));
+        }
         let gateway = |models: &rsilab_record::Models| {
             Gateway::new(&models.choices, &access.endpoints, access.concurrency, self.variable)
         };
         let waits = if plan.models.is_some() { access.concurrency as usize } else { 0 };
-        Ok(Means { executable: self.executable.clone(), sandbox, gateway: plan.models.as_ref().map(gateway), waits })
+        Ok(Means {
+            executable: self.executable.clone(),
+            access: access.clone(),
+            sandbox,
+            gateway: plan.models.as_ref().map(gateway),
+            waits,
+        })
     }
 
     /// Finds the sandbox's parts. Without them, outside code is refused.
@@ -54,7 +74,7 @@ impl Executor<'_> {
             .map(|folder| folder.join("bwrap"))
             .find(|path| path.is_absolute() && path.is_file());
         let bwrap = bwrap.ok_or_else(|| Error::Sandbox("there is no `bwrap` on the path".to_owned()))?;
-        Ok(Sandbox { bwrap, python: Interpreter::find(python).map_err(Error::Refused)? })
+        Ok(Sandbox { bwrap, python: Interpreter::find(python).map_err(Error::Refused)?, adapter: None })
     }
 }
 
@@ -66,7 +86,14 @@ impl Sandbox {
         let job =
             Job { key, files: &Default::default, build: None, start, preload: &[], counterpart: None, seconds: 30.0 };
         let heard = Jail::new(launcher.clone(), &[]).run(job, |dialogue| dialogue.hear::<bool>());
-        heard.map(drop).map_err(|failure| Error::Sandbox(launcher.take_trouble().unwrap_or(failure.message)))
+        heard.map(drop).map_err(|failure| launcher.take_trouble().map_or(Error::Sandbox(failure.message), Error::from))
+    }
+
+    /// Starts the bundled environment for terminal tasks.
+    pub fn try_workspace(&self) -> std::io::Result<()> {
+        let launcher = Launcher::new(self.bwrap.clone(), self.python.clone(), 1024);
+        let command = Invocation { argv: &["true".to_owned()], input: b"", seconds: 30.0, keep: 1024 };
+        Overlay::start(&launcher, &Default::default())?.run(&command).map(drop)
     }
 
     /// Refuses a folder that sandboxed code could read.

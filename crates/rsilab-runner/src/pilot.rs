@@ -34,8 +34,7 @@ pub fn pilot(package: &Package, home: &Home, executor: &Executor<'_>) -> Result<
     let plan_id = Artifact::json(&plan)?.id;
     wall::record_development(home, package, plan_id)?;
 
-    let folder = tempfile::tempdir().map_err(Error::Worker)?;
-    let database = Database::create_or_open(folder.path())?;
+    let database = Database::scratch()?;
     let mut sink = |batch| Ok(database.append(Chain::Study, &batch)?);
     let mut journal = Journal::new(Chain::Study, None, &database, &mut sink);
     let permitted = package.artifacts.iter().filter(|artifact| artifact.id != package.plan.protected.material);

@@ -8,7 +8,7 @@ use std::sync::{Mutex, PoisonError};
 
 use rsilab_record::{Body, Chain, Event, EventId, Material, Partition};
 use rsilab_store::{Batch, Evidence, Home, Logged};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::clock::Clock;
@@ -18,7 +18,7 @@ use crate::journal::Journal;
 use crate::tape::Tape;
 use crate::{Error, Executor};
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Replay {
     pub chains: usize,
     /// Replies of models, which were read back and cannot be checked.
@@ -31,7 +31,7 @@ pub struct Replay {
     pub divergence: Option<Divergence>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Divergence {
     pub chain: Chain,
     pub seq: u64,
@@ -55,8 +55,27 @@ pub fn replay(
 ) -> Result<Replay, Error> {
     let (plan_id, plan) = evidence.plan()?;
     let means = executor.means(&plan, &executor.overridden(home.access(plan_id), &plan))?;
-    let (context, tally) = (Context::new(&plan, plan_id, evidence, &means), Tally::default());
-    let first = Mutex::new(None::<Divergence>);
+    let context = Context::new(&plan, plan_id, evidence, &means);
+    let Some(cluster) = executor.cluster else { return replay_here(chains, &context, executor) };
+    let (here, there): (Vec<Chain>, Vec<Chain>) = chains.iter().partition(|chain| **chain == Chain::Study);
+    let here = replay_here(&here, &context, executor)?;
+    Ok(cluster.replay(&there, &context, executor)?.into_iter().fold(here, Replay::and))
+}
+
+impl Replay {
+    fn and(self, other: Self) -> Self {
+        Self {
+            chains: self.chains + other.chains,
+            replies_read_back: self.replies_read_back + other.replies_read_back,
+            results_not_repeated: self.results_not_repeated + other.results_not_repeated,
+            environment: self.environment.or(other.environment),
+            divergence: self.divergence.into_iter().chain(other.divergence).min_by_key(|found| found.chain),
+        }
+    }
+}
+
+pub(crate) fn replay_here(chains: &[Chain], context: &Context<'_>, executor: &Executor<'_>) -> Result<Replay, Error> {
+    let (tally, first) = (Tally::default(), Mutex::new(None::<Divergence>));
     let first = || first.lock().unwrap_or_else(PoisonError::into_inner);
     executor.each("replaying", chains, 0, |chain, bench, advance| {
         let before = |known: &Option<Divergence>| known.as_ref().is_none_or(|known| chain < known.chain);
@@ -64,9 +83,9 @@ pub fn replay(
             return Ok(());
         }
         match if chain == Chain::Study {
-            replay_lock(&context)
+            replay_lock(context)
         } else {
-            replay_chain(chain, &context, &tally, bench, advance)
+            replay_chain(chain, context, &tally, bench, advance)
         } {
             Err(Error::Diverged(divergence)) => {
                 let mut first = first();
@@ -78,13 +97,11 @@ pub fn replay(
             other => other,
         }
     })?;
-    let (replies_read_back, results_not_repeated) = (tally.replies.into_inner(), tally.drift.into_inner());
-    let environment = crate::study::environment_change(&plan, &means);
     Ok(Replay {
         chains: chains.len(),
-        replies_read_back,
-        results_not_repeated,
-        environment,
+        replies_read_back: tally.replies.into_inner(),
+        results_not_repeated: tally.drift.into_inner(),
+        environment: crate::study::environment_change(context.plan, context.means),
         divergence: first().take(),
     })
 }

@@ -5,8 +5,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use rsilab_record::{
-    Arm, Artifact, Body, Branch, Chain, Code, ContentId, Files, JudgeKind, Leak, Material, NoteBody, Plan, Review,
-    Signed, Standing,
+    Arm, Artifact, Body, Branch, Chain, Code, ContentId, Files, JudgeKind, Leak, Material, NoteBody, Omission, Plan,
+    Review, Signed, Standing,
 };
 use rsilab_sandbox::Role;
 use rsilab_scenario::Package;
@@ -58,6 +58,9 @@ fn start_faults(package: &Package, means: &Means) -> Result<Vec<String>, Error> 
     if !matches!(plan.task.judge, JudgeKind::Pool | JudgeKind::Labs) && plan.arms.contains(&Arm::Reference) {
         faults.push(crate::arms::no_reference().to_string());
     }
+    if let Some(arm) = plan.arms.iter().find(|arm| Arm::EXPLORING.contains(arm) && plan.practice.is_none()) {
+        faults.push(format!("the arm {arm} is for terminal tasks, as `rsilab explore init` writes them"));
+    }
     Ok(faults)
 }
 
@@ -105,6 +108,12 @@ impl Study {
     ) -> Result<Self, Error> {
         let mut access = executor.overridden(package.access.clone(), &package.plan);
         let means = executor.means(&package.plan, &access)?;
+        if package.plan.models.is_none()
+            && package.plan.arms.iter().any(|arm| Arm::EXPLORING.contains(arm))
+            && package.plan.practice.is_some()
+        {
+            return Err(Error::Refused("exploration needs a language model: give --model and --model-url".to_owned()));
+        }
         if let Some((outside, sandbox)) = package.plan.outside.as_mut().zip(means.sandbox.as_ref()) {
             [scenario, folder, &home.folder].into_iter().try_for_each(|folder| sandbox.require_hidden(folder))?;
             (outside.python, outside.packages) = (sandbox.python.version.clone(), sandbox.python.packages());
@@ -217,6 +226,27 @@ impl Study {
             executor.write("branching", &branch.chains(number), &context, &self.database)
         })?;
         Ok(number)
+    }
+
+    /// Scores a lineage's last system again, with the same seeds and without one entry of its history.
+    pub fn omit(&self, omission: &Omission, home: &Home, executor: &Executor<'_>) -> Result<(), Error> {
+        self.require_frozen()?;
+        let means = self.means(home, executor)?;
+        let context = self.context(&means);
+        let Omission { arm, lineage, entry } = omission;
+        if context.without(omission)?.1 == 0 {
+            let cure = format!("`rsilab show STUDY {arm}/{lineage}` lists them");
+            return Err(Error::Refused(format!("the memory of {arm}/{lineage} has no entry {entry:?}; {cure}")));
+        }
+        let earlier = context.omissions()?;
+        let known = earlier.iter().position(|known| known == omission);
+        self.command("worth", home, false, || {
+            if known.is_none() {
+                self.log(Body::Omitted(omission.clone()))?;
+            }
+            let chain = Chain::Without { omission: known.unwrap_or(earlier.len()) as u32 };
+            executor.write("scoring", &[chain], &context, &self.database)
+        })
     }
 
     pub fn review(&self, review: Review, home: &Home) -> Result<(), Error> {

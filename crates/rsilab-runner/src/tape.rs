@@ -1,4 +1,4 @@
-//! Calls that cannot be recomputed: a model's reply, and what the command judge said.
+//! Calls that cannot be recomputed: a model's reply, a command's output, and what the command judge said.
 //!
 //! Invariant: a reply is on disk before anyone sees it, so an attempt that runs again after a crash gets the same
 //! replies and pays for none twice. Replay never calls a model; it runs the command judge again to check it, and then
@@ -9,9 +9,11 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use rsilab_model::{Completion, Exchange, Fault, Gateway, Prompt};
 use rsilab_record::{
-    Artifact, Body, Called, Chain, ContentId, Cost, Failure, FailureKind, JudgeKind, NoteBody, Plan, Seed, canonical_id,
+    Artifact, Body, Called, Callee, Chain, ContentId, Cost, Failure, FailureKind, JudgeKind, NoteBody, Plan, Seed,
+    canonical_id,
 };
-use rsilab_sandbox::ModelRequest;
+use rsilab_sandbox::workspace::Chore;
+use rsilab_sandbox::{ModelRequest, Request};
 use rsilab_store::{Batch, Database, Evidence};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -39,6 +41,12 @@ pub enum Tape<'a> {
 struct ModelRecord {
     request: Prompt,
     reply: Result<Completion, String>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct CommandRecord {
+    request: Chore,
+    reply: Value,
 }
 
 /// Where a call belongs, and what it may use.
@@ -76,10 +84,36 @@ impl Journal<'_> {
         let reply = serde_json::from_slice::<ModelRecord>(&bytes)?.reply;
         let usage = reply.as_ref().ok().map(|completion| completion.usage.clone());
         let cost = usage.as_ref().map(|usage| usage.cost()).unwrap_or_default();
-        self.log_call(at, key, bytes, usage)?;
+        self.log_call(at, (Callee::Model, key), bytes, usage)?;
         let reply =
             reply.map(|completion| completion.visible()).map_err(|words| Failure::new(FailureKind::Error, words));
         Ok((if cost.tokens > tokens_left { Err(over_budget()) } else { reply }, cost))
+    }
+
+    /// What a command did, as the record has it, or else as it is told now.
+    pub fn observe(&mut self, at: Occasion<'_>, request: Chore, reply: Value) -> Result<Value, Error> {
+        if !matches!(request, Chore::Run { .. }) {
+            return Ok(reply);
+        }
+        let key = self.next_key(at, &request)?;
+        let bytes = self.stored_or(at, key, &CommandRecord { request, reply }, "a command")?;
+        let recorded: CommandRecord = serde_json::from_slice(&bytes)?;
+        self.log_call(at, (Callee::Workspace, key), bytes, None).map(|()| recorded.reply)
+    }
+
+    fn stored_or(&self, at: Occasion<'_>, key: ContentId, fresh: &impl Serialize, who: &str) -> Result<Vec<u8>, Error> {
+        match (self.stored(key)?, &self.tape) {
+            (Some(bytes), _) => Ok(bytes),
+            (None, Tape::Recording { database, .. }) => {
+                let bytes = serde_json::to_vec(fresh)?;
+                // A later prompt may quote this, and must be the same prompt if the attempt runs again.
+                if at.plan.models.is_some() {
+                    database.append(self.chain, &Batch { replies: vec![(key, bytes.clone())], ..Batch::default() })?;
+                }
+                Ok(bytes)
+            }
+            (None, _) => Err(self.diverged(&format!("{who} was run that the record has no result for"))),
+        }
     }
 
     /// Runs a batch, serving the program's calls to a model. Returns the runs and those calls' tokens.
@@ -90,30 +124,21 @@ impl Journal<'_> {
         batch: crew::Batch<'_>,
     ) -> Result<(Vec<CaseRun>, Cost), Error> {
         let mut tokens = Cost::default();
-        let fresh = crew.solve(batch, &mut |request| {
-            let (reply, cost) = self.call_model(at, request, batch.allowance.less(tokens).tokens)?;
-            tokens += cost;
-            Ok(reply)
+        let fresh = crew.solve(batch, &mut |request| match request {
+            Request::Model(request) => {
+                let (reply, cost) = self.call_model(at, request, batch.allowance.less(tokens).tokens)?;
+                tokens += cost;
+                Ok(reply)
+            }
+            Request::Observed(chore, reply) => self.observe(at, chore, reply).map(Ok),
+            _ => Ok(Err(Failure::new(FailureKind::Error, "only an improver can ask the broker"))),
         })?;
         if at.plan.task.judge != JudgeKind::Command {
             return Ok((fresh, tokens));
         }
         let cases: Vec<usize> = batch.cases.iter().map(|case| case.0).collect();
         let key = self.next_key(at, &(batch.program.id, batch.history.id(), cases, batch.seed))?;
-        let bytes = match (self.stored(key)?, &self.tape) {
-            (Some(bytes), _) => bytes,
-            (None, Tape::Recording { database, .. }) => {
-                let bytes = serde_json::to_vec(&fresh)?;
-                // A later prompt may quote these results, and must be the same prompt if the attempt runs again.
-                if at.plan.models.is_some() {
-                    database.append(self.chain, &Batch { replies: vec![(key, bytes.clone())], ..Batch::default() })?;
-                }
-                bytes
-            }
-            (None, _) => {
-                return Err(self.diverged("the command judge was asked something that the record has no result for"));
-            }
-        };
+        let bytes = self.stored_or(at, key, &fresh, "a judge's command")?;
         let recorded: Vec<CaseRun> = serde_json::from_slice(&bytes)?;
         if let Tape::Playing { drift, .. } = self.tape
             && let Some(difference) = disagreement(&recorded, &fresh, at.plan.analysis.replay_tolerance.unwrap_or(0.0))
@@ -123,7 +148,15 @@ impl Journal<'_> {
                 None => drift.fetch_add(1, Ordering::Relaxed),
             };
         }
-        self.log_call(at, key, bytes, None)?;
+        // A terminal task's feedback is the program's own account, which the record alone decides.
+        let accounts = |runs: &[CaseRun]| runs.iter().map(|run| (run.feedback.clone(), run.tokens)).collect::<Vec<_>>();
+        if matches!(self.tape, Tape::Playing { .. })
+            && at.plan.practice.is_some()
+            && accounts(&recorded) != accounts(&fresh)
+        {
+            return Err(self.diverged("the program's account of a task is not the recorded one"));
+        }
+        self.log_call(at, (Callee::Judge, key), bytes, None)?;
         Ok((recorded, tokens))
     }
 
@@ -145,12 +178,13 @@ impl Journal<'_> {
     fn log_call(
         &mut self,
         at: Occasion<'_>,
-        key: ContentId,
+        (callee, key): (Callee, ContentId),
         bytes: Vec<u8>,
         usage: Option<rsilab_record::Usage>,
     ) -> Result<(), Error> {
         let record = self.keep(Artifact::new(bytes));
-        self.log(Body::Called(Called { attempt: (!at.is_scoring).then_some(at.attempt), key, record, usage })).map(drop)
+        self.log(Body::Called(Called { attempt: (!at.is_scoring).then_some(at.attempt), key, callee, record, usage }))
+            .map(drop)
     }
 
     fn diverged(&self, difference: &str) -> Error {

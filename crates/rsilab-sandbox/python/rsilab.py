@@ -71,6 +71,11 @@ class Reply(TypedDict):
     usage: Usage
 
 
+class Finished(TypedDict):
+    code: int
+    output: str
+
+
 class Answer(TypedDict, total=False):
     program: Files
     improver: Files
@@ -111,6 +116,23 @@ class Context:
     def model(self, messages: str | list[dict[str, Any]], model: str | None = None, **parameters: Any) -> Reply:
         reply: Reply = self._call("model", {"messages": messages, "model": model, "parameters": parameters})
         return reply
+
+    def run(self, argv: list[str], timeout: float = 60, input: str = "", keep: int = 16384) -> Finished:
+        """In a study of terminal tasks. Of longer output, `keep` bytes are kept, half from each end."""
+        arguments = {"argv": argv, "timeout": timeout, "input": input, "keep": keep}
+        finished: Finished = self._call("workspace", {"run": arguments})
+        return finished
+
+    def snapshot(self) -> int:
+        number: int = self._call("workspace", {"snapshot": {}})
+        return number
+
+    def restore(self, snapshot: int) -> None:
+        self._call("workspace", {"restore": snapshot})
+
+    def reset(self, files: Files | None = None) -> None:
+        """A fresh machine with these files, or else with the case's own."""
+        self._call("workspace", {"reset": {"files": files}})
 
     def _send(self, message: dict[str, Any]) -> None:
         self._writer.write(json.dumps(message, allow_nan=False, default=_plain).encode() + b"\n")

@@ -7,6 +7,8 @@ use rsilab_record::{
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use crate::workspace::Chore;
+
 pub const MAX_LOG_ENTRIES: usize = 200;
 
 /// A way of running P and I. The runner treats every language alike.
@@ -88,6 +90,7 @@ pub trait Oracle {
     /// Of the case's queries and tokens.
     fn remaining(&self) -> Cost;
     fn model(&mut self, request: ModelRequest) -> Result<Value, Failure>;
+    fn chore(&mut self, chore: Chore) -> Result<Value, Failure>;
     fn query(&mut self, choice: &Choice) -> Result<Option<f64>, Failure>;
     fn neighbours(&mut self, choice: &Choice) -> Result<&[u64], Failure>;
 }
@@ -123,6 +126,9 @@ pub enum Request {
     Trial(TrialRequest),
     CaseInfo(String),
     Model(ModelRequest),
+    Chore(Chore),
+    /// A chore and what came of it. Only a worker says this, never the code that it runs.
+    Observed(Chore, Value),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

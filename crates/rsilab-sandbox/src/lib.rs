@@ -12,6 +12,7 @@ mod process;
 mod source;
 mod starlark;
 mod tree;
+pub mod workspace;
 
 pub use confine::{CpuLimit, confine, cpu_seconds};
 pub use ctx::*;

@@ -58,7 +58,8 @@ pub enum Silence {
 impl Process {
     pub fn start(mut command: Command) -> io::Result<Self> {
         // In a group of its own, the child does not get the terminal's Ctrl-C.
-        command.env_clear().process_group(0).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+        command.env_clear().envs(std::env::var_os("TMPDIR").map(|folder| ("TMPDIR", folder)));
+        command.process_group(0).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
         let mut child = command.spawn()?;
         let (stdout, stdin) = child.stdout.take().zip(child.stdin.take()).ok_or(io::ErrorKind::BrokenPipe)?;
         Ok(Self { child, channel: Channel::new(stdout, stdin) })

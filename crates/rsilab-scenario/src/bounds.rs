@@ -22,7 +22,7 @@ pub const FILES: usize = 10_000;
 /// The evaluators' files of all cases together.
 pub const EVALUATOR_BYTES: u64 = 64 * MEGABYTE;
 pub const RETRIES: u64 = 100;
-pub const LINEAGES: u64 = 1000;
+pub const LINEAGES: u64 = 100_000;
 pub const ATTEMPTS: u64 = 1_000_000;
 pub const QUERIES_PER_CASE: u64 = 1_000_000_000;
 pub const SHORTEST_LABS: u64 = 3;

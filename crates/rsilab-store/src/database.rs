@@ -6,14 +6,14 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 use rsilab_record::{
-    Chain, ContentId, EventId, FORMAT_VERSION, Head, Note, NoteBody, Root, SecretKey, Signed, canonical_json,
+    Chain, ContentId, Event, EventId, FORMAT_VERSION, Head, Note, NoteBody, Root, SecretKey, Signed, canonical_json,
 };
 use rusqlite::types::Value;
 use rusqlite::{Connection, ErrorCode, OpenFlags, OptionalExtension, Row, params, params_from_iter};
 use rusqlite_migration::{M, Migrations};
 
 use crate::seal::side_log_id;
-use crate::{Error, Evidence, Logged, Stream, now};
+use crate::{Error, Evidence, Logged, Step, Stream, now};
 
 /// "rsil", so that another program's database is not mistaken for a study.
 const APPLICATION_ID: i32 = 0x7273_696c;
@@ -34,7 +34,10 @@ pub struct Database {
     connection: Mutex<Connection>,
     /// Held while writing. The kernel releases it however the process ends.
     _lock: Option<File>,
+    tap: Option<Tap>,
 }
+
+type Tap = Box<dyn Fn(Step, u64) -> Result<(), Error> + Send + Sync>;
 
 /// What one step adds to one chain.
 #[derive(Default)]
@@ -69,7 +72,23 @@ impl Database {
         })?;
         let database = Self::connect(folder, OpenFlags::default(), Some(lock))?;
         database.version()?;
-        database.with(|connection| {
+        database.migrated()
+    }
+
+    /// A private study on the local disk, which goes when this process does, however that ends.
+    pub fn scratch() -> Result<Self, Error> {
+        let folder = std::env::temp_dir();
+        let connection = Connection::open("").map_err(|cause| Error::Database { path: folder.clone(), cause })?;
+        Self { folder, connection: Mutex::new(connection), _lock: None, tap: None }.migrated()
+    }
+
+    /// From now on, `tap` gets each batch before it is stored, with the length that its chain had before it.
+    pub fn tap(&mut self, tap: impl Fn(Step, u64) -> Result<(), Error> + Send + Sync + 'static) {
+        self.tap = Some(Box::new(tap));
+    }
+
+    fn migrated(self) -> Result<Self, Error> {
+        self.with(|connection| {
             // A power cut may then lose the last attempts, which run again, but cannot damage the file.
             connection.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;")?;
             Migrations::from_slice(MIGRATIONS).to_latest(connection).map_err(|cause| match cause {
@@ -77,7 +96,7 @@ impl Database {
                 other => rusqlite::Error::ToSqlConversionFailure(other.into()),
             })
         })?;
-        Ok(database)
+        Ok(self)
     }
 
     /// Opens an existing study as its only writer.
@@ -92,7 +111,7 @@ impl Database {
             return Err(Error::Foreign(folder.to_owned()));
         }
         let connection = Connection::open_with_flags(&path, flags).map_err(|cause| Error::Database { path, cause })?;
-        Ok(Self { folder: folder.to_owned(), connection: Mutex::new(connection), _lock: lock })
+        Ok(Self { folder: folder.to_owned(), connection: Mutex::new(connection), _lock: lock, tap: None })
     }
 
     fn version(&self) -> Result<u32, Error> {
@@ -121,6 +140,10 @@ impl Database {
 
     /// Stores a batch whole or not at all. The study is unsealed until [`Database::seal`].
     pub fn append(&self, chain: Chain, batch: &Batch) -> Result<(), Error> {
+        if let Some(tap) = &self.tap {
+            let head = self.head(chain)?;
+            tap(Step::new(chain, head.map(|head| head.id), batch), head.map_or(0, |head| head.length))?;
+        }
         let notes = batch.notes.iter().map(|body| canonical_json(&Note { at: now(), body: body.clone() }));
         let notes = notes.collect::<Result<Vec<_>, _>>()?;
         let chain = chain.to_string();
@@ -132,7 +155,7 @@ impl Database {
             }
             for (key, bytes) in &batch.replies {
                 transaction
-                    .prepare_cached("INSERT INTO replies VALUES (?, ?, ?)")?
+                    .prepare_cached("INSERT OR IGNORE INTO replies VALUES (?, ?, ?)")?
                     .execute(params![chain, key.0, bytes])?;
             }
             for (id, bytes) in &batch.artifacts {
@@ -155,6 +178,20 @@ impl Database {
     pub fn reply(&self, chain: Chain, key: ContentId) -> Result<Option<Vec<u8>>, Error> {
         let (sql, arguments) = ("SELECT bytes FROM replies WHERE chain = ? AND key = ?", (chain.to_string(), key.0));
         self.with(|connection| connection.prepare_cached(sql)?.query_row(arguments, |row| bytes(row, 0)).optional())
+    }
+
+    pub fn replies(&self, chain: Chain) -> Result<Vec<(ContentId, Vec<u8>)>, Error> {
+        self.with(|connection| {
+            let mut query = connection.prepare_cached("SELECT key, bytes FROM replies WHERE chain = ?")?;
+            query.query_map([chain.to_string()], |row| Ok((ContentId(row.get(0)?), bytes(row, 1)?)))?.collect()
+        })
+    }
+
+    pub fn last(&self, chain: Chain) -> Result<Option<Event>, Error> {
+        let sql = "SELECT seq, id, json FROM events WHERE chain = ? ORDER BY seq DESC LIMIT 1";
+        let last =
+            self.with(|connection| connection.prepare_cached(sql)?.query_row([chain.to_string()], logged).optional());
+        last?.map(|logged| logged.event()).transpose()
     }
 
     pub fn heads(&self) -> Result<BTreeMap<Chain, Head>, Error> {
@@ -219,8 +256,12 @@ impl Database {
 
     fn events_of(&self, chain: Chain) -> Stream<'_, Logged> {
         let sql = "SELECT seq, id, json FROM events WHERE chain = ?3 AND seq > ?1 ORDER BY seq LIMIT ?2";
-        self.pages(sql, Some(chain), |row| Ok(Logged { id: EventId(ContentId(row.get(1)?)), json: bytes(row, 2)? }))
+        self.pages(sql, Some(chain), logged)
     }
+}
+
+fn logged(row: &Row<'_>) -> rusqlite::Result<Logged> {
+    Ok(Logged { id: EventId(ContentId(row.get(1)?)), json: bytes(row, 2)? })
 }
 
 fn head(row: &Row<'_>) -> rusqlite::Result<Head> {

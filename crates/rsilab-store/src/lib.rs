@@ -10,6 +10,7 @@ mod evidence;
 mod home;
 mod ledger;
 mod seal;
+mod segment;
 
 pub use bundle::{Bundle, write_bundle};
 pub use database::{Batch, Database};
@@ -18,6 +19,7 @@ pub use evidence::{Evidence, Logged, Stream, open_evidence};
 pub use home::Home;
 pub use ledger::{Ledger, LedgerEntry};
 pub use seal::{Seal, check_seal};
+pub use segment::{Step, read_segment, write_segment};
 
 /// The present moment as the side log and the ledger write it.
 pub fn now() -> String {

@@ -1,4 +1,4 @@
-//! What the commands take from the machine: the user's folder, the cores, the terminal and Ctrl-C.
+//! What the commands take from the machine: the user's folder, the cores and the terminal.
 
 use std::io::IsTerminal;
 use std::num::NonZeroUsize;
@@ -13,8 +13,6 @@ use rsilab_store::Home;
 
 use crate::output;
 
-/// What a shell reports for a command that Ctrl-C ended.
-const INTERRUPTED: i32 = 130;
 const TICKS_PER_CHAIN: f64 = 1e6;
 
 pub fn home() -> anyhow::Result<Home> {
@@ -36,15 +34,22 @@ pub struct Machine {
     /// The interpreter or virtual environment for code outside Starlark [default: the scenario's, or python3]
     #[arg(long, value_name = "PATH")]
     python: Option<PathBuf>,
+    /// An adapter that runs terminal tasks in your own containers or VMs [default: bubblewrap]
+    #[arg(long, value_name = "PROGRAM")]
+    environment: Option<PathBuf>,
 }
 
 impl Machine {
+    pub const ONE_CORE: Self = Self { jobs: Some(NonZeroUsize::MIN), python: None, environment: None };
+
     pub fn executor(&self) -> anyhow::Result<Executor<'static>> {
         static BAR: Bar = Bar(Mutex::new(None));
         Ok(Executor {
             jobs: self.jobs.map(NonZeroUsize::get),
             python: self.python.clone(),
             model_url: None,
+            environment: self.environment.as_ref().map(std::path::absolute).transpose()?,
+            cluster: None,
             variable: |name| std::env::var(name).ok(),
             executable: std::env::current_exe().context("cannot find rsilab's own file")?,
             progress: &BAR,
@@ -67,16 +72,6 @@ impl Resumed {
         Ok(Executor { model_url: self.model_url.clone(), ..self.machine.executor()? })
     }
 }
-
-/// Every finished attempt is already on disk, and workers end with their parent, so stopping at once is stopping cleanly.
-pub fn stop_on_interrupt(advice: &'static str) -> anyhow::Result<()> {
-    Ok(ctrlc::set_handler(move || {
-        output::stopped(advice);
-        std::process::exit(INTERRUPTED);
-    })?)
-}
-
-pub const RESUMABLE: &str = "Stopped. Every finished attempt is kept: run the same command again to resume.";
 
 struct Bar(Mutex<Option<ProgressBar>>);
 

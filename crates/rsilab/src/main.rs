@@ -2,13 +2,18 @@
 
 mod commands;
 mod environment;
+mod help;
 mod output;
+mod placement;
+mod signals;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{FromArgMatches, Parser};
+use rsilab_runner::{TASK_COMMAND, WORKER_COMMAND};
 
 use crate::commands::Command;
+use crate::output::Output;
 
 /// Runs a self-improving system and gives a verdict on each claim, with evidence that a stranger can replay.
 #[derive(Parser)]
@@ -22,12 +27,21 @@ struct Arguments {
 }
 
 fn main() -> ExitCode {
-    if std::env::args_os().nth(1).is_some_and(|argument| argument == rsilab_runner::WORKER_COMMAND) {
+    match std::env::args_os().nth(1) {
         // A worker's only way to end is for its parent to hang up.
-        return ExitCode::from(u8::from(rsilab_runner::serve().is_err()));
+        Some(first) if first == WORKER_COMMAND => return ExitCode::from(u8::from(rsilab_runner::serve().is_err())),
+        Some(first) if first == TASK_COMMAND => return output::finish(run_task(), false),
+        _ => {}
     }
-    match Arguments::try_parse() {
+    match help::command().try_get_matches().and_then(|matches| Arguments::from_arg_matches(&matches)) {
         Ok(arguments) => output::finish(arguments.command.run(), arguments.json),
         Err(error) => output::usage(&error),
     }
+}
+
+/// One task of a job array, which has one core.
+fn run_task() -> anyhow::Result<Output> {
+    let task = std::env::args().nth(2).unwrap_or_default().parse()?;
+    rsilab_runner::run_task(task, &environment::Machine::ONE_CORE.executor()?)?;
+    Output::new("", &())
 }

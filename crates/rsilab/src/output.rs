@@ -1,11 +1,15 @@
-//! What a command hands back, and how it is printed.
+//! What a command hands back, and how it is printed or written.
 //!
 //! Invariant: all text reaches the terminal through here, with control characters spelled out, so that names, code and
 //! replies stay text.
 
-use std::io::Write;
+use std::io::{BufWriter, Write};
+use std::path::Path;
 use std::process::ExitCode;
 
+use anyhow::{Context, ensure};
+use rsilab_report::harmless;
+use rsilab_store::Database;
 use serde::Serialize;
 use serde_json::json;
 
@@ -73,15 +77,23 @@ fn print_to(mut stream: impl Write, text: &str) {
     }
 }
 
-fn harmless(text: &str) -> String {
-    let mut shown = String::with_capacity(text.len());
-    for character in text.chars() {
-        let reorders = matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-        if reorders || (character.is_control() && !matches!(character, '\n' | '\t')) {
-            shown.extend(character.escape_default());
-        } else {
-            shown.push(character);
-        }
-    }
-    shown
+/// The file appears whole or not at all.
+pub fn write_file<T>(
+    path: &Path,
+    write: impl FnOnce(&mut (dyn Write + Send)) -> anyhow::Result<T>,
+) -> anyhow::Result<T> {
+    let whole = || {
+        ensure!(!path.is_dir() && !path.ends_with(Database::FILE), "this is a folder or a study; give a file's name");
+        ensure!(path.is_file() || !path.exists(), "this is not a plain file");
+        let folder = std::path::absolute(path)?.with_file_name("");
+        std::fs::create_dir_all(&folder)?;
+        let scratch = tempfile::tempdir_in(folder)?;
+        let draft = scratch.path().join("export");
+        let mut out = BufWriter::new(std::fs::File::create(&draft)?);
+        let result = write(&mut out)?;
+        out.flush()?;
+        std::fs::rename(draft, path)?;
+        Ok(result)
+    };
+    whole().with_context(|| path.display().to_string())
 }

@@ -21,7 +21,12 @@ pub fn compare(record: &Record<'_>, faults: &mut Faults) {
         return;
     }
     let (budget, ours) = (record.plan.budget, arms::summary(record, Arm::Recursive));
-    for &arm in record.plan.arms.iter().filter(|arm| !matches!(arm, Arm::Recursive | Arm::Reference)) {
+    for &arm in record
+        .plan
+        .arms
+        .iter()
+        .filter(|arm| !matches!(arm, Arm::Recursive | Arm::Reference) && !Arm::EXPLORING.contains(arm))
+    {
         let theirs = arms::summary(record, arm);
         let used_up = record.arm(arm).all(|(_, lineage)| {
             RESOURCES

@@ -13,9 +13,11 @@ use crate::{Generation, Record};
 const MAX_EVIDENCE: usize = 12;
 const MAX_NAMED: usize = 3;
 
+type Places = (BTreeSet<Chain>, Vec<EventId>);
+
 #[derive(Clone, Default)]
 pub struct Faults {
-    kinds: BTreeMap<(FindingCode, &'static str), (BTreeSet<Chain>, Vec<EventId>)>,
+    kinds: BTreeMap<(FindingCode, &'static str), Places>,
     whole: Vec<Finding>,
     /// Protected outcomes got out. A request that was refused is not this.
     pub breached: bool,

@@ -31,6 +31,7 @@ impl SearchTask {
     }
 }
 
+#[allow(clippy::large_enum_variant, reason = "one is made for each task, and its walker is the inner loop")]
 pub enum Landscape {
     Partition(Box<Partition>),
     Open { id: Id, free: Vec<usize>, walker: Walker },

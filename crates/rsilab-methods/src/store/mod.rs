@@ -77,10 +77,14 @@ impl Store {
         Ok(store)
     }
 
+    pub fn is_in(folder: &Path) -> bool {
+        folder.join(FILE_NAME).exists()
+    }
+
     /// Opens a node that exists, so that a mistyped folder is not taken for an empty one.
     pub fn open(folder: &Path) -> Result<Self> {
         let shown = folder.display();
-        require!(folder.join(FILE_NAME).exists(), "`{shown}` holds no node; `rsilab methods tasks` starts one");
+        require!(Self::is_in(folder), "`{shown}` holds no node; `rsilab methods tasks` starts one");
         Self::create(folder)
     }
 

@@ -92,6 +92,10 @@ impl Visitor<'_> for NegativeZero {
         f.write_str("-0")
     }
 
+    fn visit_str<E: Error>(self, _: &str) -> Result<Value, E> {
+        Err(E::custom(INTEGERS_ONLY))
+    }
+
     fn visit_string<E: Error>(self, digits: String) -> Result<Value, E> {
         (digits == "-0").then(|| 0.into()).ok_or_else(|| E::custom(INTEGERS_ONLY))
     }

@@ -1,14 +1,16 @@
 //! A study in forms that other tools read. Each function returns how many records it wrote.
 
+mod formats;
 mod runs;
-mod scores;
+mod tables;
 mod training;
 mod withheld;
 
 use std::io::Write;
 
+pub use self::formats::{csv, parquet};
 pub use self::runs::runs;
-pub use self::scores::scores;
+pub use self::tables::Table;
 pub use self::training::training;
 pub use self::withheld::{outcome_artifacts, unopened};
 use crate::Error;

@@ -13,6 +13,7 @@ use rsilab_record::{
     Body, Code, ContentId, Cost, Failure, FailureKind, Files, History, Material, Part, Plan, Refusal, Seed, Wanted,
     canonical_id,
 };
+use rsilab_sandbox::workspace::Chore;
 use rsilab_sandbox::{Answer, AttemptInput, ModelRequest, Remembered, Reply, Request, Run, check_files, is_inside};
 use serde_json::{Value, json};
 
@@ -40,8 +41,10 @@ pub struct Site<'a> {
 
 impl<'a> Site<'a> {
     pub fn new(plan: &'a Plan, seed: Seed, initial: Code, material: &Material, clock: &'a Clock) -> Self {
-        let cases: Vec<String> = material.cases().into_iter().map(|case| case.id.clone()).collect();
-        Self { plan, seed, initial, positions: cases.iter().cloned().zip(0..).collect(), cases, clock }
+        let all = material.cases().into_iter().map(|case| case.id.clone()).zip(0..);
+        let open: Vec<(String, usize)> = all.filter(|(id, _)| !plan.is_reserved(id)).collect();
+        let cases = open.iter().map(|(id, _)| id.clone()).collect();
+        Self { plan, seed, initial, positions: open.into_iter().collect(), cases, clock }
     }
 
     pub fn occasion(&self, attempt: u64, is_scoring: bool) -> Occasion<'a> {
@@ -70,6 +73,7 @@ pub enum Call {
     Trial(trial::Experiment),
     CaseInfo(usize),
     Model(ModelRequest),
+    Observed(Chore, Value),
 }
 
 /// Why a request got no answer.
@@ -127,6 +131,8 @@ impl Frame<'_> {
             Request::Evaluate(request) => evaluate::Evaluation::new(request, self, site).map(Call::Evaluate),
             Request::Trial(request) => trial::Experiment::new(request, self, site).map(Call::Trial),
             Request::Model(request) => Ok(Call::Model(request)),
+            Request::Observed(chore, reply) => Ok(Call::Observed(chore, reply)),
+            Request::Chore(_) => Err(misuse("the broker runs no command")),
             Request::CaseInfo(id) => {
                 self.permitted(Some(vec![id]), site).map(|ids| Call::CaseInfo(site.positions[&ids[0]]))
             }
@@ -197,6 +203,7 @@ impl Call {
             Self::Evaluate(evaluation) => Some(canonical_id(&evaluation.summary())?),
             Self::Trial(experiment) => Some(canonical_id(&experiment.summary())?),
             Self::Model(request) => Some(canonical_id(request)?),
+            Self::Observed(chore, _) => Some(canonical_id(chore)?),
             Self::CaseInfo(_) => None,
         })
     }
@@ -254,10 +261,11 @@ impl<'a> Broker<'a, '_> {
             Call::CaseInfo(position) => Ok(Ok(case_info(&self.crew.material, position))),
             _ if self.calls.max(self.journal.calls) >= MAX_CALLS => Ok(Err(Failure::new(
                 FailureKind::Limit,
-                format!("an attempt may make {MAX_CALLS} evaluations, trials and model calls"),
+                format!("an attempt may make {MAX_CALLS} evaluations, trials, commands and model calls"),
             ))),
             Call::Evaluate(evaluation) => self.evaluate(&evaluation, frame.depth, frame.ceiling),
             Call::Trial(experiment) => self.trial(experiment, frame),
+            Call::Observed(chore, reply) => self.journal.observe(self.occasion(), chore, reply).map(Ok),
             Call::Model(request) => {
                 let (reply, cost) =
                     self.journal.call_model(self.occasion(), request, frame.ceiling.less(self.spent).tokens)?;

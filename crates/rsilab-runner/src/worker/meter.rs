@@ -2,6 +2,7 @@
 
 use rsilab_judges::Sitting;
 use rsilab_record::{Choice, Cost, Failure, FailureKind, Features, Hasher};
+use rsilab_sandbox::workspace::Chore;
 use rsilab_sandbox::{Broker, ModelRequest, Oracle, Request, Run};
 use serde_json::{Value, json};
 
@@ -61,6 +62,7 @@ impl<'a> Meter<'a> {
             outcome,
             queries: self.queries,
             steps: run.steps,
+            tokens: self.tokens,
             digest: self.digest.finish(),
             feedback: self.sitting.feedback(),
             trace,
@@ -135,6 +137,10 @@ impl Oracle for Meter<'_> {
         let used = ["input_tokens", "output_tokens"].iter().filter_map(|count| reply["usage"][count].as_u64());
         self.tokens = used.fold(self.tokens, u64::saturating_add);
         Ok(reply)
+    }
+
+    fn chore(&mut self, chore: Chore) -> Result<Value, Failure> {
+        Ok(self.broker.ask(Request::Chore(chore))?.value)
     }
 
     fn query(&mut self, choice: &Choice) -> Result<Option<f64>, Failure> {

@@ -3,20 +3,22 @@
 //! Invariant: a worker that runs an improver holds no outcome at all. One that runs programs holds the judge for the
 //! cases in its scope, so that a query costs no round trip, and nothing else.
 
+mod hands;
 mod meter;
 pub mod protocol;
 
+use std::cell::RefCell;
 use std::io::{self, Stdin, Stdout};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use rsilab_judges::Evaluators;
-use rsilab_record::{Code, ContentId, Cost, Failure, FailureKind, History, Material};
+use rsilab_judges::{Evaluators, TerminalSitting};
+use rsilab_record::{Code, ContentId, Cost, Driver, History, Material};
 use rsilab_sandbox::outside::{Launcher, Outside};
-use rsilab_sandbox::{
-    Broker, CaseInput, Channel, CpuLimit, Language, Reply, Request, Role, Setting, Starlark, confine, cpu_seconds,
-};
+use rsilab_sandbox::workspace::{Starter, Tree, Workspace};
+use rsilab_sandbox::{CaseInput, Channel, CpuLimit, Language, Role, Setting, Starlark, confine, cpu_seconds};
 
+use self::hands::Hands;
 use self::meter::Meter;
 use self::protocol::{Briefing, CaseRun, Order, Report, Solve};
 use crate::reference::Reference;
@@ -36,7 +38,8 @@ pub fn serve() -> io::Result<()> {
         let Order::Begin(briefing) = link.receive()? else {
             return Err(io::ErrorKind::InvalidInput.into());
         };
-        let Briefing { setting, sandbox, loaded_by_evaluators, material } = *briefing;
+        let Briefing { setting, sandbox, loaded_by_evaluators, has_workspace, material } = *briefing;
+        let adapter = sandbox.as_ref().and_then(|sandbox| sandbox.adapter.clone());
         // The judge's tables are the runner's memory, not the program's.
         let (tables, megabytes) = (material.as_deref().map_or(0, table_bytes), setting.limits.memory_megabytes);
         confine((megabytes << 20).saturating_add(STACK_BYTES as u64 + tables))?;
@@ -48,7 +51,9 @@ pub fn serve() -> io::Result<()> {
             outside: launcher.as_ref().map(|launcher| Outside::new(setting.clone(), launcher)),
         };
         let (evaluators, history) = (launcher.as_ref().map(Evaluators::new), History::default());
-        Worker { link, setting, material, languages, evaluators, loaded_by_evaluators, launcher, history }.serve()
+        let starter = launcher.as_ref().filter(|_| has_workspace).map(|launcher| hands::starter(launcher, adapter));
+        Worker { link, setting, material, languages, evaluators, loaded_by_evaluators, launcher, starter, history }
+            .serve()
     })?;
     thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
@@ -84,6 +89,7 @@ struct Worker {
     evaluators: Option<Evaluators>,
     loaded_by_evaluators: bool,
     launcher: Option<Rc<Launcher>>,
+    starter: Option<Starter>,
     history: History,
 }
 
@@ -110,8 +116,14 @@ impl Worker {
                 Order::Improve { input, history: (kept, added) } => {
                     self.history = self.history.patched(kept, added);
                     let _limit = CpuLimit::start(input.seconds)?;
-                    let run =
-                        self.languages.of(&input.acting).improve(&input, &self.history, &mut Remote(&mut self.link));
+                    let files = Tree::new();
+                    let blank = self
+                        .starter
+                        .as_ref()
+                        .map(|start| RefCell::new(Workspace::new(start, Default::default(), &files)));
+                    let mut hands =
+                        Hands { link: &mut self.link, workspace: blank.as_ref().zip(self.launcher.as_deref()) };
+                    let run = self.languages.of(&input.acting).improve(&input, &self.history, &mut hands);
                     Report::Improved(Box::new(run), self.cpu_seconds() - started)
                 }
                 Order::Begin(..) | Order::Reply(_) => return Err(io::ErrorKind::InvalidInput.into()),
@@ -134,7 +146,9 @@ impl Worker {
             let run = self.solve_case(&batch, index, seconds).ok_or(io::ErrorKind::InvalidInput)?;
             total += run.cost();
             runs.push(run);
-            if total.exceeds(&batch.allowance).is_some() {
+            if total.exceeds(&batch.allowance).is_some()
+                || self.launcher.as_ref().is_some_and(|launcher| launcher.is_troubled())
+            {
                 break;
             }
         }
@@ -162,31 +176,29 @@ impl Worker {
                 outcome,
                 queries: 1,
                 steps: 1,
+                tokens: 0,
                 digest: ContentId::of(b""),
                 feedback,
                 trace: trace.then(Default::default),
             });
         }
-        let evaluators = self.evaluators.as_mut().map(|evaluators| (evaluators, seconds));
-        let sitting = rsilab_judges::open(material, index, judge_random, evaluators)?;
+        let workspace;
+        let mut hands = Hands { link: &mut self.link, workspace: None };
+        let sitting = if let Material::Command(tasks) = material
+            && let Driver::Terminal(terminal) = &tasks[index].driver
+        {
+            workspace = RefCell::new(Workspace::new(self.starter.as_ref()?, terminal.clone(), &tasks[index].files));
+            hands.workspace = Some((&workspace, self.launcher.as_deref()?));
+            Box::new(TerminalSitting::new(&tasks[index], terminal, &workspace, self.launcher.as_deref()?))
+        } else {
+            let evaluators = self.evaluators.as_mut().map(|evaluators| (evaluators, seconds));
+            rsilab_judges::open(material, index, judge_random, evaluators)?
+        };
         let tokens = self.setting.models.as_ref().map_or(0, |models| models.tokens_per_case);
-        let (limit, mut remote) =
-            (Cost { queries: self.setting.limits.queries_per_case, tokens, ..Cost::default() }, Remote(&mut self.link));
-        let mut meter = Meter::new(sitting, rsilab_judges::catalogue(material), &mut remote, limit, *trace);
+        let limit = Cost { queries: self.setting.limits.queries_per_case, tokens, ..Cost::default() };
+        let mut meter = Meter::new(sitting, rsilab_judges::catalogue(material), &mut hands, limit, *trace);
         let input = CaseInput { case, history: &self.history, random, trace: *trace, seconds };
         let run = self.languages.of(program).solve(program, input, &mut meter);
         Some(meter.finish(run))
-    }
-}
-
-struct Remote<'a>(&'a mut Link);
-
-impl Broker for Remote<'_> {
-    fn ask(&mut self, request: Request) -> Result<Reply, Failure> {
-        match self.0.send(&Report::Asks(Box::new(request))).and_then(|()| self.0.receive()) {
-            Ok(Order::Reply(reply)) => reply,
-            // Nobody will read this: the runner has gone.
-            _ => Err(Failure::new(FailureKind::Error, "the runner hung up")),
-        }
     }
 }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use rsilab_record::{Code, Comparison, ContentId, Cost, Entry, Failure, Material, Seed};
+use rsilab_sandbox::outside::Trouble;
 use rsilab_sandbox::{Answer, AttemptInput, Reply, Request, Role, Run, Setting};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -28,6 +29,7 @@ pub struct Briefing {
     pub sandbox: Option<Sandbox>,
     /// Every case has an evaluator that loads the program itself, so the program has no entry point.
     pub loaded_by_evaluators: bool,
+    pub has_workspace: bool,
     pub material: Option<Arc<Material>>,
 }
 
@@ -46,8 +48,7 @@ pub struct Solve {
 #[derive(Serialize, Deserialize)]
 pub enum Report {
     Ready,
-    /// The sandbox itself failed.
-    Broken(String),
+    Broken(Trouble),
     Checked(Result<(), Failure>),
     Compared(Result<Comparison, Failure>),
     Solved(Vec<CaseRun>, f64),
@@ -62,6 +63,8 @@ pub struct CaseRun {
     pub outcome: Result<f64, Failure>,
     pub queries: u64,
     pub steps: u64,
+    /// They were charged call by call.
+    pub tokens: u64,
     pub digest: ContentId,
     /// From the command judge.
     pub feedback: Option<Value>,

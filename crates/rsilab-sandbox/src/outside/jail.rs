@@ -1,11 +1,10 @@
 //! One sandbox with its fork server, which runs one job at a time.
 
-use std::cell::{Cell, RefCell};
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::net::UnixStream;
-use std::path::PathBuf;
 use std::process::{Child, Stdio};
 use std::rc::Rc;
 use std::time::Duration;
@@ -14,7 +13,7 @@ use rsilab_record::{Content, ContentId, Failure, FailureKind, Files};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::{Dialogue, Interpreter, bubblewrap};
+use super::{Dialogue, Launcher, bubblewrap};
 use crate::confine::send_with_descriptors;
 
 const PROCESSES: u32 = 64;
@@ -36,16 +35,6 @@ const LIBRARY: [(&str, &str); 3] = [
     ("rsilab_run", include_str!("../../python/rsilab_run.py")),
     ("rsilab_server", include_str!("../../python/rsilab_server.py")),
 ];
-
-/// What all the sandboxes of one process share.
-pub struct Launcher {
-    bwrap: PathBuf,
-    python: Interpreter,
-    memory_megabytes: u64,
-    started: Cell<u32>,
-    cpu_seconds: Cell<f64>,
-    trouble: RefCell<Option<String>>,
-}
 
 pub struct Jail {
     launcher: Rc<Launcher>,
@@ -91,34 +80,6 @@ struct Ended {
     spoiled: bool,
 }
 
-impl Launcher {
-    pub fn new(bwrap: PathBuf, python: Interpreter, memory_megabytes: u64) -> Rc<Self> {
-        Rc::new(Self {
-            bwrap,
-            python,
-            memory_megabytes,
-            started: Cell::new(0),
-            cpu_seconds: Cell::new(0.0),
-            trouble: RefCell::default(),
-        })
-    }
-
-    /// What its jobs have used so far.
-    pub fn cpu_seconds(&self) -> f64 {
-        self.cpu_seconds.get()
-    }
-
-    /// A fault of the sandbox itself. Whatever failed since this was last asked says nothing about the code that ran.
-    pub fn take_trouble(&self) -> Option<String> {
-        self.trouble.take()
-    }
-
-    fn troubled(&self, cause: impl std::fmt::Display) -> Failure {
-        self.trouble.borrow_mut().get_or_insert(cause.to_string());
-        Failure::new(FailureKind::Error, "the sandbox failed")
-    }
-}
-
 impl Job<'_> {
     pub fn text_files(files: &Files) -> BTreeMap<String, Content> {
         files.iter().map(|(path, text)| (path.clone(), Content::Text(text.clone()))).collect()
@@ -136,12 +97,12 @@ impl Server {
     fn start(launcher: &Launcher, library: &[(&str, &str)]) -> io::Result<Self> {
         let (ours, theirs) = UnixStream::pair()?;
         ours.set_read_timeout(Some(PATIENCE))?;
-        let mut command = bubblewrap::command(&launcher.bwrap, &launcher.python);
+        let mut command = launcher.bubblewrap(bubblewrap::scratch(bubblewrap::SCRATCH).into());
+        command.arg("--as-pid-1").arg(bubblewrap::within_sandbox(&launcher.python.executable));
         command.args(["-s", "-c", BOOT]).stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).stderr(Stdio::piped());
         let mut server = Self { process: command.spawn()?, control: BufReader::new(ours), holds: None };
         drop(command);
-        let slot = launcher.started.replace(launcher.started.get() + 1) % 8;
-        let setup = json!({ "library": LIBRARY.iter().chain(library).collect::<Vec<_>>(), "uid": (1 << 30) + (std::process::id() << 3) + slot });
+        let setup = json!({ "library": LIBRARY.iter().chain(library).collect::<Vec<_>>(), "uid": launcher.user() });
         match server.send(&setup, &[]).and_then(|()| server.receive::<serde::de::IgnoredAny>()) {
             Ok(_) => Ok(server),
             Err(cause) => Err(io::Error::other(server.last_words().unwrap_or_else(|| cause.to_string()))),
@@ -235,7 +196,7 @@ impl Jail {
         };
         let order = json!({
             "files": (!is_held).then(job.files), "entry": entry, "shell": shell, "keep": keep, "preload": job.preload,
-            "memory": launcher.memory_megabytes << 20, "processes": PROCESSES,
+            "memory": launcher.memory_bytes(), "processes": PROCESSES,
         });
         let (ours, theirs) = UnixStream::pair().map_err(|cause| launcher.troubled(cause))?;
         let sockets: Vec<UnixStream> = [theirs].into_iter().chain(job.counterpart.and_then(Cell::take)).collect();
@@ -249,7 +210,7 @@ impl Jail {
         let heard = talk(&mut dialogue);
         match server.control.get_mut().write_all(b".").and_then(|()| server.receive::<Ended>()) {
             Ok(ended) => {
-                launcher.cpu_seconds.set(launcher.cpu_seconds.get() + ended.cpu);
+                launcher.count_cpu(ended.cpu);
                 self.server = (!ended.spoiled).then_some(server);
                 Ok((heard, ended))
             }

@@ -154,6 +154,7 @@ impl Language for Outside {
                 Message::Query(choice) => json!(oracle.query(&wire::choice(choice)?)?),
                 Message::Neighbours(choice) => json!(oracle.neighbours(&wire::choice(choice)?)?),
                 Message::Model(request) => oracle.model(request)?,
+                Message::Workspace(chore) => oracle.chore(chore)?,
                 _ => return Err(error("only an improver can ask the broker")),
             };
             Ok(reply(value, Cost { steps, ..oracle.remaining() }))

@@ -5,6 +5,7 @@ use serde::Deserialize;
 use serde_json::value::to_raw_value;
 use serde_json::{Map, Value};
 
+use crate::workspace::Chore;
 use crate::{Allowance, Answer, Evaluate, ModelRequest, Remembered, Request, TrialRequest};
 
 #[derive(Deserialize)]
@@ -17,6 +18,7 @@ pub enum Message {
     Query(Value),
     Neighbours(Value),
     Model(ModelRequest),
+    Workspace(Chore),
     CaseInfo(String),
     Evaluate(EvaluateArguments),
     Trial(TrialArguments),
@@ -73,6 +75,7 @@ impl Message {
     pub fn request(self) -> Result<Request, Failure> {
         Ok(match self {
             Self::Model(request) => Request::Model(request),
+            Self::Workspace(chore) => Request::Chore(chore),
             Self::CaseInfo(id) => Request::CaseInfo(id),
             Self::Evaluate(EvaluateArguments { program, cases, seed, history, trace }) => {
                 Request::Evaluate(Evaluate { program, cases, seed, history: history.map(entries).transpose()?, trace })

@@ -37,7 +37,7 @@ impl Coverage {
     pub fn lines(self, files: &Files) -> Lines {
         let hits = self.0.take();
         let trees: Vec<(&String, Node)> =
-            files.iter().filter_map(|(path, text)| Some((path, parse(path, text).ok()?.1))).collect();
+            files.iter().filter_map(|(path, text)| Some((path, parse(path, text).ok()?))).collect();
         let (mut ran, mut inlined) = (Vec::new(), Vec::new());
         for (path, tree) in &trees {
             for top in &tree.children {

@@ -34,7 +34,7 @@ struct Memory {
 impl Data {
     pub fn new(setting: &Setting) -> Self {
         let heap = FrozenHeap::new();
-        Self { task: heap.alloc(&setting.visible_task()), heap, candidates: Vec::new(), memory: Memory::default() }
+        Self { task: heap.alloc(setting.visible_task()), heap, candidates: Vec::new(), memory: Memory::default() }
     }
 
     pub fn candidates(&mut self, catalogue: &[Features]) -> &[FrozenValue] {
@@ -60,7 +60,7 @@ impl Data {
         for (id, entry) in history.after(kept) {
             memory.values.push(*memory.entries.entry(id).or_insert_with(|| {
                 // An entry is valid JSON by its type; one that nests past the parser's limit reads as None.
-                memory.heap.alloc(&serde_json::from_str::<serde_json::Value>(entry.get()).unwrap_or_default())
+                memory.heap.alloc(serde_json::from_str::<serde_json::Value>(entry.get()).unwrap_or_default())
             }));
         }
         let list = memory.heap.alloc(AllocList(memory.values.iter().copied()));

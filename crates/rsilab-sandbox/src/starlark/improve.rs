@@ -19,13 +19,14 @@ use super::host::{Host, World, common_calls, error, with_state};
 use super::load::Loaded;
 use super::syntax::syntax_calls;
 use super::values::{float, integer, items, to_files, to_json, to_names, wrong};
+use super::workspace::workspace_calls;
 use crate::{Allowance, Answer, AttemptInput, Broker, Evaluate, Remembered, Request, Run, TrialRequest};
 
 /// Above any history's size limit, which the broker enforces.
 const MAX_ENTRY_SIZE: usize = 1 << 28;
 
 static CALLS: LazyLock<Globals> = LazyLock::new(|| {
-    let mut builder = GlobalsBuilder::new().with(common_calls).with(attempt_calls);
+    let mut builder = GlobalsBuilder::new().with(common_calls).with(workspace_calls).with(attempt_calls);
     builder.namespace("syntax", syntax_calls);
     builder.build()
 });

@@ -73,7 +73,7 @@ impl Loader<'_> {
         let text =
             self.files.get(path).ok_or_else(|| error(format!("cannot load {path}: it is not among the files")))?;
         self.modules.insert(path.to_owned(), None);
-        let (ast, _) = parse(path, text)?;
+        let (ast, _) = parse_within_limit(path, text)?;
         let paths: Vec<String> = ast.loads().iter().map(|load| load.module_id.to_owned()).collect();
         let needed = paths.iter().map(|path| self.load(path)).collect::<Result<Vec<_>, _>>()?;
         let needed = paths.iter().map(String::as_str).zip(&needed).collect();
@@ -96,14 +96,20 @@ impl Loader<'_> {
     }
 }
 
-/// Parses within the nesting limit, which keeps the parser and the compiler from overflowing the stack.
-pub fn parse(path: &str, text: &str) -> Result<(AstModule, Node), Failure> {
+pub fn parse(path: &str, text: &str) -> Result<Node, Failure> {
+    let (_, mut tree) = parse_within_limit(path, text)?;
+    super::lower::balance(&mut tree, text);
+    Ok(tree)
+}
+
+/// The limit on nesting keeps the parser and the compiler from overflowing the stack.
+fn parse_within_limit(path: &str, text: &str) -> Result<(AstModule, Node), Failure> {
     let too_deep = || Failure::new(FailureKind::Limit, format!("{path} nests more than {MAX_DEPTH} levels deep"));
     if text.matches(['(', '[', '{']).count() > MAX_DEPTH && brackets_too_deep(text) {
         return Err(too_deep());
     }
     let ast = AstModule::parse(path, text.to_owned(), &DIALECT).map_err(|cause| failure_of(&cause))?;
-    let tree = super::lower::lower(&ast, text).ok_or_else(too_deep)?;
+    let tree = super::lower::lower(&ast).ok_or_else(too_deep)?;
     Ok((ast, tree))
 }
 

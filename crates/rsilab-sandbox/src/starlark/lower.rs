@@ -10,14 +10,12 @@ use starlark_syntax::syntax::ast::{
 use crate::tree::{Kind, MAX_DEPTH, Node};
 
 /// `None` past [`MAX_DEPTH`].
-pub fn lower(ast: &AstModule, text: &str) -> Option<Node> {
-    let mut tree = block(ast.statement(), 0)?;
-    balance(&mut tree, text);
-    Some(tree)
+pub fn lower(ast: &AstModule) -> Option<Node> {
+    block(ast.statement(), 0)
 }
 
 /// The parser starts `(a + b) * c` at `a`. This widens such spans until their round brackets pair up.
-fn balance(node: &mut Node, text: &str) {
+pub fn balance(node: &mut Node, text: &str) {
     node.children.iter_mut().for_each(|child| balance(child, text));
     let mut spans: Vec<(usize, usize)> = node.children.iter().map(|child| (child.start, child.end)).collect();
     spans.sort_unstable();

@@ -10,6 +10,7 @@ mod lower;
 mod solve;
 mod syntax;
 mod values;
+mod workspace;
 
 use rsilab_record::{Choice, Code, Comparison, Failure, Files, History};
 
@@ -52,7 +53,7 @@ impl Language for Starlark {
 }
 
 pub(crate) fn sources(files: &Files) -> Result<Sources<'_>, Failure> {
-    let trees = files.iter().filter_map(|(path, text)| Some((path.clone(), load::parse(path, text).ok()?.1)));
+    let trees = files.iter().filter_map(|(path, text)| Some((path.clone(), load::parse(path, text).ok()?)));
     Ok(Sources {
         files,
         entry: entry_file(Role::Improver, files, "star")?,

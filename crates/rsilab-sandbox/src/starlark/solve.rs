@@ -15,9 +15,11 @@ use super::data::Data;
 use super::host::{Host, State, World, common_calls, error, with_state};
 use super::load::Loaded;
 use super::values::to_choice;
+use super::workspace::workspace_calls;
 use crate::{CaseInput, Oracle, Run};
 
-static CALLS: LazyLock<Globals> = LazyLock::new(|| GlobalsBuilder::new().with(common_calls).with(case_calls).build());
+static CALLS: LazyLock<Globals> =
+    LazyLock::new(|| GlobalsBuilder::new().with(common_calls).with(workspace_calls).with(case_calls).build());
 
 pub fn run(
     loaded: &Loaded,

@@ -25,7 +25,7 @@ fn tree_of(text: &str) -> Option<Rc<Node>> {
     thread_local!(static RECENT: RefCell<VecDeque<(String, Rc<Node>)>> = RefCell::default());
     RECENT.with_borrow_mut(|recent| {
         let known = recent.iter().position(|(known, _)| known == text).and_then(|at| recent.remove(at));
-        let (text, tree) = known.or_else(|| Some((text.to_owned(), Rc::new(parse("", text).ok()?.1))))?;
+        let (text, tree) = known.or_else(|| Some((text.to_owned(), Rc::new(parse("", text).ok()?))))?;
         recent.push_front((text, tree.clone()));
         recent.truncate(REMEMBERED_TREES);
         Some(tree)

@@ -70,7 +70,7 @@ pub const SOURCE: &[Field] = &[
     Field::optional("pool", Section(POOL), "A table of recorded experiments."),
     Field::optional("labs", Section(LABS), "Low-autocorrelation binary sequences, whose energy the judge computes."),
     Field::optional("answers", Section(ANSWERS), "Questions with known answers."),
-    Field::optional("command", List(&Section(COMMAND)), "Cases that your own evaluator scores, each with one of run, openevolve and shinka."),
+    Field::optional("command", List(&Section(COMMAND)), "Cases that your own evaluator scores, each with one of run, openevolve, shinka and terminal."),
     Field::optional("same_family", List(&NAMES), "Lists of families that count as one, under the first name in each list."),
     Field::optional("derivations", List(&NAMES), "Pairs [derived, source] of groups or families. A chain across the split is a leak.").or_unknown(UNSEEN),
     Field::optional("origin", Text, "Measured, computed or simulated, and how.").or_unknown(&[]),
@@ -115,6 +115,17 @@ const COMMAND: &[Field] = &[
     Field::optional("run", Name, "A shell command that reads {case, answer} and prints {score, feedback}, as JSON."),
     Field::optional("openevolve", Section(EVALUATOR), "An evaluator written for OpenEvolve."),
     Field::optional("shinka", Section(EVALUATOR), "An evaluator written for ShinkaEvolve."),
+    Field::optional("terminal", Section(TERMINAL), "A terminal task: workspace/ is what the actor starts with, and tests/test.sh writes the reward."),
+];
+
+#[rustfmt::skip]
+const TERMINAL: &[Field] = &[
+    Field::optional("role", Choice(&["target", "check", "changed"]), "In a development family: a target is rehearsed, check tests rules, and changed is out of every improver's reach."),
+    Field::optional("workdir", Name, "Where the workspace lies and commands run."),
+    Field::optional("test_seconds", SECONDS, "How long the tests may take."),
+    Field::optional("variables", FreeForm, "Environment variables, as text."),
+    Field::optional("image", Name, "For an adapter."),
+    Field::optional("needs_adapter", Flag, "true refuses to run without --environment."),
 ];
 
 #[rustfmt::skip]
@@ -203,7 +214,7 @@ const ANALYSIS: &[Field] = &[
 
 #[rustfmt::skip]
 const CONTROLS: &[Field] = &[
-    Field::optional("arms", List(&Arm), "Out of recursive, frozen, memory, fixed-search, reference, no-install and external-tuning."),
+    Field::optional("arms", List(&Arm), "Out of recursive, frozen, memory, fixed-search, reference, no-install and external-tuning; for terminal tasks also broad-deep, broad, deep, no-memory and free-form."),
     Field::required("budget", Section(BUDGET), "A lineage runs until one of these is spent.").or_auto(),
     Field::optional("models", List(&Section(MODEL)), "The language models behind ctx.model. `run` also takes --model and --model-url."),
     Field::optional("model_calls", Section(MODEL_CALLS), "Limits on calls to them."),

@@ -93,6 +93,28 @@ pub struct CommandSource {
     pub run: Option<String>,
     pub openevolve: Option<EvaluatorSource>,
     pub shinka: Option<EvaluatorSource>,
+    pub terminal: Option<TerminalSource>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct TerminalSource {
+    pub role: Role,
+    pub workdir: Option<String>,
+    pub test_seconds: Option<f64>,
+    pub variables: BTreeMap<String, String>,
+    pub image: Option<String>,
+    pub needs_adapter: bool,
+}
+
+/// What a terminal task is for, if its family is a development family.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    #[default]
+    Target,
+    Check,
+    Changed,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

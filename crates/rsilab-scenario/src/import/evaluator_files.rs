@@ -53,7 +53,7 @@ pub fn choose(evaluator: &Path, withheld: &[PathBuf], keys: &[String]) -> Result
             continue;
         };
         let content = command::content(files::read(&place, bounds::EVALUATOR_BYTES)?);
-        let text = String::from_utf8_lossy(command::bytes(&content));
+        let text = String::from_utf8_lossy(content.bytes());
         if holds_key(&text) || is_configuration(&path, &text) {
             left_out.push(path);
             continue;
@@ -61,7 +61,7 @@ pub fn choose(evaluator: &Path, withheld: &[PathBuf], keys: &[String]) -> Result
         if is_code(&path) {
             code += &format!("\n{text}");
         }
-        bytes += command::bytes(&content).len() as u64;
+        bytes += content.bytes().len() as u64;
         command::refuse_too_much(bytes, &folder.display().to_string())?;
         chosen.files.insert(path, content);
     }

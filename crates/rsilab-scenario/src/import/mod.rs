@@ -102,9 +102,9 @@ pub fn import(
     let not_honoured = not_honoured(&tasks, lead);
     lines.extend((!not_honoured.is_empty()).then(|| format!("Not honoured: {}.", not_honoured.join("; "))));
 
-    let paths = tasks.iter().flat_map(|task| {
-        task.files.iter().map(|(path, content)| (format!("{}/{path}", task.home()), command::bytes(content)))
-    });
+    let paths = tasks
+        .iter()
+        .flat_map(|task| task.files.iter().map(|(path, content)| (format!("{}/{path}", task.home()), content.bytes())));
     let copies: Vec<(String, &[u8])> = paths.collect();
     folder::write(dir, &scenario, &starter, &copies.iter().map(|(path, bytes)| (&**path, *bytes)).collect::<Vec<_>>())?;
     Ok(Imported {

@@ -57,7 +57,7 @@ pub fn read_all(tool: Tool, sources: &[PathBuf], options: &ImportOptions) -> Res
         if tasks.iter().any(|other| other.name == task.name) {
             faults.add(folder.display(), format!("two tasks are named {}. Rename one folder.", quoted(&task.name)));
         }
-        bytes += task.files.values().map(|content| command::bytes(content).len() as u64).sum::<u64>();
+        bytes += task.files.values().map(|content| content.bytes().len() as u64).sum::<u64>();
         command::refuse_too_much(bytes, &folder.display().to_string())?;
         tasks.push(task);
     }

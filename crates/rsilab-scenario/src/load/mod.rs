@@ -5,6 +5,7 @@
 mod draft;
 pub mod models;
 mod package;
+mod practice;
 mod sides;
 mod start;
 

@@ -8,7 +8,7 @@ use rsilab_record::{
 };
 
 use super::models::Gateway;
-use super::{Artifacts, Draft, Overrides, Package, start, transfer_limit};
+use super::{Artifacts, Draft, Overrides, Package, practice, start, transfer_limit};
 use crate::format::{Budget, Scenario};
 use crate::source::{self, Source, command};
 use crate::{Error, bounds, defaults, files};
@@ -65,7 +65,7 @@ impl Draft<'_> {
                 attempts,
             }
         };
-        let plan = Plan {
+        let mut plan = Plan {
             version: FORMAT_VERSION,
             task: Task {
                 judge,
@@ -107,6 +107,7 @@ impl Draft<'_> {
                 budget: cost(ability, ABILITY_TOKENS, ability_attempts, ability_shares),
                 workspaces: sides.workspaces,
             }),
+            practice: None,
             analysis: Analysis {
                 margin: analysis.smallest_meaningful_effect,
                 alpha: analysis.analysis_unit_and_uncertainty.alpha.unwrap_or(defaults::ALPHA),
@@ -118,6 +119,8 @@ impl Draft<'_> {
             // The others concern labels, which must not change the plan.
             unknowns: self.unknowns.into_iter().filter(|unknown| !unknown.blocks.is_empty()).collect(),
         };
+        let cases = manifest.command.as_deref().unwrap_or_default();
+        practice::complete(&mut plan, cases, &self.root.place_of("source_manifest.command"), faults);
         let known = |text: &Option<String>| text.clone().unwrap_or("unknown".into());
         let provenance = Provenance {
             scenario_id: scenario.scenario_id.clone(),
@@ -133,7 +136,8 @@ impl Draft<'_> {
             Some(path) => Some(files::interpreter(Path::new(""), path)),
             None => runtime.python.map(|path| files::interpreter(self.folder, path.as_ref())),
         };
-        let access = Access { python, endpoints: gateway.endpoints, concurrency: gateway.concurrency };
+        let access =
+            Access { python, environment: None, endpoints: gateway.endpoints, concurrency: gateway.concurrency };
         let warnings = warnings(&plan, &source, &sides.development);
         let (development, protected) = (sides.development, sides.protected);
         Some(Package { plan, provenance, access, development, protected, artifacts: artifacts.0, warnings })

@@ -5,11 +5,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use rsilab_record::{Case, CommandCase, Content, Driver, Evaluator, Material};
+use rsilab_record::{Case, CommandCase, Content, Driver, Evaluator, Material, Terminal};
 
 use super::Source;
 use crate::document::Node;
-use crate::format::{CommandSource, EvaluatorSource};
+use crate::format::{CommandSource, EvaluatorSource, TerminalSource};
 use crate::words::{count, quoted, suggestion};
 use crate::{Error, bounds, files, secrets};
 
@@ -60,7 +60,7 @@ impl Reader {
         for listed in &case.files {
             for (name, path) in files::expand(&base, listed, &place)? {
                 let content = content(files::read(&path, bounds::EVALUATOR_BYTES)?);
-                self.bytes += bytes(&content).len() as u64;
+                self.bytes += content.bytes().len() as u64;
                 refuse_too_much(self.bytes, &place)?;
                 if let Content::Text(text) = &content {
                     secrets::refuse_key(&path, text)?;
@@ -84,13 +84,6 @@ pub fn content(bytes: Vec<u8>) -> Content {
         return Content::Bytes(bytes);
     }
     String::from_utf8(bytes).map_or_else(|error| Content::Bytes(error.into_bytes()), Content::Text)
-}
-
-pub fn bytes(content: &Content) -> &[u8] {
-    match content {
-        Content::Text(text) => text.as_bytes(),
-        Content::Bytes(bytes) => bytes,
-    }
 }
 
 pub fn assemble(case: &CommandSource, files: BTreeMap<String, Content>, place: &str) -> Result<CommandCase, Error> {
@@ -117,21 +110,48 @@ pub fn assemble(case: &CommandSource, files: BTreeMap<String, Content>, place: &
         let feature_dimensions = feature_dimensions.unwrap_or_default();
         Ok(Evaluator { script, program, together, cascade_thresholds, feature_dimensions, arguments, text_feedback })
     };
-    let driver = match (&case.run, &case.openevolve, &case.shinka) {
-        (Some(command), None, None) => Driver::Command(command.clone()),
-        (None, Some(declared), None) => Driver::Openevolve(evaluator(declared)?),
-        (None, None, Some(declared))
+    let (family, mut features) = (case.family.clone().unwrap_or(case.id.clone()), case.features.clone());
+    let driver = match (&case.run, &case.openevolve, &case.shinka, &case.terminal) {
+        (None, None, None, Some(declared)) => {
+            if !files.contains_key("tests/test.sh") || !features.get("instruction").is_some_and(|text| text.is_string())
+            {
+                return Err(refuse(
+                    "needs tests/test.sh among its `files`, and an `instruction` among its `features`.".into(),
+                ));
+            }
+            // The actor must know which rules are in scope.
+            features.insert("family".into(), family.as_str().into());
+            Driver::Terminal(terminal(declared).map_err(refuse)?)
+        }
+        (Some(command), None, None, None) => Driver::Command(command.clone()),
+        (None, Some(declared), None, None) => Driver::Openevolve(evaluator(declared)?),
+        (None, None, Some(declared), None)
             if declared.cascade_thresholds.is_some() || declared.feature_dimensions.is_some() =>
         {
             return Err(refuse(
                 "has `cascade_thresholds` or `feature_dimensions`, which only openevolve reads. Remove them.".into(),
             ));
         }
-        (None, None, Some(declared)) => Driver::Shinka(evaluator(declared)?),
-        _ => return Err(refuse("needs exactly one of run, openevolve and shinka. Keep or add one.".into())),
+        (None, None, Some(declared), None) => Driver::Shinka(evaluator(declared)?),
+        _ => return Err(refuse("needs exactly one of run, openevolve, shinka and terminal. Keep or add one.".into())),
     };
-    let family = case.family.clone().unwrap_or(case.id.clone());
-    Ok(CommandCase { case: Case { id: case.id.clone(), family, features: case.features.clone() }, files, driver })
+    Ok(CommandCase { case: Case { id: case.id.clone(), family, features }, files, driver })
+}
+
+fn terminal(declared: &TerminalSource) -> Result<Terminal, String> {
+    const TAKEN: [&str; 10] = ["bin", "sbin", "lib", "lib64", "etc", "dev", "proc", "tmp", "tests", "logs"];
+    let (TerminalSource { workdir, test_seconds, variables, image, needs_adapter, .. }, usual) =
+        (declared.clone(), Terminal::default());
+    let workdir = workdir.unwrap_or(usual.workdir);
+    let inner = workdir.strip_prefix('/').and_then(files::normal_path);
+    let is_free = |inner: &String| inner != "usr" && !TAKEN.contains(&inner.split('/').next().unwrap_or(inner));
+    if !needs_adapter && inner.filter(is_free).is_none() {
+        return Err(format!(
+            "cannot work in {}, which is the system's. Give an absolute path such as /app.",
+            quoted(&workdir)
+        ));
+    }
+    Ok(Terminal { workdir, test_seconds: test_seconds.unwrap_or(usual.test_seconds), variables, image })
 }
 
 /// The cases that another tool's evaluator scores.

@@ -13,6 +13,10 @@ pub fn problem(task: &CommandCase) -> String {
     let mut features = task.case.features.clone();
     let driver = match &task.driver {
         Driver::Command(command) => json!(command.split_whitespace().map(by_content).collect::<Vec<_>>()),
+        Driver::Terminal(terminal) => {
+            features.remove("family");
+            json!(terminal.variables)
+        }
         Driver::Openevolve(evaluator) | Driver::Shinka(evaluator) => {
             // These never reach such an evaluator, so a reworded task is still the same problem.
             features.retain(|name, _| !["description", "program"].contains(&name.as_str()));

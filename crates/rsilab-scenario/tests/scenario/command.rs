@@ -77,7 +77,7 @@ fn a_faulty_case_is_named() {
     for (from, to, part) in [
         ("id: long", "id: short", "two cases have the id"),
         (RUN, "family: short", "exactly one of run"),
-        (RUN, "rnu: x", "Did you mean \"run\""),
+        (RUN, "rnu: x", "Did you mean `run`"),
         ("[judge]", "[../judge]", "leaves the scenario's folder"),
         ("{span: 2}", "[2]", "a mapping"),
         ("[program.py]", "[program.py, judge/score.sh]", "also an evaluator's file"),

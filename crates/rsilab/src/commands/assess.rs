@@ -6,21 +6,31 @@ use clap::Args;
 use rsilab_report::{Examined, paragraph};
 use rsilab_runner::Study;
 
-use crate::environment::{RESUMABLE, Resumed, home, stop_on_interrupt};
+use crate::environment::{Resumed, home};
 use crate::output::Output;
+use crate::placement::Placement;
+use crate::signals::{RESUMABLE, stop_on_interrupt};
 
 #[derive(Args)]
 pub struct Assess {
     study: PathBuf,
     #[command(flatten)]
     machine: Resumed,
+    #[command(flatten)]
+    placement: Placement,
 }
 
 impl Assess {
     pub fn run(self) -> anyhow::Result<Output> {
         stop_on_interrupt(RESUMABLE)?;
         let study = Study::open(&self.study)?;
-        study.assess(&home()?, &self.machine.executor()?)?;
+        let executor = self.placement.place(self.machine.executor()?)?;
+        if let Some(script) =
+            self.placement.dry_run(&executor, || Ok(study.evidence().plan()?.1.assessment_chains()))?
+        {
+            return Ok(script);
+        }
+        study.assess(&home()?, &executor)?;
         let audit = Examined::of(study.evidence())?.audit;
         let done = match audit.families.protected.len() {
             0 => "There is nothing to assess.".to_owned(),

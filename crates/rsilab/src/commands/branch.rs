@@ -8,8 +8,9 @@ use rsilab_record::{Arm, Chain, ClaimName};
 use rsilab_report::{Examined, paragraph};
 use rsilab_runner::{BranchRequest, Study};
 
-use crate::environment::{RESUMABLE, Resumed, home, stop_on_interrupt};
+use crate::environment::{Resumed, home};
 use crate::output::Output;
+use crate::signals::{RESUMABLE, stop_on_interrupt};
 
 #[derive(Args)]
 pub struct Branch {

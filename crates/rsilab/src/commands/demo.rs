@@ -8,10 +8,11 @@ use rsilab_report::{Examined, report};
 use rsilab_runner::{Study, starter};
 use rsilab_scenario::{InitRequest, Overrides};
 
-use crate::environment::{Machine, RESUMABLE, home, stop_on_interrupt};
+use crate::environment::{Machine, home};
 use crate::output::{Output, say};
+use crate::signals::{RESUMABLE, stop_on_interrupt};
 
-const LINEAGES: u32 = 5;
+const LINEAGES: u32 = 10;
 const ATTEMPTS: u64 = 16;
 
 #[derive(Args)]
@@ -50,8 +51,8 @@ impl Demo {
         let examined = Examined::of(study.evidence())?;
         let next =
             self.out.map_or("To keep the study and look inside it: rsilab demo --out STUDY".to_owned(), |folder| {
-                format!("Look inside: rsilab review {0}, rsilab log {0}, rsilab verify {0} --replay", folder.display())
+                format!("Look inside: rsilab view {0}, rsilab review {0}, rsilab verify {0} --replay", folder.display())
             });
-        Output::new(format!("{}\n{next}", report(&examined, false)), &examined.audit)
+        Output::new(format!("{}\n{next}", report(&examined, None, false)), &examined.audit)
     }
 }

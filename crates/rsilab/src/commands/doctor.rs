@@ -13,6 +13,9 @@ const SANDBOX_CURE: &str = "Install bubblewrap 0.8 or later, as with `apt instal
     allowed to make user namespaces: on Ubuntu 24.04 by an AppArmor profile for /usr/bin/bwrap with `userns,` in it, and \
     in a container by the container's settings. Studies in Starlark need none of this.";
 
+const WORKSPACE_CURE: &str = "Terminal tasks need bubblewrap 0.11 or later, util-linux, and a $TMPDIR that is not itself an \
+    overlay, as it is in many containers. Or give an adapter with --environment. No other study needs this.";
+
 #[derive(Args)]
 pub struct Doctor {
     #[command(flatten)]
@@ -46,6 +49,9 @@ impl Doctor {
                 )
             })
         });
+        let found = executor.sandbox(executor.python.as_deref()).map_err(|_| "there is no sandbox".to_owned());
+        let workspace = found.and_then(|sandbox| sandbox.try_workspace().map_err(|fault| fault.to_string()));
+        let workspace = workspace.map(|()| "workspaces with snapshots work".to_owned());
         let cure = |fault| {
             if let Error::Sandbox(cause) = &fault { format!("{cause}. {SANDBOX_CURE}") } else { fault.to_string() }
         };
@@ -55,11 +61,12 @@ impl Doctor {
                 ledger.map_err(|fault| format!("{fault}. Point RSILAB_HOME at a folder that you can write.")),
             ),
             Check::new("sandbox", sandbox.map_err(cure)),
+            Check::new("terminal", workspace.map_err(|fault| format!("{fault}. {WORKSPACE_CURE}"))),
         ];
         let line = |check: &Check| {
             paragraph(&format!("{:<6} {:<8} ", if check.passed { "ok" } else { "FAILED" }, check.name), &check.detail)
         };
-        let passed = checks.iter().all(|check| check.passed);
+        let passed = checks.iter().all(|check| check.passed || check.name == "terminal");
         Ok(Output::new(checks.iter().map(line).collect::<String>(), &json!({ "passed": passed, "checks": checks }))?
             .fault_if(!passed))
     }

@@ -1,18 +1,16 @@
 //! `rsilab export`.
 
 use std::collections::BTreeSet;
-use std::io::{BufWriter, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
 use clap::{Args, ValueEnum};
-use rsilab_record::FindingCode;
 use rsilab_report::{Examined, export};
-use rsilab_store::{Database, Evidence, open_evidence, write_bundle};
+use rsilab_store::{Evidence, open_evidence, write_bundle};
 use serde_json::json;
 
 use crate::environment::home;
-use crate::output::Output;
+use crate::output::{Output, write_file};
 
 #[derive(Args)]
 pub struct Export {
@@ -20,6 +18,9 @@ pub struct Export {
     study: PathBuf,
     #[arg(long)]
     format: Format,
+    /// Which table, for csv and parquet [default: scores]
+    #[arg(long)]
+    table: Option<Table>,
     /// A new folder for a bundle; otherwise a file
     #[arg(long, value_name = "PATH")]
     out: PathBuf,
@@ -39,37 +40,52 @@ enum Format {
     Runs,
     /// Development traces only, as JSON Lines
     Training,
-    /// Each lineage's score on each case
+    /// One tidy table
     Csv,
+    /// The same, with types
+    Parquet,
 }
 
-type Writer = fn(&dyn Evidence, &Examined, &mut dyn Write) -> Result<u64, rsilab_report::Error>;
+#[derive(Clone, Copy, ValueEnum)]
+enum Table {
+    /// Each lineage's score on each case
+    Scores,
+    /// Each attempt, with its decision and cost
+    Attempts,
+    /// Each claim's contrasts, with their intervals
+    Contrasts,
+}
 
 impl Export {
     pub fn run(self) -> anyhow::Result<Output> {
         let evidence = open_evidence(&self.study)?;
         let study = Examined::of(&*evidence)?;
-        ensure!(
-            !study.has(FindingCode::RecordMismatch),
-            "{0} is damaged; `rsilab verify {0}` says where",
-            self.study.display()
-        );
+        ensure!(!study.is_damaged(), "{0} is damaged; `rsilab verify {0}` says where", self.study.display());
         let withhold = self.withhold || (evidence.provenance()?.restricted && !self.include_restricted);
         ensure!(!self.withhold || self.format == Format::Bundle, "--withhold is for --format bundle");
-        let (write, records): (Writer, _) = match self.format {
-            Format::Bundle => return self.bundle(&*evidence, &study, withhold),
-            Format::Runs => (export::runs, "lineages"),
+        ensure!(
+            self.table.is_none() || matches!(self.format, Format::Csv | Format::Parquet),
+            "--table is for csv and parquet"
+        );
+        let table = match self.table {
+            None | Some(Table::Scores) => export::Table::Scores,
+            Some(Table::Attempts) => export::Table::Attempts,
+            Some(Table::Contrasts) => export::Table::Contrasts,
+        };
+        let (evidence, path) = (&*evidence, &self.out);
+        let (count, records) = match self.format {
+            Format::Bundle => return self.bundle(evidence, &study, withhold),
+            Format::Runs => (write_file(path, |out| Ok(export::runs(evidence, &study, out)?))?, "lineages"),
             Format::Training => {
                 ensure!(
                     !withhold,
                     "training traces hold outcomes that the scenario calls restricted; if you may use them, add --include-restricted"
                 );
-                (export::training, "attempts")
+                (write_file(path, |out| Ok(export::training(evidence, &study, out)?))?, "attempts")
             }
-            Format::Csv => (export::scores, "rows"),
+            Format::Csv => (write_file(path, |out| Ok(export::csv(table, evidence, &study, out)?))?, "rows"),
+            Format::Parquet => (write_file(path, |out| Ok(export::parquet(table, evidence, &study, out)?))?, "rows"),
         };
-        let count = write_file(&self.out, |out| Ok(write(&*evidence, &study, out)?))
-            .with_context(|| self.out.display().to_string())?;
         Output::new(
             format!("Wrote {count} {records} to {}.", self.out.display()),
             &json!({ "out": self.out.to_string_lossy(), records: count }),
@@ -105,19 +121,4 @@ impl Export {
             &summary,
         )
     }
-}
-
-/// The file appears whole or not at all.
-fn write_file(path: &Path, write: impl FnOnce(&mut dyn Write) -> anyhow::Result<u64>) -> anyhow::Result<u64> {
-    ensure!(!path.is_dir() && !path.ends_with(Database::FILE), "this is a folder or a study; give a file's name");
-    ensure!(path.is_file() || !path.exists(), "this is not a plain file");
-    let folder = std::path::absolute(path)?.with_file_name("");
-    std::fs::create_dir_all(&folder)?;
-    let scratch = tempfile::tempdir_in(folder)?;
-    let draft = scratch.path().join("export");
-    let mut out = BufWriter::new(std::fs::File::create(&draft)?);
-    let count = write(&mut out)?;
-    out.flush()?;
-    std::fs::rename(draft, path)?;
-    Ok(count)
 }

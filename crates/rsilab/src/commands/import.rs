@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use anyhow::ensure;
 use clap::{Args, ValueEnum};
 use rsilab_report::paragraph;
 use rsilab_scenario::ImportOptions;
@@ -31,22 +32,31 @@ pub struct Import {
     /// The interpreter or virtual environment that has the task's packages
     #[arg(long, value_name = "PATH")]
     python: Option<PathBuf>,
+    /// Harbor: take tasks that need an image or a network, to be run with --environment
+    #[arg(long)]
+    for_adapter: bool,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Tool {
     Openevolve,
     Shinka,
+    Harbor,
 }
 
 impl Import {
     pub fn run(self) -> anyhow::Result<Output> {
-        let Self { tool, source, dir, program, evaluator, config, together, python } = self;
-        let tool = if matches!(tool, Tool::Shinka) {
-            rsilab_scenario::Tool::Shinka
-        } else {
-            rsilab_scenario::Tool::Openevolve
+        let Self { tool, source, dir, program, evaluator, config, together, python, for_adapter } = self;
+        let tool = match tool {
+            Tool::Openevolve => rsilab_scenario::Tool::Openevolve,
+            Tool::Shinka => rsilab_scenario::Tool::Shinka,
+            Tool::Harbor => {
+                let is_plain = !together && [program, evaluator, config, python].iter().all(Option::is_none);
+                ensure!(is_plain, "the only option for Harbor tasks is --for-adapter");
+                return super::explore::import_harbor(&source, &dir, for_adapter);
+            }
         };
+        ensure!(!for_adapter, "--for-adapter is for Harbor tasks");
         let options = ImportOptions { program, evaluator, config, together, python };
         let imported = rsilab_scenario::import(tool, &source, &dir, &options, &rsilab_runner::model_improver())?;
         let lines: String = imported.lines.iter().map(|line| paragraph("", line)).collect();

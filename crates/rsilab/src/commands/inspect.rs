@@ -27,7 +27,7 @@ pub struct Log {
 pub struct Show {
     /// A study or a bundle
     study: PathBuf,
-    /// A lineage (recursive/0), an attempt (recursive/0/3), or the start of an id
+    /// A lineage (recursive/0), an attempt (recursive/0/3), an entry of memory (deep/0:R1), or the start of an id
     what: String,
     /// Run the attempt again, and give every query of its evaluations, or of the one named
     #[arg(long)]

@@ -3,8 +3,10 @@
 mod assess;
 mod branch;
 mod check;
+mod completions;
 mod demo;
 mod doctor;
+mod explore;
 mod export;
 mod exposure;
 mod import;
@@ -16,6 +18,7 @@ mod report;
 mod review;
 mod run;
 mod verify;
+mod view;
 
 use clap::Subcommand;
 
@@ -37,9 +40,11 @@ pub enum Command {
     Assess(assess::Assess),
     /// Say what a study may claim
     Report(report::Report),
+    /// Browse a study, also while it runs, or a method node
+    View(view::View),
     /// Check a study or a bundle, and with --replay run it all again
     Verify(verify::Verify),
-    /// Write a bundle, run records, training traces or a table of scores
+    /// Write a bundle, run records, training traces or a tidy table
     Export(export::Export),
     /// List a study's attempts
     Log(inspect::Log),
@@ -55,6 +60,11 @@ pub enum Command {
     Exposure(exposure::Exposure),
     /// Check that this machine can run code outside Starlark
     Doctor(doctor::Doctor),
+    /// Print a shell's completions
+    Completions(completions::Completions),
+    /// Explore terminal tasks, with a memory in which rules earn their place
+    #[command(subcommand)]
+    Explore(explore::Explore),
     /// Score and search low-autocorrelation binary sequences
     #[command(subcommand)]
     Labs(labs::Labs),
@@ -81,6 +91,9 @@ impl Command {
             Self::Review(command) => command.run(),
             Self::Branch(command) => command.run(),
             Self::Exposure(command) => command.run(),
+            Self::View(command) => command.run(),
+            Self::Completions(command) => command.run(),
+            Self::Explore(command) => command.run(),
             Self::Labs(command) => command.run(),
             Self::Methods(command) => command.run(),
         }

@@ -2,14 +2,16 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, ValueEnum};
+use clap::Args;
 use rsilab_record::Arm;
 use rsilab_report::{Examined, paragraph, summary};
 use rsilab_runner::Study;
 use rsilab_scenario::Overrides;
 
-use crate::environment::{Machine, RESUMABLE, home, stop_on_interrupt};
+use crate::environment::{Machine, home};
 use crate::output::{Output, say};
+use crate::placement::Placement;
+use crate::signals::{RESUMABLE, stop_on_interrupt};
 
 #[derive(Args)]
 pub struct Run {
@@ -18,7 +20,8 @@ pub struct Run {
     /// The study's folder
     #[arg(long, value_name = "STUDY")]
     out: PathBuf,
-    /// Out of recursive, frozen, memory, fixed-search, reference, no-install and external-tuning
+    /// Out of recursive, frozen, memory, fixed-search, reference, no-install and external-tuning; for terminal tasks
+    /// also broad-deep, broad, deep, no-memory and free-form
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     arms: Option<Vec<Arm>>,
     /// Independent repeats in each arm
@@ -38,25 +41,22 @@ pub struct Run {
     model_url: Option<String>,
     #[command(flatten)]
     machine: Machine,
-    /// Where lineages run
-    #[arg(long, default_value = "local")]
-    executor: Place,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum Place {
-    Local,
+    #[command(flatten)]
+    placement: Placement,
 }
 
 impl Run {
     pub fn run(self) -> anyhow::Result<Output> {
         stop_on_interrupt(RESUMABLE)?;
-        let Self { dir, out, arms, lineages, attempts, seed, model, model_url, machine, executor: Place::Local } = self;
+        let Self { dir, out, arms, lineages, attempts, seed, model, model_url, machine, placement } = self;
         let package =
             rsilab_scenario::load(&dir, &Overrides { arms, lineages, attempts, seed, model, model_url, python: None })?;
         package.warnings.iter().for_each(|warning| say(&paragraph("warning: ", warning)));
         rsilab_report::most_cost(&package.plan).iter().for_each(|cost| say(&paragraph("", cost)));
-        let (home, executor) = (home()?, machine.executor()?);
+        let (home, executor) = (home()?, placement.place(machine.executor()?)?);
+        if let Some(script) = placement.dry_run(&executor, || Ok(package.plan.development_chains()))? {
+            return Ok(script);
+        }
         let study = Study::lock(package, &dir, &out, &home, &executor)?;
         study.develop(&home, &executor)?;
 

@@ -11,6 +11,8 @@ use serde::Serialize;
 
 use crate::environment::{Machine, home};
 use crate::output::Output;
+use crate::placement::Placement;
+use crate::signals::stop_on_interrupt;
 
 #[derive(Args)]
 pub struct Verify {
@@ -21,6 +23,8 @@ pub struct Verify {
     replay: bool,
     #[command(flatten)]
     machine: Machine,
+    #[command(flatten)]
+    placement: Placement,
 }
 
 #[derive(Default, Serialize)]
@@ -38,7 +42,12 @@ struct Verification {
 impl Verify {
     pub fn run(self) -> anyhow::Result<Output> {
         let (evidence, mut result) = (open_evidence(&self.path)?, Verification::default());
-        let executor = self.replay.then(|| anyhow::Ok((home()?, self.machine.executor()?))).transpose()?;
+        stop_on_interrupt("Stopped, with no verdict.")?;
+        let executor = self.placement.place(self.machine.executor()?)?;
+        if let Some(script) = self.placement.dry_run(&executor, || Ok(Examined::of(&*evidence)?.chains))? {
+            return Ok(script);
+        }
+        let executor = self.replay.then(|| anyhow::Ok((home()?, executor))).transpose()?;
         match result.check(&*evidence, executor.as_ref()) {
             Err(rsilab_runner::Error::Store(
                 damage @ (rsilab_store::Error::Damaged { .. } | rsilab_store::Error::Missing(_)),
@@ -65,7 +74,7 @@ impl Verification {
         let study = Examined::of(evidence)?;
         (self.signed_by, self.events, self.artifacts) =
             (study.root.as_ref().map(|root| root.key), study.events, study.artifacts);
-        if study.has(FindingCode::RecordMismatch) {
+        if study.is_damaged() {
             use FindingCode::{AssessmentInterference, RecordMismatch, UnmeteredResources, UnusedRevision};
             let faults = [RecordMismatch, UnmeteredResources, AssessmentInterference, UnusedRevision];
             self.findings.extend(study.audit.findings.iter().filter(|finding| faults.contains(&finding.code)).cloned());
@@ -81,7 +90,7 @@ impl Verification {
             .map(|partition| root.body.withheld.contains(&partition.material));
         let lacks_history = root.body.withheld.len() > usize::from(lacks_final);
         let replayable = |chain: &Chain| {
-            let on_development = matches!(chain, Chain::Baseline { .. } | Chain::Develop { .. } | Chain::Branch { .. });
+            let on_development = *chain != Chain::Study && !chain.is_final();
             !lacks_development && !lacks_history && (on_development || !lacks_final)
         };
         let chains: Vec<Chain> = study.chains.iter().copied().filter(replayable).collect();

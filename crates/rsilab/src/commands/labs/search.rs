@@ -81,7 +81,7 @@ impl SearchCommand {
             say(&format!("resuming after {}", progress_line(&from, earlier)));
         }
 
-        ctrlc::set_handler(|| INTERRUPTED.store(true, Ordering::Relaxed))?;
+        crate::signals::on_interrupt(|| INTERRUPTED.store(true, Ordering::Relaxed))?;
         let limit = self.seconds.or(self.target.is_none().then_some(DEFAULT_TIME));
         let (started, mut reported) = (Instant::now(), Instant::now());
         let seconds = || earlier + started.elapsed().as_secs_f64();

@@ -33,7 +33,7 @@ impl Serve {
         settings.check()?;
         let data = self.data.map_or_else(|| context.folder(), Ok)?;
         let (stop, stopped) = std::sync::mpsc::channel();
-        ctrlc::set_handler(move || stop.send(()).unwrap_or_default())?;
+        crate::signals::on_interrupt(move || stop.send(()).unwrap_or_default())?;
         let server = Server::start(Store::create(&data)?, &settings)?;
         let url = server.url();
         say(&format!("listening on {url}"));

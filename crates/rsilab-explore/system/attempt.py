@@ -1,0 +1,124 @@
+"""One attempt at a task: an actor, and a verifier that sees only the task and what the actor left on the machine.
+
+Each role's view is whatever this file puts into its conversation. No role can read this process.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+from loop import Action, Conversation, Refused, text
+from memory import Shelf
+
+from rsilab import Context, Files
+
+MOST_CHECKS = 16
+CHECK_SECONDS = 30
+LISTING = "find . -type f -printf '%p\\t%s %T@\\n' | sort"
+
+
+@dataclass
+class Task:
+    id: str
+    family: str
+    instruction: str
+    # "broad" or "deep" for a project; "rehearsal" or "final" for a target.
+    occasion: str
+    inputs: Files | None = None
+
+
+class Attempt:
+    def __init__(self, ctx: Context, task: Task, memory: dict[str, str], floor: int) -> None:
+        self.ctx, self.task, self.floor, self.is_target = ctx, task, floor, task.inputs is None
+        self.shelf, self.submissions = Shelf(ctx, memory), 0
+        self.actor, self.verifier = Conversation(ctx, "actor", floor), Conversation(ctx, "verifier", floor)
+        self.verdict: str | None = None
+        self.report = ""
+        ctx.reset(task.inputs)
+        self.files_before = self.files() if self.is_target else set()
+
+    def run(self) -> dict[str, Any]:
+        opening = f"Your task:\n\n{self.task.instruction}\n\n{self.shelf.listing()}"
+        if not self.submit_until_settled(opening) and self.actor.stop == "stalled":
+            self.recover(opening)
+        return {"verdict": self.verdict, "report": self.report, "reads": self.shelf.reads, "stop": self.actor.stop}
+
+    def submit_until_settled(self, request: str) -> bool:
+        """False if the actor stopped without handing anything in."""
+        checks = '{"action": "done", "checks": ["a read-only shell command that prints PASS or FAIL", ...]}'
+        ending = checks if self.is_target else '{"action": "done", "note": "what you did"}'
+        wants_evidence, offered = False, None
+        while self.submissions < self.ctx.task["settings"]["most_submissions"]:
+            handlers = self.actor.machine() | {"recall": self.shelf.recall, "done": self.hand_in}
+            self.verdict, leads = None, self.actor.work(request, handlers, checks if wants_evidence else ending)
+            if leads is None:
+                return False
+            self.submissions += 1
+            # Saying the same again is no new evidence.
+            if wants_evidence and leads == offered:
+                self.verdict = "UNVERIFIED"
+                break
+            offered = leads if wants_evidence else None
+            self.verify(offered or [])
+            if wants_evidence := self.verdict == "UNVERIFIED":
+                request = f"The verifier could not settle this:\n\n{self.report}\n\nGive checks that would."
+            elif self.verdict == "FAIL" and self.task.occasion == "final":
+                request = f"The verifier says FAIL:\n\n{self.report}\n\nRepair it."
+            else:
+                break
+        return True
+
+    def recover(self, opening: str) -> None:
+        if not self.is_target:
+            self.submit_until_settled("You stopped without handing in. Go on.")
+            return
+        self.verify([])
+        if self.verdict in ["PASS", "FAIL"] and (self.verdict == "PASS" or self.task.occasion != "final"):
+            return
+        spent, self.actor = self.actor.actions, Conversation(self.ctx, "actor", self.floor)
+        self.actor.actions = spent
+        self.actor.use_model_of("verifier")
+        self.verifier.use_model_of("actor")
+        self.submit_until_settled(f"{opening}\n\nSomeone has begun this task on the machine, and left it unfinished.")
+
+    def hand_in(self, action: Action) -> list[str]:
+        if not self.actor.programs:
+            raise Refused("Run a program first.")
+        listed = action.get("checks", [])
+        if not isinstance(listed, list) or len(listed) > MOST_CHECKS or (self.is_target and not listed):
+            raise Refused(f'"checks" must be a list of 1 to {MOST_CHECKS} shell commands.')
+        checks = [text({"check": check}, "check", 2000) for check in listed]
+        if self.is_target:
+            snapshot = self.ctx.snapshot()
+            outputs = [self.ctx.run(["bash", "-c", check], CHECK_SECONDS, keep=500)["output"] for check in checks]
+            self.ctx.restore(snapshot)
+            if failed := [output for output in outputs if "PASS" not in output or "FAIL" in output]:
+                raise Refused(f"Some of your own checks did not print PASS: {failed}")
+        return checks
+
+    def verify(self, leads: list[str]) -> None:
+        request = "Look again."
+        if len(self.verifier.messages) == 1:
+            request = f"The task was:\n\n{self.task.instruction}"
+            request += f"\n\nIts input files were: {self.task.inputs}" if self.task.occasion == "deep" else ""
+        if self.is_target:
+            changed = sorted({line.partition("\t")[0] for line in self.files() ^ self.files_before})
+            request += f"\n\nFiles that were added, changed or removed: {changed[:100]}"
+        if leads:
+            request += f"\n\nThe worker offers these commands as evidence. Do not trust them; try them: {leads}"
+        verdicts = ["PASS", "FAIL"] if self.task.occasion == "broad" else ["PASS", "FAIL", "UNVERIFIED"]
+
+        def conclude(action: Action) -> tuple[str, str]:
+            if action.get("verdict") not in verdicts or not self.verifier.programs:
+                raise Refused(f'Run a program first, and give one of {verdicts} as the "verdict".')
+            return action["verdict"], text(action, "report", 8000)
+
+        ending = f'{{"action": "done", "verdict": one of {verdicts}, "report": "..."}}'
+        snapshot, self.verifier.programs = self.ctx.snapshot(), 0
+        self.ctx.run(["sh", "-c", "chmod -Rf u+rwX /tmp/actor; rm -rf /tmp/actor"])
+        concluded = self.verifier.work(request, self.verifier.machine() | {"done": conclude}, ending)
+        self.ctx.restore(snapshot)
+        self.verdict, self.report = concluded or (None, "")
+
+    def files(self) -> set[str]:
+        self.ctx.run(["mkdir", "-p", "/tmp/actor"])
+        return set(self.ctx.run(["sh", "-c", LISTING], keep=1 << 20)["output"].splitlines())

@@ -1,0 +1,63 @@
+"""A rule earns its place. An accepted task proposes it, a separate test promotes it, and later failures demote it.
+
+The test is scored by the judge, on development tasks that no role learns from. A verifier would not do: it passed the
+work that gave rise to the rule, and would pass the same mistake again.
+"""
+
+from collections import Counter
+
+from memory import Entry, Memory
+
+from rsilab import ImproverContext
+
+
+def consolidate(ctx: ImproverContext, memory: Memory, floor: int) -> None:
+    for rule in memory.current("rule").values():
+        if rule["status"] == "promoted":
+            verdicts = verdicts_since(memory, rule)
+            if demotes(verdicts.count("FAIL"), verdicts.count("PASS")):
+                why = f"{verdicts.count('FAIL')} of the {len(verdicts)} episodes that read it failed"
+                memory.add(rule | {"status": "demoted", "why": why})
+        elif rule["status"] == "hypothesis":
+            check(ctx, memory, rule, floor)
+
+
+def verdicts_since(memory: Memory, rule: Entry) -> list[str]:
+    later = memory.entries[next(at for at, entry in enumerate(memory.entries) if entry is rule) :]
+    return [entry["verdict"] for entry in later if entry["kind"] == "episode" and rule["id"] in entry["reads"]]
+
+
+def check(ctx: ImproverContext, memory: Memory, rule: Entry, floor: int) -> None:
+    settings, episodes = ctx.task["settings"], memory.current("episode")
+    origins = {episodes[name]["case"] for name in rule["episodes"]}
+    uses = Counter(case for entry in memory.entries for case in entry.get("checked_on", []))
+    cases = [case for case in ctx.cases if case not in origins and rule["family"] in [None, ctx.case_info(case)["family"]]]
+    cases = sorted(cases, key=lambda case: (case in settings["targets"], uses[case], ctx.random()))
+    cases = cases[: settings["check_cases"]]
+    if not cases:
+        memory.add(rule | {"status": "unproven", "why": "there is no other task in its scope to check it on"})
+    elif ctx.remaining()["tokens"] - floor > 2 * len(cases) * settings["tokens_per_try"]:
+        seed, trial = int(ctx.random() * 2**40), [*memory.entries, rule | {"status": "promoted"}]
+        with_it, without = (ctx.evaluate(ctx.program, cases, seed, history)["results"] for history in [trial, memory.entries])
+        # Where the rule was not read, a difference is the model's own noise.
+        gains = [
+            ours["score"] - theirs["score"]
+            for ours, theirs in zip(with_it, without, strict=True)
+            if rule["id"] in ours.get("feedback", {}).get("reads", [])
+        ]
+        wins, losses = sum(gain > 0 for gain in gains), sum(gain < 0 for gain in gains)
+        status = "promoted" if promotes(wins, losses, settings["promotion_wins"]) else "unproven"
+        why = f"read on {len(gains)} of {len(cases)} check tasks: better on {wins}, worse on {losses}"
+        memory.add(rule | {"status": "rejected" if losses > wins else status, "why": why, "checked_on": cases})
+
+
+# EVOLVE-BLOCK-START
+def promotes(wins: int, losses: int, needed: int) -> bool:
+    return wins - losses >= needed
+
+
+def demotes(failures: int, passes: int) -> bool:
+    return failures >= 2 and failures > passes
+
+
+# EVOLVE-BLOCK-END

@@ -1,0 +1,85 @@
+//! A terminal task in Harbor's manner: once the program has stopped, the tests are put in and write a reward.
+//!
+//! Invariant: a reward that is missing or malformed is an error of the task, and never a score.
+
+use std::cell::RefCell;
+use std::io;
+
+use rsilab_record::{Choice, CommandCase, Failure, Terminal};
+use rsilab_sandbox::outside::Launcher;
+use rsilab_sandbox::workspace::{Workspace, below};
+use serde_json::Value;
+
+use crate::{Score, Sitting, refusal};
+
+const SCRIPT: &str = "rm -rf /logs/verifier /tests/* && mkdir -p /tests /logs/agent /logs/verifier /logs/artifacts &&
+tar -xmf - --no-same-owner -C /tests && chmod +x /tests/test.sh || exit
+/tests/test.sh </dev/null >/dev/null 2>&1
+cat /logs/verifier/reward.json 2>/dev/null || cat /logs/verifier/reward.txt 2>/dev/null";
+
+pub struct TerminalSitting<'a, 'w> {
+    task: &'a CommandCase,
+    terminal: &'a Terminal,
+    workspace: &'a RefCell<Workspace<'w>>,
+    launcher: &'a Launcher,
+    account: Option<Value>,
+}
+
+impl<'a, 'w> TerminalSitting<'a, 'w> {
+    pub fn new(
+        task: &'a CommandCase,
+        terminal: &'a Terminal,
+        workspace: &'a RefCell<Workspace<'w>>,
+        launcher: &'a Launcher,
+    ) -> Self {
+        Self { task, terminal, workspace, launcher, account: None }
+    }
+
+    fn grade(&self) -> io::Result<f64> {
+        let tests = below(&self.task.files, "tests");
+        let finished = self.workspace.borrow_mut().feed(SCRIPT, &tests, self.terminal.test_seconds)?;
+        let cause = if finished.code == 124 { "ran out of time" } else { "left no finite number as their reward" };
+        reward(&finished.output)
+            .ok_or_else(|| io::Error::other(format!("the tests of {:?} {cause}", self.task.case.id)))
+    }
+}
+
+/// Of an object, the member `reward`, or else its only one.
+fn reward(text: &str) -> Option<f64> {
+    let number = match serde_json::from_str(text) {
+        Ok(Value::Object(all)) => all.get("reward").or(all.values().next().filter(|_| all.len() == 1))?.as_f64()?,
+        _ => text.trim().parse().ok()?,
+    };
+    Some(number).filter(|number| number.abs() <= crate::MAX_MAGNITUDE)
+}
+
+impl Sitting for TerminalSitting<'_, '_> {
+    fn query(&mut self, _: &Choice) -> Result<Option<f64>, Failure> {
+        Err(refusal("a terminal task takes no queries: act with `ctx.run`"))
+    }
+
+    /// The workspace is what is graded. What the program returns is its own account, which the improver gets.
+    fn score(&mut self, account: &Choice) -> Result<Score, Failure> {
+        self.account = Some(account.to_json());
+        Ok(Score { outcome: self.grade().map_err(|cause| self.launcher.broken(cause))?, queried: false })
+    }
+
+    fn feedback(&mut self) -> Option<Value> {
+        self.account.take()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::reward;
+
+    #[test]
+    fn only_one_finite_number_is_a_reward() {
+        for text in ["0.5\n", ".5", r#"{"reward": 0.5, "time": 3}"#, r#"{"accuracy": 0.5}"#] {
+            assert_eq!(reward(text), Some(0.5), "{text}");
+        }
+        for text in ["", "nan", "inf", "PASS", "1 0", "{}", r#"{"a": 1, "b": 0}"#, r#"{"reward": "1"}"#] {
+            assert_eq!(reward(text), None, "{text}");
+        }
+    }
+}

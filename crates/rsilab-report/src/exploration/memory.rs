@@ -1,0 +1,158 @@
+//! From memory to outcome: where an entry came from, what became of it, who read it, and what it is worth.
+
+use std::collections::BTreeMap;
+
+use rsilab_audit::{Contrast, Scope};
+use rsilab_record::{Body, Chain, Decision, Part, Plan};
+use rsilab_store::Evidence;
+use serde::Serialize;
+use serde_json::Value;
+
+use super::runs::{Run, last_scoring};
+use super::{differences, family_means};
+use crate::Error;
+use crate::text::{estimate, one_line, paragraph, row, table};
+
+/// The history that a lineage ended with, each entry with the attempt that added it.
+pub(crate) fn entries(evidence: &dyn Evidence, chain: Chain) -> Result<Vec<(u64, Value)>, Error> {
+    // The starting entries are not in the chain, so a delta's count of kept ones is taken from the first delta.
+    let (mut entries, mut starting) = (Vec::new(), None);
+    for body in evidence.bodies(chain)? {
+        if let Body::Attempted(attempt) = body?
+            && matches!(&attempt.decision, Decision::Installed { parts, .. } if parts.contains(&Part::History))
+            && let Some(delta) = attempt.candidate.and_then(|candidate| candidate.history)
+        {
+            let starting = starting.insert(delta.kept.min(starting.unwrap_or(u64::MAX)));
+            entries.truncate((delta.kept - *starting) as usize);
+            entries.extend(evidence.load::<Vec<Value>>(delta.added)?.into_iter().map(|entry| (attempt.attempt, entry)));
+        }
+    }
+    Ok(entries)
+}
+
+fn words(entry: &Value, key: &str) -> String {
+    one_line(entry[key].as_str().unwrap_or_default())
+}
+
+fn is_kept(entry: &Value) -> bool {
+    matches!(entry["kind"].as_str(), Some("rule" | "file" | "answer"))
+}
+
+/// Each rule, file and stored answer as it stands, and why each stage stopped.
+pub fn memory_table(evidence: &dyn Evidence, chain: Chain) -> Result<String, Error> {
+    let entries = entries(evidence, chain)?;
+    let latest: BTreeMap<String, &Value> =
+        entries.iter().filter(|(_, entry)| is_kept(entry)).map(|(_, entry)| (words(entry, "id"), entry)).collect();
+    let line = |(id, entry): (&String, &&Value)| {
+        row([
+            id,
+            &words(entry, "kind"),
+            &words(entry, "status"),
+            &words(entry, "text").chars().take(70).collect::<String>(),
+        ])
+    };
+    let stops = entries.iter().filter(|(_, entry)| entry["kind"] == "stop");
+    let stops =
+        stops.map(|(_, stop)| paragraph("  ", &format!("{} stopped: {}.", words(stop, "of"), words(stop, "reason"))));
+    Ok(format!(
+        "Memory, {} entries. For the story of one: rsilab show STUDY {chain}:ID\n{}{}",
+        latest.len(),
+        table("<<<<", &latest.iter().map(line).collect::<Vec<_>>()),
+        stops.collect::<String>()
+    ))
+}
+
+#[derive(Serialize)]
+pub struct EntryStory {
+    pub revisions: Vec<Dated>,
+    /// The episodes that it came from.
+    pub origins: Vec<Dated>,
+    /// The episodes that read it.
+    pub practice: Vec<Dated>,
+    /// The runs of the runner's own scoring that read it, with memory frozen.
+    pub scored: Vec<Run>,
+    /// With it against without it, over the development families. `None` until that has been run.
+    pub worth: Option<Contrast>,
+}
+
+#[derive(Serialize)]
+pub struct Dated {
+    pub attempt: u64,
+    pub entry: Value,
+}
+
+pub fn story(evidence: &dyn Evidence, plan: &Plan, chain: Chain, id: &str) -> Result<EntryStory, Error> {
+    let entries = entries(evidence, chain)?;
+    let those = |test: &dyn Fn(&Value) -> bool| {
+        let found = entries.iter().filter(|(_, entry)| test(entry));
+        found.map(|(attempt, entry)| Dated { attempt: *attempt, entry: entry.clone() }).collect::<Vec<_>>()
+    };
+    let lists = |list: &Value, item: &Value| list.as_array().is_some_and(|items| items.contains(item));
+    let revisions = those(&|entry| entry["id"] == id);
+    let (Chain::Develop { arm, lineage }, false) = (chain, revisions.is_empty()) else {
+        return Err(Error::Refused(format!(
+            "{chain} has no entry {id:?}; `rsilab show STUDY {chain}` lists its memory"
+        )));
+    };
+    let with_it = last_scoring(evidence, chain, &plan.development)?;
+    let mut worth = None;
+    let omissions = evidence.bodies(Chain::Study)?.flatten().filter_map(|body| match body {
+        Body::Omitted(omission) => Some(omission),
+        _ => None,
+    });
+    for (_, omission) in omissions.zip(0..).filter(|(one, _)| (one.arm, one.lineage, &*one.entry) == (arm, lineage, id))
+    {
+        let without = last_scoring(evidence, Chain::Without { omission }, &plan.development)?;
+        worth = with_it.as_ref().zip(without).and_then(|(ours, theirs)| {
+            let [ours, theirs] = [ours, &theirs].map(|one| family_means(&plan.development, &one.scores, |_| true));
+            // There is one lineage, so the families are the only sample.
+            let table = differences(plan, &ours, &theirs).into_iter().map(|gain| vec![gain]).collect();
+            Contrast::of(plan, ["with", "without"], Scope::Development, table, Vec::new())
+        });
+    }
+    let assessed = last_scoring(evidence, Chain::Assess { arm, lineage }, &plan.protected)?;
+    let runs = with_it.into_iter().chain(assessed).flat_map(|scoring| scoring.runs);
+    Ok(EntryStory {
+        origins: those(&|entry| {
+            entry["id"].is_string() && revisions.iter().any(|one| lists(&one.entry["episodes"], &entry["id"]))
+        }),
+        practice: those(&|entry| lists(&entry["reads"], &id.into())),
+        scored: runs.filter(|run| run.reads.iter().any(|read| read == id)).collect(),
+        revisions,
+        worth,
+    })
+}
+
+impl EntryStory {
+    pub fn in_words(&self) -> String {
+        let dated = |one: &Dated, text: String| paragraph(&format!("  attempt {:<3} ", one.attempt), &text);
+        let episode = |one: &Dated| {
+            let [id, case, verdict, report] = ["id", "case", "verdict", "report"].map(|key| words(&one.entry, key));
+            dated(one, format!("{id}, on {case}: {verdict}. {report:?}"))
+        };
+        let revision = |one: &Dated| {
+            let [status, why, text] = ["status", "why", "text"].map(|key| words(&one.entry, key));
+            dated(one, if status.is_empty() { format!("{text:?}") } else { format!("{status} ({why}): {text:?}") })
+        };
+        let run = |run: &Run| {
+            let reward = run.reward.map_or("the program failed".to_owned(), |reward| format!("reward {reward:.2}"));
+            paragraph("  ", &format!("{}: {reward}, verifier {}", run.case, run.verdict.as_deref().unwrap_or("silent")))
+        };
+        let worth = self
+            .worth
+            .as_ref()
+            .map_or("not measured: `rsilab explore worth` runs the same seeds without it".to_owned(), |worth| {
+                format!("{}, with it against without it, on the development families", estimate(worth))
+            });
+        let sections = [
+            ("It came from", self.origins.iter().map(episode).collect::<String>()),
+            ("Its revisions", self.revisions.iter().map(revision).collect()),
+            ("Read in practice", self.practice.iter().map(episode).collect()),
+            ("Read with memory frozen", self.scored.iter().map(run).collect()),
+            ("Its worth", paragraph("  ", &worth)),
+        ];
+        sections
+            .map(|(heading, lines)| format!("{heading}\n{}", if lines.is_empty() { "  none\n" } else { &lines }))
+            .join("\n")
+    }
+}

@@ -1,0 +1,214 @@
+//! What a study of terminal tasks adds to the report: rehearsed, changed and unseen tasks, each on its own.
+//!
+//! Invariant: a result that is missing stays missing. No other score stands in for it.
+
+mod memory;
+mod runs;
+
+use std::collections::BTreeMap;
+
+use rsilab_audit::{Contrast, Scope};
+use rsilab_record::{Arm, Chain, Partition, Plan};
+use rsilab_store::Evidence;
+use serde::Serialize;
+
+pub(crate) use self::memory::entries;
+pub use self::memory::{EntryStory, memory_table, story};
+use self::runs::{Run, last_scoring};
+use crate::text::{count, paragraph, row, table};
+use crate::{Error, Examined};
+
+#[derive(Serialize)]
+pub struct Exploration {
+    /// `no-memory`, or without that arm the starting program.
+    pub control: String,
+    pub results: Vec<Row>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Tasks {
+    Rehearsed,
+    Changed,
+    Unseen,
+}
+
+/// One arm on one kind of task.
+#[derive(Serialize)]
+pub struct Row {
+    pub tasks: Tasks,
+    pub arm: String,
+    pub mean: f64,
+    pub contrast: Option<Contrast>,
+    /// `None` in a bundle that withholds the stored calls.
+    pub verifier: Option<Agreement>,
+    pub tokens_per_task: Option<f64>,
+    /// For one lineage.
+    pub practice_tokens: f64,
+    /// After this many tasks, practice and use together have cost fewer tokens for each unit of reward than the
+    /// control's. `None` if they never do. It is a point estimate.
+    pub uses_to_repay: Option<f64>,
+}
+
+/// The judge agrees with PASS by a reward of 1 or more.
+#[derive(Default, Serialize)]
+pub struct Agreement {
+    pub runs: usize,
+    pub false_passes: usize,
+    pub false_fails: usize,
+    pub without_verdict: usize,
+}
+
+impl Tasks {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Rehearsed => "rehearsed targets",
+            Self::Changed => "changed instances",
+            Self::Unseen => "unseen families",
+        }
+    }
+
+    fn include(self, plan: &Plan, case: &String) -> bool {
+        match self {
+            Self::Rehearsed => plan.practice.as_ref().is_some_and(|practice| practice.targets.contains(case)),
+            Self::Changed => plan.is_reserved(case),
+            Self::Unseen => true,
+        }
+    }
+}
+
+/// By lineage and family, with all the runs behind them.
+struct Sample {
+    means: Vec<Vec<f64>>,
+    runs: Vec<Run>,
+}
+
+fn mean(values: impl Iterator<Item = f64>) -> Option<f64> {
+    let (sum, count) = values.fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
+    (count > 0.0).then(|| sum / count)
+}
+
+fn family_means(partition: &Partition, scores: &[f64], keep: impl Fn(&String) -> bool) -> Vec<f64> {
+    let mut families = BTreeMap::<&String, Vec<f64>>::new();
+    let kept = partition.cases.iter().zip(scores).filter(|((case, _), _)| keep(case));
+    kept.for_each(|((_, family), score)| families.entry(family).or_default().push(*score));
+    families.into_values().filter_map(|scores| mean(scores.into_iter())).collect()
+}
+
+impl Sample {
+    /// `None` for an arm means the starting program. The result is `None` until every lineage is there.
+    fn of(evidence: &dyn Evidence, plan: &Plan, arm: Option<Arm>, tasks: Tasks) -> Result<Option<Self>, Error> {
+        let (mut sample, is_final) = (Self { means: Vec::new(), runs: Vec::new() }, tasks == Tasks::Unseen);
+        let partition = if is_final { &plan.protected } else { &plan.development };
+        for lineage in 0..plan.lineages {
+            let Some(scoring) = last_scoring(evidence, Chain::scoring(arm, lineage, is_final), partition)? else {
+                return Ok(None);
+            };
+            sample.means.push(family_means(partition, &scoring.scores, |case| tasks.include(plan, case)));
+            sample.runs.extend(scoring.runs.into_iter().filter(|run| tasks.include(plan, &run.case)));
+        }
+        Ok(Some(sample).filter(|sample| sample.mean().is_some()))
+    }
+
+    fn mean(&self) -> Option<f64> {
+        mean(self.means.iter().flatten().copied())
+    }
+
+    fn tokens(&self) -> Option<f64> {
+        mean(self.runs.iter().map(|run| run.tokens as f64))
+    }
+
+    fn agreement(&self) -> Option<Agreement> {
+        let those = |test: fn(Option<&str>, bool) -> bool| {
+            self.runs.iter().filter(|run| test(run.verdict.as_deref(), run.reward >= Some(1.0))).count()
+        };
+        (!self.runs.is_empty()).then(|| Agreement {
+            runs: self.runs.len(),
+            false_passes: those(|verdict, is_right| verdict == Some("PASS") && !is_right),
+            false_fails: those(|verdict, is_right| verdict == Some("FAIL") && is_right),
+            without_verdict: those(|verdict, _| !matches!(verdict, Some("PASS" | "FAIL"))),
+        })
+    }
+
+    fn uses_to_repay(&self, control: &Self, practice_tokens: f64) -> Option<f64> {
+        let (reward, their_reward) = (self.mean()?, control.mean()?);
+        let saving = reward * control.tokens()? / their_reward - self.tokens()?;
+        (practice_tokens > 0.0 && saving > 0.0 && their_reward >= 0.0)
+            .then(|| (practice_tokens / saving).ceil().max(1.0))
+    }
+}
+
+fn differences(plan: &Plan, ours: &[f64], theirs: &[f64]) -> Vec<f64> {
+    ours.iter().zip(theirs).map(|(ours, theirs)| plan.task.direction.signed(ours - theirs)).collect()
+}
+
+impl Exploration {
+    /// `None` for any other kind of study, and for a record that does not reconcile.
+    pub fn of(evidence: &dyn Evidence, study: &Examined) -> Result<Option<Self>, Error> {
+        let plan = &study.plan;
+        if plan.practice.is_none() || study.is_damaged() {
+            return Ok(None);
+        }
+        let control = Some(Arm::NoMemory).filter(|arm| plan.arms.contains(arm));
+        let (name, mut results) = (|arm: Option<Arm>| arm.map_or("baseline", Arm::name), Vec::new());
+        for tasks in [Tasks::Rehearsed, Tasks::Changed, Tasks::Unseen] {
+            let theirs = Sample::of(evidence, plan, control, tasks)?;
+            for arm in plan.arms.iter().copied().map(Some).chain(control.is_none().then_some(None)) {
+                let Some(ours) = Sample::of(evidence, plan, arm, tasks)? else { continue };
+                let theirs = theirs.as_ref().filter(|_| arm != control);
+                let scope = if tasks == Tasks::Unseen { Scope::Final } else { Scope::Development };
+                let contrast = theirs.and_then(|theirs| {
+                    let table = ours.means.iter().zip(&theirs.means).map(|(a, b)| differences(plan, a, b)).collect();
+                    Contrast::of(plan, [name(arm), name(control)], scope, table, Vec::new())
+                });
+                let spent = arm.and_then(|arm| study.audit.arms.get(&arm)).map_or(0, |summary| summary.spent.tokens);
+                let practice_tokens = spent as f64 / f64::from(plan.lineages);
+                results.push(Row {
+                    tasks,
+                    arm: name(arm).to_owned(),
+                    mean: ours.mean().unwrap_or_default(),
+                    contrast,
+                    verifier: ours.agreement(),
+                    tokens_per_task: ours.tokens(),
+                    practice_tokens,
+                    uses_to_repay: theirs.and_then(|theirs| ours.uses_to_repay(theirs, practice_tokens)),
+                });
+            }
+        }
+        Ok(Some(Self { control: name(control).to_owned(), results }))
+    }
+
+    pub(crate) const REMARK: &str = "Only unseen families speak of new problems. \"Verifier wrong\" counts its false passes \
+        and false fails against the judge. \"Repaid after\" is the number of tasks at which practice has paid for its tokens.";
+
+    /// With a first row of headings.
+    pub(crate) fn rows(&self) -> Vec<Vec<String>> {
+        let gain = format!("gain on {}", self.control);
+        let heading =
+            row(["", "arm", "reward", &gain, "verifier wrong", "no verdict", "tokens a task", "repaid after"]);
+        let line = |(index, result): (usize, &Row)| {
+            let is_first = index == 0 || self.results[index - 1].tasks != result.tasks;
+            let verifier = result.verifier.as_ref();
+            let repaid = result.contrast.as_ref().zip(result.tokens_per_task).filter(|_| result.practice_tokens > 0.0);
+            vec![
+                if is_first { result.tasks.name() } else { "" }.to_owned(),
+                result.arm.clone(),
+                format!("{:.3}", result.mean),
+                result.contrast.as_ref().map(crate::text::estimate).unwrap_or_default(),
+                verifier
+                    .map(|all| format!("{} + {} of {}", all.false_passes, all.false_fails, all.runs))
+                    .unwrap_or_default(),
+                verifier.map(|all| all.without_verdict.to_string()).unwrap_or_default(),
+                result.tokens_per_task.map(|tokens| count(tokens as u64)).unwrap_or_default(),
+                repaid
+                    .map(|_| result.uses_to_repay.map_or("never".to_owned(), |uses| count(uses as u64)))
+                    .unwrap_or_default(),
+            ]
+        };
+        [heading].into_iter().chain(self.results.iter().enumerate().map(line)).collect()
+    }
+
+    pub(crate) fn in_words(&self) -> String {
+        format!("By kind of task\n{}{}", table("<<><>>>>", &self.rows()), paragraph("  ", Self::REMARK))
+    }
+}

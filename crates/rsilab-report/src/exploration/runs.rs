@@ -1,0 +1,59 @@
+//! The runs behind one of the runner's scorings, from the judge's stored results.
+
+use rsilab_record::{Body, Callee, Chain, Failure, Partition};
+use rsilab_store::Evidence;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::Error;
+
+pub struct Scoring {
+    pub scores: Vec<f64>,
+    /// Empty if the stored calls are withheld.
+    pub runs: Vec<Run>,
+}
+
+#[derive(Serialize)]
+pub struct Run {
+    pub case: String,
+    /// `None` if the program failed.
+    pub reward: Option<f64>,
+    pub tokens: u64,
+    pub verdict: Option<String>,
+    pub reads: Vec<String>,
+}
+
+#[derive(Deserialize)]
+struct Stored {
+    outcome: Result<f64, Failure>,
+    tokens: u64,
+    feedback: Value,
+}
+
+/// `None` until the chain is finished.
+pub fn last_scoring(evidence: &dyn Evidence, chain: Chain, partition: &Partition) -> Result<Option<Scoring>, Error> {
+    let (mut records, mut last, mut is_finished) = (Vec::new(), None, chain.only_scores());
+    for body in evidence.bodies(chain)? {
+        match body? {
+            Body::Called(called) if called.callee == Callee::Judge && called.attempt.is_none() => {
+                records.push(called.record)
+            }
+            Body::Scored(scoring) => last = Some((scoring.scores, std::mem::take(&mut records))),
+            Body::Ended(_) => is_finished = true,
+            _ => {}
+        }
+    }
+    let Some((scores, records)) = last.filter(|_| is_finished) else { return Ok(None) };
+    let mut runs = Vec::new();
+    for record in records {
+        let stored: Vec<Stored> = if evidence.has_artifact(record)? { evidence.load(record)? } else { Vec::new() };
+        runs.extend(partition.cases.keys().zip(stored).map(|(case, Stored { outcome, tokens, feedback })| Run {
+            case: case.clone(),
+            reward: outcome.ok(),
+            tokens,
+            verdict: feedback["verdict"].as_str().map(str::to_owned),
+            reads: Vec::deserialize(&feedback["reads"]).unwrap_or_default(),
+        }));
+    }
+    Ok(Some(Scoring { scores, runs }))
+}

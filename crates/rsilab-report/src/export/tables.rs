@@ -1,0 +1,107 @@
+//! Tidy tables: one observation a row, with the same columns in every study.
+
+use rsilab_record::{Body, Chain, Decision};
+use rsilab_store::Evidence;
+
+use super::formats::{Cell, Kind, Rows};
+use crate::{Error, Examined};
+
+#[derive(Clone, Copy)]
+pub enum Table {
+    /// Each lineage's last program, and the starting program, on each case.
+    Scores,
+    Attempts,
+    Contrasts,
+}
+
+impl Table {
+    pub(super) fn columns(self) -> Vec<(&'static str, Kind)> {
+        use Kind::{Number, Text, Whole};
+        let groups: &[(&'static str, Kind)] = match self {
+            Self::Scores => &[("arm", Text), ("lineage", Whole), ("partition family case", Text), ("score", Number)],
+            Self::Attempts => &[
+                ("arm", Text),
+                ("lineage attempt generation", Whole),
+                ("decision installed", Text),
+                ("queries steps tokens", Whole),
+                ("note event", Text),
+            ],
+            Self::Contrasts => &[("claim a b partition status", Text), ("estimate low high p margin", Number)],
+        };
+        groups.iter().flat_map(|&(names, kind)| names.split(' ').map(move |name| (name, kind))).collect()
+    }
+
+    pub(super) fn write(self, evidence: &dyn Evidence, study: &Examined, rows: &mut dyn Rows) -> Result<(), Error> {
+        match self {
+            Self::Scores => scores(evidence, study, rows),
+            Self::Attempts => attempts(evidence, study, rows),
+            Self::Contrasts => contrasts(study, rows),
+        }
+    }
+}
+
+fn text(value: impl ToString) -> Cell {
+    Cell::Text(value.to_string())
+}
+
+fn side(is_final: bool) -> Cell {
+    text(if is_final { "final" } else { "development" })
+}
+
+fn scores(evidence: &dyn Evidence, study: &Examined, rows: &mut dyn Rows) -> Result<(), Error> {
+    for &chain in &study.chains {
+        let Some((arm, lineage)) = chain.entrant() else { continue };
+        let (mut scores, mut ended) = (Vec::new(), chain.only_scores());
+        for body in evidence.bodies(chain)? {
+            match body? {
+                Body::Scored(scoring) => scores = scoring.scores,
+                Body::Ended(_) => ended = true,
+                _ => {}
+            }
+        }
+        let partition = if chain.is_final() { &study.plan.protected } else { &study.plan.development };
+        for ((case, family), score) in partition.cases.iter().zip(scores).filter(|_| ended) {
+            let (arm, lineage) = (text(arm.map_or("baseline", |arm| arm.name())), Cell::Whole(lineage.into()));
+            rows.push(vec![arm, lineage, side(chain.is_final()), text(family), text(case), Cell::Number(score)])?;
+        }
+    }
+    Ok(())
+}
+
+fn attempts(evidence: &dyn Evidence, study: &Examined, rows: &mut dyn Rows) -> Result<(), Error> {
+    for &chain in &study.chains {
+        let Chain::Develop { arm, lineage } = chain else { continue };
+        for logged in evidence.chain(chain)? {
+            let logged = logged?;
+            let Body::Attempted(attempt) = logged.event()?.body else { continue };
+            let own_words = attempt.candidate.and_then(|candidate| candidate.failure.or(candidate.hypothesis));
+            let (decision, parts, note) = match attempt.decision {
+                Decision::Installed { parts, .. } => ("installed", parts, own_words),
+                Decision::Unchanged {} => ("unchanged", Vec::new(), own_words),
+                Decision::Invalid { reason } => ("invalid", Vec::new(), Some(reason)),
+                Decision::Failed(failure) => ("failed", Vec::new(), Some(failure.message)),
+            };
+            let mut row = vec![text(arm), Cell::Whole(lineage.into()), Cell::Whole(attempt.attempt)];
+            row.push(attempt.generation.map_or(Cell::Empty, |generation| Cell::Whole(generation.into())));
+            row.extend([text(decision), text(parts.iter().map(ToString::to_string).collect::<Vec<_>>().join(" "))]);
+            row.extend([attempt.cost.queries, attempt.cost.steps, attempt.cost.tokens].map(Cell::Whole));
+            row.extend([note.map_or(Cell::Empty, Cell::Text), text(logged.id)]);
+            rows.push(row)?;
+        }
+    }
+    Ok(())
+}
+
+fn contrasts(study: &Examined, rows: &mut dyn Rows) -> Result<(), Error> {
+    for (name, claim) in &study.audit.claims {
+        for one in &claim.contrasts {
+            let is_final = one.scope == rsilab_audit::Scope::Final;
+            let names = [text(name), text(&one.a), text(&one.b), side(is_final), text(one.status)];
+            let numbers = [Some(one.estimate), one.low, one.high, one.p, one.margin];
+            rows.push(
+                names.into_iter().chain(numbers.map(|number| number.map_or(Cell::Empty, Cell::Number))).collect(),
+            )?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,105 @@
+//! What verdicts link to: attempts with their events and diffs, and the improver's generations.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use maud::{Markup, html};
+use rsilab_audit::{Generation, Probes};
+use rsilab_record::{Body, Chain, Event, EventId, Part};
+use rsilab_store::Evidence;
+
+use super::parts::{diff, left_out};
+use super::survey::Survey;
+use crate::attempts::{Step, each_attempt};
+use crate::diff::{between, between_systems};
+use crate::log::describe;
+use crate::{Error, FileDiff};
+
+const MOST_EVENTS: usize = 6;
+const MOST_FILES: usize = 3;
+
+pub fn anchor(id: EventId) -> String {
+    format!("event-{}", id.0.short())
+}
+
+pub fn generation_anchor(generation: &Generation) -> String {
+    format!("generation-{}-{}", generation.lineage.to_string().replace('/', "-"), generation.generation)
+}
+
+pub fn event(id: EventId, place: Option<Chain>, body: &Body) -> Markup {
+    html! { li id=(anchor(id)) { code { (id.0.short()) } " " @if let Some(chain) = place { (chain) " " } b { (body.kind()) } " " (describe(body)) } }
+}
+
+pub fn diffs(files: Result<Vec<FileDiff>, Error>, ran: Option<&[rsilab_record::Lines; 2]>, most: usize) -> Markup {
+    match files {
+        Ok(files) => html! {
+            @for file in files.iter().take(most) { (diff(file, ran.filter(|_| file.part == Part::Improver))) }
+            (left_out(most, files.len(), "`rsilab diff` gives every file."))
+        },
+        Err(error) => html! { p.soft { "The diff cannot be shown: " (error) } },
+    }
+}
+
+pub fn generation(evidence: &dyn Evidence, survey: &Survey, one: &Generation, is_open: bool) -> Markup {
+    let probes = match one.probes {
+        Probes::None => "No probe was run.",
+        Probes::Equal => "In every probe it acted like its parent.",
+        Probes::Differ => "In a probe it acted unlike its parent.",
+    };
+    html! {
+        details.card id=(generation_anchor(one)) open[is_open] {
+            summary { b { (one.lineage) ", generation " (one.generation) } ": " (one.rung.in_words()) @if one.shows_recursion { ", and it shows recursion" } }
+            p {
+                "It replaced generation " (one.parent) " after attempt " (one.installed_at) ". " (probes) " Attempts that it drove: "
+                (one.attempts) "; changes installed in them: " (one.changes_installed) "."
+                @if one.rolled_back { " It crashed three times in a row, and was rolled back." }
+                @if let Some(review) = &one.review { " " (review.reviewer) " signed a review: " (review.reason) }
+            }
+            (diffs(between(evidence, Part::Improver, one.replaced, one.improver), survey.ran.get(&(one.lineage, one.generation)), MOST_FILES))
+        }
+    }
+}
+
+/// Each cited event, within its attempt if it has one. `link` gives a page with all of an attempt.
+pub fn cited(evidence: &dyn Evidence, survey: &Survey, link: impl Fn(Chain, u64) -> Option<String>) -> Markup {
+    let (mut attempts, mut others) = (BTreeMap::<Chain, BTreeSet<u64>>::new(), BTreeMap::new());
+    for (id, Event { chain, seq, body, .. }) in &survey.cited {
+        match body.attempt() {
+            Some(attempt) => drop(attempts.entry(*chain).or_default().insert(attempt)),
+            None => drop(others.insert((*chain, *seq), event(*id, Some(*chain), body))),
+        }
+    }
+    let mut cards = Vec::new();
+    for (&chain, wanted) in &attempts {
+        // A damaged chain gives the attempts before the damage.
+        let _ = each_attempt::<Error>(evidence, chain, |step| {
+            let number = step.attempt.attempt;
+            cards.extend(wanted.contains(&number).then(|| card(evidence, survey, chain, &step, link(chain, number))));
+            Ok(())
+        });
+    }
+    html! {
+        @for card in cards { (card) }
+        div.card { h3 { "Phases, scorings and ends" } ul.events { @for line in others.values() { (line) } } }
+    }
+}
+
+fn card(evidence: &dyn Evidence, survey: &Survey, chain: Chain, step: &Step, link: Option<String>) -> Markup {
+    let is_shown = |(index, (id, _)): &(usize, &(EventId, Body))| {
+        index + MOST_EVENTS >= step.events.len() || survey.cited.contains_key(id)
+    };
+    let shown: Vec<_> = step.events.iter().enumerate().filter(is_shown).map(|(_, event)| event).collect();
+    let revised = shown
+        .iter()
+        .find_map(|(_, body)| if let Body::Revised(revision) = body { Some(revision.generation) } else { None });
+    html! {
+        div.card.attempt {
+            h3 { a href=[link] { (chain) ", attempt " (step.attempt.attempt) } }
+            ul.events {
+                (event(step.id, None, &Body::Attempted(step.attempt.clone())))
+                @for (id, body) in &shown { (event(*id, None, body)) }
+            }
+            (left_out(shown.len(), step.events.len(), ""))
+            (diffs(between_systems(evidence, step.before, step.selected()), revised.and_then(|one| survey.ran.get(&(chain, one))), MOST_FILES))
+        }
+    }
+}

@@ -1,0 +1,220 @@
+//! The report as one page that works offline, and the viewer's further pages.
+//!
+//! Invariant: a page has no script, loads nothing, and has a bounded size whatever the study's.
+
+mod evidence;
+mod figures;
+mod node;
+mod parts;
+mod survey;
+mod viewer;
+
+use std::collections::HashSet;
+
+use maud::{Markup, html};
+use rsilab_audit::{Generation, decimals};
+use rsilab_record::{Arm, Chain, EventId, Part};
+use rsilab_store::Evidence;
+
+use self::evidence::{anchor, generation_anchor};
+pub use self::node::{node_page, task_page};
+pub use self::parts::POLICY;
+use self::parts::{left_out, table};
+use self::survey::Survey;
+pub use self::viewer::{attempt_page, lineage_page, message_page};
+use crate::text::row;
+use crate::{Error, Examined, Exploration, terminal, wording};
+
+const CITED_FOR_A_CLAIM: usize = 6;
+const CITED_FOR_A_FINDING: usize = 2;
+const MOST_FINDINGS: usize = 20;
+const MOST_GENERATIONS: usize = 30;
+const MOST_LINEAGES: usize = 30;
+const MOST_FAMILIES: usize = 250;
+const MOST_FAILURES: usize = 12;
+const MOST_EXPOSURES: usize = 100;
+
+struct Page<'a> {
+    study: &'a Examined,
+    survey: Survey,
+    shown: Vec<&'a Generation>,
+    /// In the viewer, which has a page for each lineage and attempt.
+    is_served: bool,
+}
+
+fn finding_events(finding: &rsilab_record::Finding) -> impl Iterator<Item = EventId> {
+    finding.evidence.iter().filter_map(|id| id.parse().ok().map(EventId)).take(CITED_FOR_A_FINDING)
+}
+
+pub fn report_page(evidence: &dyn Evidence, study: &Examined, is_served: bool) -> Result<String, Error> {
+    let audit = &study.audit;
+    let of_claims = audit.claims.values().flat_map(|claim| claim.evidence.iter().copied().take(CITED_FOR_A_CLAIM));
+    let cited: HashSet<EventId> =
+        of_claims.chain(audit.findings.iter().take(MOST_FINDINGS).flat_map(finding_events)).collect();
+    let mut shown: Vec<&Generation> = audit.generations.iter().collect();
+    shown.sort_by_key(|one| (!one.shows_recursion, !one.is_real()));
+    shown.truncate(MOST_GENERATIONS);
+    let page = Page { study, survey: Survey::of(evidence, study, &cited, &shown), shown, is_served };
+    let (contrasts, exploration) = (wording::main_contrasts(study), Exploration::of(evidence, study)?);
+    let attempt_link = |chain, attempt| is_served.then(|| viewer::attempt_link(chain, attempt));
+    let sections = [
+        ("Claims", Some(page.claims())),
+        ("Gains", contrasts.first().map(|first| figures::forest(&contrasts, &wording::gains(study, first)))),
+        ("Tasks", exploration.map(|all| html! { (table("<<><>>>>", &all.rows())) p.soft { (Exploration::REMARK) } })),
+        ("Spending", Some(page.spending())),
+        ("Generations", page.generations(evidence)),
+        ("Lineages", is_served.then(|| page.lineage_links())),
+        ("Families", Some(page.families())),
+        ("Failures", Some(page.failures())),
+        ("Exposure", Some(page.exposure())),
+        ("Evidence", Some(html! { (page.provenance()) (evidence::cited(evidence, &page.survey, attempt_link)) })),
+    ];
+    let sections: Vec<(&str, Markup)> = sections.into_iter().filter_map(|(name, body)| Some((name, body?))).collect();
+    let body = html! {
+        @if let Some(alarm) = wording::alarm(study) { p.alarm role="alert" { (alarm) } }
+        h1 { (wording::name(study)) }
+        p { "The outcome is " (wording::design(study)) }
+        p { b { "Standing: " (audit.standing) ". " } (audit.standing_reasons.join(" ")) }
+        @for disclosure in &audit.disclosures { p { b { "Note: " } (disclosure) } }
+        nav { @for (name, _) in &sections { a href=(format!("#{name}")) { (name) } } }
+        @for (name, body) in &sections { section { h2 id=(name) { (name) } (body) } }
+    };
+    Ok(parts::page(wording::name(study), is_served && !audit.finished, body))
+}
+
+impl Page<'_> {
+    fn links(&self, events: impl Iterator<Item = EventId>) -> Markup {
+        let found: Vec<_> = events.filter_map(|id| Some((id, self.survey.cited.get(&id)?))).collect();
+        html! { @for (index, (id, event)) in found.iter().enumerate() {
+            (if index == 0 { " Evidence: " } else { ", " })
+            a href=(format!("#{}", anchor(*id))) {
+                (event.chain) @if let Some(attempt) = event.body.attempt() { "/" (attempt) } " " (event.body.kind())
+            }
+        } }
+    }
+
+    fn claims(&self) -> Markup {
+        let audit = &self.study.audit;
+        html! {
+            @for (name, question, claim) in wording::QUESTIONS.iter().filter_map(|(name, question)| Some((name, question, audit.claims.get(name)?))) {
+                div.claim id=(name) {
+                    div class=(format!("verdict {}", claim.status)) { (wording::answer(claim.status)) }
+                    div {
+                        h3 { (question) }
+                        p { (claim.reasons.join(" ")) @if let Some(step) = &claim.would_settle { " " i { "To settle: " } (step) } }
+                        details.soft {
+                            summary { code { (name) ": " (claim.status) } ", its scope and evidence" }
+                            (claim.scope) (self.links(claim.evidence.iter().copied().take(CITED_FOR_A_CLAIM)))
+                        }
+                    }
+                }
+            }
+            @for finding in audit.findings.iter().take(MOST_FINDINGS) {
+                div.claim { div { "Finding" br; code { (finding.code) } } p { (finding.message) span.soft { (self.links(finding_events(finding))) } } }
+            }
+            (left_out(MOST_FINDINGS, audit.findings.len(), "`rsilab report` lists all findings."))
+        }
+    }
+
+    fn spending(&self) -> Markup {
+        let (alignment, rows) = terminal::arm_rows(self.study);
+        html! {
+            (figures::curves(&self.survey, &self.study.plan.arms, &wording::outcome(self.study)))
+            (table(alignment, &rows))
+            p.soft { "Mean scores, and spending over all lineages." }
+            @for remark in terminal::remarks(self.study) { p { (remark) } }
+        }
+    }
+
+    fn generations(&self, evidence: &dyn Evidence) -> Option<Markup> {
+        let revises = |arm: Arm| arm.installs().contains(&Part::Improver);
+        let courses = self
+            .survey
+            .courses
+            .iter()
+            .filter(|(chain, _)| matches!(chain, Chain::Develop { arm, .. } if revises(*arm)));
+        let rows: Vec<(Chain, u64)> = courses.map(|(chain, course)| (*chain, course.spent.attempts)).collect();
+        let (all, is_shown) = (&self.study.audit.generations, |one: &Generation| {
+            self.shown.iter().any(|other| std::ptr::eq(*other, one))
+        });
+        let link = |one: &Generation| match self.is_served {
+            _ if is_shown(one) => Some(format!("#{}", generation_anchor(one))),
+            is_served => is_served.then(|| viewer::attempt_link(one.lineage, one.installed_at)),
+        };
+        (!rows.is_empty()).then(|| html! {
+            (figures::lineages(&rows[..rows.len().min(MOST_LINEAGES)], all, link))
+            (left_out(MOST_LINEAGES, rows.len(), ""))
+            p { (terminal::generations(self.study)) " In a diff, " b { "ran" } " marks a changed statement that was seen to run." }
+            @for (index, one) in self.shown.iter().enumerate() { (evidence::generation(evidence, &self.survey, one, index < 2)) }
+            (left_out(MOST_GENERATIONS, all.len(), "`rsilab review` lists all generations."))
+        })
+    }
+
+    fn lineage_links(&self) -> Markup {
+        html! { @for arm in &self.study.plan.arms {
+            p { b { (arm) } ": " @for lineage in 0..self.study.plan.lineages.min(1000) {
+                a href=(viewer::lineage_link(Chain::Develop { arm: *arm, lineage })) { (lineage) } " "
+            } }
+        } }
+    }
+
+    fn families(&self) -> Markup {
+        let (audit, places) = (&self.study.audit, decimals(self.study.plan.analysis.margin.unwrap_or(1.0)));
+        let sides = [("Final", &audit.families.protected, 1), ("Development", &audit.families.development, 0)];
+        let sides: Vec<_> = sides.into_iter().filter(|(.., side)| !self.survey.families[*side].is_empty()).collect();
+        html! { @for (index, (name, families, side)) in sides.into_iter().enumerate() {
+            @let columns = &self.survey.families[side];
+            @let heading = ["family"].into_iter().chain(columns.keys().map(|arm| arm.map_or("start", Arm::name))).map(str::to_owned).collect();
+            @let line = |(at, family): (usize, &String)| {
+                let cell = |(sums, count): &(Vec<f64>, f64)| sums.get(at).map(|sum| format!("{:.places$}", sum / count)).unwrap_or_default();
+                [family.chars().take(80).collect()].into_iter().chain(columns.values().map(cell)).collect()
+            };
+            details open[index == 0 && families.len() <= 20] {
+                summary { (name) " families (" (families.len()) "): each arm's mean over its lineages" }
+                (table("<>>>>>>>>>>>>>", &[heading].into_iter().chain(families.iter().enumerate().take(MOST_FAMILIES).map(line)).collect::<Vec<_>>()))
+                (left_out(MOST_FAMILIES, families.len(), "`rsilab export --format csv` has all."))
+            }
+        } }
+    }
+
+    fn failures(&self) -> Markup {
+        let mut failures: Vec<_> = self.survey.failures.iter().collect();
+        failures.sort_by_key(|(_, count)| std::cmp::Reverse(**count));
+        let lines = failures
+            .iter()
+            .take(MOST_FAILURES)
+            .map(|((arm, message), count)| row([arm.name(), &count.to_string(), message]));
+        html! {
+            @if failures.is_empty() { p { "No attempt failed." } }
+            @else { (table("<><", &[row(["arm", "attempts", "what went wrong"])].into_iter().chain(lines).collect::<Vec<_>>())) }
+            (left_out(MOST_FAILURES, failures.len(), "`rsilab log` lists every attempt."))
+        }
+    }
+
+    fn exposure(&self) -> Markup {
+        let (entries, declared) = (&self.study.exposures, &self.study.plan.prior_exposure);
+        let lines = entries.iter().take(MOST_EXPOSURES).map(|entry| {
+            let (kind, families) = (entry.kind.to_string(), entry.families.len().to_string());
+            row([&entry.when, &entry.who, &kind, &entry.scenario, &families, entry.note.as_deref().unwrap_or_default()])
+        });
+        html! {
+            (table("<<<<><", &[row(["when", "who", "what", "scenario", "families", "note"])].into_iter().chain(lines).collect::<Vec<_>>()))
+            (left_out(MOST_EXPOSURES, entries.len(), "`rsilab exposure list` has all."))
+            @for known in declared { p { b { "Declared: " } (known) } }
+        }
+    }
+
+    fn provenance(&self) -> Markup {
+        let study = self.study;
+        html! {
+            p {
+                "Plan " code { (study.audit.study) } ", with " (study.events) " events"
+                @if let Some(root) = &study.root { ", sealed by " code { (root.key) } }
+                ". A page proves nothing: ask for the bundle, and run " code { "rsilab verify BUNDLE --replay" } "."
+            }
+            @if let Some(source) = &study.provenance {
+                p.soft { "Origin: " (source.origin) " Credit: " (source.credit) ". Rights: " (source.rights) ". " (source.limitations.join(" ")) }
+            }
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! A method node's pages: its tasks, and each task's research graph.
+
+use std::collections::HashMap;
+
+use maud::{Markup, html};
+use rsilab_methods::node::{LogQuery, Object, scan};
+use rsilab_methods::research::{GraphNode, graph};
+use rsilab_methods::task::Task;
+use rsilab_methods::{Id, Node, Result};
+
+use super::parts::{left_out, page};
+
+const MOST_TASKS: usize = 2000;
+const MOST_PROPOSALS: usize = 500;
+const MOST_DEPTH: usize = 8;
+
+fn short(id: Id) -> String {
+    id.to_string().chars().skip("sha256:".len()).take(10).collect()
+}
+
+fn name(value: &impl serde::Serialize) -> String {
+    serde_json::to_string(value).unwrap_or_default().trim_matches('"').to_owned()
+}
+
+pub fn node_page(node: &dyn Node) -> Result<String> {
+    let (mut tasks, mut count) = (Vec::new(), 0);
+    for &kind in Task::KINDS {
+        scan(node, LogQuery { kind: Some(kind), ..LogQuery::default() }, |entry| {
+            count += 1;
+            if count <= MOST_TASKS {
+                let task: Task = entry.object.parse()?;
+                tasks.push((entry.object.id, task.length(), name(&task.split()?)));
+            }
+            Ok(())
+        })?;
+    }
+    let body = html! {
+        h1 { "Method research on LABS" }
+        p { "This node has " (count) " tasks. Each has a graph of proposals, revisions, critiques and outcomes." }
+        table {
+            thead { tr { th { "task" } th.figure { "length" } th { "split" } } }
+            @for (id, length, split) in tasks { tr { td { a href=(format!("/task?name={id}")) { code { (short(id)) } } } td.figure { (length) } td { (split) } } }
+        }
+        (left_out(MOST_TASKS, count, "`rsilab methods show` lists all."))
+    };
+    Ok(page("Method research", false, body))
+}
+
+pub fn task_page(node: &dyn Node, task: Id) -> Result<String> {
+    let graph = graph(node, task)?;
+    let mut children: HashMap<Option<Id>, Vec<&GraphNode>> = HashMap::new();
+    // A revision stands under its first parent. Past some depth it stands beside it, or the page would be all margin.
+    let mut places: HashMap<Id, (usize, Option<Id>)> = HashMap::new();
+    for one in graph.proposals.iter().take(MOST_PROPOSALS) {
+        let parent = one.proposal.parent_proposal_ids.iter().find_map(|id| Some((*id, *places.get(id)?)));
+        let place =
+            parent.map_or((0, None), |(id, place)| if place.0 < MOST_DEPTH { (place.0 + 1, Some(id)) } else { place });
+        places.insert(one.id, place);
+        children.entry(place.1).or_default().push(one);
+    }
+    let body = html! {
+        nav { a href="/" { "All tasks" } }
+        h1 { "Task " (short(task)) }
+        p { "Length " (graph.length) ", " (name(&graph.split)) " split." @if let Some(energy) = graph.minimum { " The lowest possible energy is " (energy) "." } }
+        (below(None, &children))
+        (left_out(MOST_PROPOSALS, graph.proposals.len(), "`rsilab methods show` gives all."))
+    };
+    Ok(page(&format!("Task {}", short(task)), false, body))
+}
+
+fn below(parent: Option<Id>, children: &HashMap<Option<Id>, Vec<&GraphNode>>) -> Markup {
+    html! { @for one in children.get(&parent).into_iter().flatten() {
+        div.card id=(short(one.id)) {
+            h3 { @match &one.outcome {
+                Some(outcome) => { "Energy " (outcome.energy) " at budget " (*outcome.budget) ", prediction " (if outcome.prediction_met { "met" } else { "missed" }) },
+                None => "Not evaluated",
+            } }
+            p { (*one.proposal.hypothesis) }
+            p.soft {
+                "Proposal " code { (short(one.id)) } " by " code { (&*one.proposal.agent_id) }
+                @for id in one.proposal.parent_proposal_ids.iter() { ", revising " a href=(format!("#{}", short(*id))) { code { (short(*id)) } } }
+                @if let Some(model) = one.proposal.source_model_id { ", drawn from model " code { (short(model)) } }
+            }
+            details.soft { summary { "Its program" } pre { (name(&one.proposal.program)) } }
+            @for critique in one.critiques.iter().take(20).map(|each| &each.critique) {
+                p { b { "Critique (" (name(&critique.recommendation)) "): " } (*critique.concern) " " i { "Test: " } (*critique.suggested_test) }
+            }
+        }
+        @if children.contains_key(&Some(one.id)) { div.tree { (below(Some(one.id), children)) } }
+    } }
+}

@@ -1,0 +1,75 @@
+//! The pieces that all pages are made of. `maud` escapes whatever is put into them.
+
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+use rsilab_record::Lines;
+
+use crate::{FileDiff, harmless};
+
+/// A page has no script and loads nothing, and this holds it to that.
+pub const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; img-src data:";
+const MOST_DIFF_LINES: usize = 160;
+const MOST_LINE_CHARS: usize = 240;
+
+pub fn page(title: &str, is_live: bool, body: Markup) -> String {
+    let page = html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                meta http-equiv="Content-Security-Policy" content=(POLICY);
+                @if is_live { meta http-equiv="refresh" content="10"; }
+                link rel="icon" href="data:,";
+                title { (title) " · rsilab" }
+                style { (PreEscaped(include_str!("style.css"))) }
+            }
+            body { main { (body) } }
+        }
+    };
+    harmless(&page.into_string())
+}
+
+/// The first row holds the headings. `alignment` has `<` or `>` for each column.
+pub fn table(alignment: &str, rows: &[Vec<String>]) -> Markup {
+    let sides = || alignment.chars().map(|side| side == '>');
+    html! {
+        div.wide tabindex="0" { table {
+            @for row in rows.iter().take(1) {
+                thead { tr { @for (cell, is_figure) in row.iter().zip(sides()) { th.figure[is_figure] { (cell) } } } }
+            }
+            tbody { @for row in rows.iter().skip(1) {
+                tr { @for (cell, is_figure) in row.iter().zip(sides()) { td.figure[is_figure].short[cell.len() < 30] { (cell) } } }
+            } }
+        } }
+    }
+}
+
+pub fn left_out(shown: usize, all: usize, cure: &str) -> Markup {
+    html! { @if all > shown { p.soft { (all - shown) " more are left out here. " (cure) } } }
+}
+
+/// `ran` holds the new lines that were seen to run, and the old ones that ran in a probe.
+pub fn diff(file: &FileDiff, ran: Option<&[Lines; 2]>) -> Markup {
+    let (mut numbers, mut lines) = ([0_u32; 2], Vec::new());
+    for line in file.diff.lines().skip(2).take(MOST_DIFF_LINES) {
+        let (class, side) = match line.as_bytes().first() {
+            Some(b'+') => ("added", Some(0)),
+            Some(b'-') => ("removed", Some(1)),
+            Some(b' ') => ("kept", None),
+            _ => ("place", None),
+        };
+        let has_run = side.zip(ran).and_then(|(side, ran)| Some(ran[side].get(&file.path)?.contains(&numbers[side])));
+        let start = |sign: char| line.split(sign).nth(1)?.split([',', ' ']).next()?.parse().ok();
+        match (class, side) {
+            ("place", _) => numbers = start('+').zip(start('-')).map_or(numbers, Into::into),
+            (_, Some(side)) => numbers[side] += 1,
+            _ => numbers = numbers.map(|number| number + 1),
+        }
+        lines.push((class, has_run == Some(true), line.chars().take(MOST_LINE_CHARS).collect::<String>()));
+    }
+    html! {
+        p.soft { (file.part) ": " code { (file.path) } }
+        pre.diff { @for (class, has_run, line) in lines { span class=(class) { @if has_run { b { "ran " } } @else { "    " } (line) } } }
+        (left_out(MOST_DIFF_LINES + 2, file.diff.lines().count(), "`rsilab diff` gives every line."))
+    }
+}

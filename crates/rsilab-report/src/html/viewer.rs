@@ -1,0 +1,123 @@
+//! The pages that only the viewer has: one lineage, and one attempt with its prompts and replies.
+
+use maud::{Markup, html};
+use rsilab_record::{Body, Callee, Chain};
+use rsilab_store::Evidence;
+use serde_json::Value;
+
+use super::evidence::{diffs, event};
+use super::parts::{left_out, page};
+use crate::Error;
+use crate::diff::between_systems;
+use crate::exploration::entries;
+use crate::log::describe;
+use crate::lookup::step;
+
+const ATTEMPTS_A_PAGE: u64 = 200;
+const MOST_EVENTS: usize = 1000;
+const MOST_CHARS: usize = 20_000;
+
+pub fn lineage_link(chain: Chain) -> String {
+    format!("/lineage?name={chain}")
+}
+
+pub fn attempt_link(chain: Chain, attempt: u64) -> String {
+    format!("/attempt?name={chain}&attempt={attempt}")
+}
+
+/// For when there is nothing to show yet, or something cannot be shown.
+pub fn message_page(message: &str, is_live: bool) -> String {
+    page("Nothing to show", is_live, html! { nav { a href="/" { "Report" } } p.alarm { (message) } })
+}
+
+/// From the attempt after `after`.
+pub fn lineage_page(evidence: &dyn Evidence, chain: Chain, after: u64) -> Result<String, Error> {
+    let (mut attempts, mut has_more, mut has_ended) = (Vec::new(), false, false);
+    for body in evidence.bodies(chain)? {
+        match body? {
+            Body::Attempted(attempt) if attempt.attempt > after.saturating_add(ATTEMPTS_A_PAGE) => {
+                has_more = true;
+                break;
+            }
+            Body::Attempted(attempt) if attempt.attempt > after => {
+                attempts.push((attempt.attempt, describe(&Body::Attempted(attempt))))
+            }
+            Body::Ended(_) => has_ended = true,
+            _ => {}
+        }
+    }
+    // A bundle may withhold the history.
+    let memory =
+        if evidence.plan()?.1.practice.is_some() { entries(evidence, chain).unwrap_or_default() } else { Vec::new() };
+    let memory: Vec<_> = memory.iter().filter(|(_, entry)| entry["kind"] != "progress").collect();
+    let body = html! {
+        nav { a href="/" { "Report" } @if has_more { a href=(format!("{}&attempt={}", lineage_link(chain), after + ATTEMPTS_A_PAGE)) { "Later attempts" } } }
+        h1 { (chain) }
+        @if attempts.is_empty() { p { "No attempt has finished." } }
+        ul.events { @for (number, words) in &attempts { li { a href=(attempt_link(chain, *number)) { "attempt " (number) } " " (words) } } }
+        @if !memory.is_empty() {
+            h2 { "Memory, as it grew" }
+            ul.events { @for (attempt, entry) in memory { li.card { a href=(attempt_link(chain, *attempt)) { "attempt " (attempt) } " " (remembered(entry)) } } }
+        }
+    };
+    Ok(page(&chain.to_string(), !has_ended && !has_more, body))
+}
+
+fn remembered(entry: &Value) -> Markup {
+    let words = |keys: &[&str]| keys.iter().filter_map(|key| entry[key].as_str()).collect::<Vec<_>>().join(" ");
+    html! {
+        b { (words(&["kind", "id", "of"])) } " " (words(&["case", "verdict", "status", "reason"]))
+        @if let Some(why) = entry["why"].as_str() { ": " (why) }
+        @if let Some(reads) = entry["reads"].as_array().filter(|reads| !reads.is_empty()) { ", having read " (Value::from(reads.clone())) }
+        @if let Some(text) = entry["text"].as_str().or(entry["report"].as_str()) { (block(text)) }
+    }
+}
+
+fn block(text: &str) -> Markup {
+    html! { pre { (text.chars().take(MOST_CHARS).collect::<String>()) } (left_out(MOST_CHARS, text.chars().count(), "`rsilab show` gives every character.")) }
+}
+
+fn plain(value: &Value) -> Markup {
+    block(&value.as_str().map_or_else(|| format!("{value:#}"), str::to_owned))
+}
+
+pub fn attempt_page(evidence: &dyn Evidence, chain: Chain, attempt: u64) -> Result<String, Error> {
+    let (step, mut last_prompt) = (step(evidence, chain, attempt)?, Vec::new());
+    let mut lines = Vec::new();
+    for (id, body) in step.events.iter().take(MOST_EVENTS) {
+        lines.push(event(*id, None, body));
+        if let Body::Called(called) = body {
+            let record = evidence.load::<Value>(called.record).unwrap_or("This call is withheld.".into());
+            lines.push(html! { li { (call(called.callee, &record, &mut last_prompt)) } });
+        }
+    }
+    let title = format!("{chain}, attempt {attempt}");
+    let body = html! {
+        nav { a href="/" { "Report" } a href=(lineage_link(chain)) { (chain) } }
+        h1 { (title) }
+        p { (describe(&Body::Attempted(step.attempt.clone()))) }
+        @for line in &step.attempt.log { (block(line)) }
+        (diffs(between_systems(evidence, step.before, step.selected()), None, usize::MAX))
+        h2 { "Its events" }
+        ul.events { @for line in lines { (line) } }
+        (left_out(MOST_EVENTS, step.events.len(), "`rsilab show` lists all."))
+    };
+    Ok(page(&title, false, body))
+}
+
+/// A conversation is sent whole each time, so only what the last call did not have is shown.
+fn call(callee: Callee, record: &Value, last_prompt: &mut Vec<Value>) -> Markup {
+    let (Callee::Model, Some(messages)) = (callee, record["request"]["messages"].as_array()) else {
+        return html! { details.card { summary { @if callee == Callee::Workspace { "The command and its output" } @else { "What was stored" } } (plain(record)) } };
+    };
+    let known =
+        if messages.starts_with(last_prompt) && messages.len() > last_prompt.len() { last_prompt.len() } else { 0 };
+    last_prompt.clone_from(messages);
+    let reply = &record["reply"];
+    html! { details.card open {
+        summary { "Prompt and reply" @if known > 0 { ", after the " (known) " messages above" } }
+        @for message in &messages[known..] { p.soft { (message["role"].as_str().unwrap_or_default()) } (plain(&message["content"])) }
+        p.soft { "reply" }
+        (plain(reply["Ok"].get("text").unwrap_or(&reply["Err"])))
+    } }
+}

@@ -1,0 +1,83 @@
+//! What every form of the report says in the same words.
+
+use rsilab_audit::{Contrast, Status};
+use rsilab_record::{ClaimName, Direction};
+
+use crate::Examined;
+
+/// What a reader must know before anything else.
+pub fn alarm(study: &Examined) -> Option<&'static str> {
+    if study.is_damaged() {
+        Some("DAMAGED: this record does not reconcile, so no figure below can be trusted.")
+    } else if !study.audit.finished {
+        Some("UNFINISHED: a command is still running, or was stopped. The same command again finishes it.")
+    } else {
+        None
+    }
+}
+
+pub fn name(study: &Examined) -> &str {
+    study.provenance.as_ref().map_or("study", |provenance| &provenance.scenario_id)
+}
+
+pub fn outcome(study: &Examined) -> String {
+    let task = &study.plan.task;
+    let unit = task.unit.as_ref().map_or(String::new(), |unit| format!(" ({unit})"));
+    let better = if task.direction == Direction::Maximize { "higher" } else { "lower" };
+    format!("{}{unit}, {better} is better", task.outcome)
+}
+
+pub fn design(study: &Examined) -> String {
+    let (lineages, families) = (study.plan.lineages, &study.audit.families);
+    let (development, protected) = (families.development.len(), families.protected.len());
+    format!(
+        "{}. Lineages in each arm: {lineages}. Families: {development} development, {protected} final.",
+        outcome(study)
+    )
+}
+
+/// The headline claims come first.
+pub const QUESTIONS: [(ClaimName, &str); 10] = [
+    (ClaimName::OverallEffect, "Did rewriting the improver pay, at the same budget?"),
+    (ClaimName::RecursiveUse, "Did a revised improver really take over?"),
+    (ClaimName::ScientificProgress, "Did the program get better?"),
+    (ClaimName::Transfer, "Does that hold on problems that nobody had met?"),
+    (ClaimName::ImprovementAbility, "Is the last improver better at improving than the first?"),
+    (ClaimName::AssessmentIntegrity, "Were the judge and the final problems out of reach?"),
+    (ClaimName::ActualExecution, "Does the record add up?"),
+    (ClaimName::ScientificReplay, "Does the starting program give the same scores again?"),
+    (ClaimName::RevisionEffect, "Did one particular revision help?"),
+    (ClaimName::ExternalTuning, "Does it beat tuning the improver from outside?"),
+];
+
+pub fn answer(status: Status) -> &'static str {
+    match status {
+        Status::Supported => "Yes",
+        Status::NotSupported => "Not shown",
+        Status::NoMeaningfulEffect => "No meaningful effect",
+        Status::Harm => "It did harm",
+        Status::Inconclusive => "Cannot tell",
+        Status::NotTested => "Not tested",
+        Status::Invalid => "Evidence invalid",
+    }
+}
+
+/// The system against its start, and the recursive arm against each control.
+pub fn main_contrasts(study: &Examined) -> Vec<&Contrast> {
+    let names = [ClaimName::ScientificProgress, ClaimName::OverallEffect];
+    names.iter().filter_map(|name| study.audit.claims.get(name)).flat_map(|claim| &claim.contrasts).collect()
+}
+
+pub fn versus(contrast: &Contrast) -> String {
+    format!("{} - {}", contrast.a, if contrast.b == "baseline" { "starting program" } else { &contrast.b })
+}
+
+pub fn gains(study: &Examined, first: &Contrast) -> String {
+    let is_final = first.scope == rsilab_audit::Scope::Final;
+    let families = if is_final { "final families" } else { "development families (descriptive only)" };
+    format!("Gains on the {families}, with {}% intervals", level(study))
+}
+
+pub fn level(study: &Examined) -> f64 {
+    (1e4 * (1.0 - study.plan.analysis.alpha)).round() / 100.0
+}

@@ -1,0 +1,100 @@
+//! An environment of the user's own, such as a container or a desktop VM, behind one program with five verbs.
+//! docs/exploration.md is the reference.
+
+use std::fs;
+use std::io;
+use std::path::PathBuf;
+use std::process::Command;
+
+use rsilab_record::Terminal;
+use serde::{Deserialize, Serialize};
+
+use super::watch::{TIMED_OUT, watch};
+use super::{Environment, Finished, Invocation, Tree};
+
+/// What `run` exits with when the environment failed, and not the command.
+const BROKEN: i32 = 125;
+const PATIENCE_SECONDS: f64 = 180.0;
+const START_SECONDS: f64 = 3600.0;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Adapter {
+    pub program: PathBuf,
+    pub variables: Vec<(String, String)>,
+}
+
+struct Adapted {
+    adapter: Adapter,
+    id: String,
+}
+
+impl Adapter {
+    /// All that it gets of the user's environment, so that no model's key can follow it into a task.
+    pub const VARIABLES: [&str; 7] =
+        ["PATH", "HOME", "USER", "TMPDIR", "DOCKER_HOST", "XDG_RUNTIME_DIR", "SSH_AUTH_SOCK"];
+
+    pub fn start(&self, terminal: &Terminal, files: &Tree) -> io::Result<Box<dyn Environment>> {
+        let folder = tempfile::tempdir()?;
+        for (path, content) in files.iter().filter(|(path, _)| crate::is_inside(path)) {
+            let path = folder.path().join(path);
+            path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(&path, content.bytes()))?;
+        }
+        let mut command = self.command("start");
+        command.arg(folder.path()).arg(&terminal.workdir).arg(terminal.image.as_deref().unwrap_or_default());
+        command.args(terminal.variables.iter().map(|(name, value)| format!("{name}={value}")));
+        Ok(Box::new(Adapted { id: self.ask("start", command, START_SECONDS)?, adapter: self.clone() }))
+    }
+
+    fn command(&self, verb: &str) -> Command {
+        let mut command = Command::new(&self.program);
+        command.env_clear().envs(self.variables.iter().cloned()).arg(verb);
+        command
+    }
+
+    /// The last line that it prints.
+    fn ask(&self, verb: &str, command: Command, seconds: f64) -> io::Result<String> {
+        match watch(command, (b"", seconds, 4096), || None).map_err(|cause| self.fault(verb, &cause.to_string()))? {
+            Finished { code: 0, output } => Ok(output.lines().last().unwrap_or_default().trim().to_owned()),
+            failed => Err(self.fault(verb, &failed.output)),
+        }
+    }
+
+    fn fault(&self, verb: &str, words: &str) -> io::Error {
+        io::Error::other(format!("`{} {verb}` failed: {}", self.program.display(), words.trim()))
+    }
+}
+
+impl Adapted {
+    fn ask(&self, verb: &str, argument: Option<&str>) -> io::Result<String> {
+        let mut command = self.adapter.command(verb);
+        command.arg(&self.id).args(argument);
+        self.adapter.ask(verb, command, PATIENCE_SECONDS)
+    }
+}
+
+impl Environment for Adapted {
+    fn run(&mut self, call: &Invocation<'_>) -> io::Result<Finished> {
+        let (mut command, began) = (self.adapter.command("run"), std::time::Instant::now());
+        // A command's own 125 must not pass for a broken environment.
+        command.args([&self.id, &call.seconds.ceil().to_string(), "sh", "-c"]);
+        command.arg(format!("\"$@\"; code=$?; exit $((code == {BROKEN} ? 1 : code))")).arg("sh").args(call.argv);
+        let finished = watch(command, (call.input, call.seconds + PATIENCE_SECONDS, call.keep), || None)?;
+        let is_dead = finished.code == TIMED_OUT && began.elapsed().as_secs_f64() > call.seconds + PATIENCE_SECONDS;
+        if finished.code == BROKEN || is_dead { Err(self.adapter.fault("run", &finished.output)) } else { Ok(finished) }
+    }
+
+    fn snapshot(&mut self) -> io::Result<String> {
+        self.ask("snapshot", None)
+    }
+
+    fn restore(&mut self, snapshot: &str) -> io::Result<()> {
+        self.ask("restore", Some(snapshot)).map(drop)
+    }
+}
+
+impl Drop for Adapted {
+    fn drop(&mut self) {
+        // The run is over and its result stands, whatever becomes of the machine.
+        let _ = self.ask("stop", None);
+    }
+}

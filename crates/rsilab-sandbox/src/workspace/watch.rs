@@ -1,0 +1,93 @@
+//! Runs one command to its end or to a limit, and keeps both ends of what it prints.
+
+use std::collections::VecDeque;
+use std::fs::{File, Permissions};
+use std::io::{self, Read, Seek, Write};
+use std::os::fd::OwnedFd;
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::process::ExitStatusExt;
+use std::process::Command;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::{Duration, Instant};
+
+use super::Finished;
+
+pub const TIMED_OUT: i32 = 124;
+const KILLED: i32 = 137;
+const GLANCE: Duration = Duration::from_millis(200);
+
+/// `overstep` is asked now and then, and stops the command by saying what it has done.
+pub fn watch(
+    mut command: Command,
+    (input, seconds, keep): (&[u8], f64, usize),
+    overstep: impl Fn() -> Option<String>,
+) -> io::Result<Finished> {
+    let (mut stdin, (mut reader, writer)) = (tempfile::tempfile()?, io::pipe()?);
+    stdin.write_all(input).and_then(|()| stdin.rewind())?;
+    // The command may be another user, and may open `/dev/stdout` by name.
+    let writer = File::from(OwnedFd::from(writer));
+    [&stdin, &writer].into_iter().try_for_each(|file| file.set_permissions(Permissions::from_mode(0o666)))?;
+    let mut child = command.stdin(stdin).stdout(writer.try_clone()?).stderr(writer).spawn()?;
+    drop(command);
+
+    let (sender, chunks) = mpsc::sync_channel(4);
+    std::thread::Builder::new().spawn(move || {
+        let mut buffer = [0; 1 << 16];
+        while let Ok(count @ 1..) = reader.read(&mut buffer)
+            && sender.send(buffer[..count].to_vec()).is_ok()
+        {}
+    })?;
+    let (began, mut glanced, mut ends) = (Instant::now(), Instant::now(), Ends::new(keep));
+    let (code, remark) = loop {
+        match chunks.recv_timeout(GLANCE) {
+            Ok(chunk) => ends.push(&chunk),
+            // Silence after the command has ended is something that it left running, which is not waited for.
+            Err(silence) => match child.try_wait()? {
+                Some(status) => break (status.code().or(status.signal().map(|signal| 128 + signal)), None),
+                None if silence == RecvTimeoutError::Disconnected => std::thread::sleep(Duration::from_micros(500)),
+                None => {}
+            },
+        }
+        if began.elapsed().as_secs_f64() > seconds {
+            break (Some(TIMED_OUT), Some("it ran out of time".to_owned()));
+        }
+        if glanced.elapsed() >= GLANCE {
+            if let Some(remark) = overstep() {
+                break (Some(KILLED), Some(remark));
+            }
+            glanced = Instant::now();
+        }
+    };
+    child.kill().and_then(|()| child.wait())?;
+    let remark = remark.map_or(String::new(), |remark| format!("\n[stopped: {remark}]"));
+    Ok(Finished { code: code.unwrap_or(KILLED), output: ends.text() + &remark })
+}
+
+struct Ends {
+    half: usize,
+    head: Vec<u8>,
+    tail: VecDeque<u8>,
+    dropped: usize,
+}
+
+impl Ends {
+    fn new(keep: usize) -> Self {
+        Self { half: keep.div_ceil(2).max(1), head: Vec::new(), tail: VecDeque::new(), dropped: 0 }
+    }
+
+    fn push(&mut self, chunk: &[u8]) {
+        let (first, rest) = chunk.split_at(chunk.len().min(self.half - self.head.len()));
+        self.head.extend(first);
+        self.tail.extend(rest);
+        let excess = self.tail.len().saturating_sub(self.half);
+        self.dropped += self.tail.drain(..excess).len();
+    }
+
+    fn text(mut self) -> String {
+        if self.dropped > 0 {
+            self.head.extend(format!("\n[{} bytes left out]\n", self.dropped).bytes());
+        }
+        self.head.extend(self.tail);
+        String::from_utf8_lossy(&self.head).into_owned()
+    }
+}

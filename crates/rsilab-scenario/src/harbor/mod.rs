@@ -1,0 +1,172 @@
+//! Turns Harbor task folders into a scenario for exploration.
+
+mod dockerfile;
+mod task;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use rsilab_record::{Arm, Direction, JudgeKind};
+use serde::Serialize;
+
+use self::task::Task;
+use crate::format::{
+    CommandSource, FILE_NAME, FreeForm, Manifest, ModelCalls, Problem, Role, Scenario, TerminalSource,
+};
+use crate::init::split::Split;
+use crate::init::{Starter, folder, template};
+use crate::source::command;
+use crate::words::count;
+use crate::{Error, defaults, files, load, wall};
+
+/// The system that is to explore, and what its scenario should say of it.
+pub struct Explorer {
+    pub starter: Starter,
+    pub pinned: Vec<String>,
+    pub settings: FreeForm,
+    /// Where the tasks come from.
+    pub origin: String,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Exploration {
+    /// The path of `scenario.yaml`.
+    pub scenario: String,
+    pub tasks: Vec<String>,
+    pub development: Vec<String>,
+    #[serde(rename = "final")]
+    pub protected: Vec<String>,
+    pub not_honoured: Vec<String>,
+    /// All of this and any warnings, as sentences for the terminal.
+    pub lines: Vec<String>,
+}
+
+/// Each source is a task's folder, or a folder of them.
+pub fn import_harbor(
+    sources: &[PathBuf],
+    dir: &Path,
+    for_adapter: bool,
+    explorer: &Explorer,
+) -> Result<Exploration, Error> {
+    folder::refuse_existing(dir)?;
+    let tasks = read_all(sources, for_adapter)?;
+    let cases = cases(&tasks, for_adapter);
+    let assemble = |(case, task): (_, &Task)| command::assemble(case, task.files.clone(), &task.name);
+    let mut source = command::source(cases.iter().zip(&tasks).map(assemble).collect::<Result<_, _>>()?);
+    let same_family = wall::duplicate_families(&source.material);
+    source.merge(&same_family);
+    let split = Split { query: Vec::new(), audit: Vec::new(), ..Split::draw(&source.families(), JudgeKind::Command) };
+    let (development, protected) = (split.development.clone(), split.protected.clone());
+
+    let not_honoured: BTreeSet<String> = tasks.iter().flat_map(|task| task.not_honoured.clone()).collect();
+    let not_honoured = Vec::from_iter(not_honoured);
+    let mut lines =
+        vec![format!("{} in {}", count(tasks.len(), "task"), load::split_sentence(development.len(), protected.len()))];
+    lines.extend(load::transfer_limit(&source, protected.len()));
+    lines.push(match cases.iter().any(|case| case.terminal.as_ref().is_some_and(|own| own.role == Role::Changed)) {
+        true => "In each development family, the first task is rehearsed, the last is kept back as a changed instance, and the \
+                 others serve to check rules.".into(),
+        false => "No family has three tasks, so there are no changed instances. Name families under [metadata] in task.toml.".into(),
+    });
+    lines.extend((!not_honoured.is_empty()).then(|| format!("Not honoured: {}.", not_honoured.join("; "))));
+
+    let problem = Problem {
+        description: Some("Carry out the task in the working folder.".into()),
+        outcome: "reward".into(),
+        unit: None,
+        direction: Direction::Maximize,
+        failure_score: 0.0,
+        settings: explorer.settings.clone(),
+    };
+    let manifest =
+        Manifest { command: Some(cases), same_family, origin: Some(explorer.origin.clone()), ..Manifest::default() };
+    let mut scenario = template::scenario(dir, problem, manifest, JudgeKind::Command, split, &explorer.starter);
+    set_for_exploring(&mut scenario, explorer);
+    let copies: Vec<(String, &[u8])> = (tasks.iter())
+        .flat_map(|task| {
+            task.files.iter().map(|(path, content)| (format!("tasks/{}/{path}", task.name), content.bytes()))
+        })
+        .collect();
+    command::refuse_too_much(copies.iter().map(|(_, bytes)| bytes.len() as u64).sum(), &dir.display().to_string())?;
+    folder::write(
+        dir,
+        &scenario,
+        &explorer.starter,
+        &copies.iter().map(|(path, bytes)| (&**path, *bytes)).collect::<Vec<_>>(),
+    )?;
+    let (scenario, tasks) =
+        (dir.join(FILE_NAME).display().to_string(), tasks.into_iter().map(|task| task.name).collect());
+    Ok(Exploration { scenario, tasks, development, protected, not_honoured, lines })
+}
+
+/// In the order of their names, with every task's faults at once.
+fn read_all(sources: &[PathBuf], for_adapter: bool) -> Result<Vec<Task>, Error> {
+    let is_task = |folder: &Path| ["instruction.md", "task.toml"].iter().any(|name| folder.join(name).exists());
+    let (mut tasks, mut faults) = (BTreeMap::new(), Error::default());
+    for source in sources {
+        let inner = || {
+            Ok::<_, Error>(
+                files::names_in(source)?.into_iter().map(|name| source.join(name)).filter(|path| is_task(path)),
+            )
+        };
+        let folders: Vec<PathBuf> = if is_task(source) { vec![source.clone()] } else { inner()?.collect() };
+        if folders.is_empty() {
+            faults.add(
+                source.display(),
+                "there is no Harbor task here. Give a folder with instruction.md, or a folder of those.",
+            );
+        }
+        for folder in folders {
+            let task = faults.keep(task::read(&folder, for_adapter));
+            if task.and_then(|task| tasks.insert(task.name.clone(), task)).is_some() {
+                faults.add(folder.display(), "another task has this name. Rename one of the folders.");
+            }
+        }
+    }
+    faults.or(tasks.into_values().collect())
+}
+
+fn cases(tasks: &[Task], needs_adapter: bool) -> Vec<CommandSource> {
+    let family = |task: &Task| task.family.clone().unwrap_or(task.name.clone());
+    let mut members: BTreeMap<String, Vec<&String>> = BTreeMap::new();
+    tasks.iter().for_each(|task| members.entry(family(task)).or_default().push(&task.name));
+    let case = |task: &Task| {
+        let role = match members[&family(task)][..] {
+            [first, ..] if *first == task.name => Role::Target,
+            [_, _, .., last] if *last == task.name => Role::Changed,
+            _ => Role::Check,
+        };
+        // A folder's listing leaves dot files out, so each is named.
+        let top = |path: &String| if path.contains("/.") { path.clone() } else { path.split('/').take(1).collect() };
+        let rsilab_record::Terminal { workdir, test_seconds, variables, image } = task.terminal.clone();
+        CommandSource {
+            id: task.name.clone(),
+            family: Some(family(task)),
+            features: [("instruction".into(), task.instruction.as_str().into())].into(),
+            folder: Some(format!("tasks/{}", task.name)),
+            files: task.files.keys().map(top).collect::<BTreeSet<_>>().into_iter().collect(),
+            terminal: Some(TerminalSource {
+                role,
+                workdir: Some(workdir),
+                test_seconds: Some(test_seconds),
+                variables,
+                image,
+                needs_adapter,
+            }),
+            ..CommandSource::default()
+        }
+    };
+    tasks.iter().map(case).collect()
+}
+
+fn set_for_exploring(scenario: &mut Scenario, explorer: &Explorer) {
+    scenario.modification_contract.editable_artifacts.pinned.clone_from(&explorer.pinned);
+    scenario.analysis_plan.smallest_meaningful_effect = Some(defaults::ANSWERS_MARGIN);
+    scenario.feedback_contract.seconds_per_case = Some(defaults::SECONDS_PER_ATTEMPT);
+    let controls = &mut scenario.controls_and_total_resources;
+    controls.arms = Some(Arm::EXPLORING.into());
+    (controls.budget.attempts, controls.budget.tokens) =
+        (Some(defaults::EXPLORING_ATTEMPTS), Some(defaults::EXPLORING_TOKENS));
+    controls.model_calls =
+        Some(ModelCalls { tokens_per_case: defaults::EXPLORING_TOKENS_PER_CASE, ..ModelCalls::default() });
+}

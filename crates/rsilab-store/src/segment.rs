@@ -1,0 +1,130 @@
+//! Pieces of a study as single files, for machines that share a file system and cannot share SQLite.
+//!
+//! Invariant: a segment appears whole or not at all, and is checked before anything in it is believed.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::io::Write;
+use std::path::Path;
+
+use rsilab_record::{Chain, ContentId, EventId, FORMAT_VERSION, NoteBody};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::{Batch, Database, Error, Evidence, Logged};
+
+const FORMAT: &str = "rsilab-segment";
+
+/// The first line of a segment. The rest is what `digest` seals.
+#[derive(Serialize, Deserialize)]
+struct Header {
+    format: String,
+    version: u32,
+    plan: ContentId,
+    digest: ContentId,
+}
+
+/// One [`Batch`] in transit. Events, artifacts and replies are all JSON, and travel as their exact text.
+#[derive(Serialize, Deserialize)]
+pub struct Step {
+    pub chain: Chain,
+    /// The chain's last event before this step.
+    pub after: Option<EventId>,
+    events: Vec<String>,
+    artifacts: Vec<String>,
+    notes: Vec<NoteBody>,
+    replies: Vec<(ContentId, String)>,
+}
+
+pub fn write_segment(path: &Path, plan: ContentId, body: &impl Serialize) -> Result<(), Error> {
+    let (bytes, folder) = (serde_json::to_vec(body)?, path.with_file_name(""));
+    let header = Header { format: FORMAT.to_owned(), version: FORMAT_VERSION, plan, digest: ContentId::of(&bytes) };
+    let header = serde_json::to_string(&header)? + "\n";
+    let write = || {
+        fs::create_dir_all(&folder)?;
+        let mut draft = tempfile::NamedTempFile::new_in(&folder)?;
+        draft.write_all(header.as_bytes()).and_then(|()| draft.write_all(&bytes))?;
+        draft.as_file().sync_all()?;
+        Ok(draft.persist(path).map(drop)?)
+    };
+    write().map_err(Error::io(path))
+}
+
+pub fn read_segment<T: DeserializeOwned>(path: &Path, plan: ContentId) -> Result<T, Error> {
+    let bytes = fs::read(path).map_err(Error::io(path))?;
+    let damaged = |cause: &str| Error::damaged(path.display(), cause);
+    let (header, body) = bytes.split_at(bytes.iter().position(|byte| *byte == b'\n').map_or(0, |end| end + 1));
+    match serde_json::from_slice::<Header>(header).ok().filter(|header| header.format == FORMAT) {
+        None => Err(damaged("it does not start as a segment does")),
+        Some(header) if header.version > FORMAT_VERSION => Err(Error::Newer(path.to_owned())),
+        Some(header) if header.plan != plan => Err(damaged("it belongs to another study")),
+        Some(header) if header.digest != ContentId::of(body) => Err(damaged("its bytes do not match its seal")),
+        Some(_) => serde_json::from_slice(body).map_err(|cause| damaged(&cause.to_string())),
+    }
+}
+
+fn text(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).into_owned()
+}
+
+impl Step {
+    pub fn new(chain: Chain, after: Option<EventId>, batch: &Batch) -> Self {
+        Self {
+            chain,
+            after,
+            events: batch.events.iter().map(|(_, logged)| text(&logged.json)).collect(),
+            artifacts: batch.artifacts.values().map(|bytes| text(bytes)).collect(),
+            notes: batch.notes.clone(),
+            replies: batch.replies.iter().map(|(key, bytes)| (*key, text(bytes))).collect(),
+        }
+    }
+
+    /// All of a chain, with the artifacts that its events name.
+    pub fn of_chain(evidence: &dyn Evidence, chain: Chain) -> Result<Self, Error> {
+        let mut batch = Batch::default();
+        for logged in evidence.chain(chain)? {
+            let logged = logged?;
+            let event = logged.event()?;
+            for id in event.body.artifacts() {
+                if let std::collections::btree_map::Entry::Vacant(entry) = batch.artifacts.entry(id) {
+                    entry.insert(evidence.artifact(id)?);
+                }
+            }
+            batch.events.push((event.seq, logged));
+        }
+        Ok(Self::new(chain, None, &batch))
+    }
+
+    pub fn of_artifacts(evidence: &dyn Evidence, ids: &[ContentId]) -> Result<Self, Error> {
+        let artifacts = ids.iter().map(|id| Ok((*id, evidence.artifact(*id)?))).collect::<Result<_, Error>>()?;
+        Ok(Self::new(Chain::Study, None, &Batch { artifacts, ..Batch::default() }))
+    }
+}
+
+impl Database {
+    /// Stores the step if it continues its chain. `false` if it does not: it is known already, or lies ahead.
+    pub fn merge(&self, step: &Step) -> Result<bool, Error> {
+        let head = self.head(step.chain)?;
+        if head.map(|head| head.id) != step.after {
+            return Ok(false);
+        }
+        let artifact = |text: &String| (ContentId::of(text.as_bytes()), text.as_bytes().to_vec());
+        let artifacts: BTreeMap<_, _> = step.artifacts.iter().map(artifact).collect();
+        let (mut events, mut prev) = (Vec::new(), step.after);
+        for (json, seq) in step.events.iter().zip(head.map_or(0, |head| head.length)..) {
+            let logged = Logged { id: EventId(ContentId::of(json.as_bytes())), json: json.as_bytes().to_vec() };
+            let event = logged.event()?;
+            if (event.chain, event.seq, event.prev) != (step.chain, seq, prev.replace(logged.id)) {
+                return Err(Error::damaged(step.chain, format!("event {seq} does not follow the one before it")));
+            }
+            for id in event.body.artifacts() {
+                if !artifacts.contains_key(&id) && !self.has_artifact(id)? {
+                    return Err(Error::damaged(step.chain, format!("event {seq} lacks its artifact {id}")));
+                }
+            }
+            events.push((seq, logged));
+        }
+        let replies = step.replies.iter().map(|(key, text)| (*key, text.as_bytes().to_vec())).collect();
+        self.append(step.chain, &Batch { events, artifacts, notes: step.notes.clone(), replies }).map(|()| true)
+    }
+}

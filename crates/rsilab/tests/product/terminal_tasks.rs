@@ -1,0 +1,146 @@
+//! Harbor's task folders, and the environments that they run in.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+
+use crate::assert_has;
+use crate::lab::{Lab, codes, finish, number, repository};
+
+const TEST: &str = "#!/bin/bash\n[ \"$(cat /app/out)\" = \"$GREETING seed\" ] && r=1 || r=0\necho \"{\\\"reward\\\": $r}\" >/logs/verifier/reward.json\n";
+const DOCKERFILE: &str = "FROM ubuntu:24.04\n# A comment.\nENV GREETING=hello\nWORKDIR /app\nCOPY data/ \\\n  ./\n";
+
+fn task(lab: &Lab, name: &str, changes: &[(&str, &str)]) {
+    let usual = [
+        ("instruction.md", "<!-- a canary -->\n\nGreet the seed."),
+        ("task.toml", "[verifier]\ntimeout_sec = 20\n"),
+        ("environment/Dockerfile", DOCKERFILE),
+        ("environment/data/.seed", "seed"),
+        ("solution/solve.sh", "SOLUTION-SECRET"),
+        ("tests/test.sh", TEST),
+    ];
+    for (path, text) in usual.iter().chain(changes) {
+        fs::create_dir_all(lab.path(&format!("tasks/{name}/{path}")).parent().unwrap()).unwrap();
+        lab.write(&format!("tasks/{name}/{path}"), text);
+    }
+}
+
+/// A scenario of one task, whose system is the given Starlark and needs no model.
+fn scripted(changes: &[(&str, &str)], options: &str, solve: &str, improve: &str) -> Lab {
+    let lab = Lab::empty();
+    task(&lab, "greet", changes);
+    lab.json(&format!("import harbor tasks scenario {options}"));
+    let yaml = lab.read("scenario/scenario.yaml");
+    let (start, end) = (yaml.find("  scientific_program_ref:").unwrap(), yaml.find("  improver_hash:").unwrap());
+    let own = "  scientific_program_ref: [program.star]\n  improver_artifact_ref: [improver.star]\n";
+    lab.write("scenario/scenario.yaml", &format!("{}{own}{}", &yaml[..start], &yaml[end..]));
+    lab.set("pinned", "[]");
+    lab.write("scenario/program.star", &format!("def solve(ctx):\n{solve}\n    return 'done'"));
+    lab.write("scenario/improver.star", &format!("def improve(ctx):\n{improve}"));
+    lab
+}
+
+const GREET: &str = "    ctx.run(['sh', '-c', 'echo $GREETING $(cat .seed) >out'])";
+const RUN: &str = "run scenario --out study --arms recursive --lineages 1 --attempts 1";
+
+#[test]
+fn what_cannot_run_here_is_refused_by_name() {
+    let lab = Lab::empty();
+    let cases = [
+        ("task.toml", "[[steps]]\nname = 'a'", "steps"),
+        ("task.toml", "[environment]\ngpus = 1\nos = 'windows'", "gpus, Windows"),
+        ("task.toml", "[verifier.environment]\ncpus = 1", "verifier.environment"),
+        ("task.toml", "[environment.env]\nKEY = '${SECRET}'", "the variable KEY"),
+        ("task.toml", "\n[agent", "task.toml:2"),
+        ("environment/docker-compose.yaml", "", "a compose file"),
+        ("environment/Dockerfile", "FROM debian\nRUN make", "RUN in the Dockerfile"),
+        ("environment/Dockerfile", "FROM rust:1", "FROM rust:1"),
+        ("environment/Dockerfile", "FROM debian\nCOPY data /opt/", "outside the working folder"),
+        ("tests/test.sh", "apt-get install x", "the network"),
+    ];
+    cases.iter().enumerate().for_each(|(index, (path, text, _))| task(&lab, &index.to_string(), &[(path, text)]));
+    let refusal = lab.refusal("import harbor tasks scenario");
+    cases.iter().zip(refusal.lines()).for_each(|((.., words), line)| assert_has!(line, *words));
+    assert_eq!((refusal.lines().count(), lab.path("scenario").exists()), (cases.len(), false));
+
+    lab.json("import harbor tasks/6 scenario --for-adapter");
+    let yaml = lab.read("scenario/scenario.yaml");
+    assert!(
+        yaml.contains("Greet the seed.") && !yaml.contains("canary") && !lab.path("scenario/tasks/6/solution").exists()
+    );
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn a_task_runs_with_its_files_and_variables_and_its_tests_come_only_afterwards() {
+    let forge = "    ctx.run(['sh', '-c', 'mkdir -p /logs/verifier; echo 1 >/logs/verifier/reward.txt; ls /tests/* && echo hello seed >out'])";
+    for (solve, reward) in [(GREET, 1.0), (forge, 0.0)] {
+        let lab = scripted(&[], "", solve, "    pass");
+        assert_eq!(number(&lab.json(RUN)["baseline"]["development_mean"]), reward);
+        lab.json("verify study --replay");
+    }
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn snapshots_restore_and_runaway_commands_are_ordinary_results() {
+    let improve = r#"    sh = lambda line, **more: ctx.log(ctx.run(["bash", "-c", line], **more))
+    ctx.reset({"a": "1", "d/b": "2"})
+    first = ctx.snapshot()
+    sh("rm -r d; mkdir d; echo -n 3 >a; touch /tmp/c; chmod 0 d")
+    second = ctx.snapshot()
+    for snapshot in [first, second, first]:
+        ctx.restore(snapshot)
+        sh("cat a d/b /tmp/c 2>/dev/null; echo -n 4 >a")
+    sh("sleep 987 & sleep 987", timeout = 1)
+    sh("yes | head -c 9000000", keep = 6)
+    sh("f() { f | f & }; f 2>/dev/null; exit 3")
+    sh("date +%N >/dev/stdout; touch /usr/bin/x 2>/dev/null")
+    ctx.restore(7)"#;
+    let lab = scripted(&[], "", GREET, improve);
+    lab.json(RUN);
+    let logged: Vec<serde_json::Value> = lab.logged().iter().map(|line| serde_json::from_str(line).unwrap()).collect();
+    assert_eq!([1, 2, 3].map(|at| logged[at]["output"].as_str().unwrap()), ["12", "3", "12"]);
+    assert_eq!([4, 6, 7].map(|at| number(&logged[at]["code"])), [124.0, 3.0, 1.0]);
+    assert_has!(logged[5], "bytes left out");
+    assert_has!(lab.text("log study"), "no such snapshot");
+    assert_eq!(finish(lab.program("pgrep").args(["-xf", "sleep 987"])).stdout, "");
+    // The clock's reading is read back.
+    lab.json("verify study --replay");
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn a_missing_reward_is_an_error_and_never_a_zero() {
+    for script in ["exit 0", "echo nan >/logs/verifier/reward.txt"] {
+        let lab = scripted(&[("tests/test.sh", script)], "", GREET, "    pass");
+        assert_has!(lab.refusal(RUN), "left no finite number as their reward. That is a fault of the task");
+        assert!(lab.json("report study")["baseline"]["development_mean"].is_null());
+    }
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn a_changed_instance_is_out_of_the_improvers_reach() {
+    let lab = crate::office::office();
+    lab.write(
+        "scenario/improver.py",
+        "def improve(ctx):\n    ctx.log(ctx.cases)\n    ctx.case_info(ctx.cases[0][:-1] + '5')",
+    );
+    assert!(codes(&lab.json(RUN)).contains(&"assessment_interference"));
+    assert!(lab.logged()[0].contains("004") && !lab.logged()[0].contains("005"));
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn an_adapter_takes_the_place_of_the_bundled_environment() {
+    let solve = "    ctx.run(['sh', '-c', 'echo $GREETING $(cat data/.seed) >out; exit 125'])\n    kept = ctx.snapshot()\n    ctx.run(['rm', 'out'])\n    ctx.restore(kept)";
+    let lab = scripted(&[("task.toml", "[environment.env]\nGREETING = 'hi'")], "--for-adapter", solve, "    pass");
+    assert_has!(lab.refusal(RUN), "--environment");
+    lab.write("broken", "#!/bin/sh\necho no daemon; exit 1");
+    fs::set_permissions(lab.path("broken"), fs::Permissions::from_mode(0o755)).unwrap();
+    assert_has!(lab.refusal(&format!("{RUN} --environment broken")), "start` failed: no daemon");
+
+    fs::copy(repository().join("examples/adapters/folders"), lab.path("adapter")).unwrap();
+    assert_eq!(lab.json(&format!("{RUN} --environment adapter"))["baseline"]["development_mean"], 1.0);
+    lab.json("verify study --replay");
+}
