@@ -3,16 +3,19 @@
 import json
 import os
 import re
+import sqlite3
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 REPOSITORY = Path(__file__).resolve().parent.parent
+SHARED = REPOSITORY.parent / "shared"
 BINARY = Path(os.environ.get("RSILAB", REPOSITORY / "target/release/rsilab"))
 
 
@@ -56,13 +59,26 @@ class Lab:
                 raise RuntimeError(f"rsilab {line}: {output.read().decode()}")
             return Measured(json.load(output), seconds, usage.ru_utime + usage.ru_stime, peak / 1000)
 
+    def scripted(self, improver: str, program: str | None = None) -> None:
+        """A scenario on the small constructed table."""
+        example = REPOSITORY / "examples/negative"
+        self.run(f"init scenario --pool {example}/table.csv --group plate --candidate dose --outcome yield")
+        self.write("scenario/program.star", program or (example / "program.star").read_text())
+        self.write("scenario/improver.star", improver)
+
+    def system_seconds(self) -> float:
+        """The CPU time of programs, improvers and judges, from the side log."""
+        with closing(sqlite3.connect(self.folder / "study/study.db")) as study:
+            notes = (json.loads(line)["body"].get("cpu") for [line] in study.execute("SELECT json FROM notes"))
+            return float(sum(note["system"] + note["audit"] for note in notes if note))
+
     def write(self, name: str, text: str) -> None:
         (self.folder / name).write_text(text)
 
     def set(self, key: str, value: object) -> None:
-        """Sets a key that scenario.yaml has once."""
+        """Sets a key that scenario.yaml has once, in place of its value or its list."""
         path = self.folder / "scenario/scenario.yaml"
-        text, count = re.subn(rf"(?m)^( *{key}):.*$", rf"\1: {value}", path.read_text())
+        text, count = re.subn(rf"(?m)^( *{key}):.*(\n +-.*)*", rf"\1: {value}", path.read_text())
         if count != 1:
             raise KeyError(key)
         path.write_text(text)
@@ -72,6 +88,16 @@ class Lab:
 def scratch() -> Iterator[Lab]:
     with tempfile.TemporaryDirectory() as folder:
         yield Lab(Path(folder))
+
+
+@contextmanager
+def mock_model(*options: str) -> Iterator[str]:
+    """The peer kit's instant model server, as its address."""
+    with subprocess.Popen([sys.executable, SHARED / "peers/mock_llm.py", "0", *options], stdout=subprocess.PIPE) as server:
+        try:
+            yield f"http://127.0.0.1:{int(next(iter(server.stdout or [])))}"
+        finally:
+            server.terminate()
 
 
 def kilobytes(pid: int) -> int:

@@ -1,41 +1,75 @@
-"""The runner's own cost, the speed of verification, and the demo's time and memory, each beside its target."""
+"""The demo, the share of CPU time that goes to the user's code and the judge, one query, and one snapshot."""
 
-from product import REPOSITORY, scratch
+import time
 
-# It does next to nothing itself, so all the CPU time can be counted as the runner's.
-IDLE_IMPROVER = """
+from product import SHARED, Lab, Measured, mock_model, scratch
+
+QUERIER = """
+def solve(ctx):
+    query = ctx.query if ctx.history[0] else abs
+    for _ in range(ctx.task["limits"]["queries"] * ctx.history[1]):
+        query(3)
+    return 0
+"""
+SNAPSHOTS = """
 def improve(ctx):
-    ctx.evaluate(ctx.program, seed = ctx.attempt)
-    return {"history": [ctx.attempt % 100]}
+    ctx.run(["sh", "-c", "for n in $(seq 1000); do head -c 100000 /dev/urandom >$n; done"])
+    for _ in range(ROUNDS):
+        kept = ctx.snapshot()
+        ctx.run(["sh", "-c", "echo >>1; rm 2; echo >new"])
+        ctx.restore(kept)
 """
 
 
-def runner_and_verify(attempts: int) -> None:
-    with scratch() as lab:
-        example = REPOSITORY / "examples/negative"
-        lab.write("table.csv", (example / "table.csv").read_text())
-        lab.run("init scenario --pool table.csv --group plate --candidate dose --outcome yield")
-        lab.write("scenario/program.star", (example / "program.star").read_text())
-        lab.write("scenario/improver.star", IDLE_IMPROVER)
-        run = lab.measure(f"run scenario --out study --arms recursive --lineages 1 --attempts {attempts}")
-        each = 1000 * run.cpu_seconds / attempts
-        print(f"run, {attempts} attempts: {each:.2f} ms of CPU each (target: under 1), {run.megabytes:.0f} MB")
-        lab.run("export study --format bundle --out bundle")
-        for path in ["study", "bundle"]:
-            verify = lab.measure(f"verify {path}")
-            events = verify.result["events"]
-            rate = f"{events / verify.cpu_seconds:,.0f} a CPU second (target: 100,000)"
-            print(f"verify {path}, {events} events: {rate}, {verify.megabytes:.0f} MB")
+def share(name: str, lab: Lab, run: Measured) -> None:
+    part = 100 * lab.system_seconds() / run.cpu_seconds
+    print(f"{name}: {run.seconds:.0f} s, {run.cpu_seconds:.0f} CPU s, {run.megabytes:.0f} MB;", end=" ")
+    print(f"{part:.0f}% in the user's code and the judge (target: 80%)")
 
 
-def demo() -> None:
+def studies() -> None:
     with scratch() as lab:
-        run = lab.measure("demo --jobs 2")
-        print(f"demo: {run.seconds:.0f} s (target: about 60), {run.cpu_seconds:.0f} CPU s,", end=" ")
-        print(f"{run.megabytes:.0f} MB (target: under 300)")
+        share("demo (target: about 60 s, under 300 MB)", lab, lab.measure("demo --jobs 2 --out study"))
+    with scratch() as lab:
+        lab.run(f"init scenario --pool {SHARED}/pools/oboe_classifiers.csv --wide --minimize")
+        share("oboe_classifiers", lab, lab.measure("run scenario --out study --lineages 2"))
+    with scratch() as lab, mock_model("--by-prompt") as url:
+        lab.run(f"import openevolve {SHARED}/peers/tiny_task scenario")
+        options = f"--lineages 2 --attempts 60 --model mock --model-url {url}/v1"
+        share("Python", lab, lab.measure(f"run scenario --out study {options}"))
+
+
+def query(queries: int = 1_000_000) -> None:
+    """The same loop with and without the query, so that the rest cancels."""
+    seconds = []
+    for asks in [True, False]:
+        with scratch() as lab:
+            lab.scripted(f"def improve(ctx):\n    ctx.evaluate(ctx.program, history = [{asks}, 1])", QUERIER)
+            lab.write("scenario/history.json", "[false, 0]")
+            for key, value in [("history", "history.json"), ("queries_per_case", queries)]:
+                lab.set(key, value)
+            run = lab.run("run scenario --out study --arms recursive --lineages 1 --attempts 2")
+            seconds.append(lab.system_seconds() / (2 * len(run["groups"]["development"]) * queries))
+    print(f"a pool query: {1e9 * seconds[0]:.0f} ns with its loop (target: under 1000); the loop alone {1e9 * seconds[1]:.0f} ns")
+
+
+def snapshot(rounds: int = 90) -> None:
+    seconds = []
+    for count in [0, rounds]:
+        with scratch() as lab:
+            lab.run("explore init scenario --families 1 --instances 1")
+            lab.write("scenario/program.py", "def solve(ctx):\n    return 0")
+            lab.write("scenario/improver.py", SNAPSHOTS.replace("ROUNDS", str(count)))
+            began = time.monotonic()
+            run = lab.run("run scenario --out study --arms recursive --lineages 1 --attempts 1")
+            seconds.append(time.monotonic() - began)
+            if run["arms"]["recursive"]["failed_attempts"]:
+                raise RuntimeError("the snapshots failed")
+    each = 1000 * (seconds[1] - seconds[0]) / rounds
+    print(f"snapshot, a command and restore, in 100 MB and 1,000 files: {each:.0f} ms (target: under 100)")
 
 
 if __name__ == "__main__":
-    runner_and_verify(10_000)
-    runner_and_verify(100_000)
-    demo()
+    studies()
+    query()
+    snapshot()

@@ -13,7 +13,7 @@ from rsilab import Context, Files
 
 MOST_CHECKS = 16
 CHECK_SECONDS = 30
-LISTING = "find . -type f -printf '%p\\t%s %T@\\n' | sort"
+LISTING = "find . -type f -exec cksum {} + | sort"
 
 
 @dataclass
@@ -101,7 +101,7 @@ class Attempt:
             request = f"The task was:\n\n{self.task.instruction}"
             request += f"\n\nIts input files were: {self.task.inputs}" if self.task.occasion == "deep" else ""
         if self.is_target:
-            changed = sorted({line.partition("\t")[0] for line in self.files() ^ self.files_before})
+            changed = sorted({line.split(" ", 2)[-1] for line in self.files() ^ self.files_before})
             request += f"\n\nFiles that were added, changed or removed: {changed[:100]}"
         if leads:
             request += f"\n\nThe worker offers these commands as evidence. Do not trust them; try them: {leads}"

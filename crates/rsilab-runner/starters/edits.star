@@ -98,11 +98,11 @@ def decimal(value: float) -> str:
 
 def edit_count_rule(draw: float) -> float:
     """How many edits to make at once. `draw` is uniform between 0 and 1."""
-    return 1.4 * draw
+    return 1.2 * draw
 
 def whole_rule(size: float) -> float:
     """The chance of editing a function's outermost term, and not just any."""
-    return 0.4
+    return 0.7
 
 def step_rule(draw: float) -> float:
     """The logarithm of the factor that nudges a number. `draw` is normal."""

@@ -133,4 +133,4 @@ def dial_rule(maturity: float) -> float:
 
 def operator_rule(wins: int, tries: int) -> float:
     """How often to use an operator, given its record."""
-    return (wins + 1) / (tries + 20)
+    return (wins + 1) / (tries + 8)

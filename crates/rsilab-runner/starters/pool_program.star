@@ -7,7 +7,7 @@ def promise_rule(usual: float, spread: float, rescue: float, hint: float, overla
     """The candidate with the highest value is queried next. Outcomes are in standard deviations, higher being better.
 
     usual: its mean in past cases.  spread: how much that varied.  rescue: what it added to the best few others.
-    hint: what this case's results say of it.  overlap: its likeness to those already tried.  progress: from 0 to 1."""
+    hint: what this case's results say of it.  overlap: its mean likeness to those tried.  progress: from 0 to 1."""
     return usual + hint
 
 def solve(ctx: struct) -> int:
@@ -23,9 +23,9 @@ def solve(ctx: struct) -> int:
     for turn in range(turns):
         options += [queue.pop() for _ in range(min(WIDTH - len(options), len(queue)))]
         level, trust = sum(surprises) / max(len(surprises), 1), dials["trust"] / math.sqrt(max(len(surprises), 1))
-        progress = turn / turns
+        progress, tried = turn / turns, max(turn, 1)
         promises = [
-            promise_rule(usual, spread, rescue, trust * (echo - level * overlap), overlap, progress)
+            promise_rule(usual, spread, rescue, trust * (echo - level * overlap), overlap / tried, progress)
             for usual, spread, rescue, echo, overlap, _, _ in options
         ]
         usual, _, _, _, _, place, index = options.pop(promises.index(max(promises)))

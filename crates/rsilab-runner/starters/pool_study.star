@@ -3,8 +3,9 @@
 
 DIALS = {"trust": 0.5, "blend": 0.3}
 SHORTLIST = 24
-FOLDS = 4
-DEALS = 2
+FOLDS = 8
+# With fewer families than this, they are dealt into folds twice over.
+PLENTY = 48
 MAX_CELLS = 60000
 
 # The same seed gives the same shuffle, so successive slices of it cover the table.
@@ -21,14 +22,15 @@ def study(ctx: struct, knowledge: list, share: int) -> list:
     if not table:
         return knowledge
     family = {case: ctx.case_info(case)["family"] for case in table}
+    record = standardised(table, parts)
     families, folds = list({name: None for name in family.values()}), []
-    for _ in range(DEALS if len(families) > 1 else 0):
+    for _ in range(0 if len(families) < 2 else 2 if len(families) < PLENTY else 1):
         order = shuffled(ctx, families)
         for fold in range(min(FOLDS, len(families))):
             held_out = {case: name for case, name in family.items() if name in order[fold::FOLDS]}
-            prior = distil(ctx, [row for case, row in table.items() if case not in held_out], parts)
+            prior = distil(record, [index for index, case in enumerate(table) if case not in held_out])
             folds.append(prior | {"kind": "fold", "held_out": held_out})
-    return knowledge + [distil(ctx, table.values(), parts)] + folds
+    return knowledge + [distil(record, range(len(table)))] + folds
 
 def exams(ctx: struct, knowledge: list, round: int) -> list[struct]:
     papers = []
@@ -58,45 +60,62 @@ def survey(ctx: struct, queries: int) -> tuple:
         cases = [result["case"] for result in results if len(result["queries"]) == step]
     return table, parts
 
-def distil(ctx: struct, rows: list[dict], parts: dict) -> dict:
-    """A prior: the candidates that do well or make up for others' failures, with their record and their correlations."""
+def standardised(table: dict, parts: dict) -> struct:
+    """By candidate and row: the outcome less its row's mean, in hundredths of a deviation, since whole numbers cost no memory."""
+    rows = table.values()
     centres = [sum(row.values()) / len(row) for row in rows]
     scale = math.sqrt(sum([(x - centre) * (x - centre) for row, centre in zip(rows, centres) for x in row.values()]) / sum([len(row) for row in rows])) or 1.0
+    cells = {key: {} for key in parts}
+    for index, row in enumerate(rows):
+        for key in row:
+            cells[key][index] = int(100 * (row[key] - centres[index]) / scale)
+    return struct(cells = cells, scale = scale, parts = parts)
 
-    # In hundredths of a standard deviation, since whole numbers cost no memory.
-    seen = {}
-    for index, (row, centre) in enumerate(zip(rows, centres)):
-        for key, outcome in row.items():
-            seen.setdefault(key, {})[index] = int(100 * (outcome - centre) / scale)
-    usual = {key: sum(cells.values()) // len(cells) for key, cells in seen.items()}
-    columns = {key: [seen[key].get(index, usual[key]) for index in range(len(rows))] for key in sorted(seen, key = lambda key: -usual[key])[:10 * SHORTLIST]}
-
-    levels = {}
-    for key, mean in usual.items():
-        for level in parts[key]:
-            levels.setdefault(level, []).append(mean)
+def distil(record: struct, rows: list[int]) -> dict:
+    """A prior from some rows: the candidates that do well or make up for others' failures, their record and correlations."""
+    usual, levels, included, span = {}, {}, set(rows), range(len(rows))
+    for key, cells in record.cells.items():
+        known = [cells[row] for row in cells if row in included]
+        if known:
+            usual[key] = sum(known) // len(known)
+            for level in record.parts[key]:
+                levels.setdefault(level, []).append(usual[key])
     levels = {level: math.round(sum(means) / len(means) / 100, 3) for level, means in levels.items()}
+    columns = {key: column_of(record.cells[key], rows, usual[key]) for key in sorted(usual, key = lambda key: -usual[key])[:10 * SHORTLIST]}
 
-    rescue, best = {}, [0] * len(rows)
+    # Greedily, what adds most to the best so far. A gain can only fall, so an old one that is too low needs no update.
+    rescue, best, gains = {}, [0] * len(rows), {key: math.inf for key in columns}
     for _ in range(min(SHORTLIST // 2, len(columns))):
-        gain, key = max([(sum([x - top for x, top in zip(column, best) if x > top]), key) for key, column in columns.items()])
-        rescue.setdefault(key, math.sqrt(gain / len(rows) / 100))
-        best = [max(x, top) for x, top in zip(columns[key], best)]
+        top, choice = -1, None
+        for key in sorted(gains, key = gains.get, reverse = True):
+            if gains[key] <= top:
+                break
+            column = columns[key]
+            gains[key] = sum([column[i] - best[i] for i in span if column[i] > best[i]])
+            top, choice = (gains[key], key) if gains[key] > top else (top, choice)
+        rescue[choice] = math.sqrt(gains.pop(choice) / len(rows) / 100)
+        best = [max(columns[choice][i], best[i]) for i in span]
 
     shortlist = (list(rescue) + [key for key in columns if key not in rescue])[:SHORTLIST]
     offsets = [[x - usual[key] for x in columns[key]] for key in shortlist]
-    sizes = [math.sqrt(sum([x * x for x in column])) or 1.0 for column in offsets]
+    sizes = [math.sqrt(dot(column, column)) or 1.0 for column in offsets]
     return {
         "kind": "prior",
-        "scale": scale,
+        "scale": record.scale,
         "levels": levels,
         "place": {key: place for place, key in enumerate(shortlist)},
         "facts": [
-            [usual[key] / 100, sum([levels[level] for level in parts[key]]), size / math.sqrt(len(rows)) / 100, rescue.get(key, 0)]
+            [usual[key] / 100, sum([levels[level] for level in record.parts[key]]), size / math.sqrt(len(rows)) / 100, rescue.get(key, 0)]
             for key, size in zip(shortlist, sizes)
         ],
-        "correlation": [
-            [math.round(sum([x * y for x, y in zip(a, b)]) / (size_a * size_b), 2) for b, size_b in zip(offsets, sizes)]
-            for a, size_a in zip(offsets, sizes)
-        ],
+        "correlation": [[math.round(dot(a, b) / (size_a * size_b), 2) for b, size_b in zip(offsets, sizes)] for a, size_a in zip(offsets, sizes)],
     }
+
+def column_of(cells: dict, rows: list[int], missing: int) -> list[int]:
+    return [cells[row] if row in cells else missing for row in rows]
+
+def dot(a: list[int], b: list[int]) -> int:
+    total = 0
+    for index in range(len(a)):
+        total += a[index] * b[index]
+    return total

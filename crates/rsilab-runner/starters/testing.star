@@ -1,7 +1,7 @@
 # Testing. An exam is some cases, the memory that a program may use on them, and a seed; `units` names the independent
 # samples that the cases belong to.
 
-MAX_CHALLENGERS = 200
+MAX_CHALLENGERS = 500
 
 def race(ctx: struct, champion: struct, challenger: struct, exams: list, marks: dict) -> bool | None:
     """Whether the challenger beats the champion in paired exams, stopping as soon as it looks hopeless.
@@ -20,7 +20,7 @@ def race(ctx: struct, champion: struct, challenger: struct, exams: list, marks: 
         z = gain / error
         if done < len(exams) and keep_testing_rule(z, done / len(exams)) < 0:
             return False
-    return accept_rule(z) > 0
+    return accept_rule(z, 10 / len(gains)) > 0
 
 def sit(ctx: struct, entrant: struct, exam: struct) -> list[float]:
     history = exam.memory + ([entrant.dials] if entrant.dials else [])
@@ -47,6 +47,6 @@ def keep_testing_rule(z: float, progress: float) -> float:
     """A race goes on at 0 or more. `z` is the challenger's lead in standard errors."""
     return z - 1.5 * progress + 0.2
 
-def accept_rule(z: float) -> float:
-    """A challenger that has sat every exam wins above 0."""
-    return z - 1.8
+def accept_rule(z: float, scarcity: float) -> float:
+    """A challenger that has sat every exam wins above 0. `scarcity` is 1 with ten samples, when luck is easily had."""
+    return z - 1.2 - 2.0 * scarcity

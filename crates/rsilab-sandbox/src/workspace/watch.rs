@@ -14,6 +14,7 @@ use super::Finished;
 
 pub const TIMED_OUT: i32 = 124;
 const KILLED: i32 = 137;
+const LINGERING_GLANCES: u32 = 10;
 const GLANCE: Duration = Duration::from_millis(200);
 
 /// `overstep` is asked now and then, and stops the command by saying what it has done.
@@ -38,17 +39,19 @@ pub fn watch(
         {}
     })?;
     let (began, mut glanced, mut ends) = (Instant::now(), Instant::now(), Ends::new(keep));
+    let mut lingered = 0;
     let (code, remark) = loop {
         match chunks.recv_timeout(GLANCE) {
             Ok(chunk) => ends.push(&chunk),
-            // Silence after the command has ended is something that it left running, which is not waited for.
             Err(silence) => match child.try_wait()? {
+                // What the command left running may hold its output open, and is not waited for.
+                Some(_) if silence == RecvTimeoutError::Timeout && lingered < LINGERING_GLANCES => lingered += 1,
                 Some(status) => break (status.code().or(status.signal().map(|signal| 128 + signal)), None),
                 None if silence == RecvTimeoutError::Disconnected => std::thread::sleep(Duration::from_micros(500)),
                 None => {}
             },
         }
-        if began.elapsed().as_secs_f64() > seconds {
+        if lingered == 0 && began.elapsed().as_secs_f64() > seconds {
             break (Some(TIMED_OUT), Some("it ran out of time".to_owned()));
         }
         if glanced.elapsed() >= GLANCE {

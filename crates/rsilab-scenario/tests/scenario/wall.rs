@@ -121,7 +121,12 @@ pub fn unrelated() -> Vec<(&'static str, Vec<Group>)> {
             "two dose curves",
             built(2, 30, &|g, c, chance| round(f64::from(30 * c).powf(0.5 + f64::from(g)) + chance / 2.0, 4)),
         ),
-        ("two kinds", built(8, 23, &|g, c, chance| round(f64::from(c * (5 + g % 2 * 4) % 23 * 9).powf(0.3 * 1.5_f64.powi(g as i32)) + chance / 50.0, 4))),
+        (
+            "two kinds",
+            built(8, 23, &|g, c, chance| {
+                round(f64::from(c * (5 + g % 2 * 4) % 23 * 9).powf(0.3 * 1.5_f64.powi(g as i32)) + chance / 50.0, 4)
+            }),
+        ),
         ("fractions", built(40, 60, &|g, _, chance| (chance * f64::from(30 + g / 2)).floor() / f64::from(30 + g / 2))),
     ]
 }
