@@ -8,7 +8,6 @@ from typing import Any
 
 from loop import Action, Conversation, Refused, text
 from memory import Shelf
-
 from rsilab import Context, Files
 
 MOST_CHECKS = 16

@@ -7,8 +7,7 @@ work that gave rise to the rule, and would pass the same mistake again.
 from collections import Counter
 
 from memory import Entry, Memory
-
-from rsilab import ImproverContext
+from rsilab import ImproverContext, Result
 
 
 def consolidate(ctx: ImproverContext, memory: Memory, floor: int) -> None:
@@ -31,24 +30,34 @@ def check(ctx: ImproverContext, memory: Memory, rule: Entry, floor: int) -> None
     settings, episodes = ctx.task["settings"], memory.current("episode")
     origins = {episodes[name]["case"] for name in rule["episodes"]}
     uses = Counter(case for entry in memory.entries for case in entry.get("checked_on", []))
-    cases = [case for case in ctx.cases if case not in origins and rule["family"] in [None, ctx.case_info(case)["family"]]]
+    cases = [
+        case for case in ctx.cases if case not in origins and rule["family"] in [None, ctx.case_info(case)["family"]]
+    ]
     cases = sorted(cases, key=lambda case: (case in settings["targets"], uses[case], ctx.random()))
     cases = cases[: settings["check_cases"]]
     if not cases:
         memory.add(rule | {"status": "unproven", "why": "there is no other task in its scope to check it on"})
     elif ctx.remaining()["tokens"] - floor > 2 * len(cases) * settings["tokens_per_try"]:
         seed, trial = int(ctx.random() * 2**40), [*memory.entries, rule | {"status": "promoted"}]
-        with_it, without = (ctx.evaluate(ctx.program, cases, seed, history)["results"] for history in [trial, memory.entries])
+        with_it, without = (
+            ctx.evaluate(ctx.program, cases, seed, history)["results"] for history in [trial, memory.entries]
+        )
         # Where the rule was not read, a difference is the model's own noise.
         gains = [
             ours["score"] - theirs["score"]
             for ours, theirs in zip(with_it, without, strict=True)
-            if rule["id"] in ours.get("feedback", {}).get("reads", [])
+            if rule["id"] in reads(ours)
         ]
         wins, losses = sum(gain > 0 for gain in gains), sum(gain < 0 for gain in gains)
         status = "promoted" if promotes(wins, losses, settings["promotion_wins"]) else "unproven"
         why = f"read on {len(gains)} of {len(cases)} check tasks: better on {wins}, worse on {losses}"
         memory.add(rule | {"status": "rejected" if losses > wins else status, "why": why, "checked_on": cases})
+
+
+def reads(result: Result) -> list[str]:
+    """A run that failed gives no account of itself."""
+    account: Entry = result.get("feedback") or {}
+    return list(account.get("reads", []))
 
 
 # EVOLVE-BLOCK-START

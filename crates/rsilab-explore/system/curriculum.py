@@ -5,7 +5,6 @@ from typing import Any
 from attempt import Task
 from loop import Action, Conversation, Refused, is_inside, text
 from memory import Memory, Shelf
-
 from rsilab import ImproverContext
 
 PROJECT = '{"id": "...", "family": "...", "instruction": "...", "inputs": {"path": "text", ...}}'
@@ -50,7 +49,9 @@ def project(entry: Any, targets: list[Task], stage: str) -> Task:
     if any(instruction.split() == target.instruction.split() for target in targets):
         raise Refused("A project is never a target itself.")
     family = entry["family"] if entry.get("family") in families else families[0]
-    return Task(f"project {text(entry, 'id', 60)}", family, instruction, stage, {path: text(inputs, path) for path in inputs})
+    return Task(
+        f"project {text(entry, 'id', 60)}", family, instruction, stage, {path: text(inputs, path) for path in inputs}
+    )
 
 
 # EVOLVE-BLOCK-START

@@ -1,9 +1,8 @@
-"""The explorer as an improver. It changes memory; where it may edit itself, it also revises how it sets and keeps lessons."""
+"""The explorer as an improver. It changes memory and, where it may, how it sets and keeps lessons."""
 
 import edits
-from stages import Explorer
-
 from rsilab import Amounts, Answer, ImproverContext
+from stages import Explorer
 
 SELF_EDIT_CHANCE = 0.25
 REVISABLE = ["curriculum.py", "consolidation.py"]
@@ -14,7 +13,8 @@ TRIAL_TRIES = 10
 def improve(ctx: ImproverContext) -> Answer:
     explorer = Explorer(ctx)
     is_due = "history" not in ctx.editable or (ctx.attempt > 1 and ctx.random() < SELF_EDIT_CHANCE)
-    can_try = explorer.state["stage"] != "finished" and explorer.can_afford(2 * (TRIAL_TRIES + len(explorer.targets)) + 2)
+    tries = 2 * (TRIAL_TRIES + len(explorer.targets)) + 2
+    can_try = explorer.state["stage"] != "finished" and explorer.can_afford(tries)
     if "improver" in ctx.editable and is_due and can_try:
         return revise_self(ctx, explorer)
     if "history" not in ctx.editable:

@@ -5,7 +5,6 @@ from typing import Any
 from attempt import Task
 from loop import Action, Conversation, Handlers, Refused, is_inside, prompt, text
 from memory import Entry, Memory, Shelf
-
 from rsilab import ImproverContext
 
 DONE = '{"action": "done"}'

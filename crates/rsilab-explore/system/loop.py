@@ -133,7 +133,10 @@ class Conversation:
 
     def look(self, action: Action) -> list[dict[str, Any]]:
         path = text(action, "path", 500)
-        kind, read = IMAGE_TYPES.get(Path(path).suffix.lower()), self.ctx.run(["base64", "-w0", "--", path], keep=4 << 20)
+        kind, read = (
+            IMAGE_TYPES.get(Path(path).suffix.lower()),
+            self.ctx.run(["base64", "-w0", "--", path], keep=4 << 20),
+        )
         if not kind or read["code"] or "\n" in read["output"]:
             raise Refused("That is not a PNG, JPEG or GIF file of under 3 MB.")
         picture = {"type": "image_url", "image_url": {"url": f"data:{kind};base64,{read['output']}"}}
@@ -143,7 +146,7 @@ class Conversation:
 def one_action(reply: str, handlers: Handlers) -> Action:
     found = actions_in(reply)
     if len(found) != 1 or found[0]["action"] not in handlers:
-        raise Refused(f"Reply with exactly one JSON object, whose \"action\" is one of: {', '.join(handlers)}.")
+        raise Refused(f'Reply with exactly one JSON object, whose "action" is one of: {", ".join(handlers)}.')
     return found[0]
 
 

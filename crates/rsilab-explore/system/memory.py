@@ -10,7 +10,6 @@ episode  one attempt, with its verdict and what it read    no actor
 from typing import Any
 
 from loop import Action, Refused, text
-
 from rsilab import Context
 
 Entry = dict[str, Any]
@@ -37,7 +36,9 @@ class Memory:
         rules = [rule for rule in self.current("rule").values() if rule["status"] == "promoted"]
         rules = [rule for rule in rules if rule["family"] in [None, family]]
         answers = [answer for answer in self.current("answer").values() if answer["case"] == case]
-        return {entry["id"]: entry["text"] for entry in [*self.current("file").values(), *rules, *answers] if entry["text"]}
+        return {
+            entry["id"]: entry["text"] for entry in [*self.current("file").values(), *rules, *answers] if entry["text"]
+        }
 
     def whole(self) -> dict[str, str]:
         """What is read while learning, and by the curriculum."""

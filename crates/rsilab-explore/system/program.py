@@ -4,7 +4,6 @@ from typing import Any
 
 from attempt import Attempt, Task
 from memory import Memory
-
 from rsilab import ProgramContext
 
 MOST_TRIES = 100

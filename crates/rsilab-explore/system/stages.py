@@ -1,4 +1,4 @@
-"""Broad and deep exploration, one step at a time. A step is one attempt of the improver, so it commits whole or not at all."""
+"""Broad and deep exploration, in steps. A step is one attempt of the improver, so it commits whole or not at all."""
 
 from typing import Any
 
@@ -7,7 +7,6 @@ from attempt import Attempt, Task
 from consolidation import consolidate
 from learning import Lesson
 from memory import Memory
-
 from rsilab import ImproverContext
 
 SETTLED = ["PASS", "FAIL"]
@@ -18,7 +17,7 @@ class Explorer:
         self.ctx, self.settings, self.memory = ctx, ctx.task["settings"], Memory(ctx.history)
         self.each: int = self.settings.get("tokens_per_try", 0)
         # A call that passed the budget would lose the whole step, so this much is never touched.
-        self.reserve = self.each // 2
+        self.reserve: int = self.each // 2
         described = [ctx.case_info(case) for case in ctx.cases if case in self.settings["targets"]]
         described = described or [ctx.case_info(case) for case in ctx.cases]
         self.targets = [Task(c["id"], c["family"], c["features"]["instruction"], "rehearsal") for c in described]
@@ -51,7 +50,11 @@ class Explorer:
         if stage == "deep" and not next_stage and self.state["target"] + 1 < len(self.targets):
             self.state |= {"target": self.state["target"] + 1, "round": 0, "last": False}
         else:
-            self.state |= {"stage": next_stage or self.stages[self.stages.index(stage) + 1], "context": None, "news": []}
+            self.state |= {
+                "stage": next_stage or self.stages[self.stages.index(stage) + 1],
+                "context": None,
+                "news": [],
+            }
         return f"{subject} ends: {reason}"
 
     def practise(self, task: Task) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Turns a model's reply into new files: SEARCH/REPLACE blocks, or a whole file. Text outside evolve blocks never moves."""
+"""Turns a reply into new files: SEARCH/REPLACE blocks, or a whole file. Text outside evolve blocks never moves."""
 
 import re
 from collections.abc import Callable
@@ -63,12 +63,14 @@ def replaced(files: Files, search: str, replacement: str) -> Files:
 
 
 def whole_lines(text: str, search: str, replacement: str) -> str | None:
-    """The first lines that match, ignoring trailing spaces; failing that, the first that match at another indentation."""
+    """The first lines that match, ignoring trailing spaces; failing that, the first at another indentation."""
     lines, wanted = text.split("\n"), [line.rstrip() for line in search.split("\n")]
     starts = range(len(lines) - len(wanted) + 1)
     first = next(offset for offset, line in enumerate(wanted) if line)
     own = indent(wanted[first])
-    for start, theirs in [(start, own) for start in starts] + [(start, indent(lines[start + first])) for start in starts]:
+    for start, theirs in [(start, own) for start in starts] + [
+        (start, indent(lines[start + first])) for start in starts
+    ]:
         if lines[start + first].strip() != wanted[first].strip():
             continue
         if shifted(wanted, own, theirs) == [line.rstrip() for line in lines[start : start + len(wanted)]]:

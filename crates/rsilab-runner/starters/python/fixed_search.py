@@ -1,4 +1,4 @@
-"""The `fixed-search` control outside Starlark: every child is one edit of the starting program, and the best is kept."""
+"""The `fixed-search` control outside Starlark: every child is one edit of the starting program; the best is kept."""
 
 import edits
 import strategy
@@ -11,7 +11,9 @@ def improve(ctx: ImproverContext) -> Answer:
             # The number only keeps a server that caches from giving the same reply each time.
             request = f"Variation {int(1e9 * ctx.random())}. Improve this program.\n\n{strategy.DIFFS}"
             prompt = f"{request}\n\n{strategy.listing(ctx.initial)}"
-            reply = ctx.model([{"role": "system", "content": ctx.task["description"]}, {"role": "user", "content": prompt}])
+            reply = ctx.model(
+                [{"role": "system", "content": ctx.task["description"]}, {"role": "user", "content": prompt}]
+            )
             child = edits.apply(ctx.initial, reply["text"])
         else:
             child = edits.nudge(ctx.initial, ctx.random)

@@ -60,7 +60,9 @@ def breed(ctx: ImproverContext, archive: list[Member], notes: Notes) -> Answer:
 
     tokens = ctx.remaining()["tokens"]
     try:
-        files = propose(ctx, parent["files"], ctx.task["description"], strategy.prompt(ctx, parent, others, notes["setbacks"]))
+        files = propose(
+            ctx, parent["files"], ctx.task["description"], strategy.prompt(ctx, parent, others, notes["setbacks"])
+        )
     finally:
         notes["tokens"] += tokens - ctx.remaining()["tokens"]
     if max(map(len, files.values())) > settings["max_code_length"]:
@@ -79,7 +81,9 @@ def breed(ctx: ImproverContext, archive: list[Member], notes: Notes) -> Answer:
     if len(archive) > 2 * settings["archive_size"]:
         best = sorted(archive, key=lambda member: -member["score"])
         places = max(1, settings["archive_size"] // settings["islands"])
-        kept = [m for home in [None, *range(settings["islands"])] for m in [m for m in best if m["island"] == home][:places]]
+        kept = [
+            m for home in [None, *range(settings["islands"])] for m in [m for m in best if m["island"] == home][:places]
+        ]
         archive[:] = [member for member in archive if member is chosen or member in kept]
     return {"program": chosen["files"], "hypothesis": f"a child on island {island} scored {child['score']:.6g}"}
 
@@ -89,12 +93,14 @@ def propose(ctx: ImproverContext, files: Files, task: str, prompt: str) -> Files
         return edits.nudge(files, ctx.random)
     reply = ctx.model([{"role": "system", "content": task}, {"role": "user", "content": prompt}])
     if reply["truncated"] or not reply["text"].strip():
-        raise edits.FailedEdit("cut off: the reply hit its limit" if reply["truncated"] else "empty reply: it has no text")
+        raise edits.FailedEdit(
+            "cut off: the reply hit its limit" if reply["truncated"] else "empty reply: it has no text"
+        )
     return edits.apply(files, reply["text"])
 
 
 def examine(ctx: ImproverContext, files: Files, notes: Notes, seed: int = 0) -> Member:
-    """Scores a program without what this lineage knows of the cases, which would flatter it, and learns from the run."""
+    """Scores a program without what is known of the cases, which would flatter it, and learns from the run."""
     is_pool = ctx.task["judge"] == "pool"
     evaluation = ctx.evaluate(files, seed=seed, history=[] if is_pool else None, trace=is_pool)
     results: list[Result] = evaluation["results"]
@@ -103,17 +109,23 @@ def examine(ctx: ImproverContext, files: Files, notes: Notes, seed: int = 0) -> 
         notes["means"][key] = (total + query["outcome"], count + 1)
     error = next((result["error"] for result in results if result["error"]), None)
     feedback = " ".join(json.dumps(result["feedback"]) for result in results if result.get("feedback"))
-    return {"kind": "member", "files": files, "score": evaluation["mean"], "error": error, "feedback": (error or feedback)[:MAX_FEEDBACK]}
+    return {
+        "kind": "member",
+        "files": files,
+        "score": evaluation["mean"],
+        "error": error,
+        "feedback": (error or feedback)[:MAX_FEEDBACK],
+    }
 
 
 def revise_self(ctx: ImproverContext, archive: list[Member], notes: Notes) -> Answer:
-    """What this costs is made up by resting, so that an arm that revises itself spends no more than one that does not."""
+    """Its cost is made up by resting, so that an arm that revises itself spends no more than one that does not."""
     own, before = {"strategy.py": ctx.improver["strategy.py"]}, ctx.remaining()
     usual = max(1, notes["tokens"] / max(1, notes["children"]))
     prompt = f"Its recent setbacks: {notes['setbacks']}\n\n{strategy.DIFFS}\n\n{strategy.listing(own)}"
     affordable = "history" not in ctx.editable or len(prompt) / 3 / usual + 2 * TRIAL_ATTEMPTS < before["attempts"]
     try:
-        task = "This code steers a search for better programs. Edit it, between the markers, so that the search finds more."
+        task = "This code steers a search for better programs. Edit it, between the markers, so that it finds more."
         successor = ctx.improver | (propose(ctx, own, task, prompt) if affordable else edits.nudge(own, ctx.random))
         start = [*archive, notes | {"rest": 0}]
         notes["rest"] += 2 * (TRIAL_ATTEMPTS + 1) - 1

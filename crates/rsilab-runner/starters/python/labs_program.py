@@ -1,4 +1,4 @@
-"""Solves one length of LABS by tabu search. A query is one energy, and all the neighbours cost as many as the length."""
+"""Solves one length of LABS by tabu search. A query is one energy, and the neighbours cost as many as the length."""
 
 from rsilab import ProgramContext
 

@@ -1,4 +1,4 @@
-"""Solves one case of a pool: spends its queries on the most promising candidates, and recommends the best that it saw."""
+"""Solves one case of a pool: queries the most promising candidates, and recommends the best that it saw."""
 
 import json
 from typing import Any
