@@ -16,7 +16,7 @@ from product import BINARY, SHARED, mock_model, scratch
 
 def measured(command: list[Any], folder: Path) -> str:
     environment = os.environ | {"RSILAB_HOME": str(folder / "home")}
-    wrapper = [sys.executable, SHARED / "peers/measure.py", "--timeout", "900", "--"]
+    wrapper: list[Any] = [sys.executable, SHARED / "peers/measure.py", "--timeout", "900", "--"]
     ran = subprocess.run([*wrapper, *command], cwd=folder, env=environment, capture_output=True, text=True, check=True)
     return ran.stdout.strip().splitlines()[-1]
 
@@ -27,7 +27,9 @@ def compare(peer: str, attempts: int) -> None:
         config = task / "config.yaml"
         config.write_text(config.read_text().replace("http://127.0.0.1:8765", url))
         lab.run("import openevolve task scenario")
-        ours = measured([BINARY, *f"run scenario --out study --arms frozen --lineages 1 --attempts {attempts}".split()], lab.folder)
+        ours = measured(
+            [BINARY, *f"run scenario --out study --arms frozen --lineages 1 --attempts {attempts}".split()], lab.folder
+        )
         score = lab.run("report study")["arms"]["frozen"]["development_mean"]
         print(f"{attempts} attempts, rsilab: {ours}, score {score:.3g}", flush=True)
         options = ["--config", config, "--iterations", str(attempts), "--output", "out"]

@@ -93,7 +93,9 @@ def scratch() -> Iterator[Lab]:
 @contextmanager
 def mock_model(*options: str) -> Iterator[str]:
     """The peer kit's instant model server, as its address."""
-    with subprocess.Popen([sys.executable, SHARED / "peers/mock_llm.py", "0", *options], stdout=subprocess.PIPE) as server:
+    with subprocess.Popen(
+        [sys.executable, SHARED / "peers/mock_llm.py", "0", *options], stdout=subprocess.PIPE
+    ) as server:
         try:
             yield f"http://127.0.0.1:{int(next(iter(server.stdout or [])))}"
         finally:

@@ -47,7 +47,9 @@ def study(folder: Path, problem: str, options: str) -> None:
     print(f"\n{problem}, {options}: overall_effect {claims['overall_effect']['status']}, {report['standing']}")
     print(f"  {claims['recursive_use']['reasons'][0]}\n  start: {report['baseline']['final_mean']:.5g}")
     for arm, summary in report["arms"].items():
-        print(f"  {arm}: {summary['final_mean']:.5g}, {summary['spent']['queries'] // summary['lineages']} queries each")
+        print(
+            f"  {arm}: {summary['final_mean']:.5g}, {summary['spent']['queries'] // summary['lineages']} queries each"
+        )
     for contrast in claims["overall_effect"]["contrasts"] + claims["improvement_ability"]["contrasts"]:
         print(f"  {contrast['a']} - {contrast['b']}: {interval(contrast)}")
     if problem != "labs" and options == RUNS[0]:

@@ -50,7 +50,8 @@ def query(queries: int = 1_000_000) -> None:
                 lab.set(key, value)
             run = lab.run("run scenario --out study --arms recursive --lineages 1 --attempts 2")
             seconds.append(lab.system_seconds() / (2 * len(run["groups"]["development"]) * queries))
-    print(f"a pool query: {1e9 * seconds[0]:.0f} ns with its loop (target: under 1000); the loop alone {1e9 * seconds[1]:.0f} ns")
+    whole, loop = (1e9 * each for each in seconds)
+    print(f"a pool query: {whole:.0f} ns with its loop (target: under 1000); the loop alone {loop:.0f} ns")
 
 
 def snapshot(rounds: int = 90) -> None:

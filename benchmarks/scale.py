@@ -17,7 +17,10 @@ CANDIDATES = 100
 def measure(lab: Lab, name: str, options: str) -> None:
     lines = [f"run scenario --out study --arms recursive {options}", "report study", "verify study"]
     results = [lab.measure(line) for line in lines]
-    cells = [f"{line.split()[0]} {one.cpu_seconds:.2f} s, {one.megabytes:.0f} MB" for line, one in zip(lines, results, strict=True)]
+    cells = [
+        f"{line.split()[0]} {one.cpu_seconds:.2f} s, {one.megabytes:.0f} MB"
+        for line, one in zip(lines, results, strict=True)
+    ]
     rate = results[2].result["events"] / results[2].cpu_seconds
     print(f"{name}: {'; '.join(cells)}; {rate:,.0f} events verified a CPU second", flush=True)
 
@@ -41,12 +44,18 @@ def rows() -> None:
         with scratch() as lab, open(lab.folder / "table.csv", "w") as table:
             draw = random.Random(1)
             table.write("plate,dose,yield\n")
-            table.writelines(f"p{row // CANDIDATES},{row % CANDIDATES},{draw.gauss(50, 10):.4f}\n" for row in range(count))
+            table.writelines(
+                f"p{row // CANDIDATES},{row % CANDIDATES},{draw.gauss(50, 10):.4f}\n" for row in range(count)
+            )
             table.flush()
             init = lab.measure("init scenario --pool table.csv --group plate --candidate dose --outcome yield")
             lab.write("scenario/program.star", "def solve(ctx):\n    return 0")
             lab.write("scenario/improver.star", IDLE_IMPROVER)
-            measure(lab, f"{count:,} rows (init {init.cpu_seconds:.2f} s, {init.megabytes:.0f} MB)", "--lineages 1 --attempts 2")
+            measure(
+                lab,
+                f"{count:,} rows (init {init.cpu_seconds:.2f} s, {init.megabytes:.0f} MB)",
+                "--lineages 1 --attempts 2",
+            )
 
 
 if __name__ == "__main__":

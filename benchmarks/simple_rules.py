@@ -1,4 +1,4 @@
-"""What simple rules score on a study's final families, with its development families as their memory. It needs NumPy."""
+"""What simple rules score on a study's final families, given its development families. It needs NumPy."""
 
 import json
 import sqlite3

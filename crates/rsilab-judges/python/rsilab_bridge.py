@@ -5,12 +5,12 @@ unpickled, and a reference has no arithmetic or comparisons, so a candidate cann
 everything. The candidate may call what the evaluator passed to it, but not look inside it.
 """
 
+import _thread
 import binascii
 import builtins
 import json
 import socket
 import sys
-import threading
 from collections.abc import Iterator
 from types import ModuleType
 from typing import Any
@@ -39,7 +39,8 @@ class Collection(Reference):
     """A reference to something of the candidate's that can be iterated."""
 
     def __iter__(self) -> Iterator[Any]:
-        return iter(self._bridge.ask("items", self))
+        items: list[Any] = self._bridge.ask("items", self)
+        return iter(items)
 
     def __getitem__(self, key: Any) -> Any:
         return self._bridge.ask("item", self, key)
@@ -50,7 +51,7 @@ class Bridge:
         """`guarded` is for the evaluator's side."""
         self.stream, self.guarded = connection.makefile("rwb"), guarded
         self.lent: list[Any] = []
-        self.turn = threading.RLock()
+        self.turn = _thread.RLock()
 
     def ask(self, verb: str, *operands: Any) -> Any:
         with self.turn:

@@ -1,10 +1,11 @@
 """The candidate's side of the bridge: loads the program afresh for each stand-in that asks, and serves its calls."""
 
+import _thread
 import contextlib
 import io
 import os
+import signal
 import socket
-import threading
 from types import ModuleType
 from typing import Any
 
@@ -55,10 +56,12 @@ def serve() -> None:
     def serve_the_rest() -> None:
         with contextlib.suppress(IndexError):
             while True:
-                threading.Thread(target=accept().serve).start()
+                _thread.start_new_thread(accept().serve, ())
 
     # The first has the main thread, which code that sets an alarm needs.
-    first, others = accept(), threading.Thread(target=serve_the_rest)
-    others.start()
+    first = accept()
+    _thread.start_new_thread(serve_the_rest, ())
     first.serve()
-    others.join()
+    # The host ends this process when the evaluator is done.
+    while True:
+        signal.pause()

@@ -1,12 +1,12 @@
 """Runs an OpenEvolve or ShinkaEvolve evaluator as its own tool would, and reduces what it says to a mark."""
 
+import _thread
 import json
 import math
 import numbers
 import os
 import socket
 import sys
-import threading
 from typing import Any
 
 import rsilab_shims
@@ -33,7 +33,8 @@ def evaluate() -> None:
     listener = socket.socket(socket.AF_UNIX)
     listener.bind(ADDRESS)
     listener.listen()
-    threading.Thread(target=introduce, args=[listener], daemon=True).start()
+    # Importing `threading` would add its handlers to every fork.
+    _thread.start_new_thread(introduce, (listener,))
     rsilab_shims.install()
     os.chdir(os.path.dirname(CODE + settings["script"]))
     sys.path.insert(0, os.getcwd())

@@ -23,8 +23,6 @@ pub struct Replay {
     pub chains: usize,
     /// Replies of models, which were read back and cannot be checked.
     pub replies_read_back: u64,
-    /// Results of the command judge that came out otherwise, where the scenario declares no tolerance.
-    pub results_not_repeated: u64,
     /// How this machine's Python differs from the one that was locked.
     pub environment: Option<String>,
     /// The earliest in the bundle's order.
@@ -67,7 +65,6 @@ impl Replay {
         Self {
             chains: self.chains + other.chains,
             replies_read_back: self.replies_read_back + other.replies_read_back,
-            results_not_repeated: self.results_not_repeated + other.results_not_repeated,
             environment: self.environment.or(other.environment),
             divergence: self.divergence.into_iter().chain(other.divergence).min_by_key(|found| found.chain),
         }
@@ -75,7 +72,7 @@ impl Replay {
 }
 
 pub(crate) fn replay_here(chains: &[Chain], context: &Context<'_>, executor: &Executor<'_>) -> Result<Replay, Error> {
-    let (tally, first) = (Tally::default(), Mutex::new(None::<Divergence>));
+    let (replies, first) = (AtomicU64::new(0), Mutex::new(None::<Divergence>));
     let first = || first.lock().unwrap_or_else(PoisonError::into_inner);
     executor.each("replaying", chains, 0, |chain, bench, advance| {
         let before = |known: &Option<Divergence>| known.as_ref().is_none_or(|known| chain < known.chain);
@@ -85,7 +82,7 @@ pub(crate) fn replay_here(chains: &[Chain], context: &Context<'_>, executor: &Ex
         match if chain == Chain::Study {
             replay_lock(context)
         } else {
-            replay_chain(chain, context, &tally, bench, advance)
+            replay_chain(chain, context, &replies, bench, advance)
         } {
             Err(Error::Diverged(divergence)) => {
                 let mut first = first();
@@ -99,8 +96,7 @@ pub(crate) fn replay_here(chains: &[Chain], context: &Context<'_>, executor: &Ex
     })?;
     Ok(Replay {
         chains: chains.len(),
-        replies_read_back: tally.replies.into_inner(),
-        results_not_repeated: tally.drift.into_inner(),
+        replies_read_back: replies.into_inner(),
         environment: crate::study::environment_change(context.plan, context.means),
         divergence: first().take(),
     })
@@ -125,12 +121,12 @@ fn replay_lock(context: &Context<'_>) -> Result<(), Error> {
 fn replay_chain(
     chain: Chain,
     context: &Context<'_>,
-    tally: &Tally,
+    replies: &AtomicU64,
     bench: &mut Bench,
     advance: Advance<'_>,
 ) -> Result<(), Error> {
     let ((clock, tape), tolerance) =
-        (read_back(chain, context, tally)?, context.plan.analysis.replay_tolerance.unwrap_or(0.0));
+        (read_back(chain, context, replies)?, context.plan.analysis.replay_tolerance.unwrap_or(0.0));
     let (mut recorded, mut length) = (context.evidence.chain(chain)?, 0);
     let mut sink = |batch: Batch| {
         batch.events.iter().try_for_each(|(seq, replayed)| {
@@ -142,25 +138,19 @@ fn replay_chain(
     compare(chain, length, recorded.next().transpose()?, None, tolerance)
 }
 
-#[derive(Default)]
-struct Tally {
-    replies: AtomicU64,
-    drift: AtomicU64,
-}
-
 /// What replay takes from the record: time-outs, and calls that cannot be recomputed.
-fn read_back<'a>(chain: Chain, context: &Context<'_>, tally: &'a Tally) -> Result<(Clock, Tape<'a>), Error> {
+fn read_back(chain: Chain, context: &Context<'_>, replies: &AtomicU64) -> Result<(Clock, Tape<'static>), Error> {
     let (mut clock, mut records) = (Clock::replaying(context.plan.limits), HashMap::new());
     for body in context.evidence.bodies(chain)? {
         match body? {
             Body::Called(called) => {
-                tally.replies.fetch_add(called.usage.is_some().into(), Ordering::Relaxed);
+                replies.fetch_add(called.usage.is_some().into(), Ordering::Relaxed);
                 records.insert(called.key, called.record);
             }
             other => clock.read_back(&other),
         }
     }
-    Ok((clock, Tape::Playing { records, drift: &tally.drift }))
+    Ok((clock, Tape::Playing { records }))
 }
 
 fn diverged(chain: Chain, seq: u64, event: Option<EventId>, difference: String) -> Error {
@@ -225,7 +215,7 @@ pub fn trace(
 ) -> Result<Vec<(u64, Value)>, Error> {
     let (plan_id, plan) = evidence.plan()?;
     let means = executor.means(&plan, &executor.overridden(home.access(plan_id), &plan))?;
-    let (context, tally) = (Context::new(&plan, plan_id, evidence, &means), Tally::default());
+    let (context, replies) = (Context::new(&plan, plan_id, evidence, &means), AtomicU64::new(0));
     let mut recorded = Vec::new();
     for logged in evidence.chain(chain)? {
         let logged = logged?;
@@ -238,7 +228,7 @@ pub fn trace(
             compare(chain, event.seq, Some(logged.clone()), Some(again), plan.analysis.replay_tolerance.unwrap_or(0.0))
         })
     };
-    let ((clock, tape), mut bench, mut traces) = (read_back(chain, &context, &tally)?, Bench::default(), Vec::new());
+    let ((clock, tape), mut bench, mut traces) = (read_back(chain, &context, &replies)?, Bench::default(), Vec::new());
     let mut journal = Journal::new(chain, None, evidence, &mut sink).with_tape(tape);
     context
         .lineage(&mut journal, &mut bench, &clock, |_, body| body.attempt() == Some(attempt))?

@@ -5,7 +5,6 @@
 //! goes on from what was recorded.
 
 use std::collections::HashMap;
-use std::sync::atomic::{AtomicU64, Ordering};
 
 use rsilab_model::{Completion, Exchange, Fault, Gateway, Prompt};
 use rsilab_record::{
@@ -30,10 +29,9 @@ pub enum Tape<'a> {
         database: &'a Database,
         gateway: Option<&'a Gateway>,
     },
-    /// Record by key. `drift` counts results of the command judge that came out otherwise, where no tolerance is declared.
+    /// Record by key.
     Playing {
         records: HashMap<ContentId, ContentId>,
-        drift: &'a AtomicU64,
     },
 }
 
@@ -140,13 +138,14 @@ impl Journal<'_> {
         let key = self.next_key(at, &(batch.program.id, batch.history.id(), cases, batch.seed))?;
         let bytes = self.stored_or(at, key, &fresh, "a judge's command")?;
         let recorded: Vec<CaseRun> = serde_json::from_slice(&bytes)?;
-        if let Tape::Playing { drift, .. } = self.tape
+        if let Tape::Playing { .. } = self.tape
             && let Some(difference) = disagreement(&recorded, &fresh, at.plan.analysis.replay_tolerance.unwrap_or(0.0))
         {
-            match at.plan.analysis.replay_tolerance {
-                Some(_) => return Err(self.diverged(&difference)),
-                None => drift.fetch_add(1, Ordering::Relaxed),
+            let doubt = match at.plan.analysis.replay_tolerance {
+                Some(_) => "",
+                None => ". With no `replay_tolerance` declared, a judge that varies cannot be told from a forgery",
             };
+            return Err(self.diverged(&format!("{difference}{doubt}")));
         }
         // A terminal task's feedback is the program's own account, which the record alone decides.
         let accounts = |runs: &[CaseRun]| runs.iter().map(|run| (run.feedback.clone(), run.tokens)).collect::<Vec<_>>();

@@ -17,7 +17,7 @@ CODE = "/tmp/code/"
 
 
 def connect() -> tuple[dict[str, Any], BinaryIO, BinaryIO]:
-    """Moves the host's socket out of the way of `print`, reads what the run is given, and seeds the usual generators."""
+    """Moves the host's socket out of `print`'s way, reads what the run is given, and seeds the usual generators."""
     reader, writer = open(os.dup(0), "rb"), open(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)

@@ -19,6 +19,7 @@ from typing import Any, NoReturn
 
 CODE = "/tmp/code"
 SCRATCH = ["/tmp", "/dev/shm"]
+SHARED_OBJECTS = [f"/proc/sysvipc/{kind}" for kind in ["shm", "msg", "sem"]]
 MAX_OUTPUT = 16 << 20
 TAIL = 400
 PR_SET_DUMPABLE = 4
@@ -37,7 +38,8 @@ def serve(control: socket.socket, setup: dict[str, Any]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     # The host's own limit on memory is not meant for this process, and each run sets its own.
     resource.setrlimit(resource.RLIMIT_DATA, (resource.getrlimit(resource.RLIMIT_DATA)[1],) * 2)
-    pristine = surroundings()
+    listings = [os.open(path, os.O_RDONLY) for path in SHARED_OBJECTS if os.path.exists(path)]
+    pristine = surroundings(listings)
     control.sendall(b"{}\n")
     tree: Tree = {}
     while True:
@@ -55,7 +57,7 @@ def serve(control: socket.socket, setup: dict[str, Any]) -> None:
         try:
             for folder in SCRATCH:
                 wipe(folder)
-            ended["spoiled"] = surroundings() != pristine
+            ended["spoiled"] = surroundings(listings) != pristine
         except (OSError, RecursionError):
             ended["spoiled"] = True
         control.sendall(json.dumps(ended).encode() + b"\n")
@@ -72,13 +74,9 @@ def become(uid: int) -> None:
     os.setuid(uid)
 
 
-def surroundings() -> object:
+def surroundings(listings: list[int]) -> object:
     """What a run could change for its successors, other than files."""
-    shared = []
-    for kind in ["shm", "msg", "sem"]:
-        if os.path.exists(path := f"/proc/sysvipc/{kind}"):
-            with open(path, "rb", buffering=0) as listing:
-                shared.append(listing.read())
+    shared = [os.pread(listing, 1 << 12, 0) for listing in listings]
     return shared, [resource.getrlimit(limit) for limit in LIMITS], os.nice(0), os.sched_getaffinity(0)
 
 
@@ -103,13 +101,13 @@ def run(job: dict[str, Any], sockets: list[int], tree: Tree, control: socket.soc
     # The sockets stay open here until the child is gone, so that the host never sees their end before its status is in.
     os.close(writer)
 
-    exited, written, tail = os.pidfd_open(child), 0, b""
-    while written <= MAX_OUTPUT and output in select.select([output, exited, control], [], [])[0]:
+    exited, host, written, tail = os.pidfd_open(child), control.fileno(), 0, b""
+    while written <= MAX_OUTPUT and output in select.select([output, exited, host], [], [])[0]:
         chunk = os.read(output, 1 << 16)
         written, tail = written + len(chunk), (tail + chunk)[-TAIL:]
         if not chunk:
-            select.select([exited, control], [], [])
-        if not chunk or select.select([control], [], [], 0)[0]:
+            select.select([exited, host], [], [])
+        if not chunk or select.select([host], [], [], 0)[0]:
             break
     status = kill_all(child)
     for descriptor in [*sockets, output, exited]:
@@ -135,7 +133,8 @@ def enter(job: dict[str, Any], sockets: list[int], output: int, tree: Tree) -> N
         os.mkdir(CODE)
         os.chdir(CODE)
         for path, (content, mode) in tree.items():
-            os.makedirs(os.path.dirname(path) or ".", exist_ok=True)
+            if "/" in path:
+                os.makedirs(os.path.dirname(path), exist_ok=True)
             file = os.open(path, os.O_WRONLY | os.O_CREAT, mode)
             os.write(file, content)
             os.close(file)
@@ -144,9 +143,14 @@ def enter(job: dict[str, Any], sockets: list[int], output: int, tree: Tree) -> N
             if job["keep"]:
                 os.dup2(2, 1)
             os.execv("/bin/sh", ["sh", "-c", job["shell"]])
-        sys.path.insert(0, CODE)
         module, function = job["entry"]
-        getattr(sys.modules[module], function)()
+        start = getattr(sys.modules[module], function)
+        # The run's own modules come first, whatever was imported ahead of it.
+        sys.path.insert(0, CODE)
+        for path in tree:
+            if path.endswith(".py") and not path.startswith("rsilab"):
+                sys.modules.pop(path.removesuffix(".py"), None)
+        start()
         os._exit(0)
     finally:
         os._exit(1)

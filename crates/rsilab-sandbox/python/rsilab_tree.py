@@ -59,14 +59,16 @@ class Lowering:
             case ast.Break() | ast.Continue() | ast.Pass():
                 return [self.node(type(at).__name__.lower(), "", at)]
             case ast.ImportFrom(module=str(module)) if module in self.modules and at.names[0].name != "*":
-                aliases = [self.node("alias", n.name, at, [self.node("target", n.asname or n.name, at)]) for n in at.names]
+                aliases = [
+                    self.node("alias", n.name, at, [self.node("target", n.asname or n.name, at)]) for n in at.names
+                ]
                 return [self.node("load", self.modules[module], at, aliases)]
             case ast.Import() | ast.ImportFrom():
                 return [node for name in at.names for node in self.imported(at, name)]
         return [self.other(at)]
 
     def imported(self, at: ast.Import | ast.ImportFrom, name: ast.alias) -> list[Node]:
-        """A binding, which is dead if it is unused. A file of the system that is imported whole counts as all in use."""
+        """A binding, which is dead if it is unused. All of a file of the system that is imported whole is in use."""
         full = f"{at.module}.{name.name}" if isinstance(at, ast.ImportFrom) else name.name
         own = [self.modules[module] for module in [full, full.rpartition(".")[0]] if module in self.modules]
         target = self.node("target", (name.asname or name.name).partition(".")[0], at)
@@ -148,7 +150,9 @@ class Lowering:
             else:
                 label += "".join(f" {item!r}" for item in items if not isinstance(item, ast.AST))
                 parts = [item for item in items if isinstance(item, ast.AST)]
-                children += [self.expression(part) if isinstance(part, ast.expr) else self.other(part) for part in parts]
+                children += [
+                    self.expression(part) if isinstance(part, ast.expr) else self.other(part) for part in parts
+                ]
         is_statement = isinstance(at, ast.stmt | ast.ExceptHandler | ast.match_case)
         return self.node("compound" if is_statement else "other", label, at, children)
 

@@ -3,6 +3,7 @@
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
+use std::time::{Duration, Instant};
 
 use rsilab_record::{Failure, FailureKind};
 use serde::Serialize;
@@ -10,6 +11,7 @@ use serde::de::DeserializeOwned;
 
 /// The exit code of a Rust panic, which the interpreter raises for some oversized values.
 const PANIC: i32 = 101;
+const GRACE: Duration = Duration::from_millis(200);
 
 /// One JSON value a line, in both directions.
 pub struct Channel<R, W> {
@@ -43,7 +45,8 @@ impl<R: Read, W: Write> Channel<R, W> {
 
 pub struct Process {
     child: Child,
-    channel: Channel<ChildStdout, ChildStdin>,
+    /// `None` once it has been hung up on.
+    channel: Option<Channel<ChildStdout, ChildStdin>>,
 }
 
 /// Why a process did not answer.
@@ -59,16 +62,17 @@ impl Process {
     pub fn start(mut command: Command) -> io::Result<Self> {
         command.env_clear().envs(std::env::var_os("TMPDIR").map(|folder| ("TMPDIR", folder)));
         // Each run frees thousands of small blocks at once, and glibc's usual cache of 7 sends them the slow way.
-        command.env("GLIBC_TUNABLES", "glibc.malloc.tcache_count=2048:glibc.malloc.trim_threshold=33554432");
+        command.env("GLIBC_TUNABLES", "glibc.malloc.tcache_count=2048:glibc.malloc.trim_threshold=8388608");
         // In a group of its own, the child does not get the terminal's Ctrl-C.
         command.process_group(0).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
         let mut child = command.spawn()?;
         let (stdout, stdin) = child.stdout.take().zip(child.stdin.take()).ok_or(io::ErrorKind::BrokenPipe)?;
-        Ok(Self { child, channel: Channel::new(stdout, stdin) })
+        Ok(Self { child, channel: Some(Channel::new(stdout, stdin)) })
     }
 
     pub fn ask<T: DeserializeOwned>(&mut self, message: &impl Serialize) -> Result<T, Silence> {
-        self.channel.send(message).and_then(|()| self.channel.receive()).map_err(|error| self.explain(error))
+        let channel = self.channel.as_mut().ok_or_else(|| Silence::Lost(io::ErrorKind::BrokenPipe.into()))?;
+        channel.send(message).and_then(|()| channel.receive()).map_err(|error| self.explain(error))
     }
 
     fn explain(&mut self, error: io::Error) -> Silence {
@@ -91,6 +95,12 @@ impl Process {
 
 impl Drop for Process {
     fn drop(&mut self) {
+        // An idle child leaves when it is hung up on, and first waits for its own children.
+        drop(self.channel.take());
+        let hung_up = Instant::now();
+        while matches!(self.child.try_wait(), Ok(None)) && hung_up.elapsed() < GRACE {
+            std::thread::sleep(Duration::from_millis(1));
+        }
         // Both fail only if the child is already gone.
         let _ = self.child.kill();
         let _ = self.child.wait();

@@ -20,6 +20,9 @@ const PROCESSES: u32 = 64;
 /// For the fork server's own steps, which run no untrusted code.
 const PATIENCE: Duration = Duration::from_secs(120);
 const BUILD_SECONDS: f64 = 120.0;
+/// Each takes longer to import than a small candidate takes to run.
+const SLOW_IMPORTS: [&str; 8] =
+    ["scipy.optimize", "concurrent.futures", "dataclasses", "logging", "pickle", "runpy", "subprocess", "traceback"];
 
 /// Reads the library from the control socket, and hands over to the fork server.
 const BOOT: &str = "import json, socket, sys, types
@@ -88,8 +91,9 @@ impl Job<'_> {
     /// The slow imports that any of these texts mention.
     pub fn preloads<'t>(texts: impl Iterator<Item = &'t String> + Clone) -> Vec<&'static str> {
         let mentioned = |name: &str| texts.clone().any(|text| text.contains(name));
-        let packages = [("numpy", "numpy.random"), ("scipy", "numpy.random"), ("scipy.optimize", "scipy.optimize")];
-        packages.into_iter().filter(|(name, _)| mentioned(name)).map(|(_, module)| module).collect()
+        let indirect = [("numpy", "numpy.random"), ("scipy", "numpy.random"), ("runpy", "pkgutil")];
+        let direct = SLOW_IMPORTS.into_iter().map(|module| (module, module));
+        indirect.into_iter().chain(direct).filter(|(name, _)| mentioned(name)).map(|(_, module)| module).collect()
     }
 }
 

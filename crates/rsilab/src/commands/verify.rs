@@ -112,12 +112,16 @@ impl Verification {
                     self.fault(divergence.to_string(), divergence.event.map(|id| id.to_string()));
                 }
                 let tolerance = study.plan.analysis.replay_tolerance.filter(|tolerance| *tolerance > 0.0);
-                let (replies, drifted) = (replay.replies_read_back, replay.results_not_repeated);
+                let replies = replay.replies_read_back;
                 let limits = [
                     tolerance.map(|tolerance| format!("Scores were only held to the declared tolerance, {tolerance}.")),
-                    (replies > 0).then(|| format!("{replies} replies of models were read back: nothing shows that a model gave them.")),
-                    (drifted > 0).then(|| format!("{drifted} results of the evaluator came out otherwise this time, and were read back, since the scenario declares no tolerance.")),
-                    replay.environment.as_ref().map(|change| format!("The environment differs: {change}. Name another with --python.")),
+                    (replies > 0).then(|| {
+                        format!("{replies} replies of models were read back: nothing shows that a model gave them.")
+                    }),
+                    replay
+                        .environment
+                        .as_ref()
+                        .map(|change| format!("The environment differs: {change}. Name another with --python.")),
                 ];
                 self.not_checked.extend(limits.into_iter().flatten());
                 self.replay = Some(replay);

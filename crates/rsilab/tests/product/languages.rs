@@ -128,7 +128,7 @@ fn the_ported_examples_run_and_replay_with_no_server() {
 #[test]
 #[ignore = "needs bubblewrap"]
 fn a_command_judge_is_run_again_in_replay_and_held_to_its_tolerance() {
-    for (tolerance, code) in [("0.5", 0), ("0", 1)] {
+    for (tolerance, code) in [("0.5", 0), ("0", 1), ("unknown", 1)] {
         let lab = Lab::new();
         let yaml = lab.read("scenario/scenario.yaml");
         let (before, rest) = yaml.split_once("  pool:").unwrap();

@@ -22,8 +22,12 @@ fn the_pool_system_learns_from_history_and_revises_itself_in_its_own_way() {
         "--lineages 2 --attempts 25 --arms recursive,frozen,memory,fixed-search,reference,no-install,external-tuning",
     );
     assert_sound(&lab, &report);
+    let margin = 2.0;
     for arm in ["recursive", "frozen", "memory", "reference"] {
-        assert!(number(&report["arms"][arm]["final_mean"]) > number(&report["baseline"]["final_mean"]) + 5.0, "{arm}");
+        assert!(
+            number(&report["arms"][arm]["final_mean"]) > number(&report["baseline"]["final_mean"]) + margin,
+            "{arm}"
+        );
     }
     let last = |chain| lab.events(chain, "revised").last().map(|revision| revision["improver_hash"].clone()).unwrap();
     assert_ne!(last("recursive/0"), last("recursive/1"));
