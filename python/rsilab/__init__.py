@@ -1,0 +1,1 @@
+../../crates/rsilab-sandbox/python/rsilab.py
