@@ -1,13 +1,13 @@
 #!/usr/bin/env bash
-# Sets up one of the ported systems on the constructed table, ready for `rsilab run FOLDER --model … --model-url …`.
+# Sets up one of the examples as a scenario. All but `command` use the constructed table.
 set -euo pipefail
-if [[ $# -ne 2 || ! $1 =~ ^(compiled|stop|godel-agent)$ ]]; then
-    echo "usage: $0 compiled|stop|godel-agent FOLDER" >&2
+if [[ $# -ne 2 || ! $1 =~ ^(compiled|stop|godel-agent|command)$ ]]; then
+    echo "usage: $0 compiled|stop|godel-agent|command FOLDER" >&2
     exit 2
 fi
 here=$(dirname "$0")
-rsilab init "$2" --pool "$here/negative/table.csv" --group plate --candidate dose --outcome yield --queries 1 --language python
-cp "$here/$1"/* "$2"
+rsilab init "$2" --pool "$here/negative/table.csv" --group plate --candidate dose --outcome yield --queries 1 --language python >/dev/null
+cp -r "$here/$1"/* "$2"
 set_key() { sed -i "s|^\( *$1\):.*|\1: $2|" "$folder/scenario.yaml"; }
 folder=$2
 case $1 in
@@ -17,10 +17,16 @@ compiled)
     ;;
 stop)
     set_key improver_artifact_ref '[improver.py, edits.py]'
+    # Trials make some attempts dear, so the arms only spend alike if it is the queries that run out.
+    set_key queries 600
     ;;
 godel-agent)
     set_key scientific_program_ref '[agent.py, edits.py]'
     set_key improver_artifact_ref '[agent.py, edits.py]'
     set_key pinned '[edits.py]'
     ;;
+command)
+    rm "$folder/data.csv"
+    ;;
 esac
+echo "Next: rsilab run $folder --out STUDY --model NAME --model-url URL"
