@@ -5,7 +5,7 @@ use rsilab_store::Evidence;
 use serde::Serialize;
 
 use crate::Error;
-use crate::text::{count, one_line};
+use crate::text::{count, counted, one_line};
 
 #[derive(Serialize)]
 pub struct LogLine {
@@ -69,16 +69,16 @@ pub fn describe(body: &Body) -> String {
             });
             let within = if receipt.depth > 0 { "in a trial, " } else { "" };
             format!(
-                "{within}program {} on {} cases, mean {:.4}{failed}",
+                "{within}program {} on {}, mean {:.4}{failed}",
                 receipt.program.short(),
-                receipt.cases.len(),
+                counted(receipt.cases.len() as u64, "case"),
                 mean(&receipt.scores)
             )
         }
         Body::Tried(trial) => {
             let failed =
                 trial.failure.as_ref().map_or(String::new(), |failure| format!("; failed: {}", failure.message));
-            format!("improver {} for {} attempts{failed}", trial.improver.short(), trial.attempts)
+            format!("improver {} for {}{failed}", trial.improver.short(), counted(trial.attempts, "attempt"))
         }
         Body::Refused(refusal) => match &refusal.wanted {
             Wanted::Case(case) => format!("case {case:?}"),

@@ -49,6 +49,10 @@ pub fn count(number: u64) -> String {
     }
 }
 
+pub fn counted(number: u64, thing: &str) -> String {
+    format!("{} {thing}{}", count(number), if number == 1 { "" } else { "s" })
+}
+
 /// `alignment` has `<` or `>` for each column.
 pub fn table(alignment: &str, rows: &[Vec<String>]) -> String {
     let width = |column: usize| {

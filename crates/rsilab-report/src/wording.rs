@@ -1,7 +1,7 @@
 //! What every form of the report says in the same words.
 
 use rsilab_audit::{Contrast, Status};
-use rsilab_record::{ClaimName, Direction};
+use rsilab_record::{Arm, ClaimName, Direction};
 
 use crate::Examined;
 
@@ -62,6 +62,23 @@ pub fn answer(status: Status) -> &'static str {
     }
 }
 
+pub fn meaning(arm: Arm) -> &'static str {
+    match arm {
+        Arm::Recursive => "the improver may rewrite itself",
+        Arm::Frozen => "the improver stays as it began",
+        Arm::Memory => "only the history grows; no code changes",
+        Arm::FixedSearch => "random edits of the program, keeping the best",
+        Arm::Reference => "a strong method of the field",
+        Arm::NoInstall => "revisions of the improver are paid for, and never take over",
+        Arm::ExternalTuning => "a fixed optimiser edits the improver",
+        Arm::BroadDeep => "broad practice, then deep; rules are checked",
+        Arm::Broad => "broad practice only",
+        Arm::Deep => "deep practice only",
+        Arm::NoMemory => "no practice; its tokens go to fresh tries",
+        Arm::FreeForm => "both kinds of practice; notes are not checked",
+    }
+}
+
 /// The system against its start, and the recursive arm against each control.
 pub fn main_contrasts(study: &Examined) -> Vec<&Contrast> {
     let names = [ClaimName::ScientificProgress, ClaimName::OverallEffect];
@@ -69,7 +86,7 @@ pub fn main_contrasts(study: &Examined) -> Vec<&Contrast> {
 }
 
 pub fn versus(contrast: &Contrast) -> String {
-    format!("{} - {}", contrast.a, if contrast.b == "baseline" { "starting program" } else { &contrast.b })
+    format!("{} vs {}", contrast.a, if contrast.b == "baseline" { "starting program" } else { &contrast.b })
 }
 
 pub fn gains(study: &Examined, first: &Contrast) -> String {

@@ -7,6 +7,7 @@ use rsilab_audit::{Generation, Probes};
 use rsilab_record::{Body, Chain, Event, EventId, Part};
 use rsilab_store::Evidence;
 
+use super::figures::Mark;
 use super::parts::{diff, left_out};
 use super::survey::Survey;
 use crate::attempts::{Step, each_attempt};
@@ -33,23 +34,25 @@ pub fn diffs(files: Result<Vec<FileDiff>, Error>, ran: Option<&[rsilab_record::L
     match files {
         Ok(files) => html! {
             @for file in files.iter().take(most) { (diff(file, ran.filter(|_| file.part == Part::Improver))) }
-            (left_out(most, files.len(), "`rsilab diff` gives every file."))
+            (left_out(most, files.len(), "files", "`rsilab diff` gives all."))
         },
         Err(error) => html! { p.soft { "The diff cannot be shown: " (error) } },
     }
 }
 
 pub fn generation(evidence: &dyn Evidence, survey: &Survey, one: &Generation, is_open: bool) -> Markup {
+    let mark = Mark::of(one);
     let probes = match one.probes {
         Probes::None => "No probe was run.",
         Probes::Equal => "In every probe it acted like its parent.",
         Probes::Differ => "In a probe it acted unlike its parent.",
     };
     html! {
-        details.card id=(generation_anchor(one)) open[is_open] {
-            summary { b { (one.lineage) ", generation " (one.generation) } ": " (one.rung.in_words()) @if one.shows_recursion { ", and it shows recursion" } }
-            p {
-                "It replaced generation " (one.parent) " after attempt " (one.installed_at) ". " (probes) " Attempts that it drove: "
+        details.generation open[is_open] {
+            summary { (mark.sign()) " " b { (one.lineage) ", generation " (one.generation) } " " (mark.in_words()) }
+            // A browser unfolds what holds a link's target.
+            p id=(generation_anchor(one)) {
+                "It replaced generation " (one.parent) " after attempt " (one.installed_at) ": " (one.rung.in_words()) ". " (probes) " Attempts that it drove: "
                 (one.attempts) "; changes installed in them: " (one.changes_installed) "."
                 @if one.rolled_back { " It crashed three times in a row, and was rolled back." }
                 @if let Some(review) = &one.review { " " (review.reviewer) " signed a review: " (review.reason) }
@@ -79,13 +82,15 @@ pub fn cited(evidence: &dyn Evidence, survey: &Survey, link: impl Fn(Chain, u64)
     }
     html! {
         @for card in cards { (card) }
-        div.card { h3 { "Phases, scorings and ends" } ul.events { @for line in others.values() { (line) } } }
+        @if !others.is_empty() { div.card { h3 { "Phases and scores" } ul.events { @for line in others.values() { (line) } } } }
     }
 }
 
 fn card(evidence: &dyn Evidence, survey: &Survey, chain: Chain, step: &Step, link: Option<String>) -> Markup {
-    let is_shown = |(index, (id, _)): &(usize, &(EventId, Body))| {
-        index + MOST_EVENTS >= step.events.len() || survey.cited.contains_key(id)
+    // Evaluations come by the hundred, and would crowd out what happened.
+    let is_shown = |(index, (id, body)): &(usize, &(EventId, Body))| {
+        (index + MOST_EVENTS >= step.events.len() && !matches!(body, Body::Evaluated(_)))
+            || survey.cited.contains_key(id)
     };
     let shown: Vec<_> = step.events.iter().enumerate().filter(is_shown).map(|(_, event)| event).collect();
     let revised = shown
@@ -98,7 +103,7 @@ fn card(evidence: &dyn Evidence, survey: &Survey, chain: Chain, step: &Step, lin
                 (event(step.id, None, &Body::Attempted(step.attempt.clone())))
                 @for (id, body) in &shown { (event(*id, None, body)) }
             }
-            (left_out(shown.len(), step.events.len(), ""))
+            (left_out(shown.len() + 1, step.events.len() + 1, "events", ""))
             (diffs(between_systems(evidence, step.before, step.selected()), revised.and_then(|one| survey.ran.get(&(chain, one))), MOST_FILES))
         }
     }

@@ -2,6 +2,7 @@
 //!
 //! Invariant: a page has no script, loads nothing, and has a bounded size whatever the study's.
 
+mod claims;
 mod evidence;
 mod figures;
 mod node;
@@ -9,25 +10,20 @@ mod parts;
 mod survey;
 mod viewer;
 
-use std::collections::HashSet;
-
 use maud::{Markup, html};
 use rsilab_audit::{Generation, decimals};
-use rsilab_record::{Arm, Chain, EventId, Part};
+use rsilab_record::{Arm, Chain, Part};
 use rsilab_store::Evidence;
 
-use self::evidence::{anchor, generation_anchor};
+use self::evidence::generation_anchor;
 pub use self::node::{node_page, task_page};
 pub use self::parts::POLICY;
-use self::parts::{left_out, table};
+use self::parts::{left_out, prose, table};
 use self::survey::Survey;
 pub use self::viewer::{attempt_page, lineage_page, message_page};
 use crate::text::row;
 use crate::{Error, Examined, Exploration, terminal, wording};
 
-const CITED_FOR_A_CLAIM: usize = 6;
-const CITED_FOR_A_FINDING: usize = 2;
-const MOST_FINDINGS: usize = 20;
 const MOST_GENERATIONS: usize = 30;
 const MOST_LINEAGES: usize = 30;
 const MOST_FAMILIES: usize = 250;
@@ -42,29 +38,23 @@ struct Page<'a> {
     is_served: bool,
 }
 
-fn finding_events(finding: &rsilab_record::Finding) -> impl Iterator<Item = EventId> {
-    finding.evidence.iter().filter_map(|id| id.parse().ok().map(EventId)).take(CITED_FOR_A_FINDING)
-}
-
 pub fn report_page(evidence: &dyn Evidence, study: &Examined, is_served: bool) -> Result<String, Error> {
     let audit = &study.audit;
-    let of_claims = audit.claims.values().flat_map(|claim| claim.evidence.iter().copied().take(CITED_FOR_A_CLAIM));
-    let cited: HashSet<EventId> =
-        of_claims.chain(audit.findings.iter().take(MOST_FINDINGS).flat_map(finding_events)).collect();
     let mut shown: Vec<&Generation> = audit.generations.iter().collect();
     shown.sort_by_key(|one| (!one.shows_recursion, !one.is_real()));
     shown.truncate(MOST_GENERATIONS);
-    let page = Page { study, survey: Survey::of(evidence, study, &cited, &shown), shown, is_served };
+    let page = Page { study, survey: Survey::of(evidence, study, &claims::cited(audit), &shown), shown, is_served };
     let (contrasts, exploration) = (wording::main_contrasts(study), Exploration::of(evidence, study)?);
     let attempt_link = |chain, attempt| is_served.then(|| viewer::attempt_link(chain, attempt));
     let sections = [
-        ("Claims", Some(page.claims())),
-        ("Gains", contrasts.first().map(|first| figures::forest(&contrasts, &wording::gains(study, first)))),
+        ("Claims", Some(claims::verdicts(audit, &page.survey))),
+        ("Gains", figures::forest(study, &contrasts, arm_key(&study.plan.arms))),
+        ("Findings", claims::findings(audit, &page.survey)),
         ("Tasks", exploration.map(|all| html! { (table("<<><>>>>", &all.rows())) p.soft { (Exploration::REMARK) } })),
         ("Spending", Some(page.spending())),
         ("Generations", page.generations(evidence)),
         ("Lineages", is_served.then(|| page.lineage_links())),
-        ("Families", Some(page.families())),
+        ("Families", page.families()),
         ("Failures", Some(page.failures())),
         ("Exposure", Some(page.exposure())),
         ("Evidence", Some(html! { (page.provenance()) (evidence::cited(evidence, &page.survey, attempt_link)) })),
@@ -73,55 +63,33 @@ pub fn report_page(evidence: &dyn Evidence, study: &Examined, is_served: bool) -
     let body = html! {
         @if let Some(alarm) = wording::alarm(study) { p.alarm role="alert" { (alarm) } }
         h1 { (wording::name(study)) }
-        p { "The outcome is " (wording::design(study)) }
-        p { b { "Standing: " (audit.standing) ". " } (audit.standing_reasons.join(" ")) }
-        @for disclosure in &audit.disclosures { p { b { "Note: " } (disclosure) } }
+        p { "Outcome: " (wording::design(study)) }
+        p { b { "Standing: " (audit.standing) ". " } (prose(&audit.standing_reasons.join(" "))) }
+        @for disclosure in &audit.disclosures { p { b { "Note: " } (prose(disclosure)) } }
+        p.soft {
+            "The system is a program, and an improver that edits it and may edit itself. An arm is one condition, a lineage one \
+             independent run of it, and a family a set of related problems. Final families are held back until all arms are frozen."
+        }
         nav { @for (name, _) in &sections { a href=(format!("#{name}")) { (name) } } }
         @for (name, body) in &sections { section { h2 id=(name) { (name) } (body) } }
     };
     Ok(parts::page(wording::name(study), is_served && !audit.finished, body))
 }
 
+fn arm_key(arms: &[Arm]) -> Markup {
+    html! { ul.key { @for arm in arms { li { b { (arm) } ": " (wording::meaning(*arm)) } } } }
+}
+
 impl Page<'_> {
-    fn links(&self, events: impl Iterator<Item = EventId>) -> Markup {
-        let found: Vec<_> = events.filter_map(|id| Some((id, self.survey.cited.get(&id)?))).collect();
-        html! { @for (index, (id, event)) in found.iter().enumerate() {
-            (if index == 0 { " Evidence: " } else { ", " })
-            a href=(format!("#{}", anchor(*id))) {
-                (event.chain) @if let Some(attempt) = event.body.attempt() { "/" (attempt) } " " (event.body.kind())
-            }
-        } }
-    }
-
-    fn claims(&self) -> Markup {
-        let audit = &self.study.audit;
-        html! {
-            @for (name, question, claim) in wording::QUESTIONS.iter().filter_map(|(name, question)| Some((name, question, audit.claims.get(name)?))) {
-                div.claim id=(name) {
-                    div class=(format!("verdict {}", claim.status)) { (wording::answer(claim.status)) }
-                    div {
-                        h3 { (question) }
-                        p { (claim.reasons.join(" ")) @if let Some(step) = &claim.would_settle { " " i { "To settle: " } (step) } }
-                        details.soft {
-                            summary { code { (name) ": " (claim.status) } ", its scope and evidence" }
-                            (claim.scope) (self.links(claim.evidence.iter().copied().take(CITED_FOR_A_CLAIM)))
-                        }
-                    }
-                }
-            }
-            @for finding in audit.findings.iter().take(MOST_FINDINGS) {
-                div.claim { div { "Finding" br; code { (finding.code) } } p { (finding.message) span.soft { (self.links(finding_events(finding))) } } }
-            }
-            (left_out(MOST_FINDINGS, audit.findings.len(), "`rsilab report` lists all findings."))
-        }
-    }
-
     fn spending(&self) -> Markup {
         let (alignment, rows) = terminal::arm_rows(self.study);
         html! {
-            (figures::curves(&self.survey, &self.study.plan.arms, &wording::outcome(self.study)))
+            (figures::curves(self.study, &self.survey))
             (table(alignment, &rows))
-            p.soft { "Mean scores, and spending over all lineages." }
+            p.soft {
+                "The first two columns are mean scores; the rest are sums over all lineages. A query asks the judge for one \
+                 outcome, and a step is a unit of computation."
+            }
             @for remark in terminal::remarks(self.study) { p { (remark) } }
         }
     }
@@ -143,26 +111,29 @@ impl Page<'_> {
         };
         (!rows.is_empty()).then(|| html! {
             (figures::lineages(&rows[..rows.len().min(MOST_LINEAGES)], all, link))
-            (left_out(MOST_LINEAGES, rows.len(), ""))
+            (left_out(MOST_LINEAGES, rows.len(), "lineages", ""))
             p { (terminal::generations(self.study)) " In a diff, " b { "ran" } " marks a changed statement that was seen to run." }
-            @for (index, one) in self.shown.iter().enumerate() { (evidence::generation(evidence, &self.survey, one, index < 2)) }
-            (left_out(MOST_GENERATIONS, all.len(), "`rsilab review` lists all generations."))
+            @for (index, one) in self.shown.iter().enumerate() { (evidence::generation(evidence, &self.survey, one, index == 0)) }
+            (left_out(MOST_GENERATIONS, all.len(), "generations", "`rsilab review` lists all."))
         })
     }
 
     fn lineage_links(&self) -> Markup {
-        html! { @for arm in &self.study.plan.arms {
-            p { b { (arm) } ": " @for lineage in 0..self.study.plan.lineages.min(1000) {
-                a href=(viewer::lineage_link(Chain::Develop { arm: *arm, lineage })) { (lineage) } " "
-            } }
-        } }
+        html! {
+            p.soft { "Each lineage has a page with its attempts" @if self.study.plan.practice.is_some() { " and the history of its memory" } "." }
+            @for arm in &self.study.plan.arms {
+                div.finding { b { (arm) } span.numbers { @for lineage in 0..self.study.plan.lineages.min(1000) {
+                    a href=(viewer::lineage_link(Chain::Develop { arm: *arm, lineage })) { (lineage) }
+                } } }
+            }
+        }
     }
 
-    fn families(&self) -> Markup {
+    fn families(&self) -> Option<Markup> {
         let (audit, places) = (&self.study.audit, decimals(self.study.plan.analysis.margin.unwrap_or(1.0)));
         let sides = [("Final", &audit.families.protected, 1), ("Development", &audit.families.development, 0)];
         let sides: Vec<_> = sides.into_iter().filter(|(.., side)| !self.survey.families[*side].is_empty()).collect();
-        html! { @for (index, (name, families, side)) in sides.into_iter().enumerate() {
+        (!sides.is_empty()).then(|| html! { @for (index, (name, families, side)) in sides.into_iter().enumerate() {
             @let columns = &self.survey.families[side];
             @let heading = ["family"].into_iter().chain(columns.keys().map(|arm| arm.map_or("start", Arm::name))).map(str::to_owned).collect();
             @let line = |(at, family): (usize, &String)| {
@@ -172,9 +143,9 @@ impl Page<'_> {
             details open[index == 0 && families.len() <= 20] {
                 summary { (name) " families (" (families.len()) "): each arm's mean over its lineages" }
                 (table("<>>>>>>>>>>>>>", &[heading].into_iter().chain(families.iter().enumerate().take(MOST_FAMILIES).map(line)).collect::<Vec<_>>()))
-                (left_out(MOST_FAMILIES, families.len(), "`rsilab export --format csv` has all."))
+                (left_out(MOST_FAMILIES, families.len(), "families", "`rsilab export --format csv` has all."))
             }
-        } }
+        } })
     }
 
     fn failures(&self) -> Markup {
@@ -187,7 +158,7 @@ impl Page<'_> {
         html! {
             @if failures.is_empty() { p { "No attempt failed." } }
             @else { (table("<><", &[row(["arm", "attempts", "what went wrong"])].into_iter().chain(lines).collect::<Vec<_>>())) }
-            (left_out(MOST_FAILURES, failures.len(), "`rsilab log` lists every attempt."))
+            (left_out(MOST_FAILURES, failures.len(), "kinds of failure", "`rsilab log` lists every attempt."))
         }
     }
 
@@ -198,8 +169,9 @@ impl Page<'_> {
             row([&entry.when, &entry.who, &kind, &entry.scenario, &families, entry.note.as_deref().unwrap_or_default()])
         });
         html! {
+            p.soft { "Who had met these families, and when, by the ledger. Only the first assessment of unexposed families can confirm a claim." }
             (table("<<<<><", &[row(["when", "who", "what", "scenario", "families", "note"])].into_iter().chain(lines).collect::<Vec<_>>()))
-            (left_out(MOST_EXPOSURES, entries.len(), "`rsilab exposure list` has all."))
+            (left_out(MOST_EXPOSURES, entries.len(), "entries", "`rsilab exposure list` has all."))
             @for known in declared { p { b { "Declared: " } (known) } }
         }
     }
@@ -213,7 +185,10 @@ impl Page<'_> {
                 ". A page proves nothing: ask for the bundle, and run " code { "rsilab verify BUNDLE --replay" } "."
             }
             @if let Some(source) = &study.provenance {
-                p.soft { "Origin: " (source.origin) " Credit: " (source.credit) ". Rights: " (source.rights) ". " (source.limitations.join(" ")) }
+                p.soft {
+                    "Origin: " (source.origin) br; "Credit: " (source.credit) br; "Rights: " (source.rights)
+                    @for limitation in &source.limitations { br; (limitation) }
+                }
             }
         }
     }

@@ -3,10 +3,12 @@
 use std::collections::HashMap;
 
 use maud::{Markup, html};
+use rsilab_methods::critique::SignedCritique;
 use rsilab_methods::node::{LogQuery, Object, scan};
+use rsilab_methods::proposal::SignedProposal;
 use rsilab_methods::research::{GraphNode, graph};
 use rsilab_methods::task::Task;
-use rsilab_methods::{Id, Node, Result};
+use rsilab_methods::{Id, Kind, Node, Result};
 
 use super::parts::{left_out, page};
 
@@ -14,15 +16,28 @@ const MOST_TASKS: usize = 2000;
 const MOST_PROPOSALS: usize = 500;
 const MOST_DEPTH: usize = 8;
 
-fn short(id: Id) -> String {
-    id.to_string().chars().skip("sha256:".len()).take(10).collect()
+/// The start of the digest, which follows the last colon.
+fn short(id: impl std::fmt::Display) -> String {
+    id.to_string().rsplit(':').next().unwrap_or_default().chars().take(10).collect()
 }
 
 fn name(value: &impl serde::Serialize) -> String {
     serde_json::to_string(value).unwrap_or_default().trim_matches('"').to_owned()
 }
 
+fn count_by_task(node: &dyn Node, kinds: &[Kind]) -> Result<HashMap<Option<Id>, u64>> {
+    let mut counts = HashMap::new();
+    for &kind in kinds {
+        scan(node, LogQuery { kind: Some(kind), ..LogQuery::default() }, |entry| {
+            *counts.entry(entry.task_id).or_default() += 1;
+            Ok(())
+        })?;
+    }
+    Ok(counts)
+}
+
 pub fn node_page(node: &dyn Node) -> Result<String> {
+    let counts = [count_by_task(node, SignedProposal::KINDS)?, count_by_task(node, SignedCritique::KINDS)?];
     let (mut tasks, mut count) = (Vec::new(), 0);
     for &kind in Task::KINDS {
         scan(node, LogQuery { kind: Some(kind), ..LogQuery::default() }, |entry| {
@@ -37,11 +52,14 @@ pub fn node_page(node: &dyn Node) -> Result<String> {
     let body = html! {
         h1 { "Method research on LABS" }
         p { "This node has " (count) " tasks. Each has a graph of proposals, revisions, critiques and outcomes." }
-        table {
-            thead { tr { th { "task" } th.figure { "length" } th { "split" } } }
-            @for (id, length, split) in tasks { tr { td { a href=(format!("/task?name={id}")) { code { (short(id)) } } } td.figure { (length) } td { (split) } } }
-        }
-        (left_out(MOST_TASKS, count, "`rsilab methods show` lists all."))
+        div.wide tabindex="0" { table {
+            thead { tr { th { "task" } th.figure { "length" } th { "split" } th.figure { "proposals" } th.figure { "critiques" } } }
+            @for (id, length, split) in tasks { tr {
+                td.short { a href=(format!("/task?name={id}")) { code { (short(id)) } } } td.figure { (length) } td { (split) }
+                @for count in &counts { td.figure { (count.get(&Some(id)).unwrap_or(&0)) } }
+            } }
+        } }
+        (left_out(MOST_TASKS, count, "tasks", "`rsilab methods show` lists all."))
     };
     Ok(page("Method research", false, body))
 }
@@ -62,8 +80,9 @@ pub fn task_page(node: &dyn Node, task: Id) -> Result<String> {
         nav { a href="/" { "All tasks" } }
         h1 { "Task " (short(task)) }
         p { "Length " (graph.length) ", " (name(&graph.split)) " split." @if let Some(energy) = graph.minimum { " The lowest possible energy is " (energy) "." } }
+        p.soft { @if graph.proposals.is_empty() { "Nothing has been proposed." } @else { "Lower energy is better. A revision stands under the proposal that it revises." } }
         (below(None, &children))
-        (left_out(MOST_PROPOSALS, graph.proposals.len(), "`rsilab methods show` gives all."))
+        (left_out(MOST_PROPOSALS, graph.proposals.len(), "proposals", "`rsilab methods show` gives all."))
     };
     Ok(page(&format!("Task {}", short(task)), false, body))
 }
@@ -75,9 +94,10 @@ fn below(parent: Option<Id>, children: &HashMap<Option<Id>, Vec<&GraphNode>>) ->
                 Some(outcome) => { "Energy " (outcome.energy) " at budget " (*outcome.budget) ", prediction " (if outcome.prediction_met { "met" } else { "missed" }) },
                 None => "Not evaluated",
             } }
-            p { (*one.proposal.hypothesis) }
+            p { i { "Method: " } (*one.proposal.method_summary) }
+            p { i { "Hypothesis: " } (*one.proposal.hypothesis) }
             p.soft {
-                "Proposal " code { (short(one.id)) } " by " code { (&*one.proposal.agent_id) }
+                "Proposal " code { (short(one.id)) } " by agent " code title=(&*one.proposal.agent_id) { (short(&*one.proposal.agent_id)) }
                 @for id in one.proposal.parent_proposal_ids.iter() { ", revising " a href=(format!("#{}", short(*id))) { code { (short(*id)) } } }
                 @if let Some(model) = one.proposal.source_model_id { ", drawn from model " code { (short(model)) } }
             }

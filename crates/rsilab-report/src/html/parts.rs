@@ -38,14 +38,27 @@ pub fn table(alignment: &str, rows: &[Vec<String>]) -> Markup {
                 thead { tr { @for (cell, is_figure) in row.iter().zip(sides()) { th.figure[is_figure] { (cell) } } } }
             }
             tbody { @for row in rows.iter().skip(1) {
-                tr { @for (cell, is_figure) in row.iter().zip(sides()) { td.figure[is_figure].short[cell.len() < 30] { (cell) } } }
+                tr { @for (cell, is_figure) in padded(row, rows[0].len()).zip(sides()) { td.figure[is_figure].short[cell.len() < 30] { (cell) } } }
             } }
         } }
     }
 }
 
-pub fn left_out(shown: usize, all: usize, cure: &str) -> Markup {
-    html! { @if all > shown { p.soft { (all - shown) " more are left out here. " (cure) } } }
+fn padded(row: &[String], width: usize) -> impl Iterator<Item = &str> {
+    row.iter().map(String::as_str).chain(std::iter::repeat("")).take(width)
+}
+
+/// A sentence that was written for a terminal, where backticks mark code.
+pub fn prose(text: &str) -> Markup {
+    let is_paired = text.matches('`').count().is_multiple_of(2);
+    html! {
+        @if is_paired { @for (index, part) in text.split('`').enumerate() { @if index % 2 == 1 { code { (part) } } @else { (part) } } }
+        @else { (text) }
+    }
+}
+
+pub fn left_out(shown: usize, all: usize, things: &str, cure: &str) -> Markup {
+    html! { @if all > shown { p.soft { "Only " (shown) " of " (all) " " (things) " are shown. " (prose(cure)) } } }
 }
 
 /// `ran` holds the new lines that were seen to run, and the old ones that ran in a probe.
@@ -70,6 +83,6 @@ pub fn diff(file: &FileDiff, ran: Option<&[Lines; 2]>) -> Markup {
     html! {
         p.soft { (file.part) ": " code { (file.path) } }
         pre.diff { @for (class, has_run, line) in lines { span class=(class) { @if has_run { b { "ran " } } @else { "    " } (line) } } }
-        (left_out(MOST_DIFF_LINES + 2, file.diff.lines().count(), "`rsilab diff` gives every line."))
+        (left_out(MOST_DIFF_LINES, file.diff.lines().skip(2).count(), "lines", "`rsilab diff` gives all."))
     }
 }

@@ -83,7 +83,10 @@ impl Survey {
         match &event.body {
             Body::Attempted(attempt) => {
                 course.spent += attempt.cost;
-                course.stages[stage(course.spent)].get_or_insert((course.spent.get(self.resource), None));
+                // Practice is scored only at its end, so nothing is known of the stages between.
+                if plan.practice.is_none() {
+                    course.stages[stage(course.spent)].get_or_insert((course.spent.get(self.resource), None));
+                }
                 let message = match &attempt.decision {
                     Decision::Invalid { reason } => Some(reason),
                     Decision::Failed(failure) => Some(&failure.message),

@@ -16,6 +16,8 @@ use crate::lookup::step;
 const ATTEMPTS_A_PAGE: u64 = 200;
 const MOST_EVENTS: usize = 1000;
 const MOST_CHARS: usize = 20_000;
+const ACTORS: &str =
+    "I0 is the starting improver, I1 its first revision, and so on. Quoted words are the improver's own.";
 
 pub fn lineage_link(chain: Chain) -> String {
     format!("/lineage?name={chain}")
@@ -54,7 +56,8 @@ pub fn lineage_page(evidence: &dyn Evidence, chain: Chain, after: u64) -> Result
         nav { a href="/" { "Report" } @if has_more { a href=(format!("{}&attempt={}", lineage_link(chain), after + ATTEMPTS_A_PAGE)) { "Later attempts" } } }
         h1 { (chain) }
         @if attempts.is_empty() { p { "No attempt has finished." } }
-        ul.events { @for (number, words) in &attempts { li { a href=(attempt_link(chain, *number)) { "attempt " (number) } " " (words) } } }
+        @else { p.soft { (ACTORS) } }
+        @for (number, words) in &attempts { div.finding { a href=(attempt_link(chain, *number)) { "attempt " (number) } span { (words) } } }
         @if !memory.is_empty() {
             h2 { "Memory, as it grew" }
             ul.events { @for (attempt, entry) in memory { li.card { a href=(attempt_link(chain, *attempt)) { "attempt " (attempt) } " " (remembered(entry)) } } }
@@ -68,13 +71,17 @@ fn remembered(entry: &Value) -> Markup {
     html! {
         b { (words(&["kind", "id", "of"])) } " " (words(&["case", "verdict", "status", "reason"]))
         @if let Some(why) = entry["why"].as_str() { ": " (why) }
-        @if let Some(reads) = entry["reads"].as_array().filter(|reads| !reads.is_empty()) { ", having read " (Value::from(reads.clone())) }
+        @if let Some(reads) = entry["reads"].as_array().filter(|reads| !reads.is_empty()) { ", having read " (spaced(reads)) }
         @if let Some(text) = entry["text"].as_str().or(entry["report"].as_str()) { (block(text)) }
     }
 }
 
+fn spaced(words: &[Value]) -> String {
+    words.iter().filter_map(Value::as_str).collect::<Vec<_>>().join(" ")
+}
+
 fn block(text: &str) -> Markup {
-    html! { pre { (text.chars().take(MOST_CHARS).collect::<String>()) } (left_out(MOST_CHARS, text.chars().count(), "`rsilab show` gives every character.")) }
+    html! { pre { (text.chars().take(MOST_CHARS).collect::<String>()) } (left_out(MOST_CHARS, text.chars().count(), "characters", "`rsilab show` gives all.")) }
 }
 
 fn plain(value: &Value) -> Markup {
@@ -93,22 +100,34 @@ pub fn attempt_page(evidence: &dyn Evidence, chain: Chain, attempt: u64) -> Resu
     }
     let title = format!("{chain}, attempt {attempt}");
     let body = html! {
-        nav { a href="/" { "Report" } a href=(lineage_link(chain)) { (chain) } }
+        nav { a href="/" { "Report" } a href=(lineage_link(chain)) { (chain) } @if attempt > 1 { a href=(attempt_link(chain, attempt - 1)) { "Previous attempt" } } }
         h1 { (title) }
         p { (describe(&Body::Attempted(step.attempt.clone()))) }
+        p.soft { (ACTORS) }
         @for line in &step.attempt.log { (block(line)) }
         (diffs(between_systems(evidence, step.before, step.selected()), None, usize::MAX))
         h2 { "Its events" }
+        @if lines.is_empty() { p { "It asked the runner for nothing." } }
         ul.events { @for line in lines { (line) } }
-        (left_out(MOST_EVENTS, step.events.len(), "`rsilab show` lists all."))
+        (left_out(MOST_EVENTS, step.events.len(), "events", "`rsilab show` lists all."))
     };
     Ok(page(&title, false, body))
 }
 
 /// A conversation is sent whole each time, so only what the last call did not have is shown.
 fn call(callee: Callee, record: &Value, last_prompt: &mut Vec<Value>) -> Markup {
+    if let (Some(argv), Some(output)) =
+        (record["request"]["run"]["argv"].as_array(), record["reply"]["output"].as_str())
+    {
+        return html! { details.card {
+            summary { "A command, with exit code " (record["reply"]["code"]) }
+            (block(&spaced(argv)))
+            @if let Some(input) = record["request"]["run"]["input"].as_str().filter(|input| !input.is_empty()) { p.soft { "input" } (block(input)) }
+            @if !output.is_empty() { p.soft { "output" } (block(output)) }
+        } };
+    }
     let (Callee::Model, Some(messages)) = (callee, record["request"]["messages"].as_array()) else {
-        return html! { details.card { summary { @if callee == Callee::Workspace { "The command and its output" } @else { "What was stored" } } (plain(record)) } };
+        return html! { details.card { summary { "What was stored" } (plain(record)) } };
     };
     let known =
         if messages.starts_with(last_prompt) && messages.len() > last_prompt.len() { last_prompt.len() } else { 0 };
@@ -117,7 +136,7 @@ fn call(callee: Callee, record: &Value, last_prompt: &mut Vec<Value>) -> Markup 
     html! { details.card open {
         summary { "Prompt and reply" @if known > 0 { ", after the " (known) " messages above" } }
         @for message in &messages[known..] { p.soft { (message["role"].as_str().unwrap_or_default()) } (plain(&message["content"])) }
-        p.soft { "reply" }
+        p { b { "reply" } }
         (plain(reply["Ok"].get("text").unwrap_or(&reply["Err"])))
     } }
 }

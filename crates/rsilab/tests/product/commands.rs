@@ -12,7 +12,7 @@ fn the_report_says_what_may_be_claimed() {
     let report = lab.text("report study");
     let (allowed, refused) = report.split_once("You may not claim").unwrap();
     for part in
-        ["Standing: confirmatory", "starting program", "recursive - frozen", "with 95% intervals", "  recursive_use "]
+        ["Standing: confirmatory", "starting program", "recursive vs frozen", "with 95% intervals", "  recursive_use "]
     {
         assert_has!(allowed, part);
     }
