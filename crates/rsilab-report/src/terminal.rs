@@ -51,7 +51,8 @@ fn heading(study: &Examined) -> String {
     let audit = &study.audit;
     let mut text = wording::alarm(study).map_or(String::new(), |alarm| format!("{alarm}\n\n"));
     text += &paragraph("", &format!("{}: {}", wording::name(study), wording::design(study)));
-    text += &paragraph("Standing: ", &format!("{}. {}", audit.standing, audit.standing_reasons.join(" ")));
+    let (standing, reasons) = wording::standing(study);
+    text += &paragraph("Standing: ", &format!("{standing}. {reasons}"));
     text + &audit.disclosures.iter().map(|disclosure| paragraph("Note: ", disclosure)).collect::<String>()
 }
 

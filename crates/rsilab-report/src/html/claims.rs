@@ -59,7 +59,7 @@ fn verdict(name: ClaimName, question: &str, claim: &Claim, survey: &Survey) -> M
                 @for reason in folded { p { (prose(reason)) } }
                 @if let Some(step) = &claim.would_settle { p { "To settle: " (prose(step)) } }
                 p { "Scope: " (prose(&claim.scope)) }
-                p { code { (name) } " is " code { (claim.status) } "." (links(survey, claim_events(claim))) }
+                p { code { (name) } " is " code { (claim.status) } "." (links(survey, claim_events(claim))) @if claim.evidence.len() > CITED_FOR_A_CLAIM { ", and more" } }
             }
         }
     }
@@ -69,7 +69,7 @@ pub fn findings(audit: &Audit, survey: &Survey) -> Option<Markup> {
     (!audit.findings.is_empty()).then(|| {
         html! {
             @for finding in audit.findings.iter().take(MOST_FINDINGS) {
-                div.finding { code { (finding.code) } span { (prose(&finding.message)) (links(survey, finding_events(finding))) } }
+                div.row { code { (finding.code) } span { (prose(finding.message.trim_end_matches('.'))) "." (links(survey, finding_events(finding))) } }
             }
             (left_out(MOST_FINDINGS, audit.findings.len(), "findings", "`rsilab report` lists all."))
         }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use maud::{Markup, html};
 use rsilab_audit::{Generation, Probes};
-use rsilab_record::{Body, Chain, Event, EventId, Part};
+use rsilab_record::{Body, Chain, EventId, Part};
 use rsilab_store::Evidence;
 
 use super::figures::Mark;
@@ -64,25 +64,31 @@ pub fn generation(evidence: &dyn Evidence, survey: &Survey, one: &Generation, is
 
 /// Each cited event, within its attempt if it has one. `link` gives a page with all of an attempt.
 pub fn cited(evidence: &dyn Evidence, survey: &Survey, link: impl Fn(Chain, u64) -> Option<String>) -> Markup {
-    let (mut attempts, mut others) = (BTreeMap::<Chain, BTreeSet<u64>>::new(), BTreeMap::new());
-    for (id, Event { chain, seq, body, .. }) in &survey.cited {
-        match body.attempt() {
-            Some(attempt) => drop(attempts.entry(*chain).or_default().insert(attempt)),
-            None => drop(others.insert((*chain, *seq), event(*id, Some(*chain), body))),
+    let mut attempts = BTreeMap::<Chain, BTreeSet<u64>>::new();
+    for event in survey.cited.values() {
+        if let Some(attempt) = event.body.attempt() {
+            attempts.entry(event.chain).or_default().insert(attempt);
         }
     }
-    let mut cards = Vec::new();
+    let (mut cards, mut others) = (Vec::new(), survey.cited.clone());
     for (&chain, wanted) in &attempts {
-        // A damaged chain gives the attempts before the damage.
+        // A damaged chain gives the attempts before the damage, and the rest of its events stay among the others.
         let _ = each_attempt::<Error>(evidence, chain, |step| {
             let number = step.attempt.attempt;
-            cards.extend(wanted.contains(&number).then(|| card(evidence, survey, chain, &step, link(chain, number))));
+            if wanted.contains(&number) {
+                others.retain(|cited, _| *cited != step.id && step.events.iter().all(|(id, _)| id != cited));
+                cards.push(card(evidence, survey, chain, &step, link(chain, number)));
+            }
             Ok(())
         });
     }
+    let mut others = Vec::from_iter(others);
+    others.sort_by_key(|(id, event)| (event.chain, event.seq, id.0));
     html! {
         @for card in cards { (card) }
-        @if !others.is_empty() { div.card { h3 { "Phases and scores" } ul.events { @for line in others.values() { (line) } } } }
+        @if !others.is_empty() {
+            div.card { h3 { "Phases, scores and other events" } ul.events { @for (id, one) in &others { (event(*id, Some(one.chain), &one.body)) } } }
+        }
     }
 }
 

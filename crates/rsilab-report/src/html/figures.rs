@@ -232,7 +232,7 @@ pub fn lineages(
         }
     };
     let mut caption =
-        "Each line is a lineage, and each mark a new improver taking over from the one before it. A mark leads to its diff."
+        "Each line is a lineage, and each mark a new improver taking over from the one before it. It links to its diff, if that is here."
             .to_owned();
     if generations.iter().any(|one| one.generation as usize > MOST_MARKS) {
         caption += &format!(" Of a lineage's generations, at most {MOST_MARKS} are marked, evenly spaced.");

@@ -29,6 +29,15 @@ const MOST_LINEAGES: usize = 30;
 const MOST_FAMILIES: usize = 250;
 const MOST_FAILURES: usize = 12;
 const MOST_EXPOSURES: usize = 100;
+const WORDS: [(&str, &str); 7] = [
+    ("program", "the code that solves one problem"),
+    ("improver", "the code that edits the program, and may edit itself; each new one is a generation"),
+    ("arm, lineage", "a condition under test, and one independent run of it"),
+    ("family", "a set of related problems; the final ones are held back until development is over"),
+    ("standing", "confirmatory if the final families had never been met, and exploratory if they had"),
+    ("margin", "the smallest gain that matters, fixed before the run"),
+    ("ladder, probe", "how deep a revision goes, from comments to logic that ran; its parent, run on the same inputs"),
+];
 
 struct Page<'a> {
     study: &'a Examined,
@@ -60,15 +69,16 @@ pub fn report_page(evidence: &dyn Evidence, study: &Examined, is_served: bool) -
         ("Evidence", Some(html! { (page.provenance()) (evidence::cited(evidence, &page.survey, attempt_link)) })),
     ];
     let sections: Vec<(&str, Markup)> = sections.into_iter().filter_map(|(name, body)| Some((name, body?))).collect();
+    let (standing, reasons) = wording::standing(study);
     let body = html! {
         @if let Some(alarm) = wording::alarm(study) { p.alarm role="alert" { (alarm) } }
         h1 { (wording::name(study)) }
         p { "Outcome: " (wording::design(study)) }
-        p { b { "Standing: " (audit.standing) ". " } (prose(&audit.standing_reasons.join(" "))) }
+        p { b { "Standing: " (standing) ". " } (prose(&reasons)) }
         @for disclosure in &audit.disclosures { p { b { "Note: " } (prose(disclosure)) } }
-        p.soft {
-            "The system is a program, and an improver that edits it and may edit itself. An arm is one condition, a lineage one \
-             independent run of it, and a family a set of related problems. Final families are held back until all arms are frozen."
+        details.soft {
+            summary { "What the words mean" }
+            ul.key { @for (word, meaning) in WORDS { li { b { (word) } ": " (meaning) } } }
         }
         nav { @for (name, _) in &sections { a href=(format!("#{name}")) { (name) } } }
         @for (name, body) in &sections { section { h2 id=(name) { (name) } (body) } }
@@ -122,7 +132,7 @@ impl Page<'_> {
         html! {
             p.soft { "Each lineage has a page with its attempts" @if self.study.plan.practice.is_some() { " and the history of its memory" } "." }
             @for arm in &self.study.plan.arms {
-                div.finding { b { (arm) } span.numbers { @for lineage in 0..self.study.plan.lineages.min(1000) {
+                div.row { b { (arm) } span.numbers { @for lineage in 0..self.study.plan.lineages.min(1000) {
                     a href=(viewer::lineage_link(Chain::Develop { arm: *arm, lineage })) { (lineage) }
                 } } }
             }

@@ -81,7 +81,7 @@ pub fn diff(file: &FileDiff, ran: Option<&[Lines; 2]>) -> Markup {
         lines.push((class, has_run == Some(true), line.chars().take(MOST_LINE_CHARS).collect::<String>()));
     }
     html! {
-        p.soft { (file.part) ": " code { (file.path) } }
+        p.soft { "Change to the " (file.part) ", in " code { (file.path) } }
         pre.diff { @for (class, has_run, line) in lines { span class=(class) { @if has_run { b { "ran " } } @else { "    " } (line) } } }
         (left_out(MOST_DIFF_LINES, file.diff.lines().skip(2).count(), "lines", "`rsilab diff` gives all."))
     }

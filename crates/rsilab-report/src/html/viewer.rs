@@ -6,7 +6,7 @@ use rsilab_store::Evidence;
 use serde_json::Value;
 
 use super::evidence::{diffs, event};
-use super::parts::{left_out, page};
+use super::parts::{left_out, page, prose};
 use crate::Error;
 use crate::diff::between_systems;
 use crate::exploration::entries;
@@ -29,7 +29,7 @@ pub fn attempt_link(chain: Chain, attempt: u64) -> String {
 
 /// For when there is nothing to show yet, or something cannot be shown.
 pub fn message_page(message: &str, is_live: bool) -> String {
-    page("Nothing to show", is_live, html! { nav { a href="/" { "Report" } } p.alarm { (message) } })
+    page("Nothing to show", is_live, html! { nav { a href="/" { "Report" } } p.alarm { (prose(message)) } })
 }
 
 /// From the attempt after `after`.
@@ -57,7 +57,7 @@ pub fn lineage_page(evidence: &dyn Evidence, chain: Chain, after: u64) -> Result
         h1 { (chain) }
         @if attempts.is_empty() { p { "No attempt has finished." } }
         @else { p.soft { (ACTORS) } }
-        @for (number, words) in &attempts { div.finding { a href=(attempt_link(chain, *number)) { "attempt " (number) } span { (words) } } }
+        @for (number, words) in &attempts { div.row { a href=(attempt_link(chain, *number)) { "attempt " (number) } span { (words) } } }
         @if !memory.is_empty() {
             h2 { "Memory, as it grew" }
             ul.events { @for (attempt, entry) in memory { li.card { a href=(attempt_link(chain, *attempt)) { "attempt " (attempt) } " " (remembered(entry)) } } }

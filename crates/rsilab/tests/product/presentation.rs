@@ -109,6 +109,7 @@ fn an_unfinished_or_damaged_study_says_so_first() {
         assert!(lab.text(&format!("report {path} --markdown")).starts_with(&format!("**{word}")));
         assert!(lab.text(&format!("report {path}")).starts_with(word));
     }
+    assert_has!(lab.text("report bundle"), "Standing: unknown");
     assert_has!(Viewer::start(&lab, "paused").get("/"), "http-equiv=\"refresh\"");
 }
 
