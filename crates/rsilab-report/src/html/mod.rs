@@ -100,7 +100,7 @@ impl Page<'_> {
                 "The first two columns are mean scores; the rest are sums over all lineages. A query asks the judge for one \
                  outcome, and a step is a unit of computation."
             }
-            @for remark in terminal::remarks(self.study) { p { (remark) } }
+            @for remark in terminal::remarks(self.study) { p.soft { (remark) } }
         }
     }
 
@@ -161,14 +161,14 @@ impl Page<'_> {
     fn failures(&self) -> Markup {
         let mut failures: Vec<_> = self.survey.failures.iter().collect();
         failures.sort_by_key(|(_, count)| std::cmp::Reverse(**count));
-        let lines = failures
-            .iter()
-            .take(MOST_FAILURES)
-            .map(|((arm, message), count)| row([arm.name(), &count.to_string(), message]));
+        failures.truncate(MOST_FAILURES);
+        let shown: u64 = failures.iter().map(|(_, count)| **count).sum();
+        let all: u64 = self.study.audit.arms.values().map(|arm| arm.failed_attempts).sum();
+        let lines = failures.iter().map(|((arm, message), count)| row([arm.name(), &count.to_string(), message]));
         html! {
             @if failures.is_empty() { p { "No attempt failed." } }
             @else { (table("<><", &[row(["arm", "attempts", "what went wrong"])].into_iter().chain(lines).collect::<Vec<_>>())) }
-            (left_out(MOST_FAILURES, failures.len(), "kinds of failure", "`rsilab log` lists every attempt."))
+            (left_out(shown as usize, all as usize, "failed attempts", "`rsilab log` lists every attempt."))
         }
     }
 
