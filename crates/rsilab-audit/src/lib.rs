@@ -16,7 +16,7 @@ mod record;
 
 use std::collections::BTreeMap;
 
-use rsilab_record::{Arm, ClaimName, ContentId, Cost, Finding, JudgeKind, Part, Standing};
+use rsilab_record::{Arm, ClaimName, ContentId, Cost, Finding, FindingCode, JudgeKind, Part, Standing};
 use serde::Serialize;
 
 pub use crate::arms::{ArmSummary, Baseline, ModelUse};
@@ -82,16 +82,25 @@ impl Record<'_> {
                 "The scores are the word of the scenario's own evaluator, which rsilab locked and did not check.",
             ),
         ];
+        let claims = claims::decide(&self, &generations, &found);
+        let findings = found.into_list();
+        let is_damaged = findings.iter().any(|finding| finding.code == FindingCode::RecordMismatch);
+        let (standing, standing_reasons) = match self.phases.opened.as_ref().map(|opened| opened.standing) {
+            Some(_) if is_damaged => {
+                (Standing::Exploratory, vec!["The record is damaged, so it can confirm nothing.".to_owned()])
+            }
+            opened => (opened.unwrap_or(Standing::Development), self.standing_reasons()),
+        };
         Audit {
             study: self.plan_id,
             finished: self.sealed && self.phases.frozen.is_some(),
-            standing: self.phases.opened.as_ref().map_or(Standing::Development, |opened| opened.standing),
-            standing_reasons: self.standing_reasons(),
+            standing,
+            standing_reasons,
             groups: split(|partition| partition.cases.keys().cloned().collect()),
             families: split(|partition| partition.families().into_iter().map(str::to_owned).collect()),
             baseline: arms::baseline(&self),
             arms: plan.arms.iter().map(|&arm| (arm, arms::summary(&self, arm))).collect(),
-            claims: claims::decide(&self, &generations, &found),
+            claims,
             disclosures: disclosures
                 .into_iter()
                 .filter(|(applies, _)| *applies)
@@ -99,7 +108,7 @@ impl Record<'_> {
                 .collect(),
             audit_spent: self.audit_spent,
             models: self.usage.clone(),
-            findings: found.into_list(),
+            findings,
             generations,
         }
     }

@@ -10,6 +10,7 @@ import sys
 from typing import Any
 
 import rsilab_shims
+import rsilab_watch
 from rsilab_bridge import ADDRESS
 from rsilab_run import CODE, connect, describe, load, respond
 
@@ -30,6 +31,8 @@ def evaluate() -> None:
     path = f"/tmp/candidate/main{os.path.splitext(settings['program'])[1]}"
     with open(path, "w") as file:
         file.write(STAND_IN if given["candidate"] is None else given["candidate"])
+    if given["candidate"] is None:
+        rsilab_watch.watch(path)
     listener = socket.socket(socket.AF_UNIX)
     listener.bind(ADDRESS)
     listener.listen()
@@ -46,7 +49,7 @@ def evaluate() -> None:
             # Without a place, since the evaluator's lines are none of the improver's business.
             return {"error": describe(error, "\0")}
 
-    respond(writer, mark)
+    respond(writer, lambda: {"mark": mark(), "read_stand_in": rsilab_watch.was_read()})
 
 
 def introduce(listener: socket.socket) -> None:

@@ -16,8 +16,10 @@ const BRIDGE: (&str, &str) = ("rsilab_bridge", include_str!("../python/rsilab_br
 const CANDIDATE: (&str, &str) = ("rsilab_candidate", include_str!("../python/rsilab_candidate.py"));
 const HARNESS: (&str, &str) = ("rsilab_harness", include_str!("../python/rsilab_harness.py"));
 const SHIMS: (&str, &str) = ("rsilab_shims", include_str!("../python/rsilab_shims.py"));
+const WATCH: (&str, &str) = ("rsilab_watch", include_str!("../python/rsilab_watch.py"));
 
 pub struct Evaluators {
+    launcher: Rc<Launcher>,
     judge: Jail,
     candidate: Jail,
 }
@@ -33,7 +35,7 @@ pub struct Mark {
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Said {
-    Answer(Mark),
+    Answer { mark: Mark, read_stand_in: bool },
     Error(String),
 }
 
@@ -55,7 +57,8 @@ fn texts(task: &CommandCase) -> impl Iterator<Item = &String> + Clone {
 impl Evaluators {
     pub fn new(launcher: &Rc<Launcher>) -> Self {
         Self {
-            judge: Jail::new(launcher.clone(), &[BRIDGE, SHIMS, HARNESS]),
+            launcher: launcher.clone(),
+            judge: Jail::new(launcher.clone(), &[BRIDGE, SHIMS, WATCH, HARNESS]),
             candidate: Jail::new(launcher.clone(), &[BRIDGE, CANDIDATE]),
         }
     }
@@ -106,7 +109,12 @@ impl Evaluators {
             })?
         };
         match said {
-            Said::Answer(mark) => Ok(mark),
+            Said::Answer { read_stand_in: true, .. } => Err(self.launcher.broken(format!(
+                "the evaluator of {:?} reads the candidate's text, and would score a stand-in's. It must load the \
+                 candidate with importlib or runpy, or be imported with --together",
+                task.case.id
+            ))),
+            Said::Answer { mark, .. } => Ok(mark),
             Said::Error(message) => Err(refusal(message)),
         }
     }

@@ -28,7 +28,7 @@ pub use lookup::{Target, find};
 pub use markdown::markdown;
 pub use show::show;
 pub use terminal::{report, summary};
-pub use text::{count, harmless, paragraph};
+pub use text::{count, counted, harmless, paragraph};
 pub use wording::alarm;
 
 #[derive(Debug, thiserror::Error)]

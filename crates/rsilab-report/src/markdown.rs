@@ -45,7 +45,7 @@ fn methods(study: &Examined) -> String {
     let arms = plan.arms.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
     let tokens =
         if plan.models.is_some() { format!(", {} model tokens", count(plan.budget.tokens)) } else { String::new() };
-    let (standing, reasons) = wording::standing(study);
+    let (standing, reasons) = (study.audit.standing, study.audit.standing_reasons.join(" "));
     let mut sentences = vec![
         format!(
             "We ran the scenario {} under rsilab (plan {}); the outcome is {}.",

@@ -51,7 +51,7 @@ fn heading(study: &Examined) -> String {
     let audit = &study.audit;
     let mut text = wording::alarm(study).map_or(String::new(), |alarm| format!("{alarm}\n\n"));
     text += &paragraph("", &format!("{}: {}", wording::name(study), wording::design(study)));
-    let (standing, reasons) = wording::standing(study);
+    let (standing, reasons) = (study.audit.standing, study.audit.standing_reasons.join(" "));
     text += &paragraph("Standing: ", &format!("{standing}. {reasons}"));
     text + &audit.disclosures.iter().map(|disclosure| paragraph("Note: ", disclosure)).collect::<String>()
 }
@@ -130,7 +130,10 @@ pub(crate) fn remarks(study: &Examined) -> Vec<String> {
     for (model, used) in &study.audit.models {
         let ModelUse { calls, input_tokens, output_tokens, estimated_calls, money } = used;
         let money = money.map_or(String::new(), |money| format!(", costing {money:.2}"));
-        remarks.push(format!("{model}: {calls} calls, {input_tokens} tokens in and {output_tokens} out{money}."));
+        remarks.push(format!(
+            "{model}: {}, {input_tokens} tokens in and {output_tokens} out{money}.",
+            crate::counted(*calls, "call")
+        ));
         remarks.extend((*estimated_calls > 0).then(|| format!("The counts of {estimated_calls} calls are estimates.")));
     }
     remarks

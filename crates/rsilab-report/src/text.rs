@@ -50,7 +50,8 @@ pub fn count(number: u64) -> String {
 }
 
 pub fn counted(number: u64, thing: &str) -> String {
-    format!("{} {thing}{}", count(number), if number == 1 { "" } else { "s" })
+    let plural = thing.strip_suffix("ly").map_or(format!("{thing}s"), |stem| format!("{stem}lies"));
+    format!("{} {}", count(number), if number == 1 { thing } else { &plural })
 }
 
 /// `alignment` has `<` or `>` for each column.

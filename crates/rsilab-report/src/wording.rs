@@ -16,15 +16,6 @@ pub fn alarm(study: &Examined) -> Option<&'static str> {
     }
 }
 
-/// With its reasons. A damaged record cannot vouch for its own standing.
-pub fn standing(study: &Examined) -> (String, String) {
-    if study.is_damaged() {
-        ("unknown".to_owned(), "The record is damaged.".to_owned())
-    } else {
-        (study.audit.standing.to_string(), study.audit.standing_reasons.join(" "))
-    }
-}
-
 pub fn name(study: &Examined) -> &str {
     study.provenance.as_ref().map_or("study", |provenance| &provenance.scenario_id)
 }

@@ -17,7 +17,7 @@ pub enum Error {
     #[error("the sandbox does not work, so code outside Starlark is refused: {0}. `rsilab doctor` says how to mend it")]
     Sandbox(String),
     #[error(
-        "{0}. That is a fault of the task or its environment, so nothing was scored or learned from it: mend it, and run the command again"
+        "{0}. That is a fault of the task or its environment, so nothing was scored or learned from it. Mend it and run the command again, with a new --out if you changed the scenario's files"
     )]
     Task(String),
     /// The request cannot be met as the study stands. The message says why, and what to do.

@@ -1,6 +1,6 @@
 //! A short study on the development families alone, to learn how much lineages and families vary.
 
-use rsilab_record::{Arm, Artifact, Body, Chain, Cost, Partition, Plan};
+use rsilab_record::{Arm, Artifact, Body, CaseFailure, Chain, Cost, Partition, Plan};
 use rsilab_scenario::Package;
 use rsilab_store::{Database, Home};
 
@@ -18,7 +18,8 @@ pub struct Pilot {
     pub frozen: Vec<Vec<f64>>,
 }
 
-pub fn pilot(package: &Package, home: &Home, executor: &Executor<'_>) -> Result<Pilot, Error> {
+/// If the starting program fails on every case there is nothing to plan for, and this gives its first failure.
+pub fn pilot(package: &Package, home: &Home, executor: &Executor<'_>) -> Result<Result<Pilot, CaseFailure>, Error> {
     let attempts = package.plan.budget.attempts.min(MAX_ATTEMPTS);
     let means = executor.means(&package.plan, &executor.overridden(package.access.clone(), &package.plan))?;
     let plan = Plan {
@@ -41,6 +42,16 @@ pub fn pilot(package: &Package, home: &Home, executor: &Executor<'_>) -> Result<
     permitted.for_each(|artifact| _ = journal.keep(artifact.clone()));
     journal.commit()?;
     let context = Context::new(&plan, plan_id, &database, &means);
+    let baseline = Chain::Baseline { lineage: 0 };
+    executor.write("baseline", &[baseline], &context, &database)?;
+    let runs = plan.development.cases.len() * plan.analysis.repeats as usize;
+    for body in context.evidence.bodies(baseline)? {
+        if let Body::Scored(scoring) = body?
+            && let Some((_, first)) = scoring.failures.first().filter(|_| scoring.failures.len() >= runs)
+        {
+            return Ok(Err(first.clone()));
+        }
+    }
     executor.write("pilot", &plan.development_chains(), &context, &database)?;
 
     let table = |arm| {
@@ -60,5 +71,5 @@ pub fn pilot(package: &Package, home: &Home, executor: &Executor<'_>) -> Result<
         };
         (0..LINEAGES).map(row).collect::<Result<Vec<_>, Error>>()
     };
-    Ok(Pilot { attempts, recursive: table(Arm::Recursive)?, frozen: table(Arm::Frozen)? })
+    Ok(Ok(Pilot { attempts, recursive: table(Arm::Recursive)?, frozen: table(Arm::Frozen)? }))
 }

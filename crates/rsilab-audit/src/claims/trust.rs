@@ -13,12 +13,21 @@ impl Case<'_> {
                 .settled_by("`rsilab run`.");
         };
         let tolerance = plan.analysis.replay_tolerance.unwrap_or(0.0);
-        let agrees = differences(first, second).iter().all(|gap| gap.abs() <= tolerance)
-            && (tolerance > 0.0 || first.queries == second.queries);
+        let gaps = differences(first, second);
+        let agrees =
+            gaps.iter().all(|gap| gap.abs() <= tolerance) && (tolerance > 0.0 || first.queries == second.queries);
         let runs = plan.development.cases.len() * plan.analysis.repeats as usize;
         let claim = if !agrees {
-            Claim::new(Status::NotSupported, "Run again from a reset, the starting program scored otherwise. That says nothing against self-improvement.")
-                .settled_by("Remove what varies, or declare a replay tolerance.")
+            let widest = gaps.iter().fold(0.0, |widest, gap| gap.abs().max(widest));
+            let how = if widest > tolerance {
+                format!("scored otherwise, by up to {widest:.1e}")
+            } else {
+                "made other queries".to_owned()
+            };
+            let reason = format!(
+                "Run again from a reset, the starting program {how}. That says nothing against self-improvement."
+            );
+            Claim::new(Status::NotSupported, reason).settled_by("Remove what varies, or declare a `replay_tolerance`.")
         } else if first.failures >= runs {
             Claim::new(Status::NotSupported, "The starting program fails on every case, so the scenario is not ready.")
                 .settled_by("Mend the program: `rsilab show STUDY baseline/0` has its errors.")
@@ -37,8 +46,9 @@ impl Case<'_> {
         match developed.map(|(_, lineage)| lineage.spent.attempts).fold(0, u64::saturating_add) {
             0 => Claim::new(Status::NotTested, "No attempt has run.").settled_by("`rsilab run`."),
             attempts => {
-                let reason =
-                    format!("The receipts, artifacts, scores and costs of {attempts} attempts were reconciled.");
+                let reason = format!(
+                    "The receipts, artifacts, scores and costs of every attempt were reconciled, {attempts} in all."
+                );
                 Claim::new(Status::Supported, reason).resting_on(self.record.phases.frozen.map(|frozen| frozen.0))
             }
         }

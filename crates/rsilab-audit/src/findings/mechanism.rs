@@ -43,7 +43,7 @@ pub fn review(record: &Record<'_>, generations: &[Generation], faults: &mut Faul
                 _ if generation.review.is_some() => raise(InertRevision, "A signed review finds a revision inert"),
                 (Rung::NotExamined, Probes::Differ | Probes::None) => {}
                 (Rung::SameAfterNormalising, _) => {
-                    raise(InertRevision, "A revision changes only comments, layout, names or dead code")
+                    raise(InertRevision, "A revision changes only comments, layout, names, dead code or unused results")
                 }
                 (Rung::OnlyConstantsChanged, _) => raise(InertRevision, "A revision changes only constants or data"),
                 (Rung::ChangedCodeNeverRan, _) if generation.attempts == 0 => {}

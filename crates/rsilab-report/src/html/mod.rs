@@ -69,7 +69,7 @@ pub fn report_page(evidence: &dyn Evidence, study: &Examined, is_served: bool) -
         ("Evidence", Some(html! { (page.provenance()) (evidence::cited(evidence, &page.survey, attempt_link)) })),
     ];
     let sections: Vec<(&str, Markup)> = sections.into_iter().filter_map(|(name, body)| Some((name, body?))).collect();
-    let (standing, reasons) = wording::standing(study);
+    let (standing, reasons) = (study.audit.standing, study.audit.standing_reasons.join(" "));
     let body = html! {
         @if let Some(alarm) = wording::alarm(study) { p.alarm role="alert" { (alarm) } }
         h1 { (wording::name(study)) }

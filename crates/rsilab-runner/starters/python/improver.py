@@ -26,12 +26,13 @@ def improve(ctx: ImproverContext) -> Answer:
     notes: Notes = {"kind": "notes", "children": 0, "tokens": 0, "rest": 0.0, "setbacks": [], "means": {}}
     notes |= next((entry for entry in reversed(entries) if entry.get("kind") == "notes"), {})
     answer: Answer = {}
+    can_rest = ctx.remaining()["attempts"] >= 2 * (TRIAL_ATTEMPTS + 1)
     try:
         if "history" not in ctx.editable:
             return revise_self(ctx, archive, notes)
         if notes["rest"] >= 1:
             notes["rest"] -= 1
-        elif "improver" in ctx.editable and notes["children"] and ctx.random() < SELF_EDIT_CHANCE:
+        elif "improver" in ctx.editable and notes["children"] and can_rest and ctx.random() < SELF_EDIT_CHANCE:
             answer = revise_self(ctx, archive, notes)
         elif "program" in ctx.editable:
             answer = breed(ctx, archive, notes)

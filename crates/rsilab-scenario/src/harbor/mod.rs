@@ -66,7 +66,7 @@ pub fn import_harbor(
     lines.push(match cases.iter().any(|case| case.terminal.as_ref().is_some_and(|own| own.role == Role::Changed)) {
         true => "In each development family, the first task is rehearsed, the last is kept back as a changed instance, and the \
                  others serve to check rules.".into(),
-        false => "No family has three tasks, so there are no changed instances. Name families under [metadata] in task.toml.".into(),
+        false => "No family has three tasks, so there are no changed instances. Raise --instances, or for tasks of your own, name families under [metadata] in task.toml.".into(),
     });
     lines.extend((!not_honoured.is_empty()).then(|| format!("Not honoured: {}.", not_honoured.join("; "))));
 

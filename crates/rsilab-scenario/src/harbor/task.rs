@@ -96,9 +96,20 @@ pub fn read(folder: &Path, for_adapter: bool) -> Result<Task, Error> {
         placed.map_err(|step| needs.push(format!("a build ({step} in the Dockerfile)"))).unwrap_or_default()
     };
     terminal.workdir = word("environment.workdir").unwrap_or(terminal.workdir);
-    let seconds =
-        get("verifier.timeout_sec").and_then(|value| value.as_float().or(value.as_integer().map(|n| n as f64)));
-    terminal.test_seconds = seconds.unwrap_or(terminal.test_seconds);
+    let faulty = |name: &str, fault: &str| Error::new(folder.join(name).display(), fault);
+    if let Some(value) = get("verifier.timeout_sec") {
+        let number = value.as_float().or(value.as_integer().map(|whole| whole as f64));
+        let seconds = number.or_else(|| value.as_str()?.trim().parse().ok());
+        terminal.test_seconds =
+            seconds.ok_or_else(|| faulty("task.toml", "verifier.timeout_sec is not a number. Give it in seconds."))?;
+    }
+    let instruction = without_canary(&text("instruction.md")?);
+    if instruction.trim().is_empty() {
+        return Err(faulty("instruction.md", "it is empty. Say there what the task is."));
+    }
+    if script.contains("\r\n") {
+        return Err(faulty("tests/test.sh", "its lines end in CRLF, which a shell cannot run. Save it with LF."));
+    }
     refused.extend(
         get("verifier.env").and_then(Value::as_table).filter(|all| !all.is_empty()).map(|_| "verifier.env".into()),
     );
@@ -128,7 +139,7 @@ pub fn read(folder: &Path, for_adapter: bool) -> Result<Task, Error> {
     Ok(Task {
         name: files::absolute(folder).file_name().unwrap_or_default().to_string_lossy().into_owned(),
         family: word("metadata.family"),
-        instruction: without_canary(&text("instruction.md")?),
+        instruction,
         terminal,
         files: parts.into_iter().flat_map(under).collect(),
         not_honoured,

@@ -34,7 +34,11 @@ impl Assess {
         let audit = Examined::of(study.evidence())?.audit;
         let done = match audit.families.protected.len() {
             0 => "There is nothing to assess.".to_owned(),
-            families => format!("Assessed on {families} final families. Standing: {}.", audit.standing),
+            families => format!(
+                "Assessed on {}. Standing: {}.",
+                rsilab_report::counted(families as u64, "final family"),
+                audit.standing
+            ),
         };
         let text = paragraph("", &format!("{done} {}", audit.standing_reasons.join(" ")));
         Output::new(format!("{text}Next: rsilab report {}", self.study.display()), &audit)

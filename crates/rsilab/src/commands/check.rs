@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use clap::Args;
 use rsilab_audit::{Forecast, decimals, forecast};
-use rsilab_record::{Finding, FindingCode, Plan};
-use rsilab_report::paragraph;
+use rsilab_record::{CaseFailure, Finding, FindingCode, Plan};
+use rsilab_report::{counted, paragraph};
 use rsilab_runner::{check_start, pilot};
 use rsilab_scenario::{CheckReport, Overrides};
 use serde::Serialize;
@@ -44,11 +44,19 @@ impl Check {
             if let Some(cost) = rsilab_report::most_cost(&package.plan) {
                 report.lines.push(format!("{cost} No pilot was run, since it would spend tokens."));
             } else if report.passed && !self.no_pilot && !package.plan.protected.cases.is_empty() {
-                let pilot = pilot(&package, &home()?, &executor)?;
-                planning = forecast(&package.plan, &pilot.recursive, &pilot.frozen);
-                report
-                    .lines
-                    .extend(planning.iter().flat_map(|forecast| in_words(forecast, &package.plan, pilot.attempts)));
+                match pilot(&package, &home()?, &executor)? {
+                    Ok(pilot) => {
+                        planning = forecast(&package.plan, &pilot.recursive, &pilot.frozen);
+                        let lines =
+                            planning.iter().flat_map(|forecast| in_words(forecast, &package.plan, pilot.attempts));
+                        report.lines.extend(lines);
+                    }
+                    Err(CaseFailure { case, failure }) => {
+                        let fault =
+                            format!("the starting program fails on every case, as on {case:?}: {}", failure.message);
+                        self.fail(&mut report, vec![format!("{fault}. Mend it, or its evaluator.")]);
+                    }
+                }
             }
         }
         let (text, failed): (String, _) =
@@ -71,7 +79,7 @@ impl Check {
 }
 
 fn in_words(forecast: &Forecast, plan: &Plan, attempts: u64) -> Vec<String> {
-    let size = format!("{} lineages and {} final families", plan.lineages, plan.protected.families().len());
+    let size = size_in_words(plan.lineages as usize, plan.protected.families().len());
     let Some(effect) = forecast.detectable_effect else {
         return vec![format!("Underpowered: going by a pilot of {attempts} attempts, {size} would give no interval.")];
     };
@@ -82,7 +90,7 @@ fn in_words(forecast: &Forecast, plan: &Plan, attempts: u64) -> Vec<String> {
     )];
     if let Some(margin) = plan.analysis.margin.filter(|_| forecast.underpowered) {
         let advice = forecast.recommended.map_or("No study of a sensible size would".to_owned(), |size| {
-            format!("About {} lineages and {} final families would", size.lineages, size.families)
+            format!("By that rough guide, {} would", size_in_words(size.lineages as usize, size.families as usize))
         });
         lines.push(format!(
             "Underpowered: the margin is {margin}, so the likely verdict is inconclusive, and final families can be spent \
@@ -90,4 +98,8 @@ fn in_words(forecast: &Forecast, plan: &Plan, attempts: u64) -> Vec<String> {
         ));
     }
     lines
+}
+
+fn size_in_words(lineages: usize, families: usize) -> String {
+    format!("{} and {}", counted(lineages as u64, "lineage"), counted(families as u64, "final family"))
 }

@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use rsilab_record::Arm;
+use rsilab_audit::Status;
+use rsilab_record::{Arm, ClaimName};
 use rsilab_report::{Examined, paragraph, summary};
 use rsilab_runner::Study;
 use rsilab_scenario::Overrides;
@@ -61,7 +62,14 @@ impl Run {
         study.develop(&home, &executor)?;
 
         let examined = Examined::of(study.evidence())?;
-        let next = if rsilab_report::export::unopened(&examined).is_some() {
+        let start = examined.audit.claims.get(&ClaimName::ScientificReplay);
+        let next = if let Some(unready) = start.filter(|claim| claim.status == Status::NotSupported) {
+            format!(
+                "Do not assess this study yet. {} `rsilab report {}` says what to do.",
+                unready.reasons.join(" "),
+                out.display()
+            )
+        } else if rsilab_report::export::unopened(&examined).is_some() {
             format!(
                 "Next: rsilab assess {}. Only the first assessment of these final families can confirm a claim.",
                 out.display()

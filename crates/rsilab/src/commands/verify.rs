@@ -116,7 +116,9 @@ impl Verification {
                 let limits = [
                     tolerance.map(|tolerance| format!("Scores were only held to the declared tolerance, {tolerance}.")),
                     (replies > 0).then(|| {
-                        format!("{replies} replies of models were read back: nothing shows that a model gave them.")
+                        format!(
+                            "Replies of models were read back, {replies} in all: nothing shows that a model gave them."
+                        )
                     }),
                     replay
                         .environment

@@ -98,3 +98,13 @@ fn a_start_that_does_not_load_is_named_before_anything_is_locked() {
     assert_has!(lab.json_with(1, "check scenario")["findings"][0]["message"], "improver.star:2");
     assert!(!lab.path("study").exists() && !lab.path("home").exists());
 }
+
+#[test]
+fn a_start_that_fails_on_every_case_fails_the_check_and_is_not_sent_on_to_assessment() {
+    let lab = Lab::new();
+    lab.write("scenario/program.star", "def solve(ctx):\n    return 1 // len(ctx.history)");
+    let checked = crate::lab::finish(&mut lab.command("check scenario"));
+    assert_eq!(checked.code, Some(1));
+    assert_has!(checked.stdout, "fails on every case");
+    assert_has!(lab.text("run scenario --out study --arms frozen --lineages 1 --attempts 1"), "Do not assess");
+}

@@ -290,3 +290,23 @@ def evaluate(path):
     assert_eq!(results[0]["score"], 30.0 + 16.0 + 7.0 + 100.0, "{}", results[0]);
     assert_has!(results[1]["error"], "cannot look inside");
 }
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn an_evaluator_that_reads_the_candidates_text_never_scores_the_stand_in() {
+    let banning = |read: &str| {
+        let imports = "import pathlib, shutil";
+        format!("{imports}\ndef evaluate(path):\n    return {{'combined_score': float('EVOLVE' not in {read})}}\n")
+    };
+    let run = "run scenario --out study --arms frozen --lineages 1 --attempts 1";
+    for read in
+        ["open(path).read()", "pathlib.Path(path).read_text()", "open(shutil.copy(path, '/tmp/copy.py')).read()"]
+    {
+        assert_has!(imported(&banning(read), "").refusal(run), "--together");
+    }
+    assert_eq!(imported(&banning("open(path).read()"), "--together").json(run)["baseline"]["development_mean"], 0.0);
+
+    let quoting = "import runpy, shutil, traceback\ndef evaluate(path):\n    try:\n        return {'combined_score': runpy.run_path(shutil.copy(path, '/tmp/copy.py'))['X']}\n    except Exception:\n        return {'combined_score': len(traceback.format_exc()) > 0 and 7.0}\n";
+    let results = score(&imported(quoting, ""), &["X = 2.0", "X = 1 / 0"]);
+    assert_eq!([&results[0]["score"], &results[1]["score"]], [2.0, 7.0]);
+}

@@ -97,6 +97,7 @@ fn every_link_of_the_page_has_its_target_and_every_verdict_with_evidence_links_t
 fn an_unfinished_or_damaged_study_says_so_first() {
     let lab = Lab::new();
     lab.develop(2);
+    lab.json("assess study");
     lab.json("export study --format bundle --out bundle");
     lab.edit("bundle/events.jsonl", "\"own_steps\":", "\"own_steps\":1");
     let closed = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
@@ -109,7 +110,7 @@ fn an_unfinished_or_damaged_study_says_so_first() {
         assert!(lab.text(&format!("report {path} --markdown")).starts_with(&format!("**{word}")));
         assert!(lab.text(&format!("report {path}")).starts_with(word));
     }
-    assert_has!(lab.text("report bundle"), "Standing: unknown");
+    assert_has!(lab.text("report bundle"), "Standing: exploratory. The record is damaged");
     assert_has!(Viewer::start(&lab, "paused").get("/"), "http-equiv=\"refresh\"");
 }
 

@@ -121,7 +121,7 @@ fn tasks_may_be_cancelled_requeued_run_twice_or_damaged_and_the_user_may_leave()
     let task = running(&lab, &name);
     slurm(&lab, &format!("scontrol requeue {task}"));
     wait_for(|| (slurm(&lab, &format!("squeue -h -o %t -n {name}")) == "PD").then_some(()));
-    slurm(&lab, &format!("scontrol update JobId={task} StartTime=now"));
+    running(&lab, &name);
     let folder = lab.path(&format!("home/slurm/{name}"));
     assert_eq!(finish(lab.program("sbatch").arg("round/job.sh").current_dir(&folder)).code, Some(0));
     wait_for(|| (slurm(&lab, &format!("squeue -h -t R -n {name}")).lines().count() == 2).then_some(()));
@@ -134,7 +134,7 @@ fn tasks_may_be_cancelled_requeued_run_twice_or_damaged_and_the_user_may_leave()
         .for_each(|path| fs::write(path, "cut off").unwrap());
 
     let ran = start(&lab, options).wait_with_output().unwrap();
-    assert_has!(String::from_utf8_lossy(&ran.stderr), "is damaged");
+    assert_has!(String::from_utf8_lossy(&ran.stderr), "damaged:");
     assert_equals_local(&lab, options);
 }
 
