@@ -28,6 +28,8 @@ EXPOSURE = '["These problems were looked at while rsilab was planned and built."
 
 
 def interval(contrast: dict[str, Any]) -> str:
+    if contrast["low"] is None:
+        return f"{contrast['estimate']:+.4g}, with no interval"
     return f"{contrast['estimate']:+.4g} ({contrast['low']:+.4g} to {contrast['high']:+.4g}), {contrast['status']}"
 
 
