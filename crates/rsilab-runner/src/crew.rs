@@ -143,9 +143,10 @@ impl Crew {
         }
     }
 
-    /// If the batch kills its worker, the cases run again one at a time, so that only the guilty ones fail.
+    /// If the batch kills its worker, the cases run again one at a time, so that only the guilty ones fail. A case is
+    /// guilty only if it kills a fresh worker: what earlier programs left in memory must not decide a result.
     pub fn solve(&mut self, batch: Batch<'_>, calls: Calls<'_>) -> Result<Vec<CaseRun>, Error> {
-        let first_failure = match self.solve_together(batch, calls)? {
+        let first_failure = match self.solve_afresh_if_killed(batch, calls)? {
             Ok(runs) => return Ok(runs),
             Err(failure) => failure,
         };
@@ -154,7 +155,7 @@ impl Crew {
             let alone = match runs.last().and_then(|run| run.outcome.as_ref().err()) {
                 _ if batch.cases.len() == 1 => Err(first_failure.clone()),
                 Some(failure) if time_outs >= batch.patience => Err(failure.clone()),
-                _ => self.solve_together(Batch { cases: std::slice::from_ref(case), ..batch }, calls)?,
+                _ => self.solve_afresh_if_killed(Batch { cases: std::slice::from_ref(case), ..batch }, calls)?,
             };
             let run = match alone {
                 Ok(mut runs) => runs.pop().ok_or_else(out_of_turn)?,
@@ -178,6 +179,23 @@ impl Crew {
             }
         }
         Ok(runs)
+    }
+
+    fn solve_afresh_if_killed(
+        &mut self,
+        batch: Batch<'_>,
+        calls: Calls<'_>,
+    ) -> Result<Result<Vec<CaseRun>, Failure>, Error> {
+        let mut may_repeat = self.programs.is_some() && batch.cases.len() == 1;
+        let result = self.solve_together(batch, &mut |request| {
+            // A call is logged, so repeating it would make the log depend on the worker's past.
+            may_repeat = false;
+            calls(request)
+        })?;
+        match result {
+            Err(failure) if may_repeat && failure.kind == FailureKind::Killed => self.solve_together(batch, calls),
+            result => Ok(result),
+        }
     }
 
     fn solve_together(&mut self, batch: Batch<'_>, calls: Calls<'_>) -> Result<Result<Vec<CaseRun>, Failure>, Error> {

@@ -9,7 +9,7 @@ use starlark::values::{FrozenHeap, FrozenValue};
 
 use crate::Setting;
 
-/// A frozen heap frees nothing, so it is replaced once this much more than twice the live history has piled up.
+/// Frozen heaps free nothing, so they are replaced once this much more than twice the live history has piled up.
 const GARBAGE_BYTES: usize = 8 << 20;
 
 /// The values are valid until the next call of [`Data::history`]; no run outlives that.
@@ -22,8 +22,11 @@ pub struct Data {
 
 #[derive(Default)]
 struct Memory {
-    heap: FrozenHeap,
-    /// The heap's size when it held one history and no garbage.
+    /// One for each history. A heap doubles its next chunk for each that it has, also for scraps that frozen modules
+    /// left, so one that stayed open while programs load would come to ask for gigabytes.
+    heaps: Vec<FrozenHeap>,
+    bytes: usize,
+    /// Their size when they held one history and no garbage.
     fresh_bytes: usize,
     entries: HashMap<ContentId, FrozenValue>,
     history: History,
@@ -48,26 +51,52 @@ impl Data {
     }
 
     pub fn history(&mut self, history: &History) -> FrozenValue {
-        if let Some(list) = self.memory.list.filter(|_| self.memory.history.id() == history.id()) {
+        self.memory.list(history)
+    }
+}
+
+impl Memory {
+    fn list(&mut self, history: &History) -> FrozenValue {
+        if let Some(list) = self.list.filter(|_| self.history.id() == history.id()) {
             return list;
         }
-        if self.memory.heap.allocated_bytes() > 2 * self.memory.fresh_bytes + GARBAGE_BYTES {
-            self.memory = Memory::default();
+        if self.bytes > 2 * self.fresh_bytes + GARBAGE_BYTES {
+            *self = Self::default();
         }
-        let memory = &mut self.memory;
-        let kept = history.shared_with(&memory.history);
-        memory.values.truncate(kept as usize);
+        let (heap, kept) = (FrozenHeap::new(), history.shared_with(&self.history));
+        self.values.truncate(kept as usize);
         for (id, entry) in history.after(kept) {
-            memory.values.push(*memory.entries.entry(id).or_insert_with(|| {
+            self.values.push(*self.entries.entry(id).or_insert_with(|| {
                 // An entry is valid JSON by its type; one that nests past the parser's limit reads as None.
-                memory.heap.alloc(serde_json::from_str::<serde_json::Value>(entry.get()).unwrap_or_default())
+                heap.alloc(serde_json::from_str::<serde_json::Value>(entry.get()).unwrap_or_default())
             }));
         }
-        let list = memory.heap.alloc(AllocList(memory.values.iter().copied()));
-        if memory.list.replace(list).is_none() {
-            memory.fresh_bytes = memory.heap.allocated_bytes();
+        let list = heap.alloc(AllocList(self.values.iter().copied()));
+        self.bytes += heap.allocated_bytes();
+        self.heaps.push(heap);
+        if self.list.replace(list).is_none() {
+            self.fresh_bytes = self.bytes;
         }
-        memory.history = history.clone();
+        self.history = history.clone();
         list
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn small_histories_between_frozen_modules_never_ask_for_a_huge_chunk() {
+        let (mut memory, mut modules) = (Memory::default(), Vec::new());
+        for round in 0..400 {
+            let module = FrozenHeap::new();
+            module.alloc("x".repeat(200));
+            modules.push(module.into_ref());
+            // Now and then one that no left-over chunk can hold.
+            let text = format!("{round:0>width$}", width = if round % 40 == 39 { 5000 } else { 100 });
+            memory.list(&History::default().extended([serde_json::value::to_raw_value(&text).unwrap().into()]));
+            assert!(memory.bytes < GARBAGE_BYTES, "{} bytes in round {round}", memory.bytes);
+        }
     }
 }
