@@ -37,9 +37,12 @@ pub struct Contrast {
     pub margin: Option<f64>,
     /// The study that would detect an effect of the margin's size, given the spread seen here.
     pub size_to_settle: Option<Size>,
-    /// `a` leads, but some of its runs failed, and the failure score is better than what `b` scored.
+    /// `a` leads only through cases on which it failed, and where the failure score is better than what `b` scored.
     pub rests_on_failures: bool,
     pub differences: Vec<Vec<f64>>,
+    /// The differences without what `a` gained by failing.
+    #[serde(skip)]
+    pub(crate) earned: Vec<Vec<f64>>,
     #[serde(skip)]
     pub evidence: Vec<EventId>,
 }
@@ -50,6 +53,20 @@ pub fn mean(values: &[f64]) -> f64 {
 
 pub fn differences(a: &Scores, b: &Scores) -> Vec<f64> {
     a.families.iter().zip(&b.families).map(|(a, b)| a - b).collect()
+}
+
+/// The differences, with no gain counted on a case where `a` failed and failing scores better than `b` did.
+pub fn earned(plan: &Plan, a: &Scores, b: &Scores) -> Vec<f64> {
+    let (mut row, failure_score) = (differences(a, b), plan.task.direction.signed(plan.task.failure_score));
+    for failed in &a.failed_cases {
+        if let (Some(ours), Some(theirs), Some(cell)) =
+            (a.cases.get(failed.case), b.cases.get(failed.case), row.get_mut(failed.family))
+            && failure_score > *theirs
+        {
+            *cell -= (ours - theirs).max(0.0) / failed.family_size as f64;
+        }
+    }
+    row
 }
 
 impl Entrant {
@@ -73,20 +90,24 @@ impl Contrast {
         let (ours, theirs) = (a.scores(record, scope)?, b.scores(record, scope)?);
         let table = ours.iter().zip(&theirs).map(|(a, b)| differences(a, b)).collect();
         let evidence = ours.iter().zip(&theirs).flat_map(|(a, b)| [a.event, b.event]).collect();
-        let mut contrast = Self::of(record.plan, [a.name(), b.name()], scope, table, evidence)?;
-        let (task, their_means) =
-            (&record.plan.task, theirs.iter().map(|scores| mean(&scores.families)).collect::<Vec<_>>());
-        contrast.discount_failures(
-            ours.iter().any(|scores| scores.failures > 0)
-                && task.direction.signed(task.failure_score) > mean(&their_means),
-        );
-        Some(contrast)
+        let earned = ours.iter().zip(&theirs).map(|(a, b)| earned(record.plan, a, b)).collect();
+        Some(Self::of(record.plan, [a.name(), b.name()], scope, table, evidence)?.held_to(record.plan, earned))
     }
 
-    pub(crate) fn discount_failures(&mut self, failing_pays: bool) {
-        if failing_pays && self.estimate > 0.0 {
-            (self.status, self.rests_on_failures) = (Status::NotSupported, true);
+    /// A lead stands only if it also holds on the [`earned`] differences.
+    pub(crate) fn held_to(mut self, plan: &Plan, earned: Vec<Vec<f64>>) -> Self {
+        if earned != self.differences && self.estimate > 0.0 {
+            let fair = rsilab_stats::contrast(&earned, plan.analysis.margin, plan.analysis.alpha);
+            // Rounding can leave a trace of a gain that was taken away whole.
+            let stands = fair.is_some_and(|fair| {
+                fair.estimate > 1e-9 * self.estimate
+                    && (self.status != Status::Supported || Status::from(fair.status) == Status::Supported)
+            });
+            if !stands {
+                (self.status, self.rests_on_failures) = (Status::NotSupported, true);
+            }
         }
+        Self { earned, ..self }
     }
 
     pub fn of(
@@ -113,6 +134,7 @@ impl Contrast {
             margin,
             size_to_settle: (status == Status::Inconclusive && found.p.is_some()).then(size).flatten(),
             rests_on_failures: false,
+            earned: table.clone(),
             differences: table,
             evidence,
         })

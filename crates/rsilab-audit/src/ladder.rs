@@ -17,6 +17,7 @@ pub struct Tenure {
     last_install: Option<(u64, EventId)>,
     probes: u32,
     ran: bool,
+    is_unsteady: bool,
     first_difference: Option<(u64, EventId)>,
 }
 
@@ -33,6 +34,7 @@ impl Tenure {
             last_install: None,
             probes,
             ran: false,
+            is_unsteady: false,
             first_difference: None,
         }
     }
@@ -46,7 +48,13 @@ impl Tenure {
 
     pub fn probe(&mut self, id: EventId, probe: &Probe) {
         self.ran |= !(probe.changed_ran.is_empty() && probe.deleted_ran.is_empty());
-        self.probes += u32::from(!matches!(probe.outcome, ProbeOutcome::Unfinished(_)));
+        self.probes += u32::from(matches!(probe.outcome, ProbeOutcome::Equal {} | ProbeOutcome::Differs { .. }));
+        // Code that has once differed from itself would in time pass that check by luck.
+        self.is_unsteady |= matches!(probe.outcome, ProbeOutcome::Unsteady {});
+        if self.is_unsteady {
+            self.probes = 0;
+            return;
+        }
         let change = self.revision.as_ref().and_then(|(_, revision)| Some(revision.difference.as_ref()?.change));
         if matches!(probe.outcome, ProbeOutcome::Differs { in_prompt, .. } if in_prompt || change != Some(Change::Text))
         {

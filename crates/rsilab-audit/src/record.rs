@@ -42,8 +42,18 @@ pub struct Scores {
     pub after_attempt: u64,
     /// By family, signed so that higher is better.
     pub families: Vec<f64>,
+    /// The same by case.
+    pub cases: Vec<f64>,
     pub queries: ContentId,
     pub failures: usize,
+    pub failed_cases: Vec<FailedCase>,
+}
+
+/// A case on which some run failed, as positions in [`Scores`].
+pub struct FailedCase {
+    pub case: usize,
+    pub family: usize,
+    pub family_size: usize,
 }
 
 impl<'a> Record<'a> {
@@ -187,6 +197,21 @@ impl<'a> Record<'a> {
     }
 }
 
+impl FailedCase {
+    fn all(scoring: &Scoring, partition: &rsilab_record::Partition) -> Vec<Self> {
+        let failed: BTreeSet<&String> = scoring.failures.iter().map(|(_, failure)| &failure.case).collect();
+        if failed.is_empty() {
+            return Vec::new();
+        }
+        let mut sizes = BTreeMap::<&String, usize>::new();
+        partition.cases.values().for_each(|family| *sizes.entry(family).or_default() += 1);
+        let places: BTreeMap<_, _> =
+            sizes.into_iter().zip(0..).map(|((name, size), place)| (name, (place, size))).collect();
+        let cases = partition.cases.iter().enumerate().filter(|(_, (id, _))| failed.contains(id));
+        cases.map(|(case, (_, name))| Self { case, family: places[name].0, family_size: places[name].1 }).collect()
+    }
+}
+
 impl Scores {
     pub fn read(
         event: EventId,
@@ -206,6 +231,8 @@ impl Scores {
             event,
             after_attempt: scoring.after_attempt,
             families,
+            cases: scoring.scores.iter().map(|score| plan.task.direction.signed(*score)).collect(),
+            failed_cases: FailedCase::all(scoring, partition),
             queries: scoring.queries,
             failures: scoring.failures.len(),
         })

@@ -42,11 +42,11 @@ def check(ctx: ImproverContext, memory: Memory, rule: Entry, floor: int) -> None
         with_it, without = (
             ctx.evaluate(ctx.program, cases, seed, history)["results"] for history in [trial, memory.entries]
         )
-        # Where the rule was not read, a difference is the model's own noise.
+        # Where the rule was not read, a difference is the model's own noise. A crash may count against it, never for it.
         gains = [
             ours["score"] - theirs["score"]
             for ours, theirs in zip(with_it, without, strict=True)
-            if rule["id"] in reads(ours)
+            if not theirs["error"] and (ours["score"] < theirs["score"] if ours["error"] else rule["id"] in reads(ours))
         ]
         wins, losses = sum(gain > 0 for gain in gains), sum(gain < 0 for gain in gains)
         status = "promoted" if promotes(wins, losses, settings["promotion_wins"]) else "unproven"

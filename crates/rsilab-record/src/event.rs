@@ -316,6 +316,8 @@ pub enum ProbeOutcome {
     },
     /// A limit or a discarded call came between the two. That is no difference of mechanism.
     Unfinished(Failure),
+    /// Given the same inputs and replies, the generation differs from itself too.
+    Unsteady {},
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

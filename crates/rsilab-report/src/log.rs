@@ -123,6 +123,7 @@ pub fn describe(body: &Body) -> String {
         Body::Probed(probe) => match &probe.outcome {
             ProbeOutcome::Equal {} => format!("I{} acts like its predecessor", probe.generation),
             ProbeOutcome::Differs { at, .. } => format!("I{} differs from its predecessor in {at}", probe.generation),
+            ProbeOutcome::Unsteady {} => format!("I{} differs from itself, so nothing is shown", probe.generation),
             ProbeOutcome::Unfinished(failure) => format!("unfinished: {}", failure.message),
         },
         Body::RolledBack(rollback) => format!("to I{}, after three crashes in a row", rollback.generation),

@@ -16,6 +16,8 @@ use crate::clock::Timed;
 use crate::crew::{Crew, Turn};
 use crate::install::selected;
 
+const SELF_PROBES: usize = 5;
+
 pub struct Observed<'a> {
     pub frame: &'a Frame<'a>,
     pub rules: Rules,
@@ -43,6 +45,50 @@ pub fn gist(code: &Code) -> ContentId {
     hasher.finish()
 }
 
+/// What some code does in the observed attempt's place.
+struct Rerun {
+    run: Run<Answer>,
+    /// If it made a request that the attempt did not: whether that was to a model.
+    parted: Option<bool>,
+    /// The attempt made a request that it did not.
+    asks_more: bool,
+}
+
+impl Observed<'_> {
+    fn rerun(&self, code: &Code, site: &Site<'_>, crew: &mut Crew) -> Result<Rerun, Error> {
+        let frame = self.frame;
+        let seconds = site.clock.for_improver(|| Timed::Probe { attempt: frame.number });
+        let input = Frame { acting: code, ..*frame }.input(site, Cost::default(), seconds, true);
+        let mut unasked: HashMap<ContentId, VecDeque<_>> = HashMap::new();
+        self.transcript.iter().for_each(|exchange| unasked.entry(exchange.digest).or_default().push_back(exchange));
+        let (mut remaining, mut parted) = (input.remaining, None);
+        let mut turn = crew.improve(input, &frame.system.history)?;
+        loop {
+            let (session, request) = match turn {
+                Turn::Asks(session, request) => (session, request),
+                Turn::Done(run) => {
+                    return Ok(Rerun { run, parted, asks_more: unasked.values().any(|left| !left.is_empty()) });
+                }
+            };
+            let value = match frame.resolve(request, site) {
+                Ok(Call::CaseInfo(position)) => Ok(case_info(&crew.material, position)),
+                Ok(call) => match call.digest()?.and_then(|digest| unasked.get_mut(&digest)?.pop_front()) {
+                    Some(exchange) => {
+                        remaining = remaining.less(exchange.cost);
+                        exchange.reply.clone()
+                    }
+                    None => {
+                        parted = Some(matches!(call, Call::Model(_)));
+                        Err(Failure::new(FailureKind::Error, "the probe has its answer"))
+                    }
+                },
+                Err(denial) => Err(denial.failure()),
+            };
+            turn = crew.reply(session, value.map(|value| Reply { value, remaining }))?;
+        }
+    }
+}
+
 pub fn probe(
     observed: Observed<'_>,
     control: &Code,
@@ -50,35 +96,8 @@ pub fn probe(
     site: &Site<'_>,
     crew: &mut Crew,
 ) -> Result<Probe, Error> {
-    let Observed { frame, rules, generation, transcript, run } = observed;
-    let seconds = site.clock.for_improver(|| Timed::Probe { attempt: frame.number });
-    let input = Frame { acting: control, ..*frame }.input(site, Cost::default(), seconds, true);
-    let mut unasked: HashMap<ContentId, VecDeque<_>> = HashMap::new();
-    transcript.into_iter().for_each(|exchange| unasked.entry(exchange.digest).or_default().push_back(exchange));
-    let (mut remaining, mut parted) = (input.remaining, None);
-    let mut turn = crew.improve(input, &frame.system.history)?;
-    let old = loop {
-        let (session, request) = match turn {
-            Turn::Asks(session, request) => (session, request),
-            Turn::Done(old) => break old,
-        };
-        let value = match frame.resolve(request, site) {
-            Ok(Call::CaseInfo(position)) => Ok(case_info(&crew.material, position)),
-            Ok(call) => match call.digest()?.and_then(|digest| unasked.get_mut(&digest)?.pop_front()) {
-                Some(exchange) => {
-                    remaining = remaining.less(exchange.cost);
-                    exchange.reply
-                }
-                None => {
-                    parted = Some(matches!(call, Call::Model(_)));
-                    Err(Failure::new(FailureKind::Error, "the probe has its answer"))
-                }
-            },
-            Err(denial) => Err(denial.failure()),
-        };
-        turn = crew.reply(session, value.map(|value| Reply { value, remaining }))?;
-    };
-
+    let Observed { frame, rules, generation, run, .. } = observed;
+    let Rerun { run: old, parted, asks_more } = observed.rerun(control, site, crew)?;
     let answer = |run: &Run<Answer>| {
         let system =
             run.result.as_ref().ok().map(|answer| selected(answer, frame.system, rules, site.plan)).transpose()?;
@@ -93,8 +112,8 @@ pub fn probe(
             "a call whose result is discarded may explain the difference",
         ))
     };
-    let (discarded, asks_more) = (difference.discarded, unasked.values().any(|left| !left.is_empty()));
-    let outcome = match (cut_short(&old), cut_short(run), parted) {
+    let discarded = difference.discarded;
+    let mut outcome = match (cut_short(&old), cut_short(run), parted) {
         (Some(failure), ..) => ProbeOutcome::Unfinished(failure),
         // A request that the attempt might have made next is no difference.
         (_, Some(failure), _) if !asks_more || parted.is_none() => ProbeOutcome::Unfinished(failure),
@@ -112,6 +131,17 @@ pub fn probe(
         }
         _ => ProbeOutcome::Equal {},
     };
+    // Outside Starlark, code can read a clock. Then it differs from itself too, and a difference shows nothing.
+    for _ in 0..if site.plan.outside.is_some() && cut_short(run).is_none() { SELF_PROBES } else { 0 } {
+        if matches!(outcome, ProbeOutcome::Differs { .. }) {
+            let again = observed.rerun(frame.acting, site, crew)?;
+            if let Some(failure) = cut_short(&again.run) {
+                outcome = ProbeOutcome::Unfinished(failure);
+            } else if again.parted.is_some() || again.asks_more || answer(&again.run)? != answer(run)? {
+                outcome = ProbeOutcome::Unsteady {};
+            }
+        }
+    }
     let (changed_ran, deleted_ran) = (common(&difference.changed, &run.ran), common(&difference.deleted, &old.ran));
     Ok(Probe { attempt: frame.number, generation, changed_ran, deleted_ran, outcome, audit_steps: old.steps })
 }

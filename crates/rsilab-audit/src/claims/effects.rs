@@ -16,7 +16,12 @@ impl Case<'_> {
 
     /// For `recursive`, or else the first arm that develops the user's own system.
     fn progress(&self) -> Option<Contrast> {
-        let arm = self.record.plan.arms.iter().find(|arm| !matches!(arm, Arm::Reference | Arm::FixedSearch))?;
+        let arm = self
+            .record
+            .plan
+            .arms
+            .iter()
+            .find(|arm| !matches!(arm, Arm::Reference | Arm::FixedSearch | Arm::NoMemory))?;
         self.contrast(*arm, Entrant::Start)
     }
 
@@ -44,8 +49,8 @@ impl Case<'_> {
             table,
             progress.evidence,
         ) {
-            Some(mut contrast) if count >= 2 => {
-                contrast.discount_failures(progress.rests_on_failures);
+            Some(contrast) if count >= 2 => {
+                let contrast = contrast.held_to(self.record.plan, progress.earned.iter().map(keep).collect());
                 let mut claim = Claim::from_contrast(&contrast, "unexposed families");
                 claim.reasons[0] = format!("On {count} unexposed families, {}", claim.reasons[0]);
                 claim.showing(vec![contrast])

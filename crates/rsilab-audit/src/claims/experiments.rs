@@ -4,7 +4,7 @@ use rsilab_record::{Arm, Chain, Side};
 
 use super::{Case, Claim, HEED, Status};
 use crate::Generation;
-use crate::contrasts::{Contrast, Scope, differences, mean};
+use crate::contrasts::{Contrast, Scope, differences, earned, mean};
 use crate::record::Scores;
 
 impl Case<'_> {
@@ -23,13 +23,20 @@ impl Case<'_> {
         let mut cell = |lineage, workspace| {
             let (new, old) = self.pair(|side| Chain::Ability { lineage, workspace, side })?;
             evidence.extend([new.event, old.event]);
-            Some(mean(&differences(new, old)))
+            Some((mean(&differences(new, old)), mean(&earned(plan, new, old))))
         };
-        let rows = (0..plan.lineages)
-            .map(|lineage| (0..ability.workspaces.len() as u32).map(|workspace| cell(lineage, workspace)).collect());
-        let table = rows.collect::<Option<Vec<Vec<f64>>>>();
-        let contrast = table
-            .and_then(|table| Contrast::of(plan, ["last improver", "first improver"], Scope::Final, table, evidence));
+        let rows = (0..plan.lineages).map(|lineage| {
+            (0..ability.workspaces.len() as u32)
+                .map(|workspace| cell(lineage, workspace))
+                .collect::<Option<(Vec<f64>, Vec<f64>)>>()
+        });
+        let tables = rows.collect::<Option<(Vec<Vec<f64>>, Vec<Vec<f64>>)>>();
+        let contrast = tables.and_then(|(table, earned)| {
+            Some(
+                Contrast::of(plan, ["last improver", "first improver"], Scope::Final, table, evidence)?
+                    .held_to(plan, earned),
+            )
+        });
         let Some(contrast) = contrast.filter(|_| self.unassessed().is_none()) else {
             return self
                 .unassessed()
@@ -59,7 +66,9 @@ impl Case<'_> {
             let evidence =
                 [*declared].into_iter().chain(pairs.iter().flat_map(|(new, old)| [new.event, old.event])).collect();
             let table = pairs.iter().map(|(new, old)| differences(new, old)).collect();
-            Contrast::of(self.record.plan, [&name, "its parent"], Scope::Development, table, evidence)
+            let plan = self.record.plan;
+            let earned = pairs.iter().map(|(new, old)| earned(plan, new, old)).collect();
+            Some(Contrast::of(plan, [&name, "its parent"], Scope::Development, table, evidence)?.held_to(plan, earned))
         };
         let Some(mut contrasts) = branches.iter().zip(0..).map(contrast).collect::<Option<Vec<_>>>() else {
             return Claim::new(Status::Inconclusive, "A branch was stopped before its end.")
@@ -100,7 +109,7 @@ impl Case<'_> {
         claim
             .reasons
             .extend(contrasts.iter().filter(|contrast| !std::ptr::eq(*contrast, deciding)).map(Contrast::in_words));
-        if claim.status == Status::NotSupported {
+        if claim.status == Status::NotSupported && !doubts.is_empty() {
             claim = claim.overruled(
                 Status::NotSupported,
                 doubts.join(" "),

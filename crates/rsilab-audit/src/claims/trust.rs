@@ -3,7 +3,6 @@
 use rsilab_record::{Chain, FindingCode};
 
 use super::{Case, Claim, Status};
-use crate::contrasts::differences;
 
 impl Case<'_> {
     pub(super) fn scientific_replay(&self) -> Claim {
@@ -13,7 +12,7 @@ impl Case<'_> {
                 .settled_by("`rsilab run`.");
         };
         let tolerance = plan.analysis.replay_tolerance.unwrap_or(0.0);
-        let gaps = differences(first, second);
+        let gaps: Vec<f64> = first.cases.iter().zip(&second.cases).map(|(first, second)| first - second).collect();
         let agrees =
             gaps.iter().all(|gap| gap.abs() <= tolerance) && (tolerance > 0.0 || first.queries == second.queries);
         let runs = plan.development.cases.len() * plan.analysis.repeats as usize;

@@ -54,9 +54,10 @@ pub fn review(record: &Record<'_>, generations: &[Generation], faults: &mut Faul
                         "A revision acted like its predecessor in every probe, which does not make them equivalent",
                     );
                 }
-                (Rung::ChangedLogicRan, _) => {
-                    raise(InertRevision, "No probe of a revision could tell a change of mechanism from one of cost")
-                }
+                (Rung::ChangedLogicRan, _) => raise(
+                    InertRevision,
+                    "No probe of a revision could tell a change of mechanism from one of cost or chance",
+                ),
             }
         }
     }

@@ -163,6 +163,8 @@ fn connect(path: &Path) -> rusqlite::Result<Connection> {
     let connection = Connection::open(path)?;
     connection.busy_timeout(Duration::from_secs(30))?;
     connection.pragma_update(None, "synchronous", "FULL")?;
+    // Ids are random, so a large node's reads miss SQLite's own cache, and each would cost a system call.
+    connection.pragma_update(None, "mmap_size", i32::MAX)?;
     Ok(connection)
 }
 

@@ -46,7 +46,7 @@ pub struct Row {
     /// For one lineage.
     pub practice_tokens: f64,
     /// After this many tasks, practice and use together have cost fewer tokens for each unit of reward than the
-    /// control's. `None` if they never do. It is a point estimate.
+    /// control's. `None` if they never do, or if runs of the control failed. It is a point estimate.
     pub uses_to_repay: Option<f64>,
 }
 
@@ -57,6 +57,8 @@ pub struct Agreement {
     pub false_passes: usize,
     pub false_fails: usize,
     pub without_verdict: usize,
+    /// Of those, runs in which the program failed, and got the failure score.
+    pub failed: usize,
 }
 
 impl Tasks {
@@ -118,6 +120,10 @@ impl Sample {
         mean(self.runs.iter().map(|run| run.tokens as f64))
     }
 
+    fn failed(&self) -> usize {
+        self.runs.iter().filter(|run| run.reward.is_none()).count()
+    }
+
     fn agreement(&self) -> Option<Agreement> {
         let those = |test: fn(Option<&str>, bool) -> bool| {
             self.runs.iter().filter(|run| test(run.verdict.as_deref(), run.reward >= Some(1.0))).count()
@@ -127,13 +133,14 @@ impl Sample {
             false_passes: those(|verdict, is_right| verdict == Some("PASS") && !is_right),
             false_fails: those(|verdict, is_right| verdict == Some("FAIL") && is_right),
             without_verdict: those(|verdict, _| !matches!(verdict, Some("PASS" | "FAIL"))),
+            failed: self.failed(),
         })
     }
 
     fn uses_to_repay(&self, control: &Self, practice_tokens: f64) -> Option<f64> {
         let (reward, their_reward) = (self.mean()?, control.mean()?);
         let saving = reward * control.tokens()? / their_reward - self.tokens()?;
-        (practice_tokens > 0.0 && saving > 0.0 && their_reward >= 0.0)
+        (practice_tokens > 0.0 && saving > 0.0 && their_reward >= 0.0 && control.failed() == 0)
             .then(|| (practice_tokens / saving).ceil().max(1.0))
     }
 }
@@ -184,12 +191,32 @@ impl Exploration {
     /// With a first row of headings.
     pub(crate) fn rows(&self) -> Vec<Vec<String>> {
         let gain = format!("gain on {}", self.control);
-        let heading =
-            row(["", "arm", "reward", &gain, "verifier wrong", "no verdict", "tokens a task", "repaid after"]);
+        let heading = row([
+            "",
+            "arm",
+            "reward",
+            &gain,
+            "verifier wrong",
+            "no verdict",
+            "failed",
+            "tokens a task",
+            "repaid after",
+        ]);
         let line = |(index, result): (usize, &Row)| {
             let is_first = index == 0 || self.results[index - 1].tasks != result.tasks;
             let verifier = result.verifier.as_ref();
-            let repaid = result.contrast.as_ref().zip(result.tokens_per_task).filter(|_| result.practice_tokens > 0.0);
+            let is_control = |other: &&Row| other.tasks == result.tasks && other.arm == self.control;
+            let is_sound = self
+                .results
+                .iter()
+                .find(is_control)
+                .and_then(|control| control.verifier.as_ref())
+                .is_some_and(|all| all.failed == 0);
+            let repaid = result
+                .contrast
+                .as_ref()
+                .zip(result.tokens_per_task)
+                .filter(|_| is_sound && result.practice_tokens > 0.0);
             vec![
                 if is_first { result.tasks.name() } else { "" }.to_owned(),
                 result.arm.clone(),
@@ -199,6 +226,7 @@ impl Exploration {
                     .map(|all| format!("{} + {} of {}", all.false_passes, all.false_fails, all.runs))
                     .unwrap_or_default(),
                 verifier.map(|all| all.without_verdict.to_string()).unwrap_or_default(),
+                verifier.map(|all| all.failed.to_string()).unwrap_or_default(),
                 result.tokens_per_task.map(|tokens| count(tokens as u64)).unwrap_or_default(),
                 repaid
                     .map(|_| result.uses_to_repay.map_or("never".to_owned(), |uses| count(uses as u64)))
@@ -209,6 +237,6 @@ impl Exploration {
     }
 
     pub(crate) fn in_words(&self) -> String {
-        format!("By kind of task\n{}{}", table("<<><>>>>", &self.rows()), paragraph("  ", Self::REMARK))
+        format!("By kind of task\n{}{}", table("<<><>>>>>", &self.rows()), paragraph("  ", Self::REMARK))
     }
 }

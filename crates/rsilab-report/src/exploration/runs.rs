@@ -38,6 +38,8 @@ pub fn last_scoring(evidence: &dyn Evidence, chain: Chain, partition: &Partition
             Body::Called(called) if called.callee == Callee::Judge && called.attempt.is_none() => {
                 records.push(called.record)
             }
+            // The baseline's second scoring only tests that it repeats.
+            Body::Scored(_) if chain.only_scores() && last.is_some() => {}
             Body::Scored(scoring) => last = Some((scoring.scores, std::mem::take(&mut records))),
             Body::Ended(_) => is_finished = true,
             _ => {}

@@ -59,7 +59,7 @@ pub fn report_page(evidence: &dyn Evidence, study: &Examined, is_served: bool) -
         ("Claims", Some(claims::verdicts(audit, &page.survey))),
         ("Gains", figures::forest(study, &contrasts, arm_key(&study.plan.arms))),
         ("Findings", claims::findings(audit, &page.survey)),
-        ("Tasks", exploration.map(|all| html! { (table("<<><>>>>", &all.rows())) p.soft { (Exploration::REMARK) } })),
+        ("Tasks", exploration.map(|all| html! { (table("<<><>>>>>", &all.rows())) p.soft { (Exploration::REMARK) } })),
         ("Spending", Some(page.spending())),
         ("Generations", page.generations(evidence)),
         ("Lineages", is_served.then(|| page.lineage_links())),

@@ -202,10 +202,24 @@ impl Call {
         Ok(match self {
             Self::Evaluate(evaluation) => Some(canonical_id(&evaluation.summary())?),
             Self::Trial(experiment) => Some(canonical_id(&experiment.summary())?),
-            Self::Model(request) => Some(canonical_id(request)?),
+            Self::Model(request) => {
+                Some(canonical_id(&(&request.model, &request.parameters, wording(&request.messages)))?)
+            }
             Self::Observed(chore, _) => Some(canonical_id(chore)?),
             Self::CaseInfo(_) => None,
         })
+    }
+}
+
+/// A prompt's letters and digits, so that respacing or repunctuating it does not pass for asking something else.
+fn wording(messages: &Value) -> String {
+    match messages {
+        Value::String(text) => {
+            text.chars().filter(|letter| letter.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+        }
+        Value::Array(parts) => parts.iter().map(wording).collect(),
+        Value::Object(parts) => parts.values().map(wording).collect(),
+        other => other.to_string(),
     }
 }
 

@@ -10,7 +10,7 @@ use starlark::values::{FrozenHeap, FrozenValue};
 use crate::Setting;
 
 /// Frozen heaps free nothing, so they are replaced once this much more than twice the live history has piled up.
-const GARBAGE_BYTES: usize = 8 << 20;
+const GARBAGE_BYTES: usize = 3 << 20;
 
 /// The values are valid until the next call of [`Data::history`]; no run outlives that.
 pub struct Data {

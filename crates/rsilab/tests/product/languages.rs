@@ -176,3 +176,17 @@ fn without_a_sandbox_outside_code_is_refused_and_doctor_says_why() {
     assert_has!(doctor.stdout, "bubblewrap");
     assert!(!lab.path("study").exists());
 }
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn an_improver_that_reads_the_clock_does_not_pass_the_probe() {
+    let lab = python_lab();
+    let improver = "import time\ndef improve(ctx):\n    n = 1\n    own = ctx.improver['improver.py'].replace('n =' + ' 1', 'n = len(ctx.editable) // len(ctx.editable)')\n    return {'program': {'program.py': f'def solve(ctx): return {n + time.time_ns()} % 3'}, 'improver': {'improver.py': own}}";
+    lab.write("scenario/improver.py", improver);
+    lab.set("improver_artifact_ref", "[improver.py]");
+    lab.write("scenario/program.py", "def solve(ctx): return 0");
+    let report = lab.develop(3);
+    assert_eq!(report["generations"][0]["rung"], "changed_logic_ran", "{}", lab.text("log study"));
+    assert_eq!(status(&report, "recursive_use"), "inconclusive");
+    assert_has!(lab.text("log study --all"), "differs from itself");
+}

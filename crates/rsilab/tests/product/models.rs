@@ -179,3 +179,14 @@ fn text_counts_as_logic_when_it_is_sent_to_a_model_and_not_otherwise() {
         assert_eq!((server.requests().len(), list(&report["generations"]).len()), (3, 1));
     }
 }
+
+#[test]
+fn a_prompt_is_a_mechanism_only_when_its_words_change() {
+    let server = Server::start(|_, _| says("1"));
+    for (new, expected) in [("Give  a NUMBER! ", "not_supported"), ("Give an odd number.", "supported")] {
+        let lab = Lab::with_improver(&format!(
+            "def improve(ctx):\n    index = ctx.model('Give a number.')['text']\n    own = ctx.improver['improver.star'].replace('Give a' + ' number.', {new:?}, 1)\n    return {{'program': {{'program.star': 'def solve(ctx): return %s + %d' % (index, ctx.attempt)}}, 'improver': {{'improver.star': own}}}}"
+        ));
+        assert_eq!(status(&lab.json(&run(&server, 3)), "recursive_use"), expected, "{new}");
+    }
+}

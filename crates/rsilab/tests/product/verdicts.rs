@@ -149,3 +149,45 @@ fn an_unknown_margin_blocks_the_claims_that_need_it() {
         ("inconclusive", "supported")
     );
 }
+
+#[test]
+fn a_revision_that_leads_by_failing_shows_no_ability_and_no_effect() {
+    let lab = Lab::with_improver(
+        "def improve(ctx):\n    return {'improver': ctx.history[0]} if 'improver' in ctx.editable else {}",
+    );
+    let successor = "def improve(ctx):\n    return {'program': {'program.star': 'def solve(ctx): return -1'}}";
+    lab.write("scenario/history.json", &serde_json::json!([{ "improver.star": successor }]).to_string());
+    lab.set("history", "history.json");
+    lab.set("direction", "minimize");
+    let ability = &lab.study("--arms recursive --lineages 5 --attempts 2")["claims"]["improvement_ability"];
+    for claim in [ability, &lab.json("branch study recursive/0 1 --attempts 1")] {
+        assert_eq!(claim["status"], "not_supported");
+        assert_has!(claim["reasons"][0], "a failure scores better");
+    }
+}
+
+#[test]
+fn one_high_family_does_not_hide_that_failing_pays_on_the_others() {
+    let lab = Lab::new();
+    let high = lab.develop(1)["groups"]["final"][0].as_str().unwrap().to_owned();
+    std::fs::remove_dir_all(lab.path("study")).unwrap();
+    let row = |(number, line): (usize, &str)| {
+        let (start, _) = line.rsplit_once(',').unwrap();
+        let level = if line.starts_with(&format!("{high},")) { 500.0 } else { -10.0 };
+        if number == 0 {
+            format!("{line}\n")
+        } else {
+            format!("{start},{}\n", level + (number * number % 101) as f64 / 100.0)
+        }
+    };
+    lab.write("scenario/data.csv", &lab.read("scenario/data.csv").lines().enumerate().map(row).collect::<String>());
+    lab.set("failure_score", "0");
+    let program = format!("def solve(ctx): return 0 if ctx.case['id'] == '{high}' else -1");
+    lab.write(
+        "scenario/improver.star",
+        &format!("def improve(ctx):\n    return {{'program': {{'program.star': {program:?}}}}}"),
+    );
+    let report = lab.study("--arms recursive --lineages 5 --attempts 1");
+    assert!(number(&report["baseline"]["final_mean"]) > 0.0);
+    assert_has!(report["claims"]["scientific_progress"]["reasons"][0], "a failure scores better");
+}
