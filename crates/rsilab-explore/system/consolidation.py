@@ -42,7 +42,7 @@ def check(ctx: ImproverContext, memory: Memory, rule: Entry, floor: int) -> None
         with_it, without = (
             ctx.evaluate(ctx.program, cases, seed, history)["results"] for history in [trial, memory.entries]
         )
-        # Where the rule was not read, a difference is the model's own noise. A crash may count against it, never for it.
+        # Where the rule was not read, a difference is the model's own noise. A crash never counts for it.
         gains = [
             ours["score"] - theirs["score"]
             for ours, theirs in zip(with_it, without, strict=True)

@@ -1,4 +1,4 @@
-"""Notices an evaluator that reads the stand-in as text: whatever it looked for there, it did not see the candidate's."""
+"""Notices an evaluator that reads the stand-in as text, and so does not see the candidate's."""
 
 import os
 import sys

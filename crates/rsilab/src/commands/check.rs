@@ -90,7 +90,7 @@ fn in_words(forecast: &Forecast, plan: &Plan, attempts: u64) -> Vec<String> {
     )];
     if let Some(margin) = plan.analysis.margin.filter(|_| forecast.underpowered) {
         let advice = forecast.recommended.map_or("No study of a sensible size would".to_owned(), |size| {
-            format!("By that rough guide, {} would", size_in_words(size.lineages as usize, size.families as usize))
+            format!("By that rough guide, {} would", size_in_words(size.lineages, size.families))
         });
         lines.push(format!(
             "Underpowered: the margin is {margin}, so the likely verdict is inconclusive, and final families can be spent \
