@@ -277,7 +277,8 @@ fn memory_has_limits_contexts_fold_images_are_shown_and_retries_spend_the_budget
     ] {
         lab.set(key, value);
     }
-    lab.json(&run(&server, "free-form,no-memory"));
+    let claims = &lab.json(&run(&server, "free-form,no-memory"))["claims"];
+    assert_eq!(claims["scientific_progress"]["contrasts"][0]["a"], "free-form");
     let told: String = server.requests().iter().map(|request| Turn::of(request).told).collect();
     ["stays inside memory", "may hold 100 bytes", "relative paths", "data:image/gif;base64,R0lGODlh"]
         .iter()

@@ -190,3 +190,18 @@ fn a_prompt_is_a_mechanism_only_when_its_words_change() {
         assert_eq!(status(&lab.json(&run(&server, 3)), "recursive_use"), expected, "{new}");
     }
 }
+
+#[test]
+fn a_start_that_repeats_only_in_its_families_means_does_not_repeat() {
+    // The two cases of each family swap their answers in the second scoring.
+    let (lab, server) = (Lab::empty(), Server::start(|number, _| says(((number + (number - 1) / 4) % 2).to_string())));
+    let row = |row: usize| format!("p{},f{},{},{}\n", row / 2, row / 4, row % 2, (row / 4 + 2) * (row % 2 + 3));
+    lab.write("table.csv", &format!("plate,kind,dose,yield\n{}", (0..16).map(row).collect::<String>()));
+    lab.json("init scenario --pool table.csv --group plate --family kind --candidate dose --outcome yield --queries 1");
+    lab.write("scenario/program.star", "def solve(ctx):\n    return int(ctx.model('?')['text'])");
+    lab.write("scenario/improver.star", "def improve(ctx):\n    return {}");
+    lab.set("repeats", "1");
+    lab.set("replay_tolerance", "0.001");
+    let claim = &lab.json(&run(&server, 1))["claims"]["scientific_replay"];
+    assert_has!(claim["reasons"][0], "scored otherwise");
+}
