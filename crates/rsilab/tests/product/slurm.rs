@@ -6,7 +6,7 @@ use std::process::{Child, Stdio};
 use std::time::Duration;
 
 use crate::assert_has;
-use crate::lab::{IMPROVER, Lab, finish, list};
+use crate::lab::{IMPROVER, Lab, binary, finish, list};
 
 const SMALL: &str = "--arms recursive,frozen --lineages 3 --attempts 3";
 
@@ -42,7 +42,11 @@ fn slow_lab() -> Lab {
 }
 
 fn start(lab: &Lab, options: &str) -> Child {
-    lab.command(&format!("run scenario --out study --executor slurm {options}"))
+    // Under `nohup`, it would inherit a deafness to logging out.
+    lab.program("env")
+        .arg("--default-signal")
+        .arg(binary())
+        .args(format!("run scenario --out study --executor slurm {options}").split(' '))
         .stdout(Stdio::null())
         .stderr(Stdio::piped())
         .spawn()
@@ -144,7 +148,7 @@ fn stopping_cancels_the_studys_own_jobs_and_a_time_limit_loses_nothing() {
     let (lab, options) = (slow_lab(), "--arms recursive --lineages 1 --attempts 60");
     let other = slurm(&lab, "sbatch --parsable --hold --output=/dev/null --wrap true");
     let mut waiting = start(&lab, options);
-    let (name, _) = at_work(&lab);
+    let (name, segment) = at_work(&lab);
     slurm(&lab, &format!("kill -INT {}", waiting.id()));
     assert_eq!(waiting.wait().unwrap().code(), Some(130));
     assert_eq!(slurm(&lab, &format!("squeue -h -t R,PD -n {name}")), "");
@@ -152,9 +156,13 @@ fn stopping_cancels_the_studys_own_jobs_and_a_time_limit_loses_nothing() {
     slurm(&lab, &format!("scancel {other}"));
 
     // The shortest limit is a minute, so the task is held still until Slurm ends it.
+    wait_for(|| slurm(&lab, &format!("squeue -h -n {name}")).is_empty().then_some(()));
+    let earlier = files_below(segment.with_file_name(""));
     let mut waiting = start(&lab, &format!("{options} --time 1"));
+    // Any sooner, the signal can stop Slurm's own launcher, and that drains the node.
+    wait_for(|| files_below(segment.with_file_name("")).into_iter().find(|path| !earlier.contains(path)));
     let task = running(&lab, &name);
-    slurm(&lab, &format!("scancel --full --signal=STOP {task}"));
+    slurm(&lab, &format!("scancel --batch --signal=STOP {task}"));
     assert!(waiting.wait().unwrap().success());
     assert_eq!(slurm(&lab, &format!("squeue -h -t all -o %T -j {task}")), "TIMEOUT");
     assert_equals_local(&lab, options);
