@@ -45,7 +45,6 @@ fn methods(study: &Examined) -> String {
     let arms = plan.arms.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
     let tokens =
         if plan.models.is_some() { format!(", {} model tokens", count(plan.budget.tokens)) } else { String::new() };
-    let (standing, reasons) = (study.audit.standing, study.audit.standing_reasons.join(" "));
     let mut sentences = vec![
         format!(
             "We ran the scenario {} under rsilab (plan {}); the outcome is {}.",
@@ -66,14 +65,14 @@ fn methods(study: &Examined) -> String {
                 "All results are on the {} development families, and are descriptive only.",
                 audit.families.development.len()
             ),
-            _ => format!(
+            standing => format!(
                 "Lineages developed on {} families and were frozen before being scored on {} others. The standing is {standing}.",
                 audit.families.development.len(),
                 audit.families.protected.len()
             ),
         },
     ];
-    sentences.push(reasons);
+    sentences.push(audit.standing_reasons.join(" "));
     sentences.push(format!(
         "Differences were averaged within families, and {}% intervals treat lineages and families as crossed samples.",
         wording::level(study)

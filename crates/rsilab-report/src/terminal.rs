@@ -51,8 +51,7 @@ fn heading(study: &Examined) -> String {
     let audit = &study.audit;
     let mut text = wording::alarm(study).map_or(String::new(), |alarm| format!("{alarm}\n\n"));
     text += &paragraph("", &format!("{}: {}", wording::name(study), wording::design(study)));
-    let (standing, reasons) = (study.audit.standing, study.audit.standing_reasons.join(" "));
-    text += &paragraph("Standing: ", &format!("{standing}. {reasons}"));
+    text += &paragraph("Standing: ", &format!("{}. {}", audit.standing, audit.standing_reasons.join(" ")));
     text + &audit.disclosures.iter().map(|disclosure| paragraph("Note: ", disclosure)).collect::<String>()
 }
 

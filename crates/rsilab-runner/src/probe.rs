@@ -132,13 +132,16 @@ pub fn probe(
         _ => ProbeOutcome::Equal {},
     };
     // Outside Starlark, code can read a clock. Then it differs from itself too, and a difference shows nothing.
-    for _ in 0..if site.plan.outside.is_some() && cut_short(run).is_none() { SELF_PROBES } else { 0 } {
-        if matches!(outcome, ProbeOutcome::Differs { .. }) {
+    if site.plan.outside.is_some() && cut_short(run).is_none() && matches!(outcome, ProbeOutcome::Differs { .. }) {
+        for _ in 0..SELF_PROBES {
             let again = observed.rerun(frame.acting, site, crew)?;
             if let Some(failure) = cut_short(&again.run) {
                 outcome = ProbeOutcome::Unfinished(failure);
-            } else if again.parted.is_some() || again.asks_more || answer(&again.run)? != answer(run)? {
+                break;
+            }
+            if again.parted.is_some() || again.asks_more || answer(&again.run)? != answer(run)? {
                 outcome = ProbeOutcome::Unsteady {};
+                break;
             }
         }
     }

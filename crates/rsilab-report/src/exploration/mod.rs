@@ -188,6 +188,9 @@ impl Exploration {
     pub(crate) const REMARK: &str = "Only unseen families speak of new problems. \"Verifier wrong\" counts its false passes \
         and false fails against the judge. \"Repaid after\" is the number of tasks at which practice has paid for its tokens.";
 
+    /// Of the columns of [`Self::rows`].
+    pub(crate) const ALIGNMENT: &str = "<<><>>>>>";
+
     /// With a first row of headings.
     pub(crate) fn rows(&self) -> Vec<Vec<String>> {
         let gain = format!("gain on {}", self.control);
@@ -237,6 +240,6 @@ impl Exploration {
     }
 
     pub(crate) fn in_words(&self) -> String {
-        format!("By kind of task\n{}{}", table("<<><>>>>>", &self.rows()), paragraph("  ", Self::REMARK))
+        format!("By kind of task\n{}{}", table(Self::ALIGNMENT, &self.rows()), paragraph("  ", Self::REMARK))
     }
 }

@@ -59,7 +59,11 @@ pub fn report_page(evidence: &dyn Evidence, study: &Examined, is_served: bool) -
         ("Claims", Some(claims::verdicts(audit, &page.survey))),
         ("Gains", figures::forest(study, &contrasts, arm_key(&study.plan.arms))),
         ("Findings", claims::findings(audit, &page.survey)),
-        ("Tasks", exploration.map(|all| html! { (table("<<><>>>>>", &all.rows())) p.soft { (Exploration::REMARK) } })),
+        (
+            "Tasks",
+            exploration
+                .map(|all| html! { (table(Exploration::ALIGNMENT, &all.rows())) p.soft { (Exploration::REMARK) } }),
+        ),
         ("Spending", Some(page.spending())),
         ("Generations", page.generations(evidence)),
         ("Lineages", is_served.then(|| page.lineage_links())),
@@ -69,12 +73,11 @@ pub fn report_page(evidence: &dyn Evidence, study: &Examined, is_served: bool) -
         ("Evidence", Some(html! { (page.provenance()) (evidence::cited(evidence, &page.survey, attempt_link)) })),
     ];
     let sections: Vec<(&str, Markup)> = sections.into_iter().filter_map(|(name, body)| Some((name, body?))).collect();
-    let (standing, reasons) = (study.audit.standing, study.audit.standing_reasons.join(" "));
     let body = html! {
         @if let Some(alarm) = wording::alarm(study) { p.alarm role="alert" { (alarm) } }
         h1 { (wording::name(study)) }
         p { "Outcome: " (wording::design(study)) }
-        p { b { "Standing: " (standing) ". " } (prose(&reasons)) }
+        p { b { "Standing: " (audit.standing) ". " } (prose(&audit.standing_reasons.join(" "))) }
         @for disclosure in &audit.disclosures { p { b { "Note: " } (prose(disclosure)) } }
         details.soft {
             summary { "What the words mean" }
