@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, File, TryLockError};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
@@ -48,10 +49,13 @@ pub struct Batch {
     pub notes: Vec<NoteBody>,
     /// Replies that were paid for, kept by key until the chain's next events are stored. They are no evidence yet.
     pub replies: Vec<(ContentId, Vec<u8>)>,
+    /// What evaluators said when they crashed. It may give answers away, so it is for the user and is no evidence.
+    pub evaluator_errors: Vec<String>,
 }
 
 impl Database {
     pub const FILE: &str = "study.db";
+    pub const EVALUATOR_LOG: &str = "evaluator-errors.log";
 
     /// Opens a study to read, even while another process writes to it.
     pub fn open(folder: &Path) -> Result<Self, Error> {
@@ -146,6 +150,7 @@ impl Database {
         }
         let notes = batch.notes.iter().map(|body| canonical_json(&Note { at: now(), body: body.clone() }));
         let notes = notes.collect::<Result<Vec<_>, _>>()?;
+        self.log_evaluator_errors(chain, &batch.evaluator_errors)?;
         let chain = chain.to_string();
         self.with(|connection| {
             let transaction = connection.transaction()?;
@@ -172,6 +177,17 @@ impl Database {
             }
             transaction.commit()
         })
+    }
+
+    fn log_evaluator_errors(&self, chain: Chain, errors: &[String]) -> Result<(), Error> {
+        // A scratch database has no folder of its own.
+        if errors.is_empty() || self._lock.is_none() {
+            return Ok(());
+        }
+        let path = self.folder.join(Self::EVALUATOR_LOG);
+        let lines: String = errors.iter().map(|error| format!("{chain}: {error}\n")).collect();
+        let file = File::options().append(true).create(true).open(&path);
+        file.and_then(|mut file| file.write_all(lines.as_bytes())).map_err(Error::io(&path))
     }
 
     /// A reply that a step received before it was cut short.

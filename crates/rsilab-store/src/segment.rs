@@ -34,6 +34,8 @@ pub struct Step {
     artifacts: Vec<String>,
     notes: Vec<NoteBody>,
     replies: Vec<(ContentId, String)>,
+    #[serde(default)]
+    evaluator_errors: Vec<String>,
 }
 
 pub fn write_segment(path: &Path, plan: ContentId, body: &impl Serialize) -> Result<(), Error> {
@@ -76,6 +78,7 @@ impl Step {
             artifacts: batch.artifacts.values().map(|bytes| text(bytes)).collect(),
             notes: batch.notes.clone(),
             replies: batch.replies.iter().map(|(key, bytes)| (*key, text(bytes))).collect(),
+            evaluator_errors: batch.evaluator_errors.clone(),
         }
     }
 
@@ -125,6 +128,8 @@ impl Database {
             events.push((seq, logged));
         }
         let replies = step.replies.iter().map(|(key, text)| (*key, text.as_bytes().to_vec())).collect();
-        self.append(step.chain, &Batch { events, artifacts, notes: step.notes.clone(), replies }).map(|()| true)
+        let notes = step.notes.clone();
+        let evaluator_errors = step.evaluator_errors.clone();
+        self.append(step.chain, &Batch { events, artifacts, notes, replies, evaluator_errors }).map(|()| true)
     }
 }
