@@ -5,18 +5,29 @@ unpickled, and a reference has no arithmetic or comparisons, so a candidate cann
 everything. The candidate may call what the evaluator passed to it, but not look inside it.
 """
 
-import _thread
 import binascii
 import builtins
+import collections
+import contextlib
 import json
+import os
 import socket
 import sys
 from collections.abc import Iterator
 from types import ModuleType
 from typing import Any
 
+from rsilab import _SocketLock
+
 ADDRESS = "\0rsilab-candidate"
-COLLECTIONS = {"list": list, "tuple": tuple, "set": set, "frozenset": frozenset}
+# Where the evaluator's side keeps the candidate's last error, in whichever of its processes that arrived.
+LAST_ERROR = "/tmp/candidate/.error"
+REPLIES = ["returned", "raised"]
+COLLECTIONS = {"list": list, "tuple": tuple, "set": set, "frozenset": frozenset, "deque": collections.deque}
+
+
+class Refused(AttributeError):
+    """The bridge's own words, which either side may read."""
 
 
 class Reference:
@@ -24,7 +35,10 @@ class Reference:
         self.__dict__.update(_bridge=bridge, _number=number)
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
-        return self._bridge.ask("call", self, arguments, keywords)
+        result, changed = self._bridge.ask("call", self, arguments, keywords)
+        if changed is not None:
+            copy_back((arguments, keywords), changed)
+        return result
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") and name != "__name__":
@@ -51,53 +65,69 @@ class Bridge:
         """`guarded` is for the evaluator's side."""
         self.stream, self.guarded = connection.makefile("rwb"), guarded
         self.lent: list[Any] = []
-        self.turn = _thread.RLock()
+        self.lock = _SocketLock(connection.fileno())
 
     def ask(self, verb: str, *operands: Any) -> Any:
-        with self.turn:
-            self.send(verb, operands)
-            while (message := self.receive())[0] not in ["returned", "raised"]:
+        """A caller that gave up, as after a time-out, leaves a reply that the next must not take for its own."""
+        tag = os.urandom(8).hex()
+        with self.lock:
+            self.send(verb, tag, operands)
+            while (message := self.receive())[1] != tag:
                 self.obey(*message)
         if message[0] == "returned":
-            return message[1]
-        name, text = message[1]
+            return message[2]
+        raise self.rebuild(*message[2])
+
+    def rebuild(self, name: str, text: str) -> Exception:
         kind = getattr(builtins, name, None)
         is_plain = isinstance(kind, type) and issubclass(kind, Exception) and not issubclass(kind, UnicodeError)
-        raise kind(text) if is_plain and kind else RuntimeError(f"{name}: {text}")
+        error: Exception = kind(text) if is_plain and kind else RuntimeError(f"{name}: {text}")
+        return blame_candidate(error) if self.guarded else error
 
-    def obey(self, verb: str, operands: Any) -> None:
+    def obey(self, verb: str, tag: str, operands: Any) -> None:
+        if verb in REPLIES:
+            return
         try:
-            self.send("returned", self.perform(verb, *operands))
+            self.send("returned", tag, self.perform(verb, *operands))
+        except Refused as refusal:
+            self.send("raised", tag, ("AttributeError", str(refusal)))
         except BaseException as error:
-            self.send("raised", (type(error).__name__, str(error)))
+            # The evaluator's own errors may quote the answer.
+            if self.guarded:
+                print(f"A function that the candidate called raised {type(error).__name__}: {error}", file=sys.stderr)
+            self.send("raised", tag, (type(error).__name__, "raised by the evaluator" if self.guarded else str(error)))
 
     def perform(self, verb: str, target: Any, *operands: Any) -> Any:
         if not any(target is value for value in self.lent):
-            raise TypeError("only what was passed across can be used")
+            raise Refused("only what was passed across can be used")
         if verb == "call":
-            return target(*operands[0], **operands[1])
+            result = target(*operands[0], **operands[1])
+            # A function that returns nothing works in place. One that answers cannot also change the question.
+            return result, operands if result is None else None
         if verb == "attribute" and (not self.guarded or is_open(target, operands[0])):
             return getattr(target, operands[0])
         if self.guarded:
-            raise AttributeError("a candidate cannot look inside the evaluator's objects")
+            raise Refused("a candidate cannot look inside the evaluator's objects")
         if verb == "assign":
             return setattr(target, *operands)
         return list(target) if verb == "items" else target[operands[0]]
 
-    def send(self, verb: str, value: Any) -> None:
-        line = json.dumps([verb, self.pack(value)]).encode() + b"\n"
+    def send(self, verb: str, tag: str, value: Any) -> None:
+        line = json.dumps([verb, tag, self.pack(value)]).encode() + b"\n"
         self.stream.write(line)
         self.stream.flush()
 
-    def receive(self) -> tuple[str, Any]:
-        try:
-            line = self.stream.readline()
-        except ConnectionError:
-            line = b""
-        if not line:
-            raise ConnectionError("the candidate's process ended")
-        verb, value = json.loads(line)
-        return verb, self.unpack(value)
+    def receive(self) -> tuple[str, str, Any]:
+        with contextlib.suppress(ConnectionError):
+            while line := self.stream.readline():
+                try:
+                    verb, tag, value = json.loads(line)
+                except (ValueError, TypeError):
+                    # The end of a line whose reader was interrupted.
+                    continue
+                return verb, tag, self.unpack(value)
+        ended = ConnectionError("the candidate's process ended")
+        raise blame_candidate(ended) if self.guarded else ended
 
     def pack(self, value: Any) -> Any:
         numpy = sys.modules.get("numpy")
@@ -115,8 +145,12 @@ class Bridge:
         for name, kind in COLLECTIONS.items():
             if isinstance(value, kind):
                 return [name, *map(self.pack, value)]
-        if isinstance(value, bytes):
-            return ["bytes", value.hex()]
+        if isinstance(value, bytes | bytearray):
+            return ["bytes", value.hex(), isinstance(value, bytearray)]
+        if isinstance(value, range):
+            return ["range", value.start, value.stop, value.step]
+        if type(value).__module__ in ["fractions", "decimal"] and type(value).__name__ in ["Fraction", "Decimal"]:
+            return [type(value).__name__, str(value)]
         if isinstance(value, complex):
             return ["complex", value.real, value.imag]
         self.lent.append(value)
@@ -133,8 +167,14 @@ class Bridge:
                 return array[()] if is_scalar else array
             case ["dict", *pairs]:
                 return {self.unpack(key): self.unpack(item) for key, item in pairs}
-            case ["bytes", digits]:
-                return bytes.fromhex(digits)
+            case ["bytes", digits, is_mutable]:
+                return (bytearray if is_mutable else bytes).fromhex(digits)
+            case ["range", start, stop, step]:
+                return range(start, stop, step)
+            case ["Fraction", text]:
+                return __import__("fractions").Fraction(text)
+            case ["Decimal", text]:
+                return __import__("decimal").Decimal(text)
             case ["complex", real, imaginary]:
                 return complex(real, imaginary)
             case ["yours", number]:
@@ -142,6 +182,46 @@ class Bridge:
             case ["mine", number, is_iterable]:
                 return (Collection if is_iterable else Reference)(self, number)
         return COLLECTIONS[packed[0]](map(self.unpack, packed[1:]))
+
+
+def copy_back(original: Any, changed: Any) -> Any:
+    """Gives `original` the contents of its changed copy, where it can hold them. Returns what should stand for it."""
+    numpy = sys.modules.get("numpy")
+    is_array = numpy is not None and isinstance(original, numpy.ndarray)
+    if is_array and original.flags.writeable and original.shape == getattr(changed, "shape", None):
+        original[...] = changed
+    elif isinstance(original, dict) and isinstance(changed, dict):
+        items = {key: copy_back(original.get(key), item) for key, item in changed.items()}
+        original.clear()
+        for key, item in items.items():
+            original[key] = item
+    elif isinstance(original, list) and isinstance(changed, list):
+        # One row may stand in several places, as after `[row] * 3`, and can hold only one of their contents.
+        is_shared = len(set(map(id, original))) < len(original)
+        original[:] = changed if is_shared else [*map(copy_back, original, changed), *changed[len(original) :]]
+    elif isinstance(original, tuple) and isinstance(changed, tuple) and len(original) == len(changed):
+        fields = list(map(copy_back, original, changed))
+        return original._make(fields) if hasattr(original, "_make") else tuple(fields)
+    elif isinstance(original, set) and isinstance(changed, set):
+        original.clear()
+        original.update(changed)
+    elif isinstance(original, bytearray | collections.deque) and type(original) is type(changed):
+        original.clear()
+        original.extend(changed)
+    else:
+        return changed
+    return original
+
+
+def blame_candidate(error: Exception) -> Exception:
+    vars(error)["_is_candidates"] = True
+    with open(LAST_ERROR, "w", errors="replace") as file:
+        file.write(f"{type(error).__name__}: {error}"[:400])
+    return error
+
+
+def is_candidates(error: BaseException) -> bool:
+    return "_is_candidates" in vars(error)
 
 
 def is_open(target: Any, name: str) -> bool:

@@ -40,11 +40,11 @@ class Candidate(Bridge):
             while True:
                 self.obey(*self.receive())
 
-    def send(self, verb: str, value: Any) -> None:
+    def send(self, verb: str, tag: str, value: Any) -> None:
         # A copy that the candidate forked must not answer too.
         if os.getpid() != self.pid:
             os._exit(0)
-        super().send(verb, value)
+        super().send(verb, tag, value)
 
 
 def serve() -> None:

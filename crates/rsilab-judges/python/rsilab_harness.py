@@ -1,6 +1,7 @@
 """Runs an OpenEvolve or ShinkaEvolve evaluator as its own tool would, and reduces what it says to a mark."""
 
 import _thread
+import contextlib
 import json
 import math
 import numbers
@@ -9,6 +10,7 @@ import socket
 import sys
 from typing import Any
 
+import rsilab_crash
 import rsilab_shims
 import rsilab_watch
 from rsilab_bridge import ADDRESS
@@ -18,21 +20,23 @@ Metrics = dict[str, Any]
 
 COUNTERPART = 3
 MAX_TEXT = 20_480
-STAND_IN = f"""import sys
-sys.path.append("{CODE}.rsilab")
+# The stand-in only runs this, so that it can be as short as the candidate.
+LOADER_PATH = "/tmp/.s"
+LOADER = f"""__import__("sys").path.insert(0, "{CODE}.rsilab")
+__import__("rsilab_watch").note_load(__import__("sys")._getframe(1))
 __import__("rsilab_bridge").stand_in(globals())
 """
 
 
 def evaluate() -> None:
-    given, _, writer = connect()
+    given, channel = connect()
     ((tool, settings),) = given["driver"].items()
-    os.mkdir("/tmp/candidate")
-    path = f"/tmp/candidate/main{os.path.splitext(settings['program'])[1]}"
-    with open(path, "w") as file:
-        file.write(STAND_IN if given["candidate"] is None else given["candidate"])
-    if given["candidate"] is None:
-        rsilab_watch.watch(path)
+    os.mkdir(rsilab_crash.CANDIDATE_FOLDER)
+    path = f"{rsilab_crash.CANDIDATE_FOLDER}main{os.path.splitext(settings['program'])[1]}"
+    for name, text in [(LOADER_PATH, LOADER), (path, given["text"])]:
+        with open(name, "w", newline="") as file:
+            file.write(text)
+    watch = None if settings["together"] else rsilab_watch.Watch(path, counts_openings=True)
     listener = socket.socket(socket.AF_UNIX)
     listener.bind(ADDRESS)
     listener.listen()
@@ -42,14 +46,22 @@ def evaluate() -> None:
     os.chdir(os.path.dirname(CODE + settings["script"]))
     sys.path.insert(0, os.getcwd())
 
-    def mark() -> Metrics:
+    def answer() -> Metrics:
         try:
-            return (openevolve if tool == "openevolve" else shinka)(path, settings)
+            mark = (openevolve if tool == "openevolve" else shinka)(path, settings)
         except BaseException as error:
-            # Without a place, since the evaluator's lines are none of the improver's business.
-            return {"error": describe(error, "\0")}
+            mark = {"error": rsilab_crash.tell(error)}
+        with contextlib.suppress(AttributeError, ValueError):
+            sys.stdout.flush()
+        return {
+            "mark": mark,
+            "crashed": bool(rsilab_crash.crashes),
+            "loaded": watch is None or rsilab_watch.was_loaded(),
+            "read_stand_in": watch is not None and watch.was_read(),
+            "fault": watch and watch.fault,
+        }
 
-    respond(writer, lambda: {"mark": mark(), "read_stand_in": rsilab_watch.was_read()})
+    respond(channel, answer)
 
 
 def introduce(listener: socket.socket) -> None:

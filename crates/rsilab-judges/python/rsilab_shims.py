@@ -9,6 +9,7 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
+import rsilab_crash
 from rsilab_run import load
 
 Metrics = dict[str, Any]
@@ -88,10 +89,8 @@ def run_shinka_eval(
             complaints = [*complaints, "combined_score is not finite"]
         error = complaints[0] if complaints else None
     except Exception as failure:
-        metrics, error = (
-            {"combined_score": 0.0} | (default_metrics_on_error or {}),
-            f"{type(failure).__name__}: {failure}",
-        )
+        metrics = {"combined_score": 0.0} | (default_metrics_on_error or {})
+        error = rsilab_crash.tell(failure)
     metrics.pop("extra_data", None)
     save_json_results(results_dir, metrics, error is None, error)
     return metrics, error is None, error

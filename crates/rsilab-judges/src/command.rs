@@ -1,27 +1,24 @@
 //! The user's own evaluator, locked by hash and run in a sandbox apart from the candidate's.
+//!
+//! Invariant: what an evaluator declares may reach the improver. What it prints, or says as it crashes, may quote the
+//! answer, and goes to the user alone.
 
-use std::cell::Cell;
 use std::collections::BTreeMap;
-use std::os::unix::net::UnixStream;
 use std::rc::Rc;
 
-use rsilab_record::{Choice, Code, CommandCase, Content, ContentId, Driver, Evaluator, Failure, Random};
-use rsilab_sandbox::outside::{Dialogue, Jail, Job, Launcher, Start};
-use serde::Deserialize;
+use rsilab_record::{Choice, CommandCase, ContentId, Driver, Failure, FailureKind, Random};
+use rsilab_sandbox::outside::{Jail, Job, Launcher, Start};
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use crate::imported::{CANDIDATE_LIBRARY, EVALUATOR_LIBRARY};
 use crate::{MAX_MAGNITUDE, Score, Sitting, refusal};
 
-const BRIDGE: (&str, &str) = ("rsilab_bridge", include_str!("../python/rsilab_bridge.py"));
-const CANDIDATE: (&str, &str) = ("rsilab_candidate", include_str!("../python/rsilab_candidate.py"));
-const HARNESS: (&str, &str) = ("rsilab_harness", include_str!("../python/rsilab_harness.py"));
-const SHIMS: (&str, &str) = ("rsilab_shims", include_str!("../python/rsilab_shims.py"));
-const WATCH: (&str, &str) = ("rsilab_watch", include_str!("../python/rsilab_watch.py"));
-
 pub struct Evaluators {
-    launcher: Rc<Launcher>,
-    judge: Jail,
-    candidate: Jail,
+    pub(crate) launcher: Rc<Launcher>,
+    pub(crate) judge: Jail,
+    pub(crate) candidate: Jail,
+    output: Option<EvaluatorOutput>,
 }
 
 /// An evaluator's word on one candidate.
@@ -32,11 +29,12 @@ pub struct Mark {
     pub feedback: Option<Value>,
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum Said {
-    Answer { mark: Mark, read_stand_in: bool },
-    Error(String),
+/// What an evaluator printed, for the user.
+#[derive(Serialize, Deserialize)]
+pub struct EvaluatorOutput {
+    pub case: String,
+    pub crashed: bool,
+    pub text: String,
 }
 
 impl Mark {
@@ -50,81 +48,46 @@ impl Mark {
     }
 }
 
-fn texts(task: &CommandCase) -> impl Iterator<Item = &String> + Clone {
-    task.files.values().filter_map(|content| if let Content::Text(text) = content { Some(text) } else { None })
-}
-
 impl Evaluators {
     pub fn new(launcher: &Rc<Launcher>) -> Self {
         Self {
             launcher: launcher.clone(),
-            judge: Jail::new(launcher.clone(), &[BRIDGE, SHIMS, WATCH, HARNESS]),
-            candidate: Jail::new(launcher.clone(), &[BRIDGE, CANDIDATE]),
+            judge: Jail::new(launcher.clone(), EVALUATOR_LIBRARY),
+            candidate: Jail::new(launcher.clone(), CANDIDATE_LIBRARY),
+            output: None,
         }
     }
 
-    /// Has another tool's evaluator score a program. It is handed a stand-in, whose names and calls cross to the
-    /// program's own sandbox.
-    pub fn evaluate(
-        &mut self,
-        task: &CommandCase,
-        evaluator: &Evaluator,
-        program: &Code,
-        seed: u64,
-        seconds: f64,
-    ) -> Result<Mark, Failure> {
-        let path = &evaluator.program;
-        let text = program.files.get(path).ok_or_else(|| refusal(format!("the program has no file {path}")))?;
-        let given = json!({ "seed": seed, "driver": task.driver, "candidate": evaluator.together.then_some(text) });
-        let (ours, theirs) = UnixStream::pair().map_err(|cause| refusal(cause.to_string()))?;
-        let (ours, theirs) = (Cell::new(Some(ours)), Cell::new(Some(theirs)));
+    /// Of the last evaluator that ran since this was asked, if it printed anything.
+    pub fn take_output(&mut self) -> Option<EvaluatorOutput> {
+        self.output.take().filter(|output| !output.text.is_empty())
+    }
 
-        // A process that the evaluator starts finds the bridge on disk.
-        let files = || {
-            let mut files = task.files.clone();
-            files.insert(format!(".rsilab/{}.py", BRIDGE.0), Content::Text(BRIDGE.1.to_owned()));
-            files
-        };
-        let (preload, start) = (Job::preloads(texts(task).chain([text])), Start::Python(HARNESS.0, "evaluate"));
-        let job = Job {
-            key: key(task),
-            files: &files,
-            build: None,
-            start,
-            preload: &preload,
-            counterpart: Some(&ours),
-            seconds,
-        };
-        let mut judge = || self.judge.run(job, |dialogue| dialogue.say(&given).and_then(|()| dialogue.hear::<Said>()));
-        let said = if evaluator.together {
-            judge()?
-        } else {
-            let (files, preload) = (|| Job::text_files(&program.files), Job::preloads(program.files.values()));
-            let start = Start::Python(CANDIDATE.0, "serve");
-            let job =
-                Job { key: program.id, files: &files, start, preload: &preload, counterpart: Some(&theirs), ..job };
-            self.candidate.run(job, |dialogue: &mut Dialogue| {
-                dialogue.say(&json!({ "seed": seed, "path": path }))?;
-                judge().map(Some)
-            })?
-        };
-        match said {
-            Said::Answer { read_stand_in: true, .. } => Err(self.launcher.broken(format!(
-                "the evaluator of {:?} reads the candidate's text, and would score a stand-in's. It must load the \
-                 candidate with importlib or runpy, or be imported with --together",
-                task.case.id
-            ))),
-            Said::Answer { mark, .. } => Ok(mark),
-            Said::Error(message) => Err(refusal(message)),
+    pub(crate) fn keep_output(&mut self, task: &CommandCase, crashed: bool) {
+        let text = self.judge.output().trim().to_owned();
+        self.output = Some(EvaluatorOutput { case: task.case.id.clone(), crashed, text });
+    }
+
+    /// Puts an evaluator's failure into words of our own. Those of a limit already are.
+    pub(crate) fn conceal(&mut self, task: &CommandCase, failure: Failure) -> Failure {
+        let has_crashed = failure.kind == FailureKind::Error;
+        self.keep_output(task, has_crashed);
+        let Some(output) = self.output.as_mut().filter(|_| has_crashed) else { return failure };
+        if output.text.is_empty() {
+            output.text = failure.message;
         }
+        refusal("the evaluator failed before it gave a score")
     }
 
     fn mark(&mut self, task: &CommandCase, answer: &Choice, seed: u64, seconds: f64) -> Result<Mark, Failure> {
         let Driver::Command(command) = &task.driver else {
             return Err(refusal("this case's evaluator takes no queries"));
         };
-        // An evaluator prints freely; its last line is its verdict.
-        let script = format!("verdict=$({command}\n) && printf '%s\\n' \"$verdict\" | tail -n 1");
+        // An evaluator prints freely. Its last line is its verdict, and the few before it join its errors.
+        let script = format!(
+            "printed=$({command}\n) || exit\nprintf '%s\\n' \"$printed\" | tail -n 6 >&2\n\
+             printf '%s\\n' \"$printed\" | tail -n 1"
+        );
         let files = || BTreeMap::clone(&task.files);
         let job = Job {
             key: key(task),
@@ -133,18 +96,22 @@ impl Evaluators {
             start: Start::Shell(&script),
             preload: &[],
             counterpart: None,
+            partner: None,
             seconds,
         };
-        self.judge.run(job, |dialogue| {
-            dialogue.say(&json!({ "case": { "id": task.case.id, "features": task.case.features }, "answer": answer.to_json(), "seed": seed }))?;
+        let case = json!({ "id": task.case.id, "features": task.case.features });
+        let marked = self.judge.run(job, |dialogue| {
+            dialogue.say(&json!({ "case": case, "answer": answer.to_json(), "seed": seed }))?;
             dialogue.finish_saying();
             dialogue.hear()
-        })
+        });
+        self.keep_output(task, false);
+        marked.map_err(|failure| self.conceal(task, failure))
     }
 }
 
 /// One process holds one material, in which a case's id names its files.
-fn key(task: &CommandCase) -> ContentId {
+pub(crate) fn key(task: &CommandCase) -> ContentId {
     ContentId::of(task.case.id.as_bytes())
 }
 

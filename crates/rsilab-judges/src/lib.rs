@@ -5,6 +5,7 @@
 
 mod answers;
 mod command;
+mod imported;
 mod labs;
 mod pool;
 mod quantity;
@@ -12,7 +13,8 @@ mod terminal;
 
 use rsilab_record::{Choice, Failure, FailureKind, Features, Material, Random};
 
-pub use crate::command::{Evaluators, Mark};
+pub use crate::command::{EvaluatorOutput, Evaluators, Mark};
+pub use crate::imported::Evaluation;
 pub use crate::terminal::TerminalSitting;
 
 const MAX_MAGNITUDE: f64 = 1e100;

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::completion::{arguments_of, text_of};
+use crate::completion::{Counts, Reply, arguments_of, count, text_of};
 use crate::{Completion, Prompt};
 
 pub const PATH: &str = "messages";
@@ -64,17 +64,22 @@ fn turn(message: &Value) -> Value {
     json!({ "role": message["role"], "content": text.into_iter().chain(uses).collect::<Vec<_>>() })
 }
 
+/// `None` if the body is no whole reply of a model.
 pub fn reply(prompt: &Prompt, body: &Value) -> Option<Completion> {
-    let uses = body["content"].as_array()?.iter().filter(|block| block["type"] == "tool_use");
-    let calls =
-        uses.map(|block| json!({ "id": block["id"], "name": block["name"], "arguments": block["input"] })).collect();
-    let count = |name: &str| body["usage"][name].as_u64();
-    let cached = ["cache_creation_input_tokens", "cache_read_input_tokens"]
-        .into_iter()
-        .filter_map(count)
-        .fold(0, u64::saturating_add);
-    let counts = count("input_tokens").map(|input| input.saturating_add(cached)).zip(count("output_tokens"));
-    Some(Completion::new(prompt, &text_of(&body["content"]), calls, body["stop_reason"] == "max_tokens", counts))
+    let blocks = body["content"].as_array().filter(|_| body["error"].is_null())?;
+    let call = |block: &Value| json!({ "id": block["id"], "name": block["name"], "arguments": block["input"] });
+    let inputs = ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"];
+    let input = inputs.into_iter().map(|name| count(&body["usage"][name])).sum::<Option<u64>>()?;
+    let stop = body["stop_reason"].as_str();
+    let reply = Reply {
+        text: text_of(&body["content"]),
+        tool_calls: blocks.iter().filter(|block| block["type"] == "tool_use").map(call).collect(),
+        truncated: matches!(stop, Some("max_tokens" | "model_context_window_exceeded")),
+        refusal: stop.filter(|reason| *reason == "refusal").map(str::to_owned),
+        reasoning_bytes: blocks.iter().filter_map(|block| block["thinking"].as_str()).map(str::len).sum(),
+        counts: Counts { input, output: count(&body["usage"]["output_tokens"])?, total: 0 },
+    };
+    Some(reply.complete(prompt))
 }
 
 #[cfg(test)]

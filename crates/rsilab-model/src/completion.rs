@@ -19,6 +19,8 @@ const CALLERS_PARAMETERS: [&str; 11] = [
     "reasoning_effort",
 ];
 const BYTES_PER_TOKEN: usize = 4;
+/// Far above any model's context, so a larger count is the server's mistake.
+const MAX_COUNT: f64 = 1e8;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Prompt {
@@ -35,7 +37,28 @@ pub struct Completion {
     pub tool_calls: Vec<Value>,
     /// The reply hit its limit of tokens.
     pub truncated: bool,
+    /// Why the model or a filter declined, if one did.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub refusal: Option<String>,
     pub usage: Usage,
+}
+
+/// A reply as the server gave it.
+pub(crate) struct Reply {
+    pub text: String,
+    pub tool_calls: Vec<Value>,
+    pub truncated: bool,
+    pub refusal: Option<String>,
+    /// Of reasoning that came beside the text.
+    pub reasoning_bytes: usize,
+    pub counts: Counts,
+}
+
+/// Tokens; 0 where the server gave no count.
+pub(crate) struct Counts {
+    pub input: u64,
+    pub output: u64,
+    pub total: u64,
 }
 
 impl Prompt {
@@ -60,33 +83,57 @@ impl Prompt {
     }
 }
 
-impl Completion {
-    /// Drops any reasoning that came inline. Counts that the server left out are estimated, never taken as 0.
-    pub(crate) fn new(
-        prompt: &Prompt,
-        text: &str,
-        tool_calls: Vec<Value>,
-        truncated: bool,
-        counts: Option<(u64, u64)>,
-    ) -> Self {
-        let estimate = |bytes: usize| bytes.div_ceil(BYTES_PER_TOKEN).max(1) as u64;
-        let sent = || prompt.messages.iter().map(|message| message["content"].to_string().len()).sum();
-        let (input_tokens, output_tokens) = counts.unwrap_or_else(|| (estimate(sent()), estimate(text.len())));
-        let answer = match text.split_once("</think>") {
-            Some((_, answer)) => answer.trim_start(),
-            None if text.trim_start().starts_with("<think>") => "",
-            None => text,
+impl Reply {
+    /// Drops reasoning that came inline. Counts that the server left out are estimated, never taken as 0.
+    pub fn complete(self, prompt: &Prompt) -> Completion {
+        let usage = self.usage(prompt);
+        // Only a leading block is reasoning: elsewhere the tags are text, as in code that handles them.
+        let answer = match self.text.trim_start().strip_prefix("<think>") {
+            Some(rest) => rest.split_once("</think>").map_or("", |(_, answer)| answer.trim_start()),
+            None => &self.text,
         };
-        let usage = Usage { model: prompt.model.clone(), input_tokens, output_tokens, estimated: counts.is_none() };
-        Self { text: answer.to_owned(), tool_calls, truncated, usage }
+        let Self { tool_calls, truncated, refusal, .. } = self;
+        Completion { text: answer.to_owned(), tool_calls, truncated, refusal, usage }
     }
 
+    fn usage(&self, prompt: &Prompt) -> Usage {
+        let Counts { input, output, total } = self.counts;
+        let estimate = |bytes: usize| bytes.div_ceil(BYTES_PER_TOKEN) as u64;
+        let sent = prompt.messages.iter().map(|message| message["content"].to_string().len()).sum();
+        let input_tokens = match input {
+            0 if total > 0 && output > 0 => total.saturating_sub(output),
+            0 if total > 0 => estimate(sent).min(total),
+            0 => estimate(sent).max(1),
+            counted => counted,
+        };
+        let calls: usize = self.tool_calls.iter().map(|call| call.to_string().len()).sum();
+        let received = self.text.len() + self.reasoning_bytes + calls;
+        let lacks_output = output == 0 && total == 0 && received > 0;
+        let output_tokens =
+            if lacks_output { estimate(received) } else { output.max(total.saturating_sub(input_tokens)) };
+        Usage { model: prompt.model.clone(), input_tokens, output_tokens, estimated: input == 0 || lacks_output }
+    }
+}
+
+impl Completion {
     /// What `ctx.model` returns.
     pub fn visible(&self) -> Value {
         let Usage { model, input_tokens, output_tokens, estimated } = &self.usage;
         let usage = json!({ "input_tokens": input_tokens, "output_tokens": output_tokens, "estimated": estimated });
-        json!({ "model": model, "text": self.text, "tool_calls": self.tool_calls, "truncated": self.truncated, "usage": usage })
+        let mut reply = json!({ "model": model, "text": self.text, "tool_calls": self.tool_calls, "truncated": self.truncated, "usage": usage });
+        if let Some(refusal) = &self.refusal {
+            reply["refusal"] = refusal.as_str().into();
+        }
+        reply
     }
+}
+
+/// 0 for a count that is absent, and `None` for one that cannot be true.
+pub(crate) fn count(value: &Value) -> Option<u64> {
+    if value.is_null() {
+        return Some(0);
+    }
+    value.as_f64().filter(|count| (0.0..=MAX_COUNT).contains(count)).map(|count| count as u64)
 }
 
 /// A message's content, as a string or as a list of parts of which some are text.

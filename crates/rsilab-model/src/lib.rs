@@ -6,7 +6,11 @@
 mod anthropic;
 mod completion;
 mod gateway;
+mod keys;
 mod openai;
+mod rejection;
+mod route;
 
 pub use completion::{Completion, Prompt};
 pub use gateway::{Exchange, Fault, Gateway};
+pub use keys::permit_keys;

@@ -2,10 +2,13 @@
 
 use serde_json::{Value, json};
 
-use crate::completion::{arguments_of, text_of};
+use crate::completion::{Counts, Reply, arguments_of, count, text_of};
 use crate::{Completion, Prompt};
 
 pub const PATH: &str = "chat/completions";
+
+/// Reasons for finishing that say that the server gave up, whatever text came before.
+const SERVER_FAILURES: [&str; 5] = ["error", "insufficient_system_resource", "abort", "cancel", "timeout"];
 
 pub fn request(prompt: &Prompt) -> Value {
     let mut body = Value::Object(prompt.parameters.clone());
@@ -13,42 +16,120 @@ pub fn request(prompt: &Prompt) -> Value {
     body
 }
 
+/// `None` if the body is no whole reply of a model.
 pub fn reply(prompt: &Prompt, body: &Value) -> Option<Completion> {
     let choice = body["choices"].get(0)?;
+    let message = &choice["message"];
+    let finish = choice["finish_reason"].as_str().unwrap_or_default().to_lowercase();
+    let has_error = |part: &Value| part["error"].is_object() || part["error"].as_str().is_some_and(|e| !e.is_empty());
+    if has_error(body) || has_error(choice) || SERVER_FAILURES.iter().any(|failure| finish.contains(failure)) {
+        return None;
+    }
     let call =
         |call: &Value| json!({ "id": call["id"], "name": call["function"]["name"], "arguments": arguments_of(call) });
-    let calls = choice["message"]["tool_calls"].as_array().into_iter().flatten().map(call).collect();
-    let counts = body["usage"]["prompt_tokens"].as_u64().zip(body["usage"]["completion_tokens"].as_u64());
-    let text = text_of(&choice["message"]["content"]);
-    Some(Completion::new(
-        prompt,
-        &text,
-        calls,
-        choice["finish_reason"] == "length",
-        counts.filter(|counts| *counts != (0, 0)),
-    ))
+    let tool_calls: Vec<Value> = message["tool_calls"].as_array().into_iter().flatten().map(call).collect();
+    let text = text_of(&message["content"]);
+    let refusal = message["refusal"].as_str().filter(|words| !words.is_empty());
+    let refusal = refusal.or(finish.starts_with("content_filter").then_some(&finish)).map(str::to_owned);
+    // A model that says nothing still has a reason for stopping.
+    if finish.is_empty() && text.is_empty() && tool_calls.is_empty() && refusal.is_none() {
+        return None;
+    }
+    let reasoning = [&message["reasoning_content"], &message["reasoning"]].into_iter().find_map(Value::as_str);
+    let reply = Reply {
+        text,
+        tool_calls,
+        truncated: matches!(finish.as_str(), "length" | "model_length" | "max_tokens"),
+        refusal,
+        reasoning_bytes: reasoning.map_or(0, str::len),
+        counts: counts(&body["usage"])?,
+    };
+    Some(reply.complete(prompt))
+}
+
+/// Servers differ on whether reasoning is part of `completion_tokens`, and all of them bill it.
+fn counts(usage: &Value) -> Option<Counts> {
+    let input = count(&usage["prompt_tokens"])?;
+    let visible = count(&usage["completion_tokens"])?;
+    let reasoning = count(&usage["completion_tokens_details"]["reasoning_tokens"])?;
+    let total = count(&usage["total_tokens"])?;
+    let is_counted_apart = total == 0 && reasoning > visible;
+    let output = if is_counted_apart { visible + reasoning } else { visible };
+    Some(Counts { input, output, total })
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    fn prompt() -> Prompt {
+        let messages = vec![json!({"role": "user", "content": "ten bytes."})];
+        Prompt { model: "m".into(), messages, parameters: Default::default() }
+    }
+
+    fn read(message: Value, finish: Value, usage: Value) -> Option<Completion> {
+        reply(&prompt(), &json!({"choices": [{"message": message, "finish_reason": finish}], "usage": usage}))
+    }
+
     #[test]
-    fn reasoning_is_dropped_and_missing_usage_is_estimated() {
-        let prompt = Prompt {
-            model: "m".into(),
-            messages: vec![json!({"role": "user", "content": "twelve bytes"})],
-            parameters: Default::default(),
-        };
-        assert_eq!(request(&prompt), json!({"model": "m", "messages": prompt.messages}));
+    fn tools_and_limits_are_read() {
+        assert_eq!(request(&prompt()), json!({"model": "m", "messages": prompt().messages}));
         let call = json!({"id": "1", "function": {"name": "f", "arguments": "{\"x\": 1}"}});
-        let message =
-            json!({"content": "<think>hmm</think>\nyes", "reasoning_content": "secret", "tool_calls": [call]});
-        let completion =
-            reply(&prompt, &json!({"choices": [{"message": message, "finish_reason": "length"}]})).unwrap();
+        let completion = read(json!({"content": "yes", "tool_calls": [call]}), json!("length"), json!(null)).unwrap();
         assert_eq!((completion.text.as_str(), completion.truncated), ("yes", true));
         assert_eq!(completion.tool_calls, [json!({"id": "1", "name": "f", "arguments": {"x": 1}})]);
-        assert!(completion.usage.estimated && completion.usage.input_tokens > 0);
-        assert!(reply(&prompt, &json!({"error": "no"})).is_none());
+    }
+
+    #[test]
+    fn only_a_leading_block_of_reasoning_is_dropped() {
+        for (content, text) in [
+            ("<think>hmm</think>\nyes", "yes"),
+            ("\n<think>hmm</think>split at </think>", "split at </think>"),
+            ("<think>cut off", ""),
+            ("reply.split('</think>')[-1]", "reply.split('</think>')[-1]"),
+            ("Write <think>this</think> first.", "Write <think>this</think> first."),
+        ] {
+            assert_eq!(read(json!({"content": content}), json!("stop"), json!(null)).unwrap().text, text);
+        }
+    }
+
+    #[test]
+    fn reasoning_is_charged_wherever_it_is_counted() {
+        let details = json!({"reasoning_tokens": 5000});
+        for (usage, expected) in [
+            (json!({"prompt_tokens": 20, "completion_tokens": 80, "total_tokens": 10100}), (20, 10080, false)),
+            (json!({"prompt_tokens": 20, "completion_tokens": 30, "total_tokens": 40}), (20, 30, false)),
+            (json!({"prompt_tokens": 20.0, "total_tokens": 50.0}), (20, 30, false)),
+            (
+                json!({"prompt_tokens": 2, "completion_tokens": 3, "completion_tokens_details": details}),
+                (2, 5003, false),
+            ),
+            (
+                json!({"prompt_tokens": 2, "completion_tokens": 5003, "completion_tokens_details": details}),
+                (2, 5003, false),
+            ),
+            (json!({"total_tokens": 500}), (3, 497, true)),
+            (json!(null), (3, 101, true)),
+        ] {
+            let message = json!({"content": "four", "reasoning_content": "x".repeat(400)});
+            let used = read(message, json!("stop"), usage.clone()).unwrap().usage;
+            assert_eq!((used.input_tokens, used.output_tokens, used.estimated), expected, "{usage}");
+        }
+    }
+
+    #[test]
+    fn a_servers_failure_is_no_reply() {
+        let partial = || json!({"content": "The answer i"});
+        for finish in ["error", "insufficient_system_resource", "abort", "network_error"] {
+            assert!(read(partial(), json!(finish), json!(null)).is_none(), "{finish}");
+        }
+        for count in [json!(-1), json!(u64::MAX), json!("many")] {
+            assert!(read(partial(), json!("stop"), json!({"prompt_tokens": 5, "completion_tokens": count})).is_none());
+        }
+        assert!(read(json!({"content": null}), json!(null), json!(null)).is_none());
+        assert!(reply(&prompt(), &json!({"error": "no", "choices": [{"message": partial()}]})).is_none());
+
+        let refused = read(json!({"content": null}), json!("content_filter"), json!(null)).unwrap();
+        assert_eq!(refused.visible()["refusal"], "content_filter");
     }
 }

@@ -151,13 +151,23 @@ pub struct Access {
     pub endpoints: Vec<Endpoint>,
     /// How many calls may wait at once.
     pub concurrency: u32,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub key_permissions: Vec<KeyPermission>,
+}
+
+/// The user's word, given on the command line, that the key in a variable may go to an address.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct KeyPermission {
+    pub variable: String,
+    pub url: String,
 }
 
 impl Endpoint {
     /// Every default but the address.
     pub fn usual(api: Api) -> Self {
         let key_variable = if api == Api::Anthropic { "ANTHROPIC_API_KEY" } else { "OPENAI_API_KEY" }.to_owned();
-        Self { url: String::new(), key_variable, timeout_seconds: 120.0, retries: 3 }
+        Self { url: String::new(), key_variable, timeout_seconds: 600.0, retries: 3 }
     }
 }
 

@@ -34,7 +34,7 @@ pub enum Choice {
     /// Each is 1 or -1.
     Signs(Vec<i8>),
     Text(String),
-    /// Any other list, dict or truth value, which only the command judge takes.
+    /// Any other list, dict or truth value, or a whole number with too many digits for the above.
     Other(Value),
 }
 
@@ -45,9 +45,11 @@ impl Choice {
         Some(match value {
             Value::Null => return None,
             Value::String(text) => Self::Text(text),
-            Value::Number(number) => {
-                number.as_i64().map(Self::Integer).or_else(|| number.as_f64().map(Self::Number))?
-            }
+            Value::Number(number) => match number.as_i64() {
+                Some(integer) => Self::Integer(integer),
+                None if number.as_str().contains(['.', 'e', 'E']) => Self::Number(number.as_f64()?),
+                None => Self::Other(number.into()),
+            },
             Value::Array(items) => {
                 items.iter().map(sign).collect::<Option<_>>().map_or(Self::Other(items.into()), Self::Signs)
             }

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::sync::Arc;
 
+use rsilab_judges::EvaluatorOutput;
 use rsilab_record::{Code, Comparison, ContentId, Cost, Failure, FailureKind, History, Material, Plan, Seed};
 use rsilab_sandbox::{Answer, AttemptInput, Process, Reply, Request, Role, Run, Setting, Silence};
 
@@ -24,6 +25,8 @@ pub struct Crew {
     idle: Vec<Worker>,
     /// CPU seconds that the workers have spent on P and I.
     pub cpu: f64,
+    /// What evaluators have printed, until it is taken.
+    pub evaluator_output: Vec<EvaluatorOutput>,
 }
 
 struct Worker {
@@ -97,7 +100,15 @@ impl Crew {
             has_workspace: plan.practice.is_some(),
             material: None,
         };
-        Self { executable: means.executable.clone(), briefing, material, programs: None, idle: Vec::new(), cpu: 0.0 }
+        Self {
+            executable: means.executable.clone(),
+            briefing,
+            material,
+            programs: None,
+            idle: Vec::new(),
+            cpu: 0.0,
+            evaluator_output: Vec::new(),
+        }
     }
 
     /// Ends the workers, so that what runs next starts in fresh processes.
@@ -215,9 +226,10 @@ impl Crew {
                 worker.ask(&Order::Reply(calls(*request)?.map(|value| Reply { value, remaining: Cost::default() })))?;
         }
         match report {
-            Ok(Report::Solved(runs, cpu)) => {
+            Ok(Report::Solved { runs, evaluator_output, cpu_seconds }) => {
                 self.programs = Some(worker);
-                self.cpu += cpu;
+                self.cpu += cpu_seconds;
+                self.evaluator_output.extend(evaluator_output);
                 Ok(Ok(runs))
             }
             Ok(_) => Err(out_of_turn()),

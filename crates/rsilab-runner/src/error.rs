@@ -34,6 +34,7 @@ impl From<Trouble> for Error {
         match trouble {
             Trouble::Sandbox(cause) => Self::Sandbox(cause),
             Trouble::Task(cause) => Self::Task(cause),
+            Trouble::Interrupted(cause) => Self::Worker(std::io::Error::other(cause)),
         }
     }
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use rsilab_record::Chain;
-use rsilab_store::Database;
+use rsilab_store::{Database, Evidence};
 
 use crate::clock::Clock;
 use crate::job::{Bench, Context};
@@ -23,6 +23,8 @@ pub struct Executor<'a> {
     pub python: Option<PathBuf>,
     pub model_url: Option<String>,
     pub environment: Option<PathBuf>,
+    /// Variables whose keys the user allows to go to the models' addresses.
+    pub key_variables: Vec<String>,
     /// Where chains run, if not here.
     pub cluster: Option<&'a Cluster>,
     /// Reads the environment.
@@ -38,6 +40,7 @@ pub trait Progress: Sync {
     fn advance(&self, share: f64);
     fn end(&self);
     fn warn(&self, warning: &str);
+    fn tell(&self, line: &str);
 }
 
 pub type Advance<'a> = &'a mut dyn FnMut(f64) -> Result<(), Error>;
@@ -51,9 +54,28 @@ impl Executor<'_> {
         context: &Context<'_>,
         database: &Database,
     ) -> Result<(), Error> {
-        if let Some(cluster) = self.cluster {
-            return cluster.write(phase, chains, context, database, self);
+        let log = database.path().join(Database::EVALUATOR_LOG);
+        let logged = || std::fs::metadata(&log).map_or(0, |file| file.len());
+        let logged_before = logged();
+        let written = match self.cluster {
+            Some(cluster) => cluster.write(phase, chains, context, database, self),
+            None => self.write_here(phase, chains, context, database),
+        };
+        if logged() > logged_before {
+            let log = log.display();
+            self.progress
+                .warn(&format!("an evaluator crashed ({phase}). Its words reach no improver, and are in {log}"));
         }
+        written
+    }
+
+    fn write_here(
+        &self,
+        phase: &str,
+        chains: &[Chain],
+        context: &Context<'_>,
+        database: &Database,
+    ) -> Result<(), Error> {
         let clock = Clock::live(context.plan.limits);
         self.each(phase, chains, context.means.waits, |chain, bench, advance| {
             let mut retries = 0;

@@ -2,6 +2,7 @@
 
 use std::collections::btree_map::Entry;
 
+use rsilab_judges::EvaluatorOutput;
 use rsilab_record::{Artifact, Body, Chain, Code, ContentId, Event, Head, NoteBody};
 use rsilab_store::{Batch, Evidence, Logged};
 use serde::de::DeserializeOwned;
@@ -87,6 +88,12 @@ impl<'a> Journal<'a> {
 
     pub fn note(&mut self, note: NoteBody) {
         self.pending.notes.push(note);
+    }
+
+    pub fn keep_evaluator_error(&mut self, attempt: u64, output: &EvaluatorOutput) {
+        let printable = |line: &str| line.replace(|letter: char| letter.is_control(), " ");
+        let lines: String = output.text.lines().map(|line| format!("\n    {}", printable(line))).collect();
+        self.pending.evaluator_errors.push(format!("attempt {attempt}, case {:?}:{lines}", output.case));
     }
 
     /// Until this returns, nothing since the last commit exists: a step that is cut short runs again, charged once.

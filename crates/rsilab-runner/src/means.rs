@@ -1,11 +1,14 @@
 //! What this machine provides for a plan: worker processes, a sandbox and a route to the models.
 
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
-use rsilab_model::Gateway;
+use rsilab_model::{Gateway, permit_keys};
 use rsilab_record::{Access, ContentId, Endpoint, Plan};
-use rsilab_sandbox::outside::{Interpreter, Jail, Job, Launcher, Start, visible_paths};
+use rsilab_sandbox::outside::{Installation, Interpreter, Jail, Job, Launcher, Named, Start, Unusable, visible_paths};
 use rsilab_sandbox::workspace::{Adapter, Environment, Invocation, Overlay};
+use rsilab_scenario::Package;
+use rsilab_store::Home;
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, Executor};
@@ -28,18 +31,32 @@ pub struct Sandbox {
 
 impl Executor<'_> {
     /// `access` with what the user gave on the command line.
-    pub(crate) fn overridden(&self, mut access: Access, plan: &Plan) -> Access {
+    pub(crate) fn overridden(&self, mut access: Access, plan: &Plan) -> Result<Access, Error> {
         access.python = self.python.clone().or(access.python);
         access.environment = self.environment.clone().or(access.environment);
         if let Some((url, models)) = self.model_url.as_ref().zip(plan.models.as_ref()) {
             let known = access.endpoints.iter().cloned().map(Some).chain(std::iter::repeat(None));
             let endpoint = |(model, known): (&rsilab_record::Model, Option<Endpoint>)| Endpoint {
-                url: url.clone(),
+                url: url.trim().trim_end_matches('/').to_owned(),
                 ..known.unwrap_or_else(|| Endpoint::usual(model.api))
             };
             access.endpoints = models.choices.iter().zip(known).map(endpoint).collect();
         }
-        access
+        if let Some(name) = self.key_variables.iter().find(|name| (self.variable)(name).is_none()) {
+            return Err(Error::Refused(format!("--key-variable names ${name}, which is not set; export it first")));
+        }
+        permit_keys(&mut access, &self.key_variables).map_err(Error::Refused)?;
+        Ok(access)
+    }
+
+    /// For a scenario that is in no study yet. Its folder and the ledger must be out of the sandbox's sight.
+    pub fn means_for(&self, package: &Package, scenario: &Path, home: &Home) -> Result<Means, Error> {
+        let means = self.means(&package.plan, &self.overridden(package.access.clone(), &package.plan)?)?;
+        if let Some(sandbox) = &means.sandbox {
+            sandbox.require_hidden(scenario)?;
+            sandbox.require_hidden(&home.folder)?;
+        }
+        Ok(means)
     }
 
     pub(crate) fn means(&self, plan: &Plan, access: &Access) -> Result<Means, Error> {
@@ -54,9 +71,7 @@ impl Executor<'_> {
                 "some tasks need an image, which the bundled environment cannot run: {cure}"
             )));
         }
-        let gateway = |models: &rsilab_record::Models| {
-            Gateway::new(&models.choices, &access.endpoints, access.concurrency, self.variable)
-        };
+        let gateway = |models: &rsilab_record::Models| Gateway::new(&models.choices, access, self.variable);
         let waits = if plan.models.is_some() { access.concurrency as usize } else { 0 };
         Ok(Means {
             executable: self.executable.clone(),
@@ -69,29 +84,63 @@ impl Executor<'_> {
 
     /// Finds the sandbox's parts. Without them, outside code is refused.
     pub fn sandbox(&self, python: Option<&Path>) -> Result<Sandbox, Error> {
-        let folders = (self.variable)("PATH").unwrap_or_default();
-        let bwrap = std::env::split_paths(&folders)
-            .map(|folder| folder.join("bwrap"))
-            .find(|path| path.is_absolute() && path.is_file());
-        let bwrap = bwrap.ok_or_else(|| Error::Sandbox("there is no `bwrap` on the path".to_owned()))?;
-        Ok(Sandbox { bwrap, python: Interpreter::find(python).map_err(Error::Refused)?, adapter: None })
+        let bwrap = self.bubblewrap().ok_or_else(|| Error::Sandbox("there is no `bwrap` on the path".to_owned()))?;
+        let named = Named {
+            path: python.unwrap_or(Path::new("python3")),
+            by_user: python.is_none() || python == self.python.as_deref(),
+            search_path: &self.search_path(),
+        };
+        let installation = Installation::find(&named).map_err(Error::Refused)?;
+        let python = Interpreter::examine(&bwrap, installation).map_err(|cause| match cause {
+            Unusable::Sandbox(words) => Error::Sandbox(words),
+            Unusable::Python(words) => Error::Refused(words),
+        })?;
+        Ok(Sandbox { bwrap, python, adapter: None })
+    }
+
+    pub fn bubblewrap(&self) -> Option<PathBuf> {
+        let mut candidates = self.search_path().into_iter().map(|folder| folder.join("bwrap"));
+        candidates.find(|path| path.is_absolute() && path.is_file())
+    }
+
+    fn search_path(&self) -> Vec<PathBuf> {
+        std::env::split_paths(&(self.variable)("PATH").unwrap_or_default()).collect()
+    }
+}
+
+impl Means {
+    /// For each model, its address and which key goes there.
+    pub fn describe_models(&self) -> Vec<String> {
+        self.gateway.iter().flat_map(Gateway::describe).collect()
     }
 }
 
 impl Sandbox {
+    fn launcher(&self) -> Rc<Launcher> {
+        Launcher::new(self.bwrap.clone(), self.python.installation.clone(), 1024)
+    }
+
     /// Starts a sandbox and runs a line of shell in it.
     pub fn try_out(&self) -> Result<(), Error> {
-        let launcher = Launcher::new(self.bwrap.clone(), self.python.clone(), 1024);
+        let launcher = self.launcher();
         let (key, start) = (ContentId::of(b""), Start::Shell("echo true"));
-        let job =
-            Job { key, files: &Default::default, build: None, start, preload: &[], counterpart: None, seconds: 30.0 };
+        let job = Job {
+            key,
+            files: &Default::default,
+            build: None,
+            start,
+            preload: &[],
+            counterpart: None,
+            partner: None,
+            seconds: 30.0,
+        };
         let heard = Jail::new(launcher.clone(), &[]).run(job, |dialogue| dialogue.hear::<bool>());
         heard.map(drop).map_err(|failure| launcher.take_trouble().map_or(Error::Sandbox(failure.message), Error::from))
     }
 
     /// Starts the bundled environment for terminal tasks.
     pub fn try_workspace(&self) -> std::io::Result<()> {
-        let launcher = Launcher::new(self.bwrap.clone(), self.python.clone(), 1024);
+        let launcher = self.launcher();
         let command = Invocation { argv: &["true".to_owned()], input: b"", seconds: 30.0, keep: 1024 };
         Overlay::start(&launcher, &Default::default())?.run(&command).map(drop)
     }
@@ -100,7 +149,8 @@ impl Sandbox {
     pub(crate) fn require_hidden(&self, folder: &Path) -> Result<(), Error> {
         let absolute = std::path::absolute(folder).unwrap_or_default();
         let real = absolute.ancestors().find_map(|existing| existing.canonicalize().ok()).unwrap_or_default();
-        let mut visible = visible_paths(&self.python).into_iter().filter_map(|path| path.canonicalize().ok());
+        let mut visible =
+            visible_paths(&self.python.installation).into_iter().filter_map(|path| path.canonicalize().ok());
         visible.find(|path| real.starts_with(path)).map_or(Ok(()), |path| {
             let (folder, path) = (folder.display(), path.display());
             Err(Error::Refused(format!(

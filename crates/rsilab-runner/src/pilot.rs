@@ -1,12 +1,12 @@
 //! A short study on the development families alone, to learn how much lineages and families vary.
 
-use rsilab_record::{Arm, Artifact, Body, CaseFailure, Chain, Cost, Partition, Plan};
+use rsilab_record::{Arm, Artifact, Body, CaseFailure, Chain, ContentId, Cost, Partition, Plan};
 use rsilab_scenario::Package;
 use rsilab_store::{Database, Home};
 
 use crate::job::Context;
 use crate::journal::Journal;
-use crate::{Error, Executor, wall};
+use crate::{Error, Executor, Means, wall};
 
 const LINEAGES: u32 = 6;
 const MAX_ATTEMPTS: u64 = 8;
@@ -18,22 +18,36 @@ pub struct Pilot {
     pub frozen: Vec<Vec<f64>>,
 }
 
-/// If the starting program fails on every case there is nothing to plan for, and this gives its first failure.
-pub fn pilot(package: &Package, home: &Home, executor: &Executor<'_>) -> Result<Result<Pilot, CaseFailure>, Error> {
-    let attempts = package.plan.budget.attempts.min(MAX_ATTEMPTS);
-    let means = executor.means(&package.plan, &executor.overridden(package.access.clone(), &package.plan))?;
-    let plan = Plan {
+fn pilot_plan(package: &Package) -> Plan {
+    Plan {
         arms: vec![Arm::Recursive, Arm::Frozen],
         lineages: LINEAGES,
-        budget: package.plan.budget.for_attempts(attempts),
+        budget: package.plan.budget.for_attempts(package.plan.budget.attempts.min(MAX_ATTEMPTS)),
         // Another seed than the study's, so that planning is no preview of its lineages.
         seed: package.plan.seed ^ (Cost::MAX >> 1),
         protected: Partition { material: package.plan.development.material, cases: Default::default() },
         ability: None,
         ..package.plan.clone()
-    };
-    let plan_id = Artifact::json(&plan)?.id;
+    }
+}
+
+/// Tells the ledger that the development families are about to be scored. Returns the id of the pilot's plan.
+pub fn record_pilot(package: &Package, home: &Home) -> Result<ContentId, Error> {
+    let plan_id = Artifact::json(&pilot_plan(package))?.id;
     wall::record_development(home, package, plan_id)?;
+    Ok(plan_id)
+}
+
+/// If the starting program fails on every case there is nothing to plan for, and this gives its first failure.
+pub fn pilot(
+    package: &Package,
+    means: &Means,
+    home: &Home,
+    executor: &Executor<'_>,
+) -> Result<Result<Pilot, CaseFailure>, Error> {
+    let plan = pilot_plan(package);
+    let plan_id = record_pilot(package, home)?;
+    let attempts = plan.budget.attempts;
 
     let database = Database::scratch()?;
     let mut sink = |batch| Ok(database.append(Chain::Study, &batch)?);
@@ -41,7 +55,7 @@ pub fn pilot(package: &Package, home: &Home, executor: &Executor<'_>) -> Result<
     let permitted = package.artifacts.iter().filter(|artifact| artifact.id != package.plan.protected.material);
     permitted.for_each(|artifact| _ = journal.keep(artifact.clone()));
     journal.commit()?;
-    let context = Context::new(&plan, plan_id, &database, &means);
+    let context = Context::new(&plan, plan_id, &database, means);
     let baseline = Chain::Baseline { lineage: 0 };
     executor.write("baseline", &[baseline], &context, &database)?;
     let runs = plan.development.cases.len() * plan.analysis.repeats as usize;

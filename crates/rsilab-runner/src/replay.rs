@@ -6,7 +6,7 @@ use std::fmt;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, PoisonError};
 
-use rsilab_record::{Body, Chain, Event, EventId, Material, Partition};
+use rsilab_record::{Body, Chain, Event, EventId, Material, NoteBody, Partition};
 use rsilab_store::{Batch, Evidence, Home, Logged};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -16,7 +16,7 @@ use crate::executor::Advance;
 use crate::job::{Bench, Context};
 use crate::journal::Journal;
 use crate::tape::Tape;
-use crate::{Error, Executor};
+use crate::{Error, Executor, VERSION};
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Replay {
@@ -52,12 +52,38 @@ pub fn replay(
     executor: &Executor<'_>,
 ) -> Result<Replay, Error> {
     let (plan_id, plan) = evidence.plan()?;
-    let means = executor.means(&plan, &executor.overridden(home.access(plan_id), &plan))?;
+    let means = executor.means(&plan, &executor.overridden(home.access(plan_id), &plan)?)?;
     let context = Context::new(&plan, plan_id, evidence, &means);
-    let Some(cluster) = executor.cluster else { return replay_here(chains, &context, executor) };
-    let (here, there): (Vec<Chain>, Vec<Chain>) = chains.iter().partition(|chain| **chain == Chain::Study);
-    let here = replay_here(&here, &context, executor)?;
-    Ok(cluster.replay(&there, &context, executor)?.into_iter().fold(here, Replay::and))
+    let replay = match executor.cluster {
+        None => replay_here(chains, &context, executor)?,
+        Some(cluster) => {
+            let (here, there): (Vec<Chain>, Vec<Chain>) = chains.iter().partition(|chain| **chain == Chain::Study);
+            let here = replay_here(&here, &context, executor)?;
+            cluster.replay(&there, &context, executor)?.into_iter().fold(here, Replay::and)
+        }
+    };
+    // An honest record can differ where a later version has mended a rule. That confirms nothing, and accuses nobody.
+    if let Some(divergence) = &replay.divergence
+        && let Some(writer) = other_version(evidence)?
+    {
+        return Err(Error::Refused(format!(
+            "rsilab {writer} wrote this record, and rsilab {VERSION} does not reproduce it: {divergence}. The changelog \
+             lists the rules that changed; replay it with rsilab {writer}"
+        )));
+    }
+    Ok(replay)
+}
+
+fn other_version(evidence: &dyn Evidence) -> Result<Option<String>, Error> {
+    for note in evidence.notes()? {
+        if let NoteBody::Command { name, version, .. } = note?.body
+            && name != "review"
+            && version != VERSION
+        {
+            return Ok(Some(version));
+        }
+    }
+    Ok(None)
 }
 
 impl Replay {
@@ -214,7 +240,7 @@ pub fn trace(
     executor: &Executor<'_>,
 ) -> Result<Vec<(u64, Value)>, Error> {
     let (plan_id, plan) = evidence.plan()?;
-    let means = executor.means(&plan, &executor.overridden(home.access(plan_id), &plan))?;
+    let means = executor.means(&plan, &executor.overridden(home.access(plan_id), &plan)?)?;
     let (context, replies) = (Context::new(&plan, plan_id, evidence, &means), AtomicU64::new(0));
     let mut recorded = Vec::new();
     for logged in evidence.chain(chain)? {

@@ -2,21 +2,19 @@
 //! after any interruption, and does only what is left.
 
 use std::path::Path;
-use std::sync::Arc;
 
 use rsilab_record::{
-    Arm, Artifact, Body, Branch, Chain, Code, ContentId, Files, JudgeKind, Leak, Material, NoteBody, Omission, Plan,
-    Review, Signed, Standing,
+    Access, Arm, Artifact, Body, Branch, Chain, ContentId, Files, Leak, Material, NoteBody, Omission, Plan, Review,
+    Signed, Standing,
 };
-use rsilab_sandbox::Role;
 use rsilab_scenario::Package;
-use rsilab_store::{Database, Evidence, Home, check_seal};
+use rsilab_store::{Database, Evidence, Home, check_seal, read_access, write_access};
 
-use crate::crew::Crew;
 use crate::job::Context;
 use crate::journal::Journal;
 use crate::means::Means;
-use crate::{Error, Executor, plan_change, wall};
+use crate::start::{StartResult, check_start, packaged, try_start};
+use crate::{Error, Executor, VERSION, plan_change, wall};
 
 /// A study that this process alone may write to.
 pub struct Study {
@@ -30,43 +28,6 @@ pub struct BranchRequest {
     pub generation: u32,
     pub repeats: u32,
     pub attempts: u64,
-}
-
-/// What is wrong with the starting code, found without running a case.
-pub fn check_start(package: &Package, executor: &Executor<'_>) -> Result<Vec<String>, Error> {
-    start_faults(package, &executor.means(&package.plan, &executor.overridden(package.access.clone(), &package.plan))?)
-}
-
-fn start_faults(package: &Package, means: &Means) -> Result<Vec<String>, Error> {
-    let plan = &package.plan;
-    let mut crew =
-        Crew::new(means, plan, Arc::new(package.development.only(|_| plan.task.judge == JudgeKind::Command)));
-    let (mut faults, mut starts) = (
-        Vec::new(),
-        vec![
-            (Role::Program, plan.start.program),
-            (Role::Improver, plan.start.improver),
-            (Role::Improver, plan.tuning.optimizer),
-        ],
-    );
-    starts.dedup();
-    for (role, id) in starts {
-        let code = Code { id, files: serde_json::from_slice(&packaged(package, id)?)? };
-        let fault = crew.check(role, &code, 5.0 * plan.limits.seconds_per_case)?.err();
-        faults.extend(fault.map(|failure| format!("the {} does not load: {}", role.part(), failure.message)));
-    }
-    if !matches!(plan.task.judge, JudgeKind::Pool | JudgeKind::Labs) && plan.arms.contains(&Arm::Reference) {
-        faults.push(crate::arms::no_reference().to_string());
-    }
-    if let Some(arm) = plan.arms.iter().find(|arm| Arm::EXPLORING.contains(arm) && plan.practice.is_none()) {
-        faults.push(format!("the arm {arm} is for terminal tasks, as `rsilab explore init` writes them"));
-    }
-    Ok(faults)
-}
-
-fn packaged(package: &Package, id: ContentId) -> Result<Vec<u8>, Error> {
-    let artifact = package.artifacts.iter().find(|artifact| artifact.id == id);
-    Ok(artifact.ok_or(rsilab_store::Error::Missing(id))?.bytes.clone())
 }
 
 /// Related groups across the split, and final outcomes among the starting files.
@@ -89,8 +50,7 @@ pub(crate) fn leaks(
 /// How this machine's Python differs from the one that was locked.
 pub(crate) fn environment_change(plan: &Plan, means: &Means) -> Option<String> {
     let (locked, python) = plan.outside.as_ref().zip(means.sandbox.as_ref().map(|sandbox| &sandbox.python))?;
-    let packages = python.packages();
-    let missing = locked.packages.iter().find(|package| !packages.contains(package));
+    let missing = locked.packages.iter().find(|package| !python.packages.contains(package));
     let version = (locked.python != python.version)
         .then(|| format!("Python {} was locked, and this is {}", locked.python, python.version));
     version.or_else(|| missing.map(|package| format!("the package {package} was locked, and is not installed")))
@@ -106,8 +66,8 @@ impl Study {
         home: &Home,
         executor: &Executor<'_>,
     ) -> Result<Self, Error> {
-        let mut access = executor.overridden(package.access.clone(), &package.plan);
-        let means = executor.means(&package.plan, &access)?;
+        let means = executor.means_for(&package, scenario, home)?;
+        let mut access = means.access.clone();
         if package.plan.models.is_none()
             && package.plan.arms.iter().any(|arm| Arm::EXPLORING.contains(arm))
             && package.plan.practice.is_some()
@@ -115,16 +75,22 @@ impl Study {
             return Err(Error::Refused("exploration needs a language model: give --model and --model-url".to_owned()));
         }
         if let Some((outside, sandbox)) = package.plan.outside.as_mut().zip(means.sandbox.as_ref()) {
-            [scenario, folder, &home.folder].into_iter().try_for_each(|folder| sandbox.require_hidden(folder))?;
-            (outside.python, outside.packages) = (sandbox.python.version.clone(), sandbox.python.packages());
-            access.python = Some(sandbox.python.executable.clone());
+            sandbox.require_hidden(folder)?;
+            outside.python.clone_from(&sandbox.python.version);
+            outside.packages.clone_from(&sandbox.python.packages);
+            access.python = Some(sandbox.python.installation.path().to_owned());
         }
-        if let Some(fault) = start_faults(&package, &means)?.first() {
+        if let Some(fault) = check_start(&package, &means)?.first() {
             return Err(Error::Refused(format!("{fault}; mend it, then run the command again")));
         }
         let plan = Artifact::json(&package.plan)?;
-        if package.plan.outside.is_some() || package.plan.models.is_some() {
-            home.remember_access(plan.id, &access)?;
+        // Before the folder exists, so that an evaluator can be mended and the same command run again.
+        if !folder.join(Database::FILE).exists() {
+            let results = try_start(&package, &means, executor)?;
+            if !results.is_empty() {
+                wall::record_development(home, &package, plan.id)?;
+            }
+            results.iter().flat_map(StartResult::lines).for_each(|line| executor.progress.tell(&line));
         }
         let study = Self { database: Database::create_or_open(folder)?, plan: package.plan.clone(), plan_id: plan.id };
         match study.evidence().plan_id()? {
@@ -143,7 +109,22 @@ impl Study {
                 })?;
             }
         }
+        study.remember(access, home, executor)?;
         Ok(study)
+    }
+
+    /// The plan locks the interpreter's packages, so that is also kept by plan, for replaying the study's bundles.
+    fn remember(&self, mut access: Access, home: &Home, executor: &Executor<'_>) -> Result<(), Error> {
+        if self.plan.outside.is_none() && self.plan.models.is_none() {
+            return Ok(());
+        }
+        let key = home.key()?;
+        let earlier = read_access(self.database.path(), self.plan_id, &key)?;
+        access.key_permissions = earlier.key_permissions;
+        rsilab_model::permit_keys(&mut access, &executor.key_variables).map_err(Error::Refused)?;
+        write_access(self.database.path(), self.plan_id, &access, &key)?;
+        let Access { python, environment, .. } = access;
+        Ok(home.remember_access(self.plan_id, &Access { python, environment, ..Access::default() })?)
     }
 
     pub fn open(folder: &Path) -> Result<Self, Error> {
@@ -254,10 +235,30 @@ impl Study {
         self.command("review", home, false, || self.log(Body::Reviewed(Signed::new(review, &home.key()?)?)))
     }
 
+    /// What the study remembers, with what the command line changes.
     fn means(&self, home: &Home, executor: &Executor<'_>) -> Result<Means, Error> {
-        let means = executor.means(&self.plan, &executor.overridden(home.access(self.plan_id), &self.plan))?;
-        let changed = |change| Err(Error::Refused(format!("{change}; name the study's own interpreter with --python")));
-        environment_change(&self.plan, &means).map_or(Ok(means), changed)
+        let folder = self.database.path();
+        let key = home.key()?;
+        let remembered = read_access(folder, self.plan_id, &key)?;
+        let mut access = executor.overridden(remembered.clone(), &self.plan)?;
+        if self.plan.models.is_some() && access.endpoints.is_empty() {
+            let folder = folder.display();
+            return Err(Error::Refused(format!("{folder} does not say where its models are: give --model-url")));
+        }
+        if access.endpoints != remembered.endpoints || access.key_permissions != remembered.key_permissions {
+            let moved = Access { python: remembered.python, environment: remembered.environment, ..access.clone() };
+            write_access(folder, self.plan_id, &moved, &key)?;
+        }
+        let by_plan = home.access(self.plan_id);
+        access.python = access.python.or(by_plan.python);
+        access.environment = access.environment.or(by_plan.environment);
+
+        let means = executor.means(&self.plan, &access)?;
+        if let Some(change) = environment_change(&self.plan, &means) {
+            return Err(Error::Refused(format!("{change}; name the study's own interpreter with --python")));
+        }
+        means.describe_models().iter().for_each(|line| executor.progress.tell(line));
+        Ok(means)
     }
 
     fn context<'a>(&'a self, means: &'a Means) -> Context<'a> {
@@ -278,11 +279,8 @@ impl Study {
                 .evidence()
                 .notes()?
                 .any(|note| note.is_ok_and(|note| matches!(note.body, NoteBody::Command { .. })));
-            let note = NoteBody::Command {
-                name: name.to_owned(),
-                version: env!("CARGO_PKG_VERSION").to_owned(),
-                resumed: begun && !sealed,
-            };
+            let note =
+                NoteBody::Command { name: name.to_owned(), version: VERSION.to_owned(), resumed: begun && !sealed };
             self.add(|journal| {
                 journal.note(note);
                 Ok(())

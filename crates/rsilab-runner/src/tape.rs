@@ -13,7 +13,7 @@ use rsilab_record::{
 };
 use rsilab_sandbox::workspace::Chore;
 use rsilab_sandbox::{ModelRequest, Request};
-use rsilab_store::{Batch, Database, Evidence};
+use rsilab_store::{Batch, Database};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -131,6 +131,9 @@ impl Journal<'_> {
             Request::Observed(chore, reply) => self.observe(at, chore, reply).map(Ok),
             _ => Ok(Err(Failure::new(FailureKind::Error, "only an improver can ask the broker"))),
         })?;
+        for output in crew.evaluator_output.drain(..).filter(|output| output.crashed) {
+            self.keep_evaluator_error(at.attempt, &output);
+        }
         if at.plan.task.judge != JudgeKind::Command {
             return Ok((fresh, tokens));
         }
@@ -211,7 +214,7 @@ fn prompt(at: Occasion<'_>, request: ModelRequest, call: u64) -> Result<Prompt, 
     Prompt::new(model, request.messages, request.parameters)
 }
 
-/// An outage or a wrong setting stops the study, and is never anyone's failure.
+/// Only a rejection of this very prompt is the caller's failure. Anything else pauses the study.
 fn ask(
     gateway: &Gateway,
     request: Prompt,
@@ -219,38 +222,23 @@ fn ask(
     chain: Chain,
     key: ContentId,
 ) -> Result<Vec<u8>, Error> {
-    let (Exchange { outcomes, result }, model) = (gateway.complete(&request), request.model.clone());
-    let has_answered = || -> Result<bool, Error> {
-        let answered = |body| matches!(body, NoteBody::Requests { model: name, answered: true, .. } if name == model);
-        Ok((database as &dyn Evidence).notes()?.flatten().any(|note| answered(note.body)))
-    };
-    let answered = result.is_ok();
+    let Exchange { outcomes, result } = gateway.complete(&request);
+    let model = request.model.clone();
+    let notes = vec![NoteBody::Requests { chain, model: model.clone(), outcomes, answered: result.is_ok() }];
     let reply = match result {
-        Ok(completion) => Ok(Ok(completion)),
-        // Once the model has answered, a rejection is about this prompt; before that, it may be about the settings.
-        Err(Fault::Rejected(words)) if has_answered()? => {
-            Ok(Err(format!("the model's server rejected the request: {words}")))
-        }
-        Err(Fault::Rejected(words) | Fault::Misconfigured(words)) => {
-            Err(format!("{words}. Check the model's name, address and key"))
-        }
+        Ok(completion) => Ok(completion),
+        Err(Fault::Rejected(words)) => Err(format!("the model's server rejected the request: {words}")),
         Err(Fault::Unavailable(words)) => {
-            Err(format!("{words}, after {} requests. The study is paused", outcomes.len()))
+            database.append(chain, &Batch { notes, ..Batch::default() })?;
+            return Err(Error::Refused(format!(
+                "model {model}: {words}. The study is paused: no attempt was used up, nothing was scored from this, \
+                 and the same command goes on from here"
+            )));
         }
     };
-    let bytes = reply
-        .map(|reply| serde_json::to_vec(&ModelRecord { request, reply }))
-        .map_or_else(|words| Ok(Err(words)), |bytes| bytes.map(Ok))?;
-    let (replies, notes) = (
-        bytes.iter().map(|bytes| (key, bytes.clone())).collect(),
-        vec![NoteBody::Requests { chain, model: model.clone(), outcomes, answered }],
-    );
-    database.append(chain, &Batch { replies, notes, ..Batch::default() })?;
-    bytes.map_err(|words| {
-        Error::Refused(format!(
-            "model {model}: {words}; no attempt was used up, and the same command goes on from here"
-        ))
-    })
+    let bytes = serde_json::to_vec(&ModelRecord { request, reply })?;
+    database.append(chain, &Batch { replies: vec![(key, bytes.clone())], notes, ..Batch::default() })?;
+    Ok(bytes)
 }
 
 fn disagreement(recorded: &[CaseRun], fresh: &[CaseRun], tolerance: f64) -> Option<String> {

@@ -4,10 +4,15 @@
 
     def solve(ctx: ProgramContext) -> int: ...
 
-A call that the runner refuses does not raise: it ends the run, as it does in Starlark.
+A call that the runner refuses does not raise: it ends the run, as it does in Starlark. Threads and forked
+processes may share one `ctx`; their calls are served one at a time.
 """
 
+import _thread
+import contextlib
+import fcntl
 import json
+import os
 import random
 from typing import Any, BinaryIO, TypedDict
 
@@ -63,12 +68,16 @@ class Usage(TypedDict):
     estimated: bool
 
 
-class Reply(TypedDict):
+class _Reply(TypedDict):
     model: str
     text: str
     tool_calls: list[dict[str, Any]]
     truncated: bool
     usage: Usage
+
+
+class Reply(_Reply, total=False):
+    refusal: str
 
 
 class Finished(TypedDict):
@@ -93,13 +102,66 @@ def _plain(value: Any) -> Any:
     raise TypeError(f"only dicts, lists, strings and numbers can leave a run, not {type(value).__name__}")
 
 
+class _SocketLock:
+    """Gives a socket to one thread of one process at a time. The holder may take it again."""
+
+    def __init__(self, descriptor: int) -> None:
+        self._descriptor = descriptor
+        # By process, since a fork copies a lock that another thread may hold.
+        self._thread_locks: dict[int, _thread.RLock] = {}
+        self._depths: dict[int, int] = {}
+
+    def __enter__(self) -> None:
+        pid = os.getpid()
+        self._thread_locks.setdefault(pid, _thread.RLock()).acquire()
+        self._depths[pid] = self._depths.get(pid, 0) + 1
+        try:
+            fcntl.lockf(self._descriptor, fcntl.LOCK_EX)
+        except BaseException:
+            self.__exit__()
+            raise
+
+    def __exit__(self, *_: object) -> None:
+        pid = os.getpid()
+        self._depths[pid] -= 1
+        if not self._depths[pid]:
+            fcntl.lockf(self._descriptor, fcntl.LOCK_UN)
+        self._thread_locks[pid].release()
+
+
+class _Channel:
+    """JSON lines to and from the runner."""
+
+    def __init__(self, reader: BinaryIO, writer: BinaryIO) -> None:
+        self._reader, self._writer = reader, writer
+        self._lock = _SocketLock(writer.fileno())
+
+    def send(self, message: dict[str, Any]) -> None:
+        line = json.dumps(message, allow_nan=False, default=_plain).encode() + b"\n"
+        with self._lock:
+            self._writer.write(line)
+            self._writer.flush()
+
+    def call(self, message: dict[str, Any]) -> dict[str, Any]:
+        """A caller that was interrupted or killed leaves its reply, or the end of it, for the next to pass over."""
+        tag = os.urandom(8).hex()
+        with self._lock:
+            self.send({"tagged": [tag, message]})
+            while line := self._reader.readline():
+                with contextlib.suppress(ValueError):
+                    reply = json.loads(line)
+                    if isinstance(reply, dict) and reply.get("tag") == tag:
+                        return reply
+        raise ConnectionError("the runner hung up")
+
+
 class Context:
-    def __init__(self, given: dict[str, Any], reader: BinaryIO, writer: BinaryIO) -> None:
+    def __init__(self, given: dict[str, Any], channel: _Channel) -> None:
         self.task: dict[str, Any] = given["task"]
         self.history: list[Any] = given["history"]
         self._remaining: Amounts = given["remaining"]
         self._random = random.Random(given["seed"])
-        self._reader, self._writer = reader, writer
+        self._channel = channel
 
     def random(self) -> float:
         return self._random.random()
@@ -109,9 +171,9 @@ class Context:
 
     def log(self, value: Any) -> None:
         try:
-            self._send({"log": value})
+            self._channel.send({"log": value})
         except (TypeError, ValueError) as error:
-            self._send({"log": f"({error})"})
+            self._channel.send({"log": f"({error})"})
 
     def model(self, messages: str | list[dict[str, Any]], model: str | None = None, **parameters: Any) -> Reply:
         reply: Reply = self._call("model", {"messages": messages, "model": model, "parameters": parameters})
@@ -134,20 +196,15 @@ class Context:
         """A fresh machine with these files, or else with the case's own."""
         self._call("workspace", {"reset": {"files": files}})
 
-    def _send(self, message: dict[str, Any]) -> None:
-        self._writer.write(json.dumps(message, allow_nan=False, default=_plain).encode() + b"\n")
-        self._writer.flush()
-
     def _call(self, name: str, arguments: Any) -> Any:
-        self._send({name: arguments})
-        reply = json.loads(self._reader.readline())
+        reply = self._channel.call({name: arguments})
         self._remaining = reply["remaining"]
         return reply["value"]
 
 
 class ProgramContext(Context):
-    def __init__(self, given: dict[str, Any], reader: BinaryIO, writer: BinaryIO) -> None:
-        super().__init__(given, reader, writer)
+    def __init__(self, given: dict[str, Any], channel: _Channel) -> None:
+        super().__init__(given, channel)
         self.case: Case = given["case"]
         self.candidates: list[dict[str, Any]] = given["candidates"]
 
@@ -161,8 +218,8 @@ class ProgramContext(Context):
 
 
 class ImproverContext(Context):
-    def __init__(self, given: dict[str, Any], reader: BinaryIO, writer: BinaryIO) -> None:
-        super().__init__(given, reader, writer)
+    def __init__(self, given: dict[str, Any], channel: _Channel) -> None:
+        super().__init__(given, channel)
         self.attempt: int = given["attempt"]
         self.version: str = given["version"]
         self.program: Files = given["program"]

@@ -9,14 +9,14 @@ import re
 import sys
 from collections.abc import Callable
 from types import FrameType, ModuleType
-from typing import Any, BinaryIO
+from typing import Any
 
 import rsilab
 
 CODE = "/tmp/code/"
 
 
-def connect() -> tuple[dict[str, Any], BinaryIO, BinaryIO]:
+def connect() -> tuple[dict[str, Any], rsilab._Channel]:
     """Moves the host's socket out of `print`'s way, reads what the run is given, and seeds the usual generators."""
     reader, writer = open(os.dup(0), "rb"), open(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
@@ -25,19 +25,19 @@ def connect() -> tuple[dict[str, Any], BinaryIO, BinaryIO]:
     random.seed(given.get("seed", 0))
     if "numpy.random" in sys.modules:
         sys.modules["numpy.random"].seed(given.get("seed", 0) % 2**32)
-    return given, reader, writer
+    return given, rsilab._Channel(reader, writer)
 
 
-def respond(writer: BinaryIO, work: Callable[[], Any]) -> None:
+def respond(channel: rsilab._Channel, work: Callable[[], Any]) -> None:
     """Only the process that began the work answers for it, whatever that has forked."""
     pid = os.getpid()
     try:
-        line = json.dumps({"answer": work()}, allow_nan=False, default=rsilab._plain)
+        answer = work()
+        if os.getpid() == pid:
+            channel.send({"answer": answer})
     except BaseException as error:
-        line = json.dumps({"error": describe(error)})
-    if os.getpid() == pid:
-        writer.write(line.encode() + b"\n")
-        writer.flush()
+        if os.getpid() == pid:
+            channel.send({"error": describe(error)})
 
 
 def describe(error: BaseException, folder: str = CODE) -> str:
@@ -83,22 +83,22 @@ def parse() -> None:
                 with open(path, "rb") as file:
                     compile(file.read(), path, "exec")
 
-    respond(connect()[2], work)
+    respond(connect()[1], work)
 
 
 def check() -> None:
-    given, _, writer = connect()
-    respond(writer, lambda: entry_point(given) is not None)
+    given, channel = connect()
+    respond(channel, lambda: entry_point(given) is not None)
 
 
 def solve() -> None:
-    given, reader, writer = connect()
-    respond(writer, lambda: entry_point(given)(rsilab.ProgramContext(given, reader, writer)))
+    given, channel = connect()
+    respond(channel, lambda: entry_point(given)(rsilab.ProgramContext(given, channel)))
 
 
 def improve() -> None:
-    given, reader, writer = connect()
-    ctx = rsilab.ImproverContext(given, reader, writer)
+    given, channel = connect()
+    ctx = rsilab.ImproverContext(given, channel)
     ran: dict[str, set[int]] = {}
 
     def trace(frame: FrameType, event: str, _: Any) -> Any:
@@ -115,6 +115,6 @@ def improve() -> None:
         finally:
             sys.settrace(None)
             if ran:
-                ctx._send({"ran": {path: sorted(lines) for path, lines in ran.items()}})
+                channel.send({"ran": {path: sorted(lines) for path, lines in ran.items()}})
 
-    respond(writer, attempt)
+    respond(channel, attempt)

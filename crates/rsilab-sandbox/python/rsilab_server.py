@@ -21,12 +21,57 @@ CODE = "/tmp/code"
 SCRATCH = ["/tmp", "/dev/shm"]
 SHARED_OBJECTS = [f"/proc/sysvipc/{kind}" for kind in ["shm", "msg", "sem"]]
 MAX_OUTPUT = 16 << 20
-TAIL = 400
+# Of longer output, this much is kept from each end.
+KEPT_OUTPUT = 1000
 PR_SET_DUMPABLE = 4
 NOBODY = 65534
 LIMITS = [getattr(resource, name) for name in sorted(dir(resource)) if name.startswith("RLIMIT_")]
 
 Tree = dict[str, tuple[bytes, int]]
+
+
+class Output:
+    """Both ends of what a run prints."""
+
+    def __init__(self, descriptor: int) -> None:
+        self.descriptor = descriptor
+        self.head = self.tail = b""
+        self.written = 0
+
+    def read(self) -> bool:
+        """False at its end."""
+        chunk = os.read(self.descriptor, 1 << 16)
+        room = KEPT_OUTPUT - len(self.head)
+        self.head += chunk[:room]
+        self.tail = (self.tail + chunk[room:])[-KEPT_OUTPUT:]
+        self.written += len(chunk)
+        return bool(chunk)
+
+    def text(self) -> str:
+        gap = b"\n[...]\n" if self.written > 2 * KEPT_OUTPUT else b""
+        return (self.head + gap + self.tail).decode(errors="replace")
+
+
+class Children:
+    """A run's first process, and every other that it leaves to this one."""
+
+    def __init__(self, first: int) -> None:
+        self.first = first
+        self.status: int | None = None
+        self.peak_bytes = 0
+
+    def reap(self, options: int) -> None:
+        with contextlib.suppress(ChildProcessError):
+            while (ended := os.wait4(-1, options))[0]:
+                pid, status, usage = ended
+                self.peak_bytes = max(self.peak_bytes, usage.ru_maxrss << 10)
+                if pid == self.first:
+                    self.status = os.waitstatus_to_exitcode(status)
+
+    def kill(self) -> None:
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(-1, signal.SIGKILL)
+        self.reap(0)
 
 
 def serve(control: socket.socket, setup: dict[str, Any]) -> None:
@@ -40,6 +85,7 @@ def serve(control: socket.socket, setup: dict[str, Any]) -> None:
     resource.setrlimit(resource.RLIMIT_DATA, (resource.getrlimit(resource.RLIMIT_DATA)[1],) * 2)
     listings = [os.open(path, os.O_RDONLY) for path in SHARED_OBJECTS if os.path.exists(path)]
     pristine = surroundings(listings)
+    exits = watch_exits()
     control.sendall(b"{}\n")
     tree: Tree = {}
     while True:
@@ -50,8 +96,8 @@ def serve(control: socket.socket, setup: dict[str, Any]) -> None:
             # What is missing is for the run to report.
             with contextlib.suppress(ImportError):
                 importlib.import_module(module)
-        control.sendall(b"{}\n")
-        ended = run(job, sockets, tree, control)
+        control.sendall(f"{children_cpu()}\n".encode())
+        ended = run(job, sockets, tree, control, exits)
         if job["keep"]:
             tree = snapshot()
         try:
@@ -84,49 +130,83 @@ def receive(control: socket.socket) -> tuple[dict[str, Any], list[int]]:
     head, sockets, _, _ = socket.recv_fds(control, 8, 2)
     if not head:
         os._exit(0)
-    return json.loads(control.recv(int.from_bytes(head, "big"), socket.MSG_WAITALL)), sockets
+    size, data = int.from_bytes(head, "big"), b""
+    # Being suspended cuts a read short.
+    while len(data) < size:
+        data += control.recv(size - len(data), socket.MSG_WAITALL) or os._exit(0)
+    return json.loads(data), sockets
 
 
 def decode(content: dict[str, str]) -> bytes:
     return content["text"].encode() if "text" in content else bytes.fromhex(content["bytes"])
 
 
-def run(job: dict[str, Any], sockets: list[int], tree: Tree, control: socket.socket) -> dict[str, Any]:
-    output, writer = os.pipe()
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+def watch_exits() -> int:
+    """A descriptor that can be read after a child has ended. Many builds of Python lack `os.pidfd_open`."""
+    reader, writer = os.pipe()
+    os.set_blocking(writer, False)
+    signal.set_wakeup_fd(writer, warn_on_full_buffer=False)
+    signal.signal(signal.SIGCHLD, lambda *_: None)
+    return reader
+
+
+def children_cpu() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def run(job: dict[str, Any], sockets: list[int], tree: Tree, control: socket.socket, exits: int) -> dict[str, Any]:
+    reader, writer = os.pipe()
+    cpu_before = children_cpu()
     gc.freeze()
     child = os.fork()
     if child == 0:
         enter(job, sockets, writer, tree)
-    # The sockets stay open here until the child is gone, so that the host never sees their end before its status is in.
     os.close(writer)
 
-    exited, host, written, tail = os.pidfd_open(child), control.fileno(), 0, b""
-    while written <= MAX_OUTPUT and output in select.select([output, exited, host], [], [])[0]:
-        chunk = os.read(output, 1 << 16)
-        written, tail = written + len(chunk), (tail + chunk)[-TAIL:]
-        if not chunk:
-            select.select([exited, host], [], [])
-        if not chunk or select.select([host], [], [], 0)[0]:
-            break
-    status = kill_all(child)
-    for descriptor in [*sockets, output, exited]:
+    output, children = Output(reader), Children(child)
+    watched = [reader, exits, control.fileno()]
+    while output.written <= MAX_OUTPUT and control.fileno() not in (ready := select.select(watched, [], [])[0]):
+        if reader in ready and not output.read():
+            watched.remove(reader)
+        if exits in ready:
+            os.read(exits, 1 << 16)
+            children.reap(os.WNOHANG)
+        if children.status is not None and sockets:
+            # A counterpart would wait for ever on what the dead process left running.
+            if len(sockets) > 1:
+                break
+            # Otherwise that stays until the host has measured it. The host sees the end only once the status is in.
+            with socket.socket(fileno=sockets.pop()) as host:
+                host.shutdown(socket.SHUT_RDWR)
+    exited = children.status is not None
+    children.kill()
+    while select.select([reader], [], [], 0)[0] and output.read():
+        pass
+    for descriptor in [*sockets, reader]:
         os.close(descriptor)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
     # The host says "stop" exactly once, when it has heard all that it wants.
     if not control.recv(1):
         os._exit(0)
-    cpu = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
-    return {"status": status, "flooded": written > MAX_OUTPUT, "output": tail.decode(errors="replace"), "cpu": cpu}
+    return {
+        "status": children.status,
+        "exited": exited,
+        "flooded": output.written > MAX_OUTPUT,
+        "output": output.text(),
+        "cpu": children_cpu() - cpu_before,
+        "peak_bytes": children.peak_bytes,
+    }
 
 
 def enter(job: dict[str, Any], sockets: list[int], output: int, tree: Tree) -> NoReturn:
     """In the child: 0 and 1 speak to the host, 2 is its output, and 3 is the socket to its counterpart, if any."""
     try:
+        signal.set_wakeup_fd(-1)
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
         for source, target in [(sockets[0], 0), (sockets[0], 1), (output, 2), (sockets[-1], 3)]:
             os.dup2(source, target)
         os.closerange(2 + len(sockets), 1 << 16)
-        for limit, value in [(resource.RLIMIT_DATA, job["memory"]), (resource.RLIMIT_NPROC, job["processes"])]:
+        for limit, value in [(resource.RLIMIT_DATA, job["reservable"]), (resource.RLIMIT_NPROC, job["threads"])]:
             hard = resource.getrlimit(limit)[1]
             value = value if hard == resource.RLIM_INFINITY else min(value, hard)
             resource.setrlimit(limit, (value, value))
@@ -154,19 +234,6 @@ def enter(job: dict[str, Any], sockets: list[int], output: int, tree: Tree) -> N
         os._exit(0)
     finally:
         os._exit(1)
-
-
-def kill_all(child: int) -> int:
-    """Returns how the child ended: its exit code, or minus its signal."""
-    result = 0
-    with contextlib.suppress(ProcessLookupError):
-        os.kill(-1, signal.SIGKILL)
-    try:
-        while True:
-            pid, status = os.wait()
-            result = os.waitstatus_to_exitcode(status) if pid == child else result
-    except ChildProcessError:
-        return result
 
 
 def snapshot() -> Tree:

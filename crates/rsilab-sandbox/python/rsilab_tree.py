@@ -164,7 +164,7 @@ def flat(node: Node) -> list[list[Any]]:
 
 
 def trees() -> None:
-    given, _, writer = connect()
+    given, channel = connect()
 
     def lower(text: str, paths: list[str]) -> list[list[Any]] | None:
         try:
@@ -173,4 +173,4 @@ def trees() -> None:
             return None
 
     sources = {path: text for path, text in given["files"].items() if path.endswith(".py")}
-    respond(writer, lambda: {path: lower(text, list(sources)) for path, text in sources.items()})
+    respond(channel, lambda: {path: lower(text, list(sources)) for path, text in sources.items()})

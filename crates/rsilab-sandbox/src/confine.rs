@@ -1,9 +1,14 @@
 //! Process set-up: the limits that a worker puts on itself, and the handing over of sockets.
 #![allow(unsafe_code)]
 
+use std::cell::Cell;
 use std::io;
-use std::os::fd::{AsRawFd, RawFd};
+use std::os::fd::{AsRawFd, OwnedFd, RawFd};
 use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+
+use rustix::io::{FdFlags, fcntl_setfd};
 
 /// Caps the process's memory, forbids core dumps and ties its life to its parent's.
 pub fn confine(memory_bytes: u64) -> io::Result<()> {
@@ -21,8 +26,8 @@ pub fn confine(memory_bytes: u64) -> io::Result<()> {
     Ok(())
 }
 
-/// While it lives, the kernel ends this process with `SIGPROF` once it has used the given CPU time. CPU time, unlike
-/// wall time, does not punish a program for a busy machine.
+/// While it lives, the kernel ends this process with `SIGPROF` once this thread has used the given CPU time. CPU
+/// time, unlike wall time, does not punish a program for a busy machine.
 pub struct CpuLimit(());
 
 impl CpuLimit {
@@ -39,20 +44,45 @@ impl Drop for CpuLimit {
 }
 
 fn set_timer(seconds: f64) -> io::Result<()> {
-    let timer = libc::itimerval {
-        it_interval: libc::timeval { tv_sec: 0, tv_usec: 0 },
-        it_value: libc::timeval { tv_sec: seconds as _, tv_usec: (seconds.fract() * 1e6) as _ },
+    let setting = libc::itimerspec {
+        it_interval: libc::timespec { tv_sec: 0, tv_nsec: 0 },
+        it_value: libc::timespec { tv_sec: seconds as _, tv_nsec: (seconds.fract() * 1e9) as _ },
     };
-    // SAFETY: the new value is a live `itimerval`, and the old one may be null.
-    succeeded(unsafe { libc::setitimer(libc::ITIMER_PROF, &timer, std::ptr::null_mut()) })
+    // SAFETY: the timer is never deleted, the new value is a live `itimerspec`, and the old one may be null.
+    succeeded(unsafe { libc::timer_settime(thread_timer()?, 0, &setting, std::ptr::null_mut()) })
 }
 
-/// The CPU time that this thread has used. The process's own clock loses time whenever a [`CpuLimit`] starts.
+/// The thread's own clock leaves out the monitor, which works for as long as a run waits.
+fn thread_timer() -> io::Result<libc::timer_t> {
+    thread_local!(static TIMER: Cell<Option<libc::timer_t>> = const { Cell::new(None) });
+    if let Some(timer) = TIMER.get() {
+        return Ok(timer);
+    }
+    // SAFETY: it is a plain C structure, for which all zeros is a valid value.
+    let mut event: libc::sigevent = unsafe { std::mem::zeroed() };
+    event.sigev_notify = libc::SIGEV_SIGNAL;
+    event.sigev_signo = libc::SIGPROF;
+    let mut timer = std::ptr::null_mut();
+    // SAFETY: both pointers are to live, writable values of the types that the call takes.
+    succeeded(unsafe { libc::timer_create(libc::CLOCK_THREAD_CPUTIME_ID, &mut event, &mut timer) })?;
+    TIMER.set(Some(timer));
+    Ok(timer)
+}
+
+/// The CPU time that this thread has used.
 pub fn cpu_seconds() -> f64 {
     let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
     // SAFETY: the pointer is to a live, writable `timespec`, and this clock exists on every supported system.
     unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time) };
     time.tv_sec as f64 + time.tv_nsec as f64 / 1e9
+}
+
+/// Leaves a descriptor open in the command's process, and in no other child. Returns its number there.
+pub fn pass_descriptor(command: &mut Command, descriptor: OwnedFd) -> RawFd {
+    let number = descriptor.as_raw_fd();
+    // SAFETY: between fork and exec the closure makes one system call, and neither allocates nor locks.
+    unsafe { command.pre_exec(move || Ok(fcntl_setfd(&descriptor, FdFlags::empty())?)) };
+    number
 }
 
 /// Sends a few bytes and up to two descriptors, which is how a sandboxed process gets sockets of its own.

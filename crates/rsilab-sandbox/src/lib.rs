@@ -7,6 +7,7 @@
 mod compare;
 mod confine;
 mod ctx;
+mod monitor;
 pub mod outside;
 mod process;
 mod source;

@@ -27,7 +27,7 @@ pub const EXPLORING_ATTEMPTS: u64 = 24;
 pub const EXPLORING_TOKENS: u64 = 2_000_000;
 pub const EXPLORING_TOKENS_PER_CASE: u64 = 60_000;
 
-pub const MODEL_TIMEOUT_SECONDS: f64 = 120.0;
+pub const MODEL_TIMEOUT_SECONDS: f64 = 600.0;
 pub const MODEL_RETRIES: u32 = 3;
 pub const MODEL_CONCURRENCY: u32 = 4;
 pub const TOKENS_PER_CASE: u64 = 8000;

@@ -27,5 +27,7 @@ pub use format::schema::schema;
 pub use harbor::{Exploration, Explorer, import_harbor};
 pub use import::{ImportOptions, Imported, Tool, import};
 pub use init::{InitRequest, Initialised, PoolRequest, Starter, init};
+pub use load::models::host as model_host;
 pub use load::{Overrides, Package, load};
+pub use secrets::is_variable;
 pub use wall::{FINGERPRINT_VERSION, fingerprints, leaks, leaks_in_start, same_material};

@@ -3,6 +3,7 @@
 //! Invariant: a batch is stored whole or not at all, and nothing stored is ever changed. This crate checks that bytes
 //! match their ids and seals; what the events mean is the audit's business.
 
+mod access;
 mod bundle;
 mod database;
 mod error;
@@ -12,6 +13,7 @@ mod ledger;
 mod seal;
 mod segment;
 
+pub use access::{read_access, write_access};
 pub use bundle::{Bundle, write_bundle};
 pub use database::{Batch, Database};
 pub use error::Error;

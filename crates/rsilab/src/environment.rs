@@ -5,7 +5,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 
-use anyhow::Context;
+use anyhow::{Context, bail, ensure};
 use clap::Args;
 use indicatif::{ProgressBar, ProgressStyle};
 use rsilab_runner::{Executor, Progress};
@@ -48,6 +48,7 @@ impl Machine {
             jobs: self.jobs.map(NonZeroUsize::get),
             python: self.python.clone(),
             model_url: None,
+            key_variables: Vec::new(),
             environment: self.environment.as_ref().map(std::path::absolute).transpose()?,
             cluster: None,
             variable: |name| std::env::var(name).ok(),
@@ -57,19 +58,42 @@ impl Machine {
     }
 }
 
+#[derive(Args)]
+pub struct Keys {
+    /// Send the key in this variable to the models' address; a provider's own variable goes to that provider unasked
+    #[arg(long, value_name = "NAME")]
+    key_variable: Vec<String>,
+}
+
+impl Keys {
+    pub fn permit(&self, executor: Executor<'static>) -> anyhow::Result<Executor<'static>> {
+        // The value is not quoted, since it may be the key itself.
+        ensure!(
+            self.key_variable.iter().all(|name| rsilab_scenario::is_variable(name)),
+            "--key-variable takes the name of an environment variable, such as MY_API_KEY, and never the key itself"
+        );
+        Ok(Executor { key_variables: self.key_variable.clone(), ..executor })
+    }
+}
+
 /// For commands that go on with a study whose models have moved.
 #[derive(Args)]
 pub struct Resumed {
     #[command(flatten)]
     machine: Machine,
-    /// Where the study's models are now [default: where `run` found them]
+    /// Where the study's models are now [default: where the study last found them]
     #[arg(long, value_name = "URL")]
     model_url: Option<String>,
+    #[command(flatten)]
+    keys: Keys,
 }
 
 impl Resumed {
     pub fn executor(&self) -> anyhow::Result<Executor<'static>> {
-        Ok(Executor { model_url: self.model_url.clone(), ..self.machine.executor()? })
+        if let Some(Err(cause)) = self.model_url.as_deref().map(|url| rsilab_scenario::model_host(url.trim())) {
+            bail!("--model-url: {cause}");
+        }
+        self.keys.permit(Executor { model_url: self.model_url.clone(), ..self.machine.executor()? })
     }
 }
 
@@ -95,6 +119,10 @@ impl Progress for Bar {
 
     fn warn(&self, warning: &str) {
         output::say(&rsilab_report::paragraph("warning: ", warning));
+    }
+
+    fn tell(&self, line: &str) {
+        output::say(line);
     }
 
     fn end(&self) {

@@ -17,6 +17,13 @@ use super::protocol::{Order, Report};
 pub struct Hands<'a, 'w> {
     pub link: &'a mut Link,
     pub workspace: Option<(&'a RefCell<Workspace<'w>>, &'a Launcher)>,
+    pub has_called: bool,
+}
+
+impl<'a, 'w> Hands<'a, 'w> {
+    pub fn new(link: &'a mut Link, workspace: Option<(&'a RefCell<Workspace<'w>>, &'a Launcher)>) -> Self {
+        Self { link, workspace, has_called: false }
+    }
 }
 
 pub fn starter(launcher: &Rc<Launcher>, adapter: Option<Adapter>) -> Starter {
@@ -29,6 +36,7 @@ pub fn starter(launcher: &Rc<Launcher>, adapter: Option<Adapter>) -> Starter {
 
 impl Broker for Hands<'_, '_> {
     fn ask(&mut self, mut request: Request) -> Result<Reply, Failure> {
+        self.has_called = true;
         if let Request::Chore(chore) = request {
             let absent = || Failure::new(FailureKind::Error, "only a study of terminal tasks has a workspace");
             let (workspace, launcher) = self.workspace.ok_or_else(absent)?;

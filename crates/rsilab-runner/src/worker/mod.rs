@@ -12,7 +12,7 @@ use std::io::{self, Stdin, Stdout};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use rsilab_judges::{Evaluators, TerminalSitting};
+use rsilab_judges::{Evaluation, EvaluatorOutput, Evaluators, TerminalSitting};
 use rsilab_record::{Code, ContentId, Cost, Driver, History, Material};
 use rsilab_sandbox::outside::{Launcher, Outside};
 use rsilab_sandbox::workspace::{Starter, Tree, Workspace};
@@ -29,6 +29,9 @@ pub const WORKER_COMMAND: &str = "__worker";
 /// Fixed, so that how deep a program may recurse does not depend on the user's `ulimit`.
 const STACK_BYTES: usize = 64 << 20;
 
+/// How often a case starts afresh because it was suspended.
+const MAX_RESTARTS: u32 = 3;
+
 type Link = Channel<Stdin, Stdout>;
 
 /// Serves the process that started this one, until it hangs up.
@@ -44,7 +47,7 @@ pub fn serve() -> io::Result<()> {
         let (tables, megabytes) = (material.as_deref().map_or(0, table_bytes), setting.limits.memory_megabytes);
         confine((megabytes << 20).saturating_add(STACK_BYTES as u64 + tables))?;
         link.send(&Report::Ready)?;
-        let launcher = sandbox.map(|sandbox| Launcher::new(sandbox.bwrap, sandbox.python, megabytes));
+        let launcher = sandbox.map(|sandbox| Launcher::new(sandbox.bwrap, sandbox.python.installation, megabytes));
         let languages = Languages {
             starlark: Starlark::new(setting.clone()),
             reference: Reference::new(setting.clone()),
@@ -112,7 +115,10 @@ impl Worker {
                     let _limit = CpuLimit::start(seconds)?;
                     Report::Compared(self.languages.of(&new).compare(&old, &new))
                 }
-                Order::Solve(batch) => Report::Solved(self.solve(batch)?, self.cpu_seconds() - started),
+                Order::Solve(batch) => {
+                    let (runs, evaluator_output) = self.solve(batch)?;
+                    Report::Solved { runs, evaluator_output, cpu_seconds: self.cpu_seconds() - started }
+                }
                 Order::Improve { input, history: (kept, added) } => {
                     self.history = self.history.patched(kept, added);
                     let _limit = CpuLimit::start(input.seconds)?;
@@ -121,8 +127,7 @@ impl Worker {
                         .starter
                         .as_ref()
                         .map(|start| RefCell::new(Workspace::new(start, Default::default(), &files)));
-                    let mut hands =
-                        Hands { link: &mut self.link, workspace: blank.as_ref().zip(self.launcher.as_deref()) };
+                    let mut hands = Hands::new(&mut self.link, blank.as_ref().zip(self.launcher.as_deref()));
                     let run = self.languages.of(&input.acting).improve(&input, &self.history, &mut hands);
                     Report::Improved(Box::new(run), self.cpu_seconds() - started)
                 }
@@ -138,12 +143,14 @@ impl Worker {
     }
 
     /// Stops after the case that takes the total past the allowance.
-    fn solve(&mut self, mut batch: Solve) -> io::Result<Vec<CaseRun>> {
+    fn solve(&mut self, mut batch: Solve) -> io::Result<(Vec<CaseRun>, Vec<EvaluatorOutput>)> {
         self.history = self.history.patched(batch.history.0, std::mem::take(&mut batch.history.1));
-        let (mut runs, mut total) = (Vec::with_capacity(batch.cases.len()), Cost::default());
+        let mut runs = Vec::with_capacity(batch.cases.len());
+        let mut outputs = Vec::new();
+        let mut total = Cost::default();
         for &(index, seconds) in &batch.cases {
-            let _limit = CpuLimit::start(seconds)?;
-            let run = self.solve_case(&batch, index, seconds).ok_or(io::ErrorKind::InvalidInput)?;
+            let run = self.solve_undisturbed(&batch, index, seconds)?;
+            outputs.extend(self.evaluators.as_mut().and_then(Evaluators::take_output));
             total += run.cost();
             runs.push(run);
             if total.exceeds(&batch.allowance).is_some()
@@ -152,10 +159,28 @@ impl Worker {
                 break;
             }
         }
-        Ok(runs)
+        Ok((runs, outputs))
     }
 
-    fn solve_case(&mut self, batch: &Solve, index: usize, seconds: f64) -> Option<CaseRun> {
+    /// Our limits allow for a suspension, but a deadline that the code keeps itself does not. So a case that was
+    /// suspended starts afresh, unless it has made a call that is in the log.
+    fn solve_undisturbed(&mut self, batch: &Solve, index: usize, seconds: f64) -> io::Result<CaseRun> {
+        let mut restarts = 0;
+        loop {
+            let _limit = CpuLimit::start(seconds)?;
+            let (run, has_called) = self.solve_case(batch, index, seconds).ok_or(io::ErrorKind::InvalidInput)?;
+            let was_suspended = self.launcher.as_ref().is_some_and(|launcher| launcher.take_suspension());
+            if !was_suspended || has_called || restarts == MAX_RESTARTS {
+                return Ok(run);
+            }
+            restarts += 1;
+            // A fault that the suspension caused, such as an evaluator's own time-out, goes with the run.
+            self.launcher.iter().for_each(|launcher| drop(launcher.take_trouble()));
+        }
+    }
+
+    /// Also says whether the program made a call to the runner.
+    fn solve_case(&mut self, batch: &Solve, index: usize, seconds: f64) -> Option<(CaseRun, bool)> {
         let (material, Solve { program, trace, .. }) = (self.material.as_deref()?, batch);
         let case = material.case(index)?;
         let [mut judge_random, random] =
@@ -163,16 +188,12 @@ impl Worker {
         if let Material::Command(tasks) = material
             && let Some(evaluator) = tasks[index].driver.evaluator()
         {
-            let mark = self.evaluators.as_mut()?.evaluate(
-                &tasks[index],
-                evaluator,
-                program,
-                judge_random.bits() >> 32,
-                seconds,
-            );
+            let seed = judge_random.bits() >> 32;
+            let evaluation = Evaluation { task: &tasks[index], evaluator, program, seed, seconds };
+            let mark = self.evaluators.as_mut()?.evaluate(evaluation);
             let (outcome, feedback) =
                 mark.map_or_else(|failure| (Err(failure), None), |mark| (mark.outcome(), mark.feedback));
-            return Some(CaseRun {
+            let run = CaseRun {
                 outcome,
                 queries: 1,
                 steps: 1,
@@ -180,10 +201,11 @@ impl Worker {
                 digest: ContentId::of(b""),
                 feedback,
                 trace: trace.then(Default::default),
-            });
+            };
+            return Some((run, false));
         }
         let workspace;
-        let mut hands = Hands { link: &mut self.link, workspace: None };
+        let mut hands = Hands::new(&mut self.link, None);
         let sitting = if let Material::Command(tasks) = material
             && let Driver::Terminal(terminal) = &tasks[index].driver
         {
@@ -199,6 +221,7 @@ impl Worker {
         let mut meter = Meter::new(sitting, rsilab_judges::catalogue(material), &mut hands, limit, *trace);
         let input = CaseInput { case, history: &self.history, random, trace: *trace, seconds };
         let run = self.languages.of(program).solve(program, input, &mut meter);
-        Some(meter.finish(run))
+        let run = meter.finish(run);
+        Some((run, hands.has_called))
     }
 }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use rsilab_judges::EvaluatorOutput;
 use rsilab_record::{Code, Comparison, ContentId, Cost, Entry, Failure, Material, Seed};
 use rsilab_sandbox::outside::Trouble;
 use rsilab_sandbox::{Answer, AttemptInput, Reply, Request, Role, Run, Setting};
@@ -51,7 +52,7 @@ pub enum Report {
     Broken(Trouble),
     Checked(Result<(), Failure>),
     Compared(Result<Comparison, Failure>),
-    Solved(Vec<CaseRun>, f64),
+    Solved { runs: Vec<CaseRun>, evaluator_output: Vec<EvaluatorOutput>, cpu_seconds: f64 },
     Asks(Box<Request>),
     Improved(Box<Run<Answer>>, f64),
 }

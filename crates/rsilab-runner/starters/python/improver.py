@@ -5,6 +5,7 @@ model it can only nudge numbers.
 """
 
 import json
+from collections.abc import Sequence
 from typing import Any
 
 import edits
@@ -70,7 +71,7 @@ def breed(ctx: ImproverContext, archive: list[Member], notes: Notes) -> Answer:
         raise edits.FailedEdit("too long: the program passes max_code_length")
     if any(member["files"] == files for member in archive):
         raise edits.FailedEdit("no change: that program has been tried")
-    child = examine(ctx, files, notes) | {"island": island}
+    child = examine(ctx, files, notes, excused=parent.get("failed", [])) | {"island": island}
     if child["error"]:
         raise edits.FailedEdit(f"the program failed: {child['error']}")
     if child["score"] <= parent["score"]:
@@ -94,28 +95,31 @@ def propose(ctx: ImproverContext, files: Files, task: str, prompt: str) -> Files
         return edits.nudge(files, ctx.random)
     reply = ctx.model([{"role": "system", "content": task}, {"role": "user", "content": prompt}])
     if reply["truncated"] or not reply["text"].strip():
-        raise edits.FailedEdit(
-            "cut off: the reply hit its limit" if reply["truncated"] else "empty reply: it has no text"
-        )
+        empty = f"empty reply: {reply.get('refusal', 'it has no text')}"
+        raise edits.FailedEdit("cut off: the reply hit its limit" if reply["truncated"] else empty)
     return edits.apply(files, reply["text"])
 
 
-def examine(ctx: ImproverContext, files: Files, notes: Notes, seed: int = 0) -> Member:
-    """Scores a program without what is known of the cases, which would flatter it, and learns from the run."""
+def examine(ctx: ImproverContext, files: Files, notes: Notes, seed: int = 0, excused: Sequence[str] = ()) -> Member:
+    """Scores a program without what is known of the cases, which would flatter it, and learns from the run.
+
+    `excused` are the cases on which its parent fails. A model's server may refuse one of them to every program."""
     is_pool = ctx.task["judge"] == "pool"
     evaluation = ctx.evaluate(files, seed=seed, history=[] if is_pool else None, trace=is_pool)
     results: list[Result] = evaluation["results"]
     for query in (query for result in results for query in result.get("queries", []) if query["outcome"] is not None):
         total, count = notes["means"].get(key := json.dumps(query["candidate"]), (0, 0))
         notes["means"][key] = (total + query["outcome"], count + 1)
-    error = next((result["error"] for result in results if result["error"]), None)
-    feedback = " ".join(json.dumps(result["feedback"]) for result in results if result.get("feedback"))
+    errors = {result["case"]: result["error"] for result in results if result["error"]}
+    ignored = set(excused) if len(errors) < len(results) else set()
+    feedback = [json.dumps(result["feedback"]) for result in results if result.get("feedback") and not result["error"]]
     return {
         "kind": "member",
         "files": files,
         "score": evaluation["mean"],
-        "error": error,
-        "feedback": (error or feedback)[:MAX_FEEDBACK],
+        "failed": list(errors),
+        "error": next((error for case, error in errors.items() if case not in ignored), None),
+        "feedback": " ".join([*list(errors.values())[:1], *feedback])[:MAX_FEEDBACK],
     }
 
 

@@ -1,50 +1,74 @@
 //! The Python that runs inside the sandbox: as its first process, and for whatever is written in it.
 
-use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-const OLDEST: [u32; 2] = [3, 10];
+use super::bubblewrap;
+use super::installation::{CURE, Installation};
+use crate::workspace::Finished;
+use crate::workspace::watch::{Bounds, watch};
 
-const INTRODUCE: &str = "import json, platform, site, sys
-print(json.dumps({'executable': sys.executable, 'version': platform.python_version(),
-    'prefixes': sorted({sys.prefix, sys.base_prefix}), 'sites': site.getsitepackages()}))";
+const OLDEST: [u32; 2] = [3, 10];
+const SECONDS: f64 = 60.0;
+const MEMORY_BYTES: u64 = 1 << 30;
+const MAX_OUTPUT_BYTES: usize = 1 << 20;
+
+const INTRODUCE: &str = "import json, os, platform, site
+folders = [folder for folder in site.getsitepackages() if os.path.isdir(folder)]
+files = [os.path.splitext(name) for folder in folders for name in os.listdir(folder)]
+packages = sorted(name for name, kind in files if kind in ['.dist-info', '.egg-info'])
+print('\\n' + json.dumps([platform.python_version(), packages]))";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Interpreter {
-    pub executable: PathBuf,
+    pub installation: Installation,
     pub version: String,
-    /// The folders that hold it and its packages.
-    pub prefixes: Vec<PathBuf>,
-    sites: Vec<PathBuf>,
+    /// Each as its name and version, sorted.
+    pub packages: Vec<String>,
+}
+
+/// Why an interpreter cannot be used, in the words of what failed.
+pub enum Unusable {
+    Sandbox(String),
+    Python(String),
 }
 
 impl Interpreter {
-    /// `named` is an interpreter or a virtual environment. The error says what to do.
-    pub fn find(named: Option<&Path>) -> Result<Self, String> {
-        let named = named.unwrap_or(Path::new("python3"));
-        let program = if named.is_dir() { named.join("bin/python3") } else { named.to_owned() };
-        let cure = "install Python 3.10 or later, or name an interpreter or a virtual environment with --python";
-        let fault =
-            |cause: &dyn std::fmt::Display| format!("cannot run Python as {}: {cause}; {cure}", program.display());
-        let output = Command::new(&program).args(["-I", "-c", INTRODUCE]).output().map_err(|cause| fault(&cause))?;
-        let found: Self = serde_json::from_slice(&output.stdout)
-            .map_err(|_| fault(&String::from_utf8_lossy(&output.stderr).trim()))?;
-        if found.version.split('.').filter_map(|part| part.parse::<u32>().ok()).lt(OLDEST) {
-            return Err(fault(&format!("it is version {}", found.version)));
-        }
-        Ok(found)
-    }
+    /// Asks the interpreter about itself, in a sandbox.
+    pub fn examine(bwrap: &Path, installation: Installation) -> Result<Self, Unusable> {
+        let run = |argv: &[&std::ffi::OsStr]| {
+            let scratch = bubblewrap::scratch(bubblewrap::SCRATCH).into();
+            let mut command = bubblewrap::command(bwrap, &installation, scratch, None)?;
+            command.args(argv);
+            let bounds = Bounds { seconds: SECONDS, memory_bytes: Some(MEMORY_BYTES), keep: MAX_OUTPUT_BYTES };
+            watch(command, b"", bounds, || None).map(|watched| watched.finished)
+        };
+        let run = |argv: &[&std::ffi::OsStr]| run(argv).map_err(|cause| Unusable::Sandbox(cause.to_string()));
+        let fault = |cause: String| {
+            Unusable::Python(format!("cannot use {} as Python: {cause}; {CURE}", installation.path().display()))
+        };
 
-    /// Each as its name and version, sorted.
-    pub fn packages(&self) -> Vec<String> {
-        let entries = self.sites.iter().filter_map(|site| std::fs::read_dir(site).ok()).flatten().flatten();
-        let name =
-            |file: String| Some(file.strip_suffix(".dist-info").or_else(|| file.strip_suffix(".egg-info"))?.to_owned());
-        let mut packages: Vec<String> =
-            entries.filter_map(|entry| name(entry.file_name().into_string().ok()?)).collect();
-        packages.sort();
-        packages
+        let executable = bubblewrap::executable(&installation);
+        let introduced = run(&[executable.as_ref(), "-I".as_ref(), "-c".as_ref(), INTRODUCE.as_ref()])?;
+        let Ok((version, packages)) = serde_json::from_str::<(String, Vec<String>)>(last_line(&introduced)) else {
+            let plain = run(&["/bin/sh".as_ref(), "-c".as_ref(), ":".as_ref()])?;
+            return Err(match plain.code {
+                0 => fault(format!(
+                    "the sandbox works, but this interpreter does not start in it ({}). It sees only its own folder \
+                     and the system's libraries, and no LD_LIBRARY_PATH; a Python from conda or uv brings its own",
+                    last_line(&introduced)
+                )),
+                _ => Unusable::Sandbox(last_line(&plain).to_owned()),
+            });
+        };
+        if version.split('.').filter_map(|part| part.parse::<u32>().ok()).lt(OLDEST) {
+            return Err(fault(format!("it is version {version}")));
+        }
+        Ok(Self { installation, version, packages })
     }
+}
+
+fn last_line(finished: &Finished) -> &str {
+    finished.output.trim_end().lines().last().unwrap_or_default()
 }

@@ -60,7 +60,16 @@ impl Outside {
             }
         };
         let (files, preload) = (|| Job::text_files(&code.files), Job::preloads(code.files.values()));
-        let job = Job { key: code.id, files: &files, build, start, preload: &preload, counterpart: None, seconds };
+        let job = Job {
+            key: code.id,
+            files: &files,
+            build,
+            start,
+            preload: &preload,
+            counterpart: None,
+            partner: None,
+            seconds,
+        };
         let result = self.jails[usize::from(role == Role::Improver)].run(job, |dialogue: &mut Dialogue| {
             dialogue.say(&given)?;
             while let Some(message) = dialogue.hear()? {
@@ -69,6 +78,11 @@ impl Outside {
                     Message::Error(message) => return Err(error(message)),
                     Message::Log(value) => log.extend((log.len() < MAX_LOG_ENTRIES).then_some(value)),
                     Message::Ran(lines) => ran = lines,
+                    Message::Tagged(tag, call) => {
+                        let mut reply = serve(*call)?;
+                        reply["tag"] = tag;
+                        dialogue.say(&reply)?;
+                    }
                     call => dialogue.say(&serve(call)?)?,
                 }
             }
@@ -80,7 +94,16 @@ impl Outside {
     /// For code that an evaluator loads, and that has no entry point.
     pub fn check_syntax(&mut self, code: &Code, seconds: f64) -> Result<(), Failure> {
         let (files, start) = (|| Job::text_files(&code.files), Start::Python("rsilab_run", "parse"));
-        let job = Job { key: code.id, files: &files, build: None, start, preload: &[], counterpart: None, seconds };
+        let job = Job {
+            key: code.id,
+            files: &files,
+            build: None,
+            start,
+            preload: &[],
+            counterpart: None,
+            partner: None,
+            seconds,
+        };
         match self.jails[0].run(job, |dialogue| dialogue.say(&json!({})).and_then(|()| dialogue.hear()))? {
             Message::Error(message) => Err(error(message)),
             _ => Ok(()),
@@ -100,6 +123,7 @@ impl Outside {
             start,
             preload: &[],
             counterpart: None,
+            partner: None,
             seconds,
         };
         let answer = self.jails[1].run(job, |dialogue| {

@@ -10,14 +10,24 @@ use std::rc::Rc;
 use rsilab_record::{Failure, FailureKind};
 use serde::{Deserialize, Serialize};
 
-use super::{Interpreter, bubblewrap};
+use super::{Installation, bubblewrap};
+use crate::monitor::out_of_memory_kills;
+
+/// Numerical libraries start several threads for each core.
+const THREADS_PER_CORE: u64 = 8;
+const FEWEST_THREADS: u64 = 1024;
+/// What a thread reserves for its stack, and hardly uses.
+const STACK_BYTES: u64 = 8 << 20;
 
 pub struct Launcher {
     bwrap: PathBuf,
-    pub(super) python: Interpreter,
+    pub(super) python: Installation,
     memory_megabytes: u64,
+    max_threads: u64,
     users: Cell<u32>,
     cpu_seconds: Cell<f64>,
+    out_of_memory_kills: Cell<i64>,
+    was_suspended: Cell<bool>,
     trouble: RefCell<Option<Trouble>>,
 }
 
@@ -25,14 +35,44 @@ pub struct Launcher {
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Trouble {
     Sandbox(String),
-    /// Of a terminal task's environment or tests.
+    /// Of an evaluator, or of a terminal task's environment or tests.
     Task(String),
+    /// The machine ended a run.
+    Interrupted(String),
 }
 
 impl Launcher {
-    pub fn new(bwrap: PathBuf, python: Interpreter, memory_megabytes: u64) -> Rc<Self> {
-        let (users, cpu_seconds, trouble) = Default::default();
-        Rc::new(Self { bwrap, python, memory_megabytes, users, cpu_seconds, trouble })
+    pub fn new(bwrap: PathBuf, python: Installation, memory_megabytes: u64) -> Rc<Self> {
+        let cores = std::thread::available_parallelism().map_or(1, usize::from) as u64;
+        Rc::new(Self {
+            bwrap,
+            python,
+            memory_megabytes,
+            max_threads: FEWEST_THREADS.max(THREADS_PER_CORE * cores),
+            users: Cell::default(),
+            cpu_seconds: Cell::default(),
+            out_of_memory_kills: out_of_memory_kills().into(),
+            was_suspended: Cell::default(),
+            trouble: RefCell::default(),
+        })
+    }
+
+    /// Whether a run was suspended since this was last asked.
+    pub fn take_suspension(&self) -> bool {
+        self.was_suspended.take()
+    }
+
+    pub(crate) fn note_suspension(&self, was_suspended: bool) {
+        self.was_suspended.set(self.was_suspended.get() || was_suspended);
+    }
+
+    /// For a process that died. The kernel does not say whom it killed, so any kill makes the death no result.
+    pub(crate) fn require_no_memory_shortage(&self) -> Result<(), Failure> {
+        let kills = out_of_memory_kills();
+        if self.out_of_memory_kills.replace(kills) == kills {
+            return Ok(());
+        }
+        Err(self.note(Trouble::Interrupted("the machine ran out of memory: try fewer --jobs".to_owned())))
     }
 
     /// What its jobs have used so far.
@@ -67,8 +107,18 @@ impl Launcher {
         self.cpu_seconds.set(self.cpu_seconds.get() + seconds);
     }
 
-    pub(crate) fn bubblewrap(&self, own: Vec<OsString>) -> Command {
-        bubblewrap::command(&self.bwrap, &self.python, own)
+    pub(crate) fn bubblewrap(&self, own: Vec<OsString>, user: Option<u32>) -> std::io::Result<Command> {
+        bubblewrap::command(&self.bwrap, &self.python, own, user)
+    }
+
+    /// Processes count too.
+    pub(crate) fn max_threads(&self) -> u64 {
+        self.max_threads
+    }
+
+    /// What one process may ask for without using it. Past this, asking fails on every machine alike.
+    pub(crate) fn reservable_bytes(&self) -> u64 {
+        self.memory_bytes() + self.max_threads * STACK_BYTES
     }
 
     pub(crate) fn memory_bytes(&self) -> u64 {
@@ -76,7 +126,8 @@ impl Launcher {
     }
 
     /// For root to become: a user of its own keeps a sandbox from sharing the limit on processes.
-    pub(crate) fn user(&self) -> u32 {
-        (1 << 30) + (std::process::id() << 6) + self.users.replace((self.users.get() + 1) % 64)
+    pub(crate) fn user(&self) -> Option<u32> {
+        let number = self.users.replace((self.users.get() + 1) % 64);
+        bubblewrap::is_root().then(|| (1 << 30) + (std::process::id() << 6) + number)
     }
 }

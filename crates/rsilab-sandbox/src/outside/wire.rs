@@ -22,6 +22,8 @@ pub enum Message {
     CaseInfo(String),
     Evaluate(EvaluateArguments),
     Trial(TrialArguments),
+    /// A call whose reply carries the same tag.
+    Tagged(Value, Box<Message>),
 }
 
 #[derive(Deserialize)]

@@ -9,7 +9,7 @@ use std::process::Command;
 use rsilab_record::Terminal;
 use serde::{Deserialize, Serialize};
 
-use super::watch::{TIMED_OUT, watch};
+use super::watch::{Bounds, TIMED_OUT, Watched, watch};
 use super::{Environment, Finished, Invocation, Tree};
 
 /// What `run` exits with when the environment failed, and not the command.
@@ -53,7 +53,8 @@ impl Adapter {
 
     /// The last line that it prints.
     fn ask(&self, verb: &str, command: Command, seconds: f64) -> io::Result<String> {
-        match watch(command, (b"", seconds, 4096), || None).map_err(|cause| self.fault(verb, &cause.to_string()))? {
+        let watched = watch(command, b"", Bounds { seconds, memory_bytes: None, keep: 4096 }, || None);
+        match watched.map_err(|cause| self.fault(verb, &cause.to_string()))?.finished {
             Finished { code: 0, output } => Ok(output.lines().last().unwrap_or_default().trim().to_owned()),
             failed => Err(self.fault(verb, &failed.output)),
         }
@@ -74,13 +75,20 @@ impl Adapted {
 
 impl Environment for Adapted {
     fn run(&mut self, call: &Invocation<'_>) -> io::Result<Finished> {
-        let (mut command, began) = (self.adapter.command("run"), std::time::Instant::now());
+        let mut command = self.adapter.command("run");
         // A command's own 125 must not pass for a broken environment.
         command.args([&self.id, &call.seconds.ceil().to_string(), "sh", "-c"]);
         command.arg(format!("\"$@\"; code=$?; exit $((code == {BROKEN} ? 1 : code))")).arg("sh").args(call.argv);
-        let finished = watch(command, (call.input, call.seconds + PATIENCE_SECONDS, call.keep), || None)?;
-        let is_dead = finished.code == TIMED_OUT && began.elapsed().as_secs_f64() > call.seconds + PATIENCE_SECONDS;
-        if finished.code == BROKEN || is_dead { Err(self.adapter.fault("run", &finished.output)) } else { Ok(finished) }
+        let bounds = Bounds { seconds: call.seconds + PATIENCE_SECONDS, memory_bytes: None, keep: call.keep };
+        let Watched { finished, observed } = watch(command, call.input, bounds, || None)?;
+        // The adapter keeps the time by its own clock, which may have run on.
+        if finished.code == TIMED_OUT && observed.was_suspended {
+            return Err(self.adapter.fault("run", "a command ran out of time while the job was suspended"));
+        }
+        if finished.code == BROKEN || observed.exceeded.is_some() {
+            return Err(self.adapter.fault("run", &finished.output));
+        }
+        Ok(finished)
     }
 
     fn snapshot(&mut self) -> io::Result<String> {

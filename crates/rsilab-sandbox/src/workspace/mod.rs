@@ -5,7 +5,7 @@
 
 mod adapter;
 mod overlay;
-mod watch;
+pub(crate) mod watch;
 
 use std::collections::BTreeMap;
 use std::io;

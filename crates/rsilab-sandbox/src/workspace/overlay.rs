@@ -13,7 +13,7 @@ use std::rc::Rc;
 
 use rsilab_record::Terminal;
 
-use super::watch::watch;
+use super::watch::{Bounds, KILLED, Watched, watch};
 use super::{Environment, Finished, Invocation};
 use crate::outside::{Launcher, bubblewrap};
 
@@ -21,7 +21,6 @@ const PREFIX: &str = "rsilab-workspace-";
 const MOST_BYTES: u64 = 1 << 30;
 /// Counted for each file, so that empty ones cannot pile up without end.
 const ENTRY_BYTES: u64 = 4096;
-const PROCESSES: u32 = 128;
 /// Printed before the command starts: without it, what failed was the sandbox.
 const STARTED: char = '\u{1}';
 
@@ -45,7 +44,7 @@ impl Overlay {
         let lock = File::open(&folder)?;
         lock.lock()?;
         lock.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700))?;
-        let user = bubblewrap::is_root().then(|| launcher.user());
+        let user = launcher.user();
         let (launcher, terminal) = (launcher.clone(), terminal.clone());
         let mut overlay = Self { launcher, terminal, folder, _lock: lock, user, layers: Vec::new(), made: 0 };
         (0..2).try_for_each(|_| overlay.push_layer())?;
@@ -88,7 +87,7 @@ impl Overlay {
 
 impl Environment for Overlay {
     fn run(&mut self, call: &Invocation<'_>) -> io::Result<Finished> {
-        let mut command = self.launcher.bubblewrap(self.mounts());
+        let mut command = self.launcher.bubblewrap(self.mounts(), self.user)?;
         if let Some(user) = self.user {
             command.args([
                 "/usr/bin/setpriv",
@@ -97,7 +96,8 @@ impl Environment for Overlay {
                 &format!("--regid={user}"),
             ]);
         }
-        let limits = [("nproc", PROCESSES.into()), ("data", self.launcher.memory_bytes()), ("fsize", MOST_BYTES)];
+        let limits =
+            [("nproc", self.launcher.max_threads()), ("data", self.launcher.reservable_bytes()), ("fsize", MOST_BYTES)];
         command.arg("/usr/bin/prlimit").args(limits.map(|(name, most)| format!("--{name}={most}")));
         // Only now, so that a task's variables cannot steer a program that is still root.
         command
@@ -108,7 +108,12 @@ impl Environment for Overlay {
 
         let top = self.folder.join(self.layers.last().map_or(String::new(), u32::to_string));
         let too_large = || (bytes_below(&top) > MOST_BYTES).then(|| "the workspace passed 1 GiB".to_owned());
-        let Finished { code, output } = watch(command, (call.input, call.seconds.max(1.0), call.keep + 2), too_large)?;
+        let memory_bytes = Some(self.launcher.memory_bytes());
+        let bounds = Bounds { seconds: call.seconds.max(1.0), memory_bytes, keep: call.keep + 2 };
+        let Watched { finished: Finished { code, output }, observed } = watch(command, call.input, bounds, too_large)?;
+        if code == KILLED && observed.exceeded.is_none() {
+            self.launcher.require_no_memory_shortage().map_err(|failure| io::Error::other(failure.message))?;
+        }
         match output.strip_prefix(STARTED) {
             Some(output) => Ok(Finished { code, output: output.to_owned() }),
             None => Err(io::Error::other(format!("a workspace does not start: {}", output.trim()))),

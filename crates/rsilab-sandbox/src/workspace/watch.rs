@@ -11,18 +11,33 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use super::Finished;
+use crate::monitor::{Exceeded, Limits, Monitor, Observed, Target, Turn};
 
 pub const TIMED_OUT: i32 = 124;
-const KILLED: i32 = 137;
+pub const KILLED: i32 = 137;
 const LINGERING_GLANCES: u32 = 10;
 const GLANCE: Duration = Duration::from_millis(200);
+
+pub struct Bounds {
+    pub seconds: f64,
+    /// `None` unless the command is bubblewrap: only then are its processes here to be measured.
+    pub memory_bytes: Option<u64>,
+    /// Of longer output, half of this is kept from each end.
+    pub keep: usize,
+}
+
+pub struct Watched {
+    pub finished: Finished,
+    pub(crate) observed: Observed,
+}
 
 /// `overstep` is asked now and then, and stops the command by saying what it has done.
 pub fn watch(
     mut command: Command,
-    (input, seconds, keep): (&[u8], f64, usize),
+    input: &[u8],
+    bounds: Bounds,
     overstep: impl Fn() -> Option<String>,
-) -> io::Result<Finished> {
+) -> io::Result<Watched> {
     let (mut stdin, (mut reader, writer)) = (tempfile::tempfile()?, io::pipe()?);
     stdin.write_all(input).and_then(|()| stdin.rewind())?;
     // The command may be another user, and may open `/dev/stdout` by name.
@@ -38,7 +53,9 @@ pub fn watch(
             && sender.send(buffer[..count].to_vec()).is_ok()
         {}
     })?;
-    let (began, mut glanced, mut ends) = (Instant::now(), Instant::now(), Ends::new(keep));
+    let monitor = monitor(&bounds, child.id())?;
+    let mut glanced = Instant::now();
+    let mut ends = Ends::new(bounds.keep);
     let mut lingered = 0;
     let (code, remark) = loop {
         match chunks.recv_timeout(GLANCE) {
@@ -51,8 +68,8 @@ pub fn watch(
                 None => {}
             },
         }
-        if lingered == 0 && began.elapsed().as_secs_f64() > seconds {
-            break (Some(TIMED_OUT), Some("it ran out of time".to_owned()));
+        if lingered == 0 && monitor.has_stopped_the_run() {
+            break (None, None);
         }
         if glanced.elapsed() >= GLANCE {
             if let Some(remark) = overstep() {
@@ -61,9 +78,28 @@ pub fn watch(
             glanced = Instant::now();
         }
     };
+    let observed = monitor.finish();
     child.kill().and_then(|()| child.wait())?;
+    let (code, remark) = match observed.exceeded {
+        Some(Exceeded::Time) if code.is_none() => (Some(TIMED_OUT), Some("it ran out of time".to_owned())),
+        Some(Exceeded::Memory) => (Some(KILLED), Some("it passed the limit of memory".to_owned())),
+        _ => (code, remark),
+    };
     let remark = remark.map_or(String::new(), |remark| format!("\n[stopped: {remark}]"));
-    Ok(Finished { code: code.unwrap_or(KILLED), output: ends.text() + &remark })
+    Ok(Watched { finished: Finished { code: code.unwrap_or(KILLED), output: ends.text() + &remark }, observed })
+}
+
+fn monitor(bounds: &Bounds, child: u32) -> io::Result<Monitor> {
+    let limits = Limits {
+        target: bounds.memory_bytes.map(|_| Target { bubblewrap: child as i32, cpu_seconds: 0.0 }),
+        partner: None,
+        seconds: bounds.seconds,
+        memory_bytes: bounds.memory_bytes.unwrap_or(u64::MAX),
+    };
+    // A command makes no calls, so the turn is its own throughout.
+    let turn = Turn::default();
+    turn.pass();
+    Monitor::start(limits, turn, || {})
 }
 
 struct Ends {

@@ -206,7 +206,7 @@ fn budget_lines(lead: &Task, attempts: u64) -> Vec<String> {
         vec![format!("Each arm runs {lineages} lineages of {}{lowered}.", count(attempts as usize, "attempt"))];
     lines.extend(lead.settings.models.iter().map(|model| {
         let (url, key) = (model.url.as_deref().unwrap_or_default(), model.key_variable.as_deref().unwrap_or_default());
-        format!("Model {} at {url}, with the key in {key}.", quoted(&model.name))
+        format!("Model {} at {url}, with the key in {key}. `rsilab check` says if it is sent.", quoted(&model.name))
     }));
     if lead.settings.models.is_empty() {
         lines.push("No model was carried over. `rsilab run` takes --model and --model-url.".into());

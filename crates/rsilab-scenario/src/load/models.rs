@@ -92,7 +92,7 @@ fn overridden(listed: &[ModelSource], overrides: &Overrides, faults: &mut Error)
         let mut stranger = ModelSource { name: name.into(), ..ModelSource::default() };
         if let Some(first) = listed.first().cloned() {
             stranger.parameters = first.parameters;
-            // With no other address it is served where the first is. At another, the first's key is not for it.
+            // With no other address it is served where the first is.
             if overrides.model_url.is_none() {
                 (stranger.api, stranger.url, stranger.key_variable) = (first.api, first.url, first.key_variable);
             }

@@ -137,7 +137,7 @@ impl Draft<'_> {
             None => runtime.python.map(|path| files::interpreter(self.folder, path.as_ref())),
         };
         let access =
-            Access { python, environment: None, endpoints: gateway.endpoints, concurrency: gateway.concurrency };
+            Access { python, endpoints: gateway.endpoints, concurrency: gateway.concurrency, ..Access::default() };
         let warnings = warnings(&plan, &source, &sides.development);
         let (development, protected) = (sides.development, sides.protected);
         Some(Package { plan, provenance, access, development, protected, artifacts: artifacts.0, warnings })

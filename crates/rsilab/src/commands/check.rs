@@ -6,20 +6,22 @@ use clap::Args;
 use rsilab_audit::{Forecast, decimals, forecast};
 use rsilab_record::{CaseFailure, Finding, FindingCode, Plan};
 use rsilab_report::{counted, paragraph};
-use rsilab_runner::{check_start, pilot};
+use rsilab_runner::{StartResult, check_start, pilot, record_pilot, try_start};
 use rsilab_scenario::{CheckReport, Overrides};
 use serde::Serialize;
 
-use crate::environment::{Machine, home};
+use crate::environment::{Keys, Machine, home};
 use crate::output::Output;
 
 #[derive(Args)]
 pub struct Check {
     /// A scenario's folder, or a file in JSON, JSON Lines or YAML, or a table
     path: PathBuf,
-    /// Skip the short run on development families that estimates what the plan can detect
+    /// Score nothing: skip the start's evaluators, and the short run that estimates what the plan can detect
     #[arg(long)]
     no_pilot: bool,
+    #[command(flatten)]
+    keys: Keys,
     #[command(flatten)]
     machine: Machine,
 }
@@ -28,40 +30,60 @@ pub struct Check {
 struct Checked {
     #[serde(flatten)]
     report: CheckReport,
+    start: Vec<StartResult>,
     planning: Option<Forecast>,
 }
 
 impl Check {
     pub fn run(self) -> anyhow::Result<Output> {
-        let (mut report, mut planning) = (rsilab_scenario::check(&self.path)?, None);
-        if report.runnable {
-            let (package, executor) =
-                (rsilab_scenario::load(&self.path, &Overrides::default())?, self.machine.executor()?);
-            let faults = check_start(&package, &executor)?;
-            if !faults.is_empty() {
-                self.fail(&mut report, faults);
+        let mut checked = Checked { report: rsilab_scenario::check(&self.path)?, start: Vec::new(), planning: None };
+        if checked.report.runnable {
+            self.try_scenario(&mut checked)?;
+        }
+        let mut text: String = checked.report.lines.iter().map(|line| paragraph("", line)).collect();
+        // An evaluator's own words keep their lines.
+        text.extend(checked.start.iter().flat_map(StartResult::lines).map(|line| line + "\n"));
+        Ok(Output::new(text, &checked)?.fault_if(!checked.report.passed))
+    }
+
+    fn try_scenario(&self, checked: &mut Checked) -> anyhow::Result<()> {
+        let package = rsilab_scenario::load(&self.path, &Overrides::default())?;
+        let executor = self.keys.permit(self.machine.executor()?)?;
+        let home = home()?;
+        let means = executor.means_for(&package, &self.path, &home)?;
+        let report = &mut checked.report;
+
+        let mut faults = check_start(&package, &means)?;
+        if faults.is_empty() && !self.no_pilot {
+            match try_start(&package, &means, &executor) {
+                Err(rsilab_runner::Error::Task(fault)) => faults.push(fault),
+                results => checked.start = results?,
             }
-            if let Some(cost) = rsilab_report::most_cost(&package.plan) {
-                report.lines.push(format!("{cost} No pilot was run, since it would spend tokens."));
-            } else if report.passed && !self.no_pilot && !package.plan.protected.cases.is_empty() {
-                match pilot(&package, &home()?, &executor)? {
-                    Ok(pilot) => {
-                        planning = forecast(&package.plan, &pilot.recursive, &pilot.frozen);
-                        let lines =
-                            planning.iter().flat_map(|forecast| in_words(forecast, &package.plan, pilot.attempts));
-                        report.lines.extend(lines);
-                    }
-                    Err(CaseFailure { case, failure }) => {
-                        let fault =
-                            format!("the starting program fails on every case, as on {case:?}: {}", failure.message);
-                        self.fail(&mut report, vec![format!("{fault}. Mend it, or its evaluator.")]);
-                    }
+        }
+        if !checked.start.is_empty() {
+            record_pilot(&package, &home)?;
+        }
+        if !faults.is_empty() {
+            self.fail(report, faults);
+        }
+        if let Some(cost) = rsilab_report::most_cost(&package.plan) {
+            report.lines.extend(means.describe_models());
+            report.lines.push(format!("{cost} No pilot was run, since it would spend tokens."));
+        } else if report.passed && !self.no_pilot && !package.plan.protected.cases.is_empty() {
+            match pilot(&package, &means, &home, &executor)? {
+                Ok(pilot) => {
+                    checked.planning = forecast(&package.plan, &pilot.recursive, &pilot.frozen);
+                    let describe = |forecast| in_words(forecast, &package.plan, pilot.attempts);
+                    report.lines.extend(checked.planning.iter().flat_map(describe));
+                }
+                Err(CaseFailure { case, failure }) => {
+                    let fault =
+                        format!("the starting program fails on every case, as on {case:?}: {}", failure.message);
+                    self.fail(report, vec![format!("{fault}. Mend it, or its evaluator.")]);
                 }
             }
         }
-        let (text, failed): (String, _) =
-            (report.lines.iter().map(|line| paragraph("", line)).collect(), !report.passed);
-        Ok(Output::new(text, &Checked { report, planning })?.fault_if(failed))
+        Ok(())
     }
 
     /// The static report's last line is its verdict, which these faults overturn.

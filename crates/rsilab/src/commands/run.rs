@@ -9,7 +9,7 @@ use rsilab_report::{Examined, paragraph, summary};
 use rsilab_runner::Study;
 use rsilab_scenario::Overrides;
 
-use crate::environment::{Machine, home};
+use crate::environment::{Keys, Machine, home};
 use crate::output::{Output, say};
 use crate::placement::Placement;
 use crate::signals::{RESUMABLE, stop_on_interrupt};
@@ -37,9 +37,11 @@ pub struct Run {
     /// The language model behind ctx.model
     #[arg(long, value_name = "NAME")]
     model: Option<String>,
-    /// Its server, such as http://127.0.0.1:8080/v1; the key comes from $OPENAI_API_KEY or $ANTHROPIC_API_KEY
+    /// Its server, such as http://127.0.0.1:8080/v1
     #[arg(long, value_name = "URL")]
     model_url: Option<String>,
+    #[command(flatten)]
+    keys: Keys,
     #[command(flatten)]
     machine: Machine,
     #[command(flatten)]
@@ -49,12 +51,12 @@ pub struct Run {
 impl Run {
     pub fn run(self) -> anyhow::Result<Output> {
         stop_on_interrupt(RESUMABLE)?;
-        let Self { dir, out, arms, lineages, attempts, seed, model, model_url, machine, placement } = self;
+        let Self { dir, out, arms, lineages, attempts, seed, model, model_url, keys, machine, placement } = self;
         let package =
             rsilab_scenario::load(&dir, &Overrides { arms, lineages, attempts, seed, model, model_url, python: None })?;
         package.warnings.iter().for_each(|warning| say(&paragraph("warning: ", warning)));
         rsilab_report::most_cost(&package.plan).iter().for_each(|cost| say(&paragraph("", cost)));
-        let (home, executor) = (home()?, placement.place(machine.executor()?)?);
+        let (home, executor) = (home()?, placement.place(keys.permit(machine.executor()?)?)?);
         if let Some(script) = placement.dry_run(&executor, || Ok(package.plan.development_chains()))? {
             return Ok(script);
         }

@@ -1,0 +1,159 @@
+//! Another tool's evaluator, which loads the candidate itself. It is handed a stand-in, whose names and calls cross to
+//! the candidate's own sandbox.
+//!
+//! Invariant: no score describes the stand-in. It has the candidate's size, and an evaluator that reads it stops the
+//! study.
+
+use std::cell::Cell;
+use std::os::unix::net::UnixStream;
+
+use rsilab_record::{Code, CommandCase, Content, Evaluator, Failure};
+use rsilab_sandbox::outside::{CLIENT, Dialogue, Job, Start, Target};
+use serde::Deserialize;
+use serde_json::json;
+
+use crate::command::{Evaluators, Mark, key};
+use crate::refusal;
+
+type Module = (&'static str, &'static str);
+
+const BRIDGE: Module = ("rsilab_bridge", include_str!("../python/rsilab_bridge.py"));
+const CANDIDATE: Module = ("rsilab_candidate", include_str!("../python/rsilab_candidate.py"));
+const CRASH: Module = ("rsilab_crash", include_str!("../python/rsilab_crash.py"));
+const HARNESS: Module = ("rsilab_harness", include_str!("../python/rsilab_harness.py"));
+const SHIMS: Module = ("rsilab_shims", include_str!("../python/rsilab_shims.py"));
+const WATCH: Module = ("rsilab_watch", include_str!("../python/rsilab_watch.py"));
+
+pub(crate) const EVALUATOR_LIBRARY: &[Module] = &[BRIDGE, CRASH, SHIMS, WATCH, HARNESS];
+pub(crate) const CANDIDATE_LIBRARY: &[Module] = &[BRIDGE, CANDIDATE];
+/// A process that the evaluator starts finds these on disk.
+const ON_DISK: [Module; 3] = [CLIENT, BRIDGE, WATCH];
+
+/// It runs the harness's `LOADER`, and is padded to the candidate's size.
+const STAND_IN: &str = r#"exec(open("/tmp/.s").read())"#;
+const LONG_STAND_IN_BYTES: usize = 100_000;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Said {
+    Answer(Account),
+    Error(String),
+}
+
+#[derive(Deserialize)]
+struct Account {
+    mark: Mark,
+    crashed: bool,
+    /// Whether the evaluator got as far as loading the candidate.
+    loaded: bool,
+    read_stand_in: bool,
+    /// Why the watch on the stand-in did not work.
+    fault: Option<String>,
+}
+
+/// One program before one evaluator.
+#[derive(Clone, Copy)]
+pub struct Evaluation<'a> {
+    pub task: &'a CommandCase,
+    pub evaluator: &'a Evaluator,
+    pub program: &'a Code,
+    pub seed: u64,
+    pub seconds: f64,
+}
+
+impl Evaluators {
+    pub fn evaluate(&mut self, evaluation: Evaluation<'_>) -> Result<Mark, Failure> {
+        let path = &evaluation.evaluator.program;
+        let text = evaluation.program.files.get(path);
+        let text = text.ok_or_else(|| refusal(format!("the program has no file {path}")))?;
+        if evaluation.evaluator.together {
+            return self.evaluate_file(evaluation, text);
+        }
+        let mark = self.evaluate_file(evaluation, &stand_in(text.len()))?;
+        if text.len() < STAND_IN.len() && self.depends_on_size(evaluation, &mark)? {
+            return Err(self.stop(evaluation, "measures a candidate that is shorter than any stand-in", TOGETHER));
+        }
+        Ok(mark)
+    }
+
+    /// A score that moves with the stand-in's size, and moves back, is not noise.
+    fn depends_on_size(&mut self, evaluation: Evaluation<'_>, mark: &Mark) -> Result<bool, Failure> {
+        let long = self.evaluate_file(evaluation, &stand_in(LONG_STAND_IN_BYTES))?;
+        Ok(long.score != mark.score && self.evaluate_file(evaluation, STAND_IN)?.score == mark.score)
+    }
+
+    /// `text` is what the evaluator finds in the file that it is given.
+    fn evaluate_file(&mut self, evaluation: Evaluation<'_>, text: &str) -> Result<Mark, Failure> {
+        let account = match self.run(evaluation, text) {
+            Ok(Said::Answer(account)) => account,
+            Ok(Said::Error(message)) => return Err(self.conceal(evaluation.task, refusal(message))),
+            Err(failure) => return Err(self.conceal(evaluation.task, failure)),
+        };
+        self.keep_output(evaluation.task, account.crashed);
+        if let Some(fault) = &account.fault {
+            return Err(self.stop(evaluation, "starts a program", fault));
+        }
+        if account.read_stand_in {
+            return Err(self.stop(evaluation, "reads the candidate's text, and would score a stand-in's", TOGETHER));
+        }
+        if account.crashed && !account.loaded {
+            let words = self.judge.output().trim_end().lines().last().unwrap_or_default().to_owned();
+            return Err(self.stop(evaluation, "fails before it has loaded the candidate", &words));
+        }
+        Ok(account.mark)
+    }
+
+    fn run(&mut self, evaluation: Evaluation<'_>, text: &str) -> Result<Said, Failure> {
+        let Evaluation { task, evaluator, program, seed, seconds } = evaluation;
+        let (ours, theirs) = UnixStream::pair().map_err(|cause| self.launcher.broken(cause))?;
+        let ours = Cell::new(Some(ours));
+        let theirs = Cell::new(Some(theirs));
+
+        let files = || {
+            let mut files = task.files.clone();
+            files.extend(ON_DISK.map(|(name, code)| (format!(".rsilab/{name}.py"), Content::Text(code.to_owned()))));
+            files
+        };
+        let preload = Job::preloads(texts(task).chain(program.files.get(&evaluator.program)));
+        let job = Job {
+            key: key(task),
+            files: &files,
+            build: None,
+            start: Start::Python(HARNESS.0, "evaluate"),
+            preload: &preload,
+            counterpart: Some(&ours),
+            partner: None,
+            seconds,
+        };
+        let given = json!({ "seed": seed, "driver": task.driver, "text": text });
+        let mut judge = |partner: Option<Target>| {
+            self.judge.run(Job { partner, ..job }, |dialogue| dialogue.say(&given).and_then(|()| dialogue.hear()))
+        };
+        if evaluator.together {
+            return judge(None);
+        }
+        let files = || Job::text_files(&program.files);
+        let preload = Job::preloads(program.files.values());
+        let start = Start::Python(CANDIDATE.0, "serve");
+        let job = Job { key: program.id, files: &files, start, preload: &preload, counterpart: Some(&theirs), ..job };
+        self.candidate.run(job, |dialogue: &mut Dialogue| {
+            dialogue.say(&json!({ "seed": seed, "path": evaluator.program }))?;
+            judge(Some(dialogue.sandbox())).map(Some)
+        })
+    }
+
+    fn stop(&self, evaluation: Evaluation<'_>, what: &str, detail: &str) -> Failure {
+        self.launcher.broken(format!("the evaluator of {:?} {what}: {detail}", evaluation.task.case.id))
+    }
+}
+
+const TOGETHER: &str = "it must only load the candidate, with importlib, runpy or Python itself, or else be imported \
+    with --together";
+
+fn stand_in(bytes: usize) -> String {
+    STAND_IN.to_owned() + &" ".repeat(bytes.saturating_sub(STAND_IN.len()))
+}
+
+fn texts(task: &CommandCase) -> impl Iterator<Item = &String> + Clone {
+    task.files.values().filter_map(|content| if let Content::Text(text) = content { Some(text) } else { None })
+}

@@ -1,0 +1,157 @@
+//! Why bubblewrap fails on this machine, and what mends that on its distribution.
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+type Version = (u32, u32);
+
+pub const FOR_SANDBOX: Version = (0, 8);
+pub const FOR_WORKSPACES: Version = (0, 11);
+
+const FROM_CONDA: &str = "`conda install -c conda-forge bubblewrap`, which needs no root";
+
+#[derive(Default)]
+pub struct Machine {
+    /// The text of `/etc/os-release`.
+    release: String,
+    /// Its path, and its version if it gave one.
+    bubblewrap: Option<(String, Option<Version>)>,
+    is_root: bool,
+    is_container: bool,
+    /// Each kernel setting that keeps ordinary users from making namespaces.
+    restrictions: Vec<Restriction>,
+}
+
+#[derive(Clone, Copy)]
+enum Restriction {
+    AppArmor,
+    /// A setting that is 0, and a value that would do.
+    Off(&'static str, u32),
+}
+
+impl Machine {
+    pub fn read(bubblewrap: Option<&Path>) -> Self {
+        let is = |setting: &str, value: &str| {
+            fs::read_to_string(Path::new("/proc/sys").join(setting.replace('.', "/")))
+                .is_ok_and(|is| is.trim() == value)
+        };
+        let mut restrictions = Vec::new();
+        for (setting, value) in [("user.max_user_namespaces", 15_000), ("kernel.unprivileged_userns_clone", 1)] {
+            restrictions.extend(is(setting, "0").then_some(Restriction::Off(setting, value)));
+        }
+        restrictions.extend(is("kernel.apparmor_restrict_unprivileged_userns", "1").then_some(Restriction::AppArmor));
+        Self {
+            release: fs::read_to_string("/etc/os-release").unwrap_or_default(),
+            bubblewrap: bubblewrap.map(|path| (path.display().to_string(), version_of(path))),
+            is_root: rustix::process::geteuid().is_root(),
+            is_container: ["/.dockerenv", "/run/.containerenv"].iter().any(|mark| Path::new(mark).exists()),
+            restrictions,
+        }
+    }
+
+    /// `None` if there is a bubblewrap that is new enough.
+    pub fn installation_cure(&self, needed: Version) -> Option<String> {
+        let (major, minor) = needed;
+        match &self.bubblewrap {
+            None => Some(format!("Install bubblewrap {major}.{minor} or later, with {}.", self.source(needed))),
+            Some((path, Some(found))) if *found < needed => Some(format!(
+                "{path} is version {}.{}, and this needs {major}.{minor}. Put a newer one first on the path, with \
+                 {FROM_CONDA}.",
+                found.0, found.1
+            )),
+            Some(_) => None,
+        }
+    }
+
+    /// `words` is what bubblewrap said. `None` if nothing here explains it.
+    pub fn sandbox_cure(&self, words: &str) -> Option<String> {
+        self.installation_cure(FOR_SANDBOX).or_else(|| self.permission_cure().filter(|_| words.starts_with("bwrap:")))
+    }
+
+    fn permission_cure(&self) -> Option<String> {
+        let (path, _) = self.bubblewrap.as_ref()?;
+        match self.restrictions.first().filter(|_| !self.is_root) {
+            Some(Restriction::Off(setting, value)) => Some(format!(
+                "This kernel lets no user make namespaces. An administrator can allow it with `sysctl -w \
+                 {setting}={value}`."
+            )),
+            Some(Restriction::AppArmor) => Some(format!(
+                "AppArmor keeps bubblewrap from making namespaces. As root, write `abi <abi/4.0>, profile bwrap {path} \
+                 flags=(unconfined) {{ userns, }}` into /etc/apparmor.d/bwrap, and run `apparmor_parser -r` on that file."
+            )),
+            None if self.is_container => Some(
+                "This container does not allow namespaces. Start it with `--privileged`, or run rsilab outside it."
+                    .to_owned(),
+            ),
+            None => None,
+        }
+    }
+
+    /// The distribution's own package, unless that is known to be too old.
+    fn source(&self, needed: Version) -> String {
+        let field = |name: &str| {
+            let value = self.release.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix('='));
+            value.unwrap_or_default().trim_matches(['"', '\''])
+        };
+        let is = |family: &str| field("ID") == family || field("ID_LIKE").split(' ').any(|like| like == family);
+        let year = field("VERSION_ID").split('.').next().and_then(|number| number.parse::<u32>().ok());
+        let before = |limit: u32| year.is_some_and(|year| year < limit);
+        let is_enterprise = is("rhel") || is("centos") || is("amzn");
+        let (command, is_too_old) = match () {
+            () if is("ubuntu") => ("apt install", before(if needed > FOR_SANDBOX { 25 } else { 23 })),
+            () if is("debian") => ("apt install", before(if needed > FOR_SANDBOX { 13 } else { 12 })),
+            () if is_enterprise => ("dnf install", needed > FOR_SANDBOX || is("amzn") || before(10)),
+            () if is("fedora") => ("dnf install", false),
+            () if is("arch") => ("pacman -S", false),
+            () if is("suse") => ("zypper install", false),
+            () if is("alpine") => ("apk add", false),
+            () => return format!("your package manager, or with {FROM_CONDA}"),
+        };
+        if is_too_old {
+            format!("{FROM_CONDA}; this distribution's own is too old")
+        } else {
+            format!("`{command} bubblewrap` as root, or with {FROM_CONDA}")
+        }
+    }
+}
+
+fn version_of(bubblewrap: &Path) -> Option<Version> {
+    let printed = String::from_utf8(Command::new(bubblewrap).arg("--version").output().ok()?.stdout).ok()?;
+    let mut numbers = printed.split_whitespace().nth(1)?.split('.').map(str::parse);
+    numbers.next()?.ok().zip(numbers.next()?.ok())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_missing_bubblewrap_comes_from_where_it_is_new_enough() {
+        for (release, wanted, unwanted) in [
+            ("ID=debian\nVERSION_ID=\"12\"", "`apt install bubblewrap`", "too old"),
+            ("ID=ubuntu\nID_LIKE=debian\nVERSION_ID=\"24.04\"", "`apt install bubblewrap`", "too old"),
+            ("ID=ubuntu\nID_LIKE=debian\nVERSION_ID=\"22.04\"", "conda-forge", "apt"),
+            ("ID=\"rocky\"\nID_LIKE=\"rhel centos fedora\"\nVERSION_ID=\"9.4\"", "conda-forge", "dnf"),
+            ("ID=fedora\nVERSION_ID=41", "`dnf install bubblewrap`", "apt"),
+            ("ID=arch", "`pacman -S bubblewrap`", "apt"),
+        ] {
+            let cure = Machine { release: release.into(), ..Machine::default() }.sandbox_cure("").unwrap();
+            assert!(cure.contains(wanted) && !cure.contains(unwanted), "{release}: {cure}");
+        }
+    }
+
+    #[test]
+    fn bubblewrap_is_blamed_only_for_its_own_words() {
+        let machine = |version, restrictions| Machine {
+            bubblewrap: Some(("/usr/bin/bwrap".into(), Some(version))),
+            restrictions,
+            ..Machine::default()
+        };
+        let refused = "bwrap: setting up uid map: Permission denied";
+        assert!(machine((0, 6), vec![]).sandbox_cure("bwrap: Unknown option").unwrap().contains("version 0.6"));
+        assert!(machine((0, 9), vec![Restriction::AppArmor]).sandbox_cure(refused).unwrap().contains("AppArmor"));
+        assert_eq!(machine((0, 9), vec![Restriction::AppArmor]).sandbox_cure("AttributeError: os"), None);
+        assert_eq!(machine((0, 11), vec![]).sandbox_cure(refused), None);
+    }
+}

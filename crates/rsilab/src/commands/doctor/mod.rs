@@ -1,0 +1,86 @@
+//! `rsilab doctor`.
+
+mod cure;
+
+use clap::Args;
+use rsilab_report::paragraph;
+use rsilab_runner::{Error, Executor, Sandbox};
+use serde::Serialize;
+use serde_json::json;
+
+use self::cure::FOR_WORKSPACES;
+use crate::environment::{Machine, home};
+use crate::output::Output;
+
+const WORKSPACE_CURE: &str =
+    "They need util-linux, and a $TMPDIR that is not itself an overlay, as it is in many containers.";
+
+#[derive(Args)]
+pub struct Doctor {
+    #[command(flatten)]
+    machine: Machine,
+}
+
+#[derive(Serialize)]
+struct Check {
+    name: &'static str,
+    passed: bool,
+    detail: String,
+}
+
+impl Check {
+    fn new(name: &'static str, result: Result<String, String>) -> Self {
+        Self { name, passed: result.is_ok(), detail: result.unwrap_or_else(|fault| fault) }
+    }
+}
+
+impl Doctor {
+    pub fn run(self) -> anyhow::Result<Output> {
+        let (home, executor) = (home()?, self.machine.executor()?);
+        let ledger = home.ledger().and_then(|mut ledger| ledger.read(drop)).map(|()| home.folder.display().to_string());
+        let machine = cure::Machine::read(executor.bubblewrap().as_deref());
+        let sandbox = try_sandbox(&executor, &machine);
+        let checks = [
+            Check::new(
+                "ledger",
+                ledger.map_err(|fault| format!("{fault}. Point RSILAB_HOME at a folder that you can write.")),
+            ),
+            Check::new("sandbox", sandbox.as_ref().map(describe).map_err(String::clone)),
+            Check::new("terminal", try_workspace(sandbox.as_ref().ok(), &machine)),
+        ];
+        let line = |check: &Check| {
+            paragraph(&format!("{:<6} {:<8} ", if check.passed { "ok" } else { "FAILED" }, check.name), &check.detail)
+        };
+        let passed = checks.iter().all(|check| check.passed || check.name == "terminal");
+        Ok(Output::new(checks.iter().map(line).collect::<String>(), &json!({ "passed": passed, "checks": checks }))?
+            .fault_if(!passed))
+    }
+}
+
+fn try_sandbox(executor: &Executor<'_>, machine: &cure::Machine) -> Result<Sandbox, String> {
+    let tried = executor.sandbox(executor.python.as_deref()).and_then(|sandbox| sandbox.try_out().map(|()| sandbox));
+    tried.map_err(|fault| {
+        let words = match fault {
+            Error::Sandbox(words) => {
+                let cure = machine.sandbox_cure(&words).map_or(String::new(), |cure| format!(" {cure}"));
+                format!("{}.{cure}", words.trim_end_matches('.'))
+            }
+            other => format!("{other}."),
+        };
+        format!("{words} Studies in Starlark need none of this.")
+    })
+}
+
+fn describe(sandbox: &Sandbox) -> String {
+    let python = &sandbox.python;
+    let packages = rsilab_report::counted(python.packages.len() as u64, "package");
+    format!("it runs Python {} from {}, with {packages}", python.version, python.installation.path().display())
+}
+
+fn try_workspace(sandbox: Option<&Sandbox>, machine: &cure::Machine) -> Result<String, String> {
+    let sandbox = sandbox.ok_or("terminal tasks need the sandbox.")?;
+    sandbox.try_workspace().map(|()| "workspaces with snapshots work".to_owned()).map_err(|fault| {
+        let cure = machine.installation_cure(FOR_WORKSPACES).unwrap_or(WORKSPACE_CURE.to_owned());
+        format!("only terminal tasks need this, and it failed: {fault}. {cure} Or give an adapter with --environment.")
+    })
+}
