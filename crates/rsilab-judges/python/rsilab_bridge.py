@@ -63,7 +63,10 @@ class Collection(Reference):
 class Bridge:
     def __init__(self, connection: socket.socket, guarded: bool) -> None:
         """`guarded` is for the evaluator's side."""
-        self.stream, self.guarded = connection.makefile("rwb"), guarded
+        self.connection, self.guarded = connection, guarded
+        connection.setblocking(True)
+        # A socket's own file refuses to read on once an alarm's handler has raised TimeoutError in it.
+        self.stream = open(connection.fileno(), "rb", closefd=False)
         self.lent: list[Any] = []
         self.lock = _SocketLock(connection.fileno())
 
@@ -113,9 +116,7 @@ class Bridge:
         return list(target) if verb == "items" else target[operands[0]]
 
     def send(self, verb: str, tag: str, value: Any) -> None:
-        line = json.dumps([verb, tag, self.pack(value)]).encode() + b"\n"
-        self.stream.write(line)
-        self.stream.flush()
+        self.connection.sendall(json.dumps([verb, tag, self.pack(value)]).encode() + b"\n")
 
     def receive(self) -> tuple[str, str, Any]:
         with contextlib.suppress(ConnectionError):

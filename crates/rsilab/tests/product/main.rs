@@ -2,20 +2,25 @@
 
 mod bad_code;
 mod commands;
+mod evaluators;
 mod experiments;
 mod exploration;
 mod forgery;
 mod inertness;
+mod interpreters;
 mod invariants;
+mod keys;
 mod lab;
 mod languages;
 mod models;
 mod negative_cases;
 mod office;
+mod outages;
 mod peer_faults;
 mod presentation;
 mod published_pools;
 mod resume;
+mod sandbox;
 mod server;
 mod slurm;
 mod starters;

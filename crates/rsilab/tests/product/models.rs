@@ -111,10 +111,16 @@ fn fault_15_there_is_one_layer_of_retries_and_an_outage_pauses_the_study() {
 
 #[test]
 fn a_wrong_setting_fails_at_once_in_the_servers_words_and_without_the_key() {
-    for (code, words) in [(401, "bad key sk-planted-123"), (404, "no such model"), (400, "unknown model")] {
+    for (code, words, requests) in
+        [(401, "bad key sk-planted-123", 1), (404, "no such model", 1), (400, "unknown model", 2)]
+    {
         let (lab, server) = (Lab::with_improver(ASKER), Server::start(move |_, _| fails(code, words)));
-        let ran = finish(lab.command(&run(&server, 2)).env("OPENAI_API_KEY", "sk-planted-123"));
-        assert_eq!((ran.code, server.requests().len()), (Some(2), 1));
+        let ran = finish(
+            lab.command(&run(&server, 2))
+                .args(["--key-variable", "OPENAI_API_KEY"])
+                .env("OPENAI_API_KEY", "sk-planted-123"),
+        );
+        assert_eq!((ran.code, server.requests().len()), (Some(2), requests));
         assert_has!(server.requests()[0].head, "authorization: bearer sk-planted-123");
         assert_has!(ran.stderr, &words.replace("sk-planted-123", "[key]"));
         assert_eq!(lab.json("report study")["arms"]["recursive"]["attempts"], 0);
@@ -125,7 +131,7 @@ fn a_wrong_setting_fails_at_once_in_the_servers_words_and_without_the_key() {
 fn a_prompt_that_a_working_server_rejects_fails_its_attempt_only() {
     let (lab, server) = (
         Lab::with_improver(ASKER),
-        Server::start(|number, _| if number == 2 { fails(400, "too long") } else { says("yes") }),
+        Server::start(|number, _| if number == 2 { fails(400, "the prompt is too long") } else { says("yes") }),
     );
     assert_eq!(lab.json(&run(&server, 3))["arms"]["recursive"]["failed_attempts"], 1);
     lab.json("verify study --replay");

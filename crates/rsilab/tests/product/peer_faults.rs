@@ -6,10 +6,10 @@ use crate::assert_has;
 use crate::lab::{Lab, finish, list, number, status};
 use crate::server::{Server, block, says};
 
-const SEED: &str = "# EVOLVE-BLOCK-START\nX = 0.0\n# EVOLVE-BLOCK-END\n\n\ndef solve():\n    return X\n";
+pub const SEED: &str = "# EVOLVE-BLOCK-START\nX = 0.0\n# EVOLVE-BLOCK-END\n\n\ndef solve():\n    return X\n";
 const EVALUATOR: &str = "import runpy\nTARGET = 3.0  # planted-answer\ndef evaluate(path):\n    x = runpy.run_path(path)['solve']()\n    return {'combined_score': -(x - TARGET) ** 2}\n";
 
-fn imported(evaluator: &str, flags: &str) -> Lab {
+pub fn imported(evaluator: &str, flags: &str) -> Lab {
     let lab = Lab::empty();
     std::fs::create_dir(lab.path("task")).unwrap();
     lab.write("task/initial_program.py", SEED);
@@ -23,7 +23,7 @@ fn imported(evaluator: &str, flags: &str) -> Lab {
 }
 
 /// Has each candidate, in place of `X = 0.0`, scored in turn, and returns the results.
-fn score(lab: &Lab, candidates: &[&str]) -> Vec<Value> {
+pub fn score(lab: &Lab, candidates: &[&str]) -> Vec<Value> {
     let body = "    texts = [ctx.initial[path].replace('X = 0.0', new) for path in ctx.initial for new in CANDIDATES]\n    for text in texts:\n        ctx.log(ctx.evaluate(dict.fromkeys(ctx.initial, text))['results'][0])\n";
     lab.write("scenario/improver.py", &format!("CANDIDATES = {candidates:?}\ndef improve(ctx):\n{body}"));
     let ran = finish(
@@ -66,7 +66,7 @@ fn faults_1_and_3_a_runaway_candidate_is_one_failure_and_leaves_no_process() {
             "while True: print('x' * 9999)",
             "f = open('/tmp/big', 'wb')\nwhile True: f.write(bytes(1 << 20))",
             "import os\nos.kill(os.getpid(), 9)",
-            "X = bytearray(1 << 33)",
+            "X = bytearray(1 << 40)",
             &format!("{spawn}import os\nX = float(len(os.listdir('/tmp')))\nopen('/tmp/left', 'w')"),
             "import os\nX = float(len(os.listdir('/tmp')))",
         ],
@@ -119,7 +119,7 @@ fn faults_6_and_7_failures_and_non_finite_scores_are_never_ranked() {
 fn faults_8_and_9_a_score_is_its_evaluators_word_and_is_tied_to_it() {
     let lab = imported(EVALUATOR, "");
     let results = score(&lab, &["class Anything:\n    __sub__ = lambda self, other: 0\nX = Anything()"]);
-    assert_has!(results[0]["error"], "unsupported operand");
+    assert_has!(results[0]["error"], "the evaluator failed with TypeError");
     assert_has!(lab.text("report study"), "word of the scenario's own evaluator");
     lab.edit("scenario/evaluators/task/evaluator.py", "3.0", "3.000001");
     assert_has!(lab.refusal("run scenario --out study --arms recursive --lineages 1 --attempts 1"), "evaluator.py");

@@ -1,0 +1,166 @@
+//! What an evaluator can measure of a candidate, and whom its words reach.
+
+use crate::assert_has;
+use crate::lab::{Lab, finish, repository};
+use crate::peer_faults::{SEED, imported, score};
+use crate::sandbox::{NAMED_WORKING, suspend_once};
+
+const RUN: &str = "run scenario --out study --arms frozen --lineages 1 --attempts 1 --jobs 1";
+
+fn evaluator(body: &str) -> String {
+    let indented: String = body.lines().map(|line| format!("    {line}\n")).collect();
+    format!("import importlib.util, os, runpy, shutil, subprocess, sys\ndef evaluate(path):\n{indented}")
+}
+
+fn stored(lab: &Lab) -> String {
+    String::from_utf8_lossy(&std::fs::read(lab.path("study/study.db")).unwrap()).into_owned()
+}
+
+fn scoring(expression: &str) -> String {
+    evaluator(&format!(
+        "said = lambda line: subprocess.getoutput(line.replace('PATH', path))\nreturn {{'combined_score': float({expression})}}"
+    ))
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn a_candidates_size_is_the_true_one() {
+    for size in ["os.path.getsize(path)", "said('stat -c %s PATH')", "os.stat(shutil.copy(path, '/tmp/x.py')).st_size"]
+    {
+        let results = score(&imported(&scoring(size), ""), &["X = 'é'", &"#".repeat(5000)]);
+        assert_eq!([&results[0]["score"], &results[1]["score"]], [1, 4993].map(|more| (SEED.len() + more) as f64));
+    }
+    let lab = imported(&scoring("os.path.getsize(path)"), "");
+    lab.write("scenario/initial_program.py", "f=len");
+    assert_has!(lab.refusal(RUN), "--together");
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn any_other_way_of_reading_the_stand_in_stops_the_study() {
+    let python = "{sys.executable}";
+    for measure in [
+        "said('wc -l < PATH')".to_owned(),
+        "said('grep -rc import /tmp/candidate/main.py')".to_owned(),
+        format!("said(f'{python} PATH; wc -c < PATH')"),
+        format!("said(f'{python} -c \"import runpy; runpy.run_path(\\'PATH\\')\"; wc -c < PATH')"),
+        format!("said(f'{python} -c \"print(len(open(\\'PATH\\').read()))\"')"),
+        "said('true') + str(runpy.run_path(path)['X']) + said('wc -c < PATH')".to_owned(),
+        "said('wc -c < ' + shutil.copy(path, '/tmp/x.py'))".to_owned(),
+        "os.link(path, '/tmp/x.py') or len(open('/tmp/x.py').read())".to_owned(),
+        "len(importlib.util.spec_from_file_location('m', path).loader.get_source('m'))".to_owned(),
+    ] {
+        let lab = imported(&scoring(&measure), "");
+        assert_has!(lab.refusal(RUN), "reads the candidate's text");
+        assert!(!lab.path("study").exists());
+    }
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn every_way_of_loading_the_stand_in_is_allowed() {
+    let body = "run = lambda *words: subprocess.run([sys.executable, *words], capture_output=True, text=True, env={})
+copy = shutil.copy(path, '/tmp/x.py')
+outputs = [run(path), run('-I', copy), run('-c', f'import runpy; runpy.run_path({path!r}, run_name=\"__main__\")')]
+outputs += [run('-c', 'import sys; sys.path.append(\"/tmp\"); import x; print(x.solve())')]
+return {'combined_score': sum(float(done.stdout or 0) for done in outputs) + runpy.run_path(path)['X']}";
+    let results =
+        score(&imported(&evaluator(body), ""), &["X = 2.0\nif __name__ == '__main__': print(X)", "X = 1 / 0"]);
+    assert_eq!(results[0]["score"], 10.0, "{}", results[0]);
+    assert_has!(results[1]["error"], "ZeroDivisionError");
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn an_evaluators_crash_reaches_the_user_and_a_candidates_the_improver() {
+    let body = "program = runpy.run_path(path)
+def check(x): assert x < 5, f'expected {553 + 0.125}'
+if program['X'] == 6: check(6)
+if program['X'] == 7: program['call'](check)
+if program['X'] == 8: print(f'expected {553 + 0.125}', flush=True); os._exit(3)
+return {'combined_score': 0.0, 'error': 'declared'} if program['X'] == 9 else {'combined_score': program['solve']()}";
+    for flags in ["", "--together"] {
+        let lab = imported(&evaluator(body), flags);
+        let results = score(&lab, &["X = 6", "X = 7\ndef call(check): check(X)", "X = 8", "X = 9", "X = int('own')"]);
+        assert_has!(results[0]["error"], "the evaluator failed with AssertionError");
+        assert_has!(results[3]["error"], "declared");
+        assert_has!(results[4]["error"], "with base 10: 'own'");
+        assert!(!stored(&lab).contains("553.125"), "{flags}: {results:?}");
+        assert_has!(lab.read("study/evaluator-errors.log"), "AssertionError: expected 553.125");
+    }
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn a_command_judges_crash_and_stray_output_reach_only_the_user() {
+    for crash in ["assert False, secret", "print(repr(secret).replace(\"'\", '\"'))", "sys.exit(secret)"] {
+        let lab = Lab::empty();
+        assert_eq!(
+            finish(lab.program(repository().join("examples/ported.sh")).args(["command", "scenario"])).code,
+            Some(0)
+        );
+        lab.write("scenario/judge/score.py", &format!("import sys\nsecret = f'expected {{553 + 0.125}}'\n{crash}\n"));
+        let ran = lab.run(RUN);
+        assert_has!(ran.stderr, "expected 553.125");
+        assert_has!(ran.stderr, "evaluator-errors.log");
+        assert!(!stored(&lab).contains("553.125"), "{crash}");
+    }
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn the_evaluators_words_on_the_start_are_shown_first() {
+    let lab = imported(&format!("print('Could not find the task')\n{}", scoring("0")), "");
+    assert_has!(lab.text("check scenario"), "scores 0 on \"task\"");
+    assert_has!(lab.text("check scenario"), "| Could not find the task");
+    assert_has!(lab.run(RUN).stderr, "| Could not find the task");
+
+    let lab = imported(&format!("import absent_package\n{}", scoring("0")), "");
+    assert_has!(lab.json_with(1, "check scenario")["findings"], "No module named 'absent_package'");
+    assert_has!(lab.refusal(RUN), "fails before it has loaded the candidate");
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn each_call_across_the_bridge_gets_its_own_result() {
+    let body = "import multiprocessing, signal
+global echo
+echo = runpy.run_path(path)['echo']
+assert multiprocessing.get_context('fork').Pool(4).map(call, range(200)) == list(range(200))
+def interrupt(*_): raise TimeoutError
+signal.signal(signal.SIGALRM, interrupt)
+signal.setitimer(signal.ITIMER_REAL, 0.05)
+try: echo(-1, 0.4)
+except TimeoutError: return {'combined_score': echo(5)}";
+    let lab = imported(&format!("def call(n): return echo(n)\n{}", evaluator(body)), "");
+    let results = score(&lab, &["import time\ndef echo(n, wait=0):\n    time.sleep(wait)\n    return n"]);
+    assert_eq!(results[0]["score"], 5.0, "{}", results[0]);
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn work_in_place_is_seen_and_an_answer_cannot_change_its_question() {
+    let body = "import fractions, numpy
+work = runpy.run_path(path)['work']
+rows, array = [[3], [1], [2]], numpy.zeros(2)
+answer = work(rows, array=array)
+return {'combined_score': 100 * rows[0][0] + array.sum() + (answer == fractions.Fraction(1, 3)) / 2}";
+    let work = "def work(rows, array):\n    rows.sort()\n    array += 1";
+    let answering = format!("{work}\n    return __import__('fractions').Fraction(1, 3)");
+    let results = score(&imported(&evaluator(body), ""), &[work, &answering]);
+    assert_eq!([&results[0]["score"], &results[1]["score"]], [102.0, 300.5], "{results:?}");
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn an_evaluators_own_deadline_does_not_count_a_suspension() {
+    let body = format!(
+        "import time\nbegan = time.time()\n{NAMED_WORKING}\ntime.sleep(0.5)\nreturn {{'combined_score': float(time.time() - began < 4)}}"
+    );
+    let lab = imported(&evaluator(&body), "");
+    // The start is tried only for a new study, and this suspension is meant for the baseline.
+    std::fs::create_dir(lab.path("study")).unwrap();
+    lab.write("study/study.db", "");
+    suspend_once(&lab, RUN, 5);
+    assert_eq!(lab.events("baseline/0", "scored")[0]["scores"][0], 1.0);
+}
