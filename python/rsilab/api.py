@@ -96,8 +96,9 @@ class Study:
         result: dict[str, Any] = command("verify", self.path, replay=replay)
         return result
 
-    def html(self, file: Location) -> Path:
-        command("report", self.path, html=file)
+    def html(self, file: Location, *, force: bool = False, include_restricted: bool = False) -> Path:
+        """Without `force`, the only file that it replaces is rsilab's own, unchanged output."""
+        command("report", self.path, html=file, force=force, include_restricted=include_restricted)
         return Path(file)
 
     def claims(self) -> pandas.DataFrame:
@@ -112,13 +113,15 @@ class Study:
         columns = ["claim", "status", "standing", "reasons", "would_settle"]
         return pandas.DataFrame(rows, columns=columns).set_index("claim")
 
-    def table(self, name: Literal["scores", "attempts", "contrasts"] = "scores") -> pandas.DataFrame:
+    def table(
+        self, name: Literal["scores", "attempts", "contrasts"] = "scores", *, include_restricted: bool = False
+    ) -> pandas.DataFrame:
         import pandas
 
         # Parquet keeps the types, and names exactly as they are: CSV guards them against spreadsheets.
         with tempfile.TemporaryDirectory() as folder:
             file = Path(folder, "table.parquet")
-            command("export", self.path, format="parquet", table=name, out=file)
+            command("export", self.path, format="parquet", table=name, out=file, include_restricted=include_restricted)
             return pandas.read_parquet(file)
 
 

@@ -61,6 +61,9 @@ pub struct Baseline {
 }
 
 fn overall(record: &Record<'_>, entrant: Entrant, scope: Scope) -> Option<f64> {
+    if record.scores_withheld {
+        return None;
+    }
     let rows: Vec<f64> = entrant.scores(record, scope)?.iter().map(|scores| mean(&scores.families)).collect();
     Some(record.plan.task.direction.signed(mean(&rows)))
 }

@@ -195,5 +195,7 @@ fn place(record: &Record<'_>, lineage: Chain, tenure: &Tenure) -> Option<Generat
         shows_recursion: false,
         evidence: [*revised].into_iter().chain(later.into_iter().flatten()).collect(),
     };
-    Some(Generation { shows_recursion: generation.is_real() && drove.is_some(), ..generation })
+    // This is a verdict, and a bundle without scores and code gives none.
+    let shows_recursion = generation.is_real() && drove.is_some() && !record.scores_withheld;
+    Some(Generation { shows_recursion, ..generation })
 }

@@ -32,6 +32,9 @@ pub struct Audit {
     pub study: ContentId,
     /// False while a command is writing, and after one was stopped.
     pub finished: bool,
+    /// A bundle without scores gives no verdict, and all else in it is its signer's word.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub scores_withheld: bool,
     pub standing: Standing,
     pub standing_reasons: Vec<String>,
     pub groups: Split,
@@ -70,8 +73,14 @@ impl Record<'_> {
         let disclosures = [
             (!shared.is_empty() && plan.arms.iter().any(|arm| arm.installs() != [Part::History]), disclosure.as_str()),
             (
-                self.withholds_outcomes,
-                "This bundle withholds the outcomes, so its scores are its signer's word and cannot be replayed.",
+                self.scores_withheld,
+                "This bundle withholds the outcomes, the scores and the code, so it gives no verdict and cannot be replayed. \
+                 Its standing, counts and findings are its signer's word.",
+            ),
+            (
+                self.cannot_be_replayed && !self.scores_withheld,
+                "This bundle withholds the outcomes or histories, so its scores and verdicts are its signer's word and cannot \
+                 be replayed.",
             ),
             (
                 plan.arms.iter().any(|arm| Arm::EXPLORING.contains(arm)),
@@ -94,6 +103,7 @@ impl Record<'_> {
         Audit {
             study: self.plan_id,
             finished: self.sealed && self.phases.frozen.is_some(),
+            scores_withheld: self.scores_withheld,
             standing,
             standing_reasons,
             groups: split(|partition| partition.cases.keys().cloned().collect()),

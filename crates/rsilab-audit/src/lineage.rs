@@ -23,6 +23,7 @@ pub struct Expected {
     budget: Option<Cost>,
     program: Option<ContentId>,
     improver: Option<ContentId>,
+    scores_withheld: bool,
 }
 
 pub struct Lineage {
@@ -72,6 +73,7 @@ impl Expected {
             budget: Some(plan.budget),
             program: Some(plan.start.program),
             improver: Some(plan.start.improver),
+            scores_withheld: record.scores_withheld,
         };
         match chain {
             Chain::Develop { arm: arm @ Arm::Reference, .. } => Self { arm, program: None, improver: None, ..start },
@@ -220,7 +222,9 @@ impl Lineage {
                 ensure(parent == Some((rollback.generation, rollback.improver)), "A rollback does not go to the parent")
             }
             Body::Scored(scoring) => {
-                self.scorings.extend(Scores::read(id, chain, &scoring, &self.expected.scored_on(plan), plan, faults));
+                let partition = self.expected.scored_on(plan);
+                let are_withheld = self.expected.scores_withheld;
+                self.scorings.extend(Scores::read(id, chain, &scoring, &partition, plan, are_withheld, faults));
                 let installed = (system.program, system.history, self.spent.attempts);
                 ensure(
                     (scoring.program, scoring.history, scoring.after_attempt) == installed,
@@ -267,6 +271,9 @@ impl Lineage {
         // Each score costs a query at least, except that of a last case which ran over the budget and was withheld.
         if receipt.cost.queries.saturating_add(receipt.failures.len() as u64 + 1) < receipt.cases.len() as u64 {
             faults.unmetered("Scores were handed out without their queries being charged", self.expected.chain, id);
+        }
+        if self.expected.scores_withheld {
+            return ensure(receipt.scores.is_empty(), "A receipt holds scores that the root calls withheld");
         }
         let penalised = receipt.scores.iter().filter(|score| **score == plan.task.failure_score).count();
         ensure(

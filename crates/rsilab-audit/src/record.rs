@@ -24,7 +24,10 @@ pub struct Record<'a> {
     pub(crate) exposures: Vec<Exposure>,
     pub(crate) audit_spent: Cost,
     pub(crate) sealed: bool,
-    pub(crate) withholds_outcomes: bool,
+    /// The bundle lacks something that every replay needs.
+    pub(crate) cannot_be_replayed: bool,
+    /// Its events hold no scores, so every [`Scores`] is empty.
+    pub(crate) scores_withheld: bool,
     /// By model, over the whole study.
     pub(crate) usage: BTreeMap<String, ModelUse>,
 }
@@ -57,7 +60,7 @@ pub struct FailedCase {
 }
 
 impl<'a> Record<'a> {
-    pub fn new(plan: &'a Plan, plan_id: ContentId) -> Self {
+    pub fn new(plan: &'a Plan, plan_id: ContentId, scores_withheld: bool) -> Self {
         Self {
             plan,
             plan_id,
@@ -69,7 +72,8 @@ impl<'a> Record<'a> {
             exposures: Vec::new(),
             audit_spent: Cost::default(),
             sealed: false,
-            withholds_outcomes: false,
+            cannot_be_replayed: false,
+            scores_withheld,
             usage: BTreeMap::new(),
         }
     }
@@ -133,7 +137,7 @@ impl<'a> Record<'a> {
             self.faults.mismatch("The program that was scored is not the one that was frozen", chain, id);
         }
         let partition = if chain.is_final() { &self.plan.protected } else { &self.plan.development };
-        let scores = Scores::read(id, chain, scoring, partition, self.plan, &mut self.faults);
+        let scores = Scores::read(id, chain, scoring, partition, self.plan, self.scores_withheld, &mut self.faults);
         self.scorings.entry(chain).or_default().extend(scores);
     }
 
@@ -141,9 +145,11 @@ impl<'a> Record<'a> {
         self.sealed = sealing.sealed;
         sealing.findings.into_iter().for_each(|finding| self.faults.adopt(finding));
         self.check_phases();
-        self.withholds_outcomes = sealing.withheld.contains(&self.plan.development.material);
+        let lacks_development = sealing.withheld.contains(&self.plan.development.material);
+        self.cannot_be_replayed =
+            lacks_development || sealing.withheld.iter().any(|id| *id != self.plan.protected.material);
         let Some(opened) = &self.phases.opened else { return };
-        if sealing.withheld.contains(&self.plan.protected.material) && !self.withholds_outcomes {
+        if sealing.withheld.contains(&self.plan.protected.material) && !lacks_development {
             self.faults.mismatch(
                 "Only the final outcomes are withheld, though they were opened",
                 Chain::Study,
@@ -219,8 +225,23 @@ impl Scores {
         scoring: &Scoring,
         partition: &rsilab_record::Partition,
         plan: &Plan,
+        are_withheld: bool,
         faults: &mut Faults,
     ) -> Option<Self> {
+        if are_withheld {
+            if !scoring.scores.is_empty() {
+                faults.mismatch("A scoring holds scores that the root calls withheld", chain, event);
+            }
+            return Some(Self {
+                event,
+                after_attempt: scoring.after_attempt,
+                families: Vec::new(),
+                cases: Vec::new(),
+                failed_cases: Vec::new(),
+                queries: scoring.queries,
+                failures: scoring.failures.len(),
+            });
+        }
         if scoring.scores.len() != partition.cases.len() {
             faults.mismatch("A scoring does not have one score for each case", chain, event);
             return None;

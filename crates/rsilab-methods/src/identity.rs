@@ -4,6 +4,7 @@ use std::io::Write;
 use std::path::Path;
 
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD as BASE64, Engine};
+use rsilab_files::DraftFile;
 use rsilab_record::{PublicKey, SecretKey};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -75,13 +76,9 @@ impl Identity {
         let failed = Error::file(path);
         let mut secret = [0; 32];
         getrandom::fill(&mut secret).map_err(|error| failed(std::io::Error::other(error.to_string())))?;
-        let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
-        std::fs::create_dir_all(folder).map_err(&failed)?;
-        // A temporary file has mode 0600 from its first moment, and appears under its name whole or not at all.
-        let mut file = tempfile::NamedTempFile::new_in(folder).map_err(&failed)?;
+        let draft = DraftFile::private(path).map_err(&failed)?;
         let text = serde_json::to_string(&KeyFile { format: KeyFormat::Only, private_key_hex: secret })?;
-        writeln!(file, "{text}").and_then(|()| file.as_file().sync_all()).map_err(&failed)?;
-        file.persist_noclobber(path).map_err(|error| failed(error.error))?;
+        writeln!(draft.file(), "{text}").and_then(|()| draft.publish()).map_err(&failed)?;
         Ok(Self::from_secret(&secret))
     }
 

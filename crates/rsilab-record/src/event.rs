@@ -399,7 +399,7 @@ impl Body {
         }
     }
 
-    /// The one of its artifacts that may copy recorded outcomes, and so may be withheld.
+    /// The one of its artifacts that may copy recorded outcomes, and so may be withheld in version 1.
     pub fn restricted_artifact(&self) -> Option<ContentId> {
         match self {
             Self::Called(called) => Some(called.record),

@@ -24,4 +24,11 @@ pub struct Root {
 
 impl Root {
     pub const FORMAT: &str = "rsilab-root";
+    /// The version of a bundle that withholds its scores, which a reader of version 1 would take for damaged.
+    pub const WITHHELD_VERSION: u32 = 2;
+
+    /// Such a bundle has redacted events, and no artifact but its plan. Its root lists only the two tables of outcomes.
+    pub fn withholds_scores(&self) -> bool {
+        self.version == Self::WITHHELD_VERSION && !self.withheld.is_empty()
+    }
 }

@@ -22,7 +22,8 @@ pub struct Examined {
 impl Examined {
     pub fn of(evidence: &dyn Evidence) -> Result<Self, Error> {
         let (plan_id, plan) = evidence.plan()?;
-        let (mut record, mut chains) = (Record::new(&plan, plan_id), Vec::new());
+        let mut record = Record::new(&plan, plan_id, evidence.withholds_scores()?);
+        let mut chains = Vec::new();
         let seal = check_seal(evidence, &plan, &mut |id, event| {
             chains.extend((chains.last() != Some(&event.chain)).then_some(event.chain));
             record.observe(id, event);
@@ -58,6 +59,18 @@ impl Examined {
 
     pub fn is_damaged(&self) -> bool {
         self.has(FindingCode::RecordMismatch)
+    }
+
+    /// Whether the scenario calls its data restricted. A record that no longer says is taken to.
+    pub fn is_restricted(&self) -> bool {
+        self.provenance.as_ref().is_none_or(|provenance| provenance.restricted)
+    }
+
+    /// Whether some gain is measured on one case, and so is the difference of two recorded outcomes.
+    pub fn has_gain_on_one_case(&self) -> bool {
+        let workspaces = self.plan.ability.iter().flat_map(|ability| &ability.workspaces);
+        let audited = workspaces.map(|workspace| workspace.audit.len()).sum();
+        [self.plan.development.cases.len(), self.plan.protected.cases.len(), audited].contains(&1)
     }
 
     pub fn has(&self, code: FindingCode) -> bool {

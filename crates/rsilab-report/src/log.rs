@@ -35,8 +35,8 @@ impl std::fmt::Display for LogLine {
     }
 }
 
-fn mean(scores: &[f64]) -> f64 {
-    scores.iter().sum::<f64>() / scores.len().max(1) as f64
+fn mean(scores: &[f64]) -> Option<f64> {
+    (!scores.is_empty()).then(|| scores.iter().sum::<f64>() / scores.len() as f64)
 }
 
 fn listed(parts: &[Part]) -> String {
@@ -68,11 +68,15 @@ pub fn describe(body: &Body) -> String {
                 format!("; {} failed: {}", receipt.failures.len(), first.failure.message)
             });
             let within = if receipt.depth > 0 { "in a trial, " } else { "" };
+            let result = match mean(&receipt.scores) {
+                Some(mean) => format!(", mean {mean:.4}"),
+                None if receipt.cases.is_empty() => String::new(),
+                None => ", scores withheld".to_owned(),
+            };
             format!(
-                "{within}program {} on {}, mean {:.4}{failed}",
+                "{within}program {} on {}{result}{failed}",
                 receipt.program.short(),
-                counted(receipt.cases.len() as u64, "case"),
-                mean(&receipt.scores)
+                counted(receipt.cases.len() as u64, "case")
             )
         }
         Body::Tried(trial) => {
@@ -131,11 +135,9 @@ pub fn describe(body: &Body) -> String {
             let failed = scoring.failures.first().map_or(String::new(), |(_, first)| {
                 format!("; {} runs failed: {}", scoring.failures.len(), first.failure.message)
             });
-            format!(
-                "by the runner after attempt {}, mean over cases {:.4}{failed}",
-                scoring.after_attempt,
-                mean(&scoring.scores)
-            )
+            let result =
+                mean(&scoring.scores).map_or("scores withheld".to_owned(), |mean| format!("mean over cases {mean:.4}"));
+            format!("by the runner after attempt {}, {result}{failed}", scoring.after_attempt)
         }
         Body::Ended(ending) => format!("its {} are spent", ending.exhausted),
     })

@@ -11,8 +11,11 @@ use crate::lookup::step;
 use crate::text::one_line;
 use crate::{Error, Target};
 
+const CODE_WITHHELD: &str = "\nThis bundle withholds the code and the history.\n";
+
 /// As text and as JSON.
 pub fn show(evidence: &dyn Evidence, plan: &Plan, target: &Target) -> Result<(String, Value), Error> {
+    let is_withheld = evidence.withholds_scores()?;
     match target {
         Target::Event(id, event) => {
             let value = json!({ "id": id, "event": event });
@@ -24,7 +27,7 @@ pub fn show(evidence: &dyn Evidence, plan: &Plan, target: &Target) -> Result<(St
         Target::Artifact(id) => artifact(evidence, *id),
         Target::Attempt(chain, attempt) => {
             let step = step(evidence, *chain, *attempt)?;
-            let diffs = between_systems(evidence, step.before, step.selected())?;
+            let diffs = (!is_withheld).then(|| between_systems(evidence, step.before, step.selected())).transpose()?;
             let mut text = format!("{chain}/{attempt}: {}\n\n", describe(&Body::Attempted(step.attempt.clone())));
             text.extend(
                 step.events
@@ -32,7 +35,8 @@ pub fn show(evidence: &dyn Evidence, plan: &Plan, target: &Target) -> Result<(St
                     .map(|(id, body)| format!("  {}  {:<11}  {}\n", id.0.short(), body.kind(), describe(body))),
             );
             text.extend(step.attempt.log.iter().map(|line| format!("  log: {}\n", one_line(line))));
-            text.extend(diffs.iter().map(|file| format!("\n{}", file.diff)));
+            text.extend(diffs.iter().flatten().map(|file| format!("\n{}", file.diff)));
+            text.extend(is_withheld.then_some(CODE_WITHHELD));
             let events: Vec<Value> = step.events.iter().map(|(id, body)| json!({ "id": id, "body": body })).collect();
             Ok((text, json!({ "id": step.id, "attempt": step.attempt, "events": events, "diffs": diffs })))
         }
@@ -46,6 +50,9 @@ pub fn show(evidence: &dyn Evidence, plan: &Plan, target: &Target) -> Result<(St
             let ending = lines.last().and_then(|line| {
                 if let Event { body: Body::Ended(ending), .. } = line.event { Some(ending) } else { None }
             });
+            if is_withheld {
+                return Ok((text + CODE_WITHHELD, json!({ "events": lines, "program": null })));
+            }
             if plan.practice.is_some() {
                 let memory: Vec<Value> = entries(evidence, *chain)?.into_iter().map(|(_, entry)| entry).collect();
                 return Ok((

@@ -176,7 +176,8 @@ pub(crate) fn generations(study: &Examined) -> String {
     let drove = all.iter().filter(|generation| generation.shows_recursion).count();
     let detail =
         format!(" Of those, {real} changed the mechanism, and {drove} of these then got a further change installed.");
-    format!("Improver generations in the recursive arm: {}.{}", all.len(), if all.is_empty() { "" } else { &detail })
+    let detail = if all.is_empty() || study.audit.scores_withheld { "" } else { &detail };
+    format!("Improver generations in the recursive arm: {}.{detail}", all.len())
 }
 
 fn claims(study: &Examined, full: bool) -> String {

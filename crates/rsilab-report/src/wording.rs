@@ -11,6 +11,8 @@ pub fn alarm(study: &Examined) -> Option<&'static str> {
         Some("DAMAGED: this record does not reconcile, so no figure below can be trusted.")
     } else if !study.audit.finished {
         Some("UNFINISHED: a command is still running, or was stopped. The same command again finishes it.")
+    } else if study.audit.scores_withheld {
+        Some("WITHHELD: this bundle holds no score and no code, so it gives no verdict. The rest is its signer's word.")
     } else {
         None
     }

@@ -3,20 +3,20 @@
 //! Invariant: a bundle is a stranger's input. No path is taken from its contents, links are not followed, and every
 //! read is bounded.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::fs::{self, File};
-use std::io::{BufRead, BufReader, BufWriter, Read, Seek, SeekFrom, Write};
+use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use rsilab_record::{Chain, ContentId, EventId, FORMAT_VERSION, Root, SecretKey, Signed, canonical_json};
+use rsilab_record::{Chain, ContentId, EventId, FORMAT_VERSION, Root, Signed};
 
 use crate::{Error, Evidence, Logged, Stream};
 
-const ROOT: &str = "root.json";
-const EVENTS: &str = "events.jsonl";
-const SIDE_LOG: &str = "side-log.jsonl";
-const ARTIFACTS: &str = "artifacts";
+pub(crate) const ROOT: &str = "root.json";
+pub(crate) const EVENTS: &str = "events.jsonl";
+pub(crate) const SIDE_LOG: &str = "side-log.jsonl";
+pub(crate) const ARTIFACTS: &str = "artifacts";
 
 /// A line is `{"event":…,"id":"…"}`, which is canonical JSON itself, so it has exactly one spelling.
 const OPENING: &[u8] = br#"{"event":"#;
@@ -40,6 +40,34 @@ impl Bundle {
             return Err(Error::Foreign(folder.to_owned()));
         }
         Ok(Self { folder: folder.to_owned(), index: OnceLock::new() })
+    }
+
+    /// Whether the folder holds a bundle's files and no others.
+    pub fn is_alone_in(folder: &Path) -> bool {
+        let holds_only = |folder: &Path, belongs: fn(&str, bool) -> bool| {
+            fs::read_dir(folder).into_iter().flatten().flatten().all(|entry| {
+                let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir());
+                entry.file_name().to_str().is_some_and(|name| belongs(name, is_folder))
+            })
+        };
+        let is_part = |name: &str, is_folder| {
+            if is_folder { name == ARTIFACTS } else { [ROOT, EVENTS, SIDE_LOG].contains(&name) }
+        };
+        let is_artifact = |name: &str, is_folder: bool| !is_folder && ContentId::from_hex(name).is_some();
+        folder.join(ROOT).is_file() && holds_only(folder, is_part) && holds_only(&folder.join(ARTIFACTS), is_artifact)
+    }
+
+    /// Whether this bundle holds every event of `earlier`, and withholds nothing more.
+    pub fn extends(&self, earlier: &Self) -> Result<bool, Error> {
+        let Some((ours, theirs)) = self.root()?.zip(earlier.root()?) else { return Ok(false) };
+        for (chain, head) in &theirs.body.chains {
+            let is_held = ours.body.chains.get(chain) == Some(head)
+                || self.chain(*chain)?.any(|logged| logged.is_ok_and(|logged| logged.id == head.id));
+            if !is_held {
+                return Ok(false);
+            }
+        }
+        Ok(ours.body.withheld.is_subset(&theirs.body.withheld))
     }
 
     fn file(&self, path: &Path, limit: u64) -> Result<File, Error> {
@@ -112,10 +140,12 @@ impl Evidence for Bundle {
         if value["body"]["format"] != Root::FORMAT {
             return Err(Error::Foreign(self.folder.clone()));
         }
-        if value["body"]["version"].as_u64() > Some(FORMAT_VERSION.into()) {
+        let root = serde_json::from_slice::<Signed<Root>>(&bytes);
+        let withholds_scores = root.as_ref().is_ok_and(|root| root.body.withholds_scores());
+        if value["body"]["version"].as_u64() > Some(FORMAT_VERSION.into()) && !withholds_scores {
             return Err(Error::Newer(self.folder.clone()));
         }
-        serde_json::from_slice(&bytes).map_err(|cause| Error::damaged(path.display(), cause))
+        root.map(Some).map_err(|cause| Error::damaged(path.display(), cause))
     }
 
     fn events(&self) -> Result<Stream<'_, Logged>, Error> {
@@ -156,50 +186,15 @@ impl Evidence for Bundle {
 
     fn artifact(&self, id: ContentId) -> Result<Vec<u8>, Error> {
         if !self.has_artifact(id)? {
-            return Err(Error::Missing(id));
+            let root = self.root()?.map(|root| root.body);
+            let is_withheld =
+                root.is_some_and(|root| id != root.plan && (root.withholds_scores() || root.withheld.contains(&id)));
+            return Err(if is_withheld { Error::Withheld(self.folder.clone()) } else { Error::Missing(id) });
         }
         self.read(&self.artifact_path(id), MAX_ARTIFACT_BYTES)
     }
 }
 
-/// Copies sealed evidence into a new folder, which appears whole or not at all. Withholding changes the root, so `key`
-/// then signs it anew.
-pub fn write_bundle(
-    evidence: &dyn Evidence,
-    mut root: Signed<Root>,
-    withhold: Option<(BTreeSet<ContentId>, &SecretKey)>,
-    folder: &Path,
-) -> Result<(), Error> {
-    if fs::read_dir(folder).map_or(folder.exists(), |mut entries| entries.next().is_some()) {
-        return Err(Error::Exists(folder.to_owned()));
-    }
-    let failed = Error::io(folder);
-    let parent = std::path::absolute(folder).map_err(&failed)?.with_file_name("");
-    fs::create_dir_all(&parent).map_err(&failed)?;
-    let scratch = tempfile::tempdir_in(parent).map_err(&failed)?;
-    let draft = scratch.path().join("bundle");
-    fs::create_dir_all(draft.join(ARTIFACTS)).map_err(&failed)?;
-
-    let mut written = 0;
-    for id in evidence.artifact_ids()? {
-        let id = id?;
-        if !withhold.as_ref().is_some_and(|(ids, _)| ids.contains(&id)) {
-            fs::write(draft.join(ARTIFACTS).join(id.hex()), evidence.artifact(id)?).map_err(&failed)?;
-            written += 1;
-        }
-    }
-    if let Some((withheld, key)) = withhold {
-        root = Signed::new(Root { artifacts: written, withheld, ..root.body }, key)?;
-    }
-    let wrap = |Logged { id, json }| [OPENING, &json, BEFORE_ID, id.to_string().as_bytes(), CLOSING].concat();
-    let events: Stream<'_, Vec<u8>> = Box::new(evidence.events()?.map(|logged| logged.map(wrap)));
-    let root: Stream<'_, Vec<u8>> = Box::new([Ok(canonical_json(&root)?)].into_iter());
-    for (name, lines) in [(EVENTS, events), (SIDE_LOG, evidence.note_lines()?), (ROOT, root)] {
-        let mut file = BufWriter::new(File::create(draft.join(name)).map_err(&failed)?);
-        for line in lines {
-            file.write_all(&line?).and_then(|()| file.write_all(b"\n")).map_err(&failed)?;
-        }
-        file.flush().map_err(&failed)?;
-    }
-    fs::rename(draft, folder).map_err(&failed)
+pub(crate) fn event_line(logged: &Logged) -> Vec<u8> {
+    [OPENING, &logged.json, BEFORE_ID, logged.id.to_string().as_bytes(), CLOSING].concat()
 }

@@ -22,12 +22,12 @@ pub enum Error {
     Newer(PathBuf),
     #[error("another rsilab is writing to {}; wait for it to finish, or stop it and run this command again", .0.display())]
     Busy(PathBuf),
-    #[error("{} already exists; choose another path, or remove it first", .0.display())]
-    Exists(PathBuf),
     #[error("{place} is damaged: {cause}")]
     Damaged { place: String, cause: String },
-    #[error("artifact {0} is missing: it was lost, or it holds restricted outcomes and was withheld")]
+    #[error("artifact {0} is missing")]
     Missing(ContentId),
+    #[error("{} withholds what this needs, which may hold recorded outcomes; ask its signer for a whole bundle", .0.display())]
+    Withheld(PathBuf),
     #[error("cannot serialise a record: {0}")]
     Serialise(#[from] serde_json::Error),
 }

@@ -89,7 +89,19 @@ impl dyn Evidence + '_ {
         if self.load::<Versioned>(id)?.version > FORMAT_VERSION {
             return Err(Error::Newer(self.path().to_owned()));
         }
-        Ok((id, self.load(id)?))
+        if !self.withholds_scores()? {
+            return Ok((id, self.load(id)?));
+        }
+        // The failure score is withheld too. With no scores to compare it with, nothing reads the stand-in.
+        let mut plan: serde_json::Value = self.load(id)?;
+        if let Some(failure_score) = plan.pointer_mut("/task/failure_score") {
+            *failure_score = 0.into();
+        }
+        Ok((id, serde_json::from_value(plan).map_err(|cause| Error::damaged(format!("artifact {id}"), cause))?))
+    }
+
+    pub fn withholds_scores(&self) -> Result<bool, Error> {
+        Ok(self.root()?.is_some_and(|root| root.body.withholds_scores()))
     }
 
     pub fn notes(&self) -> Result<Stream<'_, Note>, Error> {

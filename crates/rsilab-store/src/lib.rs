@@ -5,6 +5,7 @@
 
 mod access;
 mod bundle;
+mod bundle_writer;
 mod database;
 mod error;
 mod evidence;
@@ -14,7 +15,8 @@ mod seal;
 mod segment;
 
 pub use access::{read_access, write_access};
-pub use bundle::{Bundle, write_bundle};
+pub use bundle::Bundle;
+pub use bundle_writer::BundleWriter;
 pub use database::{Batch, Database};
 pub use error::Error;
 pub use evidence::{Evidence, Logged, Stream, open_evidence};

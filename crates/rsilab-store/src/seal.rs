@@ -91,9 +91,11 @@ impl Check<'_> {
     }
 
     fn require(&mut self, artifact: ContentId, may_hold_outcomes: bool, by: Option<EventId>) -> Result<(), Error> {
-        if may_hold_outcomes && self.seal.root.as_ref().is_some_and(|root| root.body.withheld.contains(&artifact)) {
+        let root = self.seal.root.as_ref().map(|root| &root.body);
+        let is_left_out = root.is_some_and(|root| root.withholds_scores() && artifact != root.plan);
+        if may_hold_outcomes && root.is_some_and(|root| root.withheld.contains(&artifact)) {
             self.withheld_by_right.insert(artifact);
-        } else if !self.found.contains(&artifact) {
+        } else if !is_left_out && !self.found.contains(&artifact) {
             if !self.evidence.has_artifact(artifact)? {
                 self.fault(format!("artifact {artifact} is missing"), by);
             }

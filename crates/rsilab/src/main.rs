@@ -1,6 +1,8 @@
 //! The command line: parse, call, print. This is the only crate that prints, reads the environment or exits.
 
+mod authorship;
 mod commands;
+mod destination;
 mod environment;
 mod help;
 mod output;

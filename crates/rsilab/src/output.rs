@@ -1,15 +1,14 @@
-//! What a command hands back, and how it is printed or written.
+//! What a command hands back, and how it is printed.
 //!
 //! Invariant: all text reaches the terminal through here, with control characters spelled out, so that names, code and
 //! replies stay text.
 
-use std::io::{BufWriter, Write};
-use std::path::Path;
+use std::fs::File;
+use std::io::{self, ErrorKind, IsTerminal, Write};
+use std::os::fd::AsFd;
 use std::process::ExitCode;
 
-use anyhow::{Context, ensure};
 use rsilab_report::harmless;
-use rsilab_store::Database;
 use serde::Serialize;
 use serde_json::json;
 
@@ -18,39 +17,53 @@ pub struct Output {
     text: String,
     json: String,
     fault: bool,
+    error: Option<anyhow::Error>,
 }
 
 impl Output {
     pub fn new(text: impl Into<String>, json: &impl Serialize) -> anyhow::Result<Self> {
-        Ok(Self { text: text.into(), json: serde_json::to_string_pretty(json)?, fault: false })
+        Ok(Self { text: text.into(), json: serde_json::to_string_pretty(json)?, fault: false, error: None })
     }
 
     /// A check or a verification found a fault: exit 1.
     pub fn fault_if(self, fault: bool) -> Self {
         Self { fault, ..self }
     }
+
+    /// The result is worth printing, but the command failed: exit 2. Its JSON, an object, gains the `error`.
+    pub fn failed_with(self, error: anyhow::Error) -> anyhow::Result<Self> {
+        let mut json: serde_json::Map<_, _> = serde_json::from_str(&self.json)?;
+        json.insert("error".to_owned(), format!("{error:#}").into());
+        Ok(Self { json: serde_json::to_string_pretty(&json)?, error: Some(error), ..self })
+    }
 }
 
 /// Progress and warnings, which go to stderr.
 pub fn say(text: &str) {
-    print_to(std::io::stderr(), &harmless(text));
+    // There is nowhere left to report this failure.
+    let _ = io::stderr().write_all(line(&harmless(text)).as_bytes());
 }
 
 pub fn finish(result: anyhow::Result<Output>, as_json: bool) -> ExitCode {
-    match result {
-        Ok(output) => {
-            print_to(std::io::stdout(), &if as_json { output.json } else { harmless(&output.text) });
-            ExitCode::from(u8::from(output.fault))
-        }
-        Err(error) => fail(&format!("error: {error:#}"), as_json),
-    }
+    let output = match result {
+        Ok(output) => output,
+        Err(error) => return fail(&format!("error: {error:#}"), as_json),
+    };
+    let printed = print(&if as_json { output.json } else { harmless(&output.text) });
+    let code = match output.error {
+        Some(error) => fail(&format!("error: {error:#}"), false),
+        None => ExitCode::from(u8::from(output.fault)),
+    };
+    after_printing(printed, code)
 }
 
 pub fn usage(error: &clap::Error) -> ExitCode {
-    if !error.use_stderr() {
-        error.exit();
+    if error.use_stderr() {
+        return fail(&error.to_string(), wants_json());
     }
-    fail(&error.to_string(), wants_json())
+    // This is --help or --version, which clap styles for a terminal.
+    let printed = if io::stdout().is_terminal() { error.print() } else { print(&error.to_string()) };
+    after_printing(printed, ExitCode::SUCCESS)
 }
 
 pub fn stopped(advice: &str) {
@@ -65,35 +78,43 @@ fn wants_json() -> bool {
 fn fail(message: &str, as_json: bool) -> ExitCode {
     say(message);
     if as_json {
-        print_to(std::io::stdout(), &json!({ "error": message.trim_start_matches("error: ").trim() }).to_string());
+        // The message is on stderr, and the exit code says that the command failed.
+        let _ = print(&json!({ "error": message.trim_start_matches("error: ").trim() }).to_string());
     }
     ExitCode::from(2)
 }
 
-fn print_to(mut stream: impl Write, text: &str) {
-    if !text.is_empty() {
-        // A reader that has gone, as `head` does, is no fault of ours.
-        let _ = writeln!(stream, "{}", text.trim_end());
+fn after_printing(printed: io::Result<()>, code: ExitCode) -> ExitCode {
+    match printed {
+        Err(error) if !reader_has_gone(&error) => fail(&format!("error: {}", cannot_print(&error)), false),
+        _ => code,
     }
 }
 
-/// The file appears whole or not at all.
-pub fn write_file<T>(
-    path: &Path,
-    write: impl FnOnce(&mut (dyn Write + Send)) -> anyhow::Result<T>,
-) -> anyhow::Result<T> {
-    let whole = || {
-        ensure!(!path.is_dir() && !path.ends_with(Database::FILE), "this is a folder or a study; give a file's name");
-        ensure!(path.is_file() || !path.exists(), "this is not a plain file");
-        let folder = std::path::absolute(path)?.with_file_name("");
-        std::fs::create_dir_all(&folder)?;
-        let scratch = tempfile::tempdir_in(folder)?;
-        let draft = scratch.path().join("export");
-        let mut out = BufWriter::new(std::fs::File::create(&draft)?);
-        let result = write(&mut out)?;
-        out.flush()?;
-        std::fs::rename(draft, path)?;
-        Ok(result)
-    };
-    whole().with_context(|| path.display().to_string())
+/// As `head` does once it has its lines, which is no fault of ours.
+pub fn reader_has_gone(error: &io::Error) -> bool {
+    error.kind() == ErrorKind::BrokenPipe
+}
+
+pub fn cannot_print(error: &io::Error) -> String {
+    format!("cannot write to standard output: {error}; free some space, or send the output elsewhere")
+}
+
+/// Writes the text and a line feed to stdout, as it is.
+pub fn print(text: &str) -> io::Result<()> {
+    if text.is_empty() {
+        return Ok(());
+    }
+    // `io::stdout` reports success when its descriptor is not open for writing.
+    let mut stdout = File::from(io::stdout().as_fd().try_clone_to_owned()?);
+    stdout.write_all(line(text).as_bytes())?;
+    // A network file system may report a full disk only now.
+    match stdout.metadata()?.is_file().then(|| stdout.sync_data()) {
+        Some(Err(error)) if error.kind() != ErrorKind::InvalidInput => Err(error),
+        _ => Ok(()),
+    }
+}
+
+fn line(text: &str) -> String {
+    if text.is_empty() { String::new() } else { format!("{}\n", text.trim_end()) }
 }

@@ -9,6 +9,7 @@ use crate::{output, placement};
 const INTERRUPTED: i32 = 130;
 
 pub const RESUMABLE: &str = "Stopped. Every finished attempt is kept: run the same command again to resume.";
+pub const NOT_WRITTEN: &str = "Stopped. The output appears whole or not at all: run the same command again.";
 
 pub fn on_interrupt(handle: impl Fn() + Send + 'static) -> anyhow::Result<()> {
     let mut signals = Signals::new([SIGINT, SIGTERM])?;
@@ -23,6 +24,7 @@ pub fn stop_on_interrupt(advice: &'static str) -> anyhow::Result<()> {
         if let Some(Err(error)) = &cancelled {
             output::say(&format!("\nThe study's jobs may still be running: {error}"));
         }
+        rsilab_files::remove_scratch_before_exit();
         output::stopped(advice);
         std::process::exit(INTERRUPTED);
     })

@@ -17,6 +17,7 @@ use crate::{Contrast, Generation, Record};
 const MAX_EVIDENCE: usize = 24;
 const HOBBLED: f64 = 0.25;
 const HEED: &str = "An improver that heeds ctx.editable: `rsilab log` shows the failures.";
+const SIGNERS_WORD: &str = " This is the signer's word: the bundle cannot be replayed.";
 
 pub const NO_FINAL_FAMILIES: &str = "No family was held out, so every score is on material that the system has seen. \
     It can be developed on, but cannot show progress on, or transfer to, unseen problems.";
@@ -137,44 +138,51 @@ struct Case<'a> {
 
 pub fn decide(record: &Record<'_>, generations: &[Generation], faults: &Faults) -> BTreeMap<ClaimName, Claim> {
     let case = Case { record, generations, faults };
-    let (plan, recursive_use) = (record.plan, case.recursive_use());
-    let recursion = recursive_use.status;
-    let unseen = format!("{} final families, at this budget and from this start.", plan.protected.families().len());
-    let claims = [
-        (ClaimName::ScientificReplay, case.scientific_replay(), "The starting program on the development families."),
-        (ClaimName::ScientificProgress, case.scientific_progress(), &unseen),
-        (ClaimName::RecursiveUse, recursive_use, "The mechanism only: it says nothing of benefit."),
-        (
-            ClaimName::ActualExecution,
-            case.actual_execution(),
-            "The record as it was signed; `rsilab verify --replay` runs it again.",
-        ),
-        (
-            ClaimName::ImprovementAbility,
-            case.improvement_ability(),
-            "The last improver against the first, both frozen, in the planned workspaces.",
-        ),
-        (ClaimName::OverallEffect, case.overall_effect(recursion), &unseen),
-        (ClaimName::Transfer, case.transfer(), "Families like the final ones that the ledger shows nobody had met."),
-        (
-            ClaimName::AssessmentIntegrity,
-            case.assessment_integrity(),
-            "What the runner can see: not what people knew, which the standing covers.",
-        ),
-        (
-            ClaimName::RevisionEffect,
-            case.revision_effect(),
-            "The revisions that were branched, on the development families only.",
-        ),
-        (ClaimName::ExternalTuning, case.external_tuning(recursion), &unseen),
+    let unseen =
+        format!("{} final families, at this budget and from this start.", record.plan.protected.families().len());
+    let scopes = [
+        (ClaimName::ScientificReplay, "The starting program on the development families."),
+        (ClaimName::ScientificProgress, &unseen),
+        (ClaimName::RecursiveUse, "The mechanism only: it says nothing of benefit."),
+        (ClaimName::ActualExecution, "The record as it was signed; `rsilab verify --replay` runs it again."),
+        (ClaimName::ImprovementAbility, "The last improver against the first, both frozen, in the planned workspaces."),
+        (ClaimName::OverallEffect, &unseen),
+        (ClaimName::Transfer, "Families like the final ones that the ledger shows nobody had met."),
+        (ClaimName::AssessmentIntegrity, "What the runner can see: not what people knew, which the standing covers."),
+        (ClaimName::RevisionEffect, "The revisions that were branched, on the development families only."),
+        (ClaimName::ExternalTuning, &unseen),
     ];
-    claims
-        .into_iter()
-        .map(|(name, claim, scope)| (name, Claim { scope: scope.to_owned(), ..case.guarded(name, claim) }))
-        .collect()
+    let decided = |(name, scope): (ClaimName, &str)| {
+        let mut claim = case.guarded(name, case.tested(name));
+        if record.cannot_be_replayed && !record.scores_withheld && claim.status != Status::NotTested {
+            claim.reasons[0] += SIGNERS_WORD;
+        }
+        (name, Claim { scope: scope.to_owned(), ..claim })
+    };
+    scopes.into_iter().map(decided).collect()
 }
 
 impl Case<'_> {
+    fn tested(&self, name: ClaimName) -> Claim {
+        // Nobody can replay such a bundle, so a forged one would earn any verdict that was given here.
+        if self.record.scores_withheld {
+            return Claim::new(Status::Inconclusive, "The evidence for a verdict is withheld from this bundle.")
+                .settled_by("A whole bundle, from its signer.");
+        }
+        match name {
+            ClaimName::ScientificReplay => self.scientific_replay(),
+            ClaimName::ScientificProgress => self.scientific_progress(),
+            ClaimName::RecursiveUse => self.recursive_use(),
+            ClaimName::ActualExecution => self.actual_execution(),
+            ClaimName::ImprovementAbility => self.improvement_ability(),
+            ClaimName::OverallEffect => self.overall_effect(self.recursive_use().status),
+            ClaimName::Transfer => self.transfer(),
+            ClaimName::AssessmentIntegrity => self.assessment_integrity(),
+            ClaimName::RevisionEffect => self.revision_effect(),
+            ClaimName::ExternalTuning => self.external_tuning(self.recursive_use().status),
+        }
+    }
+
     /// Applies what outranks any claim's own test.
     fn guarded(&self, name: ClaimName, claim: Claim) -> Claim {
         let rests_on_split =

@@ -101,7 +101,9 @@ pub fn gather(record: &Record<'_>, generations: &[Generation]) -> Faults {
     if record.phases.frozen.is_some() {
         mechanism::review(record, generations, &mut faults);
         budgets::compare(record, &mut faults);
-        regression::search(record, &mut faults);
+        if !record.scores_withheld {
+            regression::search(record, &mut faults);
+        }
     }
     faults
 }

@@ -5,6 +5,7 @@ use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 
+use rsilab_files::DraftFolder;
 use rsilab_record::Hasher;
 use serde::Serialize;
 
@@ -33,24 +34,21 @@ pub struct FileSummary {
 /// Fills a new folder, which appears whole or not at all.
 pub fn export(node: &dyn Node, state: Option<u64>, folder: &Path) -> Result<Manifest> {
     require!(!folder.exists(), "`{}` exists; name a new folder", folder.display());
-    let parent = folder.parent().filter(|parent| *parent != Path::new("")).unwrap_or(Path::new("."));
-    std::fs::create_dir_all(parent).map_err(Error::file(parent))?;
-    let scratch = tempfile::tempdir_in(parent).map_err(Error::file(parent))?;
-    let draft = scratch.path().join("export");
-    std::fs::create_dir(&draft).map_err(Error::file(parent))?;
-    let manifest = write_files(node, state, &draft)?;
+    let failed = Error::file(folder);
+    let mut draft = DraftFolder::new(folder).map_err(&failed)?;
+    let manifest = write_files(node, state, &mut draft, folder)?;
     let text = serde_json::to_string_pretty(&manifest)? + "\n";
-    std::fs::write(draft.join("manifest.json"), text).map_err(Error::file(folder))?;
-    std::fs::rename(draft, folder).map_err(Error::file(folder))?;
+    draft.create_file("manifest.json").and_then(|mut file| file.write_all(text.as_bytes())).map_err(&failed)?;
+    draft.publish().map_err(&failed)?;
     Ok(manifest)
 }
 
-fn write_files(node: &dyn Node, state: Option<u64>, folder: &Path) -> Result<Manifest> {
-    let per_split = |suffix: &str| -> Result<Vec<Lines>> {
-        SPLITS.iter().map(|split| Lines::create(folder, format!("{split}{suffix}.jsonl"))).collect()
+fn write_files(node: &dyn Node, state: Option<u64>, draft: &mut DraftFolder, folder: &Path) -> Result<Manifest> {
+    let mut per_split = |suffix: &str| -> Result<Vec<Lines>> {
+        SPLITS.iter().map(|split| Lines::create(draft, folder, format!("{split}{suffix}.jsonl"))).collect()
     };
     let (mut objects, mut pairs) = (per_split("")?, per_split("-pairs")?);
-    let mut shared = Lines::create(folder, "shared.jsonl".into())?;
+    let mut shared = Lines::create(draft, folder, "shared.jsonl".into())?;
     let (mut splits, mut outcomes) = (HashMap::<Id, Split>::new(), Vec::new());
     let state = scan(node, LogQuery { state, ..LogQuery::default() }, |entry| {
         let stored = entry.object;
@@ -91,9 +89,9 @@ struct Lines {
 }
 
 impl Lines {
-    fn create(folder: &Path, name: String) -> Result<Self> {
+    fn create(draft: &mut DraftFolder, folder: &Path, name: String) -> Result<Self> {
         let path = folder.join(&name);
-        let writer = BufWriter::new(File::create(&path).map_err(Error::file(&path))?);
+        let writer = BufWriter::new(draft.create_file(&name).map_err(Error::file(&path))?);
         Ok(Self { name, path, writer, hasher: Hasher::default(), count: 0 })
     }
 

@@ -150,10 +150,10 @@ fn differences(plan: &Plan, ours: &[f64], theirs: &[f64]) -> Vec<f64> {
 }
 
 impl Exploration {
-    /// `None` for any other kind of study, and for a record that does not reconcile.
+    /// `None` for any other kind of study, and for a record that does not reconcile or has no scores.
     pub fn of(evidence: &dyn Evidence, study: &Examined) -> Result<Option<Self>, Error> {
         let plan = &study.plan;
-        if plan.practice.is_none() || study.is_damaged() {
+        if plan.practice.is_none() || study.is_damaged() || study.audit.scores_withheld {
             return Ok(None);
         }
         let control = Some(Arm::NoMemory).filter(|arm| plan.arms.contains(arm));

@@ -1,6 +1,7 @@
 //! A study in forms that other tools read. Each function returns how many records it wrote.
 
 mod formats;
+mod redaction;
 mod runs;
 mod tables;
 mod training;
@@ -12,7 +13,7 @@ pub use self::formats::{csv, parquet};
 pub use self::runs::runs;
 pub use self::tables::Table;
 pub use self::training::training;
-pub use self::withheld::{outcome_artifacts, unopened};
+pub use self::withheld::{unopened, withheld_bundle};
 use crate::Error;
 
 /// The version of each exported format.

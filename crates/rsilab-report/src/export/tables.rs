@@ -11,6 +11,8 @@ pub enum Table {
     /// Each lineage's last program, and the starting program, on each case.
     Scores,
     Attempts,
+    /// Without the note, which may quote an outcome, and the event's id, which would confirm a guess at one.
+    RestrictedAttempts,
     Contrasts,
 }
 
@@ -19,7 +21,7 @@ impl Table {
         use Kind::{Number, Text, Whole};
         let groups: &[(&'static str, Kind)] = match self {
             Self::Scores => &[("arm", Text), ("lineage", Whole), ("partition family case", Text), ("score", Number)],
-            Self::Attempts => &[
+            Self::Attempts | Self::RestrictedAttempts => &[
                 ("arm", Text),
                 ("lineage attempt generation", Whole),
                 ("decision installed", Text),
@@ -34,7 +36,8 @@ impl Table {
     pub(super) fn write(self, evidence: &dyn Evidence, study: &Examined, rows: &mut dyn Rows) -> Result<(), Error> {
         match self {
             Self::Scores => scores(evidence, study, rows),
-            Self::Attempts => attempts(evidence, study, rows),
+            Self::Attempts => attempts(evidence, study, false, rows),
+            Self::RestrictedAttempts => attempts(evidence, study, true, rows),
             Self::Contrasts => contrasts(study, rows),
         }
     }
@@ -68,7 +71,7 @@ fn scores(evidence: &dyn Evidence, study: &Examined, rows: &mut dyn Rows) -> Res
     Ok(())
 }
 
-fn attempts(evidence: &dyn Evidence, study: &Examined, rows: &mut dyn Rows) -> Result<(), Error> {
+fn attempts(evidence: &dyn Evidence, study: &Examined, is_restricted: bool, rows: &mut dyn Rows) -> Result<(), Error> {
     for &chain in &study.chains {
         let Chain::Develop { arm, lineage } = chain else { continue };
         for logged in evidence.chain(chain)? {
@@ -85,7 +88,11 @@ fn attempts(evidence: &dyn Evidence, study: &Examined, rows: &mut dyn Rows) -> R
             row.push(attempt.generation.map_or(Cell::Empty, |generation| Cell::Whole(generation.into())));
             row.extend([text(decision), text(parts.iter().map(ToString::to_string).collect::<Vec<_>>().join(" "))]);
             row.extend([attempt.cost.queries, attempt.cost.steps, attempt.cost.tokens].map(Cell::Whole));
-            row.extend([note.map_or(Cell::Empty, Cell::Text), text(logged.id)]);
+            if is_restricted {
+                row.extend([Cell::Empty, Cell::Empty]);
+            } else {
+                row.extend([note.map_or(Cell::Empty, Cell::Text), text(logged.id)]);
+            }
             rows.push(row)?;
         }
     }

@@ -1,11 +1,14 @@
-//! Which artifacts a bundle leaves out.
+//! Bundles that leave outcomes out.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use rsilab_record::{ContentId, Standing};
-use rsilab_store::Evidence;
+use rsilab_record::{
+    Artifact, Body, Chain, ContentId, Hasher, Head, Root, SecretKey, Signed, Standing, canonical_json, digest_of_heads,
+};
+use rsilab_store::{BundleWriter, Error, Evidence, Logged};
 
-use crate::{Error, Examined};
+use super::redaction::{Mask, Redaction};
+use crate::Examined;
 
 /// The final outcomes, for as long as nobody has opened them: passing a bundle around must not expose them.
 pub fn unopened(study: &Examined) -> Option<ContentId> {
@@ -13,12 +16,77 @@ pub fn unopened(study: &Examined) -> Option<ContentId> {
     (study.audit.standing == Standing::Development && !protected.cases.is_empty()).then_some(protected.material)
 }
 
-/// The judge's tables, and every history and stored call, since those may copy from them.
-pub fn outcome_artifacts(evidence: &dyn Evidence, study: &Examined) -> Result<BTreeSet<ContentId>, Error> {
-    let mut ids =
-        BTreeSet::from([study.plan.development.material, study.plan.protected.material, study.plan.start.history]);
-    for logged in evidence.events()? {
-        ids.extend(logged?.event()?.body.restricted_artifact());
+/// Writes the plan, the events and the side log redacted, linked anew and signed by `key`, and no other artifact.
+pub fn withheld_bundle(
+    evidence: &dyn Evidence,
+    study: &Examined,
+    key: &SecretKey,
+    writer: &mut BundleWriter,
+) -> Result<(), Error> {
+    let mask = Mask::new(key, study.audit.study);
+    let plan = mask.plan(study.plan.clone());
+    let mut stored_plan = serde_json::to_value(&plan)?;
+    // It is often the worst recorded outcome.
+    stored_plan["task"]["failure_score"].take();
+    let stored_plan = Artifact::json(&stored_plan)?;
+    writer.artifact(stored_plan.id, &stored_plan.bytes)?;
+
+    let recomputed = vec![(study.audit.study, stored_plan.id)];
+    let mut redaction = Redaction { mask, plan: &study.plan, recomputed, key };
+    let frozen = frozen_digests(evidence, study, &redaction)?;
+    redaction.recomputed.extend(frozen);
+
+    let mut chains = BTreeMap::new();
+    writer.events(evidence.events()?.map(|logged| relink(&logged?, &redaction, &mut chains)))?;
+
+    let mut side_log = Hasher::default();
+    writer.side_log(evidence.notes()?.map(|note| {
+        let mut note = note?;
+        redaction.note(&mut note.body);
+        let line = canonical_json(&note)?;
+        side_log.update(&line);
+        side_log.update(b"\n");
+        Ok(line)
+    }))?;
+
+    let root = Root {
+        format: Root::FORMAT.to_owned(),
+        version: Root::WITHHELD_VERSION,
+        plan: stored_plan.id,
+        chains,
+        side_log: side_log.finish(),
+        artifacts: 1,
+        withheld: BTreeSet::from([plan.development.material, plan.protected.material]),
+    };
+    writer.root(&Signed::new(root, key)?)
+}
+
+/// The freeze comes before the lineages in a bundle and commits to their ends, so those are worked out first.
+fn frozen_digests(
+    evidence: &dyn Evidence,
+    study: &Examined,
+    redaction: &Redaction<'_>,
+) -> Result<Option<(ContentId, ContentId)>, Error> {
+    let mut heads = BTreeMap::new();
+    for &chain in study.chains.iter().filter(|chain| matches!(chain, Chain::Develop { .. })) {
+        for logged in evidence.chain(chain)? {
+            relink(&logged?, redaction, &mut heads)?;
+        }
     }
-    Ok(ids)
+    for body in evidence.bodies(Chain::Study)? {
+        if let Body::Frozen { lineages } = body? {
+            return Ok(Some((lineages, digest_of_heads(heads.values().map(|head| head.id)))));
+        }
+    }
+    Ok(None)
+}
+
+/// The redacted event, as the next in its redacted chain.
+fn relink(logged: &Logged, redaction: &Redaction<'_>, heads: &mut BTreeMap<Chain, Head>) -> Result<Logged, Error> {
+    let mut event = logged.event()?;
+    redaction.body(&mut event.body)?;
+    event.prev = heads.get(&event.chain).map(|head| head.id);
+    let redacted = Logged::new(&event)?;
+    heads.insert(event.chain, Head { id: redacted.id, length: event.seq.saturating_add(1) });
+    Ok(redacted)
 }

@@ -7,6 +7,7 @@ mod evidence;
 mod figures;
 mod node;
 mod parts;
+mod scoreless;
 mod survey;
 mod viewer;
 
@@ -19,6 +20,7 @@ use self::evidence::generation_anchor;
 pub use self::node::{node_page, task_page};
 pub use self::parts::POLICY;
 use self::parts::{left_out, prose, table};
+pub use self::scoreless::scoreless_page;
 use self::survey::Survey;
 pub use self::viewer::{attempt_page, lineage_page, message_page};
 use crate::text::row;
@@ -49,13 +51,16 @@ struct Page<'a> {
 
 pub fn report_page(evidence: &dyn Evidence, study: &Examined, is_served: bool) -> Result<String, Error> {
     let audit = &study.audit;
+    if audit.scores_withheld {
+        return Ok(scoreless_page(study, is_served));
+    }
     let mut shown: Vec<&Generation> = audit.generations.iter().collect();
     shown.sort_by_key(|one| (!one.shows_recursion, !one.is_real()));
     shown.truncate(MOST_GENERATIONS);
     let page = Page { study, survey: Survey::of(evidence, study, &claims::cited(audit), &shown), shown, is_served };
     let (contrasts, exploration) = (wording::main_contrasts(study), Exploration::of(evidence, study)?);
     let attempt_link = |chain, attempt| is_served.then(|| viewer::attempt_link(chain, attempt));
-    let sections = [
+    let sections = vec![
         ("Claims", Some(claims::verdicts(audit, &page.survey))),
         ("Gains", figures::forest(study, &contrasts, arm_key(&study.plan.arms))),
         ("Findings", claims::findings(audit, &page.survey)),
@@ -72,21 +77,28 @@ pub fn report_page(evidence: &dyn Evidence, study: &Examined, is_served: bool) -
         ("Exposure", Some(page.exposure())),
         ("Evidence", Some(html! { (page.provenance()) (evidence::cited(evidence, &page.survey, attempt_link)) })),
     ];
-    let sections: Vec<(&str, Markup)> = sections.into_iter().filter_map(|(name, body)| Some((name, body?))).collect();
     let body = html! {
         @if let Some(alarm) = wording::alarm(study) { p.alarm role="alert" { (alarm) } }
         h1 { (wording::name(study)) }
         p { "Outcome: " (wording::design(study)) }
         p { b { "Standing: " (audit.standing) ". " } (prose(&audit.standing_reasons.join(" "))) }
         @for disclosure in &audit.disclosures { p { b { "Note: " } (prose(disclosure)) } }
+        (sections_with_links(sections))
+    };
+    Ok(parts::page(wording::name(study), is_served && !audit.finished, body))
+}
+
+/// The glossary, and the sections that have something to show.
+fn sections_with_links(sections: Vec<(&str, Option<Markup>)>) -> Markup {
+    let sections: Vec<(&str, Markup)> = sections.into_iter().filter_map(|(name, body)| Some((name, body?))).collect();
+    html! {
         details.soft {
             summary { "What the words mean" }
             ul.key { @for (word, meaning) in WORDS { li { b { (word) } ": " (meaning) } } }
         }
         nav { @for (name, _) in &sections { a href=(format!("#{name}")) { (name) } } }
         @for (name, body) in &sections { section { h2 id=(name) { (name) } (body) } }
-    };
-    Ok(parts::page(wording::name(study), is_served && !audit.finished, body))
+    }
 }
 
 fn arm_key(arms: &[Arm]) -> Markup {

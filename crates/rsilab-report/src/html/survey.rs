@@ -40,17 +40,26 @@ fn mean(values: &[f64]) -> f64 {
 }
 
 impl Survey {
-    /// Unreadable events are passed over: the page says at its top that the record is damaged.
-    pub fn of(evidence: &dyn Evidence, study: &Examined, cited: &HashSet<EventId>, shown: &[&Generation]) -> Self {
-        let uses_tokens = study.audit.arms.values().any(|arm| arm.spent.tokens > 0);
-        let mut survey = Self {
-            resource: if uses_tokens { Resource::Tokens } else { Resource::Queries },
+    /// For a page that draws and cites no event.
+    pub fn empty() -> Self {
+        Self {
+            resource: Resource::Queries,
             courses: BTreeMap::new(),
             starting_scores: BTreeMap::new(),
             families: Default::default(),
             failures: BTreeMap::new(),
             cited: HashMap::new(),
+            ran: HashMap::new(),
+        }
+    }
+
+    /// Unreadable events are passed over: the page says at its top that the record is damaged.
+    pub fn of(evidence: &dyn Evidence, study: &Examined, cited: &HashSet<EventId>, shown: &[&Generation]) -> Self {
+        let uses_tokens = study.audit.arms.values().any(|arm| arm.spent.tokens > 0);
+        let mut survey = Self {
+            resource: if uses_tokens { Resource::Tokens } else { Resource::Queries },
             ran: shown.iter().map(|one| ((one.lineage, one.generation), Default::default())).collect(),
+            ..Self::empty()
         };
         for logged in evidence.events().into_iter().flatten().flatten() {
             let Ok(event) = logged.event() else { continue };

@@ -2,9 +2,11 @@
 //!
 //! Invariant: no existing file is changed, and a failure leaves none of the new ones behind.
 
-use std::fs::{self, File};
+use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+
+use rsilab_files::{DraftFile, DraftFolder};
 
 use super::Starter;
 use crate::Error;
@@ -27,39 +29,61 @@ pub fn write(dir: &Path, scenario: &Scenario, starter: &Starter, others: &[(&str
     create(dir, &others.iter().copied().chain(texts).collect::<Vec<_>>())
 }
 
-fn make_folder(folder: &Path, made: &mut Vec<PathBuf>) -> io::Result<()> {
-    let missing: Vec<&Path> = folder.ancestors().take_while(|path| !path.exists()).collect();
-    made.extend(missing.into_iter().rev().map(PathBuf::from));
-    fs::create_dir_all(folder)
-}
-
-fn create(dir: &Path, files: &[(&str, &[u8])]) -> Result<(), Error> {
-    let failed = |path: &Path, error: io::Error| match error.kind() {
+fn failed(path: &Path, error: io::Error) -> Error {
+    match error.kind() {
         io::ErrorKind::AlreadyExists => {
             Error::new(path.display(), "a different file is in the way. Move it, or choose another folder.")
         }
         _ => {
             Error::new(path.display(), format!("cannot write here: {error}. Check the path, its rights and the disk."))
         }
-    };
-    fs::create_dir_all(dir).map_err(|error| failed(dir, error))?;
-    let (mut created, mut folders) = (Vec::new(), Vec::new());
+    }
+}
+
+fn create(dir: &Path, files: &[(&str, &[u8])]) -> Result<(), Error> {
+    if dir.exists() { add_to_folder(dir, files) } else { create_folder(dir, files) }
+}
+
+fn create_folder(dir: &Path, files: &[(&str, &[u8])]) -> Result<(), Error> {
+    let mut draft = DraftFolder::new(dir).map_err(|error| failed(dir, error))?;
+    for (name, bytes) in files {
+        // A file that the program and the improver share is listed twice.
+        if !holds(&draft.path().join(name), bytes) {
+            let written = draft.create_file(name).and_then(|mut file| file.write_all(bytes));
+            written.map_err(|error| failed(&dir.join(name), error))?;
+        }
+    }
+    draft.publish().map_err(|error| failed(dir, error))
+}
+
+/// Each file appears whole, so after a kill the same command finds its own files and adds the rest.
+fn add_to_folder(dir: &Path, files: &[(&str, &[u8])]) -> Result<(), Error> {
+    let mut created = Vec::new();
+    let mut folders = Vec::new();
     for (name, bytes) in files {
         let path = dir.join(name);
-        if path.is_file() && fs::read(&path).is_ok_and(|present| present == *bytes) {
+        if holds(&path, bytes) {
             continue;
         }
-        let written = path.parent().map_or(Ok(()), |parent| make_folder(parent, &mut folders));
-        let written = written.and_then(|()| File::create_new(&path)).and_then(|mut file| {
-            created.push(path.clone());
-            file.write_all(bytes)
-        });
-        if let Err(error) = written {
+        let missing: Vec<&Path> = path.ancestors().skip(1).take_while(|folder| !folder.exists()).collect();
+        folders.extend(missing.into_iter().rev().map(PathBuf::from));
+        if let Err(error) = create_file(&path, bytes) {
             // The first failure is the one to report, whatever becomes of the clearing up.
             created.iter().for_each(|path| drop(fs::remove_file(path)));
             folders.iter().rev().for_each(|path| drop(fs::remove_dir(path)));
             return Err(failed(&path, error));
         }
+        created.push(path);
     }
     Ok(())
+}
+
+fn holds(path: &Path, bytes: &[u8]) -> bool {
+    path.is_file() && fs::read(path).is_ok_and(|present| present == bytes)
+}
+
+fn create_file(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let draft = DraftFile::new(path)?;
+    draft.file().write_all(bytes)?;
+    draft.publish()
 }

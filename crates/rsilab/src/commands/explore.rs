@@ -5,13 +5,14 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, bail};
 use clap::{Args, Subcommand, value_parser};
 use rsilab_explore::{MOST_FAMILIES, Office, explorer, generate};
+use rsilab_files::Scratch;
 use rsilab_record::{Chain, Omission};
 use rsilab_report::{paragraph, story};
 use rsilab_runner::Study;
 
 use crate::environment::{Resumed, home};
 use crate::output::Output;
-use crate::signals::{RESUMABLE, stop_on_interrupt};
+use crate::signals::{NOT_WRITTEN, RESUMABLE, stop_on_interrupt};
 
 #[derive(Subcommand)]
 pub enum Explore {
@@ -79,11 +80,12 @@ fn written(scenario: rsilab_scenario::Exploration, dir: &Path) -> anyhow::Result
 
 impl Init {
     fn run(self) -> anyhow::Result<Output> {
+        stop_on_interrupt(NOT_WRITTEN)?;
         if let Some(tasks) = self.tasks {
             return import_harbor(&[tasks], &self.dir, self.for_adapter);
         }
         let office = Office { seed: self.seed, families: self.families.into(), instances: self.instances.into() };
-        let scratch = tempfile::tempdir()?;
+        let scratch = Scratch::temporary()?;
         for (path, text) in generate(&office) {
             let path = scratch.path().join(path);
             std::fs::create_dir_all(path.with_file_name(""))

@@ -1,16 +1,20 @@
 //! `rsilab export`.
 
-use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
 use clap::{Args, ValueEnum};
 use rsilab_report::{Examined, export};
-use rsilab_store::{Evidence, open_evidence, write_bundle};
+use rsilab_store::{Evidence, open_evidence};
 use serde_json::json;
 
+use crate::destination::Destination;
 use crate::environment::home;
-use crate::output::{Output, write_file};
+use crate::output::Output;
+use crate::signals::{NOT_WRITTEN, stop_on_interrupt};
+
+pub const GAIN_ON_ONE_CASE: &str = "the scenario calls its outcomes restricted, and a gain on a single case would give \
+                                    them away; if you may use them, add --include-restricted";
 
 #[derive(Args)]
 pub struct Export {
@@ -21,15 +25,18 @@ pub struct Export {
     /// Which table, for csv and parquet [default: scores]
     #[arg(long)]
     table: Option<Table>,
-    /// A new folder for a bundle; otherwise a file
+    /// A folder for a bundle; otherwise a file
     #[arg(long, value_name = "PATH")]
     out: PathBuf,
-    /// Leave the recorded outcomes and the histories out of a bundle [default: if the scenario calls them restricted]
+    /// Leave outcomes, scores, code and logs out of a bundle, which then gives no verdict [default: if the data is restricted]
     #[arg(long)]
     withhold: bool,
     /// Export outcomes that the scenario calls restricted
     #[arg(long, conflicts_with = "withhold")]
     include_restricted: bool,
+    /// Replace a file or a bundle that rsilab did not write, or that has changed since
+    #[arg(long)]
+    force: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -58,33 +65,34 @@ enum Table {
 
 impl Export {
     pub fn run(self) -> anyhow::Result<Output> {
-        let evidence = open_evidence(&self.study)?;
-        let study = Examined::of(&*evidence)?;
-        ensure!(!study.is_damaged(), "{0} is damaged; `rsilab verify {0}` says where", self.study.display());
-        let withhold = self.withhold || (evidence.provenance()?.restricted && !self.include_restricted);
         ensure!(!self.withhold || self.format == Format::Bundle, "--withhold is for --format bundle");
         ensure!(
             self.table.is_none() || matches!(self.format, Format::Csv | Format::Parquet),
             "--table is for csv and parquet"
         );
-        let table = match self.table {
-            None | Some(Table::Scores) => export::Table::Scores,
-            Some(Table::Attempts) => export::Table::Attempts,
-            Some(Table::Contrasts) => export::Table::Contrasts,
-        };
-        let (evidence, path) = (&*evidence, &self.out);
+        stop_on_interrupt(NOT_WRITTEN)?;
+        let evidence = &*open_evidence(&self.study)?;
+        let study = &Examined::of(evidence)?;
+        ensure!(!study.is_damaged(), "{0} is damaged; `rsilab verify {0}` says where", self.study.display());
+        let destination = Destination::new(&self.out, Some(&self.study), self.force)?;
         let (count, records) = match self.format {
-            Format::Bundle => return self.bundle(evidence, &study, withhold),
-            Format::Runs => (write_file(path, |out| Ok(export::runs(evidence, &study, out)?))?, "lineages"),
-            Format::Training => {
-                ensure!(
-                    !withhold,
-                    "training traces hold outcomes that the scenario calls restricted; if you may use them, add --include-restricted"
-                );
-                (write_file(path, |out| Ok(export::training(evidence, &study, out)?))?, "attempts")
+            Format::Bundle => return self.bundle(evidence, study, &destination),
+            Format::Runs => {
+                self.require_outcomes(study, "run records")?;
+                (destination.write_file(|out| Ok(export::runs(evidence, study, out)?))?, "lineages")
             }
-            Format::Csv => (write_file(path, |out| Ok(export::csv(table, evidence, &study, out)?))?, "rows"),
-            Format::Parquet => (write_file(path, |out| Ok(export::parquet(table, evidence, &study, out)?))?, "rows"),
+            Format::Training => {
+                self.require_outcomes(study, "training traces")?;
+                (destination.write_file(|out| Ok(export::training(evidence, study, out)?))?, "attempts")
+            }
+            Format::Csv => {
+                let table = self.table(study)?;
+                (destination.write_file(|out| Ok(export::csv(table, evidence, study, out)?))?, "rows")
+            }
+            Format::Parquet => {
+                let table = self.table(study)?;
+                (destination.write_file(|out| Ok(export::parquet(table, evidence, study, out)?))?, "rows")
+            }
         };
         Output::new(
             format!("Wrote {count} {records} to {}.", self.out.display()),
@@ -92,33 +100,83 @@ impl Export {
         )
     }
 
-    fn bundle(&self, evidence: &dyn Evidence, study: &Examined, withhold: bool) -> anyhow::Result<Output> {
+    fn is_restricted(&self, study: &Examined) -> bool {
+        study.is_restricted() && !self.include_restricted
+    }
+
+    fn require_scores(&self, study: &Examined, what: &str) -> anyhow::Result<()> {
+        ensure!(
+            !study.audit.scores_withheld,
+            "{} withholds its scores, so it has no {what}; ask its signer for a whole bundle",
+            self.study.display()
+        );
+        Ok(())
+    }
+
+    fn require_outcomes(&self, study: &Examined, what: &str) -> anyhow::Result<()> {
+        self.require_scores(study, what)?;
+        ensure!(
+            !self.is_restricted(study),
+            "{what} hold outcomes that the scenario calls restricted; if you may use them, add --include-restricted"
+        );
+        Ok(())
+    }
+
+    fn table(&self, study: &Examined) -> anyhow::Result<export::Table> {
+        Ok(match self.table {
+            None | Some(Table::Scores) => {
+                self.require_outcomes(study, "tables of scores")?;
+                export::Table::Scores
+            }
+            Some(Table::Attempts) if self.is_restricted(study) => export::Table::RestrictedAttempts,
+            Some(Table::Attempts) => export::Table::Attempts,
+            Some(Table::Contrasts) => {
+                self.require_scores(study, "contrasts")?;
+                ensure!(!(self.is_restricted(study) && study.has_gain_on_one_case()), GAIN_ON_ONE_CASE);
+                export::Table::Contrasts
+            }
+        })
+    }
+
+    fn bundle(&self, evidence: &dyn Evidence, study: &Examined, destination: &Destination) -> anyhow::Result<Output> {
         let root = study
             .root
             .clone()
             .context("the study is not sealed: run the command that was stopped again, then export it")?;
-        let mut withheld = if withhold {
-            export::outcome_artifacts(evidence, study)?
-        } else {
-            BTreeSet::from_iter(export::unopened(study))
+        let must_redact = (self.withhold || self.is_restricted(study)) && !study.audit.scores_withheld;
+        let written = destination.write_bundle(|writer| {
+            if must_redact {
+                export::withheld_bundle(evidence, study, &home()?.key()?, writer)?;
+            } else {
+                let mut withheld = root.body.withheld.clone();
+                withheld.extend(export::unopened(study));
+                let key = (withheld != root.body.withheld).then(|| anyhow::Ok(home()?.key()?)).transpose()?;
+                writer.copy(evidence, root, key.as_ref().map(|key| (withheld, key)))?;
+            }
+            writer.written()?.root()?.context("the bundle has no root")
+        })?;
+        let withheld = written.body.withheld.len();
+        let scores_withheld = written.body.withholds_scores();
+        let (note, replay) = match withheld {
+            _ if scores_withheld => {
+                (" The outcomes, the scores, the code and the logs were left out, so it gives no verdict.", "")
+            }
+            0 => ("", " --replay"),
+            1 => (" The final outcomes have not been opened, so they were left out.", " --replay"),
+            _ => (" Like its source, it lacks the tables but holds scores and logs; --withhold leaves those out.", ""),
         };
-        withheld.extend(&root.body.withheld);
-        let note = match withheld.len() {
-            0 => "",
-            1 => " The final outcomes have not been opened, so they were left out.",
-            _ => " The recorded outcomes, the histories and the stored calls were left out; scores and logs remain.",
-        };
-        let replay = if withheld.len() > 1 { "" } else { " --replay" };
-        let summary = json!({ "out": self.out.to_string_lossy(), "events": study.events, "withheld": withheld.len() });
-        let key = (withheld != root.body.withheld).then(|| anyhow::Ok(home()?.key()?)).transpose()?;
-        write_bundle(evidence, root, key.as_ref().map(|key| (withheld, key)), &self.out)?;
         Output::new(
             format!(
                 "Wrote {} events to {1}.{note}\nAnyone can check it: rsilab verify {1}{replay}",
                 study.events,
                 self.out.display()
             ),
-            &summary,
+            &json!({
+                "out": self.out.to_string_lossy(),
+                "events": study.events,
+                "withheld": withheld,
+                "scores_withheld": scores_withheld,
+            }),
         )
     }
 }

@@ -8,6 +8,7 @@ use rsilab_report::paragraph;
 use rsilab_scenario::ImportOptions;
 
 use crate::output::Output;
+use crate::signals::{NOT_WRITTEN, stop_on_interrupt};
 
 #[derive(Args)]
 pub struct Import {
@@ -46,6 +47,7 @@ enum Tool {
 
 impl Import {
     pub fn run(self) -> anyhow::Result<Output> {
+        stop_on_interrupt(NOT_WRITTEN)?;
         let Self { tool, source, dir, program, evaluator, config, together, python, for_adapter } = self;
         let tool = match tool {
             Tool::Openevolve => rsilab_scenario::Tool::Openevolve,

@@ -9,6 +9,7 @@ use rsilab_runner::{python_starter, starter};
 use rsilab_scenario::{Decimal, InitRequest, PoolRequest};
 
 use crate::output::Output;
+use crate::signals::{NOT_WRITTEN, stop_on_interrupt};
 
 #[derive(Args)]
 #[command(group(ArgGroup::new("judge").required(true)))]
@@ -125,6 +126,7 @@ impl Table {
 
 impl Init {
     pub fn run(self) -> anyhow::Result<Output> {
+        stop_on_interrupt(NOT_WRITTEN)?;
         let Self { dir, pool, answers, table, language, labs: _ } = self;
         let (judge, request) = match (pool, answers) {
             (Some(file), _) => (JudgeKind::Pool, InitRequest::Pool(table.request(file))),

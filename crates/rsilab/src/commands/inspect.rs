@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use clap::Args;
 use rsilab_record::{Body, Chain};
 use rsilab_report::{Target, find};
@@ -73,6 +73,11 @@ impl Show {
     }
 
     fn traces(&self, evidence: &dyn Evidence, target: &Target) -> anyhow::Result<Vec<Value>> {
+        ensure!(
+            !evidence.withholds_scores()?,
+            "{} withholds its outcomes and code, so no attempt can be run again; ask its signer for a whole bundle",
+            self.study.display()
+        );
         let (chain, attempt, only) = match target {
             Target::Attempt(chain, attempt) => Some((*chain, *attempt, None)),
             Target::Event(_, event) => {

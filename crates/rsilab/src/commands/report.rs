@@ -2,14 +2,20 @@
 
 use std::path::PathBuf;
 
+use anyhow::ensure;
 use clap::Args;
 use rsilab_audit::Audit;
-use rsilab_report::html::report_page;
+use rsilab_report::html::{report_page, scoreless_page};
 use rsilab_report::{Examined, Exploration, alarm, markdown, report};
 use rsilab_store::open_evidence;
 use serde::Serialize;
 
-use crate::output::{Output, write_file};
+use super::export::GAIN_ON_ONE_CASE;
+use crate::destination::Destination;
+use crate::output::Output;
+use crate::signals::{NOT_WRITTEN, stop_on_interrupt};
+
+const LEFT_OUT: &str = " The data is restricted, so the page has no scores or code; --include-restricted adds them.";
 
 #[derive(Args)]
 pub struct Report {
@@ -24,6 +30,12 @@ pub struct Report {
     /// Print a methods paragraph and a table of claims, for a paper
     #[arg(long, group = "form")]
     markdown: bool,
+    /// Let the page replace a file that rsilab did not write, or that has changed since
+    #[arg(long, requires = "html")]
+    force: bool,
+    /// Put scores and code on the page, although the scenario calls its data restricted
+    #[arg(long)]
+    include_restricted: bool,
 }
 
 #[derive(Serialize)]
@@ -38,16 +50,25 @@ struct Reported<'a> {
 
 impl Report {
     pub fn run(self) -> anyhow::Result<Output> {
+        if self.html.is_some() {
+            stop_on_interrupt(NOT_WRITTEN)?;
+        }
         let evidence = open_evidence(&self.study)?;
         let study = Examined::of(&*evidence)?;
         let exploration = Exploration::of(&*evidence, &study)?;
+        let is_restricted = study.is_restricted() && !self.include_restricted && !study.audit.scores_withheld;
+        let is_for_others = self.html.is_some() || self.markdown;
+        ensure!(!(is_restricted && is_for_others && study.has_gain_on_one_case()), GAIN_ON_ONE_CASE);
         let text = match &self.html {
             Some(file) => {
-                let page = report_page(&*evidence, &study, false)?;
-                write_file(file, |out| Ok(out.write_all(page.as_bytes())?))?;
-                format!("Wrote {}. {}", file.display(), alarm(&study).unwrap_or_default())
+                let destination = Destination::new(file, Some(&self.study), self.force)?;
+                let page =
+                    if is_restricted { scoreless_page(&study, false) } else { report_page(&*evidence, &study, false)? };
+                destination.write_file(|out| Ok(out.write_all(page.as_bytes())?))?;
+                let note = if is_restricted { LEFT_OUT } else { "" };
+                format!("Wrote {}.{note} {}", file.display(), alarm(&study).unwrap_or_default())
             }
-            None if self.markdown => markdown(&study, exploration.as_ref()),
+            None if self.markdown => markdown(&study, exploration.as_ref().filter(|_| !is_restricted)),
             None => report(&study, exploration.as_ref(), self.full),
         };
         let markdown = self.markdown.then_some(text.as_str());

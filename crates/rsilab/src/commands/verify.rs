@@ -14,6 +14,12 @@ use crate::output::Output;
 use crate::placement::Placement;
 use crate::signals::stop_on_interrupt;
 
+const SCORES_WITHHELD: [&str; 2] = [
+    "The outcomes, scores, code, histories and logs are withheld, so nothing can be replayed: no score, verdict or search \
+     for leaks was recomputed, and the bundle gives no verdict.",
+    "That the study ran as these events say is the signer's word. Ask for a whole bundle to check it.",
+];
+
 #[derive(Args)]
 pub struct Verify {
     /// A study or a bundle
@@ -91,10 +97,12 @@ impl Verification {
         let lacks_history = root.body.withheld.len() > usize::from(lacks_final);
         let replayable = |chain: &Chain| {
             let on_development = *chain != Chain::Study && !chain.is_final();
-            !lacks_development && !lacks_history && (on_development || !lacks_final)
+            !study.audit.scores_withheld && !lacks_development && !lacks_history && (on_development || !lacks_final)
         };
         let chains: Vec<Chain> = study.chains.iter().copied().filter(replayable).collect();
-        if chains.is_empty() {
+        if study.audit.scores_withheld {
+            self.not_checked.extend(SCORES_WITHHELD.map(str::to_owned));
+        } else if chains.is_empty() {
             self.not_checked.push("The outcomes and histories are withheld, so nothing can be replayed: no score, history or search for leaks was recomputed.".to_owned());
         } else if lacks_final {
             self.not_checked.push(

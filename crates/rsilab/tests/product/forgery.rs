@@ -124,7 +124,7 @@ fn a_changed_study_is_not_signed_again() {
 }
 
 /// Changes the events, then links, freezes and signs the bundle again, as the key's holder could.
-fn forge(lab: &Lab, change: impl FnOnce(&mut Vec<Event>)) {
+pub fn forge(lab: &Lab, change: impl FnOnce(&mut Vec<Event>)) {
     let parse =
         |line: &str| serde_json::from_str(&serde_json::from_str::<Value>(line).unwrap()["event"].to_string()).unwrap();
     let mut events: Vec<Event> = lab.read("bundle/events.jsonl").lines().map(parse).collect();

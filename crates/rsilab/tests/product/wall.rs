@@ -144,26 +144,3 @@ fn what_a_person_declares_counts_family_by_family() {
     let report = declared.study(SMALL);
     assert_eq!((&report["standing"], status(&report, "transfer")), (&Value::from("exploratory"), "not_supported"));
 }
-
-#[test]
-fn restricted_outcomes_stay_out_of_exports() {
-    let lab = Lab::new();
-    lab.set("restricted", "true");
-    lab.study(SMALL);
-    lab.json("export study --format bundle --out bundle");
-    let outcome = TABLE.lines().nth(1).unwrap().rsplit(',').next().unwrap().trim_end_matches('0');
-    let holds = |bundle: &str| {
-        std::fs::read_dir(lab.path(bundle).join("artifacts"))
-            .unwrap()
-            .any(|file| std::fs::read_to_string(file.unwrap().path()).unwrap().contains(outcome))
-    };
-    assert!(!holds("bundle"));
-    let verified = lab.json("verify bundle --replay");
-    assert!(verified["replay"].is_null());
-    assert_has!(verified["not_checked"], "nothing can be replayed");
-    assert_eq!(lab.json("report bundle")["claims"], lab.json("report study")["claims"]);
-    assert_has!(lab.text("report bundle"), "withholds the outcomes");
-    assert_has!(lab.refusal("export study --format training --out training.jsonl"), "restricted");
-    lab.json("export study --format bundle --include-restricted --out whole");
-    assert!(holds("whole"));
-}

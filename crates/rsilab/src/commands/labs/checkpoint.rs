@@ -4,10 +4,12 @@ use std::io::{ErrorKind, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+use rsilab_files::{DraftFile, resolve};
 use rsilab_labs::{Progress, energy, format_signs, is_skew_symmetric, parse_signs};
 use serde::{Deserialize, Serialize};
 
 use super::search::MethodName;
+use crate::destination::Destination;
 
 const FORMAT: &str = "rsilab-labs-checkpoint/1";
 
@@ -38,6 +40,7 @@ pub struct Checkpoint<'a> {
 impl Checkpoint<'_> {
     /// The progress so far and the seconds that it took; none of either if there is no file yet.
     pub fn load(&self) -> Result<(Progress, f64)> {
+        Destination::new(self.path, None, false)?;
         let failed = || format!("cannot resume from `{}`; name a new file to start afresh", self.path.display());
         match std::fs::read(self.path) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(Default::default()),
@@ -67,13 +70,15 @@ impl Checkpoint<'_> {
             seconds,
         };
         let write = || {
-            let folder = self.path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
-            let mut file = tempfile::NamedTempFile::new_in(folder)?;
-            writeln!(file, "{}", serde_json::to_string_pretty(&saved)?)?;
-            file.as_file().sync_all()?;
-            file.persist(self.path)?;
+            let folder = resolve(self.path)?.with_file_name("");
+            ensure!(folder.is_dir(), "there is no `{}`", folder.display());
+            let draft = DraftFile::new(self.path)?;
+            writeln!(draft.file(), "{}", serde_json::to_string_pretty(&saved)?)?;
+            draft.replace()?;
             anyhow::Ok(())
         };
-        write().with_context(|| format!("cannot save to `{}`; check that its folder exists", self.path.display()))
+        write().with_context(|| {
+            format!("cannot save to `{}`; check that its folder exists and has room", self.path.display())
+        })
     }
 }

@@ -97,8 +97,13 @@ impl SearchCommand {
             ControlFlow::Continue(())
         })?;
         let seconds = seconds();
-        warn_on(save(&progress, seconds));
-        self.report(&search, &progress, seconds)
+        let saved = save(&progress, seconds);
+        let report = self.report(&search, &progress, seconds)?;
+        // A full disk must not cost the sequence that was found.
+        match saved {
+            Ok(()) => Ok(report),
+            Err(error) => report.failed_with(error),
+        }
     }
 
     fn search(&self) -> Search {
@@ -151,7 +156,7 @@ fn progress_line(progress: &Progress, seconds: f64) -> String {
     format!("{seconds:.0} s, {:.0} million probes{}", progress.probes as f64 / 1e6, best.unwrap_or_default())
 }
 
-/// A full disk must not cost the sequence that was found.
+/// The next save may succeed, so the search goes on.
 fn warn_on(saved: Result<()>) {
     if let Err(error) = saved {
         say(&format!("warning: {error:#}"));

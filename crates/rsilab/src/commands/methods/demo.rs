@@ -2,6 +2,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use clap::Args;
+use rsilab_files::Scratch;
 use rsilab_methods::Store;
 use rsilab_methods::research::demo;
 use rsilab_methods::search::AdditiveTrainer;
@@ -25,7 +26,7 @@ pub struct Demo {
 
 impl Demo {
     pub(super) fn run(self) -> Result<Answer> {
-        let scratch = tempfile::tempdir()?;
+        let scratch = Scratch::temporary()?;
         let folder = self.out.clone().unwrap_or_else(|| scratch.path().join("node"));
         ensure!(!folder.exists(), "`{}` exists; name a new folder", folder.display());
         say("three scripted agents propose, evaluate, criticise, revise and train");

@@ -9,6 +9,7 @@ use rsilab_methods::{Remote, Store};
 
 use super::context::is_url;
 use super::{Answer, Context};
+use crate::destination::Destination;
 
 #[derive(Args)]
 pub struct Pull {
@@ -43,6 +44,7 @@ pub struct Export {
 
 impl Export {
     pub(super) fn run(self, context: &Context) -> Result<Answer> {
+        Destination::new(&self.out, context.folder().ok().as_deref(), false)?;
         let manifest = export(&*context.node()?, self.state, &self.out)?;
         let mut text = format!("wrote state {} to {}\n", manifest.state, self.out.display());
         text.extend(manifest.files.iter().map(|(name, file)| format!("  {name:<24}{:>8} lines\n", file.lines)));

@@ -19,6 +19,7 @@ use serde_json::Value;
 
 use self::context::Context;
 use crate::output::Output;
+use crate::signals::{NOT_WRITTEN, stop_on_interrupt};
 
 #[derive(Args)]
 pub struct Methods {
@@ -90,6 +91,10 @@ impl Methods {
     pub fn run(self) -> anyhow::Result<Output> {
         let answer = match self.command {
             Command::Demo(demo) => demo.run(),
+            Command::Verb(verb) if matches!(*verb, Verb::Export(_)) => {
+                stop_on_interrupt(NOT_WRITTEN)?;
+                verb.run(&self.context)
+            }
             Command::Verb(verb) => verb.run(&self.context),
             Command::Serve(serve) => serve.run(&self.context),
             Command::Mcp => mcp::serve(&self.context),

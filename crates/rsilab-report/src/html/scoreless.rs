@@ -1,0 +1,63 @@
+//! The page for restricted data, and for a bundle that withholds its scores.
+//!
+//! Invariant: it holds no score, no mean of scores, no code, none of the system's words and no event's id.
+
+use maud::{Markup, html};
+use rsilab_record::Standing;
+
+use super::parts::{page, prose, table};
+use super::survey::Survey;
+use super::{Page, arm_key, claims, figures, sections_with_links};
+use crate::{Examined, terminal, wording};
+
+const RESTRICTED: &str =
+    "The data is restricted, so this page leaves out the scores, the code and the system's own words.";
+/// The columns of the arms' table that hold mean scores.
+const SCORE_COLUMNS: std::ops::Range<usize> = 1..3;
+
+pub fn scoreless_page(study: &Examined, is_served: bool) -> String {
+    let audit = &study.audit;
+    let report = Page { study, survey: Survey::empty(), shown: Vec::new(), is_served };
+    let sections = vec![
+        ("Claims", Some(claims::verdicts(audit, &report.survey))),
+        ("Gains", figures::forest(study, &wording::main_contrasts(study), arm_key(&study.plan.arms))),
+        ("Findings", claims::findings(audit, &report.survey)),
+        ("Spending", Some(spending(study))),
+        ("Lineages", is_served.then(|| report.lineage_links())),
+        ("Evidence", Some(credits(study))),
+    ];
+    // These quote the ledger's notes, which may say what somebody saw.
+    let reasons = if audit.standing == Standing::Exploratory { &[][..] } else { &audit.standing_reasons };
+    let body = html! {
+        @if let Some(alarm) = wording::alarm(study) { p.alarm role="alert" { (alarm) } }
+        h1 { (wording::name(study)) }
+        p { "Outcome: " (wording::design(study)) }
+        p { b { "Standing: " (audit.standing) ". " } (prose(&reasons.join(" "))) }
+        @if !audit.scores_withheld { p { b { "Note: " } (RESTRICTED) } }
+        @for disclosure in &audit.disclosures { p { b { "Note: " } (prose(disclosure)) } }
+        (sections_with_links(sections))
+    };
+    page(wording::name(study), false, body)
+}
+
+fn spending(study: &Examined) -> Markup {
+    let (alignment, mut rows) = terminal::arm_rows(study);
+    let mut alignment = alignment.to_owned();
+    alignment.drain(SCORE_COLUMNS);
+    for row in &mut rows {
+        row.drain(SCORE_COLUMNS);
+    }
+    // The starting program spends nothing, so its row has only its name left.
+    rows.retain(|row| row.len() > 1);
+    html! { (table(&alignment, &rows)) p.soft { "These are sums over all lineages." } }
+}
+
+fn credits(study: &Examined) -> Markup {
+    html! {
+        p {
+            (study.events) " events" @if let Some(root) = &study.root { ", sealed by " code { (root.key) } }
+            ". A page proves nothing, and only those who have the data can replay this study."
+        }
+        @if let Some(source) = &study.provenance { p.soft { "Credit: " (source.credit) br; "Rights: " (source.rights) } }
+    }
+}
