@@ -140,12 +140,14 @@ impl Evidence for Bundle {
         if value["body"]["format"] != Root::FORMAT {
             return Err(Error::Foreign(self.folder.clone()));
         }
-        let root = serde_json::from_slice::<Signed<Root>>(&bytes);
-        let withholds_scores = root.as_ref().is_ok_and(|root| root.body.withholds_scores());
-        if value["body"]["version"].as_u64() > Some(FORMAT_VERSION.into()) && !withholds_scores {
+        // Asked of the plain JSON, so that such a root that does not parse is called damaged, and not newer.
+        let version = value["body"]["version"].as_u64();
+        let withholds_scores =
+            version == Some(Root::WITHHELD_VERSION.into()) && !value["body"]["withheld"][0].is_null();
+        if version > Some(FORMAT_VERSION.into()) && !withholds_scores {
             return Err(Error::Newer(self.folder.clone()));
         }
-        root.map(Some).map_err(|cause| Error::damaged(path.display(), cause))
+        serde_json::from_slice(&bytes).map_err(|cause| Error::damaged(path.display(), cause))
     }
 
     fn events(&self) -> Result<Stream<'_, Logged>, Error> {

@@ -10,8 +10,9 @@ use super::survey::Survey;
 use super::{Page, arm_key, claims, figures, sections_with_links};
 use crate::{Examined, terminal, wording};
 
-const RESTRICTED: &str =
-    "The data is restricted, so this page leaves out the scores, the code and the system's own words.";
+const RESTRICTED: &str = "The data is restricted.";
+const MAY_BE_RESTRICTED: &str = "The record no longer says whether its data is restricted.";
+const LEFT_OUT: &str = "This page therefore leaves out the scores, the code and the system's own words.";
 /// The columns of the arms' table that hold mean scores.
 const SCORE_COLUMNS: std::ops::Range<usize> = 1..3;
 
@@ -26,14 +27,15 @@ pub fn scoreless_page(study: &Examined, is_served: bool) -> String {
         ("Lineages", is_served.then(|| report.lineage_links())),
         ("Evidence", Some(credits(study))),
     ];
-    // These quote the ledger's notes, which may say what somebody saw.
+    // These may quote the scenario's own words on what its authors had seen.
     let reasons = if audit.standing == Standing::Exploratory { &[][..] } else { &audit.standing_reasons };
+    let cause = if study.provenance.is_some() { RESTRICTED } else { MAY_BE_RESTRICTED };
     let body = html! {
         @if let Some(alarm) = wording::alarm(study) { p.alarm role="alert" { (alarm) } }
         h1 { (wording::name(study)) }
         p { "Outcome: " (wording::design(study)) }
         p { b { "Standing: " (audit.standing) ". " } (prose(&reasons.join(" "))) }
-        @if !audit.scores_withheld { p { b { "Note: " } (RESTRICTED) } }
+        @if !audit.scores_withheld { p { b { "Note: " } (cause) " " (LEFT_OUT) } }
         @for disclosure in &audit.disclosures { p { b { "Note: " } (prose(disclosure)) } }
         (sections_with_links(sections))
     };

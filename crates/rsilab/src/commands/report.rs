@@ -15,7 +15,7 @@ use crate::destination::Destination;
 use crate::output::Output;
 use crate::signals::{NOT_WRITTEN, stop_on_interrupt};
 
-const LEFT_OUT: &str = " The data is restricted, so the page has no scores or code; --include-restricted adds them.";
+const LEFT_OUT: &str = " As for all restricted data, the page has no scores or code; --include-restricted adds them.";
 
 #[derive(Args)]
 pub struct Report {

@@ -141,6 +141,7 @@ fn a_changed_withheld_bundle_fails_verification() {
         ("events.jsonl", "\"own_steps\":", "\"own_steps\":1"),
         ("events.jsonl", "\"scores\":[]", "\"scores\":[1]"),
         ("side-log.jsonl", "tester", "nobody"),
+        ("root.json", "\"signature\":\"", "\"signature\":\"x"),
         ("root.json", "\"version\":2", "\"version\":1"),
     ];
     for (file, from, to) in changes {
