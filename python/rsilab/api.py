@@ -64,12 +64,13 @@ def run(
     jobs: int | None = None,
     model: str | None = None,
     model_url: str | None = None,
+    key_variable: str | None = None,
     python: Location | None = None,
 ) -> Study:
     """Develops every arm, and leaves the final families closed. The same call resumes a study that was stopped."""
     study, names = Study(out), arms if arms is None or isinstance(arms, str) else ",".join(arms)
     size = {"arms": names, "lineages": lineages, "attempts": attempts, "seed": seed}
-    means = {"jobs": jobs, "model": model, "model_url": model_url, "python": python}
+    means = {"jobs": jobs, "model": model, "model_url": model_url, "key_variable": key_variable, "python": python}
     command("run", Path(scenario).absolute(), out=study.path, **size, **means)
     return study
 
@@ -83,9 +84,16 @@ class Study:
     def __repr__(self) -> str:
         return f"Study({str(self.path)!r})"
 
-    def assess(self, *, jobs: int | None = None, model_url: str | None = None, python: Location | None = None) -> Study:
+    def assess(
+        self,
+        *,
+        jobs: int | None = None,
+        model_url: str | None = None,
+        key_variable: str | None = None,
+        python: Location | None = None,
+    ) -> Study:
         """Opens the final families. Only their first assessment can confirm a claim."""
-        command("assess", self.path, jobs=jobs, model_url=model_url, python=python)
+        command("assess", self.path, jobs=jobs, model_url=model_url, key_variable=key_variable, python=python)
         return self
 
     def report(self) -> dict[str, Any]:

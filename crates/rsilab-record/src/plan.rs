@@ -90,10 +90,11 @@ pub struct Limits {
     /// The improver's own steps, apart from those of the programs that it tests.
     pub steps_per_attempt: u64,
     pub history_bytes: u64,
-    /// CPU seconds. A safety net for work that steps do not count; `ctx` does not show it.
+    /// CPU seconds; in the sandbox, with the time that a run idles. A safety net for work that steps do not count;
+    /// `ctx` does not show it.
     pub seconds_per_case: f64,
     pub seconds_per_attempt: f64,
-    /// For each process that runs P or I.
+    /// For all the processes of one run of P or I.
     pub memory_megabytes: u64,
 }
 

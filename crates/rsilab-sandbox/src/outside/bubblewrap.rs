@@ -53,6 +53,20 @@ const SETTINGS: [&str; 14] = [
     "services",
 ];
 
+/// Where people keep keys inside a Python environment, so that activating it sets them. `envs` holds conda's others.
+const PRIVATE: [&str; 10] = [
+    "bin/activate",
+    "bin/activate.csh",
+    "bin/activate.fish",
+    "bin/postactivate",
+    ".env",
+    "pip.conf",
+    ".condarc",
+    "conda-meta/state",
+    "etc/conda",
+    "envs",
+];
+
 /// Everything of this machine that a sandbox can read.
 pub fn visible_paths(python: &Installation) -> Vec<PathBuf> {
     let mut paths = mounted_paths(python);
@@ -64,9 +78,12 @@ fn mounted_paths(python: &Installation) -> Vec<PathBuf> {
     let settings = SETTINGS.iter().map(|name| Path::new("/etc").join(name));
     // Each version of Java has a folder of its own.
     let java = entries(Path::new("/etc")).into_iter().filter(|name| name.to_string_lossy().starts_with("java"));
-    let is_system = ["/", "/usr", "/usr/local"].map(Path::new).contains(&python.prefix.as_path());
     let paths = SYSTEM.iter().map(PathBuf::from).chain(settings).chain(java.map(|name| Path::new("/etc").join(name)));
-    paths.chain((!is_system).then(|| python.prefix.clone())).filter(|path| path.exists()).collect()
+    paths.chain((!is_system(&python.prefix)).then(|| python.prefix.clone())).filter(|path| path.exists()).collect()
+}
+
+fn is_system(prefix: &Path) -> bool {
+    ["/", "/usr", "/usr/local"].map(Path::new).contains(&prefix)
 }
 
 fn entries(folder: &Path) -> Vec<OsString> {
@@ -106,8 +123,16 @@ pub fn command(bwrap: &Path, python: &Installation, own: Vec<OsString>, user: Op
         let inside = within_sandbox(&path);
         command.args(parents(&inside)).arg("--ro-bind").args([path, inside]);
     }
+    let mut covered_folders = Vec::new();
+    if !is_system(&python.prefix) {
+        covered_folders = cover_private(&mut command, &python.prefix, &within_sandbox(&python.prefix));
+    }
     if let Some(venv) = &python.venv {
         add_venv(&mut command, venv, &within_sandbox(&python.binary))?;
+        covered_folders.extend(cover_private(&mut command, &venv.folder, Path::new(VENV_FILES)));
+    }
+    for folder in covered_folders {
+        command.arg("--remount-ro").arg(folder);
     }
     add_names(&mut command, user)?;
     command.args(["--proc", "/proc", "--remount-ro", "/proc", "--dev", "/dev"]);
@@ -130,6 +155,25 @@ pub fn executable(python: &Installation) -> PathBuf {
         Some(venv) => within_sandbox(&venv.folder).join("bin/python3"),
         None => within_sandbox(&python.binary),
     }
+}
+
+/// Returns the folders that it covered, which are writable until they are mounted again.
+fn cover_private(command: &mut Command, environment: &Path, inside: &Path) -> Vec<PathBuf> {
+    let mut folders = Vec::new();
+    for name in PRIVATE {
+        let path = environment.join(name);
+        // The environment may be a stranger's, and a link must not choose where bubblewrap mounts.
+        if path.canonicalize().ok().as_ref() != Some(&path) {
+            continue;
+        }
+        if path.is_dir() {
+            command.arg("--tmpfs").arg(inside.join(name));
+            folders.push(inside.join(name));
+        } else {
+            command.args(["--ro-bind", "/dev/null"]).arg(inside.join(name));
+        }
+    }
+    folders
 }
 
 /// An environment reaches its interpreter through links that may pass through any folder of the machine. So it is

@@ -238,7 +238,7 @@ const MODEL: &[Field] = &[
     Field::optional("weight", Number(f64::MIN_POSITIVE, 1e9), "A call that names no model draws one by weight."),
     Field::optional("api", Choice(&["openai", "anthropic"]), "openai or anthropic. Without it, anthropic only at api.anthropic.com."),
     Field::optional("url", Name, "Up to and with the version, as in http://127.0.0.1:8080/v1. With api alone, the maker's."),
-    Field::optional("key_variable", Name, "The environment variable that holds the key; never the key."),
+    Field::optional("key_variable", Name, "The environment variable that holds the key; never the key. Unless it is that provider's own, --key-variable must allow it."),
     Field::optional("parameters", FreeForm, "Sent with each call, as they are."),
     Field::optional("input_price", Number(0.0, 1e9), "For a million tokens sent."),
     Field::optional("output_price", Number(0.0, 1e9), "For a million tokens received."),

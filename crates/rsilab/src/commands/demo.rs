@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use rsilab_files::Scratch;
 use rsilab_record::JudgeKind;
 use rsilab_report::{Examined, report};
 use rsilab_runner::{Study, starter};
@@ -33,7 +34,7 @@ impl Demo {
         } else {
             "Stopped. With --out STUDY, the demo can be resumed."
         })?;
-        let (scratch, home, executor) = (tempfile::tempdir()?, home()?, self.machine.executor()?);
+        let (scratch, home, executor) = (Scratch::temporary()?, home()?, self.machine.executor()?);
         let scenario = scratch.path().join("labs-demo");
         rsilab_scenario::init(&scenario, &InitRequest::Labs, &starter(JudgeKind::Labs))?;
         let package = rsilab_scenario::load(

@@ -111,3 +111,18 @@ fn doctor_blames_python_or_bubblewrap_as_is_due() {
     assert_has!(said, "is version 0.6, and this needs 0.8");
     assert_has!(said, "conda-forge");
 }
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn keys_that_an_environment_sets_are_out_of_sight() {
+    let lab = one_question(
+        "import subprocess, sys\ndef solve(ctx):\n    \
+         found = subprocess.getoutput(f'grep -Rhs planted- {sys.prefix}/ /.venv --exclude=python*')\n    \
+         assert set(found.split()) == {'planted-package'}, found\n    return 'yes'\n",
+    );
+    lab.write(&format!("{}/own.txt", make_venv(&lab, "venv", &[])), "planted-package");
+    for name in ["bin/activate", "pip.conf", "etc/conda/activate.d/keys.sh"] {
+        write_script(&lab, &format!("venv/{name}"), "planted-key");
+    }
+    assert_eq!(outcome(&lab, "--python venv"), 1.0);
+}
