@@ -4,13 +4,18 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use rsilab_record::{Body, ContentId, Exposure, ExposureKind, Material, Standing};
 use rsilab_scenario::{FINGERPRINT_VERSION, Package, fingerprints, same_material};
-use rsilab_store::{Home, LedgerEntry, now};
+use rsilab_store::{Doubt, Home, LedgerEntry, LedgerItem, now};
 
 use crate::Error;
 use crate::job::Context;
 
 const _: () = assert!(FINGERPRINT_VERSION == 1, "ledgers hold fingerprints of version 1, which must stay recognisable");
 const MAX_REASONS: usize = 5;
+const LACKS_OWN_ENTRY: &str = "The ledger lacks the entry that was written when these lineages were developed, so it is \
+    another ledger or has lost lines, and confirms nothing. Point RSILAB_HOME at the ledger that they were developed \
+    with, or restore exposure.jsonl from a copy.";
+const HOW_TO_REPLICATE: &str =
+    "Once the ledger is whole, the same `rsilab run` into a new folder is a replication, and is judged afresh.";
 
 type Fingerprints = BTreeMap<String, Vec<Vec<u64>>>;
 
@@ -29,9 +34,7 @@ pub fn record_exposure(
 ) -> Result<Exposure, Error> {
     let fingerprints = materials.iter().flat_map(fingerprints).collect();
     let exposure = Exposure { note: Some(note), ..entry(home, kind, scenario, &fingerprints) };
-    let mut ledger = home.ledger()?;
-    ledger.read(drop)?;
-    ledger.append(exposure.clone(), fingerprints)?;
+    home.ledger()?.append(exposure.clone(), fingerprints)?;
     Ok(exposure)
 }
 
@@ -39,8 +42,13 @@ pub fn record_development(home: &Home, package: &Package, plan: ContentId) -> Re
     let fingerprints = fingerprints(&package.development);
     let scenario = package.provenance.scenario_id.clone();
     let exposure = Exposure { study: Some(plan), ..entry(home, ExposureKind::Developed, scenario, &fingerprints) };
-    let (mut ledger, mut known) = (home.ledger()?, false);
-    ledger.read(|earlier| known |= Exposure { when: exposure.when.clone(), ..earlier.exposure } == exposure)?;
+    let mut ledger = home.ledger()?;
+    let mut known = false;
+    ledger.read(|item| {
+        if let LedgerItem::Entry(earlier) = item {
+            known |= Exposure { when: exposure.when.clone(), ..earlier.exposure } == exposure;
+        }
+    })?;
     if !known {
         ledger.append(exposure.clone(), fingerprints)?;
     }
@@ -62,10 +70,21 @@ pub fn open(
     };
     let (index, development) = (Index::new(&fingerprints), Index::new(&developed));
     let (mut entries, mut reasons, mut exposed, mut replicates) = (Vec::new(), Vec::new(), BTreeSet::new(), false);
+    let mut doubts = Doubts::default();
     let mut ledger = home.ledger()?;
-    ledger.read(|earlier| {
+    ledger.read(|item| {
+        let earlier = match item {
+            LedgerItem::Entry(earlier) => *earlier,
+            LedgerItem::Doubt(doubt) => return doubts.add(doubt, replicates),
+        };
         // A replication stands where the first assessment of these very lineages stood, whatever came after it.
-        replicates |= earlier.exposure.lineages == Some(lineages);
+        if !replicates && earlier.exposure.lineages == Some(lineages) {
+            replicates = true;
+            doubts.require_development(earlier.exposure.study);
+        }
+        if earlier.exposure.kind == ExposureKind::Developed {
+            doubts.developed.extend(earlier.exposure.study);
+        }
         let families = index.exposed_by(&earlier, &development, &fingerprints);
         if !families.is_empty() {
             if !replicates {
@@ -80,6 +99,12 @@ pub fn open(
 
     reasons.dedup();
     reasons.truncate(MAX_REASONS);
+    doubts.require_development(Some(context.plan_id));
+    let doubts = doubts.reasons();
+    if !doubts.is_empty() {
+        reasons.extend(doubts);
+        exposed.extend(fingerprints.keys().map(String::as_str));
+    }
     if !context.plan.prior_exposure.is_empty() {
         reasons.extend(
             context.plan.prior_exposure.iter().map(|known| format!("The scenario declares prior exposure: {known}")),
@@ -89,6 +114,39 @@ pub fn open(
     let standing = if reasons.is_empty() { Standing::Confirmatory } else { Standing::Exploratory };
     let unexposed = fingerprints.keys().filter(|family| !exposed.contains(family.as_str())).cloned().collect();
     Ok((Body::Opened { standing, reasons, unexposed }, entries))
+}
+
+/// Why the ledger cannot vouch for any family.
+#[derive(Default)]
+struct Doubts {
+    found: Vec<Doubt>,
+    /// The studies whose development the ledger has shown so far.
+    developed: BTreeSet<ContentId>,
+    lacks_development: bool,
+}
+
+impl Doubts {
+    fn add(&mut self, doubt: Doubt, is_after_first_assessment: bool) {
+        // Missing entries could have stood anywhere.
+        if !is_after_first_assessment || matches!(doubt, Doubt::Missing { .. }) {
+            self.found.push(doubt);
+        }
+    }
+
+    fn require_development(&mut self, study: Option<ContentId>) {
+        self.lacks_development |= !study.is_some_and(|study| self.developed.contains(&study));
+    }
+
+    fn reasons(&self) -> Vec<String> {
+        let mut reasons: Vec<String> = self.found.iter().take(MAX_REASONS).map(Doubt::to_string).collect();
+        if self.lacks_development {
+            reasons.push(LACKS_OWN_ENTRY.to_owned());
+        }
+        if !reasons.is_empty() {
+            reasons.push(HOW_TO_REPLICATE.to_owned());
+        }
+        reasons
+    }
 }
 
 fn reason(earlier: &Exposure, count: usize, total: usize) -> String {

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, File, TryLockError};
-use std::io::Write;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
 
 use rsilab_record::{
     Chain, ContentId, Event, EventId, FORMAT_VERSION, Head, Note, NoteBody, Root, SecretKey, Signed, canonical_json,
@@ -13,12 +14,16 @@ use rusqlite::types::Value;
 use rusqlite::{Connection, ErrorCode, OpenFlags, OptionalExtension, Row, params, params_from_iter};
 use rusqlite_migration::{M, Migrations};
 
+use crate::reader::Reader;
 use crate::seal::side_log_id;
-use crate::{Error, Evidence, Logged, Step, Stream, now};
+use crate::{Error, Evidence, Logged, Step, Stream, disk, now, sharing};
 
 /// "rsil", so that another program's database is not mistaken for a study.
 const APPLICATION_ID: i32 = 0x7273_696c;
 const PAGE: i64 = 256;
+const LOCK_FILE: &str = "study.lock";
+/// Without a write-ahead log, each commit waits for the queries of readers.
+const LONGEST_WAIT: Duration = Duration::from_secs(600);
 
 const MIGRATIONS: &[M<'_>] = &[M::up(
     "PRAGMA application_id = 0x7273696c;
@@ -32,10 +37,15 @@ const MIGRATIONS: &[M<'_>] = &[M::up(
 
 pub struct Database {
     folder: PathBuf,
-    connection: Mutex<Connection>,
+    connection: Mutex<Link>,
     /// Held while writing. The kernel releases it however the process ends.
     _lock: Option<File>,
     tap: Option<Tap>,
+}
+
+enum Link {
+    Direct(Connection),
+    ReadOnly(Reader),
 }
 
 type Tap = Box<dyn Fn(Step, u64) -> Result<(), Error> + Send + Sync>;
@@ -59,7 +69,18 @@ impl Database {
 
     /// Opens a study to read, even while another process writes to it.
     pub fn open(folder: &Path) -> Result<Self, Error> {
-        let database = Self::connect(folder, OpenFlags::SQLITE_OPEN_READ_WRITE, None)?;
+        let path = folder.join(Self::FILE);
+        if !path.is_file() {
+            return Err(Error::Foreign(folder.to_owned()));
+        }
+        // A direct connection makes files beside the study, and folds in the log of a writer that it takes for dead.
+        let is_writable = sharing::check_writable(&path).and(sharing::check_writable(folder)).is_ok();
+        let link = if is_writable && sharing::is_own(&path) && disk::is_local(folder) {
+            Self::connect(folder, OpenFlags::SQLITE_OPEN_READ_WRITE)?
+        } else {
+            Link::ReadOnly(Reader::new(&path).map_err(Error::io(&path))?)
+        };
+        let database = Self::new(folder, link, None);
         if database.version()? == 0 {
             return Err(Error::Foreign(folder.to_owned()));
         }
@@ -69,21 +90,55 @@ impl Database {
     /// Opens a study as its only writer, and makes it first if need be.
     pub fn create_or_open(folder: &Path) -> Result<Self, Error> {
         fs::create_dir_all(folder).map_err(Error::io(folder))?;
-        let lock = File::open(folder).map_err(Error::io(folder))?;
+        Self::require_writable(folder)?;
+        let is_local = disk::is_local(folder);
+        let lock = Self::lock(folder, is_local)?;
+        let database = Self::new(folder, Self::connect(folder, OpenFlags::default())?, Some(lock));
+        database.version()?;
+        database.with(|connection| {
+            connection.busy_timeout(LONGEST_WAIT)?;
+            connection.execute_batch(if is_local {
+                // A power cut may then lose the last attempts, which run again, but cannot damage the file.
+                "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
+            } else {
+                // A write-ahead log needs shared memory, which two machines do not have.
+                "PRAGMA journal_mode = DELETE; PRAGMA synchronous = FULL;"
+            })
+        })?;
+        database.migrated()
+    }
+
+    /// SQLite would fall back to reading, and leave files of this user's that the owner cannot write.
+    fn require_writable(folder: &Path) -> Result<(), Error> {
+        for path in [folder.to_owned(), folder.join(Self::FILE)].iter().filter(|path| path.exists()) {
+            sharing::check_writable(path).map_err(|cause| {
+                let cure = "this command writes to the study, so run it as its owner, or on a copy that you can write";
+                Error::io(path)(io::Error::new(cause.kind(), format!("{cause}; {cure}")))
+            })?;
+        }
+        Ok(())
+    }
+
+    fn lock(folder: &Path, is_local: bool) -> Result<File, Error> {
+        // NFS shows other machines the lock on a file, but not the lock on a folder.
+        let path = if is_local { folder.to_owned() } else { folder.join(LOCK_FILE) };
+        let lock = File::options().read(true).append(!is_local).create(!is_local).open(&path);
+        let lock = lock.map_err(Error::io(&path))?;
         lock.try_lock().map_err(|cause| match cause {
             TryLockError::WouldBlock => Error::Busy(folder.to_owned()),
-            TryLockError::Error(cause) => Error::io(folder)(cause),
+            TryLockError::Error(cause) => {
+                let cure = "put the study on a file system that has locks";
+                Error::io(&path)(io::Error::new(cause.kind(), format!("{cause}; {cure}")))
+            }
         })?;
-        let database = Self::connect(folder, OpenFlags::default(), Some(lock))?;
-        database.version()?;
-        database.migrated()
+        Ok(lock)
     }
 
     /// A private study on the local disk, which goes when this process does, however that ends.
     pub fn scratch() -> Result<Self, Error> {
         let folder = std::env::temp_dir();
         let connection = Connection::open("").map_err(|cause| Error::Database { path: folder.clone(), cause })?;
-        Self { folder, connection: Mutex::new(connection), _lock: None, tap: None }.migrated()
+        Self::new(&folder, Link::Direct(connection), None).migrated()
     }
 
     /// From now on, `tap` gets each batch before it is stored, with the length that its chain had before it.
@@ -93,8 +148,6 @@ impl Database {
 
     fn migrated(self) -> Result<Self, Error> {
         self.with(|connection| {
-            // A power cut may then lose the last attempts, which run again, but cannot damage the file.
-            connection.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;")?;
             Migrations::from_slice(MIGRATIONS).to_latest(connection).map_err(|cause| match cause {
                 rusqlite_migration::Error::RusqliteError { err, .. } => err,
                 other => rusqlite::Error::ToSqlConversionFailure(other.into()),
@@ -109,18 +162,18 @@ impl Database {
         Self::create_or_open(folder)
     }
 
-    fn connect(folder: &Path, flags: OpenFlags, lock: Option<File>) -> Result<Self, Error> {
+    fn new(folder: &Path, link: Link, lock: Option<File>) -> Self {
+        Self { folder: folder.to_owned(), connection: Mutex::new(link), _lock: lock, tap: None }
+    }
+
+    fn connect(folder: &Path, flags: OpenFlags) -> Result<Link, Error> {
         let path = folder.join(Self::FILE);
-        if lock.is_none() && !path.is_file() {
-            return Err(Error::Foreign(folder.to_owned()));
-        }
-        let connection = Connection::open_with_flags(&path, flags).map_err(|cause| Error::Database { path, cause })?;
-        Ok(Self { folder: folder.to_owned(), connection: Mutex::new(connection), _lock: lock, tap: None })
+        Connection::open_with_flags(&path, flags).map(Link::Direct).map_err(|cause| Error::Database { path, cause })
     }
 
     fn version(&self) -> Result<u32, Error> {
         let pragma =
-            |name| self.with(|connection| connection.pragma_query_value(None, name, |row| row.get::<_, i32>(0)));
+            |name| self.read(|connection| connection.pragma_query_value(None, name, |row| row.get::<_, i32>(0)));
         match (pragma("application_id")?, pragma("user_version")?) {
             (0, 0) => Ok(0),
             (APPLICATION_ID, version) if version as usize <= MIGRATIONS.len() => Ok(version as u32),
@@ -129,17 +182,46 @@ impl Database {
         }
     }
 
+    /// For work that writes.
     fn with<T>(&self, work: impl FnOnce(&mut Connection) -> rusqlite::Result<T>) -> Result<T, Error> {
-        work(&mut self.connection.lock().unwrap_or_else(PoisonError::into_inner)).map_err(|cause| {
-            let path = self.folder.join(Self::FILE);
-            match cause.sqlite_error_code() {
-                Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure) => {
-                    Error::CannotWrite { path, cause: cause.to_string() }
-                }
-                Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => Error::damaged(path.display(), cause),
-                _ => Error::Database { path, cause },
+        match &mut *self.connection.lock().unwrap_or_else(PoisonError::into_inner) {
+            Link::Direct(connection) => work(connection).map_err(|cause| self.fault(cause)),
+            Link::ReadOnly(_) => Err(Error::io(&self.folder)(io::Error::other("the study was opened only to read"))),
+        }
+    }
+
+    /// The query may be run more than once.
+    fn read<T>(&self, query: impl Fn(&Connection) -> rusqlite::Result<T>) -> Result<T, Error> {
+        let answer = match &mut *self.connection.lock().unwrap_or_else(PoisonError::into_inner) {
+            Link::Direct(connection) => query(connection),
+            Link::ReadOnly(reader) => reader.query(query),
+        };
+        answer.map_err(|cause| self.fault(cause))
+    }
+
+    fn fault(&self, cause: rusqlite::Error) -> Error {
+        let path = self.folder.join(Self::FILE);
+        match cause.sqlite_error_code() {
+            Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure) => {
+                Error::CannotWrite { path, cause: cause.to_string() }
             }
-        })
+            Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => Error::damaged(path.display(), cause),
+            Some(ErrorCode::CannotOpen) => {
+                let cure = "check that you may read it and the -wal, -shm or -journal files beside it";
+                Error::io(&path)(io::Error::other(format!("{cause}; {cure}")))
+            }
+            _ => Error::Database { path, cause },
+        }
+    }
+
+    /// Commits all the batches that `work` stores at once, since a commit over the network is slow. Those before an
+    /// error are kept. No other thread may be writing.
+    pub fn in_one_commit(&self, work: impl FnOnce() -> Result<(), Error>) -> Result<(), Error> {
+        self.with(|connection| connection.execute_batch("BEGIN"))?;
+        let worked = work();
+        // After some errors SQLite has rolled back already.
+        self.with(|connection| if connection.is_autocommit() { Ok(()) } else { connection.execute_batch("COMMIT") })?;
+        worked
     }
 
     /// Stores a batch whole or not at all. The study is unsealed until [`Database::seal`].
@@ -153,7 +235,7 @@ impl Database {
         self.log_evaluator_errors(chain, &batch.evaluator_errors)?;
         let chain = chain.to_string();
         self.with(|connection| {
-            let transaction = connection.transaction()?;
+            let transaction = connection.savepoint()?;
             transaction.prepare_cached("DELETE FROM root WHERE true")?.execute([])?;
             if !batch.events.is_empty() {
                 transaction.prepare_cached("DELETE FROM replies WHERE chain = ?")?.execute([&chain])?;
@@ -192,12 +274,15 @@ impl Database {
 
     /// A reply that a step received before it was cut short.
     pub fn reply(&self, chain: Chain, key: ContentId) -> Result<Option<Vec<u8>>, Error> {
-        let (sql, arguments) = ("SELECT bytes FROM replies WHERE chain = ? AND key = ?", (chain.to_string(), key.0));
-        self.with(|connection| connection.prepare_cached(sql)?.query_row(arguments, |row| bytes(row, 0)).optional())
+        let sql = "SELECT bytes FROM replies WHERE chain = ? AND key = ?";
+        let name = chain.to_string();
+        self.read(|connection| {
+            connection.prepare_cached(sql)?.query_row(params![name, key.0], |row| bytes(row, 0)).optional()
+        })
     }
 
     pub fn replies(&self, chain: Chain) -> Result<Vec<(ContentId, Vec<u8>)>, Error> {
-        self.with(|connection| {
+        self.read(|connection| {
             let mut query = connection.prepare_cached("SELECT key, bytes FROM replies WHERE chain = ?")?;
             query.query_map([chain.to_string()], |row| Ok((ContentId(row.get(0)?), bytes(row, 1)?)))?.collect()
         })
@@ -206,12 +291,12 @@ impl Database {
     pub fn last(&self, chain: Chain) -> Result<Option<Event>, Error> {
         let sql = "SELECT seq, id, json FROM events WHERE chain = ? ORDER BY seq DESC LIMIT 1";
         let last =
-            self.with(|connection| connection.prepare_cached(sql)?.query_row([chain.to_string()], logged).optional());
+            self.read(|connection| connection.prepare_cached(sql)?.query_row([chain.to_string()], logged).optional());
         last?.map(|logged| logged.event()).transpose()
     }
 
     pub fn heads(&self) -> Result<BTreeMap<Chain, Head>, Error> {
-        let rows: Vec<(String, Head)> = self.with(|connection| {
+        let rows: Vec<(String, Head)> = self.read(|connection| {
             let mut query = connection.prepare("SELECT max(seq), id, chain FROM events GROUP BY chain")?;
             query.query_map([], |row| Ok((row.get(2)?, head(row)?)))?.collect()
         })?;
@@ -222,13 +307,13 @@ impl Database {
 
     pub fn head(&self, chain: Chain) -> Result<Option<Head>, Error> {
         let sql = "SELECT seq, id FROM events WHERE chain = ? ORDER BY seq DESC LIMIT 1";
-        self.with(|connection| connection.prepare_cached(sql)?.query_row([chain.to_string()], head).optional())
+        self.read(|connection| connection.prepare_cached(sql)?.query_row([chain.to_string()], head).optional())
     }
 
     /// Signs everything that the study holds now.
     pub fn seal(&self, plan: ContentId, key: &SecretKey) -> Result<(), Error> {
         let artifacts: i64 =
-            self.with(|connection| connection.query_row("SELECT count(*) FROM artifacts", [], |row| row.get(0)))?;
+            self.read(|connection| connection.query_row("SELECT count(*) FROM artifacts", [], |row| row.get(0)))?;
         let root = Root {
             format: Root::FORMAT.to_owned(),
             version: FORMAT_VERSION,
@@ -243,7 +328,9 @@ impl Database {
             let transaction = connection.transaction()?;
             transaction.execute("DELETE FROM root", [])?;
             transaction.execute("INSERT INTO root VALUES (?)", [json])?;
-            transaction.commit()
+            transaction.commit()?;
+            // A reader that outlasts this process may be unable to fold the log in, and people copy `study.db` alone.
+            connection.execute_batch("PRAGMA wal_checkpoint(PASSIVE)")
         })
     }
 
@@ -258,7 +345,7 @@ impl Database {
         let mut after = Some(-1);
         let pages = std::iter::from_fn(move || {
             let position = after.take()?;
-            let page: Result<Vec<(i64, T)>, Error> = self.with(|connection| {
+            let page: Result<Vec<(i64, T)>, Error> = self.read(|connection| {
                 let mut query = connection.prepare_cached(sql)?;
                 let numbers = [position, PAGE].map(Value::Integer);
                 let arguments = numbers.into_iter().chain(chain.map(|chain| Value::Text(chain.to_string())));
@@ -296,7 +383,7 @@ impl Evidence for Database {
 
     fn root(&self) -> Result<Option<Signed<Root>>, Error> {
         let json =
-            self.with(|connection| connection.query_row("SELECT json FROM root", [], |row| bytes(row, 0)).optional())?;
+            self.read(|connection| connection.query_row("SELECT json FROM root", [], |row| bytes(row, 0)).optional())?;
         json.map(|json| serde_json::from_slice(&json).map_err(|cause| Error::damaged("the study's root", cause)))
             .transpose()
     }
@@ -320,12 +407,12 @@ impl Evidence for Database {
     }
 
     fn has_artifact(&self, id: ContentId) -> Result<bool, Error> {
-        self.with(|connection| connection.prepare_cached("SELECT 1 FROM artifacts WHERE id = ?")?.exists([id.0]))
+        self.read(|connection| connection.prepare_cached("SELECT 1 FROM artifacts WHERE id = ?")?.exists([id.0]))
     }
 
     fn artifact(&self, id: ContentId) -> Result<Vec<u8>, Error> {
         let sql = "SELECT bytes FROM artifacts WHERE id = ?";
-        self.with(|connection| connection.prepare_cached(sql)?.query_row([id.0], |row| bytes(row, 0)).optional())?
+        self.read(|connection| connection.prepare_cached(sql)?.query_row([id.0], |row| bytes(row, 0)).optional())?
             .ok_or(Error::Missing(id))
     }
 }

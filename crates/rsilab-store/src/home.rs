@@ -1,13 +1,16 @@
 //! The folder outside all studies, with the exposure ledger and each user's signing key.
 
-use std::fs;
+use std::fs::{self, Permissions};
 use std::io::{ErrorKind, Write};
-use std::path::PathBuf;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
 
 use rsilab_record::{Access, ContentId, SecretKey};
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Ledger};
+use crate::{Error, Ledger, LedgerItem, ledger, sharing};
+
+const WORK_FOLDER: &str = "slurm";
 
 pub struct Home {
     pub folder: PathBuf,
@@ -34,7 +37,7 @@ impl Home {
     pub fn remember_access(&self, plan: ContentId, access: &Access) -> Result<(), Error> {
         let path = self.access_path(plan);
         let contents = serde_json::to_vec(&AccessFile { version: 1, access: access.clone() })?;
-        let mut draft = fs::create_dir_all(&self.folder)
+        let mut draft = sharing::make_home_folder(&self.folder)
             .and_then(|()| tempfile::NamedTempFile::new_in(&self.folder))
             .map_err(Error::io(&self.folder))?;
         draft.write_all(&contents).and_then(|()| Ok(draft.persist(&path).map(drop)?)).map_err(Error::io(&path))
@@ -48,35 +51,92 @@ impl Home {
     }
 
     fn access_path(&self, plan: ContentId) -> PathBuf {
-        self.folder.join(format!("access-{}.json", plan.then(ContentId::of(self.user.as_bytes())).hex()))
+        self.own_file(&format!("access-{}", plan.then(ContentId::of(self.user.as_bytes())).hex()))
     }
 
-    /// Waits until no other process has the ledger.
+    /// Two accounts may go by one name, or by none. The second to come gets a file with its user id in the name.
+    fn own_file(&self, stem: &str) -> PathBuf {
+        let plain = self.folder.join(format!("{stem}.json"));
+        let numbered = self.folder.join(format!("{stem}-{}.json", sharing::user_id()));
+        let is_taken = plain.exists() && !sharing::is_own(&plain);
+        if is_taken || numbered.exists() { numbered } else { plain }
+    }
+
+    /// The ledger, to add to. Waits until no other process has it.
     pub fn ledger(&self) -> Result<Ledger, Error> {
-        fs::create_dir_all(&self.folder).map_err(Error::io(&self.folder))?;
-        Ledger::open(self.folder.join("exposure.jsonl"))
+        sharing::make_home_folder(&self.folder).map_err(|cause| ledger::refusal(&self.folder, cause))?;
+        self.share();
+        Ledger::open(&self.folder)
+    }
+
+    /// Visits the ledger's entries and doubts. It needs only the right to read.
+    pub fn list_ledger(&self, visit: impl FnMut(LedgerItem)) -> Result<(), Error> {
+        self.share();
+        Ledger::list(&self.folder, visit)
+    }
+
+    /// Where the ledger is and how much it holds. An error, with its cure, if it is in doubt or cannot be added to.
+    pub fn check_ledger(&self) -> Result<String, Error> {
+        let path = self.folder.join(Ledger::FILE);
+        let mut entries = 0;
+        let mut doubts = Vec::new();
+        self.list_ledger(|item| match item {
+            LedgerItem::Entry(_) => entries += 1,
+            LedgerItem::Doubt(doubt) => doubts.push(doubt),
+        })?;
+        if let Some(first) = doubts.first() {
+            let rest = if doubts.len() > 1 { " `rsilab exposure` lists the other faults." } else { "" };
+            let cause = format!("new assessments are exploratory until it is mended. {first}{rest}");
+            return Err(Error::damaged(path.display(), cause));
+        }
+        self.ledger()?;
+        Ok(format!("{}, with {entries} {}", path.display(), if entries == 1 { "entry" } else { "entries" }))
+    }
+
+    /// The default folder for work on a cluster. It is made when it is first needed.
+    pub fn work_folder(&self) -> PathBuf {
+        self.share();
+        self.folder.join(WORK_FOLDER)
+    }
+
+    /// The folder may have been opened to a team after this user made things in it.
+    fn share(&self) {
+        Ledger::share(&self.folder);
+        sharing::share(&self.folder.join(WORK_FOLDER));
     }
 
     /// The user's key, made on first use and readable by its owner alone. A team that shares the folder has one each.
     pub fn key(&self) -> Result<SecretKey, Error> {
-        let path = self.folder.join(format!("key-{}.json", ContentId::of(self.user.as_bytes()).short()));
-        let failed = Error::io(&path);
-        if !path.exists() {
-            let mut secret = [0; 32];
-            getrandom::fill(&mut secret).map_err(|cause| failed(std::io::Error::other(cause.to_string())))?;
-            fs::create_dir_all(&self.folder).map_err(Error::io(&self.folder))?;
-            let mut draft = tempfile::NamedTempFile::new_in(&self.folder).map_err(&failed)?;
-            let contents = serde_json::to_vec(&KeyFile { version: 1, user: self.user.clone(), secret })?;
-            draft.write_all(&contents).and_then(|()| draft.as_file().sync_all()).map_err(&failed)?;
-            // If another process got there first, its key is the key.
-            if let Err(lost) = draft.persist_noclobber(&path)
-                && lost.error.kind() != ErrorKind::AlreadyExists
-            {
-                return Err(failed(lost.error));
-            }
+        let stem = format!("key-{}", ContentId::of(self.user.as_bytes()).short());
+        // Another account of the same name may take the first name while this one makes its key.
+        self.make_key(&self.own_file(&stem))?;
+        let path = self.own_file(&stem);
+        self.make_key(&path)?;
+        // Opening the folder to a team with `chmod -R` opens the keys too. On a read-only mount they stay as they are.
+        if fs::metadata(&path).is_ok_and(|key| key.permissions().mode() & 0o077 != 0) {
+            let _ = fs::set_permissions(&path, Permissions::from_mode(0o600));
         }
-        let file: KeyFile = serde_json::from_slice(&fs::read(&path).map_err(&failed)?)
+        let file: KeyFile = serde_json::from_slice(&fs::read(&path).map_err(Error::io(&path))?)
             .map_err(|_| Error::damaged(path.display(), "it is not a key; move it away and a new one will be made"))?;
         Ok(SecretKey::from_bytes(&file.secret))
+    }
+
+    fn make_key(&self, path: &Path) -> Result<(), Error> {
+        if path.exists() {
+            return Ok(());
+        }
+        let failed = Error::io(path);
+        let mut secret = [0; 32];
+        getrandom::fill(&mut secret).map_err(|cause| failed(std::io::Error::other(cause.to_string())))?;
+        let mut draft = sharing::make_home_folder(&self.folder)
+            .and_then(|()| tempfile::NamedTempFile::new_in(&self.folder))
+            .map_err(|cause| ledger::refusal(&self.folder, cause))?;
+        let contents = serde_json::to_vec(&KeyFile { version: 1, user: self.user.clone(), secret })?;
+        draft.write_all(&contents).and_then(|()| draft.as_file().sync_all()).map_err(&failed)?;
+        // If another process got there first, its key is the key.
+        match draft.persist_noclobber(path) {
+            Err(lost) if lost.error.kind() != ErrorKind::AlreadyExists => Err(failed(lost.error)),
+            _ => Ok(()),
+        }
     }
 }

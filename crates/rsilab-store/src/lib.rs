@@ -7,12 +7,15 @@ mod access;
 mod bundle;
 mod bundle_writer;
 mod database;
+mod disk;
 mod error;
 mod evidence;
 mod home;
 mod ledger;
+mod reader;
 mod seal;
 mod segment;
+mod sharing;
 
 pub use access::{read_access, write_access};
 pub use bundle::Bundle;
@@ -21,9 +24,10 @@ pub use database::{Batch, Database};
 pub use error::Error;
 pub use evidence::{Evidence, Logged, Stream, open_evidence};
 pub use home::Home;
-pub use ledger::{Ledger, LedgerEntry};
+pub use ledger::{Doubt, Ledger, LedgerEntry, LedgerItem};
 pub use seal::{Seal, check_seal};
 pub use segment::{Step, read_segment, write_segment};
+pub use sharing::{is_own, make_shared_folder, user_id};
 
 /// The present moment as the side log and the ledger write it.
 pub fn now() -> String {

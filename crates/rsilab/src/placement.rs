@@ -40,6 +40,9 @@ struct Slurm {
     /// The account to charge
     #[arg(long, value_name = "NAME")]
     account: Option<String>,
+    /// Slurm's quality of service
+    #[arg(long, value_name = "NAME")]
+    qos: Option<String>,
     /// Each task's time limit, such as 2:00:00; a lineage that needs longer goes on in another task
     #[arg(long)]
     time: Option<String>,
@@ -60,21 +63,40 @@ struct Slurm {
     dry_run: bool,
 }
 
+/// `sbatch` heeds both variables and `squeue` only the second, so every command is told the same.
+fn clusters() -> anyhow::Result<Option<String>> {
+    for variable in ["SBATCH_CLUSTERS", "SLURM_CLUSTERS"] {
+        if let Some(names) = std::env::var(variable).ok().filter(|names| !names.is_empty()) {
+            ensure!(
+                !names.split(',').any(|name| name.eq_ignore_ascii_case("all")),
+                "{variable} is `all`, and jobs can be cancelled only on a named cluster; list the clusters' names in it"
+            );
+            return Ok(Some(names));
+        }
+    }
+    Ok(None)
+}
+
 impl Placement {
     pub fn place(&self, executor: Executor<'static>) -> anyhow::Result<Executor<'static>> {
         if self.executor == Place::Local {
             ensure!(self.slurm == Slurm::default(), "the options for a cluster need --executor slurm");
             return Ok(executor);
         }
-        let Slurm { partition, account, time, mem, max_tasks, array_size, work_dir, .. } = &self.slurm;
+        let Slurm { partition, account, qos, time, mem, max_tasks, array_size, work_dir, .. } = &self.slurm;
         let settings = SlurmSettings {
             partition: partition.clone(),
             account: account.clone(),
+            qos: qos.clone(),
             time: time.clone(),
             memory: mem.clone(),
             most_tasks: max_tasks.map(NonZeroUsize::get),
+            clusters: clusters()?,
         };
-        let folder = std::path::absolute(work_dir.clone().unwrap_or(home()?.folder.join("slurm")))?;
+        let folder = match work_dir {
+            Some(folder) => std::path::absolute(folder)?,
+            None => std::path::absolute(home()?.work_folder())?,
+        };
         let cluster = CLUSTER.get_or_init(|| Cluster::new(settings, array_size.map(NonZeroUsize::get), folder));
         Ok(Executor { cluster: Some(cluster), ..executor })
     }

@@ -4,21 +4,25 @@
 //! their orders, so a task may be cancelled, requeued or run twice. All state is in the study, the folder and the
 //! job's name, so the command that waits may end at any moment.
 
+mod call;
 mod orders;
+mod rounds;
 mod slurm;
 mod task;
 
 use std::collections::HashSet;
-use std::fs::{self, DirBuilder};
-use std::os::unix::fs::DirBuilderExt;
+use std::fs::{self, DirBuilder, Permissions};
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use rsilab_record::{Body, Chain, ContentId};
-use rsilab_store::{Database, read_segment};
+use rsilab_store::{Database, is_own, make_shared_folder, read_segment, user_id};
 
+use self::call::Failure;
 use self::orders::{Folder, Work};
+use self::rounds::Rounds;
 pub use self::slurm::Settings;
 pub use self::task::run_task;
 use crate::job::Context;
@@ -28,7 +32,6 @@ use crate::{Error, Executor};
 /// The argument that makes the `rsilab` binary call [`run_task`].
 pub const TASK_COMMAND: &str = "__task";
 
-const FRUITLESS_ROUNDS: u32 = 3;
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 
 pub struct Cluster {
@@ -55,24 +58,21 @@ impl Cluster {
 
     /// The script that would be submitted for these chains.
     pub fn script(&self, name: &str, chains: &[Chain], executable: &Path) -> Result<String, Error> {
-        self.settings.script(name, self.deal(chains).len(), executable)
+        self.settings.script(name, deal(chains, self.array_limit()).len(), executable)
     }
 
     /// Cancels the jobs that are out. No more are submitted while the guard lives.
     pub fn cancel(&self) -> Result<MutexGuard<'_, Option<String>>, Error> {
         let active = self.active();
-        active.as_deref().map_or(Ok(()), slurm::cancel).map(|()| active)
+        active.as_deref().map_or(Ok(()), |name| self.settings.cancel(name)).map(|()| active)
     }
 
     fn active(&self) -> MutexGuard<'_, Option<String>> {
         self.active.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// A lineage has a task to itself while the array has room. Other chains are short, and go in runs.
-    fn deal<'c>(&self, chains: &'c [Chain]) -> Vec<&'c [Chain]> {
-        let is_long = chains.iter().any(|chain| matches!(chain, Chain::Develop { .. }));
-        let limit = self.array_size.unwrap_or(usize::MAX).min(slurm::array_limit());
-        chains.chunks(chains.len().div_ceil(limit).max(if is_long { 1 } else { 16 })).collect()
+    fn array_limit(&self) -> usize {
+        self.array_size.unwrap_or(usize::MAX).min(self.settings.array_limit())
     }
 
     pub(crate) fn write(
@@ -125,6 +125,12 @@ impl Cluster {
     }
 }
 
+/// A lineage has a task to itself while the array has room. Other chains are short, and go in runs.
+fn deal(chains: &[Chain], limit: usize) -> Vec<&[Chain]> {
+    let is_long = chains.iter().any(|chain| matches!(chain, Chain::Develop { .. }));
+    chains.chunks(chains.len().div_ceil(limit).max(if is_long { 1 } else { 16 })).collect()
+}
+
 /// One phase's work on the cluster.
 struct Errand<'a> {
     cluster: &'a Cluster,
@@ -136,13 +142,14 @@ struct Errand<'a> {
 }
 
 impl Errand<'_> {
-    /// The same command names the same folder and jobs again; another study, phase or sealed record does not.
+    /// The same command names the same folder and jobs again; another study, phase, record or user does not.
     fn name(&self) -> Result<String, Error> {
         let evidence = self.context.evidence;
         let place = evidence.path().canonicalize().unwrap_or_default();
         let record = if self.work == Work::Replay { evidence.root()? } else { None };
         let parts = (self.context.plan_id, place.to_string_lossy(), self.phase, record);
-        Ok(format!("rsilab-{}", ContentId::of(&serde_json::to_vec(&parts)?).short()))
+        let user = if is_own(&place) { String::new() } else { format!("-{}", user_id()) };
+        Ok(format!("rsilab-{}{user}", ContentId::of(&serde_json::to_vec(&parts)?).short()))
     }
 
     fn see_through(
@@ -154,48 +161,79 @@ impl Errand<'_> {
         let (name, progress) = (self.name()?, self.executor.progress);
         let folder = Folder(self.cluster.work_folder.join(&name));
         self.context.means.sandbox.iter().try_for_each(|sandbox| sandbox.require_hidden(&folder.0))?;
-        // Orders may hold final outcomes, and the folder around this one may be a team's.
-        let made = fs::create_dir_all(&self.cluster.work_folder);
-        made.and_then(|()| DirBuilder::new().recursive(true).mode(0o700).create(&folder.0)).map_err(folder.fault())?;
+        self.make_folder(&folder).map_err(folder.fault())?;
         *self.cluster.active() = Some(name.clone());
 
-        let (mut pending, mut rounds, mut fruitless, began) = (chains.to_vec(), 0, 0, Instant::now());
+        let began = Instant::now();
+        let mut pending = chains.to_vec();
+        let mut rounds = Rounds::new();
         progress.begin(self.phase, chains.len());
         while !pending.is_empty() {
             // Asked before collecting, so that nothing can be written between the last look and the round's end.
-            let is_over = slurm::jobs(&name)?.is_empty();
+            let mut is_over = false;
+            if rounds.is_poll_due() {
+                is_over = !self.cluster.settings.has_jobs(&name, progress)?;
+                rounds.polled(began.elapsed());
+            }
             for chain in std::mem::take(&mut pending) {
                 let headway = collect(&folder, chain)?;
-                fruitless = if headway == Headway::None { fruitless } else { 0 };
+                if headway != Headway::None {
+                    rounds.saw_headway();
+                }
                 if headway == Headway::Finished { progress.advance(1.0) } else { pending.push(chain) }
             }
             if is_over && !pending.is_empty() {
-                if let Some(cause) = folder.reported_error().filter(|_| rounds > 0) {
+                if let Some(cause) = folder.reported_error().filter(|_| rounds.has_submitted()) {
                     return Err(Error::Refused(format!("a task on the cluster stopped: {cause}")));
                 }
-                if fruitless == FRUITLESS_ROUNDS {
+                if rounds.is_stalled() {
                     return Err(folder.stalled());
                 }
-                self.submit(&name, &folder, &pending)?;
-                (rounds, fruitless) = (rounds + 1, fruitless + 1);
+                rounds.submitted(self.submit(&name, &folder, &pending)?, progress)?;
             }
             if !pending.is_empty() {
                 std::thread::sleep((began.elapsed() / 60).clamp(Duration::from_millis(500), LONGEST_PAUSE));
             }
         }
         progress.end();
-        self.cluster.cancel()?.take();
+        // All results are in, so a cluster that does not answer now is no reason to stop.
+        if let Err(error) = self.cluster.cancel() {
+            progress.warn(&format!("This phase is done, but spare jobs may be left: {error}."));
+        }
+        self.cluster.active().take();
         // A task that was cancelled just now may still be writing; what it leaves is never read.
         let _ = fs::remove_dir_all(&folder.0);
         Ok(())
     }
 
-    fn submit(&self, name: &str, folder: &Folder, chains: &[Chain]) -> Result<(), Error> {
-        let tasks = self.cluster.deal(chains);
-        let script = self.cluster.settings.script(name, tasks.len(), &self.executor.executable)?;
-        folder.write_orders(self.work, &tasks, self.context, self.database)?;
-        fs::write(folder.0.join(orders::SCRIPT), script).map_err(folder.fault())?;
-        let _submitting = self.cluster.active();
-        slurm::submit(&folder.0, orders::SCRIPT)
+    /// Orders may hold final outcomes, and the folder around this one may be a team's.
+    fn make_folder(&self, folder: &Folder) -> std::io::Result<()> {
+        make_shared_folder(&self.cluster.work_folder)?;
+        DirBuilder::new().recursive(true).mode(0o700).create(&folder.0)?;
+        if fs::metadata(&folder.0)?.permissions().mode() & 0o077 != 0 {
+            fs::set_permissions(&folder.0, Permissions::from_mode(0o700))?;
+        }
+        Ok(())
+    }
+
+    /// Returns what Slurm said. The room that `MaxSubmitJobs` leaves depends on the account, the QOS, the partition and
+    /// other jobs, so it is found by halving the array until it fits.
+    fn submit(&self, name: &str, folder: &Folder, chains: &[Chain]) -> Result<Result<(), Failure>, Error> {
+        let settings = &self.cluster.settings;
+        let mut limit = self.cluster.array_limit();
+        loop {
+            let tasks = deal(chains, limit);
+            let options = settings.options(name, tasks.len())?;
+            let script = settings.script(name, tasks.len(), &self.executor.executable)?;
+            folder.write_orders(self.work, &tasks, self.context, self.database)?;
+            fs::write(folder.0.join(orders::SCRIPT), script).map_err(folder.fault())?;
+            let _submitting = self.cluster.active();
+            match slurm::submit(&folder.0, &options, orders::SCRIPT) {
+                Err(Failure::Refused(cause)) if tasks.len() > 1 && slurm::may_be_too_large(&cause) => {
+                    limit = tasks.len() / 2;
+                }
+                outcome => return Ok(outcome),
+            }
+        }
     }
 }

@@ -111,7 +111,8 @@ pub fn merge_segments(
     for (start, path) in segments {
         if start == database.head(chain)?.map_or(0, |head| head.length) && seen.insert(path.clone()) {
             let merge = |steps: Vec<Step>| {
-                steps.iter().filter(|step| step.chain == chain).try_for_each(|step| database.merge(step).map(drop))
+                let mut own = steps.iter().filter(|step| step.chain == chain);
+                database.in_one_commit(|| own.try_for_each(|step| database.merge(step).map(drop)))
             };
             unless_damaged(read_segment(&path, plan).and_then(merge), &path, progress)?;
         }

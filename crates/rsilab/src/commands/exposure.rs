@@ -7,7 +7,8 @@ use clap::{Args, Subcommand, ValueEnum};
 use rsilab_record::{ExposureKind, Material};
 use rsilab_report::{Examined, paragraph};
 use rsilab_scenario::Overrides;
-use rsilab_store::open_evidence;
+use rsilab_store::{Doubt, LedgerItem, open_evidence};
+use serde::Serialize;
 
 use crate::environment::home;
 use crate::output::Output;
@@ -52,12 +53,50 @@ enum Kind {
     Public,
 }
 
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Row {
+    Entry(rsilab_record::Exposure),
+    Doubt {
+        #[serde(flatten)]
+        doubt: Doubt,
+        note: String,
+    },
+}
+
+impl From<LedgerItem> for Row {
+    fn from(item: LedgerItem) -> Self {
+        match item {
+            LedgerItem::Entry(entry) => Self::Entry(entry.exposure),
+            LedgerItem::Doubt(doubt) => Self::Doubt { doubt, note: doubt.to_string() },
+        }
+    }
+}
+
+impl Row {
+    fn in_words(&self) -> String {
+        match self {
+            Self::Entry(entry) => {
+                let note = entry.note.as_ref().map_or(String::new(), |note| format!(": {note}"));
+                let what = format!("{}, {} families of {:?}{note}", entry.who, entry.families.len(), entry.scenario);
+                paragraph(&format!("{}  {:<9}  ", entry.when, entry.kind.to_string()), &what)
+            }
+            Self::Doubt { note, .. } => {
+                paragraph("warning: ", &format!("{note} Until then, new assessments are exploratory."))
+            }
+        }
+    }
+}
+
 impl Exposure {
     pub fn run(self) -> anyhow::Result<Output> {
-        let (mut home, mut entries) = (home()?, Vec::new());
+        let mut home = home()?;
+        let mut rows = Vec::new();
         match self.action {
-            None | Some(Action::List { study: None }) => home.ledger()?.read(|entry| entries.push(entry.exposure))?,
-            Some(Action::List { study: Some(study) }) => entries = Examined::of(&*open_evidence(&study)?)?.exposures,
+            None | Some(Action::List { study: None }) => home.list_ledger(|item| rows.push(Row::from(item)))?,
+            Some(Action::List { study: Some(study) }) => {
+                rows.extend(Examined::of(&*open_evidence(&study)?)?.exposures.into_iter().map(Row::Entry));
+            }
             Some(Action::Record { kind, dir, note, family, who }) => {
                 let package = rsilab_scenario::load(&dir, &Overrides::default())?;
                 let (development, protected) = (package.plan.development.families(), package.plan.protected.families());
@@ -83,21 +122,16 @@ impl Exposure {
                     Kind::Public => ExposureKind::Public,
                 };
                 home.user = who.unwrap_or(home.user);
-                entries.push(rsilab_runner::record_exposure(
+                rows.push(Row::Entry(rsilab_runner::record_exposure(
                     &home,
                     kind,
                     package.provenance.scenario_id.clone(),
                     &materials,
                     note,
-                )?);
+                )?));
             }
         }
-        let line = |entry: &rsilab_record::Exposure| {
-            let note = entry.note.as_ref().map_or(String::new(), |note| format!(": {note}"));
-            let what = format!("{}, {} families of {:?}{note}", entry.who, entry.families.len(), entry.scenario);
-            paragraph(&format!("{}  {:<9}  ", entry.when, entry.kind.to_string()), &what)
-        };
         let empty = format!("The ledger in {} is empty.", home.folder.display());
-        Output::new(if entries.is_empty() { empty } else { entries.iter().map(line).collect() }, &entries)
+        Output::new(if rows.is_empty() { empty } else { rows.iter().map(Row::in_words).collect() }, &rows)
     }
 }

@@ -1,14 +1,17 @@
 //! `rsilab view`: a study or a method node in the browser.
 //!
-//! Invariant: every page is made from the record when it is asked for. No request names a file or an artifact.
+//! Invariant: every page is made from the record when it is asked for. No request names a file or an artifact, and
+//! only the user who started the viewer is answered.
 
-use std::net::{Ipv4Addr, TcpListener};
+mod peer;
+
+use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::Context;
 use axum::Router;
-use axum::extract::{Query, Request, State};
+use axum::extract::{ConnectInfo, Query, Request, State};
 use axum::http::{StatusCode, Uri, header};
 use axum::response::{Html, IntoResponse, Response};
 use clap::Args;
@@ -36,6 +39,12 @@ enum Subject {
     Node(Store),
 }
 
+struct Viewer {
+    address: SocketAddr,
+    /// One page is made at a time, so that a browser cannot take the cores from a run.
+    subject: Mutex<Subject>,
+}
+
 #[derive(Deserialize)]
 struct Wanted {
     #[serde(default)]
@@ -56,10 +65,11 @@ impl View {
         let (url, (stop, stopped)) = (format!("http://{}/", listener.local_addr()?), std::sync::mpsc::channel());
         let interrupt = stop.clone();
         on_interrupt(move || interrupt.send(Ok(())).unwrap_or_default())?;
-        // One page is made at a time, so that a browser cannot take the cores from a run.
-        let router = Router::new().fallback(axum::routing::get(respond)).with_state(Arc::new(Mutex::new(subject)));
+        let viewer = Viewer { address: listener.local_addr()?, subject: Mutex::new(subject) };
+        let router = Router::new().fallback(axum::routing::get(respond)).with_state(Arc::new(viewer));
+        let service = router.into_make_service_with_connect_info::<SocketAddr>();
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        let serve = async { axum::serve(tokio::net::TcpListener::from_std(listener)?, router).await };
+        let serve = async { axum::serve(tokio::net::TcpListener::from_std(listener)?, service).await };
         std::thread::spawn(move || stop.send(runtime.block_on(serve)));
         say(&format!("Serving on {url} until Ctrl-C."));
         stopped.recv()??;
@@ -73,13 +83,23 @@ fn is_local(host: &str) -> bool {
     ["127.0.0.1", "localhost"].iter().any(|own| name.eq_ignore_ascii_case(own)) && port.parse::<u16>().is_ok()
 }
 
-async fn respond(State(subject): State<Arc<Mutex<Subject>>>, request: Request) -> Response {
+async fn respond(
+    State(viewer): State<Arc<Viewer>>,
+    ConnectInfo(client): ConnectInfo<SocketAddr>,
+    request: Request,
+) -> Response {
+    match peer::is_same_user(client, viewer.address) {
+        Ok(true) => {}
+        Ok(false) => return refuse("This viewer answers only the user who started it"),
+        Err(cause) => return refuse(&format!("This viewer cannot tell who is asking ({cause})")),
+    }
     if !request.headers().get(header::HOST).and_then(|host| host.to_str().ok()).is_some_and(is_local) {
         return (StatusCode::FORBIDDEN, "This viewer answers only as 127.0.0.1 or localhost.").into_response();
     }
     let uri = request.uri().clone();
     let is_report = uri.path() == "/";
-    let page = tokio::task::spawn_blocking(move || subject.lock().unwrap_or_else(PoisonError::into_inner).page(&uri));
+    let page =
+        tokio::task::spawn_blocking(move || viewer.subject.lock().unwrap_or_else(PoisonError::into_inner).page(&uri));
     let (status, page) = match page.await.unwrap_or_else(|error| Err(error.into())) {
         Ok(page) => (StatusCode::OK, page),
         Err(error) => (StatusCode::NOT_FOUND, message_page(&format!("{error:#}"), is_report)),
@@ -90,6 +110,12 @@ async fn respond(State(subject): State<Arc<Mutex<Subject>>>, request: Request) -
         (header::X_CONTENT_TYPE_OPTIONS, "nosniff".to_owned()),
     ];
     (status, headers, Html(page)).into_response()
+}
+
+fn refuse(cause: &str) -> Response {
+    let cure =
+        "Connect as that user, directly or with `ssh -L`, or write the page with `rsilab report STUDY --html FILE`";
+    (StatusCode::FORBIDDEN, format!("{cause}. {cure}.")).into_response()
 }
 
 impl Subject {

@@ -1,5 +1,6 @@
 //! The product as its users meet it: the real binary, on files that the tests write.
 
+mod accounts;
 mod bad_code;
 mod commands;
 mod evaluators;
@@ -12,6 +13,7 @@ mod invariants;
 mod keys;
 mod lab;
 mod languages;
+mod ledger_damage;
 mod models;
 mod negative_cases;
 mod office;
@@ -20,10 +22,13 @@ mod outputs;
 mod peer_faults;
 mod presentation;
 mod published_pools;
+mod read_only;
 mod resume;
 mod sandbox;
 mod server;
+mod shared_home;
 mod slurm;
+mod slurm_faults;
 mod starters;
 mod terminal_tasks;
 mod verdicts;

@@ -74,8 +74,8 @@ fn assert_equals_local(lab: &Lab, options: &str) {
 #[test]
 fn a_dry_run_prints_the_script_and_a_missing_slurm_is_named() {
     let lab = Lab::new();
-    let script = lab.text(&format!("run scenario --out study {SMALL} --executor slurm --dry-run --partition p --account a --time 2:00:00 --mem 4G --max-tasks 7 --array-size 3"));
-    ["--array=0-2%7", "--partition=p", "--account=a", "--time=2:00:00", "--mem=4G"]
+    let script = lab.text(&format!("run scenario --out study {SMALL} --executor slurm --dry-run --partition p --account a --qos q --time 2:00:00 --mem 4G --max-tasks 7 --array-size 3"));
+    ["--array=0-2%7", "--partition=p", "--account=a", "--qos=q", "--time=2:00:00", "--mem=4G"]
         .iter()
         .for_each(|line| assert_has!(script, &format!("#SBATCH {line}\n")));
     assert!(!lab.path("study").exists());
@@ -101,6 +101,27 @@ fn a_study_with_more_lineages_than_an_array_holds_equals_the_local_one() {
         local.json("verify study --replay")["replay"]
     );
     assert_eq!(files_below(lab.path("home/slurm")), [] as [PathBuf; 0]);
+}
+
+#[test]
+#[ignore = "needs Slurm"]
+fn the_users_own_slurm_variables_neither_hide_jobs_nor_keep_them_alive() {
+    let lab = slow_lab();
+    let variables = [
+        ("SBATCH_JOB_NAME", "mine"),
+        ("SBATCH_ARRAY_INX", "2-3"),
+        ("SBATCH_EXPORT", "NONE"),
+        ("SBATCH_WAIT", "1"),
+        ("SQUEUE_STATES", "failed"),
+        ("SCANCEL_STATE", "pending"),
+    ];
+    let line = "run scenario --out study --executor slurm --arms recursive --lineages 1 --attempts 1000";
+    let mut waiting = lab.command(line).envs(variables).stderr(Stdio::null()).spawn().unwrap();
+    let (name, _) = at_work(&lab);
+    assert_eq!(slurm(&lab, &format!("squeue -h -t R,PD -o %K -n {name}")), "0");
+    slurm(&lab, &format!("kill -TERM {}", waiting.id()));
+    assert_eq!(waiting.wait().unwrap().code(), Some(130));
+    assert_eq!(slurm(&lab, &format!("squeue -h -t R,PD -n {name}")), "");
 }
 
 #[test]
