@@ -110,6 +110,10 @@ impl Study {
             }
         }
         study.remember(access, home, executor)?;
+        // Now there is still time to mend it.
+        if let Err(doubt) = home.check_ledger() {
+            executor.progress.warn(&doubt.to_string());
+        }
         Ok(study)
     }
 

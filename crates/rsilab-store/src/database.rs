@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs::{self, File, TryLockError};
 use std::io::{self, Write};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
@@ -268,7 +269,9 @@ impl Database {
         }
         let path = self.folder.join(Self::EVALUATOR_LOG);
         let lines: String = errors.iter().map(|error| format!("{chain}: {error}\n")).collect();
-        let file = File::options().append(true).create(true).open(&path);
+        // The folder may be a stranger's, and so is the text.
+        let no_links = rustix::fs::OFlags::NOFOLLOW.bits() as i32;
+        let file = File::options().append(true).create(true).custom_flags(no_links).open(&path);
         file.and_then(|mut file| file.write_all(lines.as_bytes())).map_err(Error::io(&path))
     }
 

@@ -32,8 +32,7 @@ struct AccessFile {
 }
 
 impl Home {
-    /// Remembers how a plan was run. That is kept here and not in the study, so that a stranger's study cannot choose
-    /// which program is started, or where a key is sent.
+    /// Remembers the interpreter and the adapter that a plan was run with, which a bundle does not carry.
     pub fn remember_access(&self, plan: ContentId, access: &Access) -> Result<(), Error> {
         let path = self.access_path(plan);
         let contents = serde_json::to_vec(&AccessFile { version: 1, access: access.clone() })?;

@@ -86,7 +86,13 @@ fn the_models_key_reaches_the_task_through_the_environment_alone() {
     let lab = Lab::with_improver("def improve(ctx):\n    ctx.model('?')");
     let server = Server::start(|_, _| says("!"));
     lab.set("models", &format!("[{{name: m, url: '{}', key_variable: RSILAB_TEST_KEY}}]", server.url));
-    succeed(&lab, on_stand_in(&lab, RUN).env("SBATCH_EXPORT", "NONE").env("RSILAB_TEST_KEY", "dummy-123"));
+    succeed(
+        &lab,
+        on_stand_in(&lab, RUN)
+            .args(["--key-variable", "RSILAB_TEST_KEY"])
+            .env("SBATCH_EXPORT", "NONE")
+            .env("RSILAB_TEST_KEY", "dummy-123"),
+    );
     assert_has!(server.requests()[0].head, "bearer dummy-123");
     assert_eq!(finish(lab.program("grep").args(["-r", "dummy-123", "."])).code, Some(1));
 }

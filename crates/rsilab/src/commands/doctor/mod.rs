@@ -37,14 +37,10 @@ impl Check {
 impl Doctor {
     pub fn run(self) -> anyhow::Result<Output> {
         let (home, executor) = (home()?, self.machine.executor()?);
-        let ledger = home.ledger().and_then(|mut ledger| ledger.read(drop)).map(|()| home.folder.display().to_string());
         let machine = cure::Machine::read(executor.bubblewrap().as_deref());
         let sandbox = try_sandbox(&executor, &machine);
         let checks = [
-            Check::new(
-                "ledger",
-                ledger.map_err(|fault| format!("{fault}. Point RSILAB_HOME at a folder that you can write.")),
-            ),
+            Check::new("ledger", home.check_ledger().map_err(|fault| fault.to_string())),
             Check::new("sandbox", sandbox.as_ref().map(describe).map_err(String::clone)),
             Check::new("terminal", try_workspace(sandbox.as_ref().ok(), &machine)),
         ];
