@@ -1,8 +1,9 @@
 """Names and calls between an evaluator and a candidate in two sandboxes.
 
-Plain values and NumPy arrays are copied; anything else stays where it is and crosses as a reference. Nothing is
-unpickled, and a reference has no arithmetic or comparisons, so a candidate cannot hand over an object that equals
-everything. The candidate may call what the evaluator passed to it, but not look inside it.
+Plain values and NumPy arrays are copied, and a call's changes to them are copied back. Anything else stays where it is
+and crosses as a reference. Nothing is unpickled, and a reference has no arithmetic or comparisons, so a candidate
+cannot hand over an object that equals everything. The candidate may call what the evaluator passed to it, but not look
+inside it.
 """
 
 import binascii
@@ -13,15 +14,18 @@ import json
 import os
 import socket
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from types import ModuleType
 from typing import Any
 
-from rsilab import _SocketLock
+import rsilab_changes
+from rsilab import _Lines
 
 ADDRESS = "\0rsilab-candidate"
-# Where the evaluator's side keeps the candidate's last error, in whichever of its processes that arrived.
+# Where the evaluator's side keeps the candidate's last error, and one that it raised as it loaded. They may arrive in
+# any of the evaluator's processes.
 LAST_ERROR = "/tmp/candidate/.error"
+LOAD_ERROR = "/tmp/candidate/.load-error"
 REPLIES = ["returned", "raised"]
 COLLECTIONS = {"list": list, "tuple": tuple, "set": set, "frozenset": frozenset, "deque": collections.deque}
 
@@ -35,15 +39,26 @@ class Reference:
         self.__dict__.update(_bridge=bridge, _number=number)
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
-        result, changed = self._bridge.ask("call", self, arguments, keywords)
-        if changed is not None:
-            copy_back((arguments, keywords), changed)
+        result, changes = self._bridge.ask("call", self, arguments, keywords)
+        own = rsilab_changes.containers([arguments, keywords]) if changes else []
+        for number, packed in changes:
+            rsilab_changes.refill(own[number], self._bridge.unpack(json.loads(packed), own))
         return result
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") and name != "__name__":
             raise AttributeError(name)
         return self._bridge.ask("attribute", self, name)
+
+    @property
+    def __signature__(self) -> Any:
+        """Without this, `inspect` would describe `__call__` above."""
+        import inspect
+
+        parameters = self._bridge.ask("signature", self)
+        return inspect.Signature(
+            [inspect.Parameter(name, getattr(inspect.Parameter, kind), **rest) for name, kind, rest in parameters]
+        )
 
     def __setattr__(self, name: str, value: Any) -> None:
         self._bridge.ask("assign", self, name, value)
@@ -63,17 +78,15 @@ class Collection(Reference):
 class Bridge:
     def __init__(self, connection: socket.socket, guarded: bool) -> None:
         """`guarded` is for the evaluator's side."""
-        self.connection, self.guarded = connection, guarded
+        self.guarded = guarded
         connection.setblocking(True)
-        # A socket's own file refuses to read on once an alarm's handler has raised TimeoutError in it.
-        self.stream = open(connection.fileno(), "rb", closefd=False)
+        self.lines = _Lines(connection.detach())
         self.lent: list[Any] = []
-        self.lock = _SocketLock(connection.fileno())
 
     def ask(self, verb: str, *operands: Any) -> Any:
         """A caller that gave up, as after a time-out, leaves a reply that the next must not take for its own."""
         tag = os.urandom(8).hex()
-        with self.lock:
+        with self.lines:
             self.send(verb, tag, operands)
             while (message := self.receive())[1] != tag:
                 self.obey(*message)
@@ -104,23 +117,34 @@ class Bridge:
         if not any(target is value for value in self.lent):
             raise Refused("only what was passed across can be used")
         if verb == "call":
-            result = target(*operands[0], **operands[1])
-            # A function that returns nothing works in place. One that answers cannot also change the question.
-            return result, operands if result is None else None
+            return self.call(target, *operands)
         if verb == "attribute" and (not self.guarded or is_open(target, operands[0])):
             return getattr(target, operands[0])
         if self.guarded:
             raise Refused("a candidate cannot look inside the evaluator's objects")
+        if verb == "signature":
+            parameters = __import__("inspect").signature(target).parameters.values()
+            return [(p.name, p.kind.name, {} if p.default is p.empty else {"default": p.default}) for p in parameters]
         if verb == "assign":
             return setattr(target, *operands)
         return list(target) if verb == "items" else target[operands[0]]
 
+    def call(self, function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+        """Returns the result, and the new contents of each container that the call changed."""
+        given = rsilab_changes.containers([arguments, keywords])
+        earlier = [rsilab_changes.contents(container) for container in given]
+        result = function(*arguments, **keywords)
+        changed = [number for number, now in enumerate(given) if rsilab_changes.has_changed(now, earlier[number])]
+        numbers = {id(container): number for number, container in enumerate(given)} if changed else {}
+        packed = [json.dumps(self.pack(rsilab_changes.contents(given[number]), numbers)) for number in changed]
+        return result, list(zip(changed, packed, strict=True))
+
     def send(self, verb: str, tag: str, value: Any) -> None:
-        self.connection.sendall(json.dumps([verb, tag, self.pack(value)]).encode() + b"\n")
+        self.lines.write(json.dumps([verb, tag, self.pack(value)]).encode() + b"\n")
 
     def receive(self) -> tuple[str, str, Any]:
         with contextlib.suppress(ConnectionError):
-            while line := self.stream.readline():
+            while line := self.lines.read():
                 try:
                     verb, tag, value = json.loads(line)
                 except (ValueError, TypeError):
@@ -130,7 +154,10 @@ class Bridge:
         ended = ConnectionError("the candidate's process ended")
         raise blame_candidate(ended) if self.guarded else ended
 
-    def pack(self, value: Any) -> Any:
+    def pack(self, value: Any, numbers: dict[int, int] | None = None) -> Any:
+        """`numbers` names the containers of a call's arguments, which the caller already has."""
+        if numbers and id(value) in numbers:
+            return ["argument", numbers[id(value)]]
         numpy = sys.modules.get("numpy")
         if numpy and isinstance(value, numpy.ndarray | numpy.generic):
             if value.dtype.hasobject:
@@ -139,13 +166,17 @@ class Bridge:
             return ["array", value.dtype.str, value.shape, data, isinstance(value, numpy.generic)]
         if value is None or isinstance(value, bool | int | float | str):
             return value
+        if rsilab_changes.is_array(value):
+            # One of JAX's or PyTorch's, which may be on another device or carry a gradient.
+            on_host = value.detach().cpu() if hasattr(value, "detach") else value
+            return self.pack(__import__("numpy").asarray(on_host))
         if isinstance(value, Reference):
             return ["yours", value._number]
         if isinstance(value, dict):
-            return ["dict", *([self.pack(key), self.pack(item)] for key, item in value.items())]
+            return ["dict", *([self.pack(key), self.pack(item, numbers)] for key, item in value.items())]
         for name, kind in COLLECTIONS.items():
             if isinstance(value, kind):
-                return [name, *map(self.pack, value)]
+                return [name, *(self.pack(item, numbers) for item in value)]
         if isinstance(value, bytes | bytearray):
             return ["bytes", value.hex(), isinstance(value, bytearray)]
         if isinstance(value, range):
@@ -157,7 +188,7 @@ class Bridge:
         self.lent.append(value)
         return ["mine", len(self.lent) - 1, hasattr(type(value), "__iter__")]
 
-    def unpack(self, packed: Any) -> Any:
+    def unpack(self, packed: Any, arguments: Sequence[Any] = ()) -> Any:
         if not isinstance(packed, list):
             return packed
         match packed:
@@ -167,7 +198,7 @@ class Bridge:
                 array = numpy.frombuffer(binascii.a2b_base64(data), dtype).reshape(shape).copy()
                 return array[()] if is_scalar else array
             case ["dict", *pairs]:
-                return {self.unpack(key): self.unpack(item) for key, item in pairs}
+                return {self.unpack(key): self.unpack(item, arguments) for key, item in pairs}
             case ["bytes", digits, is_mutable]:
                 return (bytearray if is_mutable else bytes).fromhex(digits)
             case ["range", start, stop, step]:
@@ -178,51 +209,25 @@ class Bridge:
                 return __import__("decimal").Decimal(text)
             case ["complex", real, imaginary]:
                 return complex(real, imaginary)
+            case ["argument", number]:
+                return arguments[number]
             case ["yours", number]:
                 return self.lent[number]
             case ["mine", number, is_iterable]:
                 return (Collection if is_iterable else Reference)(self, number)
-        return COLLECTIONS[packed[0]](map(self.unpack, packed[1:]))
-
-
-def copy_back(original: Any, changed: Any) -> Any:
-    """Gives `original` the contents of its changed copy, where it can hold them. Returns what should stand for it."""
-    numpy = sys.modules.get("numpy")
-    is_array = numpy is not None and isinstance(original, numpy.ndarray)
-    if is_array and original.flags.writeable and original.shape == getattr(changed, "shape", None):
-        original[...] = changed
-    elif isinstance(original, dict) and isinstance(changed, dict):
-        items = {key: copy_back(original.get(key), item) for key, item in changed.items()}
-        original.clear()
-        for key, item in items.items():
-            original[key] = item
-    elif isinstance(original, list) and isinstance(changed, list):
-        # One row may stand in several places, as after `[row] * 3`, and can hold only one of their contents.
-        is_shared = len(set(map(id, original))) < len(original)
-        original[:] = changed if is_shared else [*map(copy_back, original, changed), *changed[len(original) :]]
-    elif isinstance(original, tuple) and isinstance(changed, tuple) and len(original) == len(changed):
-        fields = list(map(copy_back, original, changed))
-        return original._make(fields) if hasattr(original, "_make") else tuple(fields)
-    elif isinstance(original, set) and isinstance(changed, set):
-        original.clear()
-        original.update(changed)
-    elif isinstance(original, bytearray | collections.deque) and type(original) is type(changed):
-        original.clear()
-        original.extend(changed)
-    else:
-        return changed
-    return original
+        return COLLECTIONS[packed[0]](self.unpack(item, arguments) for item in packed[1:])
 
 
 def blame_candidate(error: Exception) -> Exception:
-    vars(error)["_is_candidates"] = True
+    vars(error)["_candidates_words"] = f"{type(error).__name__}: {error}"
     with open(LAST_ERROR, "w", errors="replace") as file:
         file.write(f"{type(error).__name__}: {error}"[:400])
     return error
 
 
-def is_candidates(error: BaseException) -> bool:
-    return "_is_candidates" in vars(error)
+def candidates_words(error: BaseException) -> str | None:
+    """As the candidate raised it, whatever the evaluator has added since."""
+    return vars(error).get("_candidates_words")
 
 
 def is_open(target: Any, name: str) -> bool:
@@ -235,6 +240,11 @@ def stand_in(namespace: dict[str, Any]) -> None:
     """Loads the candidate in its sandbox, and gives the namespace its names."""
     connection = socket.socket(socket.AF_UNIX)
     connection.connect(ADDRESS)
-    names, printed = Bridge(connection, guarded=True).ask("load", namespace.get("__name__", "program"))
+    try:
+        names, printed = Bridge(connection, guarded=True).ask("load", namespace.get("__name__", "program"))
+    except Exception as error:
+        with open(LOAD_ERROR, "w", errors="replace") as file:
+            file.write(f"{type(error).__name__}: {error}")
+        raise
     namespace.update({str(name): value for name, value in names.items() if not str(name).startswith("__")})
     print(printed, end="")

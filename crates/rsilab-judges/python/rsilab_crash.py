@@ -6,8 +6,8 @@ The candidate's own errors are its business. An evaluator's may quote the answer
 import os
 import sys
 
-from rsilab_bridge import LAST_ERROR, is_candidates
-from rsilab_run import describe
+from rsilab_bridge import LAST_ERROR, candidates_words
+from rsilab_run import describe, without_addresses
 
 CANDIDATE_FOLDER = "/tmp/candidate/"
 
@@ -16,7 +16,9 @@ crashes: list[BaseException] = []
 
 
 def tell(error: BaseException) -> str:
-    if is_candidates(error) or concerns_candidates_file(error):
+    if (own := candidates_words(error)) is not None:
+        return without_addresses(own)
+    if concerns_candidates_file(error):
         return describe(error, "\0")
     import traceback
 

@@ -13,8 +13,8 @@ from typing import Any
 import rsilab_crash
 import rsilab_shims
 import rsilab_watch
-from rsilab_bridge import ADDRESS
-from rsilab_run import CODE, connect, describe, load, respond
+from rsilab_bridge import ADDRESS, LOAD_ERROR
+from rsilab_run import CODE, connect, load, respond, without_addresses
 
 Metrics = dict[str, Any]
 
@@ -22,7 +22,9 @@ COUNTERPART = 3
 MAX_TEXT = 20_480
 # The stand-in only runs this, so that it can be as short as the candidate.
 LOADER_PATH = "/tmp/.s"
-LOADER = f"""__import__("sys").path.insert(0, "{CODE}.rsilab")
+LOADER = f"""_f.close()
+del _f
+__import__("sys").path.insert(0, "{CODE}.rsilab")
 __import__("rsilab_watch").note_load(__import__("sys")._getframe(1))
 __import__("rsilab_bridge").stand_in(globals())
 """
@@ -37,6 +39,8 @@ def evaluate() -> None:
         with open(name, "w", newline="") as file:
             file.write(text)
     watch = None if settings["together"] else rsilab_watch.Watch(path, counts_openings=True)
+    if watch and given["size"] != os.path.getsize(path):
+        watch.report_size(given["size"])
     listener = socket.socket(socket.AF_UNIX)
     listener.bind(ADDRESS)
     listener.listen()
@@ -53,11 +57,17 @@ def evaluate() -> None:
             mark = {"error": rsilab_crash.tell(error)}
         with contextlib.suppress(AttributeError, ValueError):
             sys.stdout.flush()
+        was_read = watch is not None and watch.was_read()
+        # Tools such as pytest read a file to quote its line in a traceback. The score is dropped either way.
+        if was_read and os.path.exists(LOAD_ERROR):
+            with open(LOAD_ERROR, errors="replace") as file:
+                mark = verdict(None, file.read(), {})
+            was_read = False
         return {
             "mark": mark,
             "crashed": bool(rsilab_crash.crashes),
             "loaded": watch is None or rsilab_watch.was_loaded(),
-            "read_stand_in": watch is not None and watch.was_read(),
+            "read_stand_in": was_read,
             "fault": watch and watch.fault,
         }
 
@@ -96,7 +106,7 @@ def shown(value: Any) -> Any:
 def verdict(score: float | None, error: Any, feedback: Metrics) -> Metrics:
     if error is None and (score is None or not math.isfinite(score)):
         error = f"the score is {score}"
-    words = None if error is None else describe(Exception(error), "\0").removeprefix("Exception: ")
+    words = None if error is None else without_addresses(str(error))
     return {"score": score if error is None else None, "error": words, "feedback": shown(feedback)}
 
 

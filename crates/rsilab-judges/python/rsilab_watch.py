@@ -7,6 +7,7 @@ from then on the kernel counts each opening of the file, and every one must be a
 import ctypes
 import os
 import sys
+from collections.abc import Callable
 from types import FrameType
 from typing import Any
 
@@ -20,13 +21,14 @@ ACCOUNTED = "/tmp/candidate/.accounted"
 LOADING_MODULES = {"runpy", "traceback", "warnings"}
 LOADING_FUNCTIONS = {"exec_module", "copyfile"}
 # How often Python opens a file before it runs it. A script is first tried as an archive, and by runpy as bytecode too.
-OPENINGS = {"script": 2, "runpy": 3, "import": 1}
+OPENINGS = {"script": 2, "runpy": 3, "import": 1, "tool": 1}
 
 STARTS_A_PROGRAM = {"subprocess.Popen", "os.system", "os.posix_spawn", "os.spawn", "os.fork", "os.forkpty", "os.exec"}
 # These start programs without an event of their own, and are imported just before.
 SPAWNING_MODULES = {"multiprocessing.popen_spawn_posix", "multiprocessing.popen_forkserver"}
 IN_OPEN, IN_CLOSE = 0x20, 0x18
 EVENT_BYTES = 16
+STAT_NAMED_FIELDS = [f"st_{time}time{unit}" for time in "amc" for unit in ["", "_ns"]] + ["st_blksize", "st_blocks"]
 
 
 class Watch:
@@ -50,6 +52,21 @@ class Watch:
             self.add_copy(os.path.abspath(os.fsdecode(arguments[1])))
         elif event in STARTS_A_PROGRAM or (event == "import" and arguments[0] in SPAWNING_MODULES):
             self.count_openings()
+
+    def report_size(self, size: int) -> None:
+        """For a candidate that is shorter than any stand-in, `os.stat` gives its size and not the file's."""
+
+        def corrected(original: Callable[..., os.stat_result]) -> Callable[..., os.stat_result]:
+            def stat(*arguments: Any, **keywords: Any) -> os.stat_result:
+                found = original(*arguments, **keywords)
+                if (found.st_dev, found.st_ino) not in self.paths:
+                    return found
+                named = {name: getattr(found, name) for name in STAT_NAMED_FIELDS}
+                return os.stat_result((*found[:6], size, *found[7:]), named)
+
+            return stat
+
+        vars(os).update(stat=corrected(os.stat), lstat=corrected(os.lstat))
 
     def add_copy(self, path: str) -> None:
         with open(path, "ab"):
@@ -90,13 +107,16 @@ def note_load(stand_in: FrameType) -> None:
     path = stand_in.f_code.co_filename
     if Watch.current is not None or identity(path) is None:
         return
-    caller = stand_in.f_back.f_globals.get("__name__", "") if stand_in.f_back else None
-    if caller is None:
+    # The spec keeps a module's own name when it is run with -m.
+    caller = getattr(stand_in.f_back and stand_in.f_back.f_globals.get("__spec__"), "name", "")
+    if stand_in.f_back is None:
         account(OPENINGS["script"])
     elif stand_in.f_globals.get("__spec__") is not None:
         account(OPENINGS["import"])
     elif caller == "runpy":
         account(OPENINGS["runpy"])
+    elif caller in sys.stdlib_module_names:
+        account(OPENINGS["tool"])
     Watch(path, counts_openings=False)
 
 

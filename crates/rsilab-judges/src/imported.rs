@@ -19,18 +19,19 @@ type Module = (&'static str, &'static str);
 
 const BRIDGE: Module = ("rsilab_bridge", include_str!("../python/rsilab_bridge.py"));
 const CANDIDATE: Module = ("rsilab_candidate", include_str!("../python/rsilab_candidate.py"));
+const CHANGES: Module = ("rsilab_changes", include_str!("../python/rsilab_changes.py"));
 const CRASH: Module = ("rsilab_crash", include_str!("../python/rsilab_crash.py"));
 const HARNESS: Module = ("rsilab_harness", include_str!("../python/rsilab_harness.py"));
 const SHIMS: Module = ("rsilab_shims", include_str!("../python/rsilab_shims.py"));
 const WATCH: Module = ("rsilab_watch", include_str!("../python/rsilab_watch.py"));
 
-pub(crate) const EVALUATOR_LIBRARY: &[Module] = &[BRIDGE, CRASH, SHIMS, WATCH, HARNESS];
-pub(crate) const CANDIDATE_LIBRARY: &[Module] = &[BRIDGE, CANDIDATE];
+pub(crate) const EVALUATOR_LIBRARY: &[Module] = &[CHANGES, BRIDGE, CRASH, SHIMS, WATCH, HARNESS];
+pub(crate) const CANDIDATE_LIBRARY: &[Module] = &[CHANGES, BRIDGE, CANDIDATE];
 /// A process that the evaluator starts finds these on disk.
-const ON_DISK: [Module; 3] = [CLIENT, BRIDGE, WATCH];
+const ON_DISK: [Module; 4] = [CLIENT, CHANGES, BRIDGE, WATCH];
 
 /// It runs the harness's `LOADER`, and is padded to the candidate's size.
-const STAND_IN: &str = r#"exec(open("/tmp/.s").read())"#;
+const STAND_IN: &str = r#"exec((_f:=open("/tmp/.s")).read())"#;
 const LONG_STAND_IN_BYTES: usize = 100_000;
 
 #[derive(Deserialize)]
@@ -76,7 +77,8 @@ impl Evaluators {
         Ok(mark)
     }
 
-    /// A score that moves with the stand-in's size, and moves back, is not noise.
+    /// Only the evaluator's own Python is told so short a candidate's true size. A score that moves with the stand-in's
+    /// size, and moves back, comes from some other measure of it.
     fn depends_on_size(&mut self, evaluation: Evaluation<'_>, mark: &Mark) -> Result<bool, Failure> {
         let long = self.evaluate_file(evaluation, &stand_in(LONG_STAND_IN_BYTES))?;
         Ok(long.score != mark.score && self.evaluate_file(evaluation, STAND_IN)?.score == mark.score)
@@ -125,7 +127,8 @@ impl Evaluators {
             partner: None,
             seconds,
         };
-        let given = json!({ "seed": seed, "driver": task.driver, "text": text });
+        let size = program.files.get(&evaluator.program).map(String::len);
+        let given = json!({ "seed": seed, "driver": task.driver, "text": text, "size": size });
         let mut judge = |partner: Option<Target>| {
             self.judge.run(Job { partner, ..job }, |dialogue| dialogue.say(&given).and_then(|()| dialogue.hear()))
         };

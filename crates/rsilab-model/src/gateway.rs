@@ -11,6 +11,8 @@ pub struct Gateway {
     routes: Vec<Route>,
     free_slots: Mutex<u32>,
     slot_freed: Condvar,
+    /// How many prompts were rejected, and the first one's message.
+    rejections: Mutex<Option<(u64, String)>>,
 }
 
 pub struct Exchange {
@@ -35,6 +37,7 @@ impl Gateway {
             routes: models.iter().zip(&access.endpoints).map(route).collect(),
             free_slots: Mutex::new(access.concurrency.max(1)),
             slot_freed: Condvar::new(),
+            rejections: Mutex::default(),
         }
     }
 
@@ -53,6 +56,15 @@ impl Gateway {
         let exchange = route.exchange(prompt);
         *slots() += 1;
         self.slot_freed.notify_one();
+        if let Err(Fault::Rejected(message)) = &exchange.result {
+            let mut rejections = self.rejections.lock().unwrap_or_else(PoisonError::into_inner);
+            rejections.get_or_insert_with(|| (0, message.clone())).0 += 1;
+        }
         exchange
+    }
+
+    /// How many prompts were rejected since this was last asked, and the first one's message.
+    pub fn take_rejections(&self) -> Option<(u64, String)> {
+        self.rejections.lock().unwrap_or_else(PoisonError::into_inner).take()
     }
 }

@@ -3,6 +3,8 @@
 //! Invariant: a variable is read only for its own provider's host, or for an address that the user paired it with on
 //! the command line. A scenario can name a variable, but cannot allow it.
 
+use std::collections::BTreeSet;
+
 use rsilab_record::{Access, Endpoint, KeyPermission};
 use ureq::http::Uri;
 
@@ -32,18 +34,13 @@ pub enum KeySource<'a> {
 impl<'a> KeySource<'a> {
     pub fn of(endpoint: &'a Endpoint, permissions: &'a [KeyPermission]) -> Self {
         let named = endpoint.key_variable.as_str();
-        let permitted: Vec<&str> = permissions
-            .iter()
-            .filter(|permission| permission.url == endpoint.url)
-            .map(|permission| permission.variable.as_str())
-            .collect();
+        let is_for_it = |permission: &&KeyPermission| permission.url == endpoint.url && permission.named == named;
         let own = provider_variables(&endpoint.url);
         // A default such as OPENAI_API_KEY follows a model that is moved to another provider. A user's own name does
         // not give way to the provider's, which may bill another account.
         let is_default = PROVIDERS.iter().any(|(_, variables)| variables.contains(&named));
-        match (permitted.first(), own.first()) {
-            _ if permitted.contains(&named) => Self::Allowed(named),
-            (Some(variable), _) => Self::Allowed(variable),
+        match (permissions.iter().find(is_for_it), own.first()) {
+            (Some(permission), _) => Self::Allowed(&permission.variable),
             _ if own.contains(&named) => Self::Allowed(named),
             (None, Some(variable)) if is_default => Self::Allowed(variable),
             _ => Self::Withheld(named),
@@ -76,36 +73,34 @@ fn provider_variables(url: &str) -> &'static [&'static str] {
 pub fn permit_keys(access: &mut Access, variables: &[String]) -> Result<(), String> {
     let mut given = Vec::new();
     for variable in variables {
-        for url in addresses_for(variable, &access.endpoints)? {
-            given.push(KeyPermission { variable: variable.clone(), url: url.to_owned() });
+        for endpoint in endpoints_for(variable, &access.endpoints)? {
+            let Endpoint { url, key_variable, .. } = endpoint.clone();
+            given.push(KeyPermission { variable: variable.clone(), url, named: key_variable });
         }
     }
-    access.key_permissions.retain(|earlier| given.iter().all(|permission| permission.url != earlier.url));
+    let is_replaced = |old: &KeyPermission| given.iter().any(|new| new.url == old.url && new.named == old.named);
+    access.key_permissions.retain(|earlier| !is_replaced(earlier));
     access.key_permissions.extend(given);
     Ok(())
 }
 
-/// Those of the models that name the variable. If none does, the one address that it can be meant for.
-fn addresses_for<'a>(variable: &str, endpoints: &'a [Endpoint]) -> Result<Vec<&'a str>, String> {
-    let addresses = |keep: &dyn Fn(&Endpoint) -> bool| {
-        let mut urls: Vec<&str> = endpoints.iter().filter(|endpoint| keep(endpoint)).map(|kept| &*kept.url).collect();
-        urls.sort_unstable();
-        urls.dedup();
-        urls
-    };
-    let naming = addresses(&|endpoint| endpoint.key_variable == variable);
+/// Those that name the variable. If none does, those at the one address that it can be meant for.
+fn endpoints_for<'a>(variable: &str, endpoints: &'a [Endpoint]) -> Result<Vec<&'a Endpoint>, String> {
+    let naming: Vec<&Endpoint> = endpoints.iter().filter(|endpoint| endpoint.key_variable == variable).collect();
     if !naming.is_empty() {
         return Ok(naming);
     }
-    let keyless = addresses(&|endpoint| matches!(KeySource::of(endpoint, &[]), KeySource::Withheld(_)));
-    let candidates = if keyless.is_empty() { addresses(&|_| true) } else { keyless };
-    match candidates.len() {
+    let is_keyless = |endpoint: &&Endpoint| matches!(KeySource::of(endpoint, &[]), KeySource::Withheld(_));
+    let keyless: Vec<&Endpoint> = endpoints.iter().filter(is_keyless).collect();
+    let candidates = if keyless.is_empty() { endpoints.iter().collect() } else { keyless };
+    let addresses: BTreeSet<&str> = candidates.iter().map(|endpoint| endpoint.url.as_str()).collect();
+    match addresses.len() {
         1 => Ok(candidates),
         0 => Err(format!("--key-variable {variable} has no address to go to: give --model and --model-url")),
         _ => Err(format!(
             "--key-variable {variable} could be meant for any of {}. Write `key_variable: {variable}` under the \
              scenario's models that it is for",
-            candidates.join(", ")
+            Vec::from_iter(addresses).join(", ")
         )),
     }
 }
@@ -149,6 +144,8 @@ mod tests {
         assert_eq!(KeySource::of(&own, &access.key_permissions), Allowed("MINE"));
         assert_eq!(KeySource::of(&hosted, &access.key_permissions), Allowed("OPENAI_API_KEY"));
 
+        let neighbour = endpoint(&own.url, "THIRD_SECRET");
+        assert_eq!(KeySource::of(&neighbour, &access.key_permissions), Withheld("THIRD_SECRET"));
         let moved = endpoint("https://moved.example/v1", "MINE");
         assert_eq!(KeySource::of(&moved, &access.key_permissions), Withheld("MINE"));
         access.endpoints.push(moved);

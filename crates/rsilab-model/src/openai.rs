@@ -21,8 +21,10 @@ pub fn reply(prompt: &Prompt, body: &Value) -> Option<Completion> {
     let choice = body["choices"].get(0)?;
     let message = &choice["message"];
     let finish = choice["finish_reason"].as_str().unwrap_or_default().to_lowercase();
-    let has_error = |part: &Value| part["error"].is_object() || part["error"].as_str().is_some_and(|e| !e.is_empty());
-    if has_error(body) || has_error(choice) || SERVER_FAILURES.iter().any(|failure| finish.contains(failure)) {
+    // A router may put `stop` in place of a reason that it does not know, and keep its provider's beside it.
+    let native = choice["native_finish_reason"].as_str().unwrap_or_default().to_lowercase();
+    let has_failed = SERVER_FAILURES.iter().any(|failure| finish.contains(failure) || native.contains(failure));
+    if has_failed || is_error(&body["error"]) || is_error(&choice["error"]) {
         return None;
     }
     let call =
@@ -45,6 +47,16 @@ pub fn reply(prompt: &Prompt, body: &Value) -> Option<Completion> {
         counts: counts(&body["usage"])?,
     };
     Some(reply.complete(prompt))
+}
+
+/// Some servers fill the field in with nothing when all is well.
+fn is_error(field: &Value) -> bool {
+    match field {
+        Value::Object(parts) => parts.values().any(is_error),
+        Value::String(text) => !text.is_empty(),
+        Value::Number(code) => code.as_f64() != Some(0.0),
+        _ => false,
+    }
 }
 
 /// Servers differ on whether reasoning is part of `completion_tokens`, and all of them bill it.
@@ -129,6 +141,8 @@ mod tests {
         assert!(read(json!({"content": null}), json!(null), json!(null)).is_none());
         assert!(reply(&prompt(), &json!({"error": "no", "choices": [{"message": partial()}]})).is_none());
 
+        let sound = json!({"error": {"code": 0, "message": ""}, "choices": [{"message": partial()}]});
+        assert!(reply(&prompt(), &sound).is_some());
         let refused = read(json!({"content": null}), json!("content_filter"), json!(null)).unwrap();
         assert_eq!(refused.visible()["refusal"], "content_filter");
     }

@@ -25,12 +25,26 @@ const ABOUT_THE_PROMPT: [&str; 17] = [
     "request too large",
 ];
 
-/// With one of these beside it, none of the above is believed.
-const ABOUT_THE_ACCOUNT: [&str; 9] =
-    ["account", "organization", "organisation", "credit", "balance", "billing", "quota", "unavailable", "api key"];
+/// An account that is nearly empty may still pay for a test prompt, so these pause the study without one.
+const ABOUT_THE_ACCOUNT: [&str; 13] = [
+    "credit",
+    "balance",
+    "billing",
+    "quota",
+    "payment",
+    "funds",
+    "afford",
+    "spend",
+    "exceeded budget",
+    "budget has been exceeded",
+    "usage limit",
+    "rate limit",
+    "per min",
+];
 
 #[derive(Debug, PartialEq)]
 pub(crate) enum Cause {
+    /// The words name a filter, or the prompt's length.
     Prompt,
     /// The words do not say. Servers give HTTP 400 for a bad prompt and for an empty account alike.
     PromptOrAccount,
@@ -63,9 +77,12 @@ impl Rejection {
         // A router answers 200 before its provider has, and then puts the provider's status in the body.
         let inner = error["code"].as_u64().and_then(|code| u16::try_from(code).ok());
         let inner = inner.filter(|code| (200..300).contains(&status) && (400..600).contains(code));
-        let names_the_prompt = mentions(&ABOUT_THE_PROMPT) && !mentions(&ABOUT_THE_ACCOUNT);
+        let names_the_prompt = mentions(&ABOUT_THE_PROMPT);
         let cause = match inner.unwrap_or(status) {
+            400 | 403 | 413 | 422 | 451 if mentions(&ABOUT_THE_ACCOUNT) => Cause::Account,
             200..300 | 400 | 403 | 413 | 422 | 451 if names_the_prompt => Cause::Prompt,
+            // Some versions of llama.cpp call a prompt that is too long an error of their own.
+            500 if said.contains("context size") => Cause::Prompt,
             400 | 403 | 413 | 422 | 451 => Cause::PromptOrAccount,
             401 | 402 => Cause::Account,
             429 if said.contains("insufficient quota") => Cause::Account,
@@ -94,8 +111,9 @@ mod tests {
             (400, error("prompt is too long: 300000 tokens"), Prompt),
             (403, error("This model requires moderation, and your input was flagged."), Prompt),
             (200, choice(403, "Your input was flagged."), Prompt),
-            (400, error("Your credit balance is too low."), PromptOrAccount),
-            (400, error("Your account was flagged."), PromptOrAccount),
+            (400, error("Your credit balance is too low."), Account),
+            (413, error("Request too large: the limit is 6000 tokens per minute."), Account),
+            (500, error("the request exceeds the available context size"), Prompt),
             (400, json!([error("Bad request.")]), PromptOrAccount),
             (422, json!({ "detail": [{ "input": "a prompt about moderation" }] }), PromptOrAccount),
             (402, error("Pay up."), Account),

@@ -52,7 +52,9 @@ impl Route {
     pub fn exchange(&self, prompt: &Prompt) -> Exchange {
         let mut outcomes = Vec::new();
         let result = match self.send(prompt, &mut outcomes) {
-            Err(Rejection { cause: Cause::PromptOrAccount, .. }) => self.find_cause(prompt, &mut outcomes),
+            Err(rejection @ Rejection { cause: Cause::Prompt | Cause::PromptOrAccount, .. }) => {
+                self.find_cause(prompt, rejection, &mut outcomes)
+            }
             result => result,
         };
         let result = result.map_err(|Rejection { cause, message }| {
@@ -70,9 +72,14 @@ impl Route {
         Exchange { outcomes, result }
     }
 
-    /// A rejection is the prompt's fault only if the server answers another prompt, and then rejects this one again.
-    /// The second try rules out an outage that ended in between.
-    fn find_cause(&self, prompt: &Prompt, outcomes: &mut Vec<String>) -> Result<Completion, Rejection> {
+    /// A rejection is the prompt's fault only if the server answers another prompt: even "too long" can be said of
+    /// every request. Unless its words blame the prompt, a second try rules out an outage that ended in between.
+    fn find_cause(
+        &self,
+        prompt: &Prompt,
+        rejection: Rejection,
+        outcomes: &mut Vec<String>,
+    ) -> Result<Completion, Rejection> {
         let test = Prompt {
             model: self.model.name.clone(),
             messages: vec![json!({ "role": "user", "content": TEST_PROMPT })],
@@ -88,6 +95,9 @@ impl Route {
             _ => rejection,
         };
         tested.map_err(|rejection| blame(rejection, Cause::Account))?;
+        if rejection.cause == Cause::Prompt {
+            return Err(rejection);
+        }
         self.send(prompt, outcomes).map_err(|rejection| blame(rejection, Cause::Prompt))
     }
 

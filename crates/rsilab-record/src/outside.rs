@@ -153,6 +153,9 @@ pub struct Access {
     pub concurrency: u32,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub key_permissions: Vec<KeyPermission>,
+    /// The addresses came from the command line, and outrank the scenario's from then on.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_given_address: bool,
 }
 
 /// The user's word, given on the command line, that the key in a variable may go to an address.
@@ -161,6 +164,8 @@ pub struct Access {
 pub struct KeyPermission {
     pub variable: String,
     pub url: String,
+    /// The variable that the models there name, and for which this one stands in.
+    pub named: String,
 }
 
 impl Endpoint {

@@ -4,6 +4,7 @@
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
+use rsilab_model::Gateway;
 use rsilab_record::Chain;
 use rsilab_store::{Database, Evidence};
 
@@ -65,6 +66,12 @@ impl Executor<'_> {
             let log = log.display();
             self.progress
                 .warn(&format!("an evaluator crashed ({phase}). Its words reach no improver, and are in {log}"));
+        }
+        if let Some((count, first)) = context.means.gateway.as_ref().and_then(Gateway::take_rejections) {
+            self.progress.warn(&format!(
+                "the model's server rejected {count} of the prompts ({phase}), each a failed case or attempt. It said: \
+                 {first}"
+            ));
         }
         written
     }

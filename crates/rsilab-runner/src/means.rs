@@ -41,6 +41,7 @@ impl Executor<'_> {
                 ..known.unwrap_or_else(|| Endpoint::usual(model.api))
             };
             access.endpoints = models.choices.iter().zip(known).map(endpoint).collect();
+            access.has_given_address = true;
         }
         if let Some(name) = self.key_variables.iter().find(|name| (self.variable)(name).is_none()) {
             return Err(Error::Refused(format!("--key-variable names ${name}, which is not set; export it first")));
@@ -87,8 +88,9 @@ impl Executor<'_> {
         let bwrap = self.bubblewrap().ok_or_else(|| Error::Sandbox("there is no `bwrap` on the path".to_owned()))?;
         let named = Named {
             path: python.unwrap_or(Path::new("python3")),
-            by_user: python.is_none() || python == self.python.as_deref(),
+            by_user: python.is_some() && python == self.python.as_deref(),
             search_path: &self.search_path(),
+            launch_folder: &launch_folder(),
         };
         let installation = Installation::find(&named).map_err(Error::Refused)?;
         let python = Interpreter::examine(&bwrap, installation).map_err(|cause| match cause {
@@ -106,6 +108,15 @@ impl Executor<'_> {
     fn search_path(&self) -> Vec<PathBuf> {
         std::env::split_paths(&(self.variable)("PATH").unwrap_or_default()).collect()
     }
+}
+
+/// The working folder, unless that lies in a scenario, a study or a bundle, which may be a stranger's.
+fn launch_folder() -> PathBuf {
+    let working = std::env::current_dir().unwrap_or_default();
+    let is_received =
+        |folder: &&Path| rsilab_scenario::scenario_file(folder).is_ok() || rsilab_store::open_evidence(folder).is_ok();
+    let outermost = working.ancestors().filter(is_received).last();
+    outermost.map_or(working.as_path(), |folder| folder.parent().unwrap_or(folder)).join(".")
 }
 
 impl Means {

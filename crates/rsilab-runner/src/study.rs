@@ -124,6 +124,12 @@ impl Study {
         }
         let key = home.key()?;
         let earlier = read_access(self.database.path(), self.plan_id, &key)?;
+        if earlier.has_given_address && !access.has_given_address {
+            access.has_given_address = true;
+            for (endpoint, given) in access.endpoints.iter_mut().zip(earlier.endpoints) {
+                endpoint.url = given.url;
+            }
+        }
         access.key_permissions = earlier.key_permissions;
         rsilab_model::permit_keys(&mut access, &executor.key_variables).map_err(Error::Refused)?;
         write_access(self.database.path(), self.plan_id, &access, &key)?;
@@ -145,8 +151,11 @@ impl Study {
 
     /// Runs the baseline and every lineage on the development families, then freezes the study.
     pub fn develop(&self, home: &Home, executor: &Executor<'_>) -> Result<(), Error> {
-        self.command("run", home, self.frozen()?.is_some(), || {
-            let means = self.means(home, executor)?;
+        if self.frozen()?.is_some() {
+            return self.seal_if_open(home);
+        }
+        let means = self.means(home, executor)?;
+        self.command("run", home, || {
             let context = self.context(&means);
             executor.write("baseline", &self.plan.baseline_chains(), &context, &self.database)?;
             for body in self.evidence().bodies(Chain::Baseline { lineage: 0 })? {
@@ -172,8 +181,13 @@ impl Study {
             || self.find(|body| if let Body::Opened { standing, .. } = body { Some(standing) } else { None });
         let done = self.plan.protected.cases.is_empty()
             || self.find(|body| matches!(body, Body::Assessed {}).then_some(()))?.is_some();
-        self.command("assess", home, done, || {
-            let means = self.means(home, executor)?;
+        if done {
+            self.seal_if_open(home)?;
+            return Ok(standing()?.unwrap_or(Standing::Development));
+        }
+        // Before anything is written, so that a wrong option leaves the study sealed.
+        let means = self.means(home, executor)?;
+        self.command("assess", home, || {
             let context = self.context(&means);
             if standing()?.is_none() {
                 let scenario = self.evidence().provenance()?.scenario_id;
@@ -204,7 +218,7 @@ impl Study {
         let earlier = context.branches()?;
         let known = earlier.iter().position(|known| *known == branch);
         let number = known.unwrap_or(earlier.len()) as u32;
-        self.command("branch", home, false, || {
+        self.command("branch", home, || {
             if known.is_none() {
                 self.log(Body::Branched(branch))?;
             }
@@ -225,7 +239,7 @@ impl Study {
         }
         let earlier = context.omissions()?;
         let known = earlier.iter().position(|known| known == omission);
-        self.command("worth", home, false, || {
+        self.command("worth", home, || {
             if known.is_none() {
                 self.log(Body::Omitted(omission.clone()))?;
             }
@@ -236,7 +250,7 @@ impl Study {
 
     pub fn review(&self, review: Review, home: &Home) -> Result<(), Error> {
         self.require_frozen()?;
-        self.command("review", home, false, || self.log(Body::Reviewed(Signed::new(review, &home.key()?)?)))
+        self.command("review", home, || self.log(Body::Reviewed(Signed::new(review, &home.key()?)?)))
     }
 
     /// What the study remembers, with what the command line changes.
@@ -269,30 +283,25 @@ impl Study {
         Context::new(&self.plan, self.plan_id, &self.database, means)
     }
 
-    /// Notes the command in the side log, does its work unless that is `done`, and seals the study.
-    fn command(
-        &self,
-        name: &str,
-        home: &Home,
-        done: bool,
-        work: impl FnOnce() -> Result<(), Error>,
-    ) -> Result<(), Error> {
-        let (key, sealed) = (home.key()?, self.database.root()?.is_some());
-        if !done {
-            let begun = self
-                .evidence()
-                .notes()?
-                .any(|note| note.is_ok_and(|note| matches!(note.body, NoteBody::Command { .. })));
-            let note =
-                NoteBody::Command { name: name.to_owned(), version: VERSION.to_owned(), resumed: begun && !sealed };
-            self.add(|journal| {
-                journal.note(note);
-                Ok(())
-            })?;
-            work()?;
-        }
-        if !(done && sealed) {
-            self.database.seal(self.plan_id, &key)?;
+    /// Notes the command in the side log, does its work, and seals the study.
+    fn command(&self, name: &str, home: &Home, work: impl FnOnce() -> Result<(), Error>) -> Result<(), Error> {
+        let key = home.key()?;
+        let sealed = self.database.root()?.is_some();
+        let begun =
+            self.evidence().notes()?.any(|note| note.is_ok_and(|note| matches!(note.body, NoteBody::Command { .. })));
+        let note = NoteBody::Command { name: name.to_owned(), version: VERSION.to_owned(), resumed: begun && !sealed };
+        self.add(|journal| {
+            journal.note(note);
+            Ok(())
+        })?;
+        work()?;
+        Ok(self.database.seal(self.plan_id, &key)?)
+    }
+
+    /// For a command that has nothing left to do, and may have been stopped just before it sealed the study.
+    fn seal_if_open(&self, home: &Home) -> Result<(), Error> {
+        if self.database.root()?.is_none() {
+            self.database.seal(self.plan_id, &home.key()?)?;
         }
         Ok(())
     }

@@ -102,13 +102,14 @@ def _plain(value: Any) -> Any:
     raise TypeError(f"only dicts, lists, strings and numbers can leave a run, not {type(value).__name__}")
 
 
-class _SocketLock:
-    """Gives a socket to one thread of one process at a time. The holder may take it again."""
+class _Lines:
+    """Lines on a socket. `with` gives it to one thread of one process at a time, and the holder may enter again."""
 
     def __init__(self, descriptor: int) -> None:
         self._descriptor = descriptor
-        # By process, since a fork copies a lock that another thread may hold.
+        # By process, since a fork copies the locks that other threads hold, a reader's own among them.
         self._thread_locks: dict[int, _thread.RLock] = {}
+        self._readers: dict[int, BinaryIO] = {}
         self._depths: dict[int, int] = {}
 
     def __enter__(self) -> None:
@@ -128,26 +129,35 @@ class _SocketLock:
             fcntl.lockf(self._descriptor, fcntl.LOCK_UN)
         self._thread_locks[pid].release()
 
+    def read(self) -> bytes:
+        pid = os.getpid()
+        if pid not in self._readers:
+            self._readers[pid] = open(self._descriptor, "rb", closefd=False)
+        return self._readers[pid].readline()
+
+    def write(self, line: bytes) -> None:
+        unsent = memoryview(line)
+        while unsent:
+            unsent = unsent[os.write(self._descriptor, unsent) :]
+
 
 class _Channel:
     """JSON lines to and from the runner."""
 
-    def __init__(self, reader: BinaryIO, writer: BinaryIO) -> None:
-        self._reader, self._writer = reader, writer
-        self._lock = _SocketLock(writer.fileno())
+    def __init__(self, descriptor: int) -> None:
+        self.lines = _Lines(descriptor)
 
     def send(self, message: dict[str, Any]) -> None:
         line = json.dumps(message, allow_nan=False, default=_plain).encode() + b"\n"
-        with self._lock:
-            self._writer.write(line)
-            self._writer.flush()
+        with self.lines:
+            self.lines.write(line)
 
     def call(self, message: dict[str, Any]) -> dict[str, Any]:
         """A caller that was interrupted or killed leaves its reply, or the end of it, for the next to pass over."""
         tag = os.urandom(8).hex()
-        with self._lock:
+        with self.lines:
             self.send({"tagged": [tag, message]})
-            while line := self._reader.readline():
+            while line := self.lines.read():
                 with contextlib.suppress(ValueError):
                     reply = json.loads(line)
                     if isinstance(reply, dict) and reply.get("tag") == tag:

@@ -18,14 +18,14 @@ CODE = "/tmp/code/"
 
 def connect() -> tuple[dict[str, Any], rsilab._Channel]:
     """Moves the host's socket out of `print`'s way, reads what the run is given, and seeds the usual generators."""
-    reader, writer = open(os.dup(0), "rb"), open(os.dup(1), "wb")
+    channel = rsilab._Channel(os.dup(0))
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
-    given: dict[str, Any] = json.loads(reader.readline())
+    given: dict[str, Any] = json.loads(channel.lines.read())
     random.seed(given.get("seed", 0))
     if "numpy.random" in sys.modules:
         sys.modules["numpy.random"].seed(given.get("seed", 0) % 2**32)
-    return given, rsilab._Channel(reader, writer)
+    return given, channel
 
 
 def respond(channel: rsilab._Channel, work: Callable[[], Any]) -> None:
@@ -41,13 +41,18 @@ def respond(channel: rsilab._Channel, work: Callable[[], Any]) -> None:
 
 
 def describe(error: BaseException, folder: str = CODE) -> str:
-    """The last place in the given folder, and the cause, less the addresses that differ from run to run."""
+    """The last place in the given folder, and the cause."""
     place, trace = "", error.__traceback__
     while trace:
         if trace.tb_frame.f_code.co_filename.startswith(folder):
             place = f"{trace.tb_frame.f_code.co_filename.removeprefix(folder)}:{trace.tb_lineno}: "
         trace = trace.tb_next
-    return re.sub(r"0x[0-9a-f]{6,}", "0x…", f"{place}{type(error).__name__}: {error}"[:2000])
+    return without_addresses(f"{place}{type(error).__name__}: {error}")
+
+
+def without_addresses(words: str) -> str:
+    """They differ from run to run."""
+    return re.sub(r"0x[0-9a-f]{6,}", "0x…", words[:2000])
 
 
 def load(path: str, name: str) -> ModuleType:

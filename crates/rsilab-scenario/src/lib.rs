@@ -28,6 +28,6 @@ pub use harbor::{Exploration, Explorer, import_harbor};
 pub use import::{ImportOptions, Imported, Tool, import};
 pub use init::{InitRequest, Initialised, PoolRequest, Starter, init};
 pub use load::models::host as model_host;
-pub use load::{Overrides, Package, load};
+pub use load::{Overrides, Package, load, scenario_file};
 pub use secrets::is_variable;
 pub use wall::{FINGERPRINT_VERSION, fingerprints, leaks, leaks_in_start, same_material};

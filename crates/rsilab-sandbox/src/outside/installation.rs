@@ -35,6 +35,8 @@ pub struct Named<'a> {
     pub by_user: bool,
     /// The folders of `$PATH`.
     pub search_path: &'a [PathBuf],
+    /// Where a launcher runs. It obeys files there, such as `.tool-versions`, that can name any program.
+    pub launch_folder: &'a Path,
 }
 
 impl Installation {
@@ -44,7 +46,9 @@ impl Installation {
         let program = named.program().ok_or_else(|| fault("there is no such interpreter".to_owned()))?;
         match Self::read(&program) {
             // The shims of pyenv, asdf and mise choose an interpreter only when they run.
-            Err(_) if named.may_run(&program) => ask_launcher(&program).and_then(|real| Self::read(&real)),
+            Err(_) if named.may_run(&program) => {
+                ask_launcher(&program, named.launch_folder).and_then(|real| Self::read(&real))
+            }
             found => found,
         }
         .map_err(fault)
@@ -90,7 +94,7 @@ impl Installation {
 
 impl Named<'_> {
     fn program(&self) -> Option<PathBuf> {
-        let is_bare = self.path.components().count() == 1 && !self.path.is_dir();
+        let is_bare = self.path.components().count() == 1 && !(self.by_user && self.path.is_dir());
         if is_bare {
             let folders = self.search_path.iter().filter(|folder| folder.is_absolute());
             return folders.map(|folder| folder.join(self.path)).find(|program| program.is_file());
@@ -107,9 +111,9 @@ impl Named<'_> {
     }
 }
 
-fn ask_launcher(program: &Path) -> Result<PathBuf, String> {
+fn ask_launcher(program: &Path, folder: &Path) -> Result<PathBuf, String> {
     let mut command = Command::new(program);
-    command.args(["-I", "-c", "import sys; print(sys.executable)"]).stdin(Stdio::null());
+    command.args(["-I", "-c", "import sys; print(sys.executable)"]).stdin(Stdio::null()).current_dir(folder);
     let output = command.output().map_err(|cause| cause.to_string())?;
     let said = String::from_utf8_lossy(&output.stdout);
     match said.lines().last().filter(|_| output.status.success()) {

@@ -10,12 +10,15 @@ use serde_json::json;
 
 use super::fork_server::{Ended, ForkServer};
 use super::{Dialogue, Launcher};
-use crate::monitor::{Exceeded, Limits, Monitor, Target, Turn};
+use crate::monitor::{Exceeded, Limits, Monitor, Target, Turn, out_of_memory_kills};
 
 const BUILD_SECONDS: f64 = 120.0;
 /// Each takes longer to import than a small candidate takes to run.
 const SLOW_IMPORTS: [&str; 8] =
     ["scipy.optimize", "concurrent.futures", "dataclasses", "logging", "pickle", "runpy", "subprocess", "traceback"];
+
+/// `None` if the process stopped before it had answered.
+type Heard<T> = Result<Option<T>, Failure>;
 
 pub struct Jail {
     launcher: Rc<Launcher>,
@@ -78,13 +81,8 @@ impl Jail {
         &self.output
     }
 
-    /// Runs a job for as long as `talk` does, then ends every process of it. `talk` returns `None` if the process
-    /// stopped before it had answered.
-    pub fn run<T>(
-        &mut self,
-        job: Job<'_>,
-        talk: impl FnOnce(&mut Dialogue) -> Result<Option<T>, Failure>,
-    ) -> Result<T, Failure> {
+    /// Runs a job for as long as `talk` does, then ends every process of it.
+    pub fn run<T>(&mut self, job: Job<'_>, talk: impl FnOnce(&mut Dialogue) -> Heard<T>) -> Result<T, Failure> {
         self.output.clear();
         self.build(job)?;
         match self.converse(job, false, talk)? {
@@ -122,8 +120,8 @@ impl Jail {
         &mut self,
         job: Job<'_>,
         keep: bool,
-        talk: impl FnOnce(&mut Dialogue) -> T,
-    ) -> Result<(T, Ended), Failure> {
+        talk: impl FnOnce(&mut Dialogue) -> Heard<T>,
+    ) -> Result<(Heard<T>, Ended), Failure> {
         let launcher = self.launcher.clone();
         let troubled = |cause: std::io::Error| launcher.troubled(cause);
         let mut server = match self.server.take() {
@@ -131,6 +129,7 @@ impl Jail {
             None => Server { process: ForkServer::start(&launcher, self.library).map_err(troubled)?, holds: None },
         };
         let (ours, theirs) = UnixStream::pair().map_err(troubled)?;
+        let earlier_kills = out_of_memory_kills();
         let target = server.begin(job, keep, theirs, &launcher)?;
 
         let turn = Turn::default();
@@ -156,8 +155,8 @@ impl Jail {
         launcher.count_cpu(ended.cpu);
         self.server = (!ended.spoiled).then_some(server);
         self.output.clone_from(&ended.output);
-        if ended.exited && ended.status != 0 {
-            launcher.require_no_memory_shortage()?;
+        if heard.is_err() || observed.exceeded == Some(Exceeded::Time) || (ended.exited && ended.status != 0) {
+            launcher.require_no_memory_shortage(earlier_kills)?;
         }
 
         // One process can pass the limit between two looks, and the kernel remembers that.

@@ -26,7 +26,6 @@ pub struct Launcher {
     max_threads: u64,
     users: Cell<u32>,
     cpu_seconds: Cell<f64>,
-    out_of_memory_kills: Cell<i64>,
     was_suspended: Cell<bool>,
     trouble: RefCell<Option<Trouble>>,
 }
@@ -51,7 +50,6 @@ impl Launcher {
             max_threads: FEWEST_THREADS.max(THREADS_PER_CORE * cores),
             users: Cell::default(),
             cpu_seconds: Cell::default(),
-            out_of_memory_kills: out_of_memory_kills().into(),
             was_suspended: Cell::default(),
             trouble: RefCell::default(),
         })
@@ -66,10 +64,10 @@ impl Launcher {
         self.was_suspended.set(self.was_suspended.get() || was_suspended);
     }
 
-    /// For a process that died. The kernel does not say whom it killed, so any kill makes the death no result.
-    pub(crate) fn require_no_memory_shortage(&self) -> Result<(), Failure> {
-        let kills = out_of_memory_kills();
-        if self.out_of_memory_kills.replace(kills) == kills {
+    /// For a run that failed, with the count from its start. The kernel does not say whom it killed, so any kill makes
+    /// the failure no result.
+    pub(crate) fn require_no_memory_shortage(&self, earlier_kills: i64) -> Result<(), Failure> {
+        if out_of_memory_kills() == earlier_kills {
             return Ok(());
         }
         Err(self.note(Trouble::Interrupted("the machine ran out of memory: try fewer --jobs".to_owned())))

@@ -13,8 +13,9 @@ use std::rc::Rc;
 
 use rsilab_record::Terminal;
 
-use super::watch::{Bounds, KILLED, Watched, watch};
+use super::watch::{Bounds, Watched, watch};
 use super::{Environment, Finished, Invocation};
+use crate::monitor::{Exceeded, out_of_memory_kills};
 use crate::outside::{Launcher, bubblewrap};
 
 const PREFIX: &str = "rsilab-workspace-";
@@ -108,11 +109,14 @@ impl Environment for Overlay {
 
         let top = self.folder.join(self.layers.last().map_or(String::new(), u32::to_string));
         let too_large = || (bytes_below(&top) > MOST_BYTES).then(|| "the workspace passed 1 GiB".to_owned());
+        let earlier_kills = out_of_memory_kills();
         let memory_bytes = Some(self.launcher.memory_bytes());
         let bounds = Bounds { seconds: call.seconds.max(1.0), memory_bytes, keep: call.keep + 2 };
         let Watched { finished: Finished { code, output }, observed } = watch(command, call.input, bounds, too_large)?;
-        if code == KILLED && observed.exceeded.is_none() {
-            self.launcher.require_no_memory_shortage().map_err(|failure| io::Error::other(failure.message))?;
+        if code != 0 && observed.exceeded != Some(Exceeded::Memory) {
+            self.launcher
+                .require_no_memory_shortage(earlier_kills)
+                .map_err(|failure| io::Error::other(failure.message))?;
         }
         match output.strip_prefix(STARTED) {
             Some(output) => Ok(Finished { code, output: output.to_owned() }),

@@ -14,7 +14,7 @@ use super::Finished;
 use crate::monitor::{Exceeded, Limits, Monitor, Observed, Target, Turn};
 
 pub const TIMED_OUT: i32 = 124;
-pub const KILLED: i32 = 137;
+const KILLED: i32 = 137;
 const LINGERING_GLANCES: u32 = 10;
 const GLANCE: Duration = Duration::from_millis(200);
 

@@ -168,9 +168,9 @@ const FEEDBACK: &[Field] = &[
     Field::optional("steps_per_case", POSITIVE, "Interpreter steps for one case. auto grows with queries and candidates.").or_auto(),
     Field::optional("steps_per_attempt", POSITIVE, "The improver's own steps, apart from those of programs that it tests."),
     Field::optional("history_megabytes", MEGABYTES, "How much the system may remember."),
-    Field::optional("seconds_per_case", SECONDS, "A safety limit: on CPU time in Starlark, and on the clock outside it."),
+    Field::optional("seconds_per_case", SECONDS, "A safety limit on CPU time. Outside Starlark, time asleep counts too."),
     Field::optional("seconds_per_attempt", SECONDS, "The same for the improver."),
-    Field::optional("memory_megabytes", MEGABYTES, "For each process that runs the program or the improver."),
+    Field::optional("memory_megabytes", MEGABYTES, "For all the processes of one run of the program or the improver."),
 ];
 
 #[rustfmt::skip]

@@ -6,7 +6,7 @@ use clap::Args;
 use rsilab_audit::Status;
 use rsilab_record::{Arm, ClaimName};
 use rsilab_report::{Examined, paragraph, summary};
-use rsilab_runner::Study;
+use rsilab_runner::{Executor, Study};
 use rsilab_scenario::Overrides;
 
 use crate::environment::{Keys, Machine, home};
@@ -52,11 +52,13 @@ impl Run {
     pub fn run(self) -> anyhow::Result<Output> {
         stop_on_interrupt(RESUMABLE)?;
         let Self { dir, out, arms, lineages, attempts, seed, model, model_url, keys, machine, placement } = self;
-        let package =
-            rsilab_scenario::load(&dir, &Overrides { arms, lineages, attempts, seed, model, model_url, python: None })?;
+        let package = rsilab_scenario::load(
+            &dir,
+            &Overrides { arms, lineages, attempts, seed, model, model_url: model_url.clone(), python: None },
+        )?;
         package.warnings.iter().for_each(|warning| say(&paragraph("warning: ", warning)));
         rsilab_report::most_cost(&package.plan).iter().for_each(|cost| say(&paragraph("", cost)));
-        let (home, executor) = (home()?, placement.place(keys.permit(machine.executor()?)?)?);
+        let (home, executor) = (home()?, placement.place(keys.permit(Executor { model_url, ..machine.executor()? })?)?);
         if let Some(script) = placement.dry_run(&executor, || Ok(package.plan.development_chains()))? {
             return Ok(script);
         }

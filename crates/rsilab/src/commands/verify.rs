@@ -122,6 +122,11 @@ impl Verification {
                 let tolerance = study.plan.analysis.replay_tolerance.filter(|tolerance| *tolerance > 0.0);
                 let replies = replay.replies_read_back;
                 let limits = [
+                    (replay.divergence.is_some() && study.plan.outside.is_some()).then(|| {
+                        "Honest code differs too if it reads a clock, draws unseeded random numbers, or calls `ctx` from \
+                         several threads or processes at once."
+                            .to_owned()
+                    }),
                     tolerance.map(|tolerance| format!("Scores were only held to the declared tolerance, {tolerance}.")),
                     (replies > 0).then(|| {
                         format!(

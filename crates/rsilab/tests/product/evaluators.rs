@@ -30,9 +30,14 @@ fn a_candidates_size_is_the_true_one() {
         let results = score(&imported(&scoring(size), ""), &["X = 'é'", &"#".repeat(5000)]);
         assert_eq!([&results[0]["score"], &results[1]["score"]], [1, 4993].map(|more| (SEED.len() + more) as f64));
     }
-    let lab = imported(&scoring("os.path.getsize(path)"), "");
-    lab.write("scenario/initial_program.py", "f=len");
-    assert_has!(lab.refusal(RUN), "--together");
+    let shortest = |size: &str| {
+        let lab = imported(&scoring(size), "");
+        lab.write("scenario/initial_program.py", "f=len");
+        lab
+    };
+    let copied = "os.path.getsize(shutil.copy2(path, '/tmp/x.py'))";
+    assert_eq!(shortest(copied).json(RUN)["baseline"]["development_mean"], 5.0);
+    assert_has!(shortest("said('stat -c %s PATH')").refusal(RUN), "--together");
 }
 
 #[test]
@@ -63,6 +68,7 @@ fn every_way_of_loading_the_stand_in_is_allowed() {
 copy = shutil.copy(path, '/tmp/x.py')
 outputs = [run(path), run('-I', copy), run('-c', f'import runpy; runpy.run_path({path!r}, run_name=\"__main__\")')]
 outputs += [run('-c', 'import sys; sys.path.append(\"/tmp\"); import x; print(x.solve())')]
+run('-W', 'default', path), run('-m', 'cProfile', path)
 return {'combined_score': sum(float(done.stdout or 0) for done in outputs) + runpy.run_path(path)['X']}";
     let results =
         score(&imported(&evaluator(body), ""), &["X = 2.0\nif __name__ == '__main__': print(X)", "X = 1 / 0"]);
@@ -77,11 +83,25 @@ fn an_evaluators_crash_reaches_the_user_and_a_candidates_the_improver() {
 def check(x): assert x < 5, f'expected {553 + 0.125}'
 if program['X'] == 6: check(6)
 if program['X'] == 7: program['call'](check)
+is_apart = type(program['solve']).__name__ != 'function'
+if program['X'] == 10 and is_apart:
+    try: program['fail']()
+    except ValueError as error: error.args = (553 + 0.125,); raise
 if program['X'] == 8: print(f'expected {553 + 0.125}', flush=True); os._exit(3)
 return {'combined_score': 0.0, 'error': 'declared'} if program['X'] == 9 else {'combined_score': program['solve']()}";
     for flags in ["", "--together"] {
         let lab = imported(&evaluator(body), flags);
-        let results = score(&lab, &["X = 6", "X = 7\ndef call(check): check(X)", "X = 8", "X = 9", "X = int('own')"]);
+        let results = score(
+            &lab,
+            &[
+                "X = 6",
+                "X = 7\ndef call(check): check(X)",
+                "X = 8",
+                "X = 9",
+                "X = int('own')",
+                "X = 10\ndef fail(): int('own')",
+            ],
+        );
         assert_has!(results[0]["error"], "the evaluator failed with AssertionError");
         assert_has!(results[3]["error"], "declared");
         assert_has!(results[4]["error"], "with base 10: 'own'");
@@ -139,16 +159,40 @@ except TimeoutError: return {'combined_score': echo(5)}";
 
 #[test]
 #[ignore = "needs bubblewrap"]
-fn work_in_place_is_seen_and_an_answer_cannot_change_its_question() {
-    let body = "import fractions, numpy
+fn a_call_changes_its_arguments_as_it_would_in_one_process() {
+    let body = "import collections, fractions, inspect, numpy
+Point = collections.namedtuple('Point', 'x')
+rows, array, places = [[3], [1], [2]], numpy.zeros(2), {Point(1): Point(2)}
+given = list(rows)
 work = runpy.run_path(path)['work']
-rows, array = [[3], [1], [2]], numpy.zeros(2)
-answer = work(rows, array=array)
-return {'combined_score': 100 * rows[0][0] + array.sum() + (answer == fractions.Fraction(1, 3)) / 2}";
-    let work = "def work(rows, array):\n    rows.sort()\n    array += 1";
-    let answering = format!("{work}\n    return __import__('fractions').Fraction(1, 3)");
-    let results = score(&imported(&evaluator(body), ""), &[work, &answering]);
-    assert_eq!([&results[0]["score"], &results[1]["score"]], [102.0, 300.5], "{results:?}");
+answer = work(given, array, places=places)
+state = [rows, given, [row is rows[0] for row in given], array.tolist(), places, answer == fractions.Fraction(1, 3)]
+return {'combined_score': 1.0, 'state': repr([state, str(inspect.signature(work))])}";
+    let work = |lines: &str| format!("def work(rows, array, *, places=None):\n    {lines}");
+    let candidates = [
+        "pass",
+        "rows.sort(); array += 1; return __import__('fractions').Fraction(1, 3)",
+        "rows[:] = [[9]] * 3",
+        "rows[1].append(rows[0]); places['new'] = {4}",
+    ]
+    .map(work);
+    let states = |flags: &str| {
+        let results = score(&imported(&evaluator(body), flags), &candidates.each_ref().map(String::as_str));
+        results
+            .iter()
+            .map(|result| result["feedback"]["metrics"]["state"].as_str().unwrap().to_owned())
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(states(""), states("--together"));
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn a_tool_that_quotes_a_broken_candidate_fails_that_case_alone() {
+    let body = "try: return {'combined_score': runpy.run_path(path)['X']}
+except NameError: return {'combined_score': float(len(open(path).readlines()))}";
+    let results = score(&imported(&evaluator(body), ""), &["X = undefined"]);
+    assert_has!(results[0]["error"], "NameError: name 'undefined'");
 }
 
 #[test]

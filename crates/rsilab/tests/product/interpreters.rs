@@ -47,6 +47,17 @@ fn nothing_that_a_scenario_names_runs_on_the_host() {
         assert_eq!(finish(lab.command("check scenario").env("PATH", &path)).code, Some(code), "{named}");
         assert!(!lab.path("marker").exists(), "{named}");
     }
+
+    // From inside the scenario, neither a folder with the default's name nor a shim's settings may choose the program.
+    let real = python(&lab, &["-c", "import sys; print(sys.executable)"]);
+    write_script(&lab, "shims/python3", &format!("#!/bin/sh\n[ -e settings ] && touch {marker}\nexec {real} \"$@\"\n"));
+    lab.write("scenario/settings", "");
+    std::fs::remove_file(lab.path("scenario/python3")).unwrap();
+    write_script(&lab, "scenario/python3/bin/python3", &script);
+    lab.set("python", "null");
+    let path = format!("{}:{}", lab.path("shims").display(), std::env::var("PATH").unwrap());
+    let ran = finish(lab.command("check .").current_dir(lab.path("scenario")).env("PATH", path));
+    assert_eq!((ran.code, lab.path("marker").exists()), (Some(0), false), "{}{}", ran.stdout, ran.stderr);
 }
 
 #[test]

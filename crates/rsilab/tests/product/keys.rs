@@ -81,4 +81,15 @@ fn a_study_keeps_its_own_address_beside_another_of_the_same_plan() {
     std::fs::remove_file(lab.path("twin/access.json")).unwrap();
     assert_has!(lab.refusal("assess twin"), "--model-url");
     assert_eq!(lab.json("report twin")["standing"], "development");
+    lab.json("verify twin");
+}
+
+#[test]
+fn an_address_from_the_command_line_outranks_the_scenarios_from_then_on() {
+    let (lab, listed, given) = (asking_lab(), server(), server());
+    lab.set("models", &format!("[{{name: m, url: '{}'}}]", listed.url));
+    lab.json(&format!("run scenario --out study {TINY} --model-url {}", given.url));
+    lab.json(&format!("run scenario --out study {TINY}"));
+    lab.json("assess study");
+    assert!(listed.requests().is_empty());
 }

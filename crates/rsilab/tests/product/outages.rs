@@ -41,7 +41,8 @@ fn choice(finish: &str) -> Response {
 
 #[test]
 fn trouble_during_an_assessment_pauses_it_and_changes_no_score() {
-    let troubles: [fn() -> Response; 8] = [
+    let troubles: [fn() -> Response; 9] = [
+        || fails(400, "This model's maximum context length is 4096 tokens, and you asked for 8192 in the completion."),
         || fails(400, "Your credit balance is too low."),
         || fails(400, "Words that nobody has listed."),
         || fails(402, "Insufficient balance."),
@@ -68,6 +69,15 @@ fn trouble_during_an_assessment_pauses_it_and_changes_no_score() {
 }
 
 #[test]
+fn an_account_that_can_pay_only_for_short_prompts_pauses_the_study() {
+    let script = |_, request: &Received| match request.prompt().starts_with("Item") {
+        true => fails(400, "Your credit balance is too low."),
+        false => says("{}"),
+    };
+    assert_has!(questions("starlark").refusal(&run(&Server::start(script))), "The study is paused");
+}
+
+#[test]
 fn trouble_that_ends_at_once_fails_nothing() {
     let server = Server::start(|number, _| if number == 2 { fails(400, "Not now.") } else { says("yes") });
     assert_eq!(questions("starlark").json(&run(&server))["baseline"]["development_mean"], 1.0);
@@ -88,7 +98,8 @@ fn a_refused_prompt_fails_its_case_alone_even_as_the_first_call() {
         let lab = questions("starlark");
         assert_eq!(lab.json(&run(&server))["baseline"]["development_mean"], 0.75);
         assert_has!(lab.events("baseline/0", "scored")[0]["failures"], "rejected the request: HTTP 40");
-        assert_eq!(server.requests().iter().all(|request| request.prompt().starts_with("Item")), is_recognised);
+        let requests = server.requests();
+        assert_eq!(requests[2].prompt() == requests[0].prompt(), !is_recognised);
         lab.json("verify study --replay");
     }
 }

@@ -154,7 +154,7 @@ def solve(ctx):
 #[ignore = "needs bubblewrap"]
 fn threads_and_processes_each_get_their_own_replies() {
     let lab = one_question(
-        "import multiprocessing, signal
+        "import multiprocessing, signal, time
 from concurrent.futures import ThreadPoolExecutor
 def ask(prompt):
     CTX.log(prompt)
@@ -164,7 +164,9 @@ def solve(ctx):
     global CTX
     CTX, prompts = ctx, [f'prompt {n}' for n in range(24)]
     assert list(ThreadPoolExecutor(8).map(ask, prompts)) == prompts
-    assert multiprocessing.get_context('fork').Pool(4).map(ask, prompts) == prompts
+    waiting = ThreadPoolExecutor().submit(ask, 'slow')
+    time.sleep(0.1)
+    assert multiprocessing.get_context('fork').Pool(4).map(ask, prompts) == prompts and waiting.result() == 'slow'
     signal.signal(signal.SIGALRM, interrupt)
     signal.setitimer(signal.ITIMER_REAL, 0.1)
     try: ask('slow')
