@@ -276,3 +276,22 @@ fn the_bookkeeping_catches_what_is_left_out_or_does_not_add_up() {
     };
     reconciling_catches(call_the_old_one, "unused_revision", "Another improver than the installed one");
 }
+
+#[test]
+fn a_record_of_another_version_that_differs_is_neither_confirmed_nor_accused() {
+    let lab = bundled();
+    let change_a_log = |events: &mut Vec<Event>| {
+        for event in events {
+            if let Body::Attempted(attempt) = &mut event.body {
+                attempt.log = vec!["as an earlier rule had it".to_owned()];
+            }
+        }
+    };
+    forge(&lab, change_a_log);
+    assert_eq!(codes(&lab.json_with(1, "verify bundle --replay")), ["record_mismatch"]);
+
+    let side_log = lab.read("bundle/side-log.jsonl").replace(env!("CARGO_PKG_VERSION"), "0.0.1");
+    lab.write("bundle/side-log.jsonl", &side_log);
+    forge(&lab, change_a_log);
+    assert_has!(lab.refusal("verify bundle --replay"), "replay it with rsilab 0.0.1");
+}
