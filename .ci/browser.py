@@ -153,8 +153,8 @@ def check_node(browser: Browser) -> None:
 def check_tables() -> None:
     for table in ["contrasts", "attempts", "scores"]:
         for form in ["csv", "parquet"]:
-            rows = rsilab(f"export study --format {form} --table {table} --out table.{form}")["rows"]
-        text, typed = pandas.read_csv("table.csv"), pandas.read_parquet("table.parquet")
+            rows = rsilab(f"export study --format {form} --table {table} --out exported.{form}")["rows"]
+        text, typed = pandas.read_csv("exported.csv"), pandas.read_parquet("exported.parquet")
         assert len(text) == len(typed) == rows > 0 and list(text) == list(typed), table
         numbers = list(typed.select_dtypes("number"))
         pandas.testing.assert_frame_equal(text[numbers], typed[numbers], check_dtype=False)
