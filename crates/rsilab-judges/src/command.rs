@@ -89,24 +89,16 @@ impl Evaluators {
              printf '%s\\n' \"$printed\" | tail -n 1"
         );
         let files = || BTreeMap::clone(&task.files);
-        let job = Job {
-            key: key(task),
-            files: &files,
-            build: None,
-            start: Start::Shell(&script),
-            preload: &[],
-            counterpart: None,
-            partner: None,
-            seconds,
-        };
+        let job = Job::new(key(task), &files, Start::Shell(&script), seconds);
         let case = json!({ "id": task.case.id, "features": task.case.features });
         let marked = self.judge.run(job, |dialogue| {
             dialogue.say(&json!({ "case": case, "answer": answer.to_json(), "seed": seed }))?;
             dialogue.finish_saying();
             dialogue.hear()
         });
+        let mark = marked.map_err(|failure| self.conceal(task, failure))?;
         self.keep_output(task, false);
-        marked.map_err(|failure| self.conceal(task, failure))
+        Ok(mark)
     }
 }
 

@@ -116,18 +116,11 @@ impl Evaluators {
             files.extend(ON_DISK.map(|(name, code)| (format!(".rsilab/{name}.py"), Content::Text(code.to_owned()))));
             files
         };
-        let preload = Job::preloads(texts(task).chain(program.files.get(&evaluator.program)));
-        let job = Job {
-            key: key(task),
-            files: &files,
-            build: None,
-            start: Start::Python(HARNESS.0, "evaluate"),
-            preload: &preload,
-            counterpart: Some(&ours),
-            partner: None,
-            seconds,
-        };
-        let size = program.files.get(&evaluator.program).map(String::len);
+        let source = program.files.get(&evaluator.program);
+        let preload = Job::preloads(texts(task).chain(source));
+        let start = Start::Python(HARNESS.0, "evaluate");
+        let job = Job { preload: &preload, counterpart: Some(&ours), ..Job::new(key(task), &files, start, seconds) };
+        let size = source.map(String::len);
         let given = json!({ "seed": seed, "driver": task.driver, "text": text, "size": size });
         let mut judge = |partner: Option<Target>| {
             self.judge.run(Job { partner, ..job }, |dialogue| dialogue.say(&given).and_then(|()| dialogue.hear()))

@@ -99,11 +99,11 @@ impl Reply {
     fn usage(&self, prompt: &Prompt) -> Usage {
         let Counts { input, output, total } = self.counts;
         let estimate = |bytes: usize| bytes.div_ceil(BYTES_PER_TOKEN) as u64;
-        let sent = prompt.messages.iter().map(|message| message["content"].to_string().len()).sum();
+        let sent = || prompt.messages.iter().map(|message| message["content"].to_string().len()).sum();
         let input_tokens = match input {
             0 if total > 0 && output > 0 => total.saturating_sub(output),
-            0 if total > 0 => estimate(sent).min(total),
-            0 => estimate(sent).max(1),
+            0 if total > 0 => estimate(sent()).min(total),
+            0 => estimate(sent()).max(1),
             counted => counted,
         };
         let calls: usize = self.tool_calls.iter().map(|call| call.to_string().len()).sum();

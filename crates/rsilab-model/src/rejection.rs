@@ -77,10 +77,9 @@ impl Rejection {
         // A router answers 200 before its provider has, and then puts the provider's status in the body.
         let inner = error["code"].as_u64().and_then(|code| u16::try_from(code).ok());
         let inner = inner.filter(|code| (200..300).contains(&status) && (400..600).contains(code));
-        let names_the_prompt = mentions(&ABOUT_THE_PROMPT);
         let cause = match inner.unwrap_or(status) {
             400 | 403 | 413 | 422 | 451 if mentions(&ABOUT_THE_ACCOUNT) => Cause::Account,
-            200..300 | 400 | 403 | 413 | 422 | 451 if names_the_prompt => Cause::Prompt,
+            200..300 | 400 | 403 | 413 | 422 | 451 if mentions(&ABOUT_THE_PROMPT) => Cause::Prompt,
             // Some versions of llama.cpp call a prompt that is too long an error of their own.
             500 if said.contains("context size") => Cause::Prompt,
             400 | 403 | 413 | 422 | 451 => Cause::PromptOrAccount,

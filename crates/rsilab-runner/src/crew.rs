@@ -49,6 +49,11 @@ pub struct Batch<'a> {
     pub patience: usize,
 }
 
+impl Batch<'_> {
+    /// The allowance of a batch that only each case's own limits bound.
+    pub const UNLIMITED: Cost = Cost { queries: u64::MAX, steps: u64::MAX, tokens: u64::MAX, attempts: 0 };
+}
+
 /// An improver in the middle of an attempt. Dropping it ends its process.
 pub struct Session {
     worker: Worker,

@@ -90,7 +90,7 @@ impl Executor<'_> {
             path: python.unwrap_or(Path::new("python3")),
             by_user: python.is_some() && python == self.python.as_deref(),
             search_path: &self.search_path(),
-            launch_folder: &launch_folder(),
+            launch_folder,
         };
         let installation = Installation::find(&named).map_err(Error::Refused)?;
         let python = Interpreter::examine(&bwrap, installation).map_err(|cause| match cause {
@@ -134,17 +134,7 @@ impl Sandbox {
     /// Starts a sandbox and runs a line of shell in it.
     pub fn try_out(&self) -> Result<(), Error> {
         let launcher = self.launcher();
-        let (key, start) = (ContentId::of(b""), Start::Shell("echo true"));
-        let job = Job {
-            key,
-            files: &Default::default,
-            build: None,
-            start,
-            preload: &[],
-            counterpart: None,
-            partner: None,
-            seconds: 30.0,
-        };
+        let job = Job::new(ContentId::of(b""), &Default::default, Start::Shell("echo true"), 30.0);
         let heard = Jail::new(launcher.clone(), &[]).run(job, |dialogue| dialogue.hear::<bool>());
         heard.map(drop).map_err(|failure| launcher.take_trouble().map_or(Error::Sandbox(failure.message), Error::from))
     }

@@ -42,7 +42,7 @@ pub fn score(
                 cases: &(0..cases.len()).map(|index| (index, limit(index))).collect::<Vec<_>>(),
                 seed: site.seed.numbered("score", repeat.into()),
                 trace: false,
-                allowance: Cost { queries: u64::MAX, steps: u64::MAX, tokens: u64::MAX, attempts: 0 },
+                allowance: Batch::UNLIMITED,
                 patience: usize::MAX,
             },
         )?;

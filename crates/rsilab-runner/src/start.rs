@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use rsilab_record::{
-    Arm, Code, CommandCase, ContentId, Cost, Driver, Failure, FailureKind, History, JudgeKind, Material, Seed,
+    Arm, Code, CommandCase, ContentId, Driver, Failure, FailureKind, History, JudgeKind, Material, Seed,
 };
 use rsilab_sandbox::Role;
 use rsilab_scenario::Package;
@@ -58,12 +58,15 @@ pub fn check_start(package: &Package, means: &Means) -> Result<Vec<String>, Erro
 /// cannot find its own data often gives a plain 0, and only its words tell that from a weak start.
 pub fn try_start(package: &Package, means: &Means, executor: &Executor<'_>) -> Result<Vec<StartResult>, Error> {
     let Material::Command(tasks) = &package.development else { return Ok(Vec::new()) };
+    let positions = distinct_evaluators(tasks);
+    if positions.is_empty() {
+        return Ok(Vec::new());
+    }
     let plan = &package.plan;
     let mut crew = Crew::new(means, plan, Arc::new(package.development.clone()));
     let program = code(package, plan.start.program)?;
     let history =
         History::default().extended(serde_json::from_slice::<Vec<_>>(&packaged(package, plan.start.history)?)?);
-    let positions = distinct_evaluators(tasks);
     let mut results = Vec::new();
     executor.progress.begin("trying the start", positions.len());
     for position in positions {
@@ -73,7 +76,7 @@ pub fn try_start(package: &Package, means: &Means, executor: &Executor<'_>) -> R
             cases: &[(position, plan.limits.seconds_per_case)],
             seed: Seed::new(plan.seed).named("start"),
             trace: false,
-            allowance: Cost { queries: u64::MAX, steps: u64::MAX, tokens: u64::MAX, attempts: 0 },
+            allowance: Batch::UNLIMITED,
             patience: usize::MAX,
         };
         let mut needs_model = false;

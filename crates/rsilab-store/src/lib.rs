@@ -25,7 +25,7 @@ pub use error::Error;
 pub use evidence::{Evidence, Logged, Stream, open_evidence};
 pub use home::Home;
 pub use ledger::{Doubt, Ledger, LedgerEntry, LedgerItem};
-pub use seal::{Seal, check_seal};
+pub use seal::{Seal, check_seal, side_log_id};
 pub use segment::{Step, read_segment, write_segment};
 pub use sharing::{is_own, make_shared_folder, user_id};
 

@@ -4,7 +4,7 @@
 //! `$RSILAB_HOME` where the file system has none.
 
 use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader, Seek};
+use std::io::{self, BufReader, Seek};
 use std::path::{Path, PathBuf};
 
 use rsilab_record::{ContentId, Hasher};
@@ -18,17 +18,9 @@ const ATTRIBUTE: &str = "user.rsilab.sha256";
 
 pub fn digest(mut file: &File) -> io::Result<ContentId> {
     file.rewind()?;
-    let mut reader = BufReader::with_capacity(1 << 16, file);
     let mut hasher = Hasher::default();
-    loop {
-        let bytes = reader.fill_buf()?;
-        if bytes.is_empty() {
-            return Ok(hasher.finish());
-        }
-        hasher.update(bytes);
-        let length = bytes.len();
-        reader.consume(length);
-    }
+    io::copy(&mut BufReader::with_capacity(1 << 16, file), &mut hasher)?;
+    Ok(hasher.finish())
 }
 
 /// A mark that cannot be kept is no fault: replacing the file then takes `--force`.

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use rsilab_record::{
-    Artifact, Body, Chain, ContentId, Hasher, Head, Root, SecretKey, Signed, Standing, canonical_json, digest_of_heads,
+    Artifact, Body, Chain, ContentId, Head, Root, SecretKey, Signed, Standing, canonical_json, digest_of_heads,
 };
-use rsilab_store::{BundleWriter, Error, Evidence, Logged};
+use rsilab_store::{BundleWriter, Error, Evidence, Logged, side_log_id};
 
 use super::redaction::{Mask, Redaction};
 use crate::Examined;
@@ -39,14 +39,10 @@ pub fn withheld_bundle(
     let mut chains = BTreeMap::new();
     writer.events(evidence.events()?.map(|logged| relink(&logged?, &redaction, &mut chains)))?;
 
-    let mut side_log = Hasher::default();
     writer.side_log(evidence.notes()?.map(|note| {
         let mut note = note?;
         redaction.note(&mut note.body);
-        let line = canonical_json(&note)?;
-        side_log.update(&line);
-        side_log.update(b"\n");
-        Ok(line)
+        Ok(canonical_json(&note)?)
     }))?;
 
     let root = Root {
@@ -54,7 +50,7 @@ pub fn withheld_bundle(
         version: Root::WITHHELD_VERSION,
         plan: stored_plan.id,
         chains,
-        side_log: side_log.finish(),
+        side_log: side_log_id(&writer.written()?)?,
         artifacts: 1,
         withheld: BTreeSet::from([plan.development.material, plan.protected.material]),
     };

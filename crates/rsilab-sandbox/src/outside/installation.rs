@@ -9,8 +9,6 @@ use std::process::{Command, Stdio};
 
 use serde::{Deserialize, Serialize};
 
-pub(super) const CURE: &str =
-    "install Python 3.10 or later, or name an interpreter or a virtual environment with --python";
 pub(super) const VENV_FILE: &str = "pyvenv.cfg";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -35,19 +33,19 @@ pub struct Named<'a> {
     pub by_user: bool,
     /// The folders of `$PATH`.
     pub search_path: &'a [PathBuf],
-    /// Where a launcher runs. It obeys files there, such as `.tool-versions`, that can name any program.
-    pub launch_folder: &'a Path,
+    /// Finds where to run a launcher, which obeys files there, such as `.tool-versions`, that can name any program.
+    pub launch_folder: fn() -> PathBuf,
 }
 
 impl Installation {
     /// The error says what to do.
     pub fn find(named: &Named<'_>) -> Result<Self, String> {
-        let fault = |cause: String| format!("cannot use {} as Python: {cause}; {CURE}", named.path.display());
+        let fault = |cause: String| cannot_use(named.path, &cause);
         let program = named.program().ok_or_else(|| fault("there is no such interpreter".to_owned()))?;
         match Self::read(&program) {
             // The shims of pyenv, asdf and mise choose an interpreter only when they run.
             Err(_) if named.may_run(&program) => {
-                ask_launcher(&program, named.launch_folder).and_then(|real| Self::read(&real))
+                ask_launcher(&program, &(named.launch_folder)()).and_then(|real| Self::read(&real))
             }
             found => found,
         }
@@ -109,6 +107,11 @@ impl Named<'_> {
         let is_on_path = self.search_path.iter().any(|folder| folder.is_absolute() && program.parent() == Some(folder));
         self.by_user || (is_on_path && is_named_python(program))
     }
+}
+
+pub(super) fn cannot_use(python: &Path, cause: &str) -> String {
+    let cure = "install Python 3.10 or later, or name an interpreter or a virtual environment with --python";
+    format!("cannot use {} as Python: {cause}; {cure}", python.display())
 }
 
 fn ask_launcher(program: &Path, folder: &Path) -> Result<PathBuf, String> {

@@ -5,7 +5,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::bubblewrap;
-use super::installation::{CURE, Installation};
+use super::installation::{Installation, cannot_use};
 use crate::workspace::Finished;
 use crate::workspace::watch::{Bounds, watch};
 
@@ -45,9 +45,7 @@ impl Interpreter {
             watch(command, b"", bounds, || None).map(|watched| watched.finished)
         };
         let run = |argv: &[&std::ffi::OsStr]| run(argv).map_err(|cause| Unusable::Sandbox(cause.to_string()));
-        let fault = |cause: String| {
-            Unusable::Python(format!("cannot use {} as Python: {cause}; {CURE}", installation.path().display()))
-        };
+        let fault = |cause: String| Unusable::Python(cannot_use(installation.path(), &cause));
 
         let executable = bubblewrap::executable(&installation);
         let introduced = run(&[executable.as_ref(), "-I".as_ref(), "-c".as_ref(), INTRODUCE.as_ref()])?;

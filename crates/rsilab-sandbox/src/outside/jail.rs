@@ -57,7 +57,17 @@ pub struct Job<'a> {
     pub seconds: f64,
 }
 
-impl Job<'_> {
+impl<'a> Job<'a> {
+    /// With nothing to build or preload, and no counterpart.
+    pub fn new(
+        key: ContentId,
+        files: &'a dyn Fn() -> BTreeMap<String, Content>,
+        start: Start<'a>,
+        seconds: f64,
+    ) -> Self {
+        Self { key, files, build: None, start, preload: &[], counterpart: None, partner: None, seconds }
+    }
+
     pub fn text_files(files: &Files) -> BTreeMap<String, Content> {
         files.iter().map(|(path, text)| (path.clone(), Content::Text(text.clone()))).collect()
     }

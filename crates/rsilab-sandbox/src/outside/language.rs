@@ -60,16 +60,7 @@ impl Outside {
             }
         };
         let (files, preload) = (|| Job::text_files(&code.files), Job::preloads(code.files.values()));
-        let job = Job {
-            key: code.id,
-            files: &files,
-            build,
-            start,
-            preload: &preload,
-            counterpart: None,
-            partner: None,
-            seconds,
-        };
+        let job = Job { build, preload: &preload, ..Job::new(code.id, &files, start, seconds) };
         let result = self.jails[usize::from(role == Role::Improver)].run(job, |dialogue: &mut Dialogue| {
             dialogue.say(&given)?;
             while let Some(message) = dialogue.hear()? {
@@ -94,16 +85,7 @@ impl Outside {
     /// For code that an evaluator loads, and that has no entry point.
     pub fn check_syntax(&mut self, code: &Code, seconds: f64) -> Result<(), Failure> {
         let (files, start) = (|| Job::text_files(&code.files), Start::Python("rsilab_run", "parse"));
-        let job = Job {
-            key: code.id,
-            files: &files,
-            build: None,
-            start,
-            preload: &[],
-            counterpart: None,
-            partner: None,
-            seconds,
-        };
+        let job = Job::new(code.id, &files, start, seconds);
         match self.jails[0].run(job, |dialogue| dialogue.say(&json!({})).and_then(|()| dialogue.hear()))? {
             Message::Error(message) => Err(error(message)),
             _ => Ok(()),
@@ -116,16 +98,7 @@ impl Outside {
         }
         let seconds = self.setting.limits.seconds_per_attempt.max(60.0);
         let start = Start::Python("rsilab_tree", "trees");
-        let job = Job {
-            key: rsilab_record::ContentId::of(b""),
-            files: &BTreeMap::new,
-            build: None,
-            start,
-            preload: &[],
-            counterpart: None,
-            partner: None,
-            seconds,
-        };
+        let job = Job::new(rsilab_record::ContentId::of(b""), &BTreeMap::new, start, seconds);
         let answer = self.jails[1].run(job, |dialogue| {
             dialogue.say(&json!({ "files": code.files }))?;
             dialogue.hear::<BTreeMap<String, BTreeMap<String, Option<Vec<FlatNode>>>>>()
