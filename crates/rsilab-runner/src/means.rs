@@ -149,10 +149,12 @@ impl Sandbox {
     /// Refuses a folder that sandboxed code could read.
     pub(crate) fn require_hidden(&self, folder: &Path) -> Result<(), Error> {
         let absolute = std::path::absolute(folder).unwrap_or_default();
-        let real = absolute.ancestors().find_map(|existing| existing.canonicalize().ok()).unwrap_or_default();
+        // After a missing folder, `..` can end far from the nearest folder that exists. Both are written to.
+        let real = rsilab_files::resolve(folder).unwrap_or_default();
+        let nearest = absolute.ancestors().find_map(|existing| existing.canonicalize().ok()).unwrap_or_default();
         let mut visible =
             visible_paths(&self.python.installation).into_iter().filter_map(|path| path.canonicalize().ok());
-        visible.find(|path| real.starts_with(path)).map_or(Ok(()), |path| {
+        visible.find(|path| real.starts_with(path) || nearest.starts_with(path)).map_or(Ok(()), |path| {
             let (folder, path) = (folder.display(), path.display());
             Err(Error::Refused(format!(
                 "{folder} lies inside {path}, which sandboxed code can read; move it elsewhere"

@@ -77,6 +77,17 @@ fn an_environment_cannot_show_the_sandbox_another_folder() {
 
 #[test]
 #[ignore = "needs bubblewrap"]
+fn a_study_is_refused_inside_the_environment_however_its_path_is_spelled() {
+    let lab = one_question("def solve(ctx):\n    return 'yes'\n");
+    make_venv(&lab, "venv", &[]);
+    for out in ["venv/study", "missing/../venv/study", "venv/missing/../../study"] {
+        assert_has!(lab.refusal(&format!("run scenario --python venv --out {out}")), "sandboxed code can read");
+    }
+    assert!(!lab.path("venv/study").exists());
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
 fn an_interpreter_is_found_through_relative_paths_links_copies_and_shims() {
     let program = "import subprocess, sys\ndef solve(ctx):\n    code = 'import own; print(own.WORD, end=\"\")'\n    \
                    return subprocess.run([sys.executable, '-c', code], capture_output=True, text=True).stdout\n";
