@@ -271,7 +271,7 @@ fn memory_has_limits_contexts_fold_images_are_shown_and_retries_spend_the_budget
         ("memory_bytes", "100"),
         ("sees_images", "true"),
         ("most_submissions", "1"),
-        ("tokens", "2000"),
+        ("controls_and_total_resources.budget.tokens", "2000"),
         ("tokens_per_case", "500"),
         ("deep_rounds", "1"),
     ] {

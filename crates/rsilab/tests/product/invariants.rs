@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::assert_has;
-use crate::lab::{Lab, TABLE, codes, list, number, strings};
+use crate::lab::{LINEAGE_QUERIES, Lab, TABLE, codes, list, number, strings};
 
 #[test]
 fn nothing_that_a_system_says_of_itself_is_evidence() {
@@ -161,7 +161,7 @@ def improve(ctx):
     return {"remember": [ctx.attempt]}
 "#,
     );
-    lab.set("queries", "40");
+    lab.set(LINEAGE_QUERIES, "40");
     let report = lab.develop(50);
     assert_eq!(lab.logged(), ["[1,1,2,3]", "18"]);
     let attempts = lab.events("recursive/0", "attempted");

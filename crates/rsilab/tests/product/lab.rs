@@ -1,5 +1,6 @@
 //! A scratch folder with its own ledger, and a small scenario in it.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -9,6 +10,9 @@ use serde_json::Value;
 pub const TABLE: &str = include_str!("../../../../examples/negative/table.csv");
 pub const PROGRAM: &str = include_str!("../../../../examples/negative/program.star");
 pub const IMPROVER: &str = include_str!("../../../../examples/negative/improver.star");
+
+/// The key of a lineage's query budget, for [`Lab::set`].
+pub const LINEAGE_QUERIES: &str = "controls_and_total_resources.budget.queries";
 
 pub struct Lab(tempfile::TempDir);
 
@@ -31,6 +35,35 @@ pub fn finish(command: &mut Command) -> Ran {
     let output = command.output().unwrap();
     let text = |bytes| String::from_utf8(bytes).unwrap();
     Ran { code: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
+}
+
+/// Every file under a folder, by its relative path.
+pub fn files_under(folder: &Path) -> BTreeMap<String, Vec<u8>> {
+    let mut files = BTreeMap::new();
+    let mut pending = vec![folder.to_owned()];
+    while let Some(path) = pending.pop() {
+        if path.is_dir() {
+            pending.extend(fs::read_dir(path).unwrap().map(|entry| entry.unwrap().path()));
+        } else {
+            files.insert(path.strip_prefix(folder).unwrap().display().to_string(), fs::read(&path).unwrap());
+        }
+    }
+    files
+}
+
+/// The line and the path, such as `.analysis_plan.alpha`, of each key in block-style YAML.
+fn key_paths(lines: &[String]) -> Vec<(usize, String)> {
+    let mut paths = Vec::new();
+    let mut parents: Vec<(usize, &str)> = Vec::new();
+    for (index, line) in lines.iter().enumerate() {
+        let entry = line.trim_start_matches([' ', '-']);
+        let Some((key, _)) = entry.split_once(':').filter(|_| !entry.starts_with('#')) else { continue };
+        let indent = line.len() - entry.len();
+        parents.retain(|(parent_indent, _)| *parent_indent < indent);
+        parents.push((indent, key));
+        paths.push((index, parents.iter().map(|(_, key)| format!(".{key}")).collect()));
+    }
+    paths
 }
 
 impl Lab {
@@ -83,12 +116,14 @@ impl Lab {
         self.write(name, &text.replacen(from, to, 1));
     }
 
-    /// Sets the last key of that name in `scenario.yaml`.
+    /// Sets a key in `scenario.yaml`. `key` is its dotted path, or an end of that path which only one key has.
     #[track_caller]
     pub fn set(&self, key: &str, value: &str) {
         let mut lines: Vec<String> = self.read("scenario/scenario.yaml").lines().map(str::to_owned).collect();
-        let line = lines.iter_mut().rfind(|line| line.trim_start().starts_with(&format!("{key}:"))).expect(key);
-        *line = format!("{}: {value}", line.split(':').next().unwrap());
+        let mut found = key_paths(&lines);
+        found.retain(|(_, path)| path.ends_with(&format!(".{key}")));
+        let [(index, _)] = found[..] else { panic!("`{key}` must name one key, and names {found:?}") };
+        lines[index] = format!("{}: {value}", lines[index].split(':').next().unwrap());
         self.write("scenario/scenario.yaml", &(lines.join("\n") + "\n"));
     }
 

@@ -1,7 +1,7 @@
 //! The bundled systems. These check mechanisms on small budgets; what they achieve is in docs/results.md.
 
 use crate::assert_has;
-use crate::lab::{Lab, TABLE, codes, list, number, status};
+use crate::lab::{LINEAGE_QUERIES, Lab, TABLE, codes, list, number, status};
 
 #[track_caller]
 fn assert_sound(lab: &Lab, report: &serde_json::Value) {
@@ -17,7 +17,7 @@ fn the_pool_system_learns_from_history_and_revises_itself_in_its_own_way() {
     let lab = Lab::empty();
     lab.write("table.csv", TABLE);
     lab.json("init scenario --pool table.csv --group plate --candidate dose --outcome yield --queries 2");
-    lab.set("queries", "3000");
+    lab.set(LINEAGE_QUERIES, "3000");
     let report = lab.study(
         "--lineages 2 --attempts 25 --arms recursive,frozen,memory,fixed-search,reference,no-install,external-tuning",
     );
@@ -38,7 +38,7 @@ fn the_pool_system_learns_from_history_and_revises_itself_in_its_own_way() {
 fn the_labs_system_runs_and_neighbours_cost_a_query_each() {
     let lab = Lab::empty();
     lab.json("init scenario --labs");
-    for (key, value) in [("queries_per_case", "300"), ("queries", "200000"), ("repeats", "2")] {
+    for (key, value) in [("queries_per_case", "300"), (LINEAGE_QUERIES, "200000"), ("repeats", "2")] {
         lab.set(key, value);
     }
     let report = lab.json("run scenario --out study --lineages 1 --attempts 4");
@@ -64,7 +64,7 @@ fn the_answers_system_runs_and_is_marked_by_the_platform() {
     };
     lab.write("items.jsonl", &(1..=8).map(item).collect::<String>());
     lab.json("init scenario --answers items.jsonl");
-    lab.set("queries", "200");
+    lab.set(LINEAGE_QUERIES, "200");
     let report = lab.study("--lineages 1 --attempts 2");
     assert_sound(&lab, &report);
     assert_eq!(report["baseline"]["final_mean"], 1.0);

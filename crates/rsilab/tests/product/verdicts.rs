@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::assert_has;
-use crate::lab::{Lab, codes, list, number, status};
+use crate::lab::{LINEAGE_QUERIES, Lab, codes, list, number, status};
 
 /// A planted effect: only the revised improver proposes high doses.
 const PLANTED: &str = r#"
@@ -30,7 +30,7 @@ fn planted(edits: &[(&str, &str)], arms: &str) -> (Lab, Value) {
         "scenario/program.star",
         "DOSE = int('6')\ndef solve(ctx):\n    return [c['dose'] for c in ctx.candidates].index(DOSE)\n",
     );
-    lab.set("queries", "1200");
+    lab.set(LINEAGE_QUERIES, "1200");
     lab.set("queries_per_case", "1");
     let report = lab.study(&format!("--arms {arms} --lineages 5 --attempts 3"));
     (lab, report)
@@ -92,7 +92,7 @@ fn work_that_steps_do_not_count_breaks_the_match() {
     );
     let lab = Lab::with_improver(PLANTED);
     lab.edit("scenario/improver.star", hidden.0, hidden.1);
-    lab.set("queries", "60");
+    lab.set(LINEAGE_QUERIES, "60");
     let report = lab.json("run scenario --out study --arms recursive,frozen --lineages 1 --attempts 3");
     assert_has!(report["findings"], "work that steps do not count");
 }
