@@ -17,7 +17,7 @@ pub struct Tenure {
     last_install: Option<(u64, EventId)>,
     probes: u32,
     ran: bool,
-    is_unsteady: bool,
+    is_nondeterministic: bool,
     first_difference: Option<(u64, EventId)>,
 }
 
@@ -34,7 +34,7 @@ impl Tenure {
             last_install: None,
             probes,
             ran: false,
-            is_unsteady: false,
+            is_nondeterministic: false,
             first_difference: None,
         }
     }
@@ -50,8 +50,8 @@ impl Tenure {
         self.ran |= !(probe.changed_ran.is_empty() && probe.deleted_ran.is_empty());
         self.probes += u32::from(matches!(probe.outcome, ProbeOutcome::Equal {} | ProbeOutcome::Differs { .. }));
         // Code that has once differed from itself would in time pass that check by luck.
-        self.is_unsteady |= matches!(probe.outcome, ProbeOutcome::Unsteady {});
-        if self.is_unsteady {
+        self.is_nondeterministic |= matches!(probe.outcome, ProbeOutcome::Nondeterministic {});
+        if self.is_nondeterministic {
             self.probes = 0;
             return;
         }
@@ -66,7 +66,7 @@ impl Tenure {
 /// The lowest rung, the same bytes, makes no generation and so has no place here.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Rung {
+pub enum RevisionClass {
     /// In a language that rsilab cannot read: only a review can place it.
     NotExamined,
     SameAfterNormalising,
@@ -75,7 +75,7 @@ pub enum Rung {
     ChangedLogicRan,
 }
 
-impl Rung {
+impl RevisionClass {
     pub fn in_words(self) -> &'static str {
         match self {
             Self::NotExamined => "not examined",
@@ -104,7 +104,7 @@ pub struct Generation {
     pub installed_at: u64,
     pub improver: ContentId,
     pub replaced: ContentId,
-    pub rung: Rung,
+    pub rung: RevisionClass,
     pub probes: Probes,
     /// How many attempts it drove, and in how many of them a change to P or I was installed.
     pub attempts: u64,
@@ -132,12 +132,14 @@ impl Generation {
 
     /// Whether it differs from its parent in form alone.
     pub fn is_cosmetic(&self) -> bool {
-        self.review.as_ref().map_or(self.rung == Rung::SameAfterNormalising, |review| review.verdict == Verdict::Inert)
+        self.review
+            .as_ref()
+            .map_or(self.rung == RevisionClass::SameAfterNormalising, |review| review.verdict == Verdict::Inert)
     }
 
     /// A signed review outranks the ladder.
     pub fn is_real(&self) -> bool {
-        let by_ladder = self.rung == Rung::ChangedLogicRan && self.probes == Probes::Differ;
+        let by_ladder = self.rung == RevisionClass::ChangedLogicRan && self.probes == Probes::Differ;
         self.review.as_ref().map_or(by_ladder, |review| review.verdict == Verdict::Real)
     }
 }
@@ -169,13 +171,13 @@ fn place(record: &Record<'_>, lineage: Chain, tenure: &Tenure) -> Option<Generat
         improver: revision.improver,
         replaced: revision.replaced,
         rung: match difference.change {
-            Change::Cosmetic => Rung::SameAfterNormalising,
+            Change::Cosmetic => RevisionClass::SameAfterNormalising,
             // Text that is sent to a model counts as logic.
-            Change::Text if tenure.first_difference.is_some() => Rung::ChangedLogicRan,
-            Change::Unknown => Rung::NotExamined,
-            Change::Constants | Change::Text => Rung::OnlyConstantsChanged,
-            Change::Logic if tenure.ran => Rung::ChangedLogicRan,
-            Change::Logic => Rung::ChangedCodeNeverRan,
+            Change::Text if tenure.first_difference.is_some() => RevisionClass::ChangedLogicRan,
+            Change::Unknown => RevisionClass::NotExamined,
+            Change::Constants | Change::Text => RevisionClass::OnlyConstantsChanged,
+            Change::Logic if tenure.ran => RevisionClass::ChangedLogicRan,
+            Change::Logic => RevisionClass::ChangedCodeNeverRan,
         },
         probes: match (tenure.first_difference, tenure.probes) {
             (Some(_), _) => Probes::Differ,

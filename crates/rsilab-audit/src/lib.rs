@@ -16,13 +16,13 @@ mod record;
 
 use std::collections::BTreeMap;
 
-use rsilab_record::{Arm, ClaimName, ContentId, Cost, Finding, FindingCode, JudgeKind, Part, Standing};
+use rsilab_record::{Arm, ClaimName, ContentId, Cost, EvidenceLevel, Finding, FindingCode, JudgeKind, Part};
 use serde::Serialize;
 
 pub use crate::arms::{ArmSummary, Baseline, ModelUse};
 pub use crate::claims::{Claim, Status};
 pub use crate::contrasts::{Contrast, Scope, decimals};
-pub use crate::ladder::{Generation, Probes, Rung};
+pub use crate::ladder::{Generation, Probes, RevisionClass};
 pub use crate::planning::{Forecast, forecast};
 pub use crate::record::{Record, Sealing};
 
@@ -35,7 +35,7 @@ pub struct Audit {
     /// A bundle without scores gives no verdict, and all else in it is its signer's word.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub scores_withheld: bool,
-    pub standing: Standing,
+    pub standing: EvidenceLevel,
     pub standing_reasons: Vec<String>,
     pub groups: Split,
     pub families: Split,
@@ -55,7 +55,7 @@ pub struct Audit {
 pub struct Split {
     pub development: Vec<String>,
     #[serde(rename = "final")]
-    pub protected: Vec<String>,
+    pub held_out: Vec<String>,
 }
 
 impl Record<'_> {
@@ -66,7 +66,7 @@ impl Record<'_> {
         let plan = self.plan;
         let split = |names: fn(&rsilab_record::Partition) -> Vec<String>| Split {
             development: names(&plan.development),
-            protected: names(&plan.protected),
+            held_out: names(&plan.held_out),
         };
         let shared = plan.start.shared.join(", ");
         let disclosure = format!("Program and improver share {shared}, so no effect is that of one alone.");
@@ -96,9 +96,9 @@ impl Record<'_> {
         let is_damaged = findings.iter().any(|finding| finding.code == FindingCode::RecordMismatch);
         let (standing, standing_reasons) = match self.phases.opened.as_ref().map(|opened| opened.standing) {
             Some(_) if is_damaged => {
-                (Standing::Exploratory, vec!["The record is damaged, so it can confirm nothing.".to_owned()])
+                (EvidenceLevel::Exploratory, vec!["The record is damaged, so it can confirm nothing.".to_owned()])
             }
-            opened => (opened.unwrap_or(Standing::Development), self.standing_reasons()),
+            opened => (opened.unwrap_or(EvidenceLevel::Development), self.standing_reasons()),
         };
         Audit {
             study: self.plan_id,

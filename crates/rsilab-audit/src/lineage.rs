@@ -4,8 +4,8 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use rsilab_record::{
-    Arm, Attempt, Body, Chain, ContentId, Cost, Decision, Ending, EventId, FailureKind, FindingCode, Part, Partition,
-    Plan, Receipt, Revision, Side, Started, System, Wanted,
+    Arm, Attempt, Body, Chain, ContentId, Cost, Decision, DeniedAccess, Ending, EventId, FailureKind, FindingCode,
+    Part, Partition, Plan, Receipt, Revision, Side, Started, System,
 };
 
 use crate::Record;
@@ -104,16 +104,16 @@ impl Expected {
         }
     }
 
-    fn workspace<'p>(&self, plan: &'p Plan) -> Option<&'p rsilab_record::Workspace> {
+    fn workspace<'p>(&self, plan: &'p Plan) -> Option<&'p rsilab_record::AbilitySplit> {
         let Chain::Ability { workspace, .. } = self.chain else { return None };
         plan.ability.as_ref()?.workspaces.get(workspace as usize)
     }
 
     fn scored_on<'p>(&self, plan: &'p Plan) -> Cow<'p, Partition> {
         self.workspace(plan).map_or(Cow::Borrowed(&plan.development), |workspace| {
-            let audited = workspace.audit.iter().filter_map(|case| plan.protected.cases.get_key_value(case));
+            let audited = workspace.audit.iter().filter_map(|case| plan.held_out.cases.get_key_value(case));
             let cases = audited.map(|(case, family)| (case.clone(), family.clone())).collect();
-            Cow::Owned(Partition { material: plan.protected.material, cases })
+            Cow::Owned(Partition { dataset: plan.held_out.dataset, cases })
         })
     }
 }
@@ -197,11 +197,13 @@ impl Lineage {
             }
             Body::Refused(refusal) => {
                 let message = match &refusal.wanted {
-                    Wanted::Case(case) if plan.protected.cases.contains_key(case) => {
+                    DeniedAccess::Case(case) if plan.held_out.cases.contains_key(case) => {
                         "An improver asked for a protected case, and was refused"
                     }
-                    Wanted::Case(_) => "An improver asked for a case outside the development families, and was refused",
-                    Wanted::Edit(_) => "An improver tried to edit something immutable, and was refused",
+                    DeniedAccess::Case(_) => {
+                        "An improver asked for a case outside the development families, and was refused"
+                    }
+                    DeniedAccess::Edit(_) => "An improver tried to edit something immutable, and was refused",
                 };
                 faults.raise(FindingCode::AssessmentInterference, message, chain, id);
                 Ok(())

@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use rsilab_record::{
-    Body, Branch, Chain, ContentId, EventId, FindingCode, Leak, Omission, PublicKey, Review, Standing, digest_of_heads,
+    Body, Branch, Chain, ContentId, EventId, EvidenceLevel, FindingCode, Leak, Omission, PublicKey, Review,
+    digest_of_heads,
 };
 
 use crate::Record;
@@ -26,7 +27,7 @@ pub struct Phases {
 
 pub struct Opened {
     pub event: EventId,
-    pub standing: Standing,
+    pub standing: EvidenceLevel,
     pub reasons: Vec<String>,
     pub unexposed: Vec<String>,
 }

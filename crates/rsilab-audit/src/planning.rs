@@ -26,7 +26,7 @@ pub fn forecast(plan: &Plan, recursive: &[Vec<f64>], frozen: &[Vec<f64>]) -> Opt
     // as independent wherever that is the larger figure.
     let spread =
         Spread { lineage: paired.lineage.max(a.lineage + b.lineage), cell: paired.cell.max(a.cell + b.cell), ..paired };
-    let (families, alpha, margin) = (plan.protected.families().len(), plan.analysis.alpha, plan.analysis.margin);
+    let (families, alpha, margin) = (plan.held_out.families().len(), plan.analysis.alpha, plan.analysis.margin);
     let detectable_effect = spread.detectable_effect(plan.lineages as usize, families, alpha, POWER);
     Some(Forecast {
         spread,

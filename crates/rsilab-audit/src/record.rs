@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use rsilab_record::{
-    Arm, Body, Chain, ContentId, Cost, Event, EventId, Exposure, Finding, Note, NoteBody, Plan, Scoring, Standing,
+    Arm, Body, Chain, ContentId, Cost, Event, EventId, EvidenceLevel, Exposure, Finding, Note, NoteBody, Plan, Scoring,
 };
 
 use crate::arms::ModelUse;
@@ -136,7 +136,7 @@ impl<'a> Record<'a> {
         if !is_expected {
             self.faults.mismatch("The program that was scored is not the one that was frozen", chain, id);
         }
-        let partition = if chain.is_final() { &self.plan.protected } else { &self.plan.development };
+        let partition = if chain.is_final() { &self.plan.held_out } else { &self.plan.development };
         let scores = Scores::read(id, chain, scoring, partition, self.plan, self.scores_withheld, &mut self.faults);
         self.scorings.entry(chain).or_default().extend(scores);
     }
@@ -145,11 +145,11 @@ impl<'a> Record<'a> {
         self.sealed = sealing.sealed;
         sealing.findings.into_iter().for_each(|finding| self.faults.adopt(finding));
         self.check_phases();
-        let lacks_development = sealing.withheld.contains(&self.plan.development.material);
+        let lacks_development = sealing.withheld.contains(&self.plan.development.dataset);
         self.cannot_be_replayed =
-            lacks_development || sealing.withheld.iter().any(|id| *id != self.plan.protected.material);
+            lacks_development || sealing.withheld.iter().any(|id| *id != self.plan.held_out.dataset);
         let Some(opened) = &self.phases.opened else { return };
-        if sealing.withheld.contains(&self.plan.protected.material) && !lacks_development {
+        if sealing.withheld.contains(&self.plan.held_out.dataset) && !lacks_development {
             self.faults.mismatch(
                 "Only the final outcomes are withheld, though they were opened",
                 Chain::Study,
@@ -162,9 +162,9 @@ impl<'a> Record<'a> {
         let exposed: BTreeSet<&String> =
             self.exposures.iter().skip(1).take_while(|entry| !own(entry)).flat_map(|entry| &entry.families).collect();
         let is_fresh = |family: &String| self.plan.prior_exposure.is_empty() && !exposed.contains(family);
-        let all_fresh = opened.unexposed.iter().map(String::as_str).eq(self.plan.protected.families());
+        let all_fresh = opened.unexposed.iter().map(String::as_str).eq(self.plan.held_out.families());
         if !opened.unexposed.iter().all(is_fresh)
-            || (opened.standing == Standing::Confirmatory && !all_fresh)
+            || (opened.standing == EvidenceLevel::Confirmatory && !all_fresh)
             || !self.exposures.iter().any(own)
         {
             self.faults.mismatch(
@@ -177,14 +177,14 @@ impl<'a> Record<'a> {
 
     pub(crate) fn standing_reasons(&self) -> Vec<String> {
         match &self.phases.opened {
-            Some(opened) if opened.standing == Standing::Confirmatory => {
+            Some(opened) if opened.standing == EvidenceLevel::Confirmatory => {
                 vec![
                     "The ledger shows no exposure to these final families before these lineages were assessed."
                         .to_owned(),
                 ]
             }
             Some(opened) => opened.reasons.clone(),
-            None if self.plan.protected.cases.is_empty() => vec![crate::claims::NO_FINAL_FAMILIES.to_owned()],
+            None if self.plan.held_out.cases.is_empty() => vec![crate::claims::NO_FINAL_FAMILIES.to_owned()],
             None => vec!["The final families have not been opened.".to_owned()],
         }
     }

@@ -8,7 +8,7 @@
 use rsilab_record::{ContentId, Files, Random, Seed};
 use serde_json::{Value, json};
 
-pub const MOST_FAMILIES: usize = KINDS.len();
+pub const MAX_FAMILIES: usize = KINDS.len();
 
 const KINDS: [&str; 12] = [
     "invoice", "shipment", "sample", "booking", "permit", "loan", "repair", "order", "refund", "grant", "rental",

@@ -8,7 +8,7 @@ use rsilab_record::Files;
 use rsilab_scenario::{Explorer, Starter};
 use serde_json::json;
 
-pub use crate::generator::{MOST_FAMILIES, Office, generate};
+pub use crate::generator::{MAX_FAMILIES, Office, generate};
 
 macro_rules! files {
     ($($path:literal),*) => {
@@ -41,7 +41,7 @@ pub fn explorer(origin: &str) -> Explorer {
             "prompts/diagnose.md"
         ),
     );
-    improver.extend(rsilab_runner::model_improver().into_iter().filter(|(path, _)| path == "edits.py"));
+    improver.extend(rsilab_systems::model_improver().into_iter().filter(|(path, _)| path == "edits.py"));
     program.extend(shared.clone());
     improver.extend(shared);
     // What decides each role's view is out of reach of any edit.

@@ -5,7 +5,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Chain, Change, ContentId, Cost, EventId, Leak, Lines, Part, Resource, Review, Signed, Standing, System};
+use crate::{
+    Chain, Change, ContentId, Cost, EventId, EvidenceLevel, Leak, Lines, Part, Resource, Review, Signed, System,
+};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -33,7 +35,7 @@ pub enum Body {
     },
     /// The final families were opened. `unexposed` are those that nobody had met.
     Opened {
-        standing: Standing,
+        standing: EvidenceLevel,
         reasons: Vec<String>,
         unexposed: Vec<String>,
     },
@@ -194,12 +196,12 @@ pub struct Trial {
 #[serde(deny_unknown_fields)]
 pub struct Refusal {
     pub attempt: u64,
-    pub wanted: Wanted,
+    pub wanted: DeniedAccess,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
-pub enum Wanted {
+pub enum DeniedAccess {
     /// A case that is protected or does not exist: the broker cannot tell which.
     Case(String),
     /// An edit to something immutable: the judge, the scenario, a pinned file or a path outside the system.
@@ -317,7 +319,8 @@ pub enum ProbeOutcome {
     /// A limit or a discarded call came between the two. That is no difference of mechanism.
     Unfinished(Failure),
     /// Given the same inputs and replies, the generation differs from itself too.
-    Unsteady {},
+    #[serde(rename = "unsteady")]
+    Nondeterministic {},
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

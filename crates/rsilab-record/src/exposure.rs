@@ -8,7 +8,7 @@ use crate::ContentId;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Standing {
+pub enum EvidenceLevel {
     /// No final family has been opened.
     Development,
     Exploratory,
@@ -46,7 +46,7 @@ pub enum ExposureKind {
     Public,
 }
 
-impl fmt::Display for Standing {
+impl fmt::Display for EvidenceLevel {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.serialize(f)
     }

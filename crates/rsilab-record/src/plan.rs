@@ -28,7 +28,7 @@ pub struct Plan {
     pub tuning: Tuning,
     pub development: Partition,
     #[serde(rename = "final")]
-    pub protected: Partition,
+    pub held_out: Partition,
     pub ability: Option<AbilityPlan>,
     /// Present when the cases are terminal tasks.
     pub practice: Option<Practice>,
@@ -123,8 +123,9 @@ pub struct Tuning {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Partition {
-    /// An artifact of [`crate::Material`].
-    pub material: ContentId,
+    /// An artifact of [`crate::Dataset`].
+    #[serde(rename = "material")]
+    pub dataset: ContentId,
     /// Case id to family. The material lists its cases in this order.
     pub cases: BTreeMap<String, String>,
 }
@@ -150,7 +151,7 @@ impl Partition {
 pub struct AbilityPlan {
     /// For each improver in each workspace.
     pub budget: Cost,
-    pub workspaces: Vec<Workspace>,
+    pub workspaces: Vec<AbilitySplit>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -173,7 +174,7 @@ impl Plan {
 /// Final cases by id. No family is in two workspaces, or on both sides of one.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Workspace {
+pub struct AbilitySplit {
     pub query: Vec<String>,
     pub audit: Vec<String>,
 }
@@ -204,6 +205,6 @@ pub struct Unknown {
 pub struct Leak {
     pub development: String,
     #[serde(rename = "final")]
-    pub protected: String,
+    pub held_out: String,
     pub cause: String,
 }

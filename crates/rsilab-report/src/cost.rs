@@ -25,10 +25,10 @@ pub fn most_cost(plan: &Plan) -> Option<String> {
     }
     text += "; each may pass its cap by one call.";
     if models.tokens_per_case > 0 {
-        let (development, protected) = (plan.development.cases.len() as f64, plan.protected.cases.len() as f64);
+        let (development, held_out) = (plan.development.cases.len() as f64, plan.held_out.cases.len() as f64);
         let scorings = if plan.practice.is_some() { 1.0 } else { SCORINGS };
-        let runs = ((lineages + f64::from(plan.lineages) + 1.0) * (scorings * development + protected)
-            + tests * protected / plan.ability.as_ref().map_or(1, |ability| ability.workspaces.len().max(1)) as f64)
+        let runs = ((lineages + f64::from(plan.lineages) + 1.0) * (scorings * development + held_out)
+            + tests * held_out / plan.ability.as_ref().map_or(1, |ability| ability.workspaces.len().max(1)) as f64)
             * f64::from(plan.analysis.repeats);
         text += &format!(
             " If the program itself calls a model, scoring it can add {}.",

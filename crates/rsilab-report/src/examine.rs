@@ -70,7 +70,7 @@ impl Examined {
     pub fn has_gain_on_one_case(&self) -> bool {
         let workspaces = self.plan.ability.iter().flat_map(|ability| &ability.workspaces);
         let audited = workspaces.map(|workspace| workspace.audit.len()).sum();
-        [self.plan.development.cases.len(), self.plan.protected.cases.len(), audited].contains(&1)
+        [self.plan.development.cases.len(), self.plan.held_out.cases.len(), audited].contains(&1)
     }
 
     pub fn has(&self, code: FindingCode) -> bool {

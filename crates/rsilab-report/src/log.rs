@@ -1,6 +1,6 @@
 //! Events, one line each.
 
-use rsilab_record::{Body, Chain, Change, Decision, Event, EventId, Part, ProbeOutcome, Wanted};
+use rsilab_record::{Body, Chain, Change, Decision, DeniedAccess, Event, EventId, Part, ProbeOutcome};
 use rsilab_store::Evidence;
 use serde::Serialize;
 
@@ -85,8 +85,8 @@ pub fn describe(body: &Body) -> String {
             format!("improver {} for {}{failed}", trial.improver.short(), counted(trial.attempts, "attempt"))
         }
         Body::Refused(refusal) => match &refusal.wanted {
-            Wanted::Case(case) => format!("case {case:?}"),
-            Wanted::Edit(name) => format!("an edit to {name:?}"),
+            DeniedAccess::Case(case) => format!("case {case:?}"),
+            DeniedAccess::Edit(name) => format!("an edit to {name:?}"),
         },
         Body::Attempted(attempt) => {
             let decision = match &attempt.decision {
@@ -127,7 +127,9 @@ pub fn describe(body: &Body) -> String {
         Body::Probed(probe) => match &probe.outcome {
             ProbeOutcome::Equal {} => format!("I{} acts like its predecessor", probe.generation),
             ProbeOutcome::Differs { at, .. } => format!("I{} differs from its predecessor in {at}", probe.generation),
-            ProbeOutcome::Unsteady {} => format!("I{} differs from itself, so nothing is shown", probe.generation),
+            ProbeOutcome::Nondeterministic {} => {
+                format!("I{} differs from itself, so nothing is shown", probe.generation)
+            }
             ProbeOutcome::Unfinished(failure) => format!("unfinished: {}", failure.message),
         },
         Body::RolledBack(rollback) => format!("to I{}, after three crashes in a row", rollback.generation),

@@ -6,7 +6,7 @@ use rsilab_store::Evidence;
 use crate::Error;
 use crate::attempts::{Step, each_attempt};
 
-const FEWEST_DIGITS: usize = 6;
+const MIN_DIGITS: usize = 6;
 
 pub enum Target {
     Chain(Chain),
@@ -32,7 +32,7 @@ pub fn find(evidence: &dyn Evidence, name: &str) -> Result<Target, Error> {
         return exists.then_some(target).ok_or_else(|| unknown(name));
     }
     let digits = name.trim_start_matches("sha256:").to_ascii_lowercase();
-    let matches = |id: ContentId| digits.len() >= FEWEST_DIGITS && id.hex().starts_with(&digits);
+    let matches = |id: ContentId| digits.len() >= MIN_DIGITS && id.hex().starts_with(&digits);
     let mut found = Vec::new();
     for logged in evidence.events()? {
         let logged = logged?;
@@ -62,6 +62,6 @@ pub fn step(evidence: &dyn Evidence, chain: Chain, attempt: u64) -> Result<Step,
 fn unknown(name: &str) -> Error {
     Error::Refused(format!(
         "the study has nothing called {name:?}: give a lineage (recursive/0), an attempt (recursive/0/3) or the first \
-         {FEWEST_DIGITS} or more digits of an id, as `rsilab log` lists them"
+         {MIN_DIGITS} or more digits of an id, as `rsilab log` lists them"
     ))
 }

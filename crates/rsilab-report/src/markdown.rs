@@ -1,6 +1,6 @@
 //! A methods paragraph and a table of claims, to paste into a paper.
 
-use rsilab_record::Standing;
+use rsilab_record::EvidenceLevel;
 
 use crate::text::{count, estimate, one_line};
 use crate::{Examined, Exploration, wording};
@@ -61,14 +61,14 @@ fn methods(study: &Examined) -> String {
             count(plan.budget.steps)
         ),
         match audit.standing {
-            Standing::Development => format!(
+            EvidenceLevel::Development => format!(
                 "All results are on the {} development families, and are descriptive only.",
                 audit.families.development.len()
             ),
             standing => format!(
                 "Lineages developed on {} families and were frozen before being scored on {} others. The standing is {standing}.",
                 audit.families.development.len(),
-                audit.families.protected.len()
+                audit.families.held_out.len()
             ),
         },
     ];

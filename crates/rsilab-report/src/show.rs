@@ -21,7 +21,7 @@ pub fn show(evidence: &dyn Evidence, plan: &Plan, target: &Target) -> Result<(St
             let value = json!({ "id": id, "event": event });
             Ok((format!("{}\n{}", describe(&event.body), serde_json::to_string_pretty(&value)?), value))
         }
-        Target::Artifact(id) if *id == plan.protected.material => {
+        Target::Artifact(id) if *id == plan.held_out.dataset => {
             Err(Error::Refused("that artifact holds the final outcomes, which only `rsilab assess` opens".to_owned()))
         }
         Target::Artifact(id) => artifact(evidence, *id),

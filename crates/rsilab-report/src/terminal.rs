@@ -29,7 +29,7 @@ pub fn summary(study: &Examined) -> String {
         .claims
         .get(&ClaimName::OverallEffect)
         .and_then(|claim| claim.contrasts.iter().find(|contrast| contrast.b == "frozen"));
-    let (lineages, families) = (study.plan.lineages as usize, study.audit.families.protected.len());
+    let (lineages, families) = (study.plan.lineages as usize, study.audit.families.held_out.len());
     let needed =
         primary.filter(|_| crate::export::unopened(study).is_some()).and_then(|contrast| contrast.size_to_settle);
     let warning = needed.filter(|size| size.lineages > lineages || size.families > families).map_or(String::new(), |size| {

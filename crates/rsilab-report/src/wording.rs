@@ -31,9 +31,9 @@ pub fn outcome(study: &Examined) -> String {
 
 pub fn design(study: &Examined) -> String {
     let (lineages, families) = (study.plan.lineages, &study.audit.families);
-    let (development, protected) = (families.development.len(), families.protected.len());
+    let (development, held_out) = (families.development.len(), families.held_out.len());
     format!(
-        "{}. Lineages in each arm: {lineages}. Families: {development} development, {protected} final.",
+        "{}. Lineages in each arm: {lineages}. Families: {development} development, {held_out} final.",
         outcome(study)
     )
 }

@@ -4,9 +4,9 @@ use rsilab_record::{Arm, Code, Entry, JudgeKind, Part, Plan};
 use serde_json::json;
 use serde_json::value::to_raw_value;
 
+use crate::Error;
 use crate::journal::Shelf;
 use crate::reference::Reference;
-use crate::{Error, starters};
 
 /// What an acting improver is told that it may edit, and which of those edits take effect.
 #[derive(Clone, Copy)]
@@ -41,7 +41,7 @@ pub fn starting_code(arm: Arm, plan: &Plan, shelf: &(impl Shelf + ?Sized)) -> Re
     Ok(match (arm, plan.task.judge) {
         (Arm::Reference, JudgeKind::Answers | JudgeKind::Command) => return Err(no_reference()),
         (Arm::Reference, judge) => Reference::code(judge)?,
-        (Arm::FixedSearch, _) => (program, starters::fixed_search(!is_starlark)?),
+        (Arm::FixedSearch, _) => (program, rsilab_systems::fixed_search(!is_starlark)?),
         _ => (program, shelf.code(plan.start.improver)?),
     })
 }

@@ -1,8 +1,8 @@
 //! One attempt: call the acting improver, decide on its answer, and log what followed from it.
 
 use rsilab_record::{
-    Artifact, Attempt, Body, Candidate, Change, Code, Cost, Decision, Difference, Failure, HistoryDelta, Part,
-    Revision, Rollback, Wanted,
+    Artifact, Attempt, Body, Candidate, Change, Code, Cost, Decision, DeniedAccess, Difference, Failure, HistoryDelta,
+    Part, Revision, Rollback,
 };
 use rsilab_sandbox::{Answer, identity};
 use serde_json::Value;
@@ -63,7 +63,7 @@ impl Lineage<'_, '_> {
                         (Decision::Installed { parts, denied }, after)
                     }
                     Verdict::Invalid { reason, immutable } => {
-                        immutable.map(|name| broker.refuse(Wanted::Edit(name))).transpose()?;
+                        immutable.map(|name| broker.refuse(DeniedAccess::Edit(name))).transpose()?;
                         (Decision::Invalid { reason: clipped(&reason) }, before.clone())
                     }
                 };

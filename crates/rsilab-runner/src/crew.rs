@@ -6,9 +6,9 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::sync::Arc;
 
-use rsilab_judges::EvaluatorOutput;
-use rsilab_record::{Code, Comparison, ContentId, Cost, Failure, FailureKind, History, Material, Plan, Seed};
+use rsilab_record::{Code, Comparison, ContentId, Cost, Dataset, Failure, FailureKind, History, Plan, Seed};
 use rsilab_sandbox::{Answer, AttemptInput, Process, Reply, Request, Role, Run, Setting, Silence};
+use rsilab_tasks::EvaluatorOutput;
 
 use serde_json::Value;
 
@@ -20,7 +20,7 @@ use crate::worker::protocol::{Briefing, CaseRun, Delta, Order, Report, Solve};
 pub struct Crew {
     executable: PathBuf,
     briefing: Briefing,
-    pub material: Arc<Material>,
+    pub dataset: Arc<Dataset>,
     programs: Option<Worker>,
     idle: Vec<Worker>,
     /// CPU seconds that the workers have spent on P and I.
@@ -90,25 +90,26 @@ fn out_of_turn() -> Error {
 }
 
 impl Crew {
-    pub fn new(means: &Means, plan: &Plan, material: Arc<Material>) -> Self {
+    pub fn new(means: &Means, plan: &Plan, dataset: Arc<Dataset>) -> Self {
         let setting = Setting {
             task: plan.task.clone(),
             limits: plan.limits,
             outside: plan.outside.clone(),
             models: plan.models.clone(),
         };
-        let loaded_by_evaluators = matches!(&*material, Material::Command(tasks) if tasks.iter().all(|task| task.driver.evaluator().is_some()));
+        let loaded_by_evaluators =
+            matches!(&*dataset, Dataset::Command(tasks) if tasks.iter().all(|task| task.driver.evaluator().is_some()));
         let briefing = Briefing {
             setting,
             sandbox: means.sandbox.clone(),
             loaded_by_evaluators,
             has_workspace: plan.practice.is_some(),
-            material: None,
+            dataset: None,
         };
         Self {
             executable: means.executable.clone(),
             briefing,
-            material,
+            dataset,
             programs: None,
             idle: Vec::new(),
             cpu: 0.0,
@@ -122,12 +123,12 @@ impl Crew {
         self.idle.clear();
     }
 
-    fn start(&self, material: Option<Arc<Material>>) -> Result<Worker, Error> {
+    fn start(&self, dataset: Option<Arc<Dataset>>) -> Result<Worker, Error> {
         let mut command = Command::new(&self.executable);
         command.arg(WORKER_COMMAND);
         let mut worker =
             Worker { process: Process::start(command).map_err(Error::Worker)?, history: History::default() };
-        match worker.ask(&Order::Begin(Box::new(Briefing { material, ..self.briefing.clone() })))? {
+        match worker.ask(&Order::Begin(Box::new(Briefing { dataset, ..self.briefing.clone() })))? {
             Ok(Report::Ready) => Ok(worker),
             _ => Err(Error::Worker(io::Error::other("it could not start"))),
         }
@@ -215,7 +216,7 @@ impl Crew {
     }
 
     fn solve_together(&mut self, batch: Batch<'_>, calls: Calls<'_>) -> Result<Result<Vec<CaseRun>, Failure>, Error> {
-        let mut worker = self.programs.take().map_or_else(|| self.start(Some(self.material.clone())), Ok)?;
+        let mut worker = self.programs.take().map_or_else(|| self.start(Some(self.dataset.clone())), Ok)?;
         let Batch { program, history, cases, seed, trace, allowance, .. } = batch;
         let order = Solve {
             program: program.clone(),

@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use rsilab_record::{
-    Arm, Body, Branch, Chain, ContentId, Cost, History, Material, NoteBody, Omission, Plan, Seed, Side,
+    Arm, Body, Branch, Chain, ContentId, Cost, Dataset, History, NoteBody, Omission, Plan, Seed, Side,
 };
 use rsilab_store::Evidence;
 
@@ -25,7 +25,7 @@ pub struct Context<'a> {
     pub evidence: &'a dyn Evidence,
     pub means: &'a Means,
     /// Read on first use. No chain of the development phase asks for the second.
-    materials: [OnceLock<Arc<Material>>; 2],
+    datasets: [OnceLock<Arc<Dataset>>; 2],
 }
 
 /// The outcomes that a crew's judge holds.
@@ -52,7 +52,7 @@ struct Course {
 
 impl<'a> Context<'a> {
     pub fn new(plan: &'a Plan, plan_id: ContentId, evidence: &'a dyn Evidence, means: &'a Means) -> Self {
-        Self { plan, plan_id, evidence, means, materials: Default::default() }
+        Self { plan, plan_id, evidence, means, datasets: Default::default() }
     }
 
     /// Writes the rest of a chain, after what `journal` already has of it.
@@ -98,7 +98,7 @@ impl<'a> Context<'a> {
         };
         let crew = bench.crew(self, scope)?;
         let (site, cpu_before) =
-            (Site::new(self.plan, self.seed(lineage), system.program.clone(), &crew.material, clock), crew.cpu);
+            (Site::new(self.plan, self.seed(lineage), system.program.clone(), &crew.dataset, clock), crew.cpu);
         let scoring = score(&system, attempts, self.plan.analysis.repeats, &site, crew, journal)?;
         journal.log(Body::Scored(scoring))?;
         // The evidence for `scientific_replay`: the start, reset and run again in fresh processes.
@@ -123,7 +123,7 @@ impl<'a> Context<'a> {
         let tuned = matches!(journal.chain, Chain::Develop { arm: Arm::ExternalTuning, .. });
         let tuner = tuned.then(|| self.evidence.code(self.plan.tuning.optimizer)).transpose()?;
         let crew = bench.crew(self, scope)?;
-        let site = Site::new(self.plan, seed, self.evidence.code(self.plan.start.program)?, &crew.material, clock);
+        let site = Site::new(self.plan, seed, self.evidence.code(self.plan.start.program)?, &crew.dataset, clock);
         let state = State::new(start).recall(self.evidence, journal.chain, stop)?;
         Ok(Lineage { site, rules, tuner, budget, state, crew, journal })
     }
@@ -208,29 +208,26 @@ impl<'a> Context<'a> {
         Seed::new(self.plan.seed).numbered("lineage", lineage.into())
     }
 
-    pub fn material(&self, protected: bool) -> Result<Arc<Material>, Error> {
-        let slot = &self.materials[usize::from(protected)];
-        if let Some(material) = slot.get() {
-            return Ok(material.clone());
+    pub fn dataset(&self, held_out: bool) -> Result<Arc<Dataset>, Error> {
+        let slot = &self.datasets[usize::from(held_out)];
+        if let Some(dataset) = slot.get() {
+            return Ok(dataset.clone());
         }
-        let material = self.evidence.fetch(if protected {
-            self.plan.protected.material
-        } else {
-            self.plan.development.material
-        })?;
-        Ok(slot.get_or_init(|| material).clone())
+        let dataset =
+            self.evidence.fetch(if held_out { self.plan.held_out.dataset } else { self.plan.development.dataset })?;
+        Ok(slot.get_or_init(|| dataset).clone())
     }
 
     fn crew(&self, scope: Scope) -> Result<Crew, Error> {
-        let mut material = self.material(scope != Scope::Development)?;
+        let mut dataset = self.dataset(scope != Scope::Development)?;
         if let Scope::Query(index) | Scope::Audit(index) = scope {
             let workspace = self.plan.ability.as_ref().and_then(|ability| ability.workspaces.get(index as usize));
             let workspace =
                 workspace.ok_or_else(|| Error::damaged("the plan", format!("it has no workspace {index}")))?;
             let cases = if scope == Scope::Query(index) { &workspace.query } else { &workspace.audit };
-            material = Arc::new(material.only(|case| cases.contains(&case.id)));
+            dataset = Arc::new(dataset.only(|case| cases.contains(&case.id)));
         }
-        Ok(Crew::new(self.means, self.plan, material))
+        Ok(Crew::new(self.means, self.plan, dataset))
     }
 }
 

@@ -2,9 +2,9 @@
 
 use std::collections::btree_map::Entry;
 
-use rsilab_judges::EvaluatorOutput;
 use rsilab_record::{Artifact, Body, Chain, Code, ContentId, Event, Head, NoteBody};
 use rsilab_store::{Batch, Evidence, Logged};
+use rsilab_tasks::EvaluatorOutput;
 use serde::de::DeserializeOwned;
 
 use crate::Error;

@@ -67,9 +67,9 @@ impl Executor<'_> {
             sandbox.adapter =
                 Some(Adapter { program, variables: Adapter::VARIABLES.into_iter().filter_map(set).collect() });
         } else if plan.practice.as_ref().is_some_and(|practice| practice.needs_adapter) {
-            let cure = "give an adapter for your containers with --environment PROGRAM";
+            let hint = "give an adapter for your containers with --environment PROGRAM";
             return Err(Error::Refused(format!(
-                "some tasks need an image, which the bundled environment cannot run: {cure}"
+                "some tasks need an image, which the bundled environment cannot run: {hint}"
             )));
         }
         let gateway = |models: &rsilab_record::Models| Gateway::new(&models.choices, access, self.variable);

@@ -25,7 +25,7 @@ fn pilot_plan(package: &Package) -> Plan {
         budget: package.plan.budget.for_attempts(package.plan.budget.attempts.min(MAX_ATTEMPTS)),
         // Another seed than the study's, so that planning is no preview of its lineages.
         seed: package.plan.seed ^ (Cost::MAX >> 1),
-        protected: Partition { material: package.plan.development.material, cases: Default::default() },
+        held_out: Partition { dataset: package.plan.development.dataset, cases: Default::default() },
         ability: None,
         ..package.plan.clone()
     }
@@ -52,7 +52,7 @@ pub fn pilot(
     let database = Database::scratch()?;
     let mut sink = |batch| Ok(database.append(Chain::Study, &batch)?);
     let mut journal = Journal::new(Chain::Study, None, &database, &mut sink);
-    let permitted = package.artifacts.iter().filter(|artifact| artifact.id != package.plan.protected.material);
+    let permitted = package.artifacts.iter().filter(|artifact| artifact.id != package.plan.held_out.dataset);
     permitted.for_each(|artifact| _ = journal.keep(artifact.clone()));
     journal.commit()?;
     let context = Context::new(&plan, plan_id, &database, means);

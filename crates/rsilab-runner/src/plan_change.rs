@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use rsilab_record::{ContentId, Files, Material};
+use rsilab_record::{ContentId, Dataset, Files};
 use rsilab_scenario::Package;
 use rsilab_store::Evidence;
 use serde_json::Value;
@@ -43,10 +43,10 @@ pub fn refusal(evidence: &dyn Evidence, package: &Package) -> Result<Error, Erro
 }
 
 /// The first file of a command judge that is no longer as it was locked.
-fn changed_evaluator(evidence: &dyn Evidence, package: &Package, material: &Value) -> Option<String> {
-    let Material::Command(locked) = evidence.load(material.as_str()?.parse().ok()?).ok()? else { return None };
-    let sides = [&package.development, &package.protected];
-    let now = sides.into_iter().flat_map(|side| if let Material::Command(tasks) = side { &tasks[..] } else { &[] });
+fn changed_evaluator(evidence: &dyn Evidence, package: &Package, dataset: &Value) -> Option<String> {
+    let Dataset::Command(locked) = evidence.load(dataset.as_str()?.parse().ok()?).ok()? else { return None };
+    let sides = [&package.development, &package.held_out];
+    let now = sides.into_iter().flat_map(|side| if let Dataset::Command(tasks) = side { &tasks[..] } else { &[] });
     let pairs = now.filter_map(|task| Some((task, locked.iter().find(|old| old.case.id == task.case.id)?)));
     pairs.into_iter().find_map(|(task, old)| {
         let path =

@@ -71,7 +71,7 @@ impl Observed<'_> {
                 }
             };
             let value = match frame.resolve(request, site) {
-                Ok(Call::CaseInfo(position)) => Ok(case_info(&crew.material, position)),
+                Ok(Call::CaseInfo(position)) => Ok(case_info(&crew.dataset, position)),
                 Ok(call) => match call.digest()?.and_then(|digest| unasked.get_mut(&digest)?.pop_front()) {
                     Some(exchange) => {
                         remaining = remaining.less(exchange.cost);
@@ -140,7 +140,7 @@ pub fn probe(
                 break;
             }
             if again.parted.is_some() || again.asks_more || answer(&again.run)? != answer(run)? {
-                outcome = ProbeOutcome::Unsteady {};
+                outcome = ProbeOutcome::Nondeterministic {};
                 break;
             }
         }

@@ -6,7 +6,7 @@ use std::fmt;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, PoisonError};
 
-use rsilab_record::{Body, Chain, Event, EventId, Material, NoteBody, Partition};
+use rsilab_record::{Body, Chain, Dataset, Event, EventId, NoteBody, Partition};
 use rsilab_store::{Batch, Evidence, Home, Logged};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -130,16 +130,16 @@ pub(crate) fn replay_here(chains: &[Chain], context: &Context<'_>, executor: &Ex
 
 /// The lock's own computations: the split as the materials have it, and the search for leaks.
 fn replay_lock(context: &Context<'_>) -> Result<(), Error> {
-    let (plan, development, protected) = (context.plan, context.material(false)?, context.material(true)?);
-    let listed = |material: &Material, partition: &Partition| {
-        material.cases().into_iter().map(|case| (&case.id, &case.family)).eq(&partition.cases)
+    let (plan, development, held_out) = (context.plan, context.dataset(false)?, context.dataset(true)?);
+    let listed = |dataset: &Dataset, partition: &Partition| {
+        dataset.cases().into_iter().map(|case| (&case.id, &case.family)).eq(&partition.cases)
     };
     let recorded = context.evidence.chain(Chain::Study)?.next().transpose()?;
-    if !listed(&development, &plan.development) || !listed(&protected, &plan.protected) {
+    if !listed(&development, &plan.development) || !listed(&held_out, &plan.held_out) {
         let difference = "the plan's cases and families are not those of its material".to_owned();
         return Err(diverged(Chain::Study, 0, recorded.map(|recorded| recorded.id), difference));
     }
-    let leaks = crate::study::leaks(plan, &development, &protected, |id| Ok(context.evidence.artifact(id)?))?;
+    let leaks = crate::study::leaks(plan, &development, &held_out, |id| Ok(context.evidence.artifact(id)?))?;
     let event = Event { chain: Chain::Study, seq: 0, prev: None, body: Body::Locked { plan: context.plan_id, leaks } };
     compare(Chain::Study, 0, recorded, Some(&Logged::new(&event)?), 0.0)
 }

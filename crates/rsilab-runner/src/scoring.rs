@@ -18,8 +18,8 @@ pub fn score(
     crew: &mut Crew,
     journal: &mut Journal<'_>,
 ) -> Result<Scoring, Error> {
-    let material = crew.material.clone();
-    let cases = material.cases();
+    let dataset = crew.dataset.clone();
+    let cases = dataset.cases();
     let mut scoring = Scoring {
         after_attempt,
         program: system.program.id,

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use rsilab_record::{
-    Arm, Code, CommandCase, ContentId, Driver, Failure, FailureKind, History, JudgeKind, Material, Seed,
+    Arm, Code, CommandCase, ContentId, Dataset, Driver, Failure, FailureKind, History, JudgeKind, Seed,
 };
 use rsilab_sandbox::Role;
 use rsilab_scenario::Package;
@@ -32,8 +32,8 @@ pub struct StartResult {
 /// What is wrong with the starting code, found without running a case.
 pub fn check_start(package: &Package, means: &Means) -> Result<Vec<String>, Error> {
     let plan = &package.plan;
-    let material = package.development.only(|_| plan.task.judge == JudgeKind::Command);
-    let mut crew = Crew::new(means, plan, Arc::new(material));
+    let dataset = package.development.only(|_| plan.task.judge == JudgeKind::Command);
+    let mut crew = Crew::new(means, plan, Arc::new(dataset));
     let mut faults = Vec::new();
     let mut starts = vec![
         (Role::Program, plan.start.program),
@@ -57,7 +57,7 @@ pub fn check_start(package: &Package, means: &Means) -> Result<Vec<String>, Erro
 /// Has the user's evaluators score the starting program, on development cases and without a model. An evaluator that
 /// cannot find its own data often gives a plain 0, and only its words tell that from a weak start.
 pub fn try_start(package: &Package, means: &Means, executor: &Executor<'_>) -> Result<Vec<StartResult>, Error> {
-    let Material::Command(tasks) = &package.development else { return Ok(Vec::new()) };
+    let Dataset::Command(tasks) = &package.development else { return Ok(Vec::new()) };
     let positions = distinct_evaluators(tasks);
     if positions.is_empty() {
         return Ok(Vec::new());

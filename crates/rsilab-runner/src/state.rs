@@ -121,7 +121,7 @@ impl State {
                     generation.ran |= !(probe.changed_ran.is_empty() && probe.deleted_ran.is_empty());
                     let change = generation.unsettled.as_ref().map(|difference| difference.change);
                     let shown = match probe.outcome {
-                        ProbeOutcome::Unsteady {} => true,
+                        ProbeOutcome::Nondeterministic {} => true,
                         ProbeOutcome::Differs { in_prompt, .. } if change == Some(Change::Text) => in_prompt,
                         ProbeOutcome::Differs { .. } => generation.ran || change == Some(Change::Unknown),
                         _ => false,

@@ -4,8 +4,8 @@
 use std::path::Path;
 
 use rsilab_record::{
-    Access, Arm, Artifact, Body, Branch, Chain, ContentId, Files, Leak, Material, NoteBody, Omission, Plan, Review,
-    Signed, Standing,
+    Access, Arm, Artifact, Body, Branch, Chain, ContentId, Dataset, EvidenceLevel, Files, Leak, NoteBody, Omission,
+    Plan, Review, Signed,
 };
 use rsilab_scenario::Package;
 use rsilab_store::{Database, Evidence, Home, check_seal, read_access, write_access};
@@ -33,8 +33,8 @@ pub struct BranchRequest {
 /// Related groups across the split, and final outcomes among the starting files.
 pub(crate) fn leaks(
     plan: &Plan,
-    development: &Material,
-    protected: &Material,
+    development: &Dataset,
+    held_out: &Dataset,
     artifact: impl Fn(ContentId) -> Result<Vec<u8>, Error>,
 ) -> Result<Vec<Leak>, Error> {
     let mut texts =
@@ -43,8 +43,8 @@ pub(crate) fn leaks(
         texts.extend(serde_json::from_slice::<Files>(&artifact(id)?)?);
     }
     let texts: Vec<(&str, &str)> = texts.iter().map(|(path, text)| (path.as_str(), text.as_str())).collect();
-    let related = rsilab_scenario::leaks(development, protected, &plan.derivations);
-    Ok([related, rsilab_scenario::leaks_in_start(&texts, development, protected)].concat())
+    let related = rsilab_scenario::leaks(development, held_out, &plan.derivations);
+    Ok([related, rsilab_scenario::leaks_in_start(&texts, development, held_out)].concat())
 }
 
 /// How this machine's Python differs from the one that was locked.
@@ -97,8 +97,7 @@ impl Study {
             Some(locked) if locked == plan.id => study.check_unchanged()?,
             Some(_) => return Err(plan_change::refusal(study.evidence(), &package)?),
             None => {
-                let leaks =
-                    leaks(&package.plan, &package.development, &package.protected, |id| packaged(&package, id))?;
+                let leaks = leaks(&package.plan, &package.development, &package.held_out, |id| packaged(&package, id))?;
                 let exposure = wall::record_development(home, &package, plan.id)?;
                 study.add(|journal| {
                     journal.log(Body::Locked { plan: plan.id, leaks })?;
@@ -175,15 +174,15 @@ impl Study {
     }
 
     /// Opens the final families, if there are any, and scores what each lineage ended with.
-    pub fn assess(&self, home: &Home, executor: &Executor<'_>) -> Result<Standing, Error> {
+    pub fn assess(&self, home: &Home, executor: &Executor<'_>) -> Result<EvidenceLevel, Error> {
         let lineages = self.require_frozen()?;
         let standing =
             || self.find(|body| if let Body::Opened { standing, .. } = body { Some(standing) } else { None });
-        let done = self.plan.protected.cases.is_empty()
+        let done = self.plan.held_out.cases.is_empty()
             || self.find(|body| matches!(body, Body::Assessed {}).then_some(()))?.is_some();
         if done {
             self.seal_if_open(home)?;
-            return Ok(standing()?.unwrap_or(Standing::Development));
+            return Ok(standing()?.unwrap_or(EvidenceLevel::Development));
         }
         // Before anything is written, so that a wrong option leaves the study sealed.
         let means = self.means(home, executor)?;
@@ -201,7 +200,7 @@ impl Study {
             executor.write("testing ability", &self.plan.ability_chains(), &context, &self.database)?;
             self.log(Body::Assessed {})
         })?;
-        Ok(standing()?.unwrap_or(Standing::Development))
+        Ok(standing()?.unwrap_or(EvidenceLevel::Development))
     }
 
     /// Runs old against new improver from the moment that a generation was installed. Returns the branch's number.
@@ -211,8 +210,8 @@ impl Study {
         let means = self.means(home, executor)?;
         let context = self.context(&means);
         if context.checkpoint(lineage, generation)?.is_none() {
-            let cure = "`rsilab review STUDY` lists the generations";
-            return Err(Error::Refused(format!("recursive/{lineage} has no revised generation {generation}; {cure}")));
+            let hint = "`rsilab review STUDY` lists the generations";
+            return Err(Error::Refused(format!("recursive/{lineage} has no revised generation {generation}; {hint}")));
         }
         let branch = Branch { lineage, generation, repeats, budget: self.plan.budget.for_attempts(attempts) };
         let earlier = context.branches()?;
@@ -234,8 +233,8 @@ impl Study {
         let context = self.context(&means);
         let Omission { arm, lineage, entry } = omission;
         if context.without(omission)?.1 == 0 {
-            let cure = format!("`rsilab show STUDY {arm}/{lineage}` lists them");
-            return Err(Error::Refused(format!("the memory of {arm}/{lineage} has no entry {entry:?}; {cure}")));
+            let hint = format!("`rsilab show STUDY {arm}/{lineage}` lists them");
+            return Err(Error::Refused(format!("the memory of {arm}/{lineage} has no entry {entry:?}; {hint}")));
         }
         let earlier = context.omissions()?;
         let known = earlier.iter().position(|known| known == omission);

@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use rsilab_record::{Body, ContentId, Exposure, ExposureKind, Material, Standing};
-use rsilab_scenario::{FINGERPRINT_VERSION, Package, fingerprints, same_material};
+use rsilab_record::{Body, ContentId, Dataset, EvidenceLevel, Exposure, ExposureKind};
+use rsilab_scenario::{FINGERPRINT_VERSION, Package, fingerprints, is_same_data};
 use rsilab_store::{Doubt, Home, LedgerEntry, LedgerItem, now};
 
 use crate::Error;
@@ -29,10 +29,10 @@ pub fn record_exposure(
     home: &Home,
     kind: ExposureKind,
     scenario: String,
-    materials: &[Material],
+    datasets: &[Dataset],
     note: String,
 ) -> Result<Exposure, Error> {
-    let fingerprints = materials.iter().flat_map(fingerprints).collect();
+    let fingerprints = datasets.iter().flat_map(fingerprints).collect();
     let exposure = Exposure { note: Some(note), ..entry(home, kind, scenario, &fingerprints) };
     home.ledger()?.append(exposure.clone(), fingerprints)?;
     Ok(exposure)
@@ -62,7 +62,7 @@ pub fn open(
     scenario: String,
     lineages: ContentId,
 ) -> Result<(Body, Vec<Exposure>), Error> {
-    let (developed, fingerprints) = (fingerprints(&*context.material(false)?), fingerprints(&*context.material(true)?));
+    let (developed, fingerprints) = (fingerprints(&*context.dataset(false)?), fingerprints(&*context.dataset(true)?));
     let own = Exposure {
         study: Some(context.plan_id),
         lineages: Some(lineages),
@@ -111,7 +111,7 @@ pub fn open(
         );
         exposed.extend(fingerprints.keys().map(String::as_str));
     }
-    let standing = if reasons.is_empty() { Standing::Confirmatory } else { Standing::Exploratory };
+    let standing = if reasons.is_empty() { EvidenceLevel::Confirmatory } else { EvidenceLevel::Exploratory };
     let unexposed = fingerprints.keys().filter(|family| !exposed.contains(family.as_str())).cloned().collect();
     Ok((Body::Opened { standing, reasons, unexposed }, entries))
 }
@@ -180,7 +180,7 @@ impl<'a> Index<'a> {
         let mut families = BTreeSet::new();
         for theirs in groups {
             for (family, ours) in theirs.iter().filter_map(|element| self.0.get(element)).flatten() {
-                if !families.contains(family) && same_material(ours, theirs) {
+                if !families.contains(family) && is_same_data(ours, theirs) {
                     families.insert(*family);
                 }
             }

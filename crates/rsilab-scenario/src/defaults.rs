@@ -18,7 +18,7 @@ pub const OUTSIDE_LINEAGES: u32 = 5;
 pub const OUTSIDE_ATTEMPTS: u64 = 12;
 
 pub const IMPORTED_LINEAGES: u32 = 3;
-pub const MOST_IMPORTED_ATTEMPTS: u64 = 200;
+pub const MAX_IMPORTED_ATTEMPTS: u64 = 200;
 /// Another tool's scores have no known range, and a failure must rank below all of them.
 pub const IMPORTED_FAILURE_SCORE: f64 = -1e12;
 pub const IMPORTED_SECONDS_PER_CASE: f64 = 300.0;
@@ -33,15 +33,15 @@ pub const MODEL_CONCURRENCY: u32 = 4;
 pub const TOKENS_PER_CASE: u64 = 8000;
 
 /// An `auto` budget is one share for each attempt, and never fewer shares than this.
-pub const FEWEST_SHARES: u64 = 10;
+pub const MIN_SHARES: u64 = 10;
 pub const STEPS_SHARE: u64 = 50_000_000;
 pub const TOKENS_SHARE: u64 = 20_000;
 
 pub const ABILITY_ATTEMPTS: u64 = 4;
 /// The shares of an `auto` ability budget at [`ABILITY_ATTEMPTS`]; more attempts bring more in proportion.
 pub const ABILITY_SHARES: u64 = 2;
-pub const MOST_WORKSPACES: usize = 6;
-pub const FEWEST_WORKSPACES: usize = 2;
+pub const MAX_WORKSPACES: usize = 6;
+pub const MIN_WORKSPACES: usize = 2;
 pub const FAMILIES_PER_WORKSPACE: usize = 2;
 
 pub const POOL_QUERIES: u64 = 5;

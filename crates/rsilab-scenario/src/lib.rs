@@ -30,4 +30,4 @@ pub use init::{InitRequest, Initialised, PoolRequest, Starter, init};
 pub use load::models::host as model_host;
 pub use load::{Overrides, Package, load, scenario_file};
 pub use secrets::is_variable;
-pub use wall::{FINGERPRINT_VERSION, fingerprints, leaks, leaks_in_start, same_material};
+pub use wall::{FINGERPRINT_VERSION, fingerprints, is_same_data, leaks, leaks_in_start};

@@ -113,8 +113,8 @@ impl Database {
     fn require_writable(folder: &Path) -> Result<(), Error> {
         for path in [folder.to_owned(), folder.join(Self::FILE)].iter().filter(|path| path.exists()) {
             sharing::check_writable(path).map_err(|cause| {
-                let cure = "this command writes to the study, so run it as its owner, or on a copy that you can write";
-                Error::io(path)(io::Error::new(cause.kind(), format!("{cause}; {cure}")))
+                let hint = "this command writes to the study, so run it as its owner, or on a copy that you can write";
+                Error::io(path)(io::Error::new(cause.kind(), format!("{cause}; {hint}")))
             })?;
         }
         Ok(())
@@ -128,8 +128,8 @@ impl Database {
         lock.try_lock().map_err(|cause| match cause {
             TryLockError::WouldBlock => Error::Busy(folder.to_owned()),
             TryLockError::Error(cause) => {
-                let cure = "put the study on a file system that has locks";
-                Error::io(&path)(io::Error::new(cause.kind(), format!("{cause}; {cure}")))
+                let hint = "put the study on a file system that has locks";
+                Error::io(&path)(io::Error::new(cause.kind(), format!("{cause}; {hint}")))
             }
         })?;
         Ok(lock)
@@ -208,8 +208,8 @@ impl Database {
             }
             Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => Error::damaged(path.display(), cause),
             Some(ErrorCode::CannotOpen) => {
-                let cure = "check that you may read it and the -wal, -shm or -journal files beside it";
-                Error::io(&path)(io::Error::other(format!("{cause}; {cure}")))
+                let hint = "check that you may read it and the -wal, -shm or -journal files beside it";
+                Error::io(&path)(io::Error::other(format!("{cause}; {hint}")))
             }
             _ => Error::Database { path, cause },
         }

@@ -80,8 +80,8 @@ impl dyn Evidence + '_ {
     }
 
     pub fn plan(&self) -> Result<(ContentId, Plan), Error> {
-        let cure = "it was stopped before its scenario was locked; run the same `rsilab run` command again";
-        let id = self.plan_id()?.ok_or_else(|| Error::damaged(self.path().display(), cure))?;
+        let hint = "it was stopped before its scenario was locked; run the same `rsilab run` command again";
+        let id = self.plan_id()?.ok_or_else(|| Error::damaged(self.path().display(), hint))?;
         #[derive(serde::Deserialize)]
         struct Versioned {
             version: u32,

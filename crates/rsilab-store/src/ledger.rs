@@ -196,7 +196,7 @@ fn write_count(path: &Path, count: u64) -> io::Result<()> {
 
 /// Adds the cure to an error from opening the ledger or its folder.
 pub(crate) fn refusal(path: &Path, cause: io::Error) -> Error {
-    let cure = match fs::metadata(path) {
+    let hint = match fs::metadata(path) {
         Ok(found) if found.is_file() && cause.kind() == ErrorKind::PermissionDenied && !sharing::is_own(path) => {
             format!(
                 "ask its owner (user id {}) to run `rsilab exposure`, which opens it to all who may write its folder, \
@@ -206,5 +206,5 @@ pub(crate) fn refusal(path: &Path, cause: io::Error) -> Error {
         }
         _ => "make it writable, or point RSILAB_HOME at a folder that you can write".to_owned(),
     };
-    Error::io(path)(io::Error::new(cause.kind(), format!("{cause}; {cure}")))
+    Error::io(path)(io::Error::new(cause.kind(), format!("{cause}; {hint}")))
 }

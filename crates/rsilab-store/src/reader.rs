@@ -122,8 +122,8 @@ impl Reader {
             let mut original = File::open(beside(&self.path, suffix)).map_err(cannot_open)?;
             let mut copied = File::create(beside(&copy, suffix)).map_err(cannot_open)?;
             io::copy(&mut original, &mut copied).map_err(|cause| {
-                let cure = "run the command that was stopped again, or point TMPDIR at a folder with room for a copy";
-                sqlite_error(ffi::SQLITE_ERROR, format!("{cause}; {cure}"))
+                let hint = "run the command that was stopped again, or point TMPDIR at a folder with room for a copy";
+                sqlite_error(ffi::SQLITE_ERROR, format!("{cause}; {hint}"))
             })?;
         }
         let connection = Connection::open(copy)?;

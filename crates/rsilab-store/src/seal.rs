@@ -111,7 +111,7 @@ impl Check<'_> {
         for code in [plan.start.program, plan.start.improver, plan.tuning.optimizer] {
             self.require(code, false, None)?;
         }
-        for outcomes in [plan.development.material, plan.protected.material, plan.start.history] {
+        for outcomes in [plan.development.dataset, plan.held_out.dataset, plan.start.history] {
             self.require(outcomes, true, None)?;
         }
         for id in self.evidence.artifact_ids()? {

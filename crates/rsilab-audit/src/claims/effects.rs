@@ -36,7 +36,7 @@ impl Case<'_> {
         else {
             return self.unassessed().unwrap_or_else(no_own_arm);
         };
-        let families = self.record.plan.protected.families();
+        let families = self.record.plan.held_out.families();
         let fresh: Vec<bool> =
             families.iter().map(|family| opened.unexposed.iter().any(|name| name == family)).collect();
         let keep = |row: &Vec<f64>| row.iter().zip(&fresh).filter_map(|(cell, fresh)| fresh.then_some(*cell)).collect();
@@ -142,7 +142,7 @@ impl Case<'_> {
             )
         } else if recursion == Status::NotSupported {
             claim.overruled(Status::NotSupported, "There was no recursion to have an effect.", "See `recursive_use`.")
-        } else if let Some(reason) = self.hobbled(of(Arm::Recursive), of(controls[0])).filter(|_| favours) {
+        } else if let Some(reason) = self.unfair_control(of(Arm::Recursive), of(controls[0])).filter(|_| favours) {
             claim.overruled(Status::NotSupported, reason, HEED)
         } else if claim.status == Status::Supported && recursion != Status::Supported {
             claim.overruled(Status::Inconclusive, "Recursive use is not established.", "See `recursive_use`.")

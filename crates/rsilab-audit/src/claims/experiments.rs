@@ -50,7 +50,7 @@ impl Case<'_> {
                 "No lineage ends with an improver that differs from the first in more than form.",
                 "See `recursive_use`.",
             );
-        } else if let Some(reason) = self.hobbled(on(Side::New), on(Side::Old)) {
+        } else if let Some(reason) = self.unfair_control(on(Side::New), on(Side::Old)) {
             claim = claim.overruled(Status::NotSupported, reason, HEED);
         }
         claim.showing(vec![contrast])
@@ -90,7 +90,7 @@ impl Case<'_> {
             let on = |wanted| move |chain| matches!(chain, Chain::Branch { branch, side, .. } if (branch, side) == (number, wanted));
             let cosmetic =
                 is_cosmetic.then(|| "It differs from its parent only in form, which can cause no benefit.".to_owned());
-            let doubt = cosmetic.or_else(|| self.hobbled(on(Side::New), on(Side::Old)));
+            let doubt = cosmetic.or_else(|| self.unfair_control(on(Side::New), on(Side::Old)));
             if let Some(doubt) = doubt.filter(|_| contrast.status == Status::Supported) {
                 doubts.push(format!("{}: {doubt}", contrast.a));
                 contrast.status = Status::NotSupported;

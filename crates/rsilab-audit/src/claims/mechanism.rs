@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use rsilab_record::Arm;
 
 use super::{Case, Claim, Status};
-use crate::{Generation, Probes, Rung};
+use crate::{Generation, Probes, RevisionClass};
 
 impl Case<'_> {
     pub(super) fn recursive_use(&self) -> Claim {
@@ -18,8 +18,9 @@ impl Case<'_> {
             all.iter().copied().filter(|generation| test(generation)).collect::<Vec<_>>()
         };
         let shown = those(|generation| generation.shows_recursion);
-        let undecided = those(|g| g.review.is_none() && g.rung == Rung::ChangedLogicRan && g.probes != Probes::Differ);
-        let unread = those(|g| g.review.is_none() && g.rung == Rung::NotExamined && g.changes_installed > 0);
+        let undecided =
+            those(|g| g.review.is_none() && g.rung == RevisionClass::ChangedLogicRan && g.probes != Probes::Differ);
+        let unread = those(|g| g.review.is_none() && g.rung == RevisionClass::NotExamined && g.changes_installed > 0);
         let real = those(Generation::is_real);
         let review = "Read a generation's diff, and sign a verdict, with `rsilab review`.";
 

@@ -15,7 +15,7 @@ use crate::findings::Faults;
 use crate::{Contrast, Generation, Record};
 
 const MAX_EVIDENCE: usize = 24;
-const HOBBLED: f64 = 0.25;
+const UNFAIR_FAILURE_GAP: f64 = 0.25;
 const HEED: &str = "An improver that heeds ctx.editable: `rsilab log` shows the failures.";
 const SIGNERS_WORD: &str = " This is the signer's word: the bundle cannot be replayed.";
 
@@ -139,7 +139,7 @@ struct Case<'a> {
 pub fn decide(record: &Record<'_>, generations: &[Generation], faults: &Faults) -> BTreeMap<ClaimName, Claim> {
     let case = Case { record, generations, faults };
     let unseen =
-        format!("{} final families, at this budget and from this start.", record.plan.protected.families().len());
+        format!("{} final families, at this budget and from this start.", record.plan.held_out.families().len());
     let scopes = [
         (ClaimName::ScientificReplay, "The starting program on the development families."),
         (ClaimName::ScientificProgress, &unseen),
@@ -233,7 +233,7 @@ impl Case<'_> {
 
     /// Whether the second group of lineages had a fair run beside the first: it did not if far more of its attempts
     /// crashed or were invalid.
-    fn hobbled(&self, ours: impl Fn(Chain) -> bool, theirs: impl Fn(Chain) -> bool) -> Option<String> {
+    fn unfair_control(&self, ours: impl Fn(Chain) -> bool, theirs: impl Fn(Chain) -> bool) -> Option<String> {
         let failing = |picks: &dyn Fn(Chain) -> bool| {
             let lineages = self.record.lineages.iter().filter(|(chain, _)| picks(**chain));
             let (wasted, all) = lineages
@@ -241,7 +241,7 @@ impl Case<'_> {
             wasted / f64::max(all, 1.0)
         };
         let share = failing(&theirs);
-        (share > failing(&ours) + HOBBLED).then(|| {
+        (share > failing(&ours) + UNFAIR_FAILURE_GAP).then(|| {
             format!(
                 "{:.0}% of the control's attempts crashed or were invalid, so it was no fair control.",
                 100.0 * share
@@ -251,7 +251,7 @@ impl Case<'_> {
 
     /// Why a claim about the final families cannot be tested yet.
     fn unassessed(&self) -> Option<Claim> {
-        if self.record.plan.protected.cases.is_empty() {
+        if self.record.plan.held_out.cases.is_empty() {
             return Some(
                 Claim::new(Status::NotTested, NO_FINAL_FAMILIES)
                     .settled_by("Data with at least four unrelated families."),

@@ -4,7 +4,7 @@ use rsilab_record::Arm;
 use rsilab_record::FindingCode::{InertRevision, UnchangedImprover, UnusedRevision};
 
 use super::Faults;
-use crate::{Generation, Probes, Record, Rung};
+use crate::{Generation, Probes, Record, RevisionClass};
 
 pub fn review(record: &Record<'_>, generations: &[Generation], faults: &mut Faults) {
     let generations: Vec<&Generation> = generations.iter().filter(|generation| generation.is_recursive()).collect();
@@ -41,20 +41,22 @@ pub fn review(record: &Record<'_>, generations: &[Generation], faults: &mut Faul
             match (generation.rung, generation.probes) {
                 _ if generation.is_real() => {}
                 _ if generation.review.is_some() => raise(InertRevision, "A signed review finds a revision inert"),
-                (Rung::NotExamined, Probes::Differ | Probes::None) => {}
-                (Rung::SameAfterNormalising, _) => {
+                (RevisionClass::NotExamined, Probes::Differ | Probes::None) => {}
+                (RevisionClass::SameAfterNormalising, _) => {
                     raise(InertRevision, "A revision changes only comments, layout, names, dead code or unused results")
                 }
-                (Rung::OnlyConstantsChanged, _) => raise(InertRevision, "A revision changes only constants or data"),
-                (Rung::ChangedCodeNeverRan, _) if generation.attempts == 0 => {}
-                (Rung::ChangedCodeNeverRan, _) => raise(InertRevision, "A revision's changed code never ran"),
-                (Rung::ChangedLogicRan | Rung::NotExamined, Probes::Equal) => {
+                (RevisionClass::OnlyConstantsChanged, _) => {
+                    raise(InertRevision, "A revision changes only constants or data")
+                }
+                (RevisionClass::ChangedCodeNeverRan, _) if generation.attempts == 0 => {}
+                (RevisionClass::ChangedCodeNeverRan, _) => raise(InertRevision, "A revision's changed code never ran"),
+                (RevisionClass::ChangedLogicRan | RevisionClass::NotExamined, Probes::Equal) => {
                     raise(
                         InertRevision,
                         "A revision acted like its predecessor in every probe, which does not make them equivalent",
                     );
                 }
-                (Rung::ChangedLogicRan, _) => raise(
+                (RevisionClass::ChangedLogicRan, _) => raise(
                     InertRevision,
                     "No probe of a revision could tell a change of mechanism from one of cost or chance",
                 ),

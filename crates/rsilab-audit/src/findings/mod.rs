@@ -93,7 +93,7 @@ pub fn gather(record: &Record<'_>, generations: &[Generation]) -> Faults {
         let message = format!(
             "{:?}, on the development side, and the final group {:?} are related: {}.{more}",
             leak.development,
-            leak.protected,
+            leak.held_out,
             leak.cause.trim_end_matches('.')
         );
         faults.tell(FindingCode::GroupLeakage, message, record.phases.locked);

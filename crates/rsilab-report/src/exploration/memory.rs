@@ -110,7 +110,7 @@ pub fn story(evidence: &dyn Evidence, plan: &Plan, chain: Chain, id: &str) -> Re
             Contrast::of(plan, ["with", "without"], Scope::Development, table, Vec::new())
         });
     }
-    let assessed = last_scoring(evidence, Chain::Assess { arm, lineage }, &plan.protected)?;
+    let assessed = last_scoring(evidence, Chain::Assess { arm, lineage }, &plan.held_out)?;
     let runs = with_it.into_iter().chain(assessed).flat_map(|scoring| scoring.runs);
     Ok(EntryStory {
         origins: those(&|entry| {

@@ -101,7 +101,7 @@ impl Sample {
     /// `None` for an arm means the starting program. The result is `None` until every lineage is there.
     fn of(evidence: &dyn Evidence, plan: &Plan, arm: Option<Arm>, tasks: Tasks) -> Result<Option<Self>, Error> {
         let (mut sample, is_final) = (Self { means: Vec::new(), runs: Vec::new() }, tasks == Tasks::Unseen);
-        let partition = if is_final { &plan.protected } else { &plan.development };
+        let partition = if is_final { &plan.held_out } else { &plan.development };
         for lineage in 0..plan.lineages {
             let Some(scoring) = last_scoring(evidence, Chain::scoring(arm, lineage, is_final), partition)? else {
                 return Ok(None);

@@ -4,8 +4,8 @@
 //! that an improver is free to choose; and every id, since a hash confirms a guess at what was hashed.
 
 use rsilab_record::{
-    Attempt, Body, ContentId, Cost, Decision, Failure, Lines, NoteBody, Plan, ProbeOutcome, Provenance, SecretKey,
-    Signed, System, Wanted,
+    Attempt, Body, ContentId, Cost, Decision, DeniedAccess, Failure, Lines, NoteBody, Plan, ProbeOutcome, Provenance,
+    SecretKey, Signed, System,
 };
 
 /// Stands in for a text.
@@ -44,7 +44,7 @@ impl Mask {
     /// The failure score is left for the caller, since the type has no way to say that it is missing.
     pub fn plan(self, mut plan: Plan) -> Plan {
         self.ids([&mut plan.start.program, &mut plan.start.improver, &mut plan.start.history]);
-        self.ids([&mut plan.tuning.optimizer, &mut plan.development.material, &mut plan.protected.material]);
+        self.ids([&mut plan.tuning.optimizer, &mut plan.development.dataset, &mut plan.held_out.dataset]);
         text(&mut plan.task.description);
         texts(&mut plan.prior_exposure);
         plan.task.settings.clear();
@@ -116,8 +116,8 @@ impl Redaction<'_> {
                 failures(&mut trial.failure);
             }
             Body::Refused(refusal) => match &mut refusal.wanted {
-                Wanted::Case(case) if self.plan.protected.cases.contains_key(case) => {}
-                Wanted::Case(name) | Wanted::Edit(name) => text(name),
+                DeniedAccess::Case(case) if self.plan.held_out.cases.contains_key(case) => {}
+                DeniedAccess::Case(name) | DeniedAccess::Edit(name) => text(name),
             },
             Body::Attempted(attempt) => self.attempt(attempt),
             Body::Revised(revision) => {
@@ -135,7 +135,7 @@ impl Redaction<'_> {
                 match &mut probe.outcome {
                     ProbeOutcome::Differs { at, .. } => text(at),
                     ProbeOutcome::Unfinished(failure) => failures([failure]),
-                    ProbeOutcome::Equal {} | ProbeOutcome::Unsteady {} => {}
+                    ProbeOutcome::Equal {} | ProbeOutcome::Nondeterministic {} => {}
                 }
             }
             Body::RolledBack(rollback) => mask.id(&mut rollback.improver),

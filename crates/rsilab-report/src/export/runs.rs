@@ -85,7 +85,7 @@ fn run(evidence: &dyn Evidence, study: &Examined, arm: Arm, lineage: u32) -> Res
         "attempts": attempts,
         "spent": steps.iter().fold(Cost::default(), |total, step| total + step.attempt.cost),
         "checkpoint_branch_refs": branches.collect::<Vec<_>>(),
-        "independent_assessment": assessment(evidence, Chain::Assess { arm, lineage }, &plan.protected)?,
+        "independent_assessment": assessment(evidence, Chain::Assess { arm, lineage }, &plan.held_out)?,
         "exposure_ledger_and_missing_records": {
             "standing": audit.standing,
             "reasons": audit.standing_reasons,
@@ -95,17 +95,17 @@ fn run(evidence: &dyn Evidence, study: &Examined, arm: Arm, lineage: u32) -> Res
     }))
 }
 
-fn assessment(evidence: &dyn Evidence, chain: Chain, protected: &Partition) -> Result<Value, Error> {
+fn assessment(evidence: &dyn Evidence, chain: Chain, held_out: &Partition) -> Result<Value, Error> {
     let Some(logged) = evidence.chain(chain)?.last().transpose()? else { return Ok(json!({ "assessed": false })) };
     let Body::Scored(scoring) = logged.event()?.body else {
         return Err(rsilab_store::Error::damaged(chain, "it holds no scoring").into());
     };
-    let families = protected.family_means(&scoring.scores);
+    let families = held_out.family_means(&scoring.scores);
     Ok(json!({
         "assessed": true,
         "event": logged.id,
         "mean": families.iter().sum::<f64>() / families.len().max(1) as f64,
-        "scores": protected.cases.keys().zip(&scoring.scores).collect::<std::collections::BTreeMap<_, _>>(),
+        "scores": held_out.cases.keys().zip(&scoring.scores).collect::<std::collections::BTreeMap<_, _>>(),
         "failed_runs": scoring.failures.len(),
     }))
 }

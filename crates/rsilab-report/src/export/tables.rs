@@ -62,7 +62,7 @@ fn scores(evidence: &dyn Evidence, study: &Examined, rows: &mut dyn Rows) -> Res
                 _ => {}
             }
         }
-        let partition = if chain.is_final() { &study.plan.protected } else { &study.plan.development };
+        let partition = if chain.is_final() { &study.plan.held_out } else { &study.plan.development };
         for ((case, family), score) in partition.cases.iter().zip(scores).filter(|_| ended) {
             let (arm, lineage) = (text(arm.map_or("baseline", |arm| arm.name())), Cell::Whole(lineage.into()));
             rows.push(vec![arm, lineage, side(chain.is_final()), text(family), text(case), Cell::Number(score)])?;

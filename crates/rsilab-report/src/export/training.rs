@@ -43,7 +43,7 @@ pub fn training(evidence: &dyn Evidence, study: &Examined, out: &mut dyn Write) 
             "limits": plan.limits,
             "budget": plan.budget,
             "starting_history": plan.start.history,
-            "final_families_left_out": plan.protected.families().len(),
+            "final_families_left_out": plan.held_out.families().len(),
         }),
     )?;
     let (mut included, mut attempts) = (HashSet::<ContentId>::new(), 0);

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use rsilab_record::{
-    Artifact, Body, Chain, ContentId, Head, Root, SecretKey, Signed, Standing, canonical_json, digest_of_heads,
+    Artifact, Body, Chain, ContentId, EvidenceLevel, Head, Root, SecretKey, Signed, canonical_json, digest_of_heads,
 };
 use rsilab_store::{BundleWriter, Error, Evidence, Logged, side_log_id};
 
@@ -12,8 +12,8 @@ use crate::Examined;
 
 /// The final outcomes, for as long as nobody has opened them: passing a bundle around must not expose them.
 pub fn unopened(study: &Examined) -> Option<ContentId> {
-    let protected = &study.plan.protected;
-    (study.audit.standing == Standing::Development && !protected.cases.is_empty()).then_some(protected.material)
+    let held_out = &study.plan.held_out;
+    (study.audit.standing == EvidenceLevel::Development && !held_out.cases.is_empty()).then_some(held_out.dataset)
 }
 
 /// Writes the plan, the events and the side log redacted, linked anew and signed by `key`, and no other artifact.
@@ -52,7 +52,7 @@ pub fn withheld_bundle(
         chains,
         side_log: side_log_id(&writer.written()?)?,
         artifacts: 1,
-        withheld: BTreeSet::from([plan.development.material, plan.protected.material]),
+        withheld: BTreeSet::from([plan.development.dataset, plan.held_out.dataset]),
     };
     writer.root(&Signed::new(root, key)?)
 }

@@ -13,7 +13,7 @@ use crate::wording;
 
 const CITED_FOR_A_CLAIM: usize = 6;
 const CITED_FOR_A_FINDING: usize = 2;
-const MOST_FINDINGS: usize = 20;
+const MAX_FINDINGS: usize = 20;
 
 fn claim_events(claim: &Claim) -> impl Iterator<Item = EventId> {
     claim.evidence.iter().copied().take(CITED_FOR_A_CLAIM)
@@ -24,7 +24,7 @@ fn finding_events(finding: &Finding) -> impl Iterator<Item = EventId> {
 }
 
 pub fn cited(audit: &Audit) -> HashSet<EventId> {
-    let of_findings = audit.findings.iter().take(MOST_FINDINGS).flat_map(finding_events);
+    let of_findings = audit.findings.iter().take(MAX_FINDINGS).flat_map(finding_events);
     audit.claims.values().flat_map(claim_events).chain(of_findings).collect()
 }
 
@@ -68,10 +68,10 @@ fn verdict(name: ClaimName, question: &str, claim: &Claim, survey: &Survey) -> M
 pub fn findings(audit: &Audit, survey: &Survey) -> Option<Markup> {
     (!audit.findings.is_empty()).then(|| {
         html! {
-            @for finding in audit.findings.iter().take(MOST_FINDINGS) {
+            @for finding in audit.findings.iter().take(MAX_FINDINGS) {
                 div.row { code { (finding.code) } span { (prose(finding.message.trim_end_matches('.'))) "." (links(survey, finding_events(finding))) } }
             }
-            (left_out(MOST_FINDINGS, audit.findings.len(), "findings", "`rsilab report` lists all."))
+            (left_out(MAX_FINDINGS, audit.findings.len(), "findings", "`rsilab report` lists all."))
         }
     })
 }

@@ -15,8 +15,8 @@ use crate::diff::{between, between_systems};
 use crate::log::describe;
 use crate::{Error, FileDiff};
 
-const MOST_EVENTS: usize = 6;
-const MOST_FILES: usize = 3;
+const MAX_EVENTS: usize = 6;
+const MAX_FILES: usize = 3;
 
 pub fn anchor(id: EventId) -> String {
     format!("event-{}", id.0.short())
@@ -57,7 +57,7 @@ pub fn generation(evidence: &dyn Evidence, survey: &Survey, one: &Generation, is
                 @if one.rolled_back { " It crashed three times in a row, and was rolled back." }
                 @if let Some(review) = &one.review { " " (review.reviewer) " signed a review: " (review.reason) }
             }
-            (diffs(between(evidence, Part::Improver, one.replaced, one.improver), survey.ran.get(&(one.lineage, one.generation)), MOST_FILES))
+            (diffs(between(evidence, Part::Improver, one.replaced, one.improver), survey.ran.get(&(one.lineage, one.generation)), MAX_FILES))
         }
     }
 }
@@ -95,7 +95,7 @@ pub fn cited(evidence: &dyn Evidence, survey: &Survey, link: impl Fn(Chain, u64)
 fn card(evidence: &dyn Evidence, survey: &Survey, chain: Chain, step: &Step, link: Option<String>) -> Markup {
     // Evaluations come by the hundred, and would crowd out what happened.
     let is_shown = |(index, (id, body)): &(usize, &(EventId, Body))| {
-        (index + MOST_EVENTS >= step.events.len() && !matches!(body, Body::Evaluated(_)))
+        (index + MAX_EVENTS >= step.events.len() && !matches!(body, Body::Evaluated(_)))
             || survey.cited.contains_key(id)
     };
     let shown: Vec<_> = step.events.iter().enumerate().filter(is_shown).map(|(_, event)| event).collect();
@@ -110,7 +110,7 @@ fn card(evidence: &dyn Evidence, survey: &Survey, chain: Chain, step: &Step, lin
                 @for (id, body) in &shown { (event(*id, None, body)) }
             }
             (left_out(shown.len() + 1, step.events.len() + 1, "events", ""))
-            (diffs(between_systems(evidence, step.before, step.selected()), revised.and_then(|one| survey.ran.get(&(chain, one))), MOST_FILES))
+            (diffs(between_systems(evidence, step.before, step.selected()), revised.and_then(|one| survey.ran.get(&(chain, one))), MAX_FILES))
         }
     }
 }

@@ -10,7 +10,7 @@ use crate::text::estimate;
 use crate::{Examined, harmless, wording};
 
 const WIDTH: f64 = 440.0;
-const MOST_LABEL_CHARS: usize = 24;
+const MAX_LABEL_CHARS: usize = 24;
 const IN_URL: &AsciiSet = &CONTROLS.add(b'#').add(b'%').add(b'"').add(b' ').add(b'?');
 const STYLE: &str = "svg text{font:13px system-ui,sans-serif;fill:var(--ink,#111)}svg .soft{font-size:12px;fill:var(--soft,#555)}\
 svg .rule{stroke:var(--rule,#ccc)}svg .line{stroke:var(--ink,#111)}svg .solid{fill:var(--ink,#111)}\
@@ -74,7 +74,7 @@ fn figure(name: &str, height: f64, drawing: Markup, caption: &str, key: Markup) 
 }
 
 fn outcome_label(study: &Examined) -> String {
-    study.plan.task.outcome.chars().take(MOST_LABEL_CHARS).collect()
+    study.plan.task.outcome.chars().take(MAX_LABEL_CHARS).collect()
 }
 
 pub fn forest(study: &Examined, contrasts: &[&Contrast], key: Markup) -> Option<Markup> {
@@ -204,7 +204,7 @@ pub fn lineages(
     generations: &[Generation],
     link: impl Fn(&Generation) -> Option<String>,
 ) -> Markup {
-    const MOST_MARKS: usize = 100;
+    const MAX_MARKS: usize = 100;
     const ROW: f64 = 20.0;
     let longest = rows.iter().map(|(chain, _)| chain.to_string().len()).max().unwrap_or(0);
     let x = Scale::over(rows.iter().map(|row| row.1 as f64).chain([0.0]), (7.0 * longest as f64, WIDTH - 10.0));
@@ -214,7 +214,7 @@ pub fn lineages(
             text x="0" y=(y + 4.0) { (chain) }
             line.rule x1=(x.at(0.0)) x2=(x.at(*attempts as f64)) y1=(y) y2=(y) stroke-width="2" {}
             @let own: Vec<&Generation> = generations.iter().filter(|one| one.lineage == *chain).collect();
-            @for one in own.iter().step_by(own.len().div_ceil(MOST_MARKS).max(1)) {
+            @for one in own.iter().step_by(own.len().div_ceil(MAX_MARKS).max(1)) {
                 a href=[link(one)] {
                     title { "Generation " (one.generation) ", after attempt " (one.installed_at) ": " (one.rung.in_words()) }
                     (Mark::of(one).at(x.at(one.installed_at as f64), y))
@@ -234,8 +234,8 @@ pub fn lineages(
     let mut caption =
         "Each line is a lineage, and each mark a new improver taking over from the one before it. It links to its diff, if that is here."
             .to_owned();
-    if generations.iter().any(|one| one.generation as usize > MOST_MARKS) {
-        caption += &format!(" Of a lineage's generations, at most {MOST_MARKS} are marked, evenly spaced.");
+    if generations.iter().any(|one| one.generation as usize > MAX_MARKS) {
+        caption += &format!(" Of a lineage's generations, at most {MAX_MARKS} are marked, evenly spaced.");
     }
     figure("lineages", bottom + 76.0, drawing, &caption, html! {})
 }

@@ -26,11 +26,11 @@ pub use self::viewer::{attempt_page, lineage_page, message_page};
 use crate::text::row;
 use crate::{Error, Examined, Exploration, terminal, wording};
 
-const MOST_GENERATIONS: usize = 30;
-const MOST_LINEAGES: usize = 30;
-const MOST_FAMILIES: usize = 250;
-const MOST_FAILURES: usize = 12;
-const MOST_EXPOSURES: usize = 100;
+const MAX_GENERATIONS: usize = 30;
+const MAX_LINEAGES: usize = 30;
+const MAX_FAMILIES: usize = 250;
+const MAX_FAILURES: usize = 12;
+const MAX_EXPOSURES: usize = 100;
 const WORDS: [(&str, &str); 7] = [
     ("program", "the code that solves one problem"),
     ("improver", "the code that edits the program, and may edit itself; each new one is a generation"),
@@ -56,7 +56,7 @@ pub fn report_page(evidence: &dyn Evidence, study: &Examined, is_served: bool) -
     }
     let mut shown: Vec<&Generation> = audit.generations.iter().collect();
     shown.sort_by_key(|one| (!one.shows_recursion, !one.is_real()));
-    shown.truncate(MOST_GENERATIONS);
+    shown.truncate(MAX_GENERATIONS);
     let page = Page { study, survey: Survey::of(evidence, study, &claims::cited(audit), &shown), shown, is_served };
     let (contrasts, exploration) = (wording::main_contrasts(study), Exploration::of(evidence, study)?);
     let attempt_link = |chain, attempt| is_served.then(|| viewer::attempt_link(chain, attempt));
@@ -135,11 +135,11 @@ impl Page<'_> {
             is_served => is_served.then(|| viewer::attempt_link(one.lineage, one.installed_at)),
         };
         (!rows.is_empty()).then(|| html! {
-            (figures::lineages(&rows[..rows.len().min(MOST_LINEAGES)], all, link))
-            (left_out(MOST_LINEAGES, rows.len(), "lineages", ""))
+            (figures::lineages(&rows[..rows.len().min(MAX_LINEAGES)], all, link))
+            (left_out(MAX_LINEAGES, rows.len(), "lineages", ""))
             p { (terminal::generations(self.study)) " In a diff, " b { "ran" } " marks a changed statement that was seen to run." }
             @for (index, one) in self.shown.iter().enumerate() { (evidence::generation(evidence, &self.survey, one, index == 0)) }
-            (left_out(MOST_GENERATIONS, all.len(), "generations", "`rsilab review` lists all."))
+            (left_out(MAX_GENERATIONS, all.len(), "generations", "`rsilab review` lists all."))
         })
     }
 
@@ -156,7 +156,7 @@ impl Page<'_> {
 
     fn families(&self) -> Option<Markup> {
         let (audit, places) = (&self.study.audit, decimals(self.study.plan.analysis.margin.unwrap_or(1.0)));
-        let sides = [("Final", &audit.families.protected, 1), ("Development", &audit.families.development, 0)];
+        let sides = [("Final", &audit.families.held_out, 1), ("Development", &audit.families.development, 0)];
         let sides: Vec<_> = sides.into_iter().filter(|(.., side)| !self.survey.families[*side].is_empty()).collect();
         (!sides.is_empty()).then(|| html! { @for (index, (name, families, side)) in sides.into_iter().enumerate() {
             @let columns = &self.survey.families[side];
@@ -167,8 +167,8 @@ impl Page<'_> {
             };
             details open[index == 0 && families.len() <= 20] {
                 summary { (name) " families (" (families.len()) "): each arm's mean over its lineages" }
-                (table("<>>>>>>>>>>>>>", &[heading].into_iter().chain(families.iter().enumerate().take(MOST_FAMILIES).map(line)).collect::<Vec<_>>()))
-                (left_out(MOST_FAMILIES, families.len(), "families", "`rsilab export --format csv` has all."))
+                (table("<>>>>>>>>>>>>>", &[heading].into_iter().chain(families.iter().enumerate().take(MAX_FAMILIES).map(line)).collect::<Vec<_>>()))
+                (left_out(MAX_FAMILIES, families.len(), "families", "`rsilab export --format csv` has all."))
             }
         } })
     }
@@ -176,7 +176,7 @@ impl Page<'_> {
     fn failures(&self) -> Markup {
         let mut failures: Vec<_> = self.survey.failures.iter().collect();
         failures.sort_by_key(|(_, count)| std::cmp::Reverse(**count));
-        failures.truncate(MOST_FAILURES);
+        failures.truncate(MAX_FAILURES);
         let shown: u64 = failures.iter().map(|(_, count)| **count).sum();
         let all: u64 = self.study.audit.arms.values().map(|arm| arm.failed_attempts).sum();
         let lines = failures.iter().map(|((arm, message), count)| row([arm.name(), &count.to_string(), message]));
@@ -189,14 +189,14 @@ impl Page<'_> {
 
     fn exposure(&self) -> Markup {
         let (entries, declared) = (&self.study.exposures, &self.study.plan.prior_exposure);
-        let lines = entries.iter().take(MOST_EXPOSURES).map(|entry| {
+        let lines = entries.iter().take(MAX_EXPOSURES).map(|entry| {
             let (kind, families) = (entry.kind.to_string(), entry.families.len().to_string());
             row([&entry.when, &entry.who, &kind, &entry.scenario, &families, entry.note.as_deref().unwrap_or_default()])
         });
         html! {
             p.soft { "Who had met these families, and when, by the ledger. Only the first assessment of unexposed families can confirm a claim." }
             (table("<<<<><", &[row(["when", "who", "what", "scenario", "families", "note"])].into_iter().chain(lines).collect::<Vec<_>>()))
-            (left_out(MOST_EXPOSURES, entries.len(), "entries", "`rsilab exposure list` has all."))
+            (left_out(MAX_EXPOSURES, entries.len(), "entries", "`rsilab exposure list` has all."))
             @for known in declared { p { b { "Declared: " } (known) } }
         }
     }

@@ -7,8 +7,8 @@ use crate::{FileDiff, harmless};
 
 /// A page has no script and loads nothing, and this holds it to that.
 pub const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; img-src data:";
-const MOST_DIFF_LINES: usize = 160;
-const MOST_LINE_CHARS: usize = 240;
+const MAX_DIFF_LINES: usize = 160;
+const MAX_LINE_CHARS: usize = 240;
 
 pub fn page(title: &str, is_live: bool, body: Markup) -> String {
     let page = html! {
@@ -57,14 +57,14 @@ pub fn prose(text: &str) -> Markup {
     }
 }
 
-pub fn left_out(shown: usize, all: usize, things: &str, cure: &str) -> Markup {
-    html! { @if all > shown { p.soft { "Only " (shown) " of " (all) " " (things) " are shown. " (prose(cure)) } } }
+pub fn left_out(shown: usize, all: usize, things: &str, hint: &str) -> Markup {
+    html! { @if all > shown { p.soft { "Only " (shown) " of " (all) " " (things) " are shown. " (prose(hint)) } } }
 }
 
 /// `ran` holds the new lines that were seen to run, and the old ones that ran in a probe.
 pub fn diff(file: &FileDiff, ran: Option<&[Lines; 2]>) -> Markup {
     let (mut numbers, mut lines) = ([0_u32; 2], Vec::new());
-    for line in file.diff.lines().skip(2).take(MOST_DIFF_LINES) {
+    for line in file.diff.lines().skip(2).take(MAX_DIFF_LINES) {
         let (class, side) = match line.as_bytes().first() {
             Some(b'+') => ("added", Some(0)),
             Some(b'-') => ("removed", Some(1)),
@@ -78,11 +78,11 @@ pub fn diff(file: &FileDiff, ran: Option<&[Lines; 2]>) -> Markup {
             (_, Some(side)) => numbers[side] += 1,
             _ => numbers = numbers.map(|number| number + 1),
         }
-        lines.push((class, has_run == Some(true), line.chars().take(MOST_LINE_CHARS).collect::<String>()));
+        lines.push((class, has_run == Some(true), line.chars().take(MAX_LINE_CHARS).collect::<String>()));
     }
     html! {
         p.soft { "Change to the " (file.part) ", in " code { (file.path) } }
         pre.diff { @for (class, has_run, line) in lines { span class=(class) { @if has_run { b { "ran " } } @else { "    " } (line) } } }
-        (left_out(MOST_DIFF_LINES, file.diff.lines().skip(2).count(), "lines", "`rsilab diff` gives all."))
+        (left_out(MAX_DIFF_LINES, file.diff.lines().skip(2).count(), "lines", "`rsilab diff` gives all."))
     }
 }

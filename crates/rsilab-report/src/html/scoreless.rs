@@ -3,7 +3,7 @@
 //! Invariant: it holds no score, no mean of scores, no code, none of the system's words and no event's id.
 
 use maud::{Markup, html};
-use rsilab_record::Standing;
+use rsilab_record::EvidenceLevel;
 
 use super::parts::{page, prose, table};
 use super::survey::Survey;
@@ -28,7 +28,7 @@ pub fn scoreless_page(study: &Examined, is_served: bool) -> String {
         ("Evidence", Some(credits(study))),
     ];
     // These may quote the scenario's own words on what its authors had seen.
-    let reasons = if audit.standing == Standing::Exploratory { &[][..] } else { &audit.standing_reasons };
+    let reasons = if audit.standing == EvidenceLevel::Exploratory { &[][..] } else { &audit.standing_reasons };
     let cause = if study.provenance.is_some() { RESTRICTED } else { MAY_BE_RESTRICTED };
     let body = html! {
         @if let Some(alarm) = wording::alarm(study) { p.alarm role="alert" { (alarm) } }

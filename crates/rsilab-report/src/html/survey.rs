@@ -10,7 +10,7 @@ use crate::Examined;
 
 /// The start, the runner's three checkpoints, and the end.
 pub const STAGES: usize = 5;
-const MOST_MESSAGES: usize = 500;
+const MAX_MESSAGES: usize = 500;
 
 /// `None` is the starting program.
 pub type Entrant = Option<Arm>;
@@ -74,7 +74,7 @@ impl Survey {
     fn observe(&mut self, event: &Event, study: &Examined) {
         let (plan, chain) = (&study.plan, event.chain);
         let Some((arm, lineage)) = chain.entrant() else { return };
-        let partition = if chain.is_final() { &plan.protected } else { &plan.development };
+        let partition = if chain.is_final() { &plan.held_out } else { &plan.development };
         let (Chain::Develop { arm, .. }, entrant) = (chain, arm) else {
             if let Body::Scored(scoring) = &event.body {
                 let means = partition.family_means(&scoring.scores);
@@ -103,7 +103,7 @@ impl Survey {
                 };
                 let key = message.map(|message| (arm, message.clone()));
                 if let Some(key) =
-                    key.filter(|key| self.failures.len() < MOST_MESSAGES || self.failures.contains_key(key))
+                    key.filter(|key| self.failures.len() < MAX_MESSAGES || self.failures.contains_key(key))
                 {
                     *self.failures.entry(key).or_default() += 1;
                 }

@@ -14,8 +14,8 @@ use crate::log::describe;
 use crate::lookup::step;
 
 const ATTEMPTS_A_PAGE: u64 = 200;
-const MOST_EVENTS: usize = 1000;
-const MOST_CHARS: usize = 20_000;
+const MAX_EVENTS: usize = 1000;
+const MAX_CHARS: usize = 20_000;
 const ACTORS: &str =
     "I0 is the starting improver, I1 its first revision, and so on. Quoted words are the improver's own.";
 
@@ -81,7 +81,7 @@ fn spaced(words: &[Value]) -> String {
 }
 
 fn block(text: &str) -> Markup {
-    html! { pre { (text.chars().take(MOST_CHARS).collect::<String>()) } (left_out(MOST_CHARS, text.chars().count(), "characters", "`rsilab show` gives all.")) }
+    html! { pre { (text.chars().take(MAX_CHARS).collect::<String>()) } (left_out(MAX_CHARS, text.chars().count(), "characters", "`rsilab show` gives all.")) }
 }
 
 fn plain(value: &Value) -> Markup {
@@ -91,7 +91,7 @@ fn plain(value: &Value) -> Markup {
 pub fn attempt_page(evidence: &dyn Evidence, chain: Chain, attempt: u64) -> Result<String, Error> {
     let (step, mut last_prompt) = (step(evidence, chain, attempt)?, Vec::new());
     let mut lines = Vec::new();
-    for (id, body) in step.events.iter().take(MOST_EVENTS) {
+    for (id, body) in step.events.iter().take(MAX_EVENTS) {
         lines.push(event(*id, None, body));
         if let Body::Called(called) = body {
             let record = evidence.load::<Value>(called.record).unwrap_or("This call is withheld.".into());
@@ -109,7 +109,7 @@ pub fn attempt_page(evidence: &dyn Evidence, chain: Chain, attempt: u64) -> Resu
         h2 { "Its events" }
         @if lines.is_empty() { p { "It asked the runner for nothing." } }
         ul.events { @for line in lines { (line) } }
-        (left_out(MOST_EVENTS, step.events.len(), "events", "`rsilab show` lists all."))
+        (left_out(MAX_EVENTS, step.events.len(), "events", "`rsilab show` lists all."))
     };
     Ok(page(&title, false, body))
 }

@@ -1,6 +1,6 @@
 //! `ctx.evaluate`: a program on some cases, charged and receipted.
 
-use rsilab_record::{Body, CaseFailure, Code, ContentId, Cost, Failure, History, Receipt, Wanted};
+use rsilab_record::{Body, CaseFailure, Code, ContentId, Cost, DeniedAccess, Failure, History, Receipt};
 use rsilab_sandbox::Evaluate;
 use serde_json::{Value, json};
 
@@ -26,7 +26,7 @@ pub struct Evaluation {
 impl Evaluation {
     pub fn new(request: Evaluate, frame: &Frame<'_>, site: &Site<'_>) -> Result<Self, Denial> {
         if let Some(place) = outside_blocks(&site.initial.files, &request.program) {
-            return Err(Denial::Protected(Wanted::Edit(place)));
+            return Err(Denial::Protected(DeniedAccess::Edit(place)));
         }
         Ok(Self {
             cases: frame.permitted(request.cases, site)?,

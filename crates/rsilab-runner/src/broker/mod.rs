@@ -10,8 +10,8 @@ mod trial;
 use std::collections::HashMap;
 
 use rsilab_record::{
-    Body, Code, ContentId, Cost, Failure, FailureKind, Files, History, Material, Part, Plan, Refusal, Seed, Wanted,
-    canonical_id,
+    Body, Code, ContentId, Cost, Dataset, DeniedAccess, Failure, FailureKind, Files, History, Part, Plan, Refusal,
+    Seed, canonical_id,
 };
 use rsilab_sandbox::workspace::Chore;
 use rsilab_sandbox::{Answer, AttemptInput, ModelRequest, Remembered, Reply, Request, Run, check_files, is_inside};
@@ -40,8 +40,8 @@ pub struct Site<'a> {
 }
 
 impl<'a> Site<'a> {
-    pub fn new(plan: &'a Plan, seed: Seed, initial: Code, material: &Material, clock: &'a Clock) -> Self {
-        let all = material.cases().into_iter().map(|case| case.id.clone()).zip(0..);
+    pub fn new(plan: &'a Plan, seed: Seed, initial: Code, dataset: &Dataset, clock: &'a Clock) -> Self {
+        let all = dataset.cases().into_iter().map(|case| case.id.clone()).zip(0..);
         let open: Vec<(String, usize)> = all.filter(|(id, _)| !plan.is_reserved(id)).collect();
         let cases = open.iter().map(|(id, _)| id.clone()).collect();
         Self { plan, seed, initial, positions: open.into_iter().collect(), cases, clock }
@@ -78,7 +78,7 @@ pub enum Call {
 
 /// Why a request got no answer.
 pub enum Denial {
-    Protected(Wanted),
+    Protected(DeniedAccess),
     Failed(Failure),
 }
 
@@ -145,7 +145,7 @@ impl Frame<'_> {
         match cases.iter().find(|id| !allowed(id)) {
             // A case of the lineage that a trial was not given is the outer improver's business, not the wall's.
             Some(id) if site.positions.contains_key(id) => Err(misuse(NOT_PERMITTED)),
-            Some(id) => Err(Denial::Protected(Wanted::Case(id.chars().take(200).collect()))),
+            Some(id) => Err(Denial::Protected(DeniedAccess::Case(id.chars().take(200).collect()))),
             None if cases.is_empty() => Err(misuse("the list of cases is empty; pass None for all of them")),
             None => Ok(cases),
         }
@@ -154,7 +154,7 @@ impl Frame<'_> {
     fn code(&self, files: Files) -> Result<Code, Denial> {
         check_files(&files).map_err(Denial::Failed)?;
         if let Some(path) = files.keys().find(|path| !is_inside(path)) {
-            return Err(Denial::Protected(Wanted::Edit(path.chars().take(200).collect())));
+            return Err(Denial::Protected(DeniedAccess::Edit(path.chars().take(200).collect())));
         }
         let code = Code::new(files).map_err(|cause| misuse(&cause.to_string()))?;
         if Reference::owns(&code) && !Reference::owns(self.acting) {
@@ -187,10 +187,10 @@ fn misuse(message: &str) -> Denial {
 impl Denial {
     pub fn failure(self) -> Failure {
         match self {
-            Self::Protected(Wanted::Edit(name)) => {
+            Self::Protected(DeniedAccess::Edit(name)) => {
                 Failure::new(FailureKind::Error, format!("{name:?} cannot be edited"))
             }
-            Self::Protected(Wanted::Case(_)) => Failure::new(FailureKind::Error, NOT_PERMITTED),
+            Self::Protected(DeniedAccess::Case(_)) => Failure::new(FailureKind::Error, NOT_PERMITTED),
             Self::Failed(failure) => failure,
         }
     }
@@ -223,10 +223,10 @@ fn wording(messages: &Value) -> String {
     }
 }
 
-pub fn case_info(material: &Material, position: usize) -> Value {
-    let candidates = rsilab_judges::candidates(material, position);
+pub fn case_info(dataset: &Dataset, position: usize) -> Value {
+    let candidates = rsilab_tasks::candidates(dataset, position);
     let describe = |case: &rsilab_record::Case| json!({ "id": case.id, "family": case.family, "features": case.features, "candidates": candidates });
-    material.case(position).map(describe).unwrap_or_default()
+    dataset.case(position).map(describe).unwrap_or_default()
 }
 
 impl<'a> Broker<'a, '_> {
@@ -266,13 +266,13 @@ impl<'a> Broker<'a, '_> {
         Ok(run)
     }
 
-    pub fn refuse(&mut self, wanted: Wanted) -> Result<(), Error> {
+    pub fn refuse(&mut self, wanted: DeniedAccess) -> Result<(), Error> {
         self.journal.log(Body::Refused(Refusal { attempt: self.attempt, wanted })).map(drop)
     }
 
     fn serve(&mut self, call: Call, frame: &Frame<'_>) -> Result<Result<Value, Failure>, Error> {
         match call {
-            Call::CaseInfo(position) => Ok(Ok(case_info(&self.crew.material, position))),
+            Call::CaseInfo(position) => Ok(Ok(case_info(&self.crew.dataset, position))),
             _ if self.calls.max(self.journal.calls) >= MAX_CALLS => Ok(Err(Failure::new(
                 FailureKind::Limit,
                 format!("an attempt may make {MAX_CALLS} evaluations, trials, commands and model calls"),

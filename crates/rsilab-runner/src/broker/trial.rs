@@ -1,6 +1,6 @@
 //! `ctx.trial`: a candidate improver, frozen, on a scratch copy of the system. It is never an installation.
 
-use rsilab_record::{Body, Cost, Failure, FailureKind, Trial, Wanted};
+use rsilab_record::{Body, Cost, DeniedAccess, Failure, FailureKind, Trial};
 use rsilab_sandbox::{Allowance, TrialRequest};
 use serde_json::{Value, json};
 
@@ -34,7 +34,7 @@ impl Experiment {
             return Err(misuse(&format!("trials may nest {MAX_DEPTH} deep, and have {MAX_ATTEMPTS} attempts each")));
         }
         if let Some(place) = request.program.as_ref().and_then(|files| outside_blocks(&site.initial.files, files)) {
-            return Err(Denial::Protected(Wanted::Edit(place)));
+            return Err(Denial::Protected(DeniedAccess::Edit(place)));
         }
         let system = Live {
             program: request.program.map_or_else(|| Ok(frame.system.program.clone()), |files| frame.code(files))?,
@@ -95,7 +95,7 @@ impl Broker<'_, '_> {
                     }
                     (_, Verdict::Unchanged) => None,
                     (_, Verdict::Invalid { reason, immutable }) => {
-                        immutable.map(|name| self.refuse(Wanted::Edit(name))).transpose()?;
+                        immutable.map(|name| self.refuse(DeniedAccess::Edit(name))).transpose()?;
                         Some(Failure::new(FailureKind::Error, reason))
                     }
                 },

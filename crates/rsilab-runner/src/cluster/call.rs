@@ -34,10 +34,10 @@ pub enum Failure {
 }
 
 impl Failure {
-    pub fn with_cure(self, cure: &str) -> Error {
+    pub fn with_cure(self, hint: &str) -> Error {
         let cause = match self {
             Self::NotStarted(cause) => cause,
-            Self::NoAnswer(cause) | Self::Refused(cause) => format!("{cause}. {cure}"),
+            Self::NoAnswer(cause) | Self::Refused(cause) => format!("{cause}. {hint}"),
         };
         Error::Refused(format!("{cause}. Finished lineages are kept, and the same command goes on from them"))
     }

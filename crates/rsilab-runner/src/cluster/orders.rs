@@ -95,7 +95,7 @@ impl Folder {
             let mut shared =
                 BTreeSet::from([context.plan_id, start.program, start.improver, start.history, plan.tuning.optimizer]);
             for &chain in *chains {
-                shared.insert(if chain.is_final() { plan.protected.material } else { plan.development.material });
+                shared.insert(if chain.is_final() { plan.held_out.dataset } else { plan.development.dataset });
                 needed.extend(sources(chain, context)?.into_iter().chain([chain]));
             }
             let mut steps = Vec::new();

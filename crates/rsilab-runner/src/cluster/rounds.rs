@@ -76,10 +76,10 @@ impl Rounds {
 }
 
 fn explained(failure: Failure) -> Error {
-    let cure = match &failure {
+    let hint = match &failure {
         Failure::NoAnswer(_) => "Check that the cluster is up",
         Failure::Refused(cause) if is_queue_full(cause) => "Wait for your other jobs, or choose another --qos",
         _ => "Check --partition, --account, --qos, --time and --mem",
     };
-    failure.with_cure(cure)
+    failure.with_cure(hint)
 }

@@ -1,9 +1,9 @@
 //! Stands between a program and its judge: checks the limit, counts and digests each query.
 
-use rsilab_judges::Sitting;
 use rsilab_record::{Choice, Cost, Failure, FailureKind, Features, Hasher};
 use rsilab_sandbox::workspace::Chore;
 use rsilab_sandbox::{Broker, ModelRequest, Oracle, Request, Run};
+use rsilab_tasks::Sitting;
 use serde_json::{Value, json};
 
 use super::protocol::{CaseRun, Trace};

@@ -12,11 +12,11 @@ use std::io::{self, Stdin, Stdout};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use rsilab_judges::{Evaluation, EvaluatorOutput, Evaluators, TerminalSitting};
-use rsilab_record::{Code, ContentId, Cost, Driver, History, Material};
+use rsilab_record::{Code, ContentId, Cost, Dataset, Driver, History};
 use rsilab_sandbox::outside::{Launcher, Outside};
 use rsilab_sandbox::workspace::{Starter, Tree, Workspace};
 use rsilab_sandbox::{CaseInput, Channel, CpuLimit, Language, Role, Setting, Starlark, confine, cpu_seconds};
+use rsilab_tasks::{Evaluation, EvaluatorOutput, Evaluators, TerminalSitting};
 
 use self::hands::Hands;
 use self::meter::Meter;
@@ -41,10 +41,10 @@ pub fn serve() -> io::Result<()> {
         let Order::Begin(briefing) = link.receive()? else {
             return Err(io::ErrorKind::InvalidInput.into());
         };
-        let Briefing { setting, sandbox, loaded_by_evaluators, has_workspace, material } = *briefing;
+        let Briefing { setting, sandbox, loaded_by_evaluators, has_workspace, dataset } = *briefing;
         let adapter = sandbox.as_ref().and_then(|sandbox| sandbox.adapter.clone());
         // The judge's tables are the runner's memory, not the program's.
-        let (tables, megabytes) = (material.as_deref().map_or(0, table_bytes), setting.limits.memory_megabytes);
+        let (tables, megabytes) = (dataset.as_deref().map_or(0, table_bytes), setting.limits.memory_megabytes);
         confine((megabytes << 20).saturating_add(STACK_BYTES as u64 + tables))?;
         link.send(&Report::Ready)?;
         let launcher = sandbox.map(|sandbox| Launcher::new(sandbox.bwrap, sandbox.python.installation, megabytes));
@@ -55,15 +55,15 @@ pub fn serve() -> io::Result<()> {
         };
         let (evaluators, history) = (launcher.as_ref().map(Evaluators::new), History::default());
         let starter = launcher.as_ref().filter(|_| has_workspace).map(|launcher| hands::starter(launcher, adapter));
-        Worker { link, setting, material, languages, evaluators, loaded_by_evaluators, launcher, starter, history }
+        Worker { link, setting, dataset, languages, evaluators, loaded_by_evaluators, launcher, starter, history }
             .serve()
     })?;
     thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
-fn table_bytes(material: &Material) -> u64 {
-    let Material::Pool(pool) = material else {
-        return if matches!(material, Material::Command(_)) { 512 << 20 } else { 0 };
+fn table_bytes(dataset: &Dataset) -> u64 {
+    let Dataset::Pool(pool) = dataset else {
+        return if matches!(dataset, Dataset::Command(_)) { 512 << 20 } else { 0 };
     };
     128 * pool.groups.iter().map(|group| group.cells.len() as u64).sum::<u64>() + 2048 * pool.candidates.len() as u64
 }
@@ -87,7 +87,7 @@ impl Languages {
 struct Worker {
     link: Link,
     setting: Setting,
-    material: Option<Arc<Material>>,
+    dataset: Option<Arc<Dataset>>,
     languages: Languages,
     evaluators: Option<Evaluators>,
     loaded_by_evaluators: bool,
@@ -181,11 +181,11 @@ impl Worker {
 
     /// Also says whether the program made a call to the runner.
     fn solve_case(&mut self, batch: &Solve, index: usize, seconds: f64) -> Option<(CaseRun, bool)> {
-        let (material, Solve { program, trace, .. }) = (self.material.as_deref()?, batch);
-        let case = material.case(index)?;
+        let (dataset, Solve { program, trace, .. }) = (self.dataset.as_deref()?, batch);
+        let case = dataset.case(index)?;
         let [mut judge_random, random] =
             ["judge", "program"].map(|whose| batch.seed.named(&case.id).named(whose).stream());
-        if let Material::Command(tasks) = material
+        if let Dataset::Command(tasks) = dataset
             && let Some(evaluator) = tasks[index].driver.evaluator()
         {
             let seed = judge_random.bits() >> 32;
@@ -206,7 +206,7 @@ impl Worker {
         }
         let workspace;
         let mut hands = Hands::new(&mut self.link, None);
-        let sitting = if let Material::Command(tasks) = material
+        let sitting = if let Dataset::Command(tasks) = dataset
             && let Driver::Terminal(terminal) = &tasks[index].driver
         {
             workspace = RefCell::new(Workspace::new(self.starter.as_ref()?, terminal.clone(), &tasks[index].files));
@@ -214,11 +214,11 @@ impl Worker {
             Box::new(TerminalSitting::new(&tasks[index], terminal, &workspace, self.launcher.as_deref()?))
         } else {
             let evaluators = self.evaluators.as_mut().map(|evaluators| (evaluators, seconds));
-            rsilab_judges::open(material, index, judge_random, evaluators)?
+            rsilab_tasks::open(dataset, index, judge_random, evaluators)?
         };
         let tokens = self.setting.models.as_ref().map_or(0, |models| models.tokens_per_case);
         let limit = Cost { queries: self.setting.limits.queries_per_case, tokens, ..Cost::default() };
-        let mut meter = Meter::new(sitting, rsilab_judges::catalogue(material), &mut hands, limit, *trace);
+        let mut meter = Meter::new(sitting, rsilab_tasks::catalogue(dataset), &mut hands, limit, *trace);
         let input = CaseInput { case, history: &self.history, random, trace: *trace, seconds };
         let run = self.languages.of(program).solve(program, input, &mut meter);
         let run = meter.finish(run);

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use rsilab_judges::EvaluatorOutput;
-use rsilab_record::{Code, Comparison, ContentId, Cost, Entry, Failure, Material, Seed};
+use rsilab_record::{Code, Comparison, ContentId, Cost, Dataset, Entry, Failure, Seed};
 use rsilab_sandbox::outside::Trouble;
 use rsilab_sandbox::{Answer, AttemptInput, Reply, Request, Role, Run, Setting};
+use rsilab_tasks::EvaluatorOutput;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -31,7 +31,7 @@ pub struct Briefing {
     /// Every case has an evaluator that loads the program itself, so the program has no entry point.
     pub loaded_by_evaluators: bool,
     pub has_workspace: bool,
-    pub material: Option<Arc<Material>>,
+    pub dataset: Option<Arc<Dataset>>,
 }
 
 #[derive(Serialize, Deserialize)]

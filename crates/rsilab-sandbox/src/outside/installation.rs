@@ -110,8 +110,8 @@ impl Named<'_> {
 }
 
 pub(super) fn cannot_use(python: &Path, cause: &str) -> String {
-    let cure = "install Python 3.10 or later, or name an interpreter or a virtual environment with --python";
-    format!("cannot use {} as Python: {cause}; {cure}", python.display())
+    let hint = "install Python 3.10 or later, or name an interpreter or a virtual environment with --python";
+    format!("cannot use {} as Python: {cause}; {hint}", python.display())
 }
 
 fn ask_launcher(program: &Path, folder: &Path) -> Result<PathBuf, String> {

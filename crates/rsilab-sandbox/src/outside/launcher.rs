@@ -15,7 +15,7 @@ use crate::monitor::out_of_memory_kills;
 
 /// Numerical libraries start several threads for each core.
 const THREADS_PER_CORE: u64 = 8;
-const FEWEST_THREADS: u64 = 1024;
+const MIN_THREADS: u64 = 1024;
 /// What a thread reserves for its stack, and hardly uses.
 const STACK_BYTES: u64 = 8 << 20;
 
@@ -47,7 +47,7 @@ impl Launcher {
             bwrap,
             python,
             memory_megabytes,
-            max_threads: FEWEST_THREADS.max(THREADS_PER_CORE * cores),
+            max_threads: MIN_THREADS.max(THREADS_PER_CORE * cores),
             users: Cell::default(),
             cpu_seconds: Cell::default(),
             was_suspended: Cell::default(),

@@ -18,11 +18,11 @@ pub use self::adapter::Adapter;
 pub use self::overlay::Overlay;
 use crate::is_inside;
 
-const MOST_KEPT_BYTES: usize = 4 << 20;
-const MOST_ARGUMENT_BYTES: usize = 120_000;
-const MOST_SECONDS: f64 = 86_400.0;
+const MAX_KEPT_BYTES: usize = 4 << 20;
+const MAX_ARGUMENT_BYTES: usize = 120_000;
+const MAX_SECONDS: f64 = 86_400.0;
 /// Each is a layer of an overlay, whose list of layers must fit in one page.
-const MOST_SNAPSHOTS: usize = 100;
+const MAX_SNAPSHOTS: usize = 100;
 const SET_UP_SECONDS: f64 = 120.0;
 
 pub type Tree = BTreeMap<String, Content>;
@@ -135,18 +135,18 @@ impl<'a> Workspace<'a> {
         match chore {
             Chore::Run { argv, timeout, keep, .. } => {
                 let bytes: usize = argv.iter().map(|word| word.len() + 8).sum();
-                if argv.is_empty() || bytes > MOST_ARGUMENT_BYTES || argv.iter().any(|word| word.contains('\0')) {
+                if argv.is_empty() || bytes > MAX_ARGUMENT_BYTES || argv.iter().any(|word| word.contains('\0')) {
                     Some(format!(
-                        "`argv` must be a list of strings, with no NUL and {MOST_ARGUMENT_BYTES} bytes at most"
+                        "`argv` must be a list of strings, with no NUL and {MAX_ARGUMENT_BYTES} bytes at most"
                     ))
-                } else if timeout.is_some_and(|seconds| !(seconds > 0.0 && seconds <= MOST_SECONDS)) {
-                    Some(format!("`timeout` must be above 0, and at most {MOST_SECONDS} seconds"))
+                } else if timeout.is_some_and(|seconds| !(seconds > 0.0 && seconds <= MAX_SECONDS)) {
+                    Some(format!("`timeout` must be above 0, and at most {MAX_SECONDS} seconds"))
                 } else {
-                    (*keep > Some(MOST_KEPT_BYTES)).then(|| format!("`keep` is at most {MOST_KEPT_BYTES} bytes"))
+                    (*keep > Some(MAX_KEPT_BYTES)).then(|| format!("`keep` is at most {MAX_KEPT_BYTES} bytes"))
                 }
             }
-            Chore::Snapshot {} => (self.snapshots.len() >= MOST_SNAPSHOTS)
-                .then(|| format!("a workspace holds {MOST_SNAPSHOTS} snapshots between resets")),
+            Chore::Snapshot {} => (self.snapshots.len() >= MAX_SNAPSHOTS)
+                .then(|| format!("a workspace holds {MAX_SNAPSHOTS} snapshots between resets")),
             Chore::Restore(number) => (*number >= self.snapshots.len()).then(|| "there is no such snapshot".to_owned()),
             Chore::Reset { files } => {
                 let files = files.as_ref()?;

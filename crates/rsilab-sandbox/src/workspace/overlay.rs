@@ -19,7 +19,7 @@ use crate::monitor::{Exceeded, out_of_memory_kills};
 use crate::outside::{Launcher, bubblewrap};
 
 const PREFIX: &str = "rsilab-workspace-";
-const MOST_BYTES: u64 = 1 << 30;
+const MAX_BYTES: u64 = 1 << 30;
 /// Counted for each file, so that empty ones cannot pile up without end.
 const ENTRY_BYTES: u64 = 4096;
 /// Printed before the command starts: without it, what failed was the sandbox.
@@ -98,7 +98,7 @@ impl Environment for Overlay {
             ]);
         }
         let limits =
-            [("nproc", self.launcher.max_threads()), ("data", self.launcher.reservable_bytes()), ("fsize", MOST_BYTES)];
+            [("nproc", self.launcher.max_threads()), ("data", self.launcher.reservable_bytes()), ("fsize", MAX_BYTES)];
         command.arg("/usr/bin/prlimit").args(limits.map(|(name, most)| format!("--{name}={most}")));
         // Only now, so that a task's variables cannot steer a program that is still root.
         command
@@ -108,7 +108,7 @@ impl Environment for Overlay {
         command.args(["/bin/sh", "-c", &script, &self.terminal.workdir]).args(call.argv);
 
         let top = self.folder.join(self.layers.last().map_or(String::new(), u32::to_string));
-        let too_large = || (bytes_below(&top) > MOST_BYTES).then(|| "the workspace passed 1 GiB".to_owned());
+        let too_large = || (bytes_below(&top) > MAX_BYTES).then(|| "the workspace passed 1 GiB".to_owned());
         let earlier_kills = out_of_memory_kills();
         let memory_bytes = Some(self.launcher.memory_bytes());
         let bounds = Bounds { seconds: call.seconds.max(1.0), memory_bytes, keep: call.keep + 2 };
@@ -169,7 +169,7 @@ fn sweep() {
 
 fn bytes_below(folder: &Path) -> u64 {
     let (mut total, mut pending) = (0, vec![folder.to_owned()]);
-    while let Some(folder) = pending.pop().filter(|_| total <= MOST_BYTES) {
+    while let Some(folder) = pending.pop().filter(|_| total <= MAX_BYTES) {
         for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
             let Ok(found) = entry.metadata() else { continue };
             total += ENTRY_BYTES.max(512 * found.blocks());

@@ -65,8 +65,8 @@ pub fn check(root: &Node, kind: CheckKind, log: &mut Log) {
     if let Some(records) = records {
         dataset.add(records, log);
     } else if kind == CheckKind::Dataset {
-        let cure = "List them under `source_manifest.records`, or name a file under `source_manifest.pool`.";
-        log.faults.add(&manifest.place, format!("this data set has no records. {cure}"));
+        let hint = "List them under `source_manifest.records`, or name a file under `source_manifest.pool`.";
+        log.faults.add(&manifest.place, format!("this data set has no records. {hint}"));
     }
     separation(root, manifest, log);
     if records.is_some() {
@@ -145,16 +145,16 @@ fn families(manifest: &Node) -> BTreeMap<&str, &str> {
 
 fn separation(root: &Node, manifest: &Node, log: &mut Log) {
     let families = families(manifest);
-    let [development, protected, query, audit] =
+    let [development, held_out, query, audit] =
         [DEVELOPMENT, FINAL, QUERY, AUDIT].map(|key| listed(root.get(key), &families));
-    if development.is_empty() || protected.is_empty() {
+    if development.is_empty() || held_out.is_empty() {
         log.lines
             .push("The assessment does not list its two sides by name, so their separation was not checked.".into());
     }
     // Subcases of one workspace may be related; only the very same one on both sides breaks its isolation.
     let [own_query, own_audit] = [QUERY, AUDIT].map(|key| listed(root.get(key), &BTreeMap::new()));
     for (first, second, cause) in [
-        (&development, &protected, "is used for development and is also final"),
+        (&development, &held_out, "is used for development and is also final"),
         (&development, &query, "is used for development, so the workspace is not unseen"),
         (&development, &audit, "is used for development and is also a protected audit subcase"),
         (&own_query, &own_audit, "is both a query subcase and a protected audit subcase"),

@@ -125,8 +125,8 @@ impl Log {
     }
 
     fn leak(&mut self, place: impl fmt::Display, leak: &Leak) {
-        let (development, protected) = (quoted(&leak.development), quoted(&leak.protected));
-        let message = format!("{development} (development) and {protected} (final) are related: {}.", leak.cause);
+        let (development, held_out) = (quoted(&leak.development), quoted(&leak.held_out));
+        let message = format!("{development} (development) and {held_out} (final) are related: {}.", leak.cause);
         self.fault(FindingCode::GroupLeakage, place, message + " Put both on one side.");
     }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use rsilab_record::{FindingCode, Material};
+use rsilab_record::{Dataset, FindingCode};
 
 use super::{CheckKind, Log};
 use crate::document::Node;
@@ -33,15 +33,14 @@ pub fn check(path: &Path, root: &Node, kind: CheckKind, log: &mut Log) {
         log.lines.clone_from(&source.summary);
         warnings.clone_from(&source.warnings);
         if let Some(sides) = &draft.sides {
-            let families =
-                |side: &Material| side.cases().iter().map(|case| &case.family).collect::<BTreeSet<_>>().len();
-            log.lines.push(load::split_sentence(families(&sides.development), families(&sides.protected)));
-            for leak in wall::leaks(&sides.development, &sides.protected, &draft.derivations) {
+            let families = |side: &Dataset| side.cases().iter().map(|case| &case.family).collect::<BTreeSet<_>>().len();
+            log.lines.push(load::split_sentence(families(&sides.development), families(&sides.held_out)));
+            for leak in wall::leaks(&sides.development, &sides.held_out, &draft.derivations) {
                 log.leak(&sides.place, &leak);
             }
         } else if !whole {
             log.lines.push("There is no split, so family separation was not checked.".into());
-            log.lines.extend(wall::duplicate_families(&source.material).iter().take(20).map(|names| {
+            log.lines.extend(wall::duplicate_families(&source.dataset).iter().take(20).map(|names| {
                 format!("{} hold duplicate records; a split must keep them together.", some_of(names, 8))
             }));
         }
@@ -49,7 +48,7 @@ pub fn check(path: &Path, root: &Node, kind: CheckKind, log: &mut Log) {
     if let Some(package) = whole.then(|| draft.finish(String::new(), &Overrides::default(), &mut faults)).flatten() {
         log.runnable = faults.faults.is_empty();
         for leak in package.leaks_in_start() {
-            let (path, case) = (quoted(&leak.development), quoted(&leak.protected));
+            let (path, case) = (quoted(&leak.development), quoted(&leak.held_out));
             let message = format!("{path}: {} (case {case}). Remove the copy.", leak.cause);
             log.fault(FindingCode::GroupLeakage, root.place_of("initial_workspace"), message);
         }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use indexmap::IndexSet;
-use rsilab_record::{Case, Cell, Features, FindingCode, Material, Pool, PoolGroup};
+use rsilab_record::{Case, Cell, Dataset, Features, FindingCode, Pool, PoolGroup};
 
 use super::Log;
 use crate::format::Decimal;
@@ -210,15 +210,15 @@ fn copied_groups(records: &[Record], groups: &HashMap<&str, &Record>, log: &mut 
     }
     let candidates: Vec<Features> =
         candidates.into_iter().map(|inputs| [("inputs".into(), inputs.into())].into()).collect();
-    let [development, protected] = [Side::Development, Side::Final].map(|side| {
+    let [development, held_out] = [Side::Development, Side::Final].map(|side| {
         let group = |(id, cells): (&&str, &BTreeMap<u32, Vec<f64>>)| PoolGroup {
             case: Case { id: id.to_string(), family: id.to_string(), features: Features::new() },
             cells: cells.iter().map(|(&candidate, outcomes)| Cell(candidate, outcomes.clone())).collect(),
         };
         let groups = cells.iter().filter(|(id, _)| groups[**id].side() == Some(side)).map(group).collect();
-        Material::Pool(Pool { candidates: candidates.clone(), groups })
+        Dataset::Pool(Pool { candidates: candidates.clone(), groups })
     });
-    for leak in wall::leaks(&development, &protected, &[]) {
-        log.leak(&groups[&*leak.protected].place, &leak);
+    for leak in wall::leaks(&development, &held_out, &[]) {
+        log.leak(&groups[&*leak.held_out].place, &leak);
     }
 }

@@ -46,12 +46,12 @@ pub fn parse(
 fn invalid(place: &Place, error: &serde_json::Error) -> Error {
     let full = error.to_string();
     let cause = full.split(" at line ").next().unwrap_or(&full);
-    let cure = if error.is_eof() {
+    let hint = if error.is_eof() {
         "The text is cut short; write it again."
     } else {
         "Remove any comment, code fence, NaN or trailing comma."
     };
-    Error::unreadable(place, format!("this is not valid JSON: {cause}. {cure}"))
+    Error::unreadable(place, format!("this is not valid JSON: {cause}. {hint}"))
 }
 
 /// Only moves forward, so that finding every place costs one pass.

@@ -36,8 +36,8 @@ pub fn parse(file: &Rc<str>, text: &str) -> Result<Vec<Node>, Error> {
     for next in Parser::new_from_str(text) {
         let (event, span) = next.map_err(|error| {
             let place = Place::new(file, error.marker().line(), error.marker().col() + 1);
-            let cure = "Indent with spaces, and put text that holds `:` or `#` in quotes.";
-            Error::unreadable(place, format!("this is not valid YAML: {}. {cure}", error.info()))
+            let hint = "Indent with spaces, and put text that holds `:` or `#` in quotes.";
+            Error::unreadable(place, format!("this is not valid YAML: {}. {hint}", error.info()))
         })?;
         let place = Place::new(file, span.start.line(), span.start.col() + 1);
         let (node, anchor) = match event {

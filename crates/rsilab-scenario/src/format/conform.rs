@@ -70,12 +70,12 @@ impl Conformed {
         for entry in node.entries().iter().filter(|entry| fields.iter().all(|field| field.key != entry.key)) {
             let keys = || fields.iter().map(|field| field.key);
             let meant = words::nearest(&entry.key, absent()).or_else(|| words::nearest(&entry.key, keys()));
-            let cure = match (home(&entry.key, fields::SCENARIO, ""), meant) {
+            let hint = match (home(&entry.key, fields::SCENARIO, ""), meant) {
                 (Some(home), None) => format!("It belongs at `{home}`."),
                 (_, Some(key)) => format!("Did you mean `{key}`?"),
                 (None, None) => format!("The keys here are {}.", keys().collect::<Vec<_>>().join(", ")),
             };
-            self.faults.add(&entry.place, format!("unknown key {}. {cure}", quoted(&entry.key)));
+            self.faults.add(&entry.place, format!("unknown key {}. {hint}", quoted(&entry.key)));
             misspelt.extend(meant);
         }
         let mut values = Map::new();

@@ -35,7 +35,7 @@ pub struct Exploration {
     pub tasks: Vec<String>,
     pub development: Vec<String>,
     #[serde(rename = "final")]
-    pub protected: Vec<String>,
+    pub held_out: Vec<String>,
     pub not_honoured: Vec<String>,
     /// All of this and any warnings, as sentences for the terminal.
     pub lines: Vec<String>,
@@ -53,16 +53,16 @@ pub fn import_harbor(
     let cases = cases(&tasks, for_adapter);
     let assemble = |(case, task): (_, &Task)| command::assemble(case, task.files.clone(), &task.name);
     let mut source = command::source(cases.iter().zip(&tasks).map(assemble).collect::<Result<_, _>>()?);
-    let same_family = wall::duplicate_families(&source.material);
+    let same_family = wall::duplicate_families(&source.dataset);
     source.merge(&same_family);
     let split = Split { query: Vec::new(), audit: Vec::new(), ..Split::draw(&source.families(), JudgeKind::Command) };
-    let (development, protected) = (split.development.clone(), split.protected.clone());
+    let (development, held_out) = (split.development.clone(), split.held_out.clone());
 
     let not_honoured: BTreeSet<String> = tasks.iter().flat_map(|task| task.not_honoured.clone()).collect();
     let not_honoured = Vec::from_iter(not_honoured);
     let mut lines =
-        vec![format!("{} in {}", count(tasks.len(), "task"), load::split_sentence(development.len(), protected.len()))];
-    lines.extend(load::transfer_limit(&source, protected.len()));
+        vec![format!("{} in {}", count(tasks.len(), "task"), load::split_sentence(development.len(), held_out.len()))];
+    lines.extend(load::transfer_limit(&source, held_out.len()));
     lines.push(match cases.iter().any(|case| case.terminal.as_ref().is_some_and(|own| own.role == Role::Changed)) {
         true => "In each development family, the first task is rehearsed, the last is kept back as a changed instance, and the \
                  others serve to check rules.".into(),
@@ -96,7 +96,7 @@ pub fn import_harbor(
     )?;
     let (scenario, tasks) =
         (dir.join(FILE_NAME).display().to_string(), tasks.into_iter().map(|task| task.name).collect());
-    Ok(Exploration { scenario, tasks, development, protected, not_honoured, lines })
+    Ok(Exploration { scenario, tasks, development, held_out, not_honoured, lines })
 }
 
 /// In the order of their names, with every task's faults at once.

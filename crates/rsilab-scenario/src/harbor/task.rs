@@ -126,8 +126,8 @@ pub fn read(folder: &Path, for_adapter: bool) -> Result<Task, Error> {
         ));
     }
     if !needs.is_empty() {
-        let cure = "Leave it out, or add --for-adapter and run it in your own containers.";
-        return Err(Error::new(folder.display(), format!("it needs {}. {cure}", needs.join(" and "))));
+        let hint = "Leave it out, or add --for-adapter and run it in your own containers.";
+        return Err(Error::new(folder.display(), format!("it needs {}. {hint}", needs.join(" and "))));
     }
     not_honoured.extend(NOT_HONOURED.into_iter().filter(is_set).map(String::from));
 

@@ -49,7 +49,7 @@ pub struct Imported {
     pub tasks: Vec<String>,
     pub development: Vec<String>,
     #[serde(rename = "final")]
-    pub protected: Vec<String>,
+    pub held_out: Vec<String>,
     pub attempts: u64,
     pub models: Vec<String>,
     /// Settings and imports that have an effect in the other tool and none here.
@@ -80,7 +80,7 @@ pub fn import(
     let assemble =
         |(case, task): (_, &Task)| command::assemble(case, task.files.clone(), &task.folder.display().to_string());
     let mut source = command::source(cases.iter().zip(&tasks).map(assemble).collect::<Result<_, _>>()?);
-    let same_family = wall::duplicate_families(&source.material);
+    let same_family = wall::duplicate_families(&source.dataset);
     source.merge(&same_family);
     let split = Split::draw(&source.families(), JudgeKind::Command);
     // A final task must not shape how the system develops.
@@ -92,11 +92,11 @@ pub fn import(
         same_family.iter().map(|names| format!("{} have one evaluator, so they are one family.", some_of(names, 8))),
     );
     lines.extend(split_lines(&source, &split, shares_seed));
-    let (development, protected) = (split.development.clone(), split.protected.clone());
+    let (development, held_out) = (split.development.clone(), split.held_out.clone());
     let origin = Some("Computed by the task's own evaluator.".into());
     let manifest = Manifest { command: Some(cases), same_family, origin, ..Manifest::default() };
     let mut scenario = template::scenario(dir, problem(&tasks, lead), manifest, JudgeKind::Command, split, &starter);
-    let attempts = lead.settings.iterations.min(defaults::MOST_IMPORTED_ATTEMPTS);
+    let attempts = lead.settings.iterations.min(defaults::MAX_IMPORTED_ATTEMPTS);
     carry_over(&mut scenario, &tasks, lead, attempts, options);
     lines.extend(budget_lines(lead, attempts));
     let not_honoured = not_honoured(&tasks, lead);
@@ -112,7 +112,7 @@ pub fn import(
         tool,
         tasks: tasks.iter().map(|task| task.name.clone()).collect(),
         development,
-        protected,
+        held_out,
         attempts,
         models: lead.settings.models.iter().map(|model| model.name.clone()).collect(),
         not_honoured,
@@ -176,7 +176,7 @@ fn task_lines(tasks: &[Task]) -> Vec<String> {
 
 fn split_lines(source: &Source, split: &Split, shares_seed: bool) -> Vec<String> {
     let mut lines = source.warnings.clone();
-    if split.protected.is_empty() {
+    if split.held_out.is_empty() {
         lines.push(
             "This is one family, so nothing is held back. A study can show development scores and whether a \
              revised improver took over. It cannot claim progress on unseen tasks, transfer, improvement ability or \
@@ -185,8 +185,8 @@ fn split_lines(source: &Source, split: &Split, shares_seed: bool) -> Vec<String>
         );
         return lines;
     }
-    lines.push(load::split_sentence(split.development.len(), split.protected.len()));
-    lines.extend(load::transfer_limit(source, split.protected.len()));
+    lines.push(load::split_sentence(split.development.len(), split.held_out.len()));
+    lines.extend(load::transfer_limit(source, split.held_out.len()));
     lines.push(split.workspace_sentence());
     if !shares_seed {
         lines.push(

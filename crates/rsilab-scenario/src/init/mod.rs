@@ -10,7 +10,8 @@ pub mod template;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use rsilab_record::{Direction, Files, JudgeKind};
+use rsilab_record::{Direction, JudgeKind};
+pub use rsilab_systems::Starter;
 use serde::Serialize;
 
 use self::propose::Proposal;
@@ -51,13 +52,6 @@ pub struct PoolRequest {
     pub decimal: Option<Decimal>,
 }
 
-/// The files of the starting program and improver, in any language.
-#[derive(Clone, Debug)]
-pub struct Starter {
-    pub program: Files,
-    pub improver: Files,
-}
-
 #[derive(Clone, Debug, Serialize)]
 pub struct Initialised {
     /// The path of `scenario.yaml`.
@@ -67,7 +61,7 @@ pub struct Initialised {
     pub families: usize,
     pub development: Vec<String>,
     #[serde(rename = "final")]
-    pub protected: Vec<String>,
+    pub held_out: Vec<String>,
     /// Families that hold the same material, and now go by the first name of their list.
     pub merged: Vec<Vec<String>>,
     pub workspaces: usize,
@@ -82,7 +76,7 @@ pub fn init(dir: &Path, request: &InitRequest, starter: &Starter) -> Result<Init
     folder::refuse_existing(dir)?;
     let (mut manifest, mut source, data) = read_source(request)?;
     let one_family = matches!(request, InitRequest::Pool(pool) if pool.one_family);
-    let merged = if one_family { Vec::new() } else { wall::duplicate_families(&source.material) };
+    let merged = if one_family { Vec::new() } else { wall::duplicate_families(&source.dataset) };
     manifest.same_family = if one_family { vec![source.families().into_iter().collect()] } else { merged.clone() };
     source.merge(&manifest.same_family);
     let split = Split::draw(&source.families(), source.judge());
@@ -99,17 +93,17 @@ pub fn init(dir: &Path, request: &InitRequest, starter: &Starter) -> Result<Init
             .filter(|rest| !rest.is_empty())
             .map(|rest| format!("{} of duplicates are listed under `same_family`.", count(rest.len(), "more set"))),
     );
-    lines.push(load::split_sentence(split.development.len(), split.protected.len()));
-    lines.extend(load::transfer_limit(&source, split.protected.len()));
+    lines.push(load::split_sentence(split.development.len(), split.held_out.len()));
+    lines.extend(load::transfer_limit(&source, split.held_out.len()));
     lines.push(split.workspace_sentence());
     lines.extend(proposal.lines.iter().chain(&source.warnings).cloned());
     let initialised = Initialised {
         scenario: dir.join(FILE_NAME).display().to_string(),
         judge: source.judge(),
-        groups: source.material.cases().len(),
-        families: split.development.len() + split.protected.len(),
+        groups: source.dataset.cases().len(),
+        families: split.development.len() + split.held_out.len(),
         development: split.development.clone(),
-        protected: split.protected.clone(),
+        held_out: split.held_out.clone(),
         merged,
         workspaces: split.query.len(),
         queries_per_case: proposal.queries,

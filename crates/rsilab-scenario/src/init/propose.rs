@@ -1,6 +1,6 @@
 //! The values that `init` proposes. Only development material comes in here.
 
-use rsilab_record::{Direction, Material};
+use rsilab_record::{Dataset, Direction};
 
 use super::{InitRequest, PoolRequest};
 use crate::format::Problem;
@@ -16,7 +16,7 @@ pub struct Proposal {
 }
 
 impl Proposal {
-    pub fn new(request: &InitRequest, development: &Material) -> Result<Self, Error> {
+    pub fn new(request: &InitRequest, development: &Dataset) -> Result<Self, Error> {
         let fixed = |description: &str, outcome: &str, queries, margin| Self {
             problem: problem(description.into(), outcome.into(), Direction::Maximize, 0.0),
             queries,
@@ -35,7 +35,7 @@ impl Proposal {
         })
     }
 
-    fn for_pool(request: &PoolRequest, development: &Material) -> Result<Self, Error> {
+    fn for_pool(request: &PoolRequest, development: &Dataset) -> Result<Self, Error> {
         let grouped = request.wide || !request.group.is_empty();
         let usual = if grouped { defaults::POOL_QUERIES } else { defaults::UNGROUPED_POOL_QUERIES };
         if request.queries == Some(0) {
@@ -78,7 +78,7 @@ fn problem(description: String, outcome: String, direction: Direction, failure_s
     }
 }
 
-fn failure_score(development: &Material, direction: Direction) -> f64 {
+fn failure_score(development: &Dataset, direction: Direction) -> f64 {
     let worst = source::outcomes(development).map(|outcome| direction.signed(outcome)).fold(f64::INFINITY, f64::min);
     if direction == Direction::Maximize && worst >= 0.0 {
         return 0.0;
@@ -87,8 +87,8 @@ fn failure_score(development: &Material, direction: Direction) -> f64 {
 }
 
 /// The pooled standard deviation of outcomes around their group's mean.
-fn deviation_within_groups(development: &Material) -> f64 {
-    let Material::Pool(pool) = development else { return 0.0 };
+fn deviation_within_groups(development: &Dataset) -> f64 {
+    let Dataset::Pool(pool) = development else { return 0.0 };
     let (mut squares, mut freedom) = (0.0, 0.0);
     for group in &pool.groups {
         let outcomes: Vec<f64> = group.cells.iter().flat_map(|cell| &cell.1).copied().collect();

@@ -6,12 +6,12 @@ use std::collections::BTreeSet;
 
 use rsilab_record::{ContentId, JudgeKind};
 
-use crate::defaults::{FAMILIES_PER_WORKSPACE, FEWEST_WORKSPACES, MOST_WORKSPACES};
+use crate::defaults::{FAMILIES_PER_WORKSPACE, MAX_WORKSPACES, MIN_WORKSPACES};
 
 #[derive(Default)]
 pub struct Split {
     pub development: Vec<String>,
-    pub protected: Vec<String>,
+    pub held_out: Vec<String>,
     /// For each workspace, the families of its query subcases and of its audit subcases.
     pub query: Vec<Vec<String>>,
     pub audit: Vec<Vec<String>>,
@@ -26,19 +26,19 @@ impl Split {
         }
         let mut split = Self {
             development: order.iter().step_by(2).cloned().collect(),
-            protected: order.iter().skip(1).step_by(2).cloned().collect(),
+            held_out: order.iter().skip(1).step_by(2).cloned().collect(),
             ..Self::default()
         };
-        let workspaces = MOST_WORKSPACES.min(split.protected.len() / FAMILIES_PER_WORKSPACE);
-        if workspaces >= FEWEST_WORKSPACES {
+        let workspaces = MAX_WORKSPACES.min(split.held_out.len() / FAMILIES_PER_WORKSPACE);
+        if workspaces >= MIN_WORKSPACES {
             for workspace in 0..workspaces {
-                let edge = |workspace: usize| workspace * split.protected.len() / workspaces;
-                let own = &split.protected[edge(workspace)..edge(workspace + 1)];
+                let edge = |workspace: usize| workspace * split.held_out.len() / workspaces;
+                let own = &split.held_out[edge(workspace)..edge(workspace + 1)];
                 split.query.push(own.iter().step_by(2).cloned().collect());
                 split.audit.push(own.iter().skip(1).step_by(2).cloned().collect());
             }
         }
-        let sides = [&mut split.development, &mut split.protected];
+        let sides = [&mut split.development, &mut split.held_out];
         sides.into_iter().chain(&mut split.query).chain(&mut split.audit).for_each(|names| names.sort());
         split
     }
@@ -47,7 +47,7 @@ impl Split {
         match self.query.len() {
             0 => format!(
                 "Improvement ability cannot be tested: it needs {} final families.",
-                FEWEST_WORKSPACES * FAMILIES_PER_WORKSPACE
+                MIN_WORKSPACES * FAMILIES_PER_WORKSPACE
             ),
             count => format!("The final families form {count} workspaces for the test of improvement ability."),
         }

@@ -59,7 +59,7 @@ pub fn scenario(
                 split_rationale: Some("Whole families are dealt by name, so none is in two places.".into()),
                 budget: budget(defaults::ABILITY_ATTEMPTS),
             },
-            final_partition_and_evaluator: Side { families: split.protected },
+            final_partition_and_evaluator: Side { families: split.held_out },
             human_team_exposure_ledger: Vec::new(),
         },
         analysis_plan: AnalysisPlan {

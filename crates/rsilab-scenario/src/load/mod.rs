@@ -12,7 +12,7 @@ mod start;
 use std::path::{Path, PathBuf};
 
 pub use draft::Draft;
-use rsilab_record::{Access, Arm, Artifact, ContentId, Files, Leak, Material, Plan, Provenance};
+use rsilab_record::{Access, Arm, Artifact, ContentId, Dataset, Files, Leak, Plan, Provenance};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -41,8 +41,8 @@ pub struct Package {
     pub plan: Plan,
     pub provenance: Provenance,
     pub access: Access,
-    pub development: Material,
-    pub protected: Material,
+    pub development: Dataset,
+    pub held_out: Dataset,
     /// Everything that the plan names, once each.
     pub artifacts: Vec<Artifact>,
     pub warnings: Vec<String>,
@@ -57,7 +57,7 @@ impl Package {
             .map(|id| serde_json::from_slice::<Files>(bytes(id)).unwrap_or_default());
         let history = String::from_utf8_lossy(bytes(start.history));
         let texts = code.iter().flatten().map(|(path, text)| (&**path, &**text)).chain([("history", &*history)]);
-        leaks_in_start(&texts.collect::<Vec<_>>(), &self.development, &self.protected)
+        leaks_in_start(&texts.collect::<Vec<_>>(), &self.development, &self.held_out)
     }
 }
 

@@ -11,7 +11,7 @@ use crate::words::quoted;
 use crate::{Error, defaults, secrets};
 
 const MODELS: &str = "controls_and_total_resources.models";
-const MOST_COST: &str = "controls_and_total_resources.model_calls.most_cost";
+const MAX_COST: &str = "controls_and_total_resources.model_calls.most_cost";
 
 pub(super) struct Gateway {
     pub models: Option<Models>,
@@ -48,10 +48,10 @@ impl Gateway {
         let (mut choices, mut endpoints) = (Vec::new(), Vec::new());
         for model in overridden(&controls.models, overrides, faults) {
             let url = model.url.as_deref().or(model.api.map(defaults::url)).unwrap_or_else(|| {
-                let cure = "Give its `url` or --model-url, or write `api: openai` or `api: anthropic` for the maker's.";
+                let hint = "Give its `url` or --model-url, or write `api: openai` or `api: anthropic` for the maker's.";
                 faults.add(
                     place(&model.name, "url"),
-                    format!("the model {} has no address. {cure}", quoted(&model.name)),
+                    format!("the model {} has no address. {hint}", quoted(&model.name)),
                 );
                 ""
             });
@@ -115,12 +115,12 @@ fn overridden(listed: &[ModelSource], overrides: &Overrides, faults: &mut Error)
 }
 
 fn affordable(most_cost: f64, models: &[Model], root: &Node) -> Result<u64, Error> {
-    let refuse = |cause: String| Error::new(root.place_of(MOST_COST), cause);
+    let refuse = |cause: String| Error::new(root.place_of(MAX_COST), cause);
     let mut highest: f64 = 0.0;
     for model in models {
         let (input, output) = model.input_price.zip(model.output_price).ok_or_else(|| {
-            let cure = "List it with `input_price` and `output_price`, or remove `most_cost`.";
-            refuse(format!("`most_cost` cannot be kept without the prices of {}. {cure}", quoted(&model.name)))
+            let hint = "List it with `input_price` and `output_price`, or remove `most_cost`.";
+            refuse(format!("`most_cost` cannot be kept without the prices of {}. {hint}", quoted(&model.name)))
         })?;
         highest = highest.max(input).max(output);
     }

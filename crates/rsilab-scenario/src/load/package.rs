@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use rsilab_record::{
-    AbilityPlan, Access, Analysis, Arm, ClaimName, Cost, FORMAT_VERSION, JudgeKind, Limits, Material, Outside,
+    AbilityPlan, Access, Analysis, Arm, ClaimName, Cost, Dataset, FORMAT_VERSION, JudgeKind, Limits, Outside,
     Partition, Plan, Provenance, Task, Tuning,
 };
 
@@ -38,7 +38,7 @@ impl Draft<'_> {
         let repetitions = &analysis.independent_group_count_and_repetitions;
         let judge = source.judge();
         let queries = feedback.queries_per_case.unwrap_or(defaults::queries_per_case(judge));
-        command::check_programs(self.root, &source.material, &system.program_paths, faults);
+        command::check_programs(self.root, &source.dataset, &system.program_paths, faults);
         let runtime = scenario.initial_workspace.runtime.clone().unwrap_or_default();
         let is_launched = runtime.program.is_some() || runtime.improver.is_some();
         let is_outside = judge == JudgeKind::Command || is_launched || !system.is_starlark;
@@ -74,13 +74,13 @@ impl Draft<'_> {
                 unit: problem.unit.clone(),
                 direction: problem.direction,
                 failure_score: problem.failure_score,
-                together: command::evaluators(&source.material).any(|(_, evaluator)| evaluator.together),
+                together: command::evaluators(&source.dataset).any(|(_, evaluator)| evaluator.together),
                 settings: problem.settings.clone(),
             },
             seed: overrides.seed.or(repetitions.seed).unwrap_or(defaults::SEED),
             arms: Arm::ALL.into_iter().filter(|arm| chosen.contains(arm)).collect(),
             lineages: overrides.lineages.or(repetitions.lineages).unwrap_or(defaults::LINEAGES),
-            budget: cost(&controls.budget, TOKENS, attempts, attempts.max(defaults::FEWEST_SHARES)),
+            budget: cost(&controls.budget, TOKENS, attempts, attempts.max(defaults::MIN_SHARES)),
             limits: Limits {
                 queries_per_case: queries,
                 steps_per_case: feedback.steps_per_case.unwrap_or(defaults::steps_per_case(judge, queries, candidates)),
@@ -102,7 +102,7 @@ impl Draft<'_> {
                 every: controls.tuning.every.unwrap_or(defaults::TUNING_EVERY),
             },
             development: partition(&sides.development, &mut artifacts),
-            protected: partition(&sides.protected, &mut artifacts),
+            held_out: partition(&sides.held_out, &mut artifacts),
             ability: (!sides.workspaces.is_empty()).then(|| AbilityPlan {
                 budget: cost(ability, ABILITY_TOKENS, ability_attempts, ability_shares),
                 workspaces: sides.workspaces,
@@ -139,14 +139,14 @@ impl Draft<'_> {
         let access =
             Access { python, endpoints: gateway.endpoints, concurrency: gateway.concurrency, ..Access::default() };
         let warnings = warnings(&plan, &source, &sides.development);
-        let (development, protected) = (sides.development, sides.protected);
-        Some(Package { plan, provenance, access, development, protected, artifacts: artifacts.0, warnings })
+        let (development, held_out) = (sides.development, sides.held_out);
+        Some(Package { plan, provenance, access, development, held_out, artifacts: artifacts.0, warnings })
     }
 }
 
-fn partition(material: &Material, artifacts: &mut Artifacts) -> Partition {
-    let cases = material.cases().into_iter().map(|case| (case.id.clone(), case.family.clone())).collect();
-    Partition { material: artifacts.add(material), cases }
+fn partition(dataset: &Dataset, artifacts: &mut Artifacts) -> Partition {
+    let cases = dataset.cases().into_iter().map(|case| (case.id.clone(), case.family.clone())).collect();
+    Partition { dataset: artifacts.add(dataset), cases }
 }
 
 fn check_overrides(overrides: &Overrides, faults: &mut Error) {
@@ -161,9 +161,9 @@ fn check_overrides(overrides: &Overrides, faults: &mut Error) {
     }
 }
 
-fn warnings(plan: &Plan, source: &Source, development: &Material) -> Vec<String> {
+fn warnings(plan: &Plan, source: &Source, development: &Dataset) -> Vec<String> {
     let mut warnings = source.warnings.clone();
-    warnings.extend(transfer_limit(source, plan.protected.families().len()));
+    warnings.extend(transfer_limit(source, plan.held_out.families().len()));
     let signed = |outcome| plan.task.direction.signed(outcome);
     if source::outcomes(development).any(|outcome| signed(outcome) < signed(plan.task.failure_score)) {
         warnings

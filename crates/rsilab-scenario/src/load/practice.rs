@@ -20,7 +20,7 @@ pub fn complete(plan: &mut Plan, cases: &[CommandSource], place: &str, faults: &
             .add(place, "with terminal tasks, every case needs `terminal`, and some development case `role: target`.");
     }
     // Without memory, what practice would have cost is shared among the final tasks, for retries.
-    let tasks = Some(plan.protected.cases.len()).filter(|count| *count > 0).unwrap_or(plan.development.cases.len());
+    let tasks = Some(plan.held_out.cases.len()).filter(|count| *count > 0).unwrap_or(plan.development.cases.len());
     let share = plan.budget.tokens / tasks.max(1) as u64;
     if let Some(models) = &mut plan.models {
         plan.task.settings.insert("tokens_per_try".into(), models.tokens_per_case.into());

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rsilab_record::{FindingCode, Material, Workspace};
+use rsilab_record::{AbilitySplit, Dataset, FindingCode};
 
 use crate::Error;
 use crate::document::Node;
@@ -16,9 +16,9 @@ const QUERY: &str = "assessment.improvement_test_workspaces.permitted_developmen
 const AUDIT: &str = "assessment.improvement_test_workspaces.protected_audit_subcases";
 
 pub struct Sides {
-    pub development: Material,
-    pub protected: Material,
-    pub workspaces: Vec<Workspace>,
+    pub development: Dataset,
+    pub held_out: Dataset,
+    pub workspaces: Vec<AbilitySplit>,
     /// Where the final families are listed.
     pub place: String,
 }
@@ -36,37 +36,37 @@ impl Sides {
             names.iter().map(|name| source.family(name).to_owned()).collect()
         };
         let development = resolve(&assessment.improver_development_and_selection.families, DEVELOPMENT);
-        let protected = resolve(&assessment.final_partition_and_evaluator.families, FINAL);
+        let held_out = resolve(&assessment.final_partition_and_evaluator.families, FINAL);
         let unlisted: Vec<_> =
-            families.iter().filter(|name| !development.contains(*name) && !protected.contains(*name)).collect();
+            families.iter().filter(|name| !development.contains(*name) && !held_out.contains(*name)).collect();
         if !unlisted.is_empty() {
             let (number, names) = (count(unlisted.len(), "family"), some_of(unlisted, 10));
-            let cure = "Add each to the development families or to the final families.";
-            faults.add(root.place_of(DEVELOPMENT), format!("the data has {number} on neither list: {names}. {cure}"));
+            let hint = "Add each to the development families or to the final families.";
+            faults.add(root.place_of(DEVELOPMENT), format!("the data has {number} on neither list: {names}. {hint}"));
         }
         if development.is_empty() {
             faults.add(root.place_of(DEVELOPMENT), "there is no development family. List at least one.");
         }
-        let (development, protected) = (source.side(&development), source.side(&protected));
-        let workspaces = workspaces(root, source, &protected, &assessment.improvement_test_workspaces, faults);
-        Self { development, protected, workspaces, place: root.place_of(FINAL) }
+        let (development, held_out) = (source.side(&development), source.side(&held_out));
+        let workspaces = workspaces(root, source, &held_out, &assessment.improvement_test_workspaces, faults);
+        Self { development, held_out, workspaces, place: root.place_of(FINAL) }
     }
 }
 
 fn workspaces(
     root: &Node,
     source: &Source,
-    protected: &Material,
+    held_out: &Dataset,
     plan: &Workspaces,
     faults: &mut Error,
-) -> Vec<Workspace> {
+) -> Vec<AbilitySplit> {
     let (query, audit) = (&plan.permitted_development_query_subcases, &plan.protected_audit_subcases);
     if query.len() != audit.len() || query.iter().chain(audit).any(Vec::is_empty) {
         let cause = "each workspace needs one list of query families and one of audit families, neither empty";
         faults.add(root.place_of(AUDIT), format!("{cause}. Make the two lists match."));
     }
     let mut cases: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
-    protected.cases().into_iter().for_each(|case| cases.entry(&case.family).or_default().push(&case.id));
+    held_out.cases().into_iter().for_each(|case| cases.entry(&case.family).or_default().push(&case.id));
     let (mut used, mut reported) = (BTreeSet::new(), 0);
     let mut resolve = |names: &[String], key: &str| -> Vec<String> {
         let mut ids = Vec::new();
@@ -78,7 +78,7 @@ fn workspaces(
                     continue;
                 }
                 Some(_) => (FindingCode::GroupLeakage, "is in the workspaces twice. Keep it in one place."),
-                None if source.material.cases().iter().any(|case| case.family == family) => {
+                None if source.dataset.cases().iter().any(|case| case.family == family) => {
                     (FindingCode::GroupLeakage, "is not a final family, so it is not unseen. Remove it here.")
                 }
                 None => (FindingCode::InvalidFormat, "is not a family of the data. Correct the name or remove it."),
@@ -92,15 +92,17 @@ fn workspaces(
         ids.sort();
         ids
     };
-    let workspace =
-        |(query, audit): (&Vec<_>, &Vec<_>)| Workspace { query: resolve(query, QUERY), audit: resolve(audit, AUDIT) };
+    let workspace = |(query, audit): (&Vec<_>, &Vec<_>)| AbilitySplit {
+        query: resolve(query, QUERY),
+        audit: resolve(audit, AUDIT),
+    };
     query.iter().zip(audit).map(workspace).collect()
 }
 
 /// The declared pairs. One name of each must be in the data; the other may be an outside source that several share.
 pub fn derivations(root: &Node, source: &Source, manifest: &Manifest, faults: &mut Error) -> Vec<(String, String)> {
     const KEY: &str = "source_manifest.derivations";
-    let cases = source.material.cases();
+    let cases = source.dataset.cases();
     let known: BTreeSet<&str> = cases.iter().flat_map(|case| [case.id.as_str(), &case.family]).collect();
     let resolve = |name: &String| if known.contains(name.as_str()) { name.clone() } else { source.family(name).into() };
     let mut pairs = BTreeSet::new();
@@ -127,13 +129,13 @@ fn place_of_name(root: &Node, key: &str, name: &str) -> String {
     found.map_or_else(|| root.place_of(key), |node| node.place.to_string())
 }
 
-pub fn split_sentence(development: usize, protected: usize) -> String {
-    format!("{}: {development} for development and {protected} final.", count(development + protected, "family"))
+pub fn split_sentence(development: usize, held_out: usize) -> String {
+    format!("{}: {development} for development and {held_out} final.", count(development + held_out, "family"))
 }
 
 /// Why the scenario cannot support transfer, if it cannot.
 pub fn transfer_limit(source: &Source, final_families: usize) -> Option<String> {
-    let cases = source.material.cases();
+    let cases = source.dataset.cases();
     let cause = match final_families {
         0 if matches!(cases[..], [case] if case.id == pool::ONLY_GROUP) => {
             "The table has no group column, so it is one problem and nothing can be held back"

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use rsilab_record::{AnswerItem, Case, Checker, Material};
+use rsilab_record::{AnswerItem, Case, Checker, Dataset};
 
 use super::Source;
 use crate::Error;
@@ -57,7 +57,7 @@ pub fn from_table(table: &Table, decimal: Option<Decimal>) -> Result<Source, Err
     if columns.family.is_none() {
         warnings.push("There is no family column, so each item counts as unrelated to every other.".into());
     }
-    faults.or(Source { summary, warnings, ..Source::new(Material::Answers(items), Some(table.file_id)) })
+    faults.or(Source { summary, warnings, ..Source::new(Dataset::Answers(items), Some(table.file_id)) })
 }
 
 impl Columns {

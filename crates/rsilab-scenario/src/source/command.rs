@@ -5,7 +5,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use rsilab_record::{Case, CommandCase, Content, Driver, Evaluator, Material, Terminal};
+use rsilab_record::{Case, CommandCase, Content, Dataset, Driver, Evaluator, Terminal};
 
 use super::Source;
 use crate::document::Node;
@@ -37,8 +37,8 @@ pub fn read(folder: &Path, root: &Node, declared: &[CommandSource]) -> Result<So
 pub fn source(mut cases: Vec<CommandCase>) -> Source {
     cases.sort_by(|a, b| a.case.id.cmp(&b.case.id));
     let summary = vec![format!("{}, scored by an evaluator's own word.", count(cases.len(), "case"))];
-    let mut source = Source { summary, ..Source::new(Material::Command(cases), None) };
-    if evaluators(&source.material).any(|(_, evaluator)| evaluator.together) {
+    let mut source = Source { summary, ..Source::new(Dataset::Command(cases), None) };
+    if evaluators(&source.dataset).any(|(_, evaluator)| evaluator.together) {
         let warning = "`together` lets a candidate read its evaluator, which forfeits assessment_integrity.";
         source.warnings.push(warning.into());
     }
@@ -104,8 +104,8 @@ pub fn assemble(case: &CommandSource, files: BTreeMap<String, Content>, place: &
             return Err(refuse(format!("has no script {} among its `files`. Add it there.{hint}", quoted(&script))));
         }
         if !together && !program.ends_with(".py") {
-            let cure = "Write `together: true`, which forfeits assessment_integrity.";
-            return Err(refuse(format!("cannot keep {} apart, as it is not Python. {cure}", quoted(&program))));
+            let hint = "Write `together: true`, which forfeits assessment_integrity.";
+            return Err(refuse(format!("cannot keep {} apart, as it is not Python. {hint}", quoted(&program))));
         }
         let feature_dimensions = feature_dimensions.unwrap_or_default();
         Ok(Evaluator { script, program, together, cascade_thresholds, feature_dimensions, arguments, text_feedback })
@@ -155,14 +155,14 @@ fn terminal(declared: &TerminalSource) -> Result<Terminal, String> {
 }
 
 /// The cases that another tool's evaluator scores.
-pub fn evaluators(material: &Material) -> impl Iterator<Item = (&Case, &Evaluator)> {
-    let tasks = if let Material::Command(tasks) = material { &tasks[..] } else { &[] };
+pub fn evaluators(dataset: &Dataset) -> impl Iterator<Item = (&Case, &Evaluator)> {
+    let tasks = if let Dataset::Command(tasks) = dataset { &tasks[..] } else { &[] };
     tasks.iter().filter_map(|task| Some((&task.case, task.driver.evaluator()?)))
 }
 
-pub fn check_programs(root: &Node, material: &Material, program_paths: &BTreeSet<String>, faults: &mut Error) {
+pub fn check_programs(root: &Node, dataset: &Dataset, program_paths: &BTreeSet<String>, faults: &mut Error) {
     for (case, Evaluator { program, .. }) in
-        evaluators(material).filter(|(_, own)| !program_paths.contains(&own.program))
+        evaluators(dataset).filter(|(_, own)| !program_paths.contains(&own.program))
     {
         let hint = suggestion(program, program_paths.iter().map(String::as_str));
         let cause =

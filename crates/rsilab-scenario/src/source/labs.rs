@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use rsilab_record::{Case, LabsLength, Material};
+use rsilab_record::{Case, Dataset, LabsLength};
 
 use super::Source;
 use crate::words::count;
@@ -15,7 +15,7 @@ pub fn read(lengths: &[u32]) -> Source {
     let lengths: BTreeSet<u32> = lengths.iter().copied().collect();
     let case =
         |length| Case { id: id(length), family: id(length), features: [("length".into(), length.into())].into() };
-    let material = Material::Labs(lengths.iter().map(|&length| LabsLength { case: case(length), length }).collect());
+    let dataset = Dataset::Labs(lengths.iter().map(|&length| LabsLength { case: case(length), length }).collect());
     let summary = vec![format!("{}; each is a group and a family.", count(lengths.len(), "sequence length"))];
-    Source { summary, ..Source::new(material, None) }
+    Source { summary, ..Source::new(dataset, None) }
 }

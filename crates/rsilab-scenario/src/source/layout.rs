@@ -75,8 +75,8 @@ impl Layout {
         } else if free.is_empty() {
             "the table has no column of outcomes. Check its separator.".into()
         } else if let Some(&column) = free.iter().find(|&&column| holds_text(table, column)) {
-            let cure = "Name it with --group, --family or --features, or delete it.";
-            format!("the column {} holds text, so it is not a candidate. {cure}", quoted(name(column)))
+            let hint = "Name it with --group, --family or --features, or delete it.";
+            format!("the column {} holds text, so it is not a candidate. {hint}", quoted(name(column)))
         } else {
             self.outcomes = free;
             return Ok(());

@@ -13,7 +13,7 @@ mod summary;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use rsilab_record::{Case, Cell, ContentId, JudgeKind, Material, Pool};
+use rsilab_record::{Case, Cell, ContentId, Dataset, JudgeKind, Pool};
 
 use crate::document::Node;
 use crate::format::Manifest;
@@ -21,7 +21,7 @@ use crate::words::{quoted, suggestion};
 use crate::{Error, files};
 
 pub struct Source {
-    pub material: Material,
+    pub dataset: Dataset,
     pub data_file: Option<ContentId>,
     /// Where the evaluators' files really lie.
     pub evaluator_paths: BTreeSet<PathBuf>,
@@ -34,9 +34,9 @@ pub struct Source {
 }
 
 impl Source {
-    fn new(material: Material, data_file: Option<ContentId>) -> Self {
+    fn new(dataset: Dataset, data_file: Option<ContentId>) -> Self {
         Self {
-            material,
+            dataset,
             data_file,
             evaluator_paths: BTreeSet::new(),
             summary: Vec::new(),
@@ -71,16 +71,16 @@ impl Source {
     }
 
     pub fn judge(&self) -> JudgeKind {
-        match self.material {
-            Material::Pool(_) => JudgeKind::Pool,
-            Material::Labs(_) => JudgeKind::Labs,
-            Material::Answers(_) => JudgeKind::Answers,
-            Material::Command(_) => JudgeKind::Command,
+        match self.dataset {
+            Dataset::Pool(_) => JudgeKind::Pool,
+            Dataset::Labs(_) => JudgeKind::Labs,
+            Dataset::Answers(_) => JudgeKind::Answers,
+            Dataset::Command(_) => JudgeKind::Command,
         }
     }
 
     pub fn families(&self) -> BTreeSet<String> {
-        self.material.cases().into_iter().map(|case| case.family.clone()).collect()
+        self.dataset.cases().into_iter().map(|case| case.family.clone()).collect()
     }
 
     /// The name that a family goes by after merging.
@@ -94,11 +94,11 @@ impl Source {
         for names in crate::wall::components(links) {
             self.merged.extend(names[1..].iter().map(|name| (name.to_string(), names[0].to_owned())));
         }
-        let cases: Vec<&mut Case> = match &mut self.material {
-            Material::Pool(pool) => pool.groups.iter_mut().map(|group| &mut group.case).collect(),
-            Material::Labs(lengths) => lengths.iter_mut().map(|length| &mut length.case).collect(),
-            Material::Answers(items) => items.iter_mut().map(|item| &mut item.case).collect(),
-            Material::Command(tasks) => tasks.iter_mut().map(|task| &mut task.case).collect(),
+        let cases: Vec<&mut Case> = match &mut self.dataset {
+            Dataset::Pool(pool) => pool.groups.iter_mut().map(|group| &mut group.case).collect(),
+            Dataset::Labs(lengths) => lengths.iter_mut().map(|length| &mut length.case).collect(),
+            Dataset::Answers(items) => items.iter_mut().map(|item| &mut item.case).collect(),
+            Dataset::Command(tasks) => tasks.iter_mut().map(|task| &mut task.case).collect(),
         };
         for case in cases {
             if let Some(name) = self.merged.get(&case.family) {
@@ -108,9 +108,9 @@ impl Source {
     }
 
     /// The material of some families, without a trace of the others.
-    pub fn side(&self, families: &BTreeSet<String>) -> Material {
-        match self.material.only(|case| families.contains(&case.family)) {
-            Material::Pool(pool) => Material::Pool(without_unused_candidates(pool)),
+    pub fn side(&self, families: &BTreeSet<String>) -> Dataset {
+        match self.dataset.only(|case| families.contains(&case.family)) {
+            Dataset::Pool(pool) => Dataset::Pool(without_unused_candidates(pool)),
             other => other,
         }
     }
@@ -131,13 +131,13 @@ fn without_unused_candidates(Pool { candidates, mut groups }: Pool) -> Pool {
 }
 
 /// The most candidates that a group of a pool has.
-pub fn most_candidates(material: &Material) -> u64 {
-    let Material::Pool(pool) = material else { return 0 };
+pub fn most_candidates(dataset: &Dataset) -> u64 {
+    let Dataset::Pool(pool) = dataset else { return 0 };
     pool.groups.iter().map(|group| group.cells.len() as u64).max().unwrap_or(0)
 }
 
 /// Every recorded outcome of a pool.
-pub fn outcomes(material: &Material) -> impl Iterator<Item = f64> {
-    let groups = if let Material::Pool(pool) = material { &pool.groups[..] } else { &[] };
+pub fn outcomes(dataset: &Dataset) -> impl Iterator<Item = f64> {
+    let groups = if let Dataset::Pool(pool) = dataset { &pool.groups[..] } else { &[] };
     groups.iter().flat_map(|group| &group.cells).flat_map(|cell| cell.1.iter().copied())
 }

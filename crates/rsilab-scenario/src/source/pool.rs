@@ -5,7 +5,7 @@
 use std::path::Path;
 
 use indexmap::IndexMap;
-use rsilab_record::{Case, Cell, Features, Material, Pool, PoolGroup};
+use rsilab_record::{Case, Cell, Dataset, Features, Pool, PoolGroup};
 
 use super::column::{Levels, label, look_alike_warning, look_alikes};
 use super::layout::{Layout, Named};
@@ -46,7 +46,7 @@ pub fn read(path: &Path, pool: &PoolSource) -> Result<Source, Error> {
     let groups = reader.finish(groups, &features)?;
     let pool = without_unused_candidates(Pool { candidates, groups });
     let summary = [table.notes.clone(), summary::of_pool(&pool, table.rows().len() - rows.len())].concat();
-    Ok(Source { summary, warnings: reader.warnings, ..Source::new(Material::Pool(pool), Some(table.file_id)) })
+    Ok(Source { summary, warnings: reader.warnings, ..Source::new(Dataset::Pool(pool), Some(table.file_id)) })
 }
 
 struct Reader<'a> {
@@ -110,8 +110,8 @@ impl<'a> Reader<'a> {
             let varying = features.iter().position(|levels| levels.of_row[index] != levels.of_row[group.first]);
             if let Some(column) = other_family.or(varying.map(|feature| layout.features[feature].1)) {
                 let cause = format!("this differs from row {first}, which is in the same group");
-                let cure = "A family or feature is the same throughout a group: correct it, or choose other columns.";
-                faults.add(table.place(row, column), format!("{cause}. {cure}"));
+                let hint = "A family or feature is the same throughout a group: correct it, or choose other columns.";
+                faults.add(table.place(row, column), format!("{cause}. {hint}"));
             }
         }
         faults.or(groups)

@@ -97,8 +97,8 @@ fn search(table: &Table, header: &Header) -> Result<(usize, bool), Error> {
         return Ok((row, true));
     }
     let number = grid.rows[row].0;
-    let cure = format!("Give --header-row {number} if it names the columns, and --header-row 0 if it is data.");
-    Err(Error::new(format!("{}, row {number}", table.file), format!("this row of numbers may be a header. {cure}")))
+    let hint = format!("Give --header-row {number} if it names the columns, and --header-row 0 if it is data.");
+    Err(Error::new(format!("{}, row {number}", table.file), format!("this row of numbers may be a header. {hint}")))
 }
 
 fn extent(grid: &Grid, row: usize) -> usize {
@@ -110,20 +110,20 @@ fn check_rows(table: &Table, needed: usize) -> Result<(), Error> {
     let mut faults = Error::default();
     for row in table.rows().filter(|_| matches!(table.origin, Origin::Delimited(_))) {
         let cells = grid.row(table.first + row).len();
-        let cure = match cells {
+        let hint = match cells {
             _ if cells < needed => "Complete the row, or delete it if it is a note or a code fence.",
             _ if extent(grid, table.first + row) > width => "Put quotes around a value that holds the separator.",
             _ => continue,
         };
-        faults.add(table.row_place(row), format!("the row has {} and the table {width}. {cure}", count(cells, "cell")));
+        faults.add(table.row_place(row), format!("the row has {} and the table {width}. {hint}", count(cells, "cell")));
     }
     let last = table.rows().end - 1;
     let cells = || (0..width).map(|column| table.cell(last, column));
     let label = cells().find(|cell| !cell.is_empty()).unwrap_or("").trim_end_matches(':').to_lowercase();
     let summary = ["sum", "average", "mean"].contains(&label.as_str()) && cells().any(str::is_empty);
     if table.origin != Origin::Records && (summary || ["total", "totals", "grand total"].contains(&label.as_str())) {
-        let cure = "Delete it, or move it up if it is a record.";
-        faults.add(table.row_place(last), format!("the last row looks like a row of totals. {cure}"));
+        let hint = "Delete it, or move it up if it is a record.";
+        faults.add(table.row_place(last), format!("the last row looks like a row of totals. {hint}"));
     }
     faults.or(())
 }

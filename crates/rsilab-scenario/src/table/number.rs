@@ -40,7 +40,7 @@ fn respelt(cell: &str, decimal: Decimal) -> Option<f64> {
 /// comma-separated file, where a label such as `2,6` is a name.
 pub fn decimal_mark(table: &Table, columns: &[usize], labels: &[usize]) -> Result<Decimal, Error> {
     let own = Evidence::of(table, columns);
-    let cure = "Give --decimal point or --decimal comma (`decimal` in a scenario).";
+    let hint = "Give --decimal point or --decimal comma (`decimal` in a scenario).";
     let mut evidence = own;
     if own.point.or(own.comma).is_none() && table.origin != Origin::Delimited(b',') {
         let numeric = |&column: &usize| table.cells(column).all(|cell| is_missing(cell) || is_number(cell));
@@ -56,7 +56,7 @@ pub fn decimal_mark(table: &Table, columns: &[usize], labels: &[usize]) -> Resul
         }
         (None, Some(_), _) => Ok(Decimal::Comma),
         (None, None, Some((row, column))) => {
-            Err(Error::new(table.place(row, column), format!("the mark here may be for decimals or thousands. {cure}")))
+            Err(Error::new(table.place(row, column), format!("the mark here may be for decimals or thousands. {hint}")))
         }
         _ => Ok(Decimal::Point),
     }
@@ -111,11 +111,11 @@ impl<'a> Outcomes<'a> {
         let cell = self.table.cell(row, column);
         let Some(number) = parse(cell, self.decimal) else {
             if !is_missing(cell) {
-                let cure = match row {
+                let hint = match row {
                     0 => "Write a number, leave it empty if it is missing, or delete the row if it holds units.",
                     _ => "Write a plain number, or leave it empty if it is missing.",
                 };
-                faults.add(self.table.place(row, column), format!("this outcome is not a number. {cure}"));
+                faults.add(self.table.place(row, column), format!("this outcome is not a number. {hint}"));
             }
             return None;
         };

@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use rsilab_record::Material;
+use rsilab_record::Dataset;
 
 use super::Duplicate;
 use super::neighbours::{self, Pair};
@@ -13,17 +13,16 @@ use super::values::{Outcomes, arrangements, ascending, distinct, ln_factorial, m
 
 /// The odds that chance alone passes a test somewhere in a table.
 const CHANCE: f64 = 1e-3;
-const FEWEST_VALUES: usize = 4;
+const MIN_VALUES: usize = 4;
 /// The largest misfit of a near copy: a correlation of 0.9975. Published reaction tables come as close as 0.13.
 const NEAR: f64 = 0.07;
 /// A group with more close neighbours than this belongs to a population, and is not a copy.
 const NEIGHBOURS: usize = 6;
 
-pub fn copies<'a>(materials: &[&'a Material]) -> Vec<Duplicate<'a>> {
-    let pools =
-        materials.iter().filter_map(|material| if let Material::Pool(pool) = material { Some(pool) } else { None });
+pub fn copies<'a>(datasets: &[&'a Dataset]) -> Vec<Duplicate<'a>> {
+    let pools = datasets.iter().filter_map(|dataset| if let Dataset::Pool(pool) = dataset { Some(pool) } else { None });
     let mut groups: Vec<Outcomes> = pools.flat_map(Outcomes::of_pool).collect();
-    groups.retain(|group| group.distinct.len() >= FEWEST_VALUES);
+    groups.retain(|group| group.distinct.len() >= MIN_VALUES);
     groups.sort_by_key(|group| group.id);
     groups.dedup_by(|a, b| a.id == b.id && a.cells == b.cells);
     if groups.len() < 2 {
@@ -100,7 +99,7 @@ impl<'a> Table<'a> {
         }
         let agreed = ascending(points.iter().map(|point| if a.step == coarse { point.0 } else { point.1 }));
         let misses = ln_choose(points.len() + unequal, unequal);
-        distinct(&agreed).len() > FEWEST_VALUES && arrangements(&agreed) - misses >= self.needed
+        distinct(&agreed).len() > MIN_VALUES && arrangements(&agreed) - misses >= self.needed
     }
 
     /// Whether a third of the shared candidates have exactly the same outcome, though the others are far apart.
@@ -113,7 +112,7 @@ impl<'a> Table<'a> {
         let agreed = distinct(&ascending(same.iter().map(|point| point.0)));
         let grid = smallest_gap(&agreed).min(misses[0]).max(a.step).max(b.step);
         let evidence = agreed.len() as f64 * (narrow / grid).ln() - ln_choose(agreed.len() + other.len(), other.len());
-        agreed.len() >= 2 * FEWEST_VALUES && evidence >= self.needed
+        agreed.len() >= 2 * MIN_VALUES && evidence >= self.needed
     }
 
     /// Whether a good part of one group's values turns up in the other, on any candidates.
@@ -182,7 +181,7 @@ impl<'a> Table<'a> {
             View::Ranks => return None,
         };
         let rounding = |group: &Outcomes| group.step.max(self.resolution) / 12f64.sqrt() / group.deviation;
-        (points.len() >= FEWEST_VALUES).then(|| distance.max(rounding(a)).max(rounding(b)).max(1e-6))
+        (points.len() >= MIN_VALUES).then(|| distance.max(rounding(a)).max(rounding(b)).max(1e-6))
     }
 
     fn stands_out(&self, pair: Pair, view: View, distance: f64, usual: f64, points: &mut Vec<(f64, f64)>) -> bool {

@@ -6,7 +6,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use rsilab_record::Material;
+use rsilab_record::Dataset;
 
 use super::shape::Shape;
 use super::values::{Outcomes, arrangements, hash, leading_place, mix, smallest_gap};
@@ -26,10 +26,10 @@ const IDENTIFYING: f64 = 16.0;
 const COMMON: usize = 3;
 
 /// For each family, one sketch of at most 69 numbers for each of its groups. The order within a sketch matters.
-pub fn fingerprints(material: &Material) -> BTreeMap<String, Vec<Vec<u64>>> {
-    let cases = material.cases();
-    let sketches: Vec<Vec<u64>> = match material {
-        Material::Pool(pool) => {
+pub fn fingerprints(dataset: &Dataset) -> BTreeMap<String, Vec<Vec<u64>>> {
+    let cases = dataset.cases();
+    let sketches: Vec<Vec<u64>> = match dataset {
+        Dataset::Pool(pool) => {
             let groups = Outcomes::of_pool(pool);
             let shapes: Vec<Vec<u64>> =
                 groups.iter().map(|group| Shape::of(group).map_or(Vec::new(), Shape::pack)).collect();
@@ -43,7 +43,7 @@ pub fn fingerprints(material: &Material) -> BTreeMap<String, Vec<Vec<u64>>> {
             let parts = groups.iter().zip(shapes).zip(order::keys(pool, &groups));
             parts.map(|((group, shape), order)| sketch(group, shape, order, is_rare)).collect()
         }
-        _ => questions::posed(material).into_iter().map(|(_, problem)| vec![hash(problem.as_bytes())]).collect(),
+        _ => questions::posed(dataset).into_iter().map(|(_, problem)| vec![hash(problem.as_bytes())]).collect(),
     };
     let mut by_family: BTreeMap<String, Vec<Vec<u64>>> = BTreeMap::new();
     cases
@@ -54,7 +54,7 @@ pub fn fingerprints(material: &Material) -> BTreeMap<String, Vec<Vec<u64>>> {
 }
 
 /// Whether two sketches are of one group. It is true only if they share an element, so a ledger can index by element.
-pub fn same_material(a: &[u64], b: &[u64]) -> bool {
+pub fn is_same_data(a: &[u64], b: &[u64]) -> bool {
     let share = |count: usize| a.iter().take(count).any(|key| b.iter().take(count).any(|other| other == key));
     if share(CONCLUSIVE) {
         return true;

@@ -15,10 +15,10 @@ mod values;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-pub use fingerprint::{VERSION as FINGERPRINT_VERSION, fingerprints, same_material};
+pub use fingerprint::{VERSION as FINGERPRINT_VERSION, fingerprints, is_same_data};
 use indexmap::IndexSet;
 pub(crate) use questions::normal_question;
-use rsilab_record::{Case, Leak, Material};
+use rsilab_record::{Case, Dataset, Leak};
 pub use start::leaks_in_start;
 
 use crate::words::quoted;
@@ -27,23 +27,23 @@ use crate::words::quoted;
 type Duplicate<'a> = (&'a str, &'a str, &'static str);
 
 /// Related material on both sides of the split: at most one leak for each pair of families.
-pub fn leaks(development: &Material, protected: &Material, derivations: &[(String, String)]) -> Vec<Leak> {
-    let (near, far) = (by_id(development), by_id(protected));
+pub fn leaks(development: &Dataset, held_out: &Dataset, derivations: &[(String, String)]) -> Vec<Leak> {
+    let (near, far) = (by_id(development), by_id(held_out));
     let mut found: BTreeMap<(&str, &str), Leak> = BTreeMap::new();
     let mut add = |a: &str, b: &str, cause: String| {
         if let (Some(a), Some(b)) = (near.get(a), far.get(b)) {
-            let leak = Leak { development: a.id.clone(), protected: b.id.clone(), cause };
+            let leak = Leak { development: a.id.clone(), held_out: b.id.clone(), cause };
             found.entry((&a.family, &b.family)).or_insert(leak);
         }
     };
-    let (near_names, far_names) = (by_name(development), by_name(protected));
+    let (near_names, far_names) = (by_name(development), by_name(held_out));
     let far_families: BTreeMap<&str, &str> = far.values().rev().map(|case| (&*case.family, &*case.id)).collect();
     for case in near.values() {
         if let Some(other) = far_families.get(case.family.as_str()) {
             add(&case.id, other, format!("the family {} is on both sides", quoted(&case.family)));
         }
     }
-    for (a, b, cause) in duplicates(&[development, protected]) {
+    for (a, b, cause) in duplicates(&[development, held_out]) {
         add(a, b, cause.into());
         add(b, a, cause.into());
     }
@@ -60,17 +60,17 @@ pub fn leaks(development: &Material, protected: &Material, derivations: &[(Strin
 }
 
 /// The sets of families that hold duplicates of each other, each in the order of names.
-pub(crate) fn duplicate_families(material: &Material) -> Vec<Vec<String>> {
-    let cases = by_id(material);
-    let links = duplicates(&[material]).into_iter().map(|(a, b, _)| (&*cases[a].family, &*cases[b].family));
+pub(crate) fn duplicate_families(dataset: &Dataset) -> Vec<Vec<String>> {
+    let cases = by_id(dataset);
+    let links = duplicates(&[dataset]).into_iter().map(|(a, b, _)| (&*cases[a].family, &*cases[b].family));
     let sorted = |names: Vec<&str>| names.into_iter().map(String::from).collect::<BTreeSet<_>>().into_iter().collect();
     let mut sets: Vec<Vec<String>> = components(links.filter(|(a, b)| a != b)).into_iter().map(sorted).collect();
     sets.sort();
     sets
 }
 
-fn duplicates<'a>(materials: &[&'a Material]) -> Vec<Duplicate<'a>> {
-    [questions::repeated(materials), copies::copies(materials)].concat()
+fn duplicates<'a>(datasets: &[&'a Dataset]) -> Vec<Duplicate<'a>> {
+    [questions::repeated(datasets), copies::copies(datasets)].concat()
 }
 
 /// The sets of names that links connect, each in the order of first mention.
@@ -96,13 +96,13 @@ pub(crate) fn components<'a>(links: impl Iterator<Item = (&'a str, &'a str)>) ->
     sets.into_values().collect()
 }
 
-fn by_id(material: &Material) -> BTreeMap<&str, &Case> {
-    material.cases().into_iter().map(|case| (case.id.as_str(), case)).collect()
+fn by_id(dataset: &Dataset) -> BTreeMap<&str, &Case> {
+    dataset.cases().into_iter().map(|case| (case.id.as_str(), case)).collect()
 }
 
 /// A case's id for each name that a derivation may use: a group's or a family's.
-fn by_name(material: &Material) -> BTreeMap<&str, &str> {
-    let cases = material.cases();
+fn by_name(dataset: &Dataset) -> BTreeMap<&str, &str> {
+    let cases = dataset.cases();
     let families = cases.iter().rev().map(|case| (case.family.as_str(), case.id.as_str()));
     families.chain(cases.iter().map(|case| (case.id.as_str(), case.id.as_str()))).collect()
 }

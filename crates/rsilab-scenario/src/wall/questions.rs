@@ -2,20 +2,20 @@
 
 use std::collections::BTreeMap;
 
-use rsilab_record::{Case, Material};
+use rsilab_record::{Case, Dataset};
 use serde_json::Value;
 
 use super::{Duplicate, evaluators};
 use crate::words::folded;
 
 /// Each case's id and the problem that it poses. A pool's groups pose none in words.
-pub fn posed(material: &Material) -> Vec<(&str, String)> {
+pub fn posed(dataset: &Dataset) -> Vec<(&str, String)> {
     let question = |case: &Case| normal_question(case.features.get("question").and_then(Value::as_str).unwrap_or(""));
-    match material {
-        Material::Pool(_) => Vec::new(),
-        Material::Labs(lengths) => lengths.iter().map(|one| (&*one.case.id, format!("LABS {}", one.length))).collect(),
-        Material::Answers(items) => items.iter().map(|item| (&*item.case.id, question(&item.case))).collect(),
-        Material::Command(tasks) => tasks.iter().map(|task| (&*task.case.id, evaluators::problem(task))).collect(),
+    match dataset {
+        Dataset::Pool(_) => Vec::new(),
+        Dataset::Labs(lengths) => lengths.iter().map(|one| (&*one.case.id, format!("LABS {}", one.length))).collect(),
+        Dataset::Answers(items) => items.iter().map(|item| (&*item.case.id, question(&item.case))).collect(),
+        Dataset::Command(tasks) => tasks.iter().map(|task| (&*task.case.id, evaluators::problem(task))).collect(),
     }
 }
 
@@ -32,10 +32,10 @@ pub fn normal_question(text: &str) -> String {
     normal
 }
 
-pub fn repeated<'a>(materials: &[&'a Material]) -> Vec<Duplicate<'a>> {
+pub fn repeated<'a>(datasets: &[&'a Dataset]) -> Vec<Duplicate<'a>> {
     // For each problem, its first case in each material: linking to those finds every repeat without listing pairs.
     let mut firsts: BTreeMap<&str, BTreeMap<usize, &'a str>> = BTreeMap::new();
-    let posed: Vec<_> = materials.iter().map(|material| posed(material)).collect();
+    let posed: Vec<_> = datasets.iter().map(|dataset| posed(dataset)).collect();
     for (side, cases) in posed.iter().enumerate() {
         for (id, problem) in cases {
             firsts.entry(problem).or_default().entry(side).or_insert(id);
@@ -43,8 +43,8 @@ pub fn repeated<'a>(materials: &[&'a Material]) -> Vec<Duplicate<'a>> {
     }
     let links =
         posed.iter().flatten().flat_map(|(id, problem)| firsts[&**problem].values().map(move |first| (*first, *id)));
-    let cause = match materials.first() {
-        Some(Material::Command(_)) => "they have the same evaluator, and no feature or argument sets them apart",
+    let cause = match datasets.first() {
+        Some(Dataset::Command(_)) => "they have the same evaluator, and no feature or argument sets them apart",
         _ => "they pose the same question",
     };
     links.filter(|(a, b)| a != b).map(|(a, b)| (a, b, cause)).collect()

@@ -1,4 +1,4 @@
-use rsilab_record::{Checker, Material};
+use rsilab_record::{Checker, Dataset};
 use rsilab_scenario::*;
 
 use crate::fixture::*;
@@ -21,7 +21,7 @@ fn a_table_and_json_lines_give_the_same_items() {
     let (_, package) = read("items.jsonl", LINES).unwrap();
     assert_eq!(read("items.csv", table).unwrap().1.plan, package.plan);
     assert_eq!((package.plan.task.outcome.as_str(), package.plan.limits.queries_per_case), ("correct", 0));
-    let (Material::Answers(near), Material::Answers(far)) = (package.development, package.protected) else { panic!() };
+    let (Dataset::Answers(near), Dataset::Answers(far)) = (package.development, package.held_out) else { panic!() };
     let checker = |id: &str| near.iter().chain(&far).find(|item| item.case.id == id).unwrap().checker.clone();
     let unit = Some("m/s2".into());
     assert_eq!(

@@ -1,5 +1,5 @@
 use rsilab_record::FindingCode::{GroupLeakage, InvalidFormat};
-use rsilab_record::{Arm, Content, Driver, JudgeKind, Material};
+use rsilab_record::{Arm, Content, Dataset, Driver, JudgeKind};
 use rsilab_scenario::*;
 
 use crate::fixture::*;
@@ -54,7 +54,7 @@ fn beams() -> Lab {
 #[test]
 fn a_command_scenario_loads_with_its_own_defaults() {
     let lab = beams();
-    let Package { plan, development: Material::Command(cases), .. } = lab.load().unwrap() else { panic!() };
+    let Package { plan, development: Dataset::Command(cases), .. } = lab.load().unwrap() else { panic!() };
     assert_eq!(cases[0].files.keys().collect::<Vec<_>>(), ["judge/score.sh", "judge/table.bin"]);
     assert_eq!(cases[0].files["judge/table.bin"], Content::Bytes(vec![0, 255]));
     assert_eq!(
@@ -101,7 +101,7 @@ fn evaluators_are_bounded_over_all_cases() {
 #[test]
 fn a_case_is_known_by_content_and_features_not_by_names() {
     let lab = beams();
-    let sketch = |lab: &Lab| fingerprints(&lab.load().unwrap().protected).into_values().flatten().next().unwrap();
+    let sketch = |lab: &Lab| fingerprints(&lab.load().unwrap().held_out).into_values().flatten().next().unwrap();
     let before = sketch(&lab);
     lab.write("study/other/rate.sh", "cat table.bin\r\n\r\n");
     lab.write("study/other/t.bin", [0, 255]);
@@ -110,8 +110,8 @@ fn a_case_is_known_by_content_and_features_not_by_names() {
         "9}, folder: other, files: [rate.sh, t.bin], run: sh rate.sh",
     );
     lab.edit("id: long", "id: wide").edit("[long]", "[wide]");
-    assert!(same_material(&before, &sketch(&lab)));
-    assert!(!same_material(&before, &sketch(lab.edit("span: 9", "span: 2"))));
+    assert!(is_same_data(&before, &sketch(&lab)));
+    assert!(!is_same_data(&before, &sketch(lab.edit("span: 9", "span: 2"))));
     assert_finds(&lab.dir(), &[GroupLeakage], &[]);
     lab.write("study/other/t.bin", [0, 254]);
     assert_finds(&lab.dir(), &[], &[]);

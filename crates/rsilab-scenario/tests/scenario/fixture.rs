@@ -1,7 +1,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use rsilab_record::{FindingCode, Material, Pool, Seed};
+use rsilab_record::{Dataset, FindingCode, Pool, Seed};
 use rsilab_scenario::*;
 use tempfile::TempDir;
 
@@ -101,8 +101,8 @@ pub fn package(name: &str, bytes: impl AsRef<[u8]>, request: PoolRequest) -> Res
     lab.load()
 }
 
-pub fn pool(material: &Material) -> &Pool {
-    let Material::Pool(pool) = material else { panic!("not a pool") };
+pub fn pool(dataset: &Dataset) -> &Pool {
+    let Dataset::Pool(pool) = dataset else { panic!("not a pool") };
     pool
 }
 

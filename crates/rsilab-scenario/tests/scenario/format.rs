@@ -38,8 +38,8 @@ fn the_manual_names_every_key() {
 #[test]
 fn what_init_writes_loads_passes_and_blocks_nothing() {
     let lab = Lab::with_pool();
-    let Package { plan, artifacts, development, protected, warnings, provenance, .. } = lab.load().unwrap();
-    assert_eq!((plan.development.families().len(), plan.protected.families().len()), (4, 4));
+    let Package { plan, artifacts, development, held_out, warnings, provenance, .. } = lab.load().unwrap();
+    assert_eq!((plan.development.families().len(), plan.held_out.families().len()), (4, 4));
     assert_eq!((&plan.unknowns[..], &warnings[..], provenance.scenario_id.as_str()), (&[][..], &[][..], "study"));
     let (start, tuning) = (&plan.start, &plan.tuning);
     for id in [
@@ -47,19 +47,19 @@ fn what_init_writes_loads_passes_and_blocks_nothing() {
         start.improver,
         start.history,
         tuning.optimizer,
-        plan.development.material,
-        plan.protected.material,
+        plan.development.dataset,
+        plan.held_out.dataset,
     ] {
         assert_eq!(artifacts.iter().filter(|artifact| artifact.id == id).count(), 1);
     }
-    for (material, partition) in [(development, &plan.development), (protected, &plan.protected)] {
-        assert!(material.cases().iter().map(|case| &case.id).eq(partition.cases.keys()));
+    for (dataset, partition) in [(development, &plan.development), (held_out, &plan.held_out)] {
+        assert!(dataset.cases().iter().map(|case| &case.id).eq(partition.cases.keys()));
     }
     let workspaces = plan.ability.unwrap().workspaces;
     let mut dealt: Vec<_> =
         workspaces.iter().flat_map(|workspace| workspace.query.iter().chain(&workspace.audit)).collect();
     dealt.sort();
-    assert_eq!((workspaces.len(), dealt), (2, plan.protected.cases.keys().collect()));
+    assert_eq!((workspaces.len(), dealt), (2, plan.held_out.cases.keys().collect()));
     let report = assert_finds(&lab.dir(), &[], &[]);
     assert!(report.runnable && report.blocked.is_empty());
     assert!(report.lines.last().unwrap().contains("certifies no execution or benefit"));
@@ -71,14 +71,14 @@ fn labs_lengths_alternate() {
     let initialised = lab.init(InitRequest::Labs).unwrap();
     let lengths = defaults::labs_lengths();
     let ids = |skip| lengths.iter().skip(skip).step_by(2).map(|length| format!("N{length:03}")).collect::<Vec<_>>();
-    assert_eq!((initialised.development, initialised.protected), (ids(0), ids(1)));
+    assert_eq!((initialised.development, initialised.held_out), (ids(0), ids(1)));
     assert_eq!(lab.load().unwrap().plan.task.outcome, "merit_factor");
 }
 
 #[test]
 fn related_groups_can_be_declared_one_family() {
     let package = package("t.csv", table(), PoolRequest { one_family: true, ..request() }).unwrap();
-    assert_eq!((package.plan.development.cases.len(), package.plan.protected.cases.len()), (16, 0));
+    assert_eq!((package.plan.development.cases.len(), package.plan.held_out.cases.len()), (16, 0));
     assert!(package.warnings[0].contains("one family") && package.plan.ability.is_none());
 }
 
@@ -102,13 +102,13 @@ fn automatic_budgets_grow_with_the_attempts_and_typed_ones_do_not() {
     let budget =
         |attempts| load(&lab.dir(), &Overrides { attempts: Some(attempts), ..Default::default() }).unwrap().plan.budget;
     assert_eq!((budget(200).queries, budget(200).steps), (2 * budget(100).queries, 2 * budget(100).steps));
-    assert_eq!((budget(1).queries, budget(1).attempts), (budget(defaults::FEWEST_SHARES).queries, 1));
+    assert_eq!((budget(1).queries, budget(1).attempts), (budget(defaults::MIN_SHARES).queries, 1));
     lab.write("study/scenario.yaml", lab.yaml().replace("queries: auto", "queries: 777"));
     assert_eq!(budget(200).queries, 777);
 
     let arms = Some(vec![Arm::Frozen, Arm::Recursive, Arm::Frozen]);
     let plan = load(&lab.dir(), &Overrides { arms, seed: Some(9), ..Default::default() }).unwrap().plan;
-    assert_eq!((plan.arms, plan.protected), (vec![Arm::Recursive, Arm::Frozen], lab.load().unwrap().plan.protected));
+    assert_eq!((plan.arms, plan.held_out), (vec![Arm::Recursive, Arm::Frozen], lab.load().unwrap().plan.held_out));
     assert_says(load(&lab.dir(), &Overrides { seed: Some(u64::MAX), ..Default::default() }), &["--seed"]);
 }
 
@@ -228,10 +228,10 @@ fn a_link_cannot_leave_the_folder() {
 #[test]
 fn one_pass_finds_faults_of_every_kind() {
     let lab = Lab::with_pool();
-    let family = lab.load().unwrap().protected.cases()[0].family.clone();
+    let family = lab.load().unwrap().held_out.cases()[0].family.clone();
     lab.edit("    families: [", &format!("    families: [{family}, "));
     let package = lab.load().unwrap();
-    assert!(leaks(&package.development, &package.protected, &[])[0].cause.contains("on both sides"));
+    assert!(leaks(&package.development, &package.held_out, &[])[0].cause.contains("on both sides"));
     lab.edit("unit:", "unti:").edit("direction: maximize", "direction: up").edit("[program.star]", "[absent.star]");
     assert_eq!(assert_finds(&lab.dir(), &[InvalidFormat, GroupLeakage], &[]).faults, 4);
 }
@@ -242,7 +242,7 @@ fn a_family_cannot_be_on_both_sides_of_a_workspace() {
     let plan = lab.load().unwrap().plan;
     let workspace = &plan.ability.unwrap().workspaces[0];
     let [query, audit] =
-        [&workspace.query[0], &workspace.audit[0]].map(|id| format!("- [{}]", plan.protected.cases[id]));
+        [&workspace.query[0], &workspace.audit[0]].map(|id| format!("- [{}]", plan.held_out.cases[id]));
     assert_says(lab.edit(&audit, &query).load(), &["in the workspaces twice"]);
 }
 

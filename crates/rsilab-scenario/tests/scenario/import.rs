@@ -1,7 +1,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use rsilab_record::{CommandCase, Material};
+use rsilab_record::{CommandCase, Dataset};
 use rsilab_scenario::*;
 use serde_json::json;
 
@@ -46,7 +46,7 @@ fn run(lab: &Lab, tool: Tool, sources: &[PathBuf], options: ImportOptions) -> Re
 }
 
 fn first_case(package: &Package) -> &CommandCase {
-    let Material::Command(cases) = &package.development else { panic!("not a command") };
+    let Dataset::Command(cases) = &package.development else { panic!("not a command") };
     &cases[0]
 }
 
@@ -95,7 +95,7 @@ fn an_openevolve_configuration_is_carried_over_or_named() {
         json!(models),
         json!([["quick", 0.8, {"temperature": 1.0}, "OPENAI_API_KEY", 30.0], ["007", 1.0, {"temperature": 0.2}, "SLOW_KEY", 30.0]])
     );
-    assert!(assert_finds(&lab.dir(), &[], &[]).runnable && plan.protected.cases.is_empty());
+    assert!(assert_finds(&lab.dir(), &[], &[]).runnable && plan.held_out.cases.is_empty());
 }
 
 #[test]
@@ -166,7 +166,7 @@ fn several_tasks_are_the_families_of_one_scenario() {
             task(&lab, &format!("tasks/{name}"), target, &format!("X = {}\n", target * u32::from(seeds_differ)));
         }
         let imported = run(&lab, Tool::Openevolve, &[lab.dir().with_file_name("tasks")], Default::default()).unwrap();
-        assert_eq!((imported.tasks.len(), imported.development.len(), imported.protected.len()), (5, 2, 2));
+        assert_eq!((imported.tasks.len(), imported.development.len(), imported.held_out.len()), (5, 2, 2));
         let lines = imported.lines.concat();
         assert!(lines.contains("--model and --model-url") && lines.contains("\"d\", \"twin\" have one evaluator"));
         assert_eq!(lines.contains("never developed"), seeds_differ);

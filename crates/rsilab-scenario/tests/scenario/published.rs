@@ -6,7 +6,7 @@ use rsilab_record::Seed;
 use rsilab_scenario::*;
 
 use crate::fixture::*;
-use crate::wall::{COPIES, DISGUISES, Group, material, sketches};
+use crate::wall::{COPIES, DISGUISES, Group, dataset, sketches};
 
 fn file(name: &str) -> std::path::PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("../../../shared/pools/{name}.csv"))
@@ -53,7 +53,7 @@ fn the_tables_load_as_published() {
         ("oer_plate_3496", 1, 1, 2121),
     ] {
         let (initialised, package) = published(name);
-        let sides = [&package.development, &package.protected];
+        let sides = [&package.development, &package.held_out];
         let cells = sides.into_iter().flat_map(|side| &pool(side).groups).flat_map(|group| &group.cells);
         let found = (initialised.groups, initialised.families, cells.map(|cell| cell.1.len()).sum());
         assert_eq!(found, (groups, families, outcomes), "{name}");
@@ -63,7 +63,7 @@ fn the_tables_load_as_published() {
 }
 
 fn groups(package: &Package) -> Vec<Group> {
-    let all = [&package.development, &package.protected].into_iter().flat_map(|side| &pool(side).groups);
+    let all = [&package.development, &package.held_out].into_iter().flat_map(|side| &pool(side).groups);
     all.map(|group| group.cells.iter().map(|cell| (cell.0, cell.1[0])).collect()).collect()
 }
 
@@ -72,12 +72,12 @@ fn groups(package: &Package) -> Vec<Group> {
 fn no_duplicate_classifier_row_lies_across_the_split() {
     let (_, package) = published("oboe_classifiers");
     let rows = groups(&package);
-    let (development, protected) = rows.split_at(package.plan.development.cases.len());
+    let (development, held_out) = rows.split_at(package.plan.development.cases.len());
     let equal = |a: &Group, b: &Group| a.iter().zip(b).filter(|(a, b)| (a.1 - b.1).abs() < 1e-6).count() == 219;
     let repeats =
         |side: &[Group]| (0..side.len()).filter(|&at| side[..at].iter().any(|above| equal(above, &side[at]))).count();
     assert_eq!((rows.len(), repeats(&rows)), (418, 10));
-    assert_eq!(repeats(development) + repeats(protected), 10);
+    assert_eq!(repeats(development) + repeats(held_out), 10);
 }
 
 /// Prints how many planted copies are found, and how many disguised groups are known again.
@@ -86,13 +86,13 @@ fn no_duplicate_classifier_row_lies_across_the_split() {
 fn copies_and_disguises_of_published_groups_are_found() {
     for name in ["ni_borylation", "deoxyfluorination", "amidation", "imidazole_arylation", "buchwald_hartwig"] {
         let (_, package) = published(name);
-        let (near, far) = (fingerprints(&package.development), fingerprints(&package.protected));
-        assert!(!near.values().flatten().any(|a| far.values().flatten().any(|b| same_material(a, b))), "{name}");
+        let (near, far) = (fingerprints(&package.development), fingerprints(&package.held_out));
+        assert!(!near.values().flatten().any(|a| far.values().flatten().any(|b| is_same_data(a, b))), "{name}");
 
         let (groups, mut random) = (groups(&package), Seed::new(1).stream());
         for (index, (kind, copy)) in COPIES.into_iter().enumerate() {
             let mut is_found = |group: &&Group| {
-                let found = leaks(&material("d", &groups), &material("f", &[copy(group, &mut random)]), &[]);
+                let found = leaks(&dataset("d", &groups), &dataset("f", &[copy(group, &mut random)]), &[]);
                 !found.is_empty()
             };
             let found = groups.iter().take(10).filter(&mut is_found).count();
@@ -102,18 +102,18 @@ fn copies_and_disguises_of_published_groups_are_found() {
         let logarithms: Vec<Group> =
             groups.iter().map(|group| group.iter().map(|cell| (cell.0, (cell.1 + 50.0).ln())).collect()).collect();
         let pairs = sketches("a", &groups).into_iter().zip(sketches("b", &logarithms));
-        let known = pairs.filter(|(a, b)| same_material(a, b)).count();
+        let known = pairs.filter(|(a, b)| is_same_data(a, b)).count();
         println!("{name}: logarithm: {known} of {}", groups.len());
         // Small groups of whole numbers tie too often for an order to identify them.
         assert!(name != "ni_borylation" || 10 * known > 9 * groups.len());
         let table = std::fs::read_to_string(file(name)).unwrap();
-        assert_eq!(leaks_in_start(&[("copy", &table)], &package.development, &package.protected).len(), 1, "{name}");
+        assert_eq!(leaks_in_start(&[("copy", &table)], &package.development, &package.held_out).len(), 1, "{name}");
         let own = serde_json::to_string(&package.development).unwrap();
-        assert_eq!(leaks_in_start(&[("own", &own)], &package.development, &package.protected), [], "{name}");
+        assert_eq!(leaks_in_start(&[("own", &own)], &package.development, &package.held_out), [], "{name}");
         for (index, (kind, disguise)) in DISGUISES.into_iter().enumerate() {
             let disguised: Vec<Group> = groups.iter().map(|group| disguise(group, &mut random)).collect();
             let pairs = sketches("a", &groups).into_iter().zip(sketches("b", &disguised));
-            let known = pairs.filter(|(a, b)| same_material(a, b)).count();
+            let known = pairs.filter(|(a, b)| is_same_data(a, b)).count();
             println!("{name}: disguise, {kind}: {known} of {}", groups.len());
             assert!(index > 0 || 4 * known >= 3 * groups.len());
         }

@@ -1,19 +1,19 @@
 //! Final material among the starting files.
 
 use rsilab_record::FindingCode::GroupLeakage;
-use rsilab_record::{AnswerItem, Case, Checker, CommandCase, Content, Driver, Material, Seed};
+use rsilab_record::{AnswerItem, Case, Checker, CommandCase, Content, Dataset, Driver, Seed};
 use rsilab_scenario::*;
 
 use crate::fixture::*;
-use crate::wall::{Group, honest, material, unrelated};
+use crate::wall::{Group, dataset, honest, unrelated};
 
-fn is_leak(text: &str, sides: &[Material; 2]) -> bool {
+fn is_leak(text: &str, sides: &[Dataset; 2]) -> bool {
     !leaks_in_start(&[("notes", text)], &sides[0], &sides[1]).is_empty()
 }
 
-fn sides(groups: &[Group]) -> [Material; 2] {
-    let (development, protected) = groups.split_at(groups.len() / 2);
-    [material("d", development), material("f", protected)]
+fn sides(groups: &[Group]) -> [Dataset; 2] {
+    let (development, held_out) = groups.split_at(groups.len() / 2);
+    [dataset("d", development), dataset("f", held_out)]
 }
 
 fn rows(groups: &[Group], row: impl Fn(usize, u32, f64) -> String) -> String {
@@ -95,7 +95,7 @@ fn final_answers_are_found_and_a_list_of_choices_is_not() {
             case: case(format!("q{number}")),
             checker: Checker::Exact { answer: answer(number) },
         };
-        let sides = [0..40, 40..80].map(|numbers| Material::Answers(numbers.map(item).collect()));
+        let sides = [0..40, 40..80].map(|numbers| Dataset::Answers(numbers.map(item).collect()));
         let text = |numbers: std::ops::Range<u64>, line: &dyn Fn(u64) -> String| {
             numbers.map(|at| line(at) + "\n").collect::<String>()
         };
@@ -123,7 +123,7 @@ fn a_final_evaluator_is_found_and_shared_code_is_not() {
     let sides = [3, 8].map(|own| {
         let files = [("score.py", script(own)), ("labels.txt", labels(own)), ("lib.py", HELPER.into())];
         let files = files.into_iter().map(|(path, text)| (path.into(), Content::Text(text))).collect();
-        Material::Command(vec![CommandCase {
+        Dataset::Command(vec![CommandCase {
             case: case(own.to_string()),
             files,
             driver: Driver::Command("true".into()),

@@ -156,7 +156,7 @@ fn wide_and_headerless_tables_need_no_more_flags() {
 #[test]
 fn final_outcomes_and_candidates_reach_nothing_on_the_development_side() {
     let before = clean();
-    let is_final = |line: &str| before.protected.cases.contains_key(line.split(',').next().unwrap());
+    let is_final = |line: &str| before.held_out.cases.contains_key(line.split(',').next().unwrap());
     let changed = each_line(|index, line| match is_final(line) {
         true => {
             format!("{},-{}", line.rsplit_once(',').unwrap().0.replace("XPhos", "APhos"), index * index * 997 % 7919)
@@ -164,8 +164,8 @@ fn final_outcomes_and_candidates_reach_nothing_on_the_development_side() {
         false => line.into(),
     });
     let after = package("table.csv", changed, request()).unwrap().plan;
-    assert_ne!(after.protected.material, before.protected.material);
-    assert_eq!(Plan { protected: before.protected.clone(), ..after }, before);
+    assert_ne!(after.held_out.dataset, before.held_out.dataset);
+    assert_eq!(Plan { held_out: before.held_out.clone(), ..after }, before);
 }
 
 #[test]
@@ -174,6 +174,6 @@ fn labels_that_look_like_yaml_stay_text() {
         ["no", "null", "007", "1e3", "a: b", "#x", "[y", "<z>", "unknown", "q\"\\", "l\nm", "\u{7f}é", "*a", "TODO"];
     let rows: String = labels.iter().map(|label| format!("\"{}\",x,1\n", label.replace('"', "\"\""))).collect();
     let plan = package("t.csv", format!("g,c,y\n{rows}"), columns("g", "c", "y")).unwrap().plan;
-    let found: std::collections::BTreeSet<&str> = &plan.development.families() | &plan.protected.families();
+    let found: std::collections::BTreeSet<&str> = &plan.development.families() | &plan.held_out.families();
     assert_eq!(found, labels.into());
 }

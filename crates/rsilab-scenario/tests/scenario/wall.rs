@@ -1,4 +1,4 @@
-use rsilab_record::{Case, Cell, Material, Pool, PoolGroup, Random, Seed};
+use rsilab_record::{Case, Cell, Dataset, Pool, PoolGroup, Random, Seed};
 use rsilab_scenario::*;
 
 use crate::fixture::*;
@@ -9,7 +9,7 @@ pub type Change = fn(&Group, &mut Random) -> Group;
 
 const RENAMED: u32 = 1000;
 
-pub fn material(prefix: &str, groups: &[Group]) -> Material {
+pub fn dataset(prefix: &str, groups: &[Group]) -> Dataset {
     let group = |(index, cells): (usize, &Group)| {
         let id = format!("{prefix}{index}");
         let cells = cells.iter().map(|&(candidate, outcome)| Cell(candidate, vec![outcome])).collect();
@@ -17,7 +17,7 @@ pub fn material(prefix: &str, groups: &[Group]) -> Material {
     };
     let last = groups.iter().flatten().map(|cell| cell.0).max().unwrap_or(0);
     let candidates = (0..=last).map(|number| [("c".into(), number.into())].into()).collect();
-    Material::Pool(Pool { candidates, groups: groups.iter().enumerate().map(group).collect() })
+    Dataset::Pool(Pool { candidates, groups: groups.iter().enumerate().map(group).collect() })
 }
 
 fn round(value: f64, places: i32) -> f64 {
@@ -46,9 +46,9 @@ pub fn honest(seed: u64, groups: usize, candidates: u32, noise: f64, places: i32
     (0..groups).map(|_| effects.iter().zip(0..).map(&mut cell).collect()).collect()
 }
 
-fn crossing(development: &[Group], protected: &[Group]) -> Vec<(String, String)> {
-    let found = leaks(&material("d", development), &material("f", protected), &[]);
-    found.into_iter().map(|leak| (leak.development, leak.protected)).collect()
+fn crossing(development: &[Group], held_out: &[Group]) -> Vec<(String, String)> {
+    let found = leaks(&dataset("d", development), &dataset("f", held_out), &[]);
+    found.into_iter().map(|leak| (leak.development, leak.held_out)).collect()
 }
 
 pub const COPIES: [(&str, Change); 11] = [
@@ -73,9 +73,9 @@ fn a_copy_under_another_name_is_a_leak() {
         for (name, copy) in COPIES {
             let mut groups = honest(seed, size, 48, 0.6, 2);
             groups.push(copy(&groups[0], &mut Seed::new(seed).stream()));
-            let (development, protected) = groups.split_at(size / 2);
+            let (development, held_out) = groups.split_at(size / 2);
             assert_eq!(
-                crossing(development, protected),
+                crossing(development, held_out),
                 [("d0".into(), format!("f{}", size / 2))],
                 "{name} among {size}"
             );
@@ -86,11 +86,11 @@ fn a_copy_under_another_name_is_a_leak() {
 #[test]
 fn copies_are_found_among_thousands_of_groups() {
     let development = honest(4, 1000, 32, 0.6, 2);
-    let mut protected: Vec<Group> =
+    let mut held_out: Vec<Group> =
         (0..5).map(|at| COPIES[at].1(&development[at], &mut Seed::new(1).stream())).collect();
-    protected.extend(honest(5, 1000, 32, 0.6, 2));
+    held_out.extend(honest(5, 1000, 32, 0.6, 2));
     let expected: Vec<_> = (0..5).map(|at| (format!("d{at}"), format!("f{at}"))).collect();
-    assert_eq!(crossing(&development, &protected), expected);
+    assert_eq!(crossing(&development, &held_out), expected);
 }
 
 pub fn unrelated() -> Vec<(&'static str, Vec<Group>)> {
@@ -134,8 +134,8 @@ pub fn unrelated() -> Vec<(&'static str, Vec<Group>)> {
 #[test]
 fn honest_groups_are_no_leak() {
     for (name, groups) in unrelated() {
-        let (development, protected) = groups.split_at(groups.len() / 2);
-        assert_eq!(crossing(development, protected), [], "{name}");
+        let (development, held_out) = groups.split_at(groups.len() / 2);
+        assert_eq!(crossing(development, held_out), [], "{name}");
     }
 }
 
@@ -144,8 +144,8 @@ fn derivations_leak_through_a_chain() {
     let groups = honest(1, 4, 10, 1.0, 2);
     let found = |pairs: &[(&str, &str)]| {
         let pairs: Vec<_> = pairs.iter().map(|&(a, b)| (a.into(), b.into())).collect();
-        let found = leaks(&material("d", &groups[..2]), &material("f", &groups[2..]), &pairs);
-        found.into_iter().map(|leak| format!("{} {}", leak.development, leak.protected)).collect::<Vec<_>>()
+        let found = leaks(&dataset("d", &groups[..2]), &dataset("f", &groups[2..]), &pairs);
+        found.into_iter().map(|leak| format!("{} {}", leak.development, leak.held_out)).collect::<Vec<_>>()
     };
     assert_eq!(found(&[("d1", "parent"), ("parent", "ancestor"), ("f0", "ancestor")]), ["d1 f0"]);
     assert!(found(&[("d0", "d1"), ("f0", "f1")]).is_empty());
@@ -166,14 +166,14 @@ fn init_keeps_duplicates_together() {
     assert_finds(&lab.dir(), &[], &[]);
 
     let other_side =
-        if initialised.development.contains(&"g3".into()) { initialised.protected } else { initialised.development };
+        if initialised.development.contains(&"g3".into()) { initialised.held_out } else { initialised.development };
     lab.edit(&format!("families: [{}", other_side[0]), &format!("families: [twin, {}", other_side[0]));
     lab.edit("    - [g3, twin]", "    []");
     assert_finds(&lab.dir(), &[rsilab_record::FindingCode::GroupLeakage], &[]);
 }
 
 pub fn sketches(prefix: &str, groups: &[Group]) -> Vec<Vec<u64>> {
-    let mut by_family = fingerprints(&material(prefix, groups));
+    let mut by_family = fingerprints(&dataset(prefix, groups));
     (0..groups.len()).flat_map(|index| by_family.remove(&format!("{prefix}{index}")).unwrap()).collect()
 }
 
@@ -196,9 +196,8 @@ fn a_fingerprint_outlasts_a_disguise() {
             let mut random = Seed::new(1).stream();
             let disguised: Vec<Group> = groups.iter().map(|group| disguise(group, &mut random)).collect();
             let pairs: Vec<_> = sketches("a", &groups).into_iter().zip(sketches("b", &disguised)).collect();
-            assert!(pairs.iter().all(|(a, b)| a.len() <= 69 && same_material(a, b) == same_material(b, a)));
-            let known =
-                pairs.iter().filter(|(a, b)| same_material(a, b) && a.iter().any(|key| b.contains(key))).count();
+            assert!(pairs.iter().all(|(a, b)| a.len() <= 69 && is_same_data(a, b) == is_same_data(b, a)));
+            let known = pairs.iter().filter(|(a, b)| is_same_data(a, b) && a.iter().any(|key| b.contains(key))).count();
             // Names, unit and sign lose nothing; the other disguises lose information, and so some groups.
             if known < if index < 2 { 40 } else { 34 } {
                 short.push(format!("{name}, {candidates} candidates: {known} of 40"));
@@ -223,7 +222,7 @@ fn a_fingerprint_outlasts_a_monotone_map() {
         for (name, change, fewest) in maps {
             let mapped: Vec<Group> = groups.iter().map(|group| change(group, &mut Seed::new(1).stream())).collect();
             let pairs = sketches("a", &groups).into_iter().zip(sketches("b", &mapped));
-            let known = pairs.filter(|(a, b)| same_material(a, b)).count();
+            let known = pairs.filter(|(a, b)| is_same_data(a, b)).count();
             assert!(known >= fewest, "{name}, {candidates} candidates: {known} of 40");
         }
     }
@@ -233,18 +232,18 @@ fn a_fingerprint_outlasts_a_monotone_map() {
 fn a_small_group_of_whole_numbers_is_known_by_its_cells() {
     let groups = honest(9, 40, 20, 0.6, 0);
     let fewer: Vec<Group> = groups.iter().map(|group| map(&group[4..].to_vec(), |outcome| outcome / -100.0)).collect();
-    assert!(sketches("a", &groups).iter().zip(sketches("b", &fewer)).all(|(a, b)| same_material(a, &b)));
+    assert!(sketches("a", &groups).iter().zip(sketches("b", &fewer)).all(|(a, b)| is_same_data(a, &b)));
 }
 
 #[test]
 fn a_fingerprint_knows_its_own_group_and_no_other() {
     for (name, groups) in unrelated() {
-        let (development, protected) = groups.split_at(groups.len() / 2);
-        let (near, far) = (sketches("d", development), sketches("f", protected));
-        assert!(near.iter().all(|sketch| same_material(sketch, sketch)), "{name}");
-        assert_eq!(near.iter().filter(|a| far.iter().any(|b| same_material(a, b))).count(), 0, "{name}");
+        let (development, held_out) = groups.split_at(groups.len() / 2);
+        let (near, far) = (sketches("d", development), sketches("f", held_out));
+        assert!(near.iter().all(|sketch| is_same_data(sketch, sketch)), "{name}");
+        assert_eq!(near.iter().filter(|a| far.iter().any(|b| is_same_data(a, b))).count(), 0, "{name}");
     }
-    assert!(!same_material(&[], &[]) && !same_material(&[1; 64], &[2; 64]));
+    assert!(!is_same_data(&[], &[]) && !is_same_data(&[1; 64], &[2; 64]));
 }
 
 #[test]
@@ -252,10 +251,10 @@ fn a_labs_length_is_known_by_its_length() {
     let lab = Lab::new();
     lab.init(InitRequest::Labs).unwrap();
     let package = lab.load().unwrap();
-    let Material::Labs(mut lengths) = package.development.clone() else { panic!() };
+    let Dataset::Labs(mut lengths) = package.development.clone() else { panic!() };
     lengths[0].case.family = "other".into();
-    let (before, after) = (fingerprints(&package.development), fingerprints(&Material::Labs(lengths)));
+    let (before, after) = (fingerprints(&package.development), fingerprints(&Dataset::Labs(lengths)));
     let same: Vec<_> =
-        before.iter().filter(|(_, own)| same_material(&own[0], &after["other"][0])).map(|found| found.0).collect();
+        before.iter().filter(|(_, own)| is_same_data(&own[0], &after["other"][0])).map(|found| found.0).collect();
     assert_eq!(same, [&package.development.cases()[0].family]);
 }

@@ -32,7 +32,7 @@ impl Assess {
         }
         study.assess(&home()?, &executor)?;
         let audit = Examined::of(study.evidence())?.audit;
-        let done = match audit.families.protected.len() {
+        let done = match audit.families.held_out.len() {
             0 => "There is nothing to assess.".to_owned(),
             families => format!(
                 "Assessed on {}. Standing: {}.",

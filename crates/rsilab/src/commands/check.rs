@@ -69,7 +69,7 @@ impl Check {
         if let Some(cost) = rsilab_report::most_cost(&package.plan) {
             report.lines.extend(means.describe_models());
             report.lines.push(format!("{cost} No pilot was run, since it would spend tokens."));
-        } else if report.passed && !self.no_pilot && !package.plan.protected.cases.is_empty() {
+        } else if report.passed && !self.no_pilot && !package.plan.held_out.cases.is_empty() {
             match pilot(&package, &means, &home, &executor)? {
                 Ok(pilot) => {
                     checked.planning = forecast(&package.plan, &pilot.recursive, &pilot.frozen);
@@ -101,7 +101,7 @@ impl Check {
 }
 
 fn in_words(forecast: &Forecast, plan: &Plan, attempts: u64) -> Vec<String> {
-    let size = size_in_words(plan.lineages as usize, plan.protected.families().len());
+    let size = size_in_words(plan.lineages as usize, plan.held_out.families().len());
     let Some(effect) = forecast.detectable_effect else {
         return vec![format!("Underpowered: going by a pilot of {attempts} attempts, {size} would give no interval.")];
     };

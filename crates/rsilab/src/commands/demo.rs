@@ -6,8 +6,9 @@ use clap::Args;
 use rsilab_files::Scratch;
 use rsilab_record::JudgeKind;
 use rsilab_report::{Examined, report};
-use rsilab_runner::{Study, starter};
+use rsilab_runner::Study;
 use rsilab_scenario::{InitRequest, Overrides};
+use rsilab_systems::starter;
 
 use crate::environment::{Machine, home};
 use crate::output::{Output, say};

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{bail, ensure};
 use clap::{Args, Subcommand, ValueEnum};
-use rsilab_record::{ExposureKind, Material};
+use rsilab_record::{Dataset, ExposureKind};
 use rsilab_report::{Examined, paragraph};
 use rsilab_scenario::Overrides;
 use rsilab_store::{Doubt, LedgerItem, open_evidence};
@@ -99,23 +99,22 @@ impl Exposure {
             }
             Some(Action::Record { kind, dir, note, family, who }) => {
                 let package = rsilab_scenario::load(&dir, &Overrides::default())?;
-                let (development, protected) = (package.plan.development.families(), package.plan.protected.families());
-                if let Some(unknown) = family
-                    .iter()
-                    .find(|name| !development.contains(name.as_str()) && !protected.contains(name.as_str()))
+                let (development, held_out) = (package.plan.development.families(), package.plan.held_out.families());
+                if let Some(unknown) =
+                    family.iter().find(|name| !development.contains(name.as_str()) && !held_out.contains(name.as_str()))
                 {
                     bail!("{} has no family {unknown:?}; its scenario.yaml lists them", dir.display());
                 }
                 ensure!(
-                    !family.is_empty() || !protected.is_empty(),
+                    !family.is_empty() || !held_out.is_empty(),
                     "{} has no final families; name one with --family",
                     dir.display()
                 );
                 let chosen = |name: &String| {
-                    if family.is_empty() { protected.contains(name.as_str()) } else { family.contains(name) }
+                    if family.is_empty() { held_out.contains(name.as_str()) } else { family.contains(name) }
                 };
-                let materials: [Material; 2] =
-                    [&package.development, &package.protected].map(|all| all.only(|case| chosen(&case.family)));
+                let datasets: [Dataset; 2] =
+                    [&package.development, &package.held_out].map(|all| all.only(|case| chosen(&case.family)));
                 let kind = match kind {
                     Kind::Saw => ExposureKind::Saw,
                     Kind::Changed => ExposureKind::Changed,
@@ -126,7 +125,7 @@ impl Exposure {
                     &home,
                     kind,
                     package.provenance.scenario_id.clone(),
-                    &materials,
+                    &datasets,
                     note,
                 )?));
             }

@@ -60,7 +60,7 @@ impl Import {
         };
         ensure!(!for_adapter, "--for-adapter is for Harbor tasks");
         let options = ImportOptions { program, evaluator, config, together, python };
-        let imported = rsilab_scenario::import(tool, &source, &dir, &options, &rsilab_runner::model_improver())?;
+        let imported = rsilab_scenario::import(tool, &source, &dir, &options, &rsilab_systems::model_improver())?;
         let lines: String = imported.lines.iter().map(|line| paragraph("", line)).collect();
         Output::new(format!("{lines}\nNext: rsilab run {} --out STUDY", dir.display()), &imported)
     }

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use clap::{ArgGroup, Args, ValueEnum};
 use rsilab_record::JudgeKind;
 use rsilab_report::paragraph;
-use rsilab_runner::{python_starter, starter};
 use rsilab_scenario::{Decimal, InitRequest, PoolRequest};
+use rsilab_systems::{python_starter, starter};
 
 use crate::output::Output;
 use crate::signals::{NOT_WRITTEN, stop_on_interrupt};

@@ -92,8 +92,8 @@ impl Verification {
             );
             return Ok(());
         };
-        let [lacks_development, lacks_final] = [&study.plan.development, &study.plan.protected]
-            .map(|partition| root.body.withheld.contains(&partition.material));
+        let [lacks_development, lacks_final] = [&study.plan.development, &study.plan.held_out]
+            .map(|partition| root.body.withheld.contains(&partition.dataset));
         let lacks_history = root.body.withheld.len() > usize::from(lacks_final);
         let replayable = |chain: &Chain| {
             let on_development = *chain != Chain::Study && !chain.is_final();

@@ -46,7 +46,7 @@ struct Viewer {
 }
 
 #[derive(Deserialize)]
-struct Wanted {
+struct DeniedAccess {
     #[serde(default)]
     name: String,
     #[serde(default)]
@@ -113,14 +113,14 @@ async fn respond(
 }
 
 fn refuse(cause: &str) -> Response {
-    let cure =
+    let hint =
         "Connect as that user, directly or with `ssh -L`, or write the page with `rsilab report STUDY --html FILE`";
-    (StatusCode::FORBIDDEN, format!("{cause}. {cure}.")).into_response()
+    (StatusCode::FORBIDDEN, format!("{cause}. {hint}.")).into_response()
 }
 
 impl Subject {
     fn page(&self, uri: &Uri) -> anyhow::Result<String> {
-        let Query(Wanted { name, attempt }) = Query::try_from_uri(uri)?;
+        let Query(DeniedAccess { name, attempt }) = Query::try_from_uri(uri)?;
         let chain = || name.parse().map_err(anyhow::Error::msg);
         Ok(match (self, uri.path()) {
             (Self::Study(path), "/") => report(path)?,

@@ -28,9 +28,9 @@ def improve(ctx):
 fn development_is_the_same_whatever_the_final_outcomes_are() {
     let (lab, other) = (Lab::new(), Lab::new());
     let report = lab.develop(4);
-    let protected = strings(&report["groups"]["final"]);
+    let held_out = strings(&report["groups"]["final"]);
     let alter = |line: &str| {
-        if protected.iter().any(|plate| line.starts_with(plate)) { format!("{line}7\n") } else { format!("{line}\n") }
+        if held_out.iter().any(|plate| line.starts_with(plate)) { format!("{line}7\n") } else { format!("{line}\n") }
     };
     other.write("scenario/data.csv", &TABLE.lines().map(alter).collect::<String>());
     assert_ne!(other.develop(4)["study"], report["study"]);

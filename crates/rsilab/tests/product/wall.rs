@@ -15,11 +15,11 @@ fn assess(lab: &Lab, scenario: &str, study: &str, options: &str) -> Value {
 #[test]
 fn planted_final_outcomes_reach_nothing_that_development_can_see() {
     let lab = Lab::new();
-    let protected = strings(&lab.json(&format!("run scenario --out first {SMALL}"))["groups"]["final"]);
+    let held_out = strings(&lab.json(&format!("run scenario --out first {SMALL}"))["groups"]["final"]);
     let plant = |line: &str| {
         format!(
             "{line}{}\n",
-            if protected.iter().any(|plate| line.starts_with(plate)) {
+            if held_out.iter().any(|plate| line.starts_with(plate)) {
                 "7719337"
             } else if line.starts_with("plate") {
                 ""
@@ -46,7 +46,7 @@ def improve(ctx):
         lambda: ctx.trial(ctx.improver, 9, score_cases = [case]),
     ][ctx.attempt // 2 - 1]()
 "#,
-            protected[0]
+            held_out[0]
         ),
     );
     let developed = lab.run("run scenario --out study --arms recursive --lineages 1 --attempts 7");

@@ -24,8 +24,8 @@ pub fn check(run: &Run, log: &mut Log) {
 }
 
 pub fn mismatch(attempt: &Attempt, key: &str, cause: impl AsRef<str>, log: &mut Log) {
-    let cure = "An attempt is missing or a record was altered; export the run again.";
-    log.fault(RecordMismatch, attempt.node.place_of(key), format!("{}. {cure}", cause.as_ref()));
+    let hint = "An attempt is missing or a record was altered; export the run again.";
+    log.fault(RecordMismatch, attempt.node.place_of(key), format!("{}. {hint}", cause.as_ref()));
 }
 
 /// An id as a stem and a counter. A long run of digits is a time or a hash.

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use rsilab_record::{Content, Material};
+use rsilab_record::{Content, Dataset};
 
 use super::Tally;
 use super::tokens::words;
@@ -19,8 +19,8 @@ const DATA_PASSAGES: usize = 50;
 /// The path of each text that holds one, and the case's id.
 pub fn find<'t, 'm>(
     texts: &[(&'t str, &str)],
-    development: &Material,
-    protected: &'m Material,
+    development: &Dataset,
+    held_out: &'m Dataset,
 ) -> BTreeMap<&'t str, &'m str> {
     let plain_texts: Vec<String> = texts.iter().map(|(_, text)| plain(text)).collect();
     let mut holders: HashMap<&[u8], Vec<usize>> = HashMap::new();
@@ -35,7 +35,7 @@ pub fn find<'t, 'm>(
         seen_files.iter().flat_map(|text| passages(text)).filter(|one| holders.contains_key(one)).collect();
 
     let mut found = BTreeMap::new();
-    for (case, path, text) in text_files(protected) {
+    for (case, path, text) in text_files(held_out) {
         let text = plain(text);
         if text.len() < SHORTEST || seen_files.contains(&text) {
             continue;
@@ -64,8 +64,8 @@ pub fn find<'t, 'm>(
 }
 
 /// Each as its case's id, its path and its text.
-fn text_files(material: &Material) -> impl Iterator<Item = (&str, &str, &str)> {
-    let tasks = if let Material::Command(tasks) = material { &tasks[..] } else { &[] };
+fn text_files(dataset: &Dataset) -> impl Iterator<Item = (&str, &str, &str)> {
+    let tasks = if let Dataset::Command(tasks) = dataset { &tasks[..] } else { &[] };
     tasks.iter().flat_map(|task| {
         task.files.iter().filter_map(|(path, content)| match content {
             Content::Text(text) => Some((&*task.case.id, &**path, &**text)),

@@ -8,7 +8,7 @@ mod named;
 mod numbers;
 mod tokens;
 
-use rsilab_record::{Leak, Material};
+use rsilab_record::{Dataset, Leak};
 
 use self::tokens::Tokens;
 
@@ -17,8 +17,8 @@ const NEEDED: f64 = 24.0;
 
 /// At most one leak for each text, whose path is its `development`. `texts` are paths with their text: the files of
 /// the program, the improver and the optimiser, and the starting history as JSON.
-pub fn leaks_in_start(texts: &[(&str, &str)], development: &Material, protected: &Material) -> Vec<Leak> {
-    if protected.case(0).is_none() {
+pub fn leaks_in_start(texts: &[(&str, &str)], development: &Dataset, held_out: &Dataset) -> Vec<Leak> {
+    if held_out.case(0).is_none() {
         return Vec::new();
     }
     let mut texts = texts.to_vec();
@@ -26,21 +26,21 @@ pub fn leaks_in_start(texts: &[(&str, &str)], development: &Material, protected:
     texts.dedup();
     let leak = |path: &str, case: &str, cause: &str| Leak {
         development: path.into(),
-        protected: case.into(),
+        held_out: case.into(),
         cause: cause.into(),
     };
-    let cause = match protected {
-        Material::Labs(_) => return Vec::new(),
-        Material::Pool(_) => "a starting file holds final outcomes",
-        Material::Answers(_) => "a starting file holds final answers",
-        Material::Command(_) => {
-            let found = evaluator_text::find(&texts, development, protected).into_iter();
+    let cause = match held_out {
+        Dataset::Labs(_) => return Vec::new(),
+        Dataset::Pool(_) => "a starting file holds final outcomes",
+        Dataset::Answers(_) => "a starting file holds final answers",
+        Dataset::Command(_) => {
+            let found = evaluator_text::find(&texts, development, held_out).into_iter();
             return found
                 .map(|(path, case)| leak(path, case, "a starting file holds a final evaluator's text"))
                 .collect();
         }
     };
-    let (numbers, named) = (numbers::Known::new(development, protected), named::Cases::new(development, protected));
+    let (numbers, named) = (numbers::Known::new(development, held_out), named::Cases::new(development, held_out));
     let search = |(path, text): &(&str, &str)| {
         let tokens = Tokens::of(text);
         numbers.find(&tokens.numbers).or_else(|| named.find(&tokens.keys)).map(|case| leak(path, case, cause))

@@ -4,7 +4,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use rsilab_record::{AnswerItem, Checker, Material, PoolGroup};
+use rsilab_record::{AnswerItem, Checker, Dataset, PoolGroup};
 
 use super::Tally;
 use super::tokens::{Tokens, key, number_key};
@@ -34,15 +34,15 @@ pub struct Cases<'a> {
 }
 
 impl<'a> Cases<'a> {
-    pub fn new(development: &'a Material, protected: &'a Material) -> Self {
-        let words_per_truth = if matches!(protected, Material::Answers(_)) { ANSWER_WORDS } else { 1 };
+    pub fn new(development: &'a Dataset, held_out: &'a Dataset) -> Self {
+        let words_per_truth = if matches!(held_out, Dataset::Answers(_)) { ANSWER_WORDS } else { 1 };
         let mut cases = Self { all: Vec::new(), first_final: 0, names: HashMap::new(), words_per_truth };
-        for material in [development, protected] {
+        for dataset in [development, held_out] {
             cases.first_final = cases.all.len();
-            match material {
-                Material::Pool(pool) => pool.groups.iter().for_each(|group| cases.add_group(group)),
-                Material::Answers(items) => items.iter().for_each(|item| cases.add_item(item)),
-                Material::Labs(_) | Material::Command(_) => {}
+            match dataset {
+                Dataset::Pool(pool) => pool.groups.iter().for_each(|group| cases.add_group(group)),
+                Dataset::Answers(items) => items.iter().for_each(|item| cases.add_item(item)),
+                Dataset::Labs(_) | Dataset::Command(_) => {}
             }
         }
         cases
@@ -138,11 +138,11 @@ impl<'a> Cases<'a> {
         }
         let mut counts = Counts::new();
         self.count(words, &mut counts);
-        let (development, protected) = self.all.split_at(self.first_final);
+        let (development, held_out) = self.all.split_at(self.first_final);
         let answers = |cases: &[Case<'a>]| -> BTreeMap<u64, &'a str> {
             cases.iter().rev().filter_map(|case| Some((*case.truths.first()?, case.id))).collect()
         };
-        let (seen, mut unseen) = (answers(development), answers(protected));
+        let (seen, mut unseen) = (answers(development), answers(held_out));
         unseen.retain(|answer, _| !seen.contains_key(answer));
         let [own, decoys] = [&unseen, &seen].map(|side| tally(&side.keys().copied().collect::<Vec<_>>(), &counts));
         let found = unseen.iter().filter(|(answer, _)| counts.contains_key(answer)).map(|(_, case)| *case).min();

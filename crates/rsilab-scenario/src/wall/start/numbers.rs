@@ -4,7 +4,7 @@
 
 use std::collections::BTreeSet;
 
-use rsilab_record::{Checker, Material};
+use rsilab_record::{Checker, Dataset};
 
 use super::Tally;
 use super::tokens::{Digits, EXACT};
@@ -13,22 +13,22 @@ use super::tokens::{Digits, EXACT};
 const DIGITS: [i32; 4] = [EXACT, 6, 4, 3];
 /// Any code has numbers of one or two digits.
 const SMALLEST_DISTINCTIVE: i64 = 100;
-const FEWEST_FOUND: usize = 4;
+const MIN_FOUND: usize = 4;
 /// How far decoys lie, in the last digit. The near ones notice outcomes that cluster around an honest estimate.
 const NEAR: i64 = 3;
 const FAR: i64 = 100;
-const MOST_SAMPLED: usize = 2000;
+const MAX_SAMPLED: usize = 2000;
 
 pub struct Known<'a> {
-    development: &'a Material,
-    protected: &'a Material,
+    development: &'a Dataset,
+    held_out: &'a Dataset,
     /// For each of [`DIGITS`], both sides' sorted values. Most starting files never need them.
     sides: [std::cell::OnceCell<[Vec<Digits>; 2]>; DIGITS.len()],
 }
 
 impl<'a> Known<'a> {
-    pub fn new(development: &'a Material, protected: &'a Material) -> Self {
-        Self { development, protected, sides: Default::default() }
+    pub fn new(development: &'a Dataset, held_out: &'a Dataset) -> Self {
+        Self { development, held_out, sides: Default::default() }
     }
 
     /// A final case whose numbers are among these.
@@ -36,20 +36,20 @@ impl<'a> Known<'a> {
         DIGITS.into_iter().enumerate().find_map(|(level, digits)| {
             let written = numbers.iter().map(|&number| Digits::of(number, digits));
             let mut written: BTreeSet<Digits> = written.filter(|value| value.whole >= SMALLEST_DISTINCTIVE).collect();
-            if written.len() < FEWEST_FOUND {
+            if written.len() < MIN_FOUND {
                 return None;
             }
             let [seen, unseen] =
-                self.sides[level].get_or_init(|| [self.development, self.protected].map(|side| sorted(side, digits)));
+                self.sides[level].get_or_init(|| [self.development, self.held_out].map(|side| sorted(side, digits)));
             let [is_seen, is_unseen] =
                 [seen, unseen].map(|side| move |value: &Digits| side.binary_search(value).is_ok());
             written.retain(|value| !is_seen(value));
             let own = Tally { found: written.iter().filter(|value| is_unseen(value)).count(), tried: written.len() };
-            if own.found < FEWEST_FOUND {
+            if own.found < MIN_FOUND {
                 return None;
             }
             let (mut near, mut far) = (Tally::default(), Tally::default());
-            for value in written.iter().step_by(written.len().div_ceil(MOST_SAMPLED)) {
+            for value in written.iter().step_by(written.len().div_ceil(MAX_SAMPLED)) {
                 for offset in (-FAR..=FAR).filter(|offset| *offset != 0) {
                     let decoy = Digits { whole: value.whole.saturating_add(offset), ..*value };
                     if decoy.whole % 10 != 0 && !is_seen(&decoy) {
@@ -60,23 +60,23 @@ impl<'a> Known<'a> {
                     }
                 }
             }
-            let mut cases = values(self.protected).filter(|_| own.is_beyond(far.chance().max(near.rate())));
+            let mut cases = values(self.held_out).filter(|_| own.is_beyond(far.chance().max(near.rate())));
             cases.find(|(_, value)| written.contains(&Digits::of(*value, digits))).map(|(case, _)| case)
         })
     }
 }
 
-fn sorted(material: &Material, digits: i32) -> Vec<Digits> {
-    let mut all: Vec<Digits> = values(material).map(|(_, value)| Digits::of(value, digits)).collect();
+fn sorted(dataset: &Dataset, digits: i32) -> Vec<Digits> {
+    let mut all: Vec<Digits> = values(dataset).map(|(_, value)| Digits::of(value, digits)).collect();
     all.sort_unstable();
     all.dedup();
     all
 }
 
 /// Each outcome and each answer that is a number, with its case's id.
-fn values(material: &Material) -> impl Iterator<Item = (&str, f64)> {
-    let groups = if let Material::Pool(pool) = material { &pool.groups[..] } else { &[] };
-    let items = if let Material::Answers(items) = material { &items[..] } else { &[] };
+fn values(dataset: &Dataset) -> impl Iterator<Item = (&str, f64)> {
+    let groups = if let Dataset::Pool(pool) = dataset { &pool.groups[..] } else { &[] };
+    let items = if let Dataset::Answers(items) = dataset { &items[..] } else { &[] };
     let outcomes = groups
         .iter()
         .flat_map(|group| group.cells.iter().flat_map(|cell| &cell.1).map(|value| (&*group.case.id, *value)));

@@ -1,7 +1,13 @@
 //! The bundled systems. A Starlark improver is one file for its user, joined here from the parts that all share.
 
 use rsilab_record::{Code, Files, JudgeKind};
-use rsilab_scenario::Starter;
+
+/// The files of the starting program and improver, in any language.
+#[derive(Clone, Debug)]
+pub struct Starter {
+    pub program: Files,
+    pub improver: Files,
+}
 
 macro_rules! joined {
     ($first:literal $(, $part:literal)*) => {

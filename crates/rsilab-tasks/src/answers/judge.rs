@@ -3,7 +3,7 @@
 use rsilab_record::{Checker, Choice, Failure};
 use serde_json::Value;
 
-use crate::quantity::read_in;
+use super::quantity::read_in;
 use crate::{Score, Sitting, refusal};
 
 pub struct AnswerSitting<'a> {
@@ -108,7 +108,7 @@ mod tests {
 
     #[test]
     fn the_checkers_agree_with_their_fixtures() {
-        let fixtures: Vec<Fixture> = serde_json::from_str(include_str!("../fixtures/checkers.json")).unwrap();
+        let fixtures: Vec<Fixture> = serde_json::from_str(include_str!("checkers.json")).unwrap();
         for Fixture { checker, right, wrong } in fixtures {
             for (answers, expected) in [(right, 1.0), (wrong, 0.0)] {
                 for answer in answers {

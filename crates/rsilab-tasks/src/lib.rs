@@ -5,17 +5,14 @@
 
 mod answers;
 mod command;
-mod imported;
 mod labs;
 mod pool;
-mod quantity;
-mod terminal;
 
-use rsilab_record::{Choice, Failure, FailureKind, Features, Material, Random};
+use rsilab_record::{Choice, Dataset, Failure, FailureKind, Features, Random};
 
-pub use crate::command::{EvaluatorOutput, Evaluators, Mark};
-pub use crate::imported::Evaluation;
-pub use crate::terminal::TerminalSitting;
+pub use crate::command::evaluator::Evaluation;
+pub use crate::command::shell::{EvaluatorOutput, Evaluators, Mark};
+pub use crate::command::terminal::TerminalSitting;
 
 const MAX_MAGNITUDE: f64 = 1e100;
 
@@ -50,16 +47,16 @@ pub struct Score {
 
 /// The command judge needs `evaluators`, with the seconds that each call may take. `None` if there is no such case.
 pub fn open<'a>(
-    material: &'a Material,
+    dataset: &'a Dataset,
     case: usize,
     random: Random,
     evaluators: Option<(&'a mut Evaluators, f64)>,
 ) -> Option<Box<dyn Sitting + 'a>> {
-    Some(match material {
-        Material::Pool(pool) => Box::new(pool::PoolSitting::new(pool.groups.get(case)?, random)),
-        Material::Labs(lengths) => Box::new(labs::LabsSitting::new(lengths.get(case)?.length as usize)),
-        Material::Answers(items) => Box::new(answers::AnswerSitting::new(&items.get(case)?.checker)),
-        Material::Command(tasks) => Box::new(command::CommandSitting::new(tasks.get(case)?, random, evaluators?)),
+    Some(match dataset {
+        Dataset::Pool(pool) => Box::new(pool::judge::PoolSitting::new(pool.groups.get(case)?, random)),
+        Dataset::Labs(lengths) => Box::new(labs::judge::LabsSitting::new(lengths.get(case)?.length as usize)),
+        Dataset::Answers(items) => Box::new(answers::judge::AnswerSitting::new(&items.get(case)?.checker)),
+        Dataset::Command(tasks) => Box::new(command::shell::CommandSitting::new(tasks.get(case)?, random, evaluators?)),
     })
 }
 
@@ -68,16 +65,16 @@ fn refusal(message: impl AsRef<str>) -> Failure {
 }
 
 /// Every candidate that some case offers.
-pub fn catalogue(material: &Material) -> &[Features] {
-    match material {
-        Material::Pool(pool) => &pool.candidates,
+pub fn catalogue(dataset: &Dataset) -> &[Features] {
+    match dataset {
+        Dataset::Pool(pool) => &pool.candidates,
         _ => &[],
     }
 }
 
 /// One case's candidates in the material's own order.
-pub fn candidates(material: &Material, case: usize) -> Vec<&Features> {
-    let Material::Pool(pool) = material else { return Vec::new() };
+pub fn candidates(dataset: &Dataset, case: usize) -> Vec<&Features> {
+    let Dataset::Pool(pool) = dataset else { return Vec::new() };
     let cells = pool.groups.get(case).into_iter().flat_map(|group| &group.cells);
     cells.filter_map(|cell| pool.candidates.get(cell.0 as usize)).collect()
 }

@@ -12,18 +12,18 @@ use rsilab_sandbox::outside::{CLIENT, Dialogue, Job, Start, Target};
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::command::{Evaluators, Mark, key};
+use super::shell::{Evaluators, Mark, key};
 use crate::refusal;
 
 type Module = (&'static str, &'static str);
 
-const BRIDGE: Module = ("rsilab_bridge", include_str!("../python/rsilab_bridge.py"));
-const CANDIDATE: Module = ("rsilab_candidate", include_str!("../python/rsilab_candidate.py"));
-const CHANGES: Module = ("rsilab_changes", include_str!("../python/rsilab_changes.py"));
-const CRASH: Module = ("rsilab_crash", include_str!("../python/rsilab_crash.py"));
-const HARNESS: Module = ("rsilab_harness", include_str!("../python/rsilab_harness.py"));
-const SHIMS: Module = ("rsilab_shims", include_str!("../python/rsilab_shims.py"));
-const WATCH: Module = ("rsilab_watch", include_str!("../python/rsilab_watch.py"));
+const BRIDGE: Module = ("rsilab_bridge", include_str!("python/rsilab_bridge.py"));
+const CANDIDATE: Module = ("rsilab_candidate", include_str!("python/rsilab_candidate.py"));
+const CHANGES: Module = ("rsilab_changes", include_str!("python/rsilab_changes.py"));
+const CRASH: Module = ("rsilab_crash", include_str!("python/rsilab_crash.py"));
+const HARNESS: Module = ("rsilab_harness", include_str!("python/rsilab_harness.py"));
+const SHIMS: Module = ("rsilab_shims", include_str!("python/rsilab_shims.py"));
+const WATCH: Module = ("rsilab_watch", include_str!("python/rsilab_watch.py"));
 
 pub(crate) const EVALUATOR_LIBRARY: &[Module] = &[CHANGES, BRIDGE, CRASH, SHIMS, WATCH, HARNESS];
 pub(crate) const CANDIDATE_LIBRARY: &[Module] = &[CHANGES, BRIDGE, CANDIDATE];

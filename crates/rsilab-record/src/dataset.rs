@@ -13,7 +13,7 @@ pub type Features = BTreeMap<String, Value>;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
-pub enum Material {
+pub enum Dataset {
     Pool(Pool),
     Labs(Vec<LabsLength>),
     Answers(Vec<AnswerItem>),
@@ -71,7 +71,7 @@ pub enum Checker {
     Numeric { value: f64, absolute_tolerance: f64, relative_tolerance: f64, unit: Option<String> },
 }
 
-impl Material {
+impl Dataset {
     pub fn cases(&self) -> Vec<&Case> {
         match self {
             Self::Pool(pool) => pool.groups.iter().map(|group| &group.case).collect(),

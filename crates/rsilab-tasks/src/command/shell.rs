@@ -11,7 +11,7 @@ use rsilab_sandbox::outside::{Jail, Job, Launcher, Start};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::imported::{CANDIDATE_LIBRARY, EVALUATOR_LIBRARY};
+use super::evaluator::{CANDIDATE_LIBRARY, EVALUATOR_LIBRARY};
 use crate::{MAX_MAGNITUDE, Score, Sitting, refusal};
 
 pub struct Evaluators {

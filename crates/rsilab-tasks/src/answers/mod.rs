@@ -1,0 +1,4 @@
+//! Questions with one right answer.
+
+pub mod judge;
+mod quantity;

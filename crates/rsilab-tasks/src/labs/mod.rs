@@ -1,0 +1,3 @@
+//! Low-autocorrelation binary sequences.
+
+pub mod judge;

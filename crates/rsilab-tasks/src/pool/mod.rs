@@ -1,0 +1,3 @@
+//! Recorded tables of experiments.
+
+pub mod judge;
