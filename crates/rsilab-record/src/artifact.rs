@@ -8,11 +8,17 @@ use crate::ContentId;
 pub struct Artifact {
     pub id: ContentId,
     pub bytes: Vec<u8>,
+    /// An artifact that has most of the same bytes, so that the store may keep only the difference. It is no evidence.
+    pub similar_to: Option<ContentId>,
 }
 
 impl Artifact {
     pub fn new(bytes: Vec<u8>) -> Self {
-        Self { id: ContentId::of(&bytes), bytes }
+        Self { id: ContentId::of(&bytes), bytes, similar_to: None }
+    }
+
+    pub fn similar_to(self, base: impl Into<Option<ContentId>>) -> Self {
+        Self { similar_to: base.into(), ..self }
     }
 
     /// Compact JSON in the type's own field order. It is not canonical JSON, which would turn a remembered `1.0`

@@ -17,6 +17,7 @@ pub struct Journal<'a> {
     pub chain: Chain,
     head: Option<Head>,
     pending: Batch,
+    last_code: Option<ContentId>,
     pub evidence: &'a dyn Evidence,
     pub tape: Tape<'a>,
     /// How many calls have gone to the tape since the last commit.
@@ -44,13 +45,13 @@ impl Shelf for Journal<'_> {
         self.pending
             .artifacts
             .get(&id)
-            .map_or_else(|| self.evidence.fetch(id), |bytes| Ok(serde_json::from_slice(bytes)?))
+            .map_or_else(|| self.evidence.fetch(id), |artifact| Ok(serde_json::from_slice(&artifact.bytes)?))
     }
 }
 
 impl<'a> Journal<'a> {
     pub fn new(chain: Chain, head: Option<Head>, evidence: &'a dyn Evidence, sink: Sink<'a>) -> Self {
-        Self { chain, head, pending: Batch::default(), evidence, tape: Tape::Blank, calls: 0, sink }
+        Self { chain, head, pending: Batch::default(), last_code: None, evidence, tape: Tape::Blank, calls: 0, sink }
     }
 
     pub fn with_tape(self, tape: Tape<'a>) -> Self {
@@ -75,13 +76,13 @@ impl<'a> Journal<'a> {
     }
 
     pub fn keep(&mut self, artifact: Artifact) -> ContentId {
-        self.pending.artifacts.insert(artifact.id, artifact.bytes);
-        artifact.id
+        self.pending.artifacts.entry(artifact.id).or_insert(artifact).id
     }
 
     pub fn keep_code(&mut self, code: &Code) -> Result<ContentId, Error> {
         if let Entry::Vacant(entry) = self.pending.artifacts.entry(code.id) {
-            entry.insert(serde_json::to_vec(&code.files)?);
+            let bytes = serde_json::to_vec(&code.files)?;
+            entry.insert(Artifact { id: code.id, bytes, similar_to: self.last_code.replace(code.id) });
         }
         Ok(code.id)
     }

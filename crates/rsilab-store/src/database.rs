@@ -9,7 +9,8 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use rsilab_record::{
-    Chain, ContentId, Event, EventId, FORMAT_VERSION, Head, Note, NoteBody, Root, SecretKey, Signed, canonical_json,
+    Artifact, Chain, ContentId, Event, EventId, FORMAT_VERSION, Head, Note, NoteBody, Root, SecretKey, Signed,
+    canonical_json,
 };
 use rusqlite::types::Value;
 use rusqlite::{Connection, ErrorCode, OpenFlags, OptionalExtension, Row, params, params_from_iter};
@@ -56,7 +57,7 @@ type Tap = Box<dyn Fn(Step, u64) -> Result<(), Error> + Send + Sync>;
 pub struct Batch {
     /// Each with its position in the chain.
     pub events: Vec<(u64, Logged)>,
-    pub artifacts: BTreeMap<ContentId, Vec<u8>>,
+    pub artifacts: BTreeMap<ContentId, Artifact>,
     pub notes: Vec<NoteBody>,
     /// Replies that were paid for, kept by key until the chain's next events are stored. They are no evidence yet.
     pub replies: Vec<(ContentId, Vec<u8>)>,
@@ -246,7 +247,7 @@ impl Database {
                     .prepare_cached("INSERT OR IGNORE INTO replies VALUES (?, ?, ?)")?
                     .execute(params![chain, key.0, bytes])?;
             }
-            for (id, bytes) in &batch.artifacts {
+            for Artifact { id, bytes, .. } in batch.artifacts.values() {
                 transaction
                     .prepare_cached("INSERT OR IGNORE INTO artifacts VALUES (?, ?)")?
                     .execute(params![id.0, bytes])?;

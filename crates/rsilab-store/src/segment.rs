@@ -7,7 +7,7 @@ use std::fs;
 use std::io::Write;
 use std::path::Path;
 
-use rsilab_record::{Chain, ContentId, EventId, FORMAT_VERSION, NoteBody};
+use rsilab_record::{Artifact, Chain, ContentId, EventId, FORMAT_VERSION, NoteBody};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -75,7 +75,7 @@ impl Step {
             chain,
             after,
             events: batch.events.iter().map(|(_, logged)| text(&logged.json)).collect(),
-            artifacts: batch.artifacts.values().map(|bytes| text(bytes)).collect(),
+            artifacts: batch.artifacts.values().map(|artifact| text(&artifact.bytes)).collect(),
             notes: batch.notes.clone(),
             replies: batch.replies.iter().map(|(key, bytes)| (*key, text(bytes))).collect(),
             evaluator_errors: batch.evaluator_errors.clone(),
@@ -90,7 +90,7 @@ impl Step {
             let event = logged.event()?;
             for id in event.body.artifacts() {
                 if let std::collections::btree_map::Entry::Vacant(entry) = batch.artifacts.entry(id) {
-                    entry.insert(evidence.artifact(id)?);
+                    entry.insert(Artifact::new(evidence.artifact(id)?));
                 }
             }
             batch.events.push((event.seq, logged));
@@ -99,7 +99,8 @@ impl Step {
     }
 
     pub fn of_artifacts(evidence: &dyn Evidence, ids: &[ContentId]) -> Result<Self, Error> {
-        let artifacts = ids.iter().map(|id| Ok((*id, evidence.artifact(*id)?))).collect::<Result<_, Error>>()?;
+        let artifacts =
+            ids.iter().map(|id| Ok((*id, Artifact::new(evidence.artifact(*id)?)))).collect::<Result<_, Error>>()?;
         Ok(Self::new(Chain::Study, None, &Batch { artifacts, ..Batch::default() }))
     }
 }
@@ -111,8 +112,9 @@ impl Database {
         if head.map(|head| head.id) != step.after {
             return Ok(false);
         }
-        let artifact = |text: &String| (ContentId::of(text.as_bytes()), text.as_bytes().to_vec());
-        let artifacts: BTreeMap<_, _> = step.artifacts.iter().map(artifact).collect();
+        let artifact = |text: &String| Artifact::new(text.as_bytes().to_vec());
+        let artifacts: BTreeMap<_, _> =
+            step.artifacts.iter().map(artifact).map(|artifact| (artifact.id, artifact)).collect();
         let (mut events, mut prev) = (Vec::new(), step.after);
         for (json, seq) in step.events.iter().zip(head.map_or(0, |head| head.length)..) {
             let logged = Logged { id: EventId(ContentId::of(json.as_bytes())), json: json.as_bytes().to_vec() };
