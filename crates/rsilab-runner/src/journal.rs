@@ -3,7 +3,7 @@
 use std::collections::btree_map::Entry;
 
 use rsilab_record::{Artifact, Body, Chain, Code, ContentId, Event, Head, NoteBody};
-use rsilab_store::{Batch, Evidence, Logged};
+use rsilab_store::{ChainUpdate, Evidence, StoredEvent};
 use rsilab_tasks::EvaluatorOutput;
 use serde::de::DeserializeOwned;
 
@@ -11,12 +11,12 @@ use crate::Error;
 use crate::tape::Tape;
 
 /// Where finished steps go: into the study, or into a comparison with it.
-pub type Sink<'a> = &'a mut dyn FnMut(Batch) -> Result<(), Error>;
+pub type Sink<'a> = &'a mut dyn FnMut(ChainUpdate) -> Result<(), Error>;
 
 pub struct Journal<'a> {
     pub chain: Chain,
     head: Option<Head>,
-    pending: Batch,
+    pending: ChainUpdate,
     last_code: Option<ContentId>,
     pub evidence: &'a dyn Evidence,
     pub tape: Tape<'a>,
@@ -51,7 +51,16 @@ impl Shelf for Journal<'_> {
 
 impl<'a> Journal<'a> {
     pub fn new(chain: Chain, head: Option<Head>, evidence: &'a dyn Evidence, sink: Sink<'a>) -> Self {
-        Self { chain, head, pending: Batch::default(), last_code: None, evidence, tape: Tape::Blank, calls: 0, sink }
+        Self {
+            chain,
+            head,
+            pending: ChainUpdate::default(),
+            last_code: None,
+            evidence,
+            tape: Tape::Blank,
+            calls: 0,
+            sink,
+        }
     }
 
     pub fn with_tape(self, tape: Tape<'a>) -> Self {
@@ -69,7 +78,7 @@ impl<'a> Journal<'a> {
     pub fn log(&mut self, body: Body) -> Result<Body, Error> {
         let seq = self.length();
         let event = Event { chain: self.chain, seq, prev: self.head.map(|head| head.id), body };
-        let logged = Logged::new(&event)?;
+        let logged = StoredEvent::new(&event)?;
         self.head = Some(Head { id: logged.id, length: seq + 1 });
         self.pending.events.push((seq, logged));
         Ok(event.body)

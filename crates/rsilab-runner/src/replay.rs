@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, PoisonError};
 
 use rsilab_record::{Body, Chain, Dataset, Event, EventId, NoteBody, Partition};
-use rsilab_store::{Batch, Evidence, Home, Logged};
+use rsilab_store::{ChainUpdate, Evidence, Home, StoredEvent};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -141,7 +141,7 @@ fn replay_lock(context: &Context<'_>) -> Result<(), Error> {
     }
     let leaks = crate::study::leaks(plan, &development, &held_out, |id| Ok(context.evidence.artifact(id)?))?;
     let event = Event { chain: Chain::Study, seq: 0, prev: None, body: Body::Locked { plan: context.plan_id, leaks } };
-    compare(Chain::Study, 0, recorded, Some(&Logged::new(&event)?), 0.0)
+    compare(Chain::Study, 0, recorded, Some(&StoredEvent::new(&event)?), 0.0)
 }
 
 fn replay_chain(
@@ -154,8 +154,8 @@ fn replay_chain(
     let ((clock, tape), tolerance) =
         (read_back(chain, context, replies)?, context.plan.analysis.replay_tolerance.unwrap_or(0.0));
     let (mut recorded, mut length) = (context.evidence.chain(chain)?, 0);
-    let mut sink = |batch: Batch| {
-        batch.events.iter().try_for_each(|(seq, replayed)| {
+    let mut sink = |update: ChainUpdate| {
+        update.events.iter().try_for_each(|(seq, replayed)| {
             length = seq + 1;
             compare(chain, *seq, recorded.next().transpose()?, Some(replayed), tolerance)
         })
@@ -186,11 +186,11 @@ fn diverged(chain: Chain, seq: u64, event: Option<EventId>, difference: String) 
 fn compare(
     chain: Chain,
     seq: u64,
-    recorded: Option<Logged>,
-    replayed: Option<&Logged>,
+    recorded: Option<StoredEvent>,
+    replayed: Option<&StoredEvent>,
     tolerance: f64,
 ) -> Result<(), Error> {
-    let body = |logged: &Logged| Ok::<_, Error>(serde_json::to_value(logged.event()?.body)?);
+    let body = |logged: &StoredEvent| Ok::<_, Error>(serde_json::to_value(logged.event()?.body)?);
     let difference = match (&recorded, replayed) {
         (None, None) => None,
         (Some(recorded), Some(replayed)) if recorded.id == replayed.id => None,
@@ -248,8 +248,8 @@ pub fn trace(
         let event = logged.event()?;
         recorded.extend((event.body.attempt() == Some(attempt)).then_some((event, logged)));
     }
-    let mut sink = |batch: Batch| {
-        let mut pairs = recorded.iter().zip(&batch.events);
+    let mut sink = |update: ChainUpdate| {
+        let mut pairs = recorded.iter().zip(&update.events);
         pairs.try_for_each(|((event, logged), (_, again))| {
             compare(chain, event.seq, Some(logged.clone()), Some(again), plan.analysis.replay_tolerance.unwrap_or(0.0))
         })

@@ -13,7 +13,7 @@ use rsilab_record::{
 };
 use rsilab_sandbox::workspace::Chore;
 use rsilab_sandbox::{ModelRequest, Request};
-use rsilab_store::{Batch, Database};
+use rsilab_store::{ChainUpdate, Database};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -106,7 +106,10 @@ impl Journal<'_> {
                 let bytes = serde_json::to_vec(fresh)?;
                 // A later prompt may quote this, and must be the same prompt if the attempt runs again.
                 if at.plan.models.is_some() {
-                    database.append(self.chain, &Batch { replies: vec![(key, bytes.clone())], ..Batch::default() })?;
+                    database.append(
+                        self.chain,
+                        &ChainUpdate { replies: vec![(key, bytes.clone())], ..ChainUpdate::default() },
+                    )?;
                 }
                 Ok(bytes)
             }
@@ -229,7 +232,7 @@ fn ask(
         Ok(completion) => Ok(completion),
         Err(Fault::Rejected(words)) => Err(format!("the model's server rejected the request: {words}")),
         Err(Fault::Unavailable(words)) => {
-            database.append(chain, &Batch { notes, ..Batch::default() })?;
+            database.append(chain, &ChainUpdate { notes, ..ChainUpdate::default() })?;
             return Err(Error::Refused(format!(
                 "model {model}: {words}. The study is paused: no attempt was used up, nothing was scored from this, \
                  and the same command goes on from here"
@@ -237,7 +240,7 @@ fn ask(
         }
     };
     let bytes = serde_json::to_vec(&ModelRecord { request, reply })?;
-    database.append(chain, &Batch { replies: vec![(key, bytes.clone())], notes, ..Batch::default() })?;
+    database.append(chain, &ChainUpdate { replies: vec![(key, bytes.clone())], notes, ..ChainUpdate::default() })?;
     Ok(bytes)
 }
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use rsilab_record::{Body, ContentId, Dataset, EvidenceLevel, Exposure, ExposureKind};
 use rsilab_scenario::{FINGERPRINT_VERSION, Package, fingerprints, is_same_data};
-use rsilab_store::{Doubt, Home, LedgerEntry, LedgerItem, now};
+use rsilab_store::{Home, LedgerEntry, LedgerFault, LedgerItem, now};
 
 use crate::Error;
 use crate::job::Context;
@@ -75,7 +75,7 @@ pub fn open(
     ledger.read(|item| {
         let earlier = match item {
             LedgerItem::Entry(earlier) => *earlier,
-            LedgerItem::Doubt(doubt) => return doubts.add(doubt, replicates),
+            LedgerItem::Fault(doubt) => return doubts.add(doubt, replicates),
         };
         // A replication stands where the first assessment of these very lineages stood, whatever came after it.
         if !replicates && earlier.exposure.lineages == Some(lineages) {
@@ -119,16 +119,16 @@ pub fn open(
 /// Why the ledger cannot vouch for any family.
 #[derive(Default)]
 struct Doubts {
-    found: Vec<Doubt>,
+    found: Vec<LedgerFault>,
     /// The studies whose development the ledger has shown so far.
     developed: BTreeSet<ContentId>,
     lacks_development: bool,
 }
 
 impl Doubts {
-    fn add(&mut self, doubt: Doubt, is_after_first_assessment: bool) {
+    fn add(&mut self, doubt: LedgerFault, is_after_first_assessment: bool) {
         // Missing entries could have stood anywhere.
-        if !is_after_first_assessment || matches!(doubt, Doubt::Missing { .. }) {
+        if !is_after_first_assessment || matches!(doubt, LedgerFault::Missing { .. }) {
             self.found.push(doubt);
         }
     }
@@ -138,7 +138,7 @@ impl Doubts {
     }
 
     fn reasons(&self) -> Vec<String> {
-        let mut reasons: Vec<String> = self.found.iter().take(MAX_REASONS).map(Doubt::to_string).collect();
+        let mut reasons: Vec<String> = self.found.iter().take(MAX_REASONS).map(LedgerFault::to_string).collect();
         if self.lacks_development {
             reasons.push(LACKS_OWN_ENTRY.to_owned());
         }

@@ -11,7 +11,7 @@ use std::sync::OnceLock;
 
 use rsilab_record::{Chain, ContentId, EventId, FORMAT_VERSION, Root, Signed};
 
-use crate::{Error, Evidence, Logged, Stream};
+use crate::{Error, Evidence, StoredEvent, Stream};
 
 pub(crate) const ROOT: &str = "root.json";
 pub(crate) const EVENTS: &str = "events.jsonl";
@@ -62,7 +62,7 @@ impl Bundle {
         let Some((ours, theirs)) = self.root()?.zip(earlier.root()?) else { return Ok(false) };
         for (chain, head) in &theirs.body.chains {
             let is_held = ours.body.chains.get(chain) == Some(head)
-                || self.chain(*chain)?.any(|logged| logged.is_ok_and(|logged| logged.id == head.id));
+                || self.chain(*chain)?.any(|stored| stored.is_ok_and(|stored| stored.id == head.id));
             if !is_held {
                 return Ok(false);
             }
@@ -107,14 +107,14 @@ impl Bundle {
         })))
     }
 
-    fn events_from(&self, offset: u64) -> Result<Stream<'static, Logged>, Error> {
+    fn events_from(&self, offset: u64) -> Result<Stream<'static, StoredEvent>, Error> {
         let unwrap = |mut line: Vec<u8>| {
             let rest = line.strip_prefix(OPENING)?.strip_suffix(CLOSING)?;
             let (json, id) = rest.split_at_checked(rest.len().checked_sub(ID_LENGTH)?)?;
             let (length, id) = (json.strip_suffix(BEFORE_ID)?.len(), EventId(str::from_utf8(id).ok()?.parse().ok()?));
             line.drain(..OPENING.len());
             line.truncate(length);
-            Some(Logged { id, json: line })
+            Some(StoredEvent { id, json: line })
         };
         Ok(Box::new(self.lines(EVENTS, offset)?.zip(1..).map(move |(line, number): (_, u64)| {
             unwrap(line?)
@@ -150,17 +150,17 @@ impl Evidence for Bundle {
         serde_json::from_slice(&bytes).map_err(|cause| Error::damaged(path.display(), cause))
     }
 
-    fn events(&self) -> Result<Stream<'_, Logged>, Error> {
+    fn events(&self) -> Result<Stream<'_, StoredEvent>, Error> {
         self.events_from(0)
     }
 
-    fn chain(&self, chain: Chain) -> Result<Stream<'_, Logged>, Error> {
+    fn chain(&self, chain: Chain) -> Result<Stream<'_, StoredEvent>, Error> {
         if self.index.get().is_none() {
             let (mut index, mut offset) = (BTreeMap::new(), 0);
-            for logged in self.events()? {
-                let logged = logged?;
-                index.entry(logged.event()?.chain).or_insert((offset, 0)).1 += 1;
-                offset += (OPENING.len() + logged.json.len() + BEFORE_ID.len() + ID_LENGTH + CLOSING.len() + 1) as u64;
+            for stored in self.events()? {
+                let stored = stored?;
+                index.entry(stored.event()?.chain).or_insert((offset, 0)).1 += 1;
+                offset += (OPENING.len() + stored.json.len() + BEFORE_ID.len() + ID_LENGTH + CLOSING.len() + 1) as u64;
             }
             self.index.get_or_init(|| index);
         }
@@ -197,6 +197,6 @@ impl Evidence for Bundle {
     }
 }
 
-pub(crate) fn event_line(logged: &Logged) -> Vec<u8> {
-    [OPENING, &logged.json, BEFORE_ID, logged.id.to_string().as_bytes(), CLOSING].concat()
+pub(crate) fn event_line(stored: &StoredEvent) -> Vec<u8> {
+    [OPENING, &stored.json, BEFORE_ID, stored.id.to_string().as_bytes(), CLOSING].concat()
 }

@@ -8,7 +8,7 @@ use rsilab_files::DraftFolder;
 use rsilab_record::{ContentId, Root, SecretKey, Signed, canonical_json};
 
 use crate::bundle::{ARTIFACTS, EVENTS, ROOT, SIDE_LOG, event_line};
-use crate::{Bundle, Error, Evidence, Logged};
+use crate::{Bundle, Error, Evidence, StoredEvent};
 
 pub struct BundleWriter {
     draft: DraftFolder,
@@ -48,8 +48,8 @@ impl BundleWriter {
         file.and_then(|mut file| file.write_all(bytes)).map_err(Error::io(&self.folder))
     }
 
-    pub fn events(&mut self, events: impl Iterator<Item = Result<Logged, Error>>) -> Result<(), Error> {
-        self.lines(EVENTS, events.map(|logged| Ok(event_line(&logged?))))
+    pub fn events(&mut self, events: impl Iterator<Item = Result<StoredEvent, Error>>) -> Result<(), Error> {
+        self.lines(EVENTS, events.map(|stored| Ok(event_line(&stored?))))
     }
 
     pub fn side_log(&mut self, lines: impl Iterator<Item = Result<Vec<u8>, Error>>) -> Result<(), Error> {

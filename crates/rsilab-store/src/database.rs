@@ -18,7 +18,7 @@ use rusqlite_migration::{M, Migrations};
 
 use crate::reader::Reader;
 use crate::seal::side_log_id;
-use crate::{Error, Evidence, Logged, Step, Stream, disk, now, sharing};
+use crate::{Error, Evidence, SegmentEntry, StoredEvent, Stream, disk, now, sharing};
 
 /// "rsil", so that another program's database is not mistaken for a study.
 const APPLICATION_ID: i32 = 0x7273_696c;
@@ -50,13 +50,13 @@ enum Link {
     ReadOnly(Reader),
 }
 
-type Tap = Box<dyn Fn(Step, u64) -> Result<(), Error> + Send + Sync>;
+type Tap = Box<dyn Fn(SegmentEntry, u64) -> Result<(), Error> + Send + Sync>;
 
 /// What one step adds to one chain.
 #[derive(Default)]
-pub struct Batch {
+pub struct ChainUpdate {
     /// Each with its position in the chain.
-    pub events: Vec<(u64, Logged)>,
+    pub events: Vec<(u64, StoredEvent)>,
     pub artifacts: BTreeMap<ContentId, Artifact>,
     pub notes: Vec<NoteBody>,
     /// Replies that were paid for, kept by key until the chain's next events are stored. They are no evidence yet.
@@ -143,8 +143,8 @@ impl Database {
         Self::new(&folder, Link::Direct(connection), None).migrated()
     }
 
-    /// From now on, `tap` gets each batch before it is stored, with the length that its chain had before it.
-    pub fn tap(&mut self, tap: impl Fn(Step, u64) -> Result<(), Error> + Send + Sync + 'static) {
+    /// From now on, `tap` gets each update before it is stored, with the length that its chain had before it.
+    pub fn on_append(&mut self, tap: impl Fn(SegmentEntry, u64) -> Result<(), Error> + Send + Sync + 'static) {
         self.tap = Some(Box::new(tap));
     }
 
@@ -216,7 +216,7 @@ impl Database {
         }
     }
 
-    /// Commits all the batches that `work` stores at once, since a commit over the network is slow. Those before an
+    /// Commits all the updates that `work` stores at once, since a commit over the network is slow. Those before an
     /// error are kept. No other thread may be writing.
     pub fn in_one_commit(&self, work: impl FnOnce() -> Result<(), Error>) -> Result<(), Error> {
         self.with(|connection| connection.execute_batch("BEGIN"))?;
@@ -226,33 +226,33 @@ impl Database {
         worked
     }
 
-    /// Stores a batch whole or not at all. The study is unsealed until [`Database::seal`].
-    pub fn append(&self, chain: Chain, batch: &Batch) -> Result<(), Error> {
+    /// Stores an update whole or not at all. The study is unsealed until [`Database::seal`].
+    pub fn append(&self, chain: Chain, update: &ChainUpdate) -> Result<(), Error> {
         if let Some(tap) = &self.tap {
             let head = self.head(chain)?;
-            tap(Step::new(chain, head.map(|head| head.id), batch), head.map_or(0, |head| head.length))?;
+            tap(SegmentEntry::new(chain, head.map(|head| head.id), update), head.map_or(0, |head| head.length))?;
         }
-        let notes = batch.notes.iter().map(|body| canonical_json(&Note { at: now(), body: body.clone() }));
+        let notes = update.notes.iter().map(|body| canonical_json(&Note { at: now(), body: body.clone() }));
         let notes = notes.collect::<Result<Vec<_>, _>>()?;
-        self.log_evaluator_errors(chain, &batch.evaluator_errors)?;
+        self.log_evaluator_errors(chain, &update.evaluator_errors)?;
         let chain = chain.to_string();
         self.with(|connection| {
             let transaction = connection.savepoint()?;
             transaction.prepare_cached("DELETE FROM root WHERE true")?.execute([])?;
-            if !batch.events.is_empty() {
+            if !update.events.is_empty() {
                 transaction.prepare_cached("DELETE FROM replies WHERE chain = ?")?.execute([&chain])?;
             }
-            for (key, bytes) in &batch.replies {
+            for (key, bytes) in &update.replies {
                 transaction
                     .prepare_cached("INSERT OR IGNORE INTO replies VALUES (?, ?, ?)")?
                     .execute(params![chain, key.0, bytes])?;
             }
-            for Artifact { id, bytes, .. } in batch.artifacts.values() {
+            for Artifact { id, bytes, .. } in update.artifacts.values() {
                 transaction
                     .prepare_cached("INSERT OR IGNORE INTO artifacts VALUES (?, ?)")?
                     .execute(params![id.0, bytes])?;
             }
-            for (seq, Logged { id, json }) in &batch.events {
+            for (seq, StoredEvent { id, json }) in &update.events {
                 let row = params![chain, *seq as i64, id.0.0, json];
                 transaction.prepare_cached("INSERT INTO events VALUES (?, ?, ?, ?)")?.execute(row)?;
             }
@@ -295,8 +295,8 @@ impl Database {
     pub fn last(&self, chain: Chain) -> Result<Option<Event>, Error> {
         let sql = "SELECT seq, id, json FROM events WHERE chain = ? ORDER BY seq DESC LIMIT 1";
         let last =
-            self.read(|connection| connection.prepare_cached(sql)?.query_row([chain.to_string()], logged).optional());
-        last?.map(|logged| logged.event()).transpose()
+            self.read(|connection| connection.prepare_cached(sql)?.query_row([chain.to_string()], stored).optional());
+        last?.map(|stored| stored.event()).transpose()
     }
 
     pub fn heads(&self) -> Result<BTreeMap<Chain, Head>, Error> {
@@ -361,14 +361,14 @@ impl Database {
         Box::new(pages.flatten())
     }
 
-    fn events_of(&self, chain: Chain) -> Stream<'_, Logged> {
+    fn events_of(&self, chain: Chain) -> Stream<'_, StoredEvent> {
         let sql = "SELECT seq, id, json FROM events WHERE chain = ?3 AND seq > ?1 ORDER BY seq LIMIT ?2";
-        self.pages(sql, Some(chain), logged)
+        self.pages(sql, Some(chain), stored)
     }
 }
 
-fn logged(row: &Row<'_>) -> rusqlite::Result<Logged> {
-    Ok(Logged { id: EventId(ContentId(row.get(1)?)), json: bytes(row, 2)? })
+fn stored(row: &Row<'_>) -> rusqlite::Result<StoredEvent> {
+    Ok(StoredEvent { id: EventId(ContentId(row.get(1)?)), json: bytes(row, 2)? })
 }
 
 fn head(row: &Row<'_>) -> rusqlite::Result<Head> {
@@ -392,11 +392,11 @@ impl Evidence for Database {
             .transpose()
     }
 
-    fn events(&self) -> Result<Stream<'_, Logged>, Error> {
+    fn events(&self) -> Result<Stream<'_, StoredEvent>, Error> {
         Ok(Box::new(self.heads()?.into_keys().flat_map(|chain| self.events_of(chain))))
     }
 
-    fn chain(&self, chain: Chain) -> Result<Stream<'_, Logged>, Error> {
+    fn chain(&self, chain: Chain) -> Result<Stream<'_, StoredEvent>, Error> {
         Ok(self.events_of(chain))
     }
 

@@ -14,12 +14,12 @@ pub type Stream<'a, T> = Box<dyn Iterator<Item = Result<T, Error>> + 'a>;
 
 /// An event's bytes, with the id that they were stored under.
 #[derive(Clone, Debug)]
-pub struct Logged {
+pub struct StoredEvent {
     pub id: EventId,
     pub json: Vec<u8>,
 }
 
-impl Logged {
+impl StoredEvent {
     pub fn new(event: &Event) -> Result<Self, Error> {
         let json = canonical_json(event)?;
         Ok(Self { id: EventId(ContentId::of(&json)), json })
@@ -38,9 +38,9 @@ pub trait Evidence: Sync {
     /// `None` while a command is writing, or after one was stopped.
     fn root(&self) -> Result<Option<Signed<Root>>, Error>;
     /// All events, chain after chain.
-    fn events(&self) -> Result<Stream<'_, Logged>, Error>;
+    fn events(&self) -> Result<Stream<'_, StoredEvent>, Error>;
     /// Empty for a chain that has not begun.
-    fn chain(&self, chain: Chain) -> Result<Stream<'_, Logged>, Error>;
+    fn chain(&self, chain: Chain) -> Result<Stream<'_, StoredEvent>, Error>;
     /// The side log's lines.
     fn note_lines(&self) -> Result<Stream<'_, Vec<u8>>, Error>;
     fn artifact_ids(&self) -> Result<Stream<'_, ContentId>, Error>;
@@ -67,7 +67,7 @@ impl dyn Evidence + '_ {
     }
 
     pub fn bodies(&self, chain: Chain) -> Result<Stream<'_, Body>, Error> {
-        Ok(Box::new(self.chain(chain)?.map(|logged| Ok(logged?.event()?.body))))
+        Ok(Box::new(self.chain(chain)?.map(|stored| Ok(stored?.event()?.body))))
     }
 
     /// `None` before the lock.

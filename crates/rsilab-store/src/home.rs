@@ -68,23 +68,23 @@ impl Home {
         Ledger::open(&self.folder)
     }
 
-    /// Visits the ledger's entries and doubts. It needs only the right to read.
+    /// Visits the ledger's entries and faults. It needs only the right to read.
     pub fn list_ledger(&self, visit: impl FnMut(LedgerItem)) -> Result<(), Error> {
         self.share();
         Ledger::list(&self.folder, visit)
     }
 
-    /// Where the ledger is and how much it holds. An error, with its cure, if it is in doubt or cannot be added to.
+    /// Where the ledger is and how much it holds. An error, with its cure, if it has a fault or cannot be added to.
     pub fn check_ledger(&self) -> Result<String, Error> {
         let path = self.folder.join(Ledger::FILE);
         let mut entries = 0;
-        let mut doubts = Vec::new();
+        let mut faults = Vec::new();
         self.list_ledger(|item| match item {
             LedgerItem::Entry(_) => entries += 1,
-            LedgerItem::Doubt(doubt) => doubts.push(doubt),
+            LedgerItem::Fault(fault) => faults.push(fault),
         })?;
-        if let Some(first) = doubts.first() {
-            let rest = if doubts.len() > 1 { " `rsilab exposure` lists the other faults." } else { "" };
+        if let Some(first) = faults.first() {
+            let rest = if faults.len() > 1 { " `rsilab exposure` lists the other faults." } else { "" };
             let cause = format!("new assessments are exploratory until it is mended. {first}{rest}");
             return Err(Error::damaged(path.display(), cause));
         }

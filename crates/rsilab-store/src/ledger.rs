@@ -1,7 +1,7 @@
 //! The exposure ledger: an append-only file of who met which material. It is plain lines under a file lock, not
 //! SQLite, so that a team can keep it on a shared file system.
 //!
-//! Invariant: nothing that was in the file is ever changed or removed. What cannot be read is reported as a doubt.
+//! Invariant: nothing that was in the file is ever changed or removed. What cannot be read is reported as a fault.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -31,18 +31,18 @@ pub struct LedgerEntry {
 
 pub enum LedgerItem {
     Entry(Box<LedgerEntry>),
-    Doubt(Doubt),
+    Fault(LedgerFault),
 }
 
 /// A sign that the ledger has forgotten something. Its text goes into studies, so it names no folder.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
-pub enum Doubt {
+pub enum LedgerFault {
     Unreadable { line: u64 },
     Missing { entries: u64 },
 }
 
-impl fmt::Display for Doubt {
+impl fmt::Display for LedgerFault {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let ledger = Ledger::FILE;
         match self {
@@ -101,7 +101,7 @@ impl Ledger {
         sharing::share(&folder.join(COUNT_FILE));
     }
 
-    /// Visits the entries and doubts, oldest first. Missing entries could have stood anywhere, and come last.
+    /// Visits the entries and faults, oldest first. Missing entries could have stood anywhere, and come last.
     pub fn read(&mut self, visit: impl FnMut(LedgerItem)) -> Result<(), Error> {
         self.file.rewind().map_err(Error::io(&self.path))?;
         self.written = Some(scan(&self.path, BufReader::new(&self.file), visit)?);
@@ -116,13 +116,13 @@ impl Ledger {
         let entry = serde_json::to_vec(&LedgerEntry { version: VERSION, exposure, fingerprints })?;
         let length = self.file.metadata().map_err(Error::io(&self.path))?.len();
         if let Err(cause) = self.write_line(&entry, length) {
-            // Nobody was told that this entry exists, so its remains would be a doubt about nothing.
+            // Nobody was told that this entry exists, so a partial line must not be reported later as a lost entry.
             self.file.set_len(length).map_err(Error::io(&self.path))?;
             return Err(Error::CannotWrite { path: self.path.clone(), cause: cause.to_string() });
         }
         let written = self.written.unwrap_or_default() + 1;
         self.written = Some(written);
-        // A count that lags behind raises no doubt, and the next entry puts it right.
+        // A count that lags behind is not reported, and the next entry puts it right.
         let _ = write_count(&self.path.with_file_name(COUNT_FILE), written);
         Ok(())
     }
@@ -160,13 +160,13 @@ fn scan(path: &Path, reader: impl BufRead, mut visit: impl FnMut(LedgerItem)) ->
             _ if is_newer(text) => return Err(Error::Newer(path.to_owned())),
             _ => {
                 unreadable += 1;
-                visit(LedgerItem::Doubt(Doubt::Unreadable { line: number }));
+                visit(LedgerItem::Fault(LedgerFault::Unreadable { line: number }));
             }
         }
     }
     let written = read_count(&path.with_file_name(COUNT_FILE));
     if written > entries + unreadable {
-        visit(LedgerItem::Doubt(Doubt::Missing { entries: written - entries - unreadable }));
+        visit(LedgerItem::Fault(LedgerFault::Missing { entries: written - entries - unreadable }));
     }
     Ok(written.max(entries))
 }

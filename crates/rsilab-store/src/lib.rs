@@ -1,6 +1,6 @@
 //! Where evidence lives: a study's database, a bundle for strangers, and the exposure ledger.
 //!
-//! Invariant: a batch is stored whole or not at all, and nothing stored is ever changed. This crate checks that bytes
+//! Invariant: an update is stored whole or not at all, and nothing stored is ever changed. This crate checks that bytes
 //! match their ids and seals; what the events mean is the audit's business.
 
 mod access;
@@ -20,13 +20,13 @@ mod sharing;
 pub use access::{read_access, write_access};
 pub use bundle::Bundle;
 pub use bundle_writer::BundleWriter;
-pub use database::{Batch, Database};
+pub use database::{ChainUpdate, Database};
 pub use error::Error;
-pub use evidence::{Evidence, Logged, Stream, open_evidence};
+pub use evidence::{Evidence, StoredEvent, Stream, open_evidence};
 pub use home::Home;
-pub use ledger::{Doubt, Ledger, LedgerEntry, LedgerItem};
+pub use ledger::{Ledger, LedgerEntry, LedgerFault, LedgerItem};
 pub use seal::{Seal, check_seal, side_log_id};
-pub use segment::{Step, read_segment, write_segment};
+pub use segment::{SegmentEntry, read_segment, write_segment};
 pub use sharing::{is_own, make_shared_folder, user_id};
 
 /// The present moment as the side log and the ledger write it.

@@ -11,7 +11,7 @@ use rsilab_record::{Artifact, Chain, ContentId, EventId, FORMAT_VERSION, NoteBod
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::{Batch, Database, Error, Evidence, Logged};
+use crate::{ChainUpdate, Database, Error, Evidence, StoredEvent};
 
 const FORMAT: &str = "rsilab-segment";
 
@@ -24,9 +24,9 @@ struct Header {
     digest: ContentId,
 }
 
-/// One [`Batch`] in transit. Events, artifacts and replies are all JSON, and travel as their exact text.
+/// One [`ChainUpdate`] in transit. Events, artifacts and replies are all JSON, and travel as their exact text.
 #[derive(Serialize, Deserialize)]
-pub struct Step {
+pub struct SegmentEntry {
     pub chain: Chain,
     /// The chain's last event before this step.
     pub after: Option<EventId>,
@@ -69,45 +69,45 @@ fn text(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).into_owned()
 }
 
-impl Step {
-    pub fn new(chain: Chain, after: Option<EventId>, batch: &Batch) -> Self {
+impl SegmentEntry {
+    pub fn new(chain: Chain, after: Option<EventId>, update: &ChainUpdate) -> Self {
         Self {
             chain,
             after,
-            events: batch.events.iter().map(|(_, logged)| text(&logged.json)).collect(),
-            artifacts: batch.artifacts.values().map(|artifact| text(&artifact.bytes)).collect(),
-            notes: batch.notes.clone(),
-            replies: batch.replies.iter().map(|(key, bytes)| (*key, text(bytes))).collect(),
-            evaluator_errors: batch.evaluator_errors.clone(),
+            events: update.events.iter().map(|(_, stored)| text(&stored.json)).collect(),
+            artifacts: update.artifacts.values().map(|artifact| text(&artifact.bytes)).collect(),
+            notes: update.notes.clone(),
+            replies: update.replies.iter().map(|(key, bytes)| (*key, text(bytes))).collect(),
+            evaluator_errors: update.evaluator_errors.clone(),
         }
     }
 
     /// All of a chain, with the artifacts that its events name.
     pub fn of_chain(evidence: &dyn Evidence, chain: Chain) -> Result<Self, Error> {
-        let mut batch = Batch::default();
-        for logged in evidence.chain(chain)? {
-            let logged = logged?;
-            let event = logged.event()?;
+        let mut update = ChainUpdate::default();
+        for stored in evidence.chain(chain)? {
+            let stored = stored?;
+            let event = stored.event()?;
             for id in event.body.artifacts() {
-                if let std::collections::btree_map::Entry::Vacant(entry) = batch.artifacts.entry(id) {
+                if let std::collections::btree_map::Entry::Vacant(entry) = update.artifacts.entry(id) {
                     entry.insert(Artifact::new(evidence.artifact(id)?));
                 }
             }
-            batch.events.push((event.seq, logged));
+            update.events.push((event.seq, stored));
         }
-        Ok(Self::new(chain, None, &batch))
+        Ok(Self::new(chain, None, &update))
     }
 
     pub fn of_artifacts(evidence: &dyn Evidence, ids: &[ContentId]) -> Result<Self, Error> {
         let artifacts =
             ids.iter().map(|id| Ok((*id, Artifact::new(evidence.artifact(*id)?)))).collect::<Result<_, Error>>()?;
-        Ok(Self::new(Chain::Study, None, &Batch { artifacts, ..Batch::default() }))
+        Ok(Self::new(Chain::Study, None, &ChainUpdate { artifacts, ..ChainUpdate::default() }))
     }
 }
 
 impl Database {
     /// Stores the step if it continues its chain. `false` if it does not: it is known already, or lies ahead.
-    pub fn merge(&self, step: &Step) -> Result<bool, Error> {
+    pub fn merge(&self, step: &SegmentEntry) -> Result<bool, Error> {
         let head = self.head(step.chain)?;
         if head.map(|head| head.id) != step.after {
             return Ok(false);
@@ -117,9 +117,9 @@ impl Database {
             step.artifacts.iter().map(artifact).map(|artifact| (artifact.id, artifact)).collect();
         let (mut events, mut prev) = (Vec::new(), step.after);
         for (json, seq) in step.events.iter().zip(head.map_or(0, |head| head.length)..) {
-            let logged = Logged { id: EventId(ContentId::of(json.as_bytes())), json: json.as_bytes().to_vec() };
-            let event = logged.event()?;
-            if (event.chain, event.seq, event.prev) != (step.chain, seq, prev.replace(logged.id)) {
+            let stored = StoredEvent { id: EventId(ContentId::of(json.as_bytes())), json: json.as_bytes().to_vec() };
+            let event = stored.event()?;
+            if (event.chain, event.seq, event.prev) != (step.chain, seq, prev.replace(stored.id)) {
                 return Err(Error::damaged(step.chain, format!("event {seq} does not follow the one before it")));
             }
             for id in event.body.artifacts() {
@@ -127,11 +127,11 @@ impl Database {
                     return Err(Error::damaged(step.chain, format!("event {seq} lacks its artifact {id}")));
                 }
             }
-            events.push((seq, logged));
+            events.push((seq, stored));
         }
         let replies = step.replies.iter().map(|(key, text)| (*key, text.as_bytes().to_vec())).collect();
         let notes = step.notes.clone();
         let evaluator_errors = step.evaluator_errors.clone();
-        self.append(step.chain, &Batch { events, artifacts, notes, replies, evaluator_errors }).map(|()| true)
+        self.append(step.chain, &ChainUpdate { events, artifacts, notes, replies, evaluator_errors }).map(|()| true)
     }
 }

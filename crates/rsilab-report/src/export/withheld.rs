@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rsilab_record::{
     Artifact, Body, Chain, ContentId, EvidenceLevel, Head, Root, SecretKey, Signed, canonical_json, digest_of_heads,
 };
-use rsilab_store::{BundleWriter, Error, Evidence, Logged, side_log_id};
+use rsilab_store::{BundleWriter, Error, Evidence, StoredEvent, side_log_id};
 
 use super::redaction::{Mask, Redaction};
 use crate::Examined;
@@ -37,7 +37,7 @@ pub fn withheld_bundle(
     redaction.recomputed.extend(frozen);
 
     let mut chains = BTreeMap::new();
-    writer.events(evidence.events()?.map(|logged| relink(&logged?, &redaction, &mut chains)))?;
+    writer.events(evidence.events()?.map(|stored| relink(&stored?, &redaction, &mut chains)))?;
 
     writer.side_log(evidence.notes()?.map(|note| {
         let mut note = note?;
@@ -65,8 +65,8 @@ fn frozen_digests(
 ) -> Result<Option<(ContentId, ContentId)>, Error> {
     let mut heads = BTreeMap::new();
     for &chain in study.chains.iter().filter(|chain| matches!(chain, Chain::Develop { .. })) {
-        for logged in evidence.chain(chain)? {
-            relink(&logged?, redaction, &mut heads)?;
+        for stored in evidence.chain(chain)? {
+            relink(&stored?, redaction, &mut heads)?;
         }
     }
     for body in evidence.bodies(Chain::Study)? {
@@ -78,11 +78,15 @@ fn frozen_digests(
 }
 
 /// The redacted event, as the next in its redacted chain.
-fn relink(logged: &Logged, redaction: &Redaction<'_>, heads: &mut BTreeMap<Chain, Head>) -> Result<Logged, Error> {
-    let mut event = logged.event()?;
+fn relink(
+    stored: &StoredEvent,
+    redaction: &Redaction<'_>,
+    heads: &mut BTreeMap<Chain, Head>,
+) -> Result<StoredEvent, Error> {
+    let mut event = stored.event()?;
     redaction.body(&mut event.body)?;
     event.prev = heads.get(&event.chain).map(|head| head.id);
-    let redacted = Logged::new(&event)?;
+    let redacted = StoredEvent::new(&event)?;
     heads.insert(event.chain, Head { id: redacted.id, length: event.seq.saturating_add(1) });
     Ok(redacted)
 }

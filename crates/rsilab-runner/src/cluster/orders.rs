@@ -9,7 +9,7 @@ use std::io;
 use std::path::PathBuf;
 
 use rsilab_record::{Access, Arm, Body, Chain, ContentId};
-use rsilab_store::{Batch, Database, Step, write_segment};
+use rsilab_store::{ChainUpdate, Database, SegmentEntry, write_segment};
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
@@ -31,7 +31,7 @@ pub struct Order {
     /// Artifacts that many tasks need, each in a segment of its own.
     pub shared: BTreeSet<ContentId>,
     /// What these chains have so far, and the chains that they start from.
-    pub steps: Vec<Step>,
+    pub steps: Vec<SegmentEntry>,
 }
 
 pub struct Folder(pub PathBuf);
@@ -100,10 +100,10 @@ impl Folder {
             }
             let mut steps = Vec::new();
             for chain in needed {
-                steps.push(Step::of_chain(evidence, chain)?);
+                steps.push(SegmentEntry::of_chain(evidence, chain)?);
                 if let Some(database) = database {
-                    let batch = Batch { replies: database.replies(chain)?, ..Batch::default() };
-                    steps.push(Step::new(chain, database.head(chain)?.map(|head| head.id), &batch));
+                    let update = ChainUpdate { replies: database.replies(chain)?, ..ChainUpdate::default() };
+                    steps.push(SegmentEntry::new(chain, database.head(chain)?.map(|head| head.id), &update));
                 }
             }
             all_shared.extend(shared.clone());
@@ -111,7 +111,7 @@ impl Folder {
             write_segment(&self.order(task), context.plan_id, &order)?;
         }
         for id in all_shared {
-            write_segment(&self.shared(id), context.plan_id, &Step::of_artifacts(evidence, &[id])?)?;
+            write_segment(&self.shared(id), context.plan_id, &SegmentEntry::of_artifacts(evidence, &[id])?)?;
         }
         fs::write(self.plan_id(), context.plan_id.to_string()).map_err(self.fault())
     }

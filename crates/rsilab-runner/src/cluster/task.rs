@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use rsilab_record::{Chain, ContentId, Plan};
-use rsilab_store::{Database, Evidence, Step, read_segment, write_segment};
+use rsilab_store::{Database, Evidence, SegmentEntry, read_segment, write_segment};
 
 use super::orders::{Folder, Order, Work};
 use crate::job::Context;
@@ -50,8 +50,8 @@ fn obey(folder: &Folder, task: usize, executor: &Executor<'_>) -> Result<(), Err
         merge_segments(&folder.segments(chain), chain, plan_id, &database, (&mut HashSet::new(), executor.progress))?;
     }
     let outbox = Arc::new(Mutex::new(Outbox::new(Folder(folder.0.clone()), plan_id, plan.models.is_some())));
-    let tap = outbox.clone();
-    database.tap(move |step, length| tap.lock().unwrap_or_else(PoisonError::into_inner).post(step, length));
+    let sender = outbox.clone();
+    database.on_append(move |step, length| sender.lock().unwrap_or_else(PoisonError::into_inner).post(step, length));
     let written = executor.write("", &order.chains, &Context::new(&plan, plan_id, &database, &means), &database);
     let sent = outbox.lock().unwrap_or_else(PoisonError::into_inner).send();
     written.and(sent.map_err(Error::from))
@@ -63,7 +63,7 @@ struct Outbox {
     /// Replies cost money, so each is sent at once.
     is_urgent: bool,
     /// Of one chain, with that chain's length before the first.
-    steps: Vec<Step>,
+    steps: Vec<SegmentEntry>,
     length: u64,
     began: Instant,
     last_sent: Instant,
@@ -76,7 +76,7 @@ impl Outbox {
         Self { folder, plan, is_urgent, steps: Vec::new(), length: 0, began: now, last_sent: now, count: 0 }
     }
 
-    fn post(&mut self, step: Step, length: u64) -> Result<(), rsilab_store::Error> {
+    fn post(&mut self, step: SegmentEntry, length: u64) -> Result<(), rsilab_store::Error> {
         if self.steps.last().is_none_or(|last| last.chain != step.chain) {
             self.send()?;
             self.length = length;
@@ -110,7 +110,7 @@ pub fn merge_segments(
     segments.sort();
     for (start, path) in segments {
         if start == database.head(chain)?.map_or(0, |head| head.length) && seen.insert(path.clone()) {
-            let merge = |steps: Vec<Step>| {
+            let merge = |steps: Vec<SegmentEntry>| {
                 let mut own = steps.iter().filter(|step| step.chain == chain);
                 database.in_one_commit(|| own.try_for_each(|step| database.merge(step).map(drop)))
             };

@@ -7,7 +7,7 @@ use clap::{Args, Subcommand, ValueEnum};
 use rsilab_record::{Dataset, ExposureKind};
 use rsilab_report::{Examined, paragraph};
 use rsilab_scenario::Overrides;
-use rsilab_store::{Doubt, LedgerItem, open_evidence};
+use rsilab_store::{LedgerFault, LedgerItem, open_evidence};
 use serde::Serialize;
 
 use crate::environment::home;
@@ -57,9 +57,9 @@ enum Kind {
 #[serde(untagged)]
 enum Row {
     Entry(rsilab_record::Exposure),
-    Doubt {
+    Fault {
         #[serde(flatten)]
-        doubt: Doubt,
+        fault: LedgerFault,
         note: String,
     },
 }
@@ -68,7 +68,7 @@ impl From<LedgerItem> for Row {
     fn from(item: LedgerItem) -> Self {
         match item {
             LedgerItem::Entry(entry) => Self::Entry(entry.exposure),
-            LedgerItem::Doubt(doubt) => Self::Doubt { doubt, note: doubt.to_string() },
+            LedgerItem::Fault(fault) => Self::Fault { fault, note: fault.to_string() },
         }
     }
 }
@@ -81,7 +81,7 @@ impl Row {
                 let what = format!("{}, {} families of {:?}{note}", entry.who, entry.families.len(), entry.scenario);
                 paragraph(&format!("{}  {:<9}  ", entry.when, entry.kind.to_string()), &what)
             }
-            Self::Doubt { note, .. } => {
+            Self::Fault { note, .. } => {
                 paragraph("warning: ", &format!("{note} Until then, new assessments are exploratory."))
             }
         }

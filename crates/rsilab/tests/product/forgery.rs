@@ -7,7 +7,7 @@ use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunner};
 use rsilab_record::*;
-use rsilab_store::Logged;
+use rsilab_store::StoredEvent;
 use serde_json::Value;
 
 use crate::assert_has;
@@ -144,7 +144,7 @@ pub fn forge(lab: &Lab, change: impl FnOnce(&mut Vec<Event>)) {
             }
             let head = heads.get(&event.chain);
             (event.prev, event.seq) = (head.map(|head| head.id), head.map_or(0, |head| head.length));
-            let Logged { id, json } = Logged::new(event).unwrap();
+            let StoredEvent { id, json } = StoredEvent::new(event).unwrap();
             heads.insert(event.chain, Head { id, length: event.seq + 1 });
             text += &format!("{{\"event\":{},\"id\":\"{id}\"}}\n", String::from_utf8(json).unwrap());
         }
