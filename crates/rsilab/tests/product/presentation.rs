@@ -1,11 +1,8 @@
 //! The page, the viewer, Markdown and tables. What needs a browser is in `.ci/browser.py`.
 
-use std::io::{BufRead, BufReader, Read, Write};
-use std::net::TcpStream;
-use std::process::{Child, Stdio};
-
 use crate::assert_has;
 use crate::lab::{IMPROVER, Lab, TABLE, list};
+use crate::viewer::Viewer;
 
 const MARKUP: &str = "<img src=x>\u{1b}[31m\u{202e}";
 
@@ -22,34 +19,6 @@ fn hostile() -> Lab {
     lab.set("scenario_id", "\"<script>|*a*\"");
     lab.study("--arms recursive,frozen --lineages 2 --attempts 4");
     lab
-}
-
-struct Viewer(Child, String);
-
-impl Viewer {
-    fn start(lab: &Lab, path: &str) -> Self {
-        let (mut child, mut line) =
-            (lab.command(&format!("view {path}")).stderr(Stdio::piped()).spawn().unwrap(), String::new());
-        BufReader::new(child.stderr.as_mut().unwrap()).read_line(&mut line).unwrap();
-        Self(child, line.split('/').nth(2).unwrap().to_owned())
-    }
-
-    fn ask(&self, request: &str, host: &str) -> String {
-        let (mut stream, mut reply) = (TcpStream::connect(&self.1).unwrap(), String::new());
-        write!(stream, "{request} HTTP/1.1\r\nHost: {host}\r\nConnection: close\r\n\r\n").unwrap();
-        stream.read_to_string(&mut reply).unwrap();
-        reply
-    }
-
-    fn get(&self, path: &str) -> String {
-        self.ask(&format!("GET {path}"), &self.1)
-    }
-}
-
-impl Drop for Viewer {
-    fn drop(&mut self) {
-        self.0.kill().and_then(|()| self.0.wait()).unwrap();
-    }
 }
 
 #[test]
