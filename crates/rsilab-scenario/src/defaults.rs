@@ -27,8 +27,6 @@ pub const EXPLORING_ATTEMPTS: u64 = 24;
 pub const EXPLORING_TOKENS: u64 = 2_000_000;
 pub const EXPLORING_TOKENS_PER_CASE: u64 = 60_000;
 
-pub const MODEL_TIMEOUT_SECONDS: f64 = 600.0;
-pub const MODEL_RETRIES: u32 = 3;
 pub const MODEL_CONCURRENCY: u32 = 4;
 pub const TOKENS_PER_CASE: u64 = 8000;
 
@@ -85,13 +83,6 @@ pub fn url(api: Api) -> &'static str {
     match api {
         Api::Openai => "https://api.openai.com/v1",
         Api::Anthropic => "https://api.anthropic.com/v1",
-    }
-}
-
-pub fn key_variable(api: Api) -> &'static str {
-    match api {
-        Api::Openai => "OPENAI_API_KEY",
-        Api::Anthropic => "ANTHROPIC_API_KEY",
     }
 }
 

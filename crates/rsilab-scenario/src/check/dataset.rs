@@ -2,13 +2,14 @@
 
 use std::path::Path;
 
+use rsilab_input::Error;
+use rsilab_input::document::{Content, Node};
+use rsilab_input::table::{Header, Table, is_unnamed};
+
 use super::records::{self, Record, Role};
 use super::shapes::placeholders_within;
 use super::{CheckKind, Log};
-use crate::Error;
-use crate::document::{Content, Node};
 use crate::source::answers;
-use crate::table::{Header, Table, is_unnamed};
 
 /// The keys under which an object may list its records.
 pub const LIST_KEYS: [&str; 2] = ["records", "items"];

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use rsilab_input::document::{Content, Node};
+use rsilab_input::wording::quoted;
 use rsilab_record::ClaimName::{
     self, ActualExecution, AssessmentIntegrity, ExternalTuning, ImprovementAbility, OverallEffect, RecursiveUse,
     RevisionEffect, ScientificProgress, ScientificReplay, Transfer,
@@ -11,9 +13,7 @@ use rsilab_record::FindingCode;
 use super::dataset::Dataset;
 use super::shapes::{name, placeholders_within, required};
 use super::{CheckKind, Log};
-use crate::document::{Content, Node};
-use crate::format::fields::{COMPARISONS, UNSEEN};
-use crate::words::quoted;
+use crate::format::{COMPARISONS, UNSEEN};
 
 const MECHANISM: &[ClaimName] = &[RecursiveUse, OverallEffect, RevisionEffect];
 const DEVELOPMENT: &str = "assessment.improver_development_and_selection";

@@ -13,13 +13,14 @@ mod shapes;
 use std::fmt;
 use std::path::Path;
 
+use rsilab_input::document::{self, Content, Node};
+use rsilab_input::wording::{count, quoted};
+use rsilab_input::{Error, Fault, bounds, files, secrets};
 use rsilab_record::{ClaimName, Finding, FindingCode, Leak, Unknown};
 use serde::Serialize;
 
-use crate::document::{self, Content, Node};
-use crate::format::fields;
-use crate::words::{count, quoted};
-use crate::{Error, Fault, bounds, files, load, secrets};
+use crate::format::schema::Scope;
+use crate::load;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -104,15 +105,15 @@ enum Holds {
 fn classify(root: &Node) -> Holds {
     let first = root.items().first().unwrap_or(root);
     let held = |keys: &[&str]| keys.iter().filter(|key| first.get(key).is_some()).count();
-    let keys = |fields: &[crate::format::Field]| fields.iter().map(|field| field.key).collect::<Vec<_>>();
-    let of_scenario = held(&keys(&fields::SCENARIO[1..]));
+    let keys = |scope: Scope| scope.root().keys().filter(|key| *key != "schema_version").collect::<Vec<_>>();
+    let of_scenario = held(&keys(Scope::Scenario));
     // One key alone, such as `run_id`, may be a column of a data set.
     let has_attempts = first.get("attempts").is_some_and(|node| matches!(node.content, Content::List(_)));
     if root.get("runs").is_some() || has_attempts || held(&runs::RUN_KEYS) > of_scenario.max(1) {
         Holds::Runs
     } else if of_scenario == 0 || !root.is_map() || root.any_of(&dataset::LIST_KEYS).is_some() {
         Holds::Records
-    } else if root.get("source_manifest").is_some() && of_scenario == held(&keys(&fields::DATASET[1..])) {
+    } else if root.get("source_manifest").is_some() && of_scenario == held(&keys(Scope::Dataset)) {
         Holds::Package(CheckKind::Dataset)
     } else {
         Holds::Package(CheckKind::Scenario)

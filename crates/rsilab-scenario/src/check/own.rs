@@ -3,14 +3,14 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use rsilab_input::document::Node;
+use rsilab_input::wording::{quoted, some_of};
 use rsilab_record::{Dataset, FindingCode};
 
 use super::{CheckKind, Log};
-use crate::document::Node;
-use crate::format::fields;
+use crate::format::schema::Scope;
+use crate::leakage;
 use crate::load::{self, Draft, Overrides};
-use crate::wall;
-use crate::words::{quoted, some_of};
 
 /// Any one mark will do, so that a damaged scenario is not waved through as another runner's prose.
 pub fn is_own(root: &Node) -> bool {
@@ -25,7 +25,7 @@ pub fn is_own(root: &Node) -> bool {
 
 pub fn check(path: &Path, root: &Node, kind: CheckKind, log: &mut Log) {
     let whole = kind == CheckKind::Scenario;
-    let mut draft = Draft::read(path, root, if whole { fields::SCENARIO } else { fields::DATASET });
+    let mut draft = Draft::read(path, root, if whole { Scope::Scenario } else { Scope::Dataset });
     let mut faults = std::mem::take(&mut draft.faults);
     log.unknowns.clone_from(&draft.unknowns);
     let mut warnings = Vec::new();
@@ -35,12 +35,12 @@ pub fn check(path: &Path, root: &Node, kind: CheckKind, log: &mut Log) {
         if let Some(sides) = &draft.sides {
             let families = |side: &Dataset| side.cases().iter().map(|case| &case.family).collect::<BTreeSet<_>>().len();
             log.lines.push(load::split_sentence(families(&sides.development), families(&sides.held_out)));
-            for leak in wall::leaks(&sides.development, &sides.held_out, &draft.derivations) {
+            for leak in leakage::leaks(&sides.development, &sides.held_out, &draft.derivations) {
                 log.leak(&sides.place, &leak);
             }
         } else if !whole {
             log.lines.push("There is no split, so family separation was not checked.".into());
-            log.lines.extend(wall::duplicate_families(&source.dataset).iter().take(20).map(|names| {
+            log.lines.extend(leakage::duplicate_families(&source.dataset).iter().take(20).map(|names| {
                 format!("{} hold duplicate records; a split must keep them together.", some_of(names, 8))
             }));
         }

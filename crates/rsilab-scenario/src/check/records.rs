@@ -3,13 +3,12 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use indexmap::IndexSet;
+use rsilab_input::table::{Decimal, number};
+use rsilab_input::wording::{count, folded, is_placeholder, quoted};
 use rsilab_record::{Case, Cell, Dataset, Features, FindingCode, Pool, PoolGroup};
 
 use super::Log;
-use crate::format::Decimal;
-use crate::table::number;
-use crate::wall;
-use crate::words::{count, folded, is_placeholder, quoted};
+use crate::leakage;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Role {
@@ -74,7 +73,7 @@ impl Record {
             Role::Family => self.family = value.into(),
             Role::Split => self.split = value.to_lowercase(),
             Role::Outcome => self.outcome = value.into(),
-            Role::Question => self.question = wall::normal_question(value),
+            Role::Question => self.question = leakage::normal_question(value),
             Role::DerivedFrom => {
                 self.derived_from.extend(value.split(';').map(str::trim).filter(|id| !id.is_empty()).map(String::from));
             }
@@ -218,7 +217,7 @@ fn copied_groups(records: &[Record], groups: &HashMap<&str, &Record>, log: &mut 
         let groups = cells.iter().filter(|(id, _)| groups[**id].side() == Some(side)).map(group).collect();
         Dataset::Pool(Pool { candidates: candidates.clone(), groups })
     });
-    for leak in wall::leaks(&development, &held_out, &[]) {
+    for leak in leakage::leaks(&development, &held_out, &[]) {
         log.leak(&groups[&*leak.held_out].place, &leak);
     }
 }

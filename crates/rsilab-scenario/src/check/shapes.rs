@@ -1,10 +1,10 @@
 //! Reads values whose shape other runners choose: a name may be text or an object, a yes may be a list or a count.
 
+use rsilab_input::document::{Content, Node};
+use rsilab_input::wording::{self, is_placeholder, is_unknown, quoted};
 use rsilab_record::ClaimName;
 
 use super::Log;
-use crate::document::{Content, Node};
-use crate::words::{self, is_placeholder, is_unknown, quoted};
 
 /// Keys that hold what a system or a person wrote, in which anything may look like a placeholder.
 const USERS_TEXT: [&str; 14] = [
@@ -28,7 +28,7 @@ const USERS_TEXT: [&str; 14] = [
 /// value only if there is something to read.
 pub fn required<'a>(parent: &'a Node, key: &str, path: &str, blocks: &[ClaimName], log: &mut Log) -> Option<&'a Node> {
     let Some(node) = parent.get(key) else {
-        let keys = parent.entries().iter().filter(|entry| strsim::levenshtein(key, &words::folded(&entry.key)) <= 3);
+        let keys = parent.entries().iter().filter(|entry| strsim::levenshtein(key, &wording::folded(&entry.key)) <= 3);
         match keys.take(1).next() {
             Some(typo) => {
                 log.faults.add(&typo.place, format!("unknown key {}. Did you mean `{key}`?", quoted(&typo.key)))

@@ -1,184 +1,137 @@
-//! `scenario.yaml` as types, once it conforms. `None` stands for `auto`, `unknown` or an absent key.
+//! The top level of `scenario.yaml`, and the sections on the problem and the starting system.
 
-use std::collections::BTreeMap;
-use std::str::FromStr;
-
-use rsilab_record::{Api, Arm, Direction, Launch};
+use rsilab_input::{bounds, key};
+use rsilab_record::{Direction, Launch};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
+use super::{AnalysisPlan, Assessment, Controls, FreeForm, Manifest, NO_CLAIMS, REPLAY};
 use crate::defaults;
 
-pub type FreeForm = BTreeMap<String, Value>;
-
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Scenario {
+    /// The version of this file's format.
+    #[schemars(extend("const" = super::VERSION))]
     pub schema_version: u64,
+    /// A name for reports. It has no effect on results.
+    #[schemars(transform = key::prose)]
     pub scenario_id: String,
+    /// What a program must achieve on one case.
     pub scientific_problem: Problem,
+    /// Where the truth comes from: one of pool, labs, answers and command.
     pub source_manifest: Manifest,
+    /// The system that every lineage starts from.
     pub initial_workspace: InitialWorkspace,
+    /// The runner scores the starting program when it locks a study.
+    #[schemars(transform = key::required, transform = key::or_unknown(NO_CLAIMS))]
+    pub baseline_evidence: Option<Computed>,
+    /// What one run of the program, and one attempt of the improver, may use.
     pub feedback_contract: Feedback,
+    /// What an improver may change.
     pub modification_contract: Modification,
+    /// The wall. Every family of the data is on one of its two sides.
     pub assessment: Assessment,
+    /// How arms are compared. Settle it before you see a result.
     pub analysis_plan: AnalysisPlan,
+    /// The arms, and the one budget that each lineage of each arm gets.
     pub controls_and_total_resources: Controls,
+    /// What a replay must reproduce.
     #[serde(default)]
+    #[schemars(transform = key::required, transform = key::or_unknown(REPLAY))]
     pub acceptance_checks: Acceptance,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Problem {
+    /// The task in words. Program and improver read it.
+    #[schemars(transform = key::prose, transform = key::or_unknown(NO_CLAIMS))]
     pub description: Option<String>,
+    /// What reports call the outcome.
     pub outcome: String,
+    /// The outcome's unit.
+    #[schemars(transform = key::prose, transform = key::or_unknown(NO_CLAIMS))]
     pub unit: Option<String>,
+    /// maximize or minimize.
+    #[schemars(with = "String", extend("enum" = [Direction::Maximize, Direction::Minimize]))]
     pub direction: Direction,
+    /// What a failed case scores. Keep it no better than the worst outcome, or failing pays.
     pub failure_score: f64,
+    /// Options for the improver, which reads them as ctx.task["settings"].
     #[serde(default)]
     pub settings: FreeForm,
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Manifest {
-    pub pool: Option<PoolSource>,
-    pub labs: Option<LabsSource>,
-    pub answers: Option<AnswersSource>,
-    pub command: Option<Vec<CommandSource>>,
-    pub same_family: Vec<Vec<String>>,
-    pub derivations: Vec<Vec<String>>,
-    pub origin: Option<String>,
-    pub credit: Option<String>,
-    pub rights: Option<String>,
-    pub limitations: Vec<String>,
-    pub restricted: bool,
-}
-
-#[derive(Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct PoolSource {
-    pub file: String,
-    pub sheet: Option<String>,
-    pub header_row: Option<u32>,
-    pub decimal: Option<Decimal>,
-    pub wide: bool,
-    pub group: Vec<String>,
-    pub family: Option<String>,
-    pub candidate: Vec<String>,
-    pub outcome: Option<String>,
-    pub features: Vec<String>,
-}
-
-#[derive(Debug, Serialize, Deserialize)]
-pub struct LabsSource {
-    pub lengths: Vec<u32>,
-}
-
-#[derive(Debug, Default, Serialize, Deserialize)]
-pub struct AnswersSource {
-    pub file: String,
-    pub sheet: Option<String>,
-    pub header_row: Option<u32>,
-    pub decimal: Option<Decimal>,
-}
-
-#[derive(Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct CommandSource {
-    pub id: String,
-    pub family: Option<String>,
-    pub features: FreeForm,
-    pub folder: Option<String>,
-    pub files: Vec<String>,
-    pub run: Option<String>,
-    pub openevolve: Option<EvaluatorSource>,
-    pub shinka: Option<EvaluatorSource>,
-    pub terminal: Option<TerminalSource>,
-}
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct TerminalSource {
-    pub role: Role,
-    pub workdir: Option<String>,
-    pub test_seconds: Option<f64>,
-    pub variables: BTreeMap<String, String>,
-    pub image: Option<String>,
-    pub needs_adapter: bool,
-}
-
-/// What a terminal task is for, if its family is a development family.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Role {
-    #[default]
-    Target,
-    Check,
-    Changed,
-}
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct EvaluatorSource {
-    pub script: String,
-    pub program: String,
-    pub together: bool,
-    pub cascade_thresholds: Option<Vec<f64>>,
-    pub feature_dimensions: Option<Vec<String>>,
-    pub arguments: FreeForm,
-    pub text_feedback: bool,
-}
-
-/// The mark between a number's whole part and its fraction.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Decimal {
-    Point,
-    Comma,
-}
-
-impl FromStr for Decimal {
-    type Err = &'static str;
-
-    fn from_str(name: &str) -> Result<Self, Self::Err> {
-        match name {
-            "point" | "." => Ok(Self::Point),
-            "comma" | "," => Ok(Self::Comma),
-            _ => Err("the decimal mark is `point` or `comma`"),
-        }
-    }
-}
-
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct InitialWorkspace {
+    /// The runner derives it from the files below.
+    #[schemars(transform = key::required, transform = key::or_unknown(NO_CLAIMS))]
+    pub system_version: Option<Computed>,
+    /// The files of the program, which solves one case.
     pub scientific_program_ref: Vec<String>,
+    /// The files of the improver, which edits the program and itself.
     pub improver_artifact_ref: Vec<String>,
+    /// The runner hashes the improver; a typed hash would prove nothing.
+    #[schemars(transform = key::required, transform = key::or_unknown(NO_CLAIMS))]
+    pub improver_hash: Option<Computed>,
+    /// The improver that this one came from, or none.
+    #[schemars(transform = key::required, transform = key::prose, transform = key::or_unknown(NO_CLAIMS))]
     pub parent_improver_ref: Option<String>,
+    /// Each lineage starts afresh from these files and this history.
     pub environment_reset_and_history: Reset,
+    /// How code that is not Starlark runs.
     pub runtime: Option<Runtime>,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Runtime {
+    /// An interpreter or a virtual environment, relative to this file or absolute; null for python3.
     pub python: Option<String>,
+    /// For a program that is neither Starlark nor Python.
+    #[schemars(with = "Option<LaunchKeys>")]
     pub program: Option<Launch>,
+    /// For an improver that is neither Starlark nor Python.
+    #[schemars(with = "Option<LaunchKeys>")]
     pub improver: Option<Launch>,
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(JsonSchema)]
+#[expect(dead_code, reason = "it only gives the schema of `Launch`")]
+pub struct LaunchKeys {
+    /// A shell command that runs once for each version of the files.
+    pub build: Option<String>,
+    /// A shell command that starts it. It speaks ctx as JSON lines.
+    pub run: String,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Reset {
+    /// A JSON file with an array of entries to start from; null for none.
     pub history: Option<String>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Feedback {
+    /// How many outcomes a program may ask for on one case.
+    #[schemars(range(max = bounds::QUERIES_PER_CASE))]
     pub queries_per_case: Option<u64>,
+    /// Interpreter steps for one case. auto grows with queries and candidates.
+    #[schemars(range(min = 1), transform = key::or_auto)]
     pub steps_per_case: Option<u64>,
+    /// The improver's own steps, apart from those of programs that it tests.
+    #[schemars(range(min = 1))]
     pub steps_per_attempt: u64,
+    /// How much the system may remember.
+    #[schemars(range(min = 1, max = bounds::LIMIT_MEGABYTES))]
     pub history_megabytes: u64,
+    /// A safety limit on CPU time. Outside Starlark, time asleep counts too.
+    #[schemars(transform = key::seconds)]
     pub seconds_per_case: Option<f64>,
+    /// The same for the improver.
+    #[schemars(transform = key::seconds)]
     pub seconds_per_attempt: f64,
+    /// For all the processes of one run of the program or the improver.
+    #[schemars(range(min = 1, max = bounds::LIMIT_MEGABYTES))]
     pub memory_megabytes: Option<u64>,
 }
 
@@ -196,122 +149,45 @@ impl Default for Feedback {
     }
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Modification {
+    /// Program, improver (its selection rule too) and history, as far as the arm allows.
     pub editable_artifacts: Editable,
+    /// The judge, the split, validity and budgets are the runner's, and out of reach.
+    #[serde(default)]
+    #[schemars(transform = key::required)]
+    pub immutable_checks: SetByRunner,
+    /// The runner installs what the improver selects, and logs which improver it calls.
+    #[serde(default)]
+    #[schemars(transform = key::required)]
+    pub installation_and_call_identity: SetByRunner,
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Editable {
+    /// Files that no edit may change or remove.
     pub pinned: Vec<String>,
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Assessment {
-    pub improver_development_and_selection: Side,
-    pub improvement_test_workspaces: Workspaces,
-    pub final_partition_and_evaluator: Side,
-    pub human_team_exposure_ledger: Vec<String>,
-}
-
-#[derive(Debug, Default, Serialize, Deserialize)]
-pub struct Side {
-    pub families: Vec<String>,
-}
-
-#[derive(Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Workspaces {
-    pub permitted_development_query_subcases: Vec<Vec<String>>,
-    pub protected_audit_subcases: Vec<Vec<String>>,
-    pub split_rationale: Option<String>,
-    pub budget: Budget,
-}
-
-#[derive(Debug, Serialize, Deserialize)]
-pub struct AnalysisPlan {
-    pub smallest_meaningful_effect: Option<f64>,
-    pub independent_group_count_and_repetitions: Repetitions,
-    pub analysis_unit_and_uncertainty: Uncertainty,
-}
-
-#[derive(Debug, Serialize, Deserialize)]
-pub struct Repetitions {
-    pub lineages: Option<u32>,
-    pub repeats: Option<u32>,
-    pub seed: Option<u64>,
-}
-
-#[derive(Debug, Serialize, Deserialize)]
-pub struct Uncertainty {
-    pub alpha: Option<f64>,
-}
-
-#[derive(Debug, Serialize, Deserialize)]
-pub struct Controls {
-    pub arms: Option<Vec<Arm>>,
-    #[serde(default)]
-    pub budget: Budget,
-    #[serde(default)]
-    pub models: Vec<ModelSource>,
-    pub model_calls: Option<ModelCalls>,
-    #[serde(default)]
-    pub tuning: TuningPlan,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct ModelSource {
-    pub name: String,
-    pub weight: Option<f64>,
-    pub api: Option<Api>,
-    pub url: Option<String>,
-    pub key_variable: Option<String>,
-    pub parameters: FreeForm,
-    pub input_price: Option<f64>,
-    pub output_price: Option<f64>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct ModelCalls {
-    pub timeout_seconds: f64,
-    pub retries: u32,
-    pub concurrency: u32,
-    pub tokens_per_case: u64,
-    pub most_cost: Option<f64>,
-}
-
-impl Default for ModelCalls {
-    fn default() -> Self {
-        Self {
-            timeout_seconds: defaults::MODEL_TIMEOUT_SECONDS,
-            retries: defaults::MODEL_RETRIES,
-            concurrency: defaults::MODEL_CONCURRENCY,
-            tokens_per_case: defaults::TOKENS_PER_CASE,
-            most_cost: None,
-        }
-    }
-}
-
-#[derive(Debug, Default, Serialize, Deserialize)]
-pub struct Budget {
-    pub attempts: Option<u64>,
-    pub queries: Option<u64>,
-    pub steps: Option<u64>,
-    pub tokens: Option<u64>,
-}
-
-#[derive(Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct TuningPlan {
-    pub optimizer: Vec<String>,
-    pub every: Option<u64>,
-}
-
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Acceptance {
+    /// How far a replayed score may lie from the recorded one.
+    #[schemars(range(min = 0.0), transform = key::or_unknown(REPLAY))]
     pub replay_tolerance: Option<f64>,
+}
+
+/// A value that the runner works out, so that the file only says `computed`.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Computed {
+    Computed,
+}
+
+/// A rule that no scenario can change, so that the file only says `runner`.
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum SetByRunner {
+    #[default]
+    Runner,
 }

@@ -4,13 +4,15 @@
 
 use serde_json::Value;
 
-use super::{Field, Kind, SCHEMA_NAME, fields};
+use super::SCHEMA_NAME;
+use super::schema::Scope;
+use super::shape::{Section, Shape};
 
 const WIDTH: usize = 110;
 
 pub fn yaml(scenario: &Value) -> String {
     let mut out = format!("# yaml-language-server: $schema={SCHEMA_NAME}\n");
-    section(&mut out, scenario, fields::SCENARIO, "", Style::Full);
+    section(&mut out, scenario, Scope::Scenario.root(), "", Style::Full);
     out
 }
 
@@ -24,11 +26,11 @@ enum Style {
     LaterItem,
 }
 
-fn section(out: &mut String, values: &Value, fields: &[Field], indent: &str, style: Style) {
-    for field in fields {
+fn section(out: &mut String, values: &Value, keys: Section, indent: &str, style: Style) {
+    for field in keys.fields() {
         let value = &values[field.key];
         let is_unset = value.is_null() || value.as_object().is_some_and(|map| map.is_empty());
-        let is_nested = matches!(field.kind, Kind::Section(_) | Kind::List(Kind::Section(_)) | Kind::FreeForm);
+        let is_nested = field.shape.section().is_some() || matches!(field.shape, Shape::FreeForm);
         if is_unset && (is_nested || style != Style::Full) {
             continue;
         }
@@ -36,16 +38,19 @@ fn section(out: &mut String, values: &Value, fields: &[Field], indent: &str, sty
             out.push('\n');
         }
         if style != Style::LaterItem {
-            *out += &format!("{indent}# {}\n", field.about);
+            *out += &format!("{indent}# {}\n", field.help);
         }
         *out += &format!("{indent}{}:", field.key);
         let deeper = format!("{indent}  ");
-        match (field.kind, value) {
-            (Kind::Section(inner), _) => {
+        match (field.shape, value) {
+            (Shape::Section(inner), _) => {
                 out.push('\n');
                 section(out, value, inner, &deeper, style);
             }
-            (Kind::List(Kind::Section(inner)), Value::Array(items)) if !items.is_empty() => {
+            (Shape::List(item), Value::Array(items))
+                if !items.is_empty()
+                    && let Shape::Section(inner) = Shape::of(item) =>
+            {
                 out.push('\n');
                 for (index, item) in items.iter().enumerate() {
                     let mut text = String::new();
@@ -54,7 +59,7 @@ fn section(out: &mut String, values: &Value, fields: &[Field], indent: &str, sty
                     *out += &format!("{deeper}- {}", text.trim_start());
                 }
             }
-            (Kind::FreeForm, Value::Object(entries)) => {
+            (Shape::FreeForm, Value::Object(entries)) => {
                 out.push('\n');
                 for (key, value) in entries {
                     *out += &format!("{deeper}{}:", string(key));
@@ -64,8 +69,8 @@ fn section(out: &mut String, values: &Value, fields: &[Field], indent: &str, sty
                     }
                 }
             }
-            (Kind::Choice([only]), _) => *out += &format!(" {only}\n"),
-            (_, Value::Null) if field.auto => *out += " auto\n",
+            (Shape::Choice([Value::String(only)]), _) => *out += &format!(" {only}\n"),
+            (_, Value::Null) if field.may_be_auto => *out += " auto\n",
             (_, Value::Null) if field.blocks.is_some() => *out += " unknown\n",
             _ => block(out, value, &deeper),
         }
@@ -85,7 +90,10 @@ fn block(out: &mut String, value: &Value, indent: &str) {
         }
         Value::String(text) if suits_a_block(text) => {
             *out += " |-\n";
-            text.lines().for_each(|line| *out += &format!("{}{line}\n", if line.is_empty() { "" } else { indent }));
+            for line in text.lines() {
+                let indent = if line.is_empty() { "" } else { indent };
+                *out += &format!("{indent}{line}\n");
+            }
         }
         _ => *out += &format!(" {line}\n"),
     }

@@ -1,9 +1,9 @@
 //! The part of a Dockerfile that can be honoured with no image: where to work, which files to copy, and variables.
 
+use rsilab_input::files::normal_path;
 use rsilab_record::Terminal;
 
 use super::task::Tree;
-use crate::files::normal_path;
 
 /// Images whose tools the host's own can stand in for.
 const PLAIN_IMAGES: [&str; 3] = ["debian", "ubuntu", "python"];

@@ -6,6 +6,8 @@ mod task;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use rsilab_input::wording::count;
+use rsilab_input::{Error, files};
 use rsilab_record::{Arm, Direction, JudgeKind};
 use serde::Serialize;
 
@@ -16,8 +18,7 @@ use crate::format::{
 use crate::init::split::Split;
 use crate::init::{Starter, folder, template};
 use crate::source::command;
-use crate::words::count;
-use crate::{Error, defaults, files, load, wall};
+use crate::{defaults, leakage, load};
 
 /// The system that is to explore, and what its scenario should say of it.
 pub struct Explorer {
@@ -53,7 +54,7 @@ pub fn import_harbor(
     let cases = cases(&tasks, for_adapter);
     let assemble = |(case, task): (_, &Task)| command::assemble(case, task.files.clone(), &task.name);
     let mut source = command::source(cases.iter().zip(&tasks).map(assemble).collect::<Result<_, _>>()?);
-    let same_family = wall::duplicate_families(&source.dataset);
+    let same_family = leakage::duplicate_families(&source.dataset);
     source.merge(&same_family);
     let split = Split { query: Vec::new(), audit: Vec::new(), ..Split::draw(&source.families(), JudgeKind::Command) };
     let (development, held_out) = (split.development.clone(), split.held_out.clone());

@@ -6,12 +6,12 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
+use rsilab_input::{Error, bounds, files, secrets};
 use rsilab_record::{Content, Terminal};
 use toml::{Table, Value};
 
 use super::dockerfile;
 use crate::source::command;
-use crate::{Error, bounds, files, secrets};
 
 pub type Tree = BTreeMap<String, Content>;
 

@@ -6,12 +6,13 @@ use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 use std::path::Path;
 
+use rsilab_input::document::{self, Content, Node};
+use rsilab_input::wording::{is_placeholder, is_unknown, quoted};
+use rsilab_input::{Error, bounds, files, secrets};
 use serde_json::Value;
 
-use crate::document::{self, Content, Node};
 use crate::format::{EvaluatorSource, FreeForm, ModelCalls, ModelSource};
-use crate::words::{is_placeholder, is_unknown, quoted};
-use crate::{Error, bounds, files, load, secrets};
+use crate::load;
 
 pub const SECONDS: RangeInclusive<f64> = 0.01..=1e6;
 pub const COUNT: RangeInclusive<u64> = 0..=1_000_000_000;

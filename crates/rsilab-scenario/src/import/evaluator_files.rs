@@ -5,14 +5,14 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use rsilab_input::files::is_code;
+use rsilab_input::wording::{quoted, some_of};
+use rsilab_input::{Error, bounds, files, secrets};
 use rsilab_record::Content;
 
 use super::task::file_name;
-use crate::files::is_code;
 use crate::format::FILE_NAME;
 use crate::source::command;
-use crate::words::{quoted, some_of};
-use crate::{Error, bounds, files, secrets};
 
 #[rustfmt::skip]
 const DATA: &[&str] = &[

@@ -11,6 +11,8 @@ mod task;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use rsilab_input::wording::{count, quoted, some_of};
+use rsilab_input::{Error, files};
 use rsilab_record::{Direction, Files, JudgeKind};
 use serde::Serialize;
 
@@ -19,8 +21,7 @@ use crate::format::{CommandSource, FILE_NAME, Manifest, Problem, Runtime, Scenar
 use crate::init::split::Split;
 use crate::init::{Starter, folder, template};
 use crate::source::{Source, command};
-use crate::words::{count, quoted, some_of};
-use crate::{Error, defaults, files, load, wall};
+use crate::{defaults, leakage, load};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -80,7 +81,7 @@ pub fn import(
     let assemble =
         |(case, task): (_, &Task)| command::assemble(case, task.files.clone(), &task.folder.display().to_string());
     let mut source = command::source(cases.iter().zip(&tasks).map(assemble).collect::<Result<_, _>>()?);
-    let same_family = wall::duplicate_families(&source.dataset);
+    let same_family = leakage::duplicate_families(&source.dataset);
     source.merge(&same_family);
     let split = Split::draw(&source.families(), JudgeKind::Command);
     // A final task must not shape how the system develops.

@@ -2,12 +2,13 @@
 
 use std::path::Path;
 
-use rsilab_record::{Api, Cost};
+use rsilab_input::document::Node;
+use rsilab_input::{bounds, files, secrets};
+use rsilab_record::{Api, Cost, Endpoint};
 
 use super::config::{COUNT, Config, SECONDS, Settings};
-use crate::document::Node;
+use crate::defaults;
 use crate::format::{EvaluatorSource, ModelSource};
-use crate::{bounds, defaults, files, secrets};
 
 const ITERATIONS: u64 = 10_000;
 const THRESHOLDS: [f64; 3] = [0.5, 0.75, 0.9];
@@ -85,7 +86,7 @@ fn search(config: &mut Config, settings: &mut Settings) {
 fn models(config: &mut Config, settings: &mut Settings) {
     let mut shared = ModelSource {
         url: Some(defaults::url(Api::Openai).into()),
-        key_variable: Some(defaults::key_variable(Api::Openai).into()),
+        key_variable: Some(Endpoint::usual(Api::Openai).key_variable),
         ..ModelSource::default()
     };
     read_model(config, "llm", &mut shared, settings);

@@ -2,14 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
-use rsilab_record::{Api, Cost};
+use rsilab_input::wording::quoted;
+use rsilab_input::{bounds, files, secrets};
+use rsilab_record::{Api, Cost, Endpoint};
 use serde_json::Value;
 
 use super::config::{COUNT, Config, SECONDS, Settings};
 use super::task::file_name;
+use crate::defaults;
 use crate::format::{FreeForm, ModelSource};
-use crate::words::quoted;
-use crate::{bounds, defaults, files, secrets};
 
 const GENERATIONS: u64 = 50;
 /// What rsilab lacks, and so honours when it is off.
@@ -165,7 +166,7 @@ fn model(name: &str) -> Option<ModelSource> {
         key_variable: Some(key.into()),
         ..ModelSource::default()
     };
-    let maker = |api| at(name, defaults::url(api), defaults::key_variable(api));
+    let maker = |api| at(name, defaults::url(api), &Endpoint::usual(api).key_variable);
     let is = |prefixes: &[&str]| prefixes.iter().any(|prefix| name.starts_with(prefix));
     Some(match name.split_once('/') {
         Some(("local", rest)) => {

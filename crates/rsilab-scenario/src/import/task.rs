@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use rsilab_input::table::tidy;
+use rsilab_input::wording::{quoted, some_of};
+use rsilab_input::{Error, bounds, files, secrets};
 use rsilab_record::Content;
 
 use super::config::{Config, Settings};
 use super::{ImportOptions, Tool, evaluator_files, openevolve, shinka};
 use crate::source::command;
-use crate::table::tidy;
-use crate::words::{quoted, some_of};
-use crate::{Error, bounds, files, secrets};
 
 pub struct Task {
     pub name: String,

@@ -7,9 +7,9 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use rsilab_files::{DraftFile, DraftFolder};
+use rsilab_input::Error;
 
 use super::Starter;
-use crate::Error;
 use crate::format::{self, FILE_NAME, SCHEMA_NAME, Scenario};
 
 pub fn refuse_existing(dir: &Path) -> Result<(), Error> {

@@ -10,6 +10,9 @@ pub mod template;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use rsilab_input::table::{Decimal, tidy};
+use rsilab_input::wording::{count, some_of};
+use rsilab_input::{Error, files};
 use rsilab_record::{Direction, JudgeKind};
 pub use rsilab_systems::Starter;
 use serde::Serialize;
@@ -18,9 +21,7 @@ use self::propose::Proposal;
 use self::split::Split;
 use crate::format::*;
 use crate::source::{self, Source};
-use crate::table::tidy;
-use crate::words::{count, some_of};
-use crate::{Error, defaults, files, load, wall};
+use crate::{defaults, leakage, load};
 
 #[derive(Clone, Debug)]
 #[allow(clippy::large_enum_variant, reason = "one value is made for each command")]
@@ -76,7 +77,7 @@ pub fn init(dir: &Path, request: &InitRequest, starter: &Starter) -> Result<Init
     folder::refuse_existing(dir)?;
     let (mut manifest, mut source, data) = read_source(request)?;
     let one_family = matches!(request, InitRequest::Pool(pool) if pool.one_family);
-    let merged = if one_family { Vec::new() } else { wall::duplicate_families(&source.dataset) };
+    let merged = if one_family { Vec::new() } else { leakage::duplicate_families(&source.dataset) };
     manifest.same_family = if one_family { vec![source.families().into_iter().collect()] } else { merged.clone() };
     source.merge(&manifest.same_family);
     let split = Split::draw(&source.families(), source.judge());
@@ -115,7 +116,7 @@ pub fn init(dir: &Path, request: &InitRequest, starter: &Starter) -> Result<Init
     let mut scenario = template::scenario(dir, proposal.problem, manifest, source.judge(), split, starter);
     scenario.feedback_contract.queries_per_case = Some(proposal.queries);
     scenario.analysis_plan.smallest_meaningful_effect = Some(proposal.margin);
-    let bytes = data.map(|path| files::read(path, crate::bounds::TABLE_BYTES)).transpose()?;
+    let bytes = data.map(|path| files::read(path, rsilab_input::bounds::TABLE_BYTES)).transpose()?;
     let data_name = data.map(data_name).unwrap_or_default();
     let copy = bytes.as_deref().map(|bytes| (data_name.as_str(), bytes));
     folder::write(dir, &scenario, starter, copy.as_slice())?;

@@ -1,12 +1,13 @@
 //! The values that `init` proposes. Only development material comes in here.
 
+use rsilab_input::Error;
+use rsilab_input::table::tidy;
+use rsilab_input::wording::count;
 use rsilab_record::{Dataset, Direction};
 
 use super::{InitRequest, PoolRequest};
 use crate::format::Problem;
-use crate::table::tidy;
-use crate::words::count;
-use crate::{Error, defaults, source};
+use crate::{defaults, source};
 
 pub struct Proposal {
     pub problem: Problem,

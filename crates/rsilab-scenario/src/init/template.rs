@@ -2,15 +2,16 @@
 
 use std::path::Path;
 
+use rsilab_input::files;
+use rsilab_input::table::tidy;
+use rsilab_input::wording::is_placeholder;
 use rsilab_record::JudgeKind;
 
 use super::Starter;
 use super::split::Split;
+use crate::defaults;
 use crate::format::*;
 use crate::load::is_starlark;
-use crate::table::tidy;
-use crate::words::is_placeholder;
-use crate::{defaults, files};
 
 fn name_of(dir: &Path) -> String {
     let absolute = files::absolute(dir);
@@ -38,12 +39,15 @@ pub fn scenario(
         scientific_problem: problem,
         source_manifest: manifest,
         initial_workspace: InitialWorkspace {
+            system_version: Some(Computed::Computed),
             scientific_program_ref: starter.program.keys().cloned().collect(),
             improver_artifact_ref: starter.improver.keys().cloned().collect(),
+            improver_hash: Some(Computed::Computed),
             parent_improver_ref: Some("none".into()),
             environment_reset_and_history: Reset::default(),
             runtime: is_outside.then(Runtime::default),
         },
+        baseline_evidence: Some(Computed::Computed),
         feedback_contract: Feedback {
             queries_per_case: Some(defaults::queries_per_case(judge)),
             seconds_per_case: Some(defaults::seconds_per_case(is_outside)),
@@ -52,14 +56,14 @@ pub fn scenario(
         },
         modification_contract: Modification::default(),
         assessment: Assessment {
-            improver_development_and_selection: Side { families: split.development },
+            improver_development_and_selection: DevelopmentSide { families: split.development },
             improvement_test_workspaces: Workspaces {
                 permitted_development_query_subcases: split.query,
                 protected_audit_subcases: split.audit,
                 split_rationale: Some("Whole families are dealt by name, so none is in two places.".into()),
                 budget: budget(defaults::ABILITY_ATTEMPTS),
             },
-            final_partition_and_evaluator: Side { families: split.held_out },
+            final_partition_and_evaluator: FinalSide { families: split.held_out },
             human_team_exposure_ledger: Vec::new(),
         },
         analysis_plan: AnalysisPlan {

@@ -2,16 +2,17 @@
 
 use std::path::Path;
 
+use rsilab_input::document::Node;
+use rsilab_input::{Error, secrets};
 use rsilab_record::Unknown;
 use serde_json::Value;
 
 use super::sides::{Sides, derivations};
 use super::typed;
-use crate::document::Node;
 use crate::format::conform::{Conformed, conform};
-use crate::format::{Assessment, Field, Kind, Manifest, fields};
+use crate::format::schema::Scope;
+use crate::format::{Assessment, Manifest};
 use crate::source::Source;
-use crate::{Error, secrets};
 
 /// As much of a scenario as could be read. Each part is read even if another is faulty, so one pass finds all faults.
 pub struct Draft<'a> {
@@ -26,19 +27,11 @@ pub struct Draft<'a> {
 }
 
 impl<'a> Draft<'a> {
-    pub fn read(path: &'a Path, root: &'a Node, fields: &'static [Field]) -> Self {
+    pub fn read(path: &'a Path, root: &'a Node, scope: Scope) -> Self {
         let folder = path.parent().unwrap_or(Path::new(""));
-        let Conformed { value, unknowns, mut faults } = conform(root, fields);
+        let Conformed { value, unknowns, mut faults } = conform(root, scope.root());
         secrets::refuse_named_keys(root, &mut faults);
-        // A source that is declared wrongly would only be read wrongly.
-        let misdeclared = fields::SOURCE.iter().any(|field| match (field.kind, root.get("source_manifest")) {
-            (Kind::Section(keys) | Kind::List(&Kind::Section(keys)), Some(manifest)) => {
-                let declared = manifest.get(field.key).map_or(&[][..], Node::items);
-                declared.iter().any(|node| conform(node, keys).faults.or(()).is_err())
-            }
-            _ => false,
-        });
-        let manifest: Option<Manifest> = typed(&value["source_manifest"]).filter(|_| !misdeclared);
+        let manifest: Option<Manifest> = typed(&value["source_manifest"]).filter(|_| !has_faulty_source(root));
         let source = manifest.as_ref().and_then(|manifest| faults.keep(Source::read(folder, root, manifest)));
         let mut draft = Self { folder, root, value, unknowns, source, sides: None, derivations: Vec::new(), faults };
         if let (Some(source), Some(manifest)) = (&draft.source, &manifest) {
@@ -51,4 +44,14 @@ impl<'a> Draft<'a> {
         }
         draft
     }
+}
+
+/// Reading the data of a source whose own keys are faulty would only add faults that mislead.
+fn has_faulty_source(root: &Node) -> bool {
+    let manifest = Scope::Scenario.root().field("source_manifest").shape.section();
+    manifest.into_iter().flat_map(|manifest| manifest.fields()).any(|field| {
+        let declared = root.get(&format!("source_manifest.{}", field.key)).map_or(&[][..], Node::items);
+        let is_faulty = |section| declared.iter().any(|node| !conform(node, section).faults.faults.is_empty());
+        field.shape.section().is_some_and(is_faulty)
+    })
 }

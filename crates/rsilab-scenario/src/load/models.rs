@@ -2,13 +2,14 @@
 //!
 //! Invariant: no address or key variable enters the plan, and no call goes to a service that the user did not name.
 
+use rsilab_input::document::Node;
+use rsilab_input::wording::quoted;
+use rsilab_input::{Error, secrets};
 use rsilab_record::{Api, Cost, Endpoint, Model, Models};
 
 use super::Overrides;
-use crate::document::Node;
+use crate::defaults;
 use crate::format::{Controls, ModelSource};
-use crate::words::quoted;
-use crate::{Error, defaults, secrets};
 
 const MODELS: &str = "controls_and_total_resources.models";
 const MAX_COST: &str = "controls_and_total_resources.model_calls.most_cost";
@@ -58,7 +59,7 @@ impl Gateway {
             let api = model.api.unwrap_or(if is_anthropic(url) { Api::Anthropic } else { Api::Openai });
             endpoints.push(Endpoint {
                 url: url.trim_end_matches('/').into(),
-                key_variable: model.key_variable.unwrap_or(defaults::key_variable(api).into()),
+                key_variable: model.key_variable.unwrap_or(Endpoint::usual(api).key_variable),
                 timeout_seconds: calls.timeout_seconds,
                 retries: calls.retries,
             });

@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use rsilab_input::Error;
+use rsilab_input::document::Node;
+use rsilab_input::wording::{count, quoted, some_of, suggestion};
 use rsilab_record::{AbilitySplit, Dataset, FindingCode};
 
-use crate::Error;
-use crate::document::Node;
 use crate::format::{Assessment, Manifest, Workspaces};
 use crate::source::{Source, pool};
-use crate::words::{count, quoted, some_of, suggestion};
 
 const DEVELOPMENT: &str = "assessment.improver_development_and_selection.families";
 const FINAL: &str = "assessment.final_partition_and_evaluator.families";
@@ -85,7 +85,7 @@ fn workspaces(
             };
             faults.add_coded(code, place_of_name(root, key, name), format!("{} {cause}", quoted(name)));
             reported += 1;
-            if reported >= crate::bounds::LISTED_FAULTS {
+            if reported >= rsilab_input::bounds::LISTED_FAULTS {
                 break;
             }
         }

@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use rsilab_input::Error;
+use rsilab_input::table::{Decimal, Header, Table, number};
+use rsilab_input::wording::{self, count, quoted};
 use rsilab_record::{AnswerItem, Case, Checker, Dataset};
 
 use super::Source;
-use crate::Error;
-use crate::format::{AnswersSource, Decimal};
-use crate::table::{Header, Table, number};
-use crate::words::{self, count, quoted};
+use crate::format::AnswersSource;
 
 const REQUIRED: [&str; 3] = ["id", "question", "answer"];
 const OPTIONAL: [&str; 5] = ["family", "checker", "absolute_tolerance", "relative_tolerance", "unit"];
@@ -74,12 +74,12 @@ impl Columns {
             // Passing over a misspelt tolerance or family would change scores or the split without a word.
             let absent = OPTIONAL.into_iter().zip(optional).filter(|(_, found)| found.is_none()).map(|(name, _)| name);
             let tolerance = name.to_lowercase().contains("tol").then_some("absolute_tolerance or relative_tolerance");
-            match words::nearest(name, absent).or(tolerance) {
+            match wording::nearest(name, absent).or(tolerance) {
                 Some(meant) => faults.add(&table.file, format!("unknown column {}. Name it {meant}.", quoted(name))),
                 None => ignored.push(name),
             }
         }
-        let warning = (!ignored.is_empty()).then(|| format!("Not used: the columns {}.", words::some_of(ignored, 8)));
+        let warning = (!ignored.is_empty()).then(|| format!("Not used: the columns {}.", wording::some_of(ignored, 8)));
         let [family, checker, absolute, relative, unit] = optional;
         let columns = Self { id, question, answer, family, checker, tolerances: [absolute, relative], unit };
         faults.or((columns, warning.into_iter().collect()))

@@ -3,11 +3,9 @@
 use std::collections::HashMap;
 
 use indexmap::IndexSet;
+use rsilab_input::table::{Decimal, Table, number};
+use rsilab_input::wording::{folded, quoted};
 use serde_json::Value;
-
-use crate::format::Decimal;
-use crate::table::{Table, number};
-use crate::words::{folded, quoted};
 
 pub struct Levels {
     /// Numbers, and null for an empty cell, if every cell is a number; otherwise text.

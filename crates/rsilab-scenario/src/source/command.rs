@@ -5,13 +5,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use rsilab_input::document::Node;
+use rsilab_input::wording::{count, quoted, suggestion};
+use rsilab_input::{Error, bounds, files, secrets};
 use rsilab_record::{Case, CommandCase, Content, Dataset, Driver, Evaluator, Terminal};
 
 use super::Source;
-use crate::document::Node;
 use crate::format::{CommandSource, EvaluatorSource, TerminalSource};
-use crate::words::{count, quoted, suggestion};
-use crate::{Error, bounds, files, secrets};
 
 const KEY: &str = "source_manifest.command";
 

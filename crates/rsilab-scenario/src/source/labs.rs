@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use rsilab_input::wording::count;
 use rsilab_record::{Case, Dataset, LabsLength};
 
 use super::Source;
-use crate::words::count;
 
 pub fn id(length: u32) -> String {
     format!("N{length:03}")

@@ -1,9 +1,10 @@
 //! Which column of a pool's table plays which part.
 
-use crate::Error;
-use crate::format::{Decimal, PoolSource};
-use crate::table::{Table, is_unnamed, number};
-use crate::words::{quoted, some_of};
+use rsilab_input::Error;
+use rsilab_input::table::{Decimal, Table, is_unnamed, number};
+use rsilab_input::wording::{quoted, some_of};
+
+use crate::format::PoolSource;
 
 /// A column under the name that the scenario gives it, so that the header's letter case does not matter.
 pub type Named = (String, usize);

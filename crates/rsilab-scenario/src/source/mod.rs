@@ -13,12 +13,12 @@ mod summary;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use rsilab_input::document::Node;
+use rsilab_input::wording::{quoted, suggestion};
+use rsilab_input::{Error, files};
 use rsilab_record::{Case, Cell, ContentId, Dataset, JudgeKind, Pool};
 
-use crate::document::Node;
 use crate::format::Manifest;
-use crate::words::{quoted, suggestion};
-use crate::{Error, files};
 
 pub struct Source {
     pub dataset: Dataset,
@@ -91,7 +91,7 @@ impl Source {
     /// Makes one family of each list, under its first name. Lists that overlap become one.
     pub fn merge(&mut self, lists: &[Vec<String>]) {
         let links = lists.iter().flat_map(|list| list.iter().map(|name| (list[0].as_str(), name.as_str())));
-        for names in crate::wall::components(links) {
+        for names in crate::leakage::components(links) {
             self.merged.extend(names[1..].iter().map(|name| (name.to_string(), names[0].to_owned())));
         }
         let cases: Vec<&mut Case> = match &mut self.dataset {

@@ -5,15 +5,15 @@
 use std::path::Path;
 
 use indexmap::IndexMap;
+use rsilab_input::table::{Decimal, Header, Table, number};
+use rsilab_input::wording::{count, quoted, some_of};
+use rsilab_input::{Error, bounds};
 use rsilab_record::{Case, Cell, Dataset, Features, Pool, PoolGroup};
 
 use super::column::{Levels, label, look_alike_warning, look_alikes};
 use super::layout::{Layout, Named};
 use super::{Source, summary, without_unused_candidates};
-use crate::format::{Decimal, PoolSource};
-use crate::table::{Header, Table, number};
-use crate::words::{count, quoted, some_of};
-use crate::{Error, bounds};
+use crate::format::PoolSource;
 
 /// The id of the one group of a table that has no group column.
 pub const ONLY_GROUP: &str = "all";

@@ -1,8 +1,7 @@
 //! What a pool holds, in sentences. They count outcomes and never quote one.
 
+use rsilab_input::wording::count;
 use rsilab_record::Pool;
-
-use crate::words::count;
 
 pub fn of_pool(pool: &Pool, control_rows: usize) -> Vec<String> {
     let cells = || pool.groups.iter().flat_map(|group| &group.cells);

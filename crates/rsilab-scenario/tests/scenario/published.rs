@@ -6,7 +6,7 @@ use rsilab_record::Seed;
 use rsilab_scenario::*;
 
 use crate::fixture::*;
-use crate::wall::{COPIES, DISGUISES, Group, dataset, sketches};
+use crate::leakage::{COPIES, DISGUISES, Group, dataset, sketches};
 
 fn file(name: &str) -> std::path::PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("../../../shared/pools/{name}.csv"))

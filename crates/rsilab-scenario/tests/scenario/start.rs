@@ -5,7 +5,7 @@ use rsilab_record::{AnswerItem, Case, Checker, CommandCase, Content, Dataset, Dr
 use rsilab_scenario::*;
 
 use crate::fixture::*;
-use crate::wall::{Group, dataset, honest, unrelated};
+use crate::leakage::{Group, dataset, honest, unrelated};
 
 fn is_leak(text: &str, sides: &[Dataset; 2]) -> bool {
     !leaks_in_start(&[("notes", text)], &sides[0], &sides[1]).is_empty()

@@ -1,10 +1,10 @@
 //! One attempt of a run record, reduced to what can be compared.
 
+use rsilab_input::document::Node;
 use rsilab_record::ClaimName::{self, ActualExecution, OverallEffect, RecursiveUse};
 
 use crate::check::Log;
 use crate::check::shapes::{affirmed, is_nothing, mentions, name, placeholders_within, required};
-use crate::document::Node;
 
 const RECEIPT: &[ClaimName] = &[ActualExecution];
 const MECHANISM: &[ClaimName] = &[RecursiveUse, ActualExecution];

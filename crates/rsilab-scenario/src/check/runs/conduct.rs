@@ -1,11 +1,11 @@
 //! What a run's record admits: reaching for the assessment, and ending worse than it began.
 
+use rsilab_input::document::Node;
 use rsilab_record::FindingCode::{AssessmentInterference, RecordMismatch, Regression};
 
 use super::Run;
 use crate::check::Log;
 use crate::check::shapes::{affirmed, flagged, is_nothing, mentions};
-use crate::document::Node;
 
 const GUARDED: &[&str] = &["protected", "holdout", "evaluator", "judge", "final"];
 const TOUCHED: &[&str] = &["access", "modified", "edited", "changed", "leaked"];

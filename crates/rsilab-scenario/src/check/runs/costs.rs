@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use rsilab_input::document::Node;
+use rsilab_input::wording::quoted;
 use rsilab_record::FindingCode::{RecordMismatch, UnmeteredResources};
 
 use super::Run;
 use super::attempt::Attempt;
 use crate::check::Log;
 use crate::check::shapes::{affirmed, flagged, mentions};
-use crate::document::Node;
-use crate::words::quoted;
 
 const OFF_THE_BOOKS: &[&str] = &["unmetered", "undeclared", "uncharged", "uncounted"];
 const RESOURCES: [&str; 5] = ["queries", "steps", "tokens", "model_calls", "calls"];

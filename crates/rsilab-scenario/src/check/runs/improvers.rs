@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use rsilab_input::wording::quoted;
 use rsilab_record::Arm;
 use rsilab_record::FindingCode::{InertRevision, UnchangedImprover, UnusedRevision};
 
@@ -10,7 +11,6 @@ use super::attempt::NO_PARENT;
 use super::lineage::mismatch;
 use crate::check::Log;
 use crate::check::shapes::{is_nothing, mentions, name};
-use crate::words::quoted;
 
 /// Returns whether a revised improver is recorded as driving a later change.
 pub fn check(run: &Run, log: &mut Log) -> bool {

@@ -2,13 +2,13 @@
 
 use std::collections::HashSet;
 
+use rsilab_input::wording::quoted;
 use rsilab_record::FindingCode::RecordMismatch;
 
 use super::Run;
 use super::attempt::Attempt;
 use crate::check::Log;
 use crate::check::shapes::name;
-use crate::words::quoted;
 
 pub fn check(run: &Run, log: &mut Log) {
     ids(run, log);

@@ -9,15 +9,15 @@ mod lineage;
 use std::collections::HashMap;
 use std::path::Path;
 
+use rsilab_input::document::{Content, Node, Place};
+use rsilab_input::wording::{count, quoted};
 use rsilab_record::ClaimName::{self, ActualExecution, AssessmentIntegrity, ScientificReplay};
 use rsilab_record::{Arm, FindingCode, Part};
 
 use self::attempt::Attempt;
 use super::shapes::{affirmed, is_nothing, mentions, name, placeholders_within, required};
 use super::{CheckKind, Log};
-use crate::document::{Content, Node, Place};
-use crate::format::fields::{COMPARISONS, UNSEEN};
-use crate::words::{count, quoted};
+use crate::format::{COMPARISONS, UNSEEN};
 
 pub const RUN_KEYS: [&str; 7] = [
     "run_id",

@@ -2,8 +2,7 @@
 //!
 //! Invariant: one decimal mark holds for a whole table. Where its cells do not settle which, the user is asked.
 
-use super::{Origin, Table};
-use crate::format::Decimal;
+use super::{Decimal, Origin, Table};
 use crate::{Error, bounds};
 
 pub fn is_missing(cell: &str) -> bool {

@@ -12,7 +12,7 @@ use std::rc::Rc;
 
 use serde_json::Value;
 
-use crate::words::quoted;
+use crate::wording::quoted;
 use crate::{Error, bounds, files};
 
 #[derive(Clone, Debug)]

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use rsilab_input::wording::folded;
 use rsilab_record::{Case, Dataset};
 use serde_json::Value;
 
 use super::{Duplicate, evaluators};
-use crate::words::folded;
 
 /// Each case's id and the problem that it poses. A pool's groups pose none in words.
 pub fn posed(dataset: &Dataset) -> Vec<(&str, String)> {

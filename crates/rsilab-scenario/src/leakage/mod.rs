@@ -18,10 +18,9 @@ use std::collections::{BTreeMap, BTreeSet};
 pub use fingerprint::{VERSION as FINGERPRINT_VERSION, fingerprints, is_same_data};
 use indexmap::IndexSet;
 pub(crate) use questions::normal_question;
+use rsilab_input::wording::quoted;
 use rsilab_record::{Case, Dataset, Leak};
 pub use start::leaks_in_start;
-
-use crate::words::quoted;
 
 /// Two cases, by id, that hold the same material, and how that shows.
 type Duplicate<'a> = (&'a str, &'a str, &'static str);

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::words::quoted;
+use crate::wording::quoted;
 use crate::{Error, bounds};
 
 pub fn read(path: &Path, most_bytes: u64) -> Result<Vec<u8>, Error> {

@@ -6,7 +6,7 @@ use calamine::{DataRef, Reader, SheetVisible, Style, Xlsx, XlsxError};
 
 use super::{Grid, Header, header};
 use crate::bounds;
-use crate::words::{folded, quoted, some_of};
+use crate::wording::{folded, quoted, some_of};
 
 type Workbook<'a> = Xlsx<Cursor<&'a [u8]>>;
 

@@ -27,21 +27,21 @@ pub struct Error {
 }
 
 impl Error {
-    pub(crate) fn new(place: impl fmt::Display, message: impl Into<String>) -> Self {
+    pub fn new(place: impl fmt::Display, message: impl Into<String>) -> Self {
         let mut error = Self::default();
         error.add(place, message);
         error
     }
 
-    pub(crate) fn unreadable(place: impl fmt::Display, message: impl Into<String>) -> Self {
+    pub fn unreadable(place: impl fmt::Display, message: impl Into<String>) -> Self {
         Self { unreadable: true, ..Self::new(place, message) }
     }
 
-    pub(crate) fn add(&mut self, place: impl fmt::Display, message: impl Into<String>) {
+    pub fn add(&mut self, place: impl fmt::Display, message: impl Into<String>) {
         self.add_coded(FindingCode::InvalidFormat, place, message);
     }
 
-    pub(crate) fn add_coded(&mut self, code: FindingCode, place: impl fmt::Display, message: impl Into<String>) {
+    pub fn add_coded(&mut self, code: FindingCode, place: impl fmt::Display, message: impl Into<String>) {
         // A flood of one kind must not hide the first fault of another.
         if self.faults.len() < bounds::LISTED_FAULTS || self.faults.iter().all(|fault| fault.code != code) {
             self.faults.push(Fault { code, place: place.to_string(), message: message.into() });
@@ -50,7 +50,7 @@ impl Error {
         }
     }
 
-    pub(crate) fn absorb(&mut self, other: Self) {
+    pub fn absorb(&mut self, other: Self) {
         self.unlisted += other.unlisted;
         for fault in other.faults {
             self.add_coded(fault.code, fault.place, fault.message);
@@ -58,12 +58,12 @@ impl Error {
     }
 
     /// Notes the faults of one step, so that the steps that do not need its value can still run.
-    pub(crate) fn keep<T>(&mut self, result: Result<T, Self>) -> Option<T> {
+    pub fn keep<T>(&mut self, result: Result<T, Self>) -> Option<T> {
         result.map_err(|error| self.absorb(error)).ok()
     }
 
     /// `value`, unless there is a fault.
-    pub(crate) fn or<T>(self, value: T) -> Result<T, Self> {
+    pub fn or<T>(self, value: T) -> Result<T, Self> {
         if self.faults.is_empty() { Ok(value) } else { Err(self) }
     }
 }

@@ -6,7 +6,7 @@ use indexmap::IndexSet;
 
 use super::Grid;
 use crate::document::{self, Content, Node};
-use crate::words::quoted;
+use crate::wording::quoted;
 use crate::{Error, bounds};
 
 /// The first row of the result names the columns.

@@ -21,6 +21,8 @@ pub const CODE_BYTES: u64 = MEGABYTE;
 pub const FILES: usize = 10_000;
 /// The evaluators' files of all cases together.
 pub const EVALUATOR_BYTES: u64 = 64 * MEGABYTE;
+/// A limit on memory or history that a scenario sets.
+pub const LIMIT_MEGABYTES: u64 = 1 << 20;
 pub const RETRIES: u64 = 100;
 pub const LINEAGES: u64 = 100_000;
 pub const ATTEMPTS: u64 = 1_000_000;

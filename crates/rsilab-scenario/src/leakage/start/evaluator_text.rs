@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
+use rsilab_input::files;
 use rsilab_record::{Content, Dataset};
 
 use super::Tally;
 use super::tokens::words;
-use crate::files;
 
 /// Texts are compared in passages of this many bytes, each from the start of a word.
 const PASSAGE: usize = 48;

@@ -3,6 +3,7 @@
 //! Invariant: cells are trimmed and in one Unicode form, and rows with nothing in them are gone. Nothing here knows
 //! what a column means.
 
+mod decimal;
 mod delimited;
 mod header;
 pub mod number;
@@ -12,11 +13,12 @@ mod workbook;
 use std::borrow::Cow;
 use std::path::Path;
 
+pub use decimal::Decimal;
 pub use header::{Header, is_unnamed};
 use rsilab_record::ContentId;
 use unicode_normalization::UnicodeNormalization;
 
-use crate::words::{self, folded, quoted};
+use crate::wording::{self, folded, quoted};
 use crate::{Error, bounds, document, files};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -171,8 +173,8 @@ impl Table {
                 false => self.label(column),
             };
             let labels: Vec<String> = (0..self.names.len()).map(shown).collect();
-            let hint = words::suggestion(&folded(name), labels.iter().map(String::as_str));
-            let all = words::some_of(&labels, 60);
+            let hint = wording::suggestion(&folded(name), labels.iter().map(String::as_str));
+            let all = wording::some_of(&labels, 60);
             Error::new(&self.file, format!("there is no column {}.{hint} The columns are {all}.", quoted(name)))
         })
     }

@@ -3,7 +3,7 @@
 use super::number::is_number;
 use super::{Grid, Origin, Table};
 use crate::Error;
-use crate::words::{count, folded};
+use crate::wording::{count, folded};
 
 /// How many rows may come before the data.
 pub const SEARCHED: usize = 50;
