@@ -1,4 +1,4 @@
-//! Faults in what a user wrote, each with its place, cause and cure.
+//! Faults in what a user wrote, each with its place, cause and hint.
 //!
 //! Invariant: no message quotes a cell of an outcome column, because that cell may belong to a final family.
 

@@ -7,15 +7,15 @@ use std::path::{Path, PathBuf};
 use crate::wording::quoted;
 use crate::{Error, bounds};
 
-pub fn read(path: &Path, most_bytes: u64) -> Result<Vec<u8>, Error> {
+pub fn read(path: &Path, max_bytes: u64) -> Result<Vec<u8>, Error> {
     let refuse = |cause: String| Error::unreadable(path.display(), cause);
     let failed = |error: std::io::Error| refuse(format!("cannot read the file: {error}. Check the path."));
     let metadata = fs::metadata(path).map_err(failed)?;
     if !metadata.is_file() {
         return Err(refuse("this is not an ordinary file. Give the path of a file.".into()));
     }
-    if metadata.len() > most_bytes {
-        let limit = most_bytes / bounds::MEGABYTE;
+    if metadata.len() > max_bytes {
+        let limit = max_bytes / bounds::MEGABYTE;
         return Err(refuse(format!("the file is larger than {limit} MB, the limit for its kind. Use a smaller one.")));
     }
     fs::read(path).map_err(failed)
@@ -32,8 +32,8 @@ pub fn decode<'a>(path: &Path, bytes: &'a [u8]) -> Result<Cow<'a, str>, Error> {
     Ok(text)
 }
 
-pub fn read_text(path: &Path, most_bytes: u64) -> Result<String, Error> {
-    Ok(decode(path, &read(path, most_bytes)?)?.into_owned())
+pub fn read_text(path: &Path, max_bytes: u64) -> Result<String, Error> {
+    Ok(decode(path, &read(path, max_bytes)?)?.into_owned())
 }
 
 pub fn extension(path: &Path) -> String {
@@ -71,7 +71,8 @@ pub fn inside(folder: &Path, path: &str, place: &str) -> Result<PathBuf, Error> 
 
 /// The files that a path in a scenario stands for: itself, or what a folder holds. Each comes with its normal path.
 pub fn expand(folder: &Path, path: &str, place: &str) -> Result<Vec<(String, PathBuf)>, Error> {
-    let (found, name) = (inside(folder, path, place)?, normal_path(path).unwrap_or_default());
+    let found = inside(folder, path, place)?;
+    let name = normal_path(path).unwrap_or_default();
     if !found.is_dir() {
         return Ok(vec![(name, found)]);
     }
@@ -101,7 +102,8 @@ pub fn names_in(folder: &Path) -> Result<Vec<String>, Error> {
 
 /// The relative paths under a folder, in order. A link to a folder, or one that is not to be entered, is one path.
 pub fn listing(folder: &Path, enter: &dyn Fn(&Path) -> bool) -> Result<Vec<String>, Error> {
-    let (mut paths, mut open) = (Vec::new(), vec![String::new()]);
+    let mut paths = Vec::new();
+    let mut open = vec![String::new()];
     while let Some(prefix) = open.pop() {
         for name in names_in(&folder.join(&prefix))? {
             let path = folder.join(&prefix).join(&name);

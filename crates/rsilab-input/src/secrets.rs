@@ -7,7 +7,7 @@ use std::path::Path;
 use crate::Error;
 use crate::document::Node;
 
-const CURE: &str = "Remove it, put it in an environment variable, and name that variable in a model's `key_variable`.";
+const HINT: &str = "Remove it, put it in an environment variable, and name that variable in a model's `key_variable`.";
 
 /// The line of the first word that is shaped like the keys of the usual services.
 pub fn line_of_key(text: &str) -> Option<usize> {
@@ -25,7 +25,7 @@ pub fn line_of_key(text: &str) -> Option<usize> {
 
 pub fn refuse_key(path: &Path, text: &str) -> Result<(), Error> {
     line_of_key(text).map_or(Ok(()), |line| {
-        let cause = format!("this line holds what looks like an API key, and would enter the evidence. {CURE}");
+        let cause = format!("this line holds what looks like an API key, and would enter the evidence. {HINT}");
         Err(Error::new(format!("{}:{line}", path.display()), cause))
     })
 }
@@ -39,7 +39,7 @@ pub fn names_a_key(name: &str) -> bool {
 pub fn refuse_named_keys(root: &Node, faults: &mut Error) {
     root.walk(&mut |node| {
         for entry in node.entries().iter().filter(|entry| names_a_key(&entry.key) && !entry.value.is_blank()) {
-            faults.add(&entry.place, format!("a scenario enters the evidence, so it cannot hold a key. {CURE}"));
+            faults.add(&entry.place, format!("a scenario enters the evidence, so it cannot hold a key. {HINT}"));
         }
     });
 }

@@ -24,10 +24,10 @@ pub fn count(number: usize, noun: &str) -> String {
     }
 }
 
-/// At most `most` of the names, quoted.
-pub fn some_of<T: AsRef<str>>(names: impl IntoIterator<Item = T>, most: usize) -> String {
+/// At most `max` of the names, quoted.
+pub fn some_of<T: AsRef<str>>(names: impl IntoIterator<Item = T>, max: usize) -> String {
     let mut names = names.into_iter();
-    let shown: Vec<String> = names.by_ref().take(most).map(|name| quoted(name.as_ref())).collect();
+    let shown: Vec<String> = names.by_ref().take(max).map(|name| quoted(name.as_ref())).collect();
     match names.count() {
         0 => shown.join(", "),
         more => format!("{} and {more} more", shown.join(", ")),

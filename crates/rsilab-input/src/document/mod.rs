@@ -139,8 +139,16 @@ impl Node {
     pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Self)) {
         visit(self);
         match &self.content {
-            Content::List(items) => items.iter().for_each(|item| item.walk(visit)),
-            Content::Map(entries) => entries.iter().for_each(|entry| entry.value.walk(visit)),
+            Content::List(items) => {
+                for item in items {
+                    item.walk(visit);
+                }
+            }
+            Content::Map(entries) => {
+                for entry in entries {
+                    entry.value.walk(visit);
+                }
+            }
             Content::Null | Content::Scalar(_) => {}
         }
     }
@@ -175,7 +183,9 @@ pub fn each_value(
     if is_json {
         return json::parse(&file, text, faults, &mut checked);
     }
-    yaml::parse(&file, text)?.into_iter().for_each(|node| checked(node, faults));
+    for node in yaml::parse(&file, text)? {
+        checked(node, faults);
+    }
     Ok(())
 }
 

@@ -83,7 +83,8 @@ pub fn parse(file: &Rc<str>, text: &str) -> Result<Vec<Node>, Error> {
 }
 
 fn map(children: Vec<Node>) -> Result<Content, Error> {
-    let (mut entries, mut merged) = (Vec::new(), Vec::new());
+    let mut entries = Vec::new();
+    let mut merged = Vec::new();
     let mut children = children.into_iter();
     while let (Some(key), Some(value)) = (children.next(), children.next()) {
         match key.text() {

@@ -9,8 +9,10 @@ pub fn read(file: &str, text: &str) -> Result<(Grid, Origin), Error> {
     let announced = text.strip_prefix("sep=").and_then(|rest| rest.bytes().next()).filter(u8::is_ascii);
     let separator = announced.unwrap_or_else(|| separator(text));
     let mut reader = reader(text, separator);
-    let (mut grid, mut record) = (Grid::default(), StringRecord::new());
-    let (mut line, mut counted) = (1, 0);
+    let mut grid = Grid::default();
+    let mut record = StringRecord::new();
+    let mut line = 1;
+    let mut counted = 0;
     let refuse = |line: u32, cause: String| Error::unreadable(format!("{file}, row {line}"), cause);
     while reader.read_record(&mut record).map_err(|error| refuse(line, format!("{error}. Save it again as CSV.")))? {
         // The reader's own line count is off after a blank line or a carriage return.

@@ -28,7 +28,7 @@ pub fn is_unnamed(name: &str) -> bool {
     name.is_empty() || name.strip_prefix("Unnamed: ").is_some_and(is_number)
 }
 
-pub fn settle(table: &mut Table, header: &Header) -> Result<(), Error> {
+pub fn find(table: &mut Table, header: &Header) -> Result<(), Error> {
     let grid = &table.grid;
     let empty = || Error::new(&table.file, "the table has no rows of data. Check that the export finished.");
     if grid.rows.is_empty() {
@@ -106,7 +106,8 @@ fn extent(grid: &Grid, row: usize) -> usize {
 }
 
 fn check_rows(table: &Table, needed: usize) -> Result<(), Error> {
-    let (grid, width) = (&table.grid, table.names.len());
+    let grid = &table.grid;
+    let width = table.names.len();
     let mut faults = Error::default();
     for row in table.rows().filter(|_| matches!(table.origin, Origin::Delimited(_))) {
         let cells = grid.row(table.first + row).len();

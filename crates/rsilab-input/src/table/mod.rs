@@ -111,7 +111,7 @@ impl Table {
         };
         let file_id = ContentId::of(&bytes);
         let mut table = Self { file, file_id, origin, names: Vec::new(), notes: Vec::new(), grid, first: 0 };
-        header::settle(&mut table, header)?;
+        header::find(&mut table, header)?;
         Ok(table)
     }
 
@@ -151,7 +151,8 @@ impl Table {
         let having = |test: &dyn Fn(&str) -> bool| -> Vec<usize> {
             (0..self.names.len()).filter(|&column| test(&self.names[column])).collect()
         };
-        let (mut found, loose) = (having(&|other| other == name), header::key(name));
+        let mut found = having(&|other| other == name);
+        let loose = header::key(name);
         if found.is_empty() {
             found = having(&|other| !other.is_empty() && header::key(other) == loose);
         }
@@ -168,9 +169,8 @@ impl Table {
     pub fn column(&self, name: &str) -> Result<usize, Error> {
         self.find(name)?.ok_or_else(|| {
             // A number in the header may be an outcome in a row that was taken for one.
-            let shown = |column: usize| match number::is_number(&self.names[column]) {
-                true => (column + 1).to_string(),
-                false => self.label(column),
+            let shown = |column: usize| {
+                if number::is_number(&self.names[column]) { (column + 1).to_string() } else { self.label(column) }
             };
             let labels: Vec<String> = (0..self.names.len()).map(shown).collect();
             let hint = wording::suggestion(&folded(name), labels.iter().map(String::as_str));

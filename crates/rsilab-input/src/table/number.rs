@@ -38,16 +38,19 @@ fn respelt(cell: &str, decimal: Decimal) -> Option<f64> {
 /// The decimal mark that the cells of `columns` show. If they are all whole, `labels` may show it, but not in a
 /// comma-separated file, where a label such as `2,6` is a name.
 pub fn decimal_mark(table: &Table, columns: &[usize], labels: &[usize]) -> Result<Decimal, Error> {
-    let own = Evidence::of(table, columns);
+    let own = MarkedCells::of(table, columns);
     let hint = "Give --decimal point or --decimal comma (`decimal` in a scenario).";
-    let mut evidence = own;
+    let mut marked = own;
     if own.point.or(own.comma).is_none() && table.origin != Origin::Delimited(b',') {
         let numeric = |&column: &usize| table.cells(column).all(|cell| is_missing(cell) || is_number(cell));
-        let more = Evidence::of(table, &labels.iter().copied().filter(numeric).collect::<Vec<_>>());
-        evidence =
-            Evidence { comma: more.comma.filter(|_| more.point.is_none()), either: own.either.or(more.either), ..more };
+        let more = MarkedCells::of(table, &labels.iter().copied().filter(numeric).collect::<Vec<_>>());
+        marked = MarkedCells {
+            comma: more.comma.filter(|_| more.point.is_none()),
+            either: own.either.or(more.either),
+            ..more
+        };
     }
-    match (evidence.point, evidence.comma, evidence.either) {
+    match (marked.point, marked.comma, marked.either) {
         (Some((above, _)), Some((row, column)), _) => {
             let other = table.row_number(above);
             let cause = format!("this has a decimal comma, but row {other} has a decimal point. Use one throughout.");
@@ -63,32 +66,32 @@ pub fn decimal_mark(table: &Table, columns: &[usize], labels: &[usize]) -> Resul
 
 /// The first cell that needs a decimal point, the first that needs a comma, and the first that either would fit.
 #[derive(Clone, Copy, Default)]
-struct Evidence {
+struct MarkedCells {
     point: Option<(usize, usize)>,
     comma: Option<(usize, usize)>,
     either: Option<(usize, usize)>,
 }
 
-impl Evidence {
+impl MarkedCells {
     fn of(table: &Table, columns: &[usize]) -> Self {
-        let mut evidence = Self::default();
+        let mut marked = Self::default();
         for (row, column) in table.rows().flat_map(|row| columns.iter().map(move |&column| (row, column))) {
             let cell = table.cell(row, column);
-            if !cell.contains(',') && (evidence.point.is_some() || !cell.contains('.')) {
+            if !cell.contains(',') && (marked.point.is_some() || !cell.contains('.')) {
                 continue;
             }
             let first = match (parse(cell, Decimal::Point), parse(cell, Decimal::Comma)) {
-                (Some(_), None) => &mut evidence.point,
-                (None, Some(_)) => &mut evidence.comma,
+                (Some(_), None) => &mut marked.point,
+                (None, Some(_)) => &mut marked.comma,
                 // Only where semicolons separate is `1.234` likely to be over a thousand.
                 (Some(_), Some(_)) if cell.contains(',') || table.origin == Origin::Delimited(b';') => {
-                    &mut evidence.either
+                    &mut marked.either
                 }
                 _ => continue,
             };
             first.get_or_insert((row, column));
         }
-        evidence
+        marked
     }
 }
 

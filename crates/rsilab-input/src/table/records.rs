@@ -11,7 +11,9 @@ use crate::{Error, bounds};
 
 /// The first row of the result names the columns.
 pub fn read(path: &Path, text: &str) -> Result<Grid, Error> {
-    let (mut names, mut body, mut faults) = (IndexSet::<String>::new(), Grid::default(), Error::default());
+    let mut names = IndexSet::<String>::new();
+    let mut body = Grid::default();
+    let mut faults = Error::default();
     let mut full = None;
     document::each_value(path, text, &mut faults, |value, faults| {
         let list = value.get("records").or(value.get("items")).unwrap_or(&value);

@@ -20,7 +20,8 @@ pub fn read(bytes: &[u8], sheet: Option<&str>, header: &Header) -> Result<Grid, 
         let absent = || format!("there is no sheet {}. The sheets are {}.", quoted(wanted), some_of(&names, 30));
         return cells(&mut workbook, names.iter().find(|name| folded(name) == folded(wanted)).ok_or_else(absent)?);
     }
-    let (mut best, mut tied) = ((0, Grid::default()), false);
+    let mut best = (0, Grid::default());
+    let mut tied = false;
     for sheet in workbook.sheets_metadata().to_vec().iter().filter(|sheet| sheet.visible == SheetVisible::Visible) {
         let grid = cells(&mut workbook, &sheet.name)?;
         let fit = fit(&grid, header);
@@ -61,7 +62,9 @@ fn cells(workbook: &mut Workbook, sheet: &str) -> Result<Grid, String> {
         Err(XlsxError::NotAWorksheet(_)) => return Ok(Grid::default()),
         other => other.map_err(broken)?,
     };
-    let (mut grid, mut row, mut number) = (Grid::default(), Vec::<String>::new(), 0);
+    let mut grid = Grid::default();
+    let mut row = Vec::<String>::new();
+    let mut number = 0;
     let percent_styles: Vec<bool> = reader.styles().iter().map(shows_percent).collect();
     while let Some((cell, style)) = reader.next_cell_with_style_id().map_err(broken)? {
         let text = match cell.get_value() {

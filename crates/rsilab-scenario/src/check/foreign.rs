@@ -1,4 +1,4 @@
-//! A scenario package from another runner: the contract's keys, with prose or any structure as values.
+//! A scenario package from another runner: the top keys of `scenario.yaml`, with prose or any structure as values.
 
 use std::collections::BTreeMap;
 
@@ -10,9 +10,9 @@ use rsilab_record::ClaimName::{
 };
 use rsilab_record::FindingCode;
 
-use super::dataset::Dataset;
-use super::shapes::{name, placeholders_within, required};
-use super::{CheckKind, Log};
+use super::dataset::RecordSet;
+use super::lenient::{name, placeholders_within, required};
+use super::{CheckKind, Findings};
 use crate::format::{COMPARISONS, UNSEEN};
 
 const MECHANISM: &[ClaimName] = &[RecursiveUse, OverallEffect, RevisionEffect];
@@ -21,8 +21,8 @@ const FINAL: &str = "assessment.final_partition_and_evaluator";
 const QUERY: &str = "assessment.improvement_test_workspaces.permitted_development_query_subcases";
 const AUDIT: &str = "assessment.improvement_test_workspaces.protected_audit_subcases";
 
-/// The contract's fields, and the claims that each blocks when it is unknown.
-const CONTRACT: &[(&str, &[ClaimName])] = &[
+/// The fields that every package has, and the claims that each blocks when it is unknown.
+const FIELDS: &[(&str, &[ClaimName])] = &[
     ("schema_version", &[]),
     ("scenario_id", &[]),
     ("scientific_problem", &[ScientificReplay, ScientificProgress]),
@@ -51,57 +51,58 @@ const CONTRACT: &[(&str, &[ClaimName])] = &[
     ("acceptance_checks", &[ScientificReplay]),
 ];
 
-pub fn check(root: &Node, kind: CheckKind, log: &mut Log) {
+pub fn check(root: &Node, kind: CheckKind, findings: &mut Findings) {
     let manifest = root.get("source_manifest").unwrap_or(root);
-    let mut dataset = Dataset::default();
+    let mut dataset = RecordSet::default();
     if kind == CheckKind::Scenario {
-        log.lines.push("A package for another runner: rsilab can check it, but not run it.".into());
-        fields(root, "", log);
-        references(root, log);
+        findings.lines.push("A package for another runner: rsilab can check it, but not run it.".into());
+        fields(root, "", findings);
+        references(root, findings);
     } else {
-        placeholders_within(root, "the data set", log);
+        placeholders_within(root, "the data set", findings);
     }
     let records = manifest.get("records").filter(|records| records.items().iter().any(Node::is_map));
     if let Some(records) = records {
-        dataset.add(records, log);
+        dataset.add(records, findings);
     } else if kind == CheckKind::Dataset {
         let hint = "List them under `source_manifest.records`, or name a file under `source_manifest.pool`.";
-        log.faults.add(&manifest.place, format!("this data set has no records. {hint}"));
+        findings.faults.add(&manifest.place, format!("this data set has no records. {hint}"));
     }
-    separation(root, manifest, log);
+    separation(root, manifest, findings);
     if records.is_some() {
-        dataset.judge(log);
+        dataset.check_records(findings);
     }
 }
 
-fn fields(node: &Node, prefix: &str, log: &mut Log) {
+fn fields(node: &Node, prefix: &str, findings: &mut Findings) {
     let mut keys: Vec<&str> =
-        CONTRACT.iter().filter_map(|(path, _)| path.strip_prefix(prefix)?.split('.').next()).collect();
+        FIELDS.iter().filter_map(|(path, _)| path.strip_prefix(prefix)?.split('.').next()).collect();
     keys.dedup();
     for key in keys {
-        let (path, inner) = (format!("{prefix}{key}"), format!("{prefix}{key}."));
-        let covered = || CONTRACT.iter().filter(|(other, _)| *other == path || other.starts_with(&inner));
+        let path = format!("{prefix}{key}");
+        let inner = format!("{prefix}{key}.");
+        let covered = || FIELDS.iter().filter(|(other, _)| *other == path || other.starts_with(&inner));
         let mut blocks: Vec<ClaimName> = covered().flat_map(|(_, blocks)| blocks.iter().copied()).collect();
         blocks.sort();
         blocks.dedup();
         if key == "parent_improver_ref" && node.get(key).is_some_and(Node::is_blank) {
             continue;
         }
-        match required(node, key, &path, &blocks, log) {
-            Some(value) if covered().all(|(other, _)| *other == path) => placeholders_within(value, &path, log),
-            Some(value) => fields(value, &inner, log),
+        match required(node, key, &path, &blocks, findings) {
+            Some(value) if covered().all(|(other, _)| *other == path) => placeholders_within(value, &path, findings),
+            Some(value) => fields(value, &inner, findings),
             None => {}
         }
     }
 }
 
 /// The files are never opened, but a package that points outside itself is not self-contained.
-fn references(root: &Node, log: &mut Log) {
+fn references(root: &Node, findings: &mut Findings) {
     for section in ["initial_workspace", "source_manifest"].into_iter().filter_map(|key| root.get(key)) {
         section.walk(&mut |node| {
             let path = node.text().filter(|text| !text.contains(char::is_whitespace) && !text.contains("://"));
             if path.is_some_and(|path| path.starts_with('/') || path.split(['/', '\\']).any(|part| part == "..")) {
-                log.faults.add(&node.place, "this path leaves the package's folder. Give a path inside it.");
+                findings.faults.add(&node.place, "this path leaves the package's folder. Give a path inside it.");
             }
         });
     }
@@ -143,12 +144,13 @@ fn families(manifest: &Node) -> BTreeMap<&str, &str> {
     families
 }
 
-fn separation(root: &Node, manifest: &Node, log: &mut Log) {
+fn separation(root: &Node, manifest: &Node, findings: &mut Findings) {
     let families = families(manifest);
     let [development, held_out, query, audit] =
         [DEVELOPMENT, FINAL, QUERY, AUDIT].map(|key| listed(root.get(key), &families));
     if development.is_empty() || held_out.is_empty() {
-        log.lines
+        findings
+            .lines
             .push("The assessment does not list its two sides by name, so their separation was not checked.".into());
     }
     // Subcases of one workspace may be related; only the very same one on both sides breaks its isolation.
@@ -160,7 +162,7 @@ fn separation(root: &Node, manifest: &Node, log: &mut Log) {
         (&own_query, &own_audit, "is both a query subcase and a protected audit subcase"),
     ] {
         for (family, node) in second.iter().filter(|(family, _)| first.contains_key(*family)) {
-            log.fault(
+            findings.fault(
                 FindingCode::GroupLeakage,
                 &node.place,
                 format!("{} {cause}. Keep it on one side.", quoted(family)),

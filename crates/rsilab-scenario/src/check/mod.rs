@@ -1,14 +1,15 @@
 //! The static checker: scenarios, data sets and run records, from rsilab or from any other runner.
 //!
-//! Invariant: only a fault fails a check. What an honest null shows is listed and passes, unless the record claims
-//! the opposite. Nothing is run, so a pass never supports a claim.
+//! Invariant: only a fault fails a check. A null result, such as an improver that never changed, is listed and passes,
+//! unless the record claims the opposite.
+//! Nothing is run, so a pass never supports a claim.
 
 mod dataset;
 mod foreign;
+mod lenient;
 mod own;
 mod records;
 mod runs;
-mod shapes;
 
 use std::fmt;
 use std::path::Path;
@@ -47,7 +48,7 @@ pub struct CheckReport {
 
 /// What a check has found so far.
 #[derive(Default)]
-struct Log {
+struct Findings {
     faults: Error,
     listed: Error,
     unknowns: Vec<Unknown>,
@@ -58,51 +59,53 @@ struct Log {
 /// Checks a scenario's folder or a file. `Err` means that the input could not be read at all.
 pub fn check(path: &Path) -> Result<CheckReport, Error> {
     let path = &load::scenario_file(path)?;
-    let mut log = Log::default();
+    let mut findings = Findings::default();
     let is_table = ["csv", "tsv", "xlsx", "xlsm"].contains(&files::extension(path).as_str());
     let bytes = if is_table { Vec::new() } else { files::read(path, bounds::TABLE_BYTES)? };
     if !document::is_document(path) && !document::starts_like_json(&bytes) {
-        dataset::check_table(path, &mut log)?;
-        return Ok(log.report(CheckKind::Dataset));
+        dataset::check_table(path, &mut findings)?;
+        return Ok(findings.report(CheckKind::Dataset));
     }
     let text = files::decode(path, &bytes)?;
     let key = secrets::refuse_key(path, &text);
-    let (mut kind, mut syntax) = (None, Error::default());
-    let (mut runs, mut dataset) = (runs::Runs::default(), dataset::Dataset::default());
+    let mut kind = None;
+    let mut syntax = Error::default();
+    let mut runs = runs::Runs::default();
+    let mut dataset = dataset::RecordSet::default();
     document::each_value(path, &text, &mut syntax, |root, _| {
         let is_first = kind.is_none();
         match *kind.get_or_insert_with(|| classify(&root)) {
-            Holds::Runs => runs.add(&root, &mut log),
-            Holds::Records => dataset.add(&root, &mut log),
-            Holds::Package(_) if !is_first => {
-                log.faults.add(&root.place, "a file holds one scenario. Move this one to a file of its own.");
+            FileContent::Runs => runs.add(&root, &mut findings),
+            FileContent::Records => dataset.add(&root, &mut findings),
+            FileContent::Package(_) if !is_first => {
+                findings.faults.add(&root.place, "a file holds one scenario. Move this one to a file of its own.");
             }
-            Holds::Package(kind) if own::is_own(&root) => match key.clone() {
-                Ok(()) => own::check(path, &root, kind, &mut log),
+            FileContent::Package(kind) if own::is_own(&root) => match key.clone() {
+                Ok(()) => own::check(path, &root, kind, &mut findings),
                 // Another message might quote the key.
-                Err(error) => log.faults.absorb(error),
+                Err(error) => findings.faults.absorb(error),
             },
-            Holds::Package(kind) => foreign::check(&root, kind, &mut log),
+            FileContent::Package(kind) => foreign::check(&root, kind, &mut findings),
         }
     })?;
-    log.faults.absorb(syntax);
+    findings.faults.absorb(syntax);
     let kind = match kind {
-        Some(Holds::Package(kind)) => kind,
-        Some(Holds::Runs) => runs.finish(path, &mut log),
-        Some(Holds::Records) => dataset.finish(path, &mut log),
+        Some(FileContent::Package(kind)) => kind,
+        Some(FileContent::Runs) => runs.finish(path, &mut findings),
+        Some(FileContent::Records) => dataset.finish(path, &mut findings),
         None => return Err(Error::unreadable(path.display(), "the file is empty. Check that it was written in full.")),
     };
-    Ok(log.report(kind))
+    Ok(findings.report(kind))
 }
 
 #[derive(Clone, Copy)]
-enum Holds {
+enum FileContent {
     Package(CheckKind),
     Runs,
     Records,
 }
 
-fn classify(root: &Node) -> Holds {
+fn classify(root: &Node) -> FileContent {
     let first = root.items().first().unwrap_or(root);
     let held = |keys: &[&str]| keys.iter().filter(|key| first.get(key).is_some()).count();
     let keys = |scope: Scope| scope.root().keys().filter(|key| *key != "schema_version").collect::<Vec<_>>();
@@ -110,23 +113,24 @@ fn classify(root: &Node) -> Holds {
     // One key alone, such as `run_id`, may be a column of a data set.
     let has_attempts = first.get("attempts").is_some_and(|node| matches!(node.content, Content::List(_)));
     if root.get("runs").is_some() || has_attempts || held(&runs::RUN_KEYS) > of_scenario.max(1) {
-        Holds::Runs
+        FileContent::Runs
     } else if of_scenario == 0 || !root.is_map() || root.any_of(&dataset::LIST_KEYS).is_some() {
-        Holds::Records
+        FileContent::Records
     } else if root.get("source_manifest").is_some() && of_scenario == held(&keys(Scope::Dataset)) {
-        Holds::Package(CheckKind::Dataset)
+        FileContent::Package(CheckKind::Dataset)
     } else {
-        Holds::Package(CheckKind::Scenario)
+        FileContent::Package(CheckKind::Scenario)
     }
 }
 
-impl Log {
+impl Findings {
     fn fault(&mut self, code: FindingCode, place: impl fmt::Display, message: impl Into<String>) {
         self.faults.add_coded(code, place, message);
     }
 
     fn leak(&mut self, place: impl fmt::Display, leak: &Leak) {
-        let (development, held_out) = (quoted(&leak.development), quoted(&leak.held_out));
+        let development = quoted(&leak.development);
+        let held_out = quoted(&leak.held_out);
         let message = format!("{development} (development) and {held_out} (final) are related: {}.", leak.cause);
         self.fault(FindingCode::GroupLeakage, place, message + " Put both on one side.");
     }
@@ -151,12 +155,16 @@ impl Log {
         }
         for (word, found) in [("note", &listed), ("fault", &faults)] {
             lines.extend(found.faults.iter().map(|fault| format!("{word} [{}] {fault}", fault.code)));
-            lines.extend((found.unlisted > 0).then(|| format!("and {} more", found.unlisted)));
+            if found.unlisted > 0 {
+                lines.push(format!("and {} more", found.unlisted));
+            }
         }
-        let (passed, number) = (faults.faults.is_empty(), faults.faults.len());
-        lines.push(match passed {
-            true => "Passed. A static check certifies no execution or benefit.".into(),
-            false => format!("Failed, with {}.", count(number + faults.unlisted, "fault")),
+        let passed = faults.faults.is_empty();
+        let number = faults.faults.len();
+        lines.push(if passed {
+            "Passed. A static check certifies no execution or benefit.".into()
+        } else {
+            format!("Failed, with {}.", count(number + faults.unlisted, "fault"))
         });
         let runnable = runnable && faults.faults.iter().all(|fault| fault.code != FindingCode::InvalidFormat);
         let finding = |fault: Fault| Finding { code: fault.code, message: fault.message, evidence: vec![fault.place] };

@@ -1,4 +1,4 @@
-//! A scenario or data set in rsilab's own format: everything that `load` checks, and the wall.
+//! A scenario or data set in rsilab's own format: everything that `load` checks, and leaks across the split.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -7,12 +7,12 @@ use rsilab_input::document::Node;
 use rsilab_input::wording::{quoted, some_of};
 use rsilab_record::{Dataset, FindingCode};
 
-use super::{CheckKind, Log};
+use super::{CheckKind, Findings};
 use crate::format::schema::Scope;
 use crate::leakage;
 use crate::load::{self, Draft, Overrides};
 
-/// Any one mark will do, so that a damaged scenario is not waved through as another runner's prose.
+/// Any one sign is enough, so that a damaged scenario does not pass the laxer check for other runners' packages.
 pub fn is_own(root: &Node) -> bool {
     let sources = ["source_manifest.pool.file", "source_manifest.labs.lengths", "source_manifest.answers.file"];
     root.any_of(&sources).is_some()
@@ -23,37 +23,38 @@ pub fn is_own(root: &Node) -> bool {
         || root.get("initial_workspace.improver_hash").and_then(Node::text) == Some("computed")
 }
 
-pub fn check(path: &Path, root: &Node, kind: CheckKind, log: &mut Log) {
+pub fn check(path: &Path, root: &Node, kind: CheckKind, findings: &mut Findings) {
     let whole = kind == CheckKind::Scenario;
     let mut draft = Draft::read(path, root, if whole { Scope::Scenario } else { Scope::Dataset });
     let mut faults = std::mem::take(&mut draft.faults);
-    log.unknowns.clone_from(&draft.unknowns);
+    findings.unknowns.clone_from(&draft.unknowns);
     let mut warnings = Vec::new();
     if let Some(source) = &draft.source {
-        log.lines.clone_from(&source.summary);
+        findings.lines.clone_from(&source.summary);
         warnings.clone_from(&source.warnings);
         if let Some(sides) = &draft.sides {
             let families = |side: &Dataset| side.cases().iter().map(|case| &case.family).collect::<BTreeSet<_>>().len();
-            log.lines.push(load::split_sentence(families(&sides.development), families(&sides.held_out)));
+            findings.lines.push(load::split_sentence(families(&sides.development), families(&sides.held_out)));
             for leak in leakage::leaks(&sides.development, &sides.held_out, &draft.derivations) {
-                log.leak(&sides.place, &leak);
+                findings.leak(&sides.place, &leak);
             }
         } else if !whole {
-            log.lines.push("There is no split, so family separation was not checked.".into());
-            log.lines.extend(leakage::duplicate_families(&source.dataset).iter().take(20).map(|names| {
+            findings.lines.push("There is no split, so family separation was not checked.".into());
+            findings.lines.extend(leakage::duplicate_families(&source.dataset).iter().take(20).map(|names| {
                 format!("{} hold duplicate records; a split must keep them together.", some_of(names, 8))
             }));
         }
     }
     if let Some(package) = whole.then(|| draft.finish(String::new(), &Overrides::default(), &mut faults)).flatten() {
-        log.runnable = faults.faults.is_empty();
+        findings.runnable = faults.faults.is_empty();
         for leak in package.leaks_in_start() {
-            let (path, case) = (quoted(&leak.development), quoted(&leak.held_out));
+            let path = quoted(&leak.development);
+            let case = quoted(&leak.held_out);
             let message = format!("{path}: {} (case {case}). Remove the copy.", leak.cause);
-            log.fault(FindingCode::GroupLeakage, root.place_of("initial_workspace"), message);
+            findings.fault(FindingCode::GroupLeakage, root.place_of("initial_workspace"), message);
         }
         warnings = package.warnings;
     }
-    log.lines.extend(warnings);
-    log.faults.absorb(faults);
+    findings.lines.extend(warnings);
+    findings.faults.absorb(faults);
 }

@@ -7,11 +7,11 @@ use rsilab_input::table::{Decimal, number};
 use rsilab_input::wording::{count, folded, is_placeholder, quoted};
 use rsilab_record::{Case, Cell, Dataset, Features, FindingCode, Pool, PoolGroup};
 
-use super::Log;
+use super::Findings;
 use crate::leakage;
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Role {
+pub enum ColumnRole {
     Id,
     Group,
     Family,
@@ -22,7 +22,7 @@ pub enum Role {
     Input,
 }
 
-impl Role {
+impl ColumnRole {
     pub fn of(column: &str) -> Self {
         match folded(column).replace(' ', "_").as_str() {
             "id" | "record_id" => Self::Id,
@@ -64,20 +64,20 @@ impl Record {
         Self { place, ..Self::default() }
     }
 
-    pub fn set(&mut self, role: Role, value: &str) {
+    pub fn set(&mut self, role: ColumnRole, value: &str) {
         // An input may well be `<100>` or a line of code.
-        self.has_placeholder |= role != Role::Input && is_placeholder(value);
+        self.has_placeholder |= role != ColumnRole::Input && is_placeholder(value);
         match role {
-            Role::Id => self.id = value.into(),
-            Role::Group => self.group = value.into(),
-            Role::Family => self.family = value.into(),
-            Role::Split => self.split = value.to_lowercase(),
-            Role::Outcome => self.outcome = value.into(),
-            Role::Question => self.question = leakage::normal_question(value),
-            Role::DerivedFrom => {
+            ColumnRole::Id => self.id = value.into(),
+            ColumnRole::Group => self.group = value.into(),
+            ColumnRole::Family => self.family = value.into(),
+            ColumnRole::Split => self.split = value.to_lowercase(),
+            ColumnRole::Outcome => self.outcome = value.into(),
+            ColumnRole::Question => self.question = leakage::normal_question(value),
+            ColumnRole::DerivedFrom => {
                 self.derived_from.extend(value.split(';').map(str::trim).filter(|id| !id.is_empty()).map(String::from));
             }
-            Role::Input => self.inputs.extend([value, "\u{1f}"]),
+            ColumnRole::Input => self.inputs.extend([value, "\u{1f}"]),
         }
     }
 
@@ -94,15 +94,16 @@ impl Record {
     }
 }
 
-pub fn judge(records: &[Record], needs_ids: bool, is_answers: bool, log: &mut Log) {
+pub fn check(records: &[Record], needs_ids: bool, is_answers: bool, findings: &mut Findings) {
     let has = |field: fn(&Record) -> &str| records.iter().any(|record| !field(record).is_empty());
-    let (has_split, has_families) = (has(|record| &record.split), has(|record| &record.family));
+    let has_split = has(|record| &record.split);
+    let has_families = has(|record| &record.family);
     let mut ids: HashMap<&str, &Record> = HashMap::new();
     let mut groups: HashMap<&str, &Record> = HashMap::new();
     let recorded = records.iter().filter(|record| !number::is_missing(&record.outcome));
     let numeric = 2 * recorded.clone().filter(|record| record.number().is_some()).count() >= recorded.count();
     for record in records {
-        let mut fault = |cause: String| log.faults.add(&record.place, cause);
+        let mut fault = |cause: String| findings.faults.add(&record.place, cause);
         if record.id.is_empty() && needs_ids {
             fault("this record has no `id`. Give it one.".into());
         } else if let Some(first) = ids.insert(&record.id, record).filter(|_| needs_ids) {
@@ -127,34 +128,38 @@ pub fn judge(records: &[Record], needs_ids: bool, is_answers: bool, log: &mut Lo
     for record in records {
         for origin in record.derived_from.iter().filter(|id| !ids.contains_key(&***id) && !groups.contains_key(&***id))
         {
-            log.faults.add(
+            findings.faults.add(
                 &record.place,
                 format!("`derived_from` names {}, which is no record or group here.", quoted(origin)),
             );
         }
     }
-    log.lines.push(format!("{}.", count(records.len(), "record")));
+    findings.lines.push(format!("{}.", count(records.len(), "record")));
     if !needs_ids {
-        log.lines.push("There is no `id` column, so record ids were not checked.".into());
+        findings.lines.push("There is no `id` column, so record ids were not checked.".into());
     }
     if !has(|record| &record.outcome) && !is_answers {
-        log.lines
+        findings
+            .lines
             .push("There is no `outcome` column, so outcomes were not checked; `rsilab init` checks a pool's.".into());
     }
     if has_split {
-        shared_names(records, log);
-        derivations(records, &ids, &groups, log);
-        copied_groups(records, &groups, log);
+        shared_names(records, findings);
+        derivations(records, &ids, &groups, findings);
+        copied_groups(records, &groups, findings);
     } else {
-        log.lines.push("The records name no `split`, so their separation was not checked.".into());
+        findings.lines.push("The records name no `split`, so their separation was not checked.".into());
     }
 }
 
 /// Families, groups, questions and lone records that turn up on both sides.
-fn shared_names(records: &[Record], log: &mut Log) {
+fn shared_names(records: &[Record], findings: &mut Findings) {
     let mut sizes: HashMap<&str, usize> = HashMap::new();
-    records.iter().for_each(|record| *sizes.entry(&record.group).or_default() += 1);
-    let (mut firsts, mut reported) = (HashMap::new(), HashSet::new());
+    for record in records {
+        *sizes.entry(&record.group).or_default() += 1;
+    }
+    let mut firsts = HashMap::new();
+    let mut reported = HashSet::new();
     for record in records.iter().filter(|record| record.side().is_some()) {
         // Within groups, one equal cell is chance: `copied_groups` weighs those.
         let alone = record.question.is_empty() && (record.group.is_empty() || sizes[&*record.group] == 1);
@@ -179,26 +184,31 @@ fn shared_names(records: &[Record], log: &mut Log) {
             };
             let message = format!("this record's {what} is also on the other side of the split, at {}", first.place);
             if reported.insert(key) {
-                log.fault(FindingCode::GroupLeakage, &record.place, message + ". Put both on one side.");
+                findings.fault(FindingCode::GroupLeakage, &record.place, message + ". Put both on one side.");
             }
         }
     }
 }
 
 /// A chain of derivations that crosses the split has a link that does.
-fn derivations(records: &[Record], ids: &HashMap<&str, &Record>, groups: &HashMap<&str, &Record>, log: &mut Log) {
+fn derivations(
+    records: &[Record],
+    ids: &HashMap<&str, &Record>,
+    groups: &HashMap<&str, &Record>,
+    findings: &mut Findings,
+) {
     for record in records {
         for name in &record.derived_from {
             let origin = ids.get(&**name).or(groups.get(&**name));
             if origin.and_then(|origin| origin.side()).zip(record.side()).is_some_and(|(a, b)| a != b) {
                 let message = format!("this derives from {}, across the split. Put both on one side.", quoted(name));
-                log.fault(FindingCode::GroupLeakage, &record.place, message);
+                findings.fault(FindingCode::GroupLeakage, &record.place, message);
             }
         }
     }
 }
 
-fn copied_groups(records: &[Record], groups: &HashMap<&str, &Record>, log: &mut Log) {
+fn copied_groups(records: &[Record], groups: &HashMap<&str, &Record>, findings: &mut Findings) {
     let mut candidates = IndexSet::new();
     let mut cells: BTreeMap<&str, BTreeMap<u32, Vec<f64>>> = BTreeMap::new();
     for record in records.iter().filter(|record| !record.group.is_empty()) {
@@ -218,6 +228,6 @@ fn copied_groups(records: &[Record], groups: &HashMap<&str, &Record>, log: &mut 
         Dataset::Pool(Pool { candidates: candidates.clone(), groups })
     });
     for leak in leakage::leaks(&development, &held_out, &[]) {
-        log.leak(&groups[&*leak.held_out].place, &leak);
+        findings.leak(&groups[&*leak.held_out].place, &leak);
     }
 }

@@ -72,7 +72,8 @@ pub struct ModelCalls {
     pub tokens_per_case: u64,
     /// The most that one lineage may cost. It lowers the tokens, at the highest price.
     #[schemars(range(min = f64::MIN_POSITIVE, max = 1e12))]
-    pub most_cost: Option<f64>,
+    #[serde(rename = "most_cost")]
+    pub max_cost: Option<f64>,
 }
 
 impl Default for ModelCalls {
@@ -83,7 +84,7 @@ impl Default for ModelCalls {
             retries,
             concurrency: defaults::MODEL_CONCURRENCY,
             tokens_per_case: defaults::TOKENS_PER_CASE,
-            most_cost: None,
+            max_cost: None,
         }
     }
 }

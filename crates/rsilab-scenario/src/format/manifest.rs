@@ -119,7 +119,7 @@ pub struct CommandSource {
 #[serde(default)]
 pub struct TerminalSource {
     /// In a development family: a target is rehearsed, check tests rules, and changed is out of every improver's reach.
-    pub role: Role,
+    pub role: TerminalRole,
     /// Where the workspace lies and commands run.
     pub workdir: Option<String>,
     /// How long the tests may take.
@@ -136,7 +136,7 @@ pub struct TerminalSource {
 /// What a terminal task is for, if its family is a development family.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum Role {
+pub enum TerminalRole {
     #[default]
     Target,
     Check,

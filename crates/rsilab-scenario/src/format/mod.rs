@@ -26,6 +26,8 @@ pub use self::controls::*;
 pub use self::manifest::*;
 pub use self::scenario::*;
 
+pub type Role = TerminalRole;
+
 pub mod fields {
     pub const SCENARIO: super::schema::Scope = super::schema::Scope::Scenario;
 }

@@ -25,7 +25,9 @@ pub fn instructions(text: &str) -> Vec<(String, Vec<String>)> {
 
 /// The files that the working folder starts with. The error names what needs a real build.
 pub fn interpret(text: &str, context: &Tree, terminal: &mut Terminal) -> Result<Tree, String> {
-    let (mut placed, mut folder, mut stages) = (Tree::new(), "/".to_owned(), 0);
+    let mut placed = Tree::new();
+    let mut folder = "/".to_owned();
+    let mut stages = 0;
     for (keyword, words) in instructions(text) {
         let is_literal = !words.iter().any(|word| word.starts_with("--") || word.contains(['$', '*', '?', '[', '<']));
         match (keyword.as_str(), &words[..]) {

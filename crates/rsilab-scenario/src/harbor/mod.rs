@@ -13,7 +13,7 @@ use serde::Serialize;
 
 use self::task::Task;
 use crate::format::{
-    CommandSource, FILE_NAME, FreeForm, Manifest, ModelCalls, Problem, Role, Scenario, TerminalSource,
+    CommandSource, FILE_NAME, FreeForm, Manifest, ModelCalls, Problem, Scenario, TerminalRole, TerminalSource,
 };
 use crate::init::split::Split;
 use crate::init::{Starter, folder, template};
@@ -57,19 +57,19 @@ pub fn import_harbor(
     let same_family = leakage::duplicate_families(&source.dataset);
     source.merge(&same_family);
     let split = Split { query: Vec::new(), audit: Vec::new(), ..Split::draw(&source.families(), JudgeKind::Command) };
-    let (development, held_out) = (split.development.clone(), split.held_out.clone());
+    let development = split.development.clone();
+    let held_out = split.held_out.clone();
 
     let not_honoured: BTreeSet<String> = tasks.iter().flat_map(|task| task.not_honoured.clone()).collect();
     let not_honoured = Vec::from_iter(not_honoured);
     let mut lines =
         vec![format!("{} in {}", count(tasks.len(), "task"), load::split_sentence(development.len(), held_out.len()))];
     lines.extend(load::transfer_limit(&source, held_out.len()));
-    lines.push(match cases.iter().any(|case| case.terminal.as_ref().is_some_and(|own| own.role == Role::Changed)) {
-        true => "In each development family, the first task is rehearsed, the last is kept back as a changed instance, and the \
-                 others serve to check rules.".into(),
-        false => "No family has three tasks, so there are no changed instances. Raise --instances, or for tasks of your own, name families under [metadata] in task.toml.".into(),
-    });
-    lines.extend((!not_honoured.is_empty()).then(|| format!("Not honoured: {}.", not_honoured.join("; "))));
+    lines.push(if cases.iter().any(|case| case.terminal.as_ref().is_some_and(|own| own.role == TerminalRole::Changed)) { "In each development family, the first task is rehearsed, the last is kept back as a changed instance, and the \
+                 others serve to check rules.".into() } else { "No family has three tasks, so there are no changed instances. Raise --instances, or for tasks of your own, name families under [metadata] in task.toml.".into() });
+    if !not_honoured.is_empty() {
+        lines.push(format!("Not honoured: {}.", not_honoured.join("; ")));
+    }
 
     let problem = Problem {
         description: Some("Carry out the task in the working folder.".into()),
@@ -95,15 +95,16 @@ pub fn import_harbor(
         &explorer.starter,
         &copies.iter().map(|(path, bytes)| (&**path, *bytes)).collect::<Vec<_>>(),
     )?;
-    let (scenario, tasks) =
-        (dir.join(FILE_NAME).display().to_string(), tasks.into_iter().map(|task| task.name).collect());
+    let scenario = dir.join(FILE_NAME).display().to_string();
+    let tasks = tasks.into_iter().map(|task| task.name).collect();
     Ok(Exploration { scenario, tasks, development, held_out, not_honoured, lines })
 }
 
 /// In the order of their names, with every task's faults at once.
 fn read_all(sources: &[PathBuf], for_adapter: bool) -> Result<Vec<Task>, Error> {
     let is_task = |folder: &Path| ["instruction.md", "task.toml"].iter().any(|name| folder.join(name).exists());
-    let (mut tasks, mut faults) = (BTreeMap::new(), Error::default());
+    let mut tasks = BTreeMap::new();
+    let mut faults = Error::default();
     for source in sources {
         let inner = || {
             Ok::<_, Error>(
@@ -130,12 +131,14 @@ fn read_all(sources: &[PathBuf], for_adapter: bool) -> Result<Vec<Task>, Error> 
 fn cases(tasks: &[Task], needs_adapter: bool) -> Vec<CommandSource> {
     let family = |task: &Task| task.family.clone().unwrap_or(task.name.clone());
     let mut members: BTreeMap<String, Vec<&String>> = BTreeMap::new();
-    tasks.iter().for_each(|task| members.entry(family(task)).or_default().push(&task.name));
+    for task in tasks {
+        members.entry(family(task)).or_default().push(&task.name);
+    }
     let case = |task: &Task| {
         let role = match members[&family(task)][..] {
-            [first, ..] if *first == task.name => Role::Target,
-            [_, _, .., last] if *last == task.name => Role::Changed,
-            _ => Role::Check,
+            [first, ..] if *first == task.name => TerminalRole::Target,
+            [_, _, .., last] if *last == task.name => TerminalRole::Changed,
+            _ => TerminalRole::Check,
         };
         // A folder's listing leaves dot files out, so each is named.
         let top = |path: &String| if path.contains("/.") { path.clone() } else { path.split('/').take(1).collect() };

@@ -60,7 +60,8 @@ pub fn read(folder: &Path, for_adapter: bool) -> Result<Task, Error> {
     let settings = Value::Table(settings);
     let get = |key: &str| key.split('.').try_fold(&settings, |value, part| value.get(part));
     let word = |key: &str| get(key).and_then(Value::as_str).map(str::to_owned);
-    let (context, tests) = (tree(&folder.join("environment"))?, tree(&folder.join("tests"))?);
+    let context = tree(&folder.join("environment"))?;
+    let tests = tree(&folder.join("tests"))?;
 
     let is_set = |key: &&str| get(key).is_some_and(|value| value.as_array().is_none_or(|items| !items.is_empty()));
     let mut refused: Vec<String> = UNSUPPORTED.into_iter().filter(is_set).map(String::from).collect();
@@ -74,8 +75,10 @@ pub fn read(folder: &Path, for_adapter: bool) -> Result<Task, Error> {
 
     let mut terminal = Terminal { image: word("environment.docker_image"), ..Terminal::default() };
     let recipe = context.get("Dockerfile").map(|content| String::from_utf8_lossy(content.bytes()));
-    let (recipe, script) = (recipe.unwrap_or_default(), text("tests/test.sh")?);
-    let (mut needs, mut not_honoured) = (Vec::new(), Vec::new());
+    let recipe = recipe.unwrap_or_default();
+    let script = text("tests/test.sh")?;
+    let mut needs = Vec::new();
+    let mut not_honoured = Vec::new();
     let workspace = if for_adapter {
         let last = dockerfile::instructions(&recipe).into_iter().rfind(|(keyword, _)| keyword == "WORKDIR");
         terminal.workdir = last.and_then(|(_, words)| words.into_iter().next()).unwrap_or(terminal.workdir);
@@ -87,11 +90,15 @@ pub fn read(folder: &Path, for_adapter: bool) -> Result<Task, Error> {
         let mut lines = script.lines().filter(|line| !line.trim_start().starts_with('#'));
         let fetcher = lines.find_map(|line| FETCHERS.into_iter().find(|fetcher| line.contains(fetcher)));
         needs.extend(fetcher.map(|fetcher| format!("the network (`{}` in tests/test.sh)", fetcher.trim())));
-        needs.extend(is_set(&"environment.allowed_hosts").then(|| "the network (allowed_hosts)".to_owned()));
+        if is_set(&"environment.allowed_hosts") {
+            needs.push("the network (allowed_hosts)".to_owned());
+        }
         not_honoured.push("the base image (this machine's tools stand in, without root)".to_owned());
         let is_offline = word("environment.network_mode").is_some_and(|mode| mode == "no-network")
             || get("environment.allow_internet").and_then(Value::as_bool) == Some(false);
-        not_honoured.extend((!is_offline).then(|| "network access (there is none)".to_owned()));
+        if !is_offline {
+            not_honoured.push("network access (there is none)".to_owned());
+        }
         let placed = dockerfile::interpret(&recipe, &context, &mut terminal);
         placed.map_err(|step| needs.push(format!("a build ({step} in the Dockerfile)"))).unwrap_or_default()
     };
@@ -115,7 +122,9 @@ pub fn read(folder: &Path, for_adapter: bool) -> Result<Task, Error> {
     );
     for (name, value) in get("environment.env").and_then(Value::as_table).into_iter().flatten() {
         match value.as_str().filter(|value| !value.contains("${")) {
-            Some(value) => drop(terminal.variables.insert(name.clone(), value.to_owned())),
+            Some(value) => {
+                terminal.variables.insert(name.clone(), value.to_owned());
+            }
             None => refused.push(format!("the variable {name}, which is not literal text")),
         }
     }
@@ -156,13 +165,16 @@ fn without_canary(text: &str) -> String {
 
 /// Dot files too, since a task may turn on them. A link could lead anywhere, and is refused.
 fn tree(folder: &Path) -> Result<Tree, Error> {
-    let (mut tree, mut open, mut bytes) = (Tree::new(), Vec::from_iter(folder.is_dir().then(String::new)), 0);
+    let mut tree = Tree::new();
+    let mut open = Vec::from_iter(folder.is_dir().then(String::new));
+    let mut bytes = 0;
     while let Some(prefix) = open.pop() {
         let failed =
             |error| Error::unreadable(folder.display(), format!("cannot read the folder: {error}. Check its rights."));
         for entry in fs::read_dir(folder.join(&prefix)).map_err(failed)? {
             let entry = entry.map_err(failed)?;
-            let (path, name) = (entry.path(), format!("{prefix}{}", entry.file_name().to_string_lossy()));
+            let path = entry.path();
+            let name = format!("{prefix}{}", entry.file_name().to_string_lossy());
             if path.is_symlink() || tree.len() >= bounds::FILES {
                 let cause = format!("a task may hold {} files, and no link. Copy in what it leads to.", bounds::FILES);
                 return Err(Error::new(path.display(), cause));

@@ -70,7 +70,8 @@ pub struct Config {
 impl Config {
     pub fn read(path: Option<&Path>) -> Result<Self, Error> {
         let Some(path) = path else { return Ok(Self::default()) };
-        let (text, mut root) = (files::read_text(path, bounds::DOCUMENT_BYTES)?, None);
+        let text = files::read_text(path, bounds::DOCUMENT_BYTES)?;
+        let mut root = None;
         let mut faults = Error::default();
         document::each_value(path, &text, &mut faults, |node, _| root = Some(node))?;
         match root {
@@ -96,7 +97,8 @@ impl Config {
     pub fn take<T>(&mut self, path: &str, expected: &str, read: impl FnOnce(&Node) -> Option<T>) -> Option<T> {
         self.taken.insert(path.into());
         let node = self.peek(path)?;
-        let (value, place) = (read(node), node.place.clone());
+        let value = read(node);
+        let place = node.place.clone();
         if value.is_none() {
             self.faults.add(place, format!("`{path}` cannot be read. Write {expected}."));
         }
@@ -168,7 +170,9 @@ impl Config {
     /// Adds the keys that nobody took to the settings, or gives the faults of those that were taken.
     pub fn finish(self, mut settings: Settings) -> Result<Settings, Error> {
         let mut untaken = Vec::new();
-        self.root.iter().for_each(|root| self.untaken(root, "", &mut untaken));
+        if let Some(root) = &self.root {
+            self.untaken(root, "", &mut untaken);
+        }
         settings.not_honoured.splice(..0, untaken);
         settings.description = settings.description.filter(|text| !is_placeholder(text) && !is_unknown(text));
         self.faults.or(settings)
@@ -181,9 +185,15 @@ impl Config {
         match &node.content {
             _ if self.taken.contains(path) => {}
             Content::Null => {}
-            Content::Map(entries) if is_opened => entries.iter().for_each(|entry| descend(&entry.key, &entry.value)),
+            Content::Map(entries) if is_opened => {
+                for entry in entries {
+                    descend(&entry.key, &entry.value);
+                }
+            }
             Content::List(items) if is_opened => {
-                items.iter().enumerate().for_each(|(index, item)| descend(&index.to_string(), item))
+                for (index, item) in items.iter().enumerate() {
+                    descend(&index.to_string(), item);
+                }
             }
             _ => found.push(path.escape_debug().to_string()),
         }

@@ -33,7 +33,8 @@ pub struct Chosen {
 pub fn choose(evaluator: &Path, withheld: &[PathBuf], keys: &[String]) -> Result<Chosen, Error> {
     let folder = evaluator.parent().filter(|parent| *parent != "").unwrap_or(Path::new("."));
     let holds_key = |text: &str| secrets::line_of_key(text).is_some() || keys.iter().any(|key| text.contains(key));
-    let (script, mut code) = (file_name(evaluator), files::read_text(evaluator, bounds::EVALUATOR_BYTES)?);
+    let script = file_name(evaluator);
+    let mut code = files::read_text(evaluator, bounds::EVALUATOR_BYTES)?;
     if holds_key(&code) {
         secrets::refuse_key(evaluator, &code)?;
         return Err(Error::new(evaluator.display(), "the evaluator holds the configuration's API key. Remove it."));
@@ -45,7 +46,8 @@ pub fn choose(evaluator: &Path, withheld: &[PathBuf], keys: &[String]) -> Result
     paths.retain(|path| *path != script && !withheld.iter().any(|other| files::same(other, &folder.join(path))));
     // Code first, since it says which other files are read.
     paths.sort_by_key(|path| !is_code(path));
-    let (mut left_out, mut bytes) = (Vec::new(), 0);
+    let mut left_out = Vec::new();
+    let mut bytes = 0;
     for path in paths {
         let place = files::inside(folder, &path, "").ok().filter(|place| place.is_file());
         let Some(place) = place.filter(|_| is_wanted(&path, &code)) else {
@@ -75,7 +77,9 @@ pub fn choose(evaluator: &Path, withheld: &[PathBuf], keys: &[String]) -> Result
     }
     chosen.lines.push(format!("The evaluator's files: {}.", some_of(chosen.files.keys(), 8)));
     left_out.sort();
-    chosen.lines.extend((!left_out.is_empty()).then(|| format!("Left out: {}.", some_of(&left_out, 8))));
+    if !left_out.is_empty() {
+        chosen.lines.push(format!("Left out: {}.", some_of(&left_out, 8)));
+    }
     Ok(chosen)
 }
 

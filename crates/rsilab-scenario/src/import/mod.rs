@@ -86,22 +86,25 @@ pub fn import(
     let split = Split::draw(&source.families(), JudgeKind::Command);
     // A final task must not shape how the system develops.
     let is_developed = |task: &&Task| split.development.iter().any(|family| family == source.family(&task.name));
-    let lead = tasks.iter().find(is_developed).unwrap_or(&tasks[0]);
+    let primary = tasks.iter().find(is_developed).unwrap_or(&tasks[0]);
 
     let mut lines = task_lines(&tasks);
     lines.extend(
         same_family.iter().map(|names| format!("{} have one evaluator, so they are one family.", some_of(names, 8))),
     );
     lines.extend(split_lines(&source, &split, shares_seed));
-    let (development, held_out) = (split.development.clone(), split.held_out.clone());
+    let development = split.development.clone();
+    let held_out = split.held_out.clone();
     let origin = Some("Computed by the task's own evaluator.".into());
     let manifest = Manifest { command: Some(cases), same_family, origin, ..Manifest::default() };
-    let mut scenario = template::scenario(dir, problem(&tasks, lead), manifest, JudgeKind::Command, split, &starter);
-    let attempts = lead.settings.iterations.min(defaults::MAX_IMPORTED_ATTEMPTS);
-    carry_over(&mut scenario, &tasks, lead, attempts, options);
-    lines.extend(budget_lines(lead, attempts));
-    let not_honoured = not_honoured(&tasks, lead);
-    lines.extend((!not_honoured.is_empty()).then(|| format!("Not honoured: {}.", not_honoured.join("; "))));
+    let mut scenario = template::scenario(dir, problem(&tasks, primary), manifest, JudgeKind::Command, split, &starter);
+    let attempts = primary.settings.iterations.min(defaults::MAX_IMPORTED_ATTEMPTS);
+    carry_over(&mut scenario, &tasks, primary, attempts, options);
+    lines.extend(budget_lines(primary, attempts));
+    let not_honoured = not_honoured(&tasks, primary);
+    if !not_honoured.is_empty() {
+        lines.push(format!("Not honoured: {}.", not_honoured.join("; ")));
+    }
 
     let paths = tasks
         .iter()
@@ -115,7 +118,7 @@ pub fn import(
         development,
         held_out,
         attempts,
-        models: lead.settings.models.iter().map(|model| model.name.clone()).collect(),
+        models: primary.settings.models.iter().map(|model| model.name.clone()).collect(),
         not_honoured,
         lines,
     })
@@ -138,31 +141,31 @@ fn case(tool: Tool, task: &Task, program: String, together: bool) -> CommandSour
     }
 }
 
-fn problem(tasks: &[Task], lead: &Task) -> Problem {
-    let is_shared = tasks.iter().all(|task| task.settings.description == lead.settings.description);
+fn problem(tasks: &[Task], primary: &Task) -> Problem {
+    let is_shared = tasks.iter().all(|task| task.settings.description == primary.settings.description);
     let general = "Improve the program, so that each case's evaluator gives it a higher score.";
     Problem {
-        description: Some(lead.settings.description.clone().filter(|_| is_shared).unwrap_or(general.into())),
+        description: Some(primary.settings.description.clone().filter(|_| is_shared).unwrap_or(general.into())),
         outcome: "combined_score".into(),
         unit: None,
         direction: Direction::Maximize,
         failure_score: defaults::IMPORTED_FAILURE_SCORE,
-        settings: lead.settings.improver.clone(),
+        settings: primary.settings.improver.clone(),
     }
 }
 
-fn carry_over(scenario: &mut Scenario, tasks: &[Task], lead: &Task, attempts: u64, options: &ImportOptions) {
+fn carry_over(scenario: &mut Scenario, tasks: &[Task], primary: &Task, attempts: u64, options: &ImportOptions) {
     let python = options.python.as_ref().map(|path| files::interpreter(Path::new(""), path).display().to_string());
     scenario.initial_workspace.runtime = Some(Runtime { python, ..Runtime::default() });
     let timeouts = tasks.iter().map(|task| task.settings.timeout.unwrap_or(defaults::IMPORTED_SECONDS_PER_CASE));
     scenario.feedback_contract.seconds_per_case = timeouts.reduce(f64::max);
     let repetitions = &mut scenario.analysis_plan.independent_group_count_and_repetitions;
     repetitions.lineages = Some(defaults::IMPORTED_LINEAGES);
-    repetitions.seed = lead.settings.seed.or(repetitions.seed);
+    repetitions.seed = primary.settings.seed.or(repetitions.seed);
     let controls = &mut scenario.controls_and_total_resources;
     controls.budget.attempts = Some(attempts);
-    controls.models.clone_from(&lead.settings.models);
-    controls.model_calls = Some(lead.settings.calls.clone());
+    controls.models.clone_from(&primary.settings.models);
+    controls.model_calls = Some(primary.settings.calls.clone());
     scenario.acceptance_checks.replay_tolerance = None;
 }
 
@@ -199,17 +202,19 @@ fn split_lines(source: &Source, split: &Split, shares_seed: bool) -> Vec<String>
     lines
 }
 
-fn budget_lines(lead: &Task, attempts: u64) -> Vec<String> {
-    let (iterations, lineages) = (lead.settings.iterations, defaults::IMPORTED_LINEAGES);
+fn budget_lines(primary: &Task, attempts: u64) -> Vec<String> {
+    let iterations = primary.settings.iterations;
+    let lineages = defaults::IMPORTED_LINEAGES;
     let lowered = format!(", not the task's {iterations}. --attempts raises it");
     let lowered = if iterations > attempts { &lowered } else { "" };
     let mut lines =
         vec![format!("Each arm runs {lineages} lineages of {}{lowered}.", count(attempts as usize, "attempt"))];
-    lines.extend(lead.settings.models.iter().map(|model| {
-        let (url, key) = (model.url.as_deref().unwrap_or_default(), model.key_variable.as_deref().unwrap_or_default());
+    lines.extend(primary.settings.models.iter().map(|model| {
+        let url = model.url.as_deref().unwrap_or_default();
+        let key = model.key_variable.as_deref().unwrap_or_default();
         format!("Model {} at {url}, with the key in {key}. `rsilab check` says if it is sent.", quoted(&model.name))
     }));
-    if lead.settings.models.is_empty() {
+    if primary.settings.models.is_empty() {
         lines.push("No model was carried over. `rsilab run` takes --model and --model-url.".into());
     }
     lines.push(
@@ -220,10 +225,11 @@ fn budget_lines(lead: &Task, attempts: u64) -> Vec<String> {
     lines
 }
 
-fn not_honoured(tasks: &[Task], lead: &Task) -> Vec<String> {
+fn not_honoured(tasks: &[Task], primary: &Task) -> Vec<String> {
     let mut named = Vec::new();
     for task in tasks {
-        let (own, used) = (&task.settings, &lead.settings);
+        let own = &task.settings;
+        let used = &primary.settings;
         named.extend(own.not_honoured.iter().map(|setting| labelled(tasks, task, setting)));
         let differences = [
             ("iterations", own.iterations != used.iterations),
@@ -232,7 +238,11 @@ fn not_honoured(tasks: &[Task], lead: &Task) -> Vec<String> {
             ("search settings", own.improver != used.improver),
         ];
         for (what, _) in differences.into_iter().filter(|(_, differs)| *differs) {
-            named.push(labelled(tasks, task, &format!("its {what} (a scenario has one set, here from {})", lead.name)));
+            named.push(labelled(
+                tasks,
+                task,
+                &format!("its {what} (a scenario has one set, here from {})", primary.name),
+            ));
         }
         if tasks.iter().any(|other| other.settings.timeout > own.timeout) && own.timeout.is_some() {
             named.push(labelled(tasks, task, "its timeout (every case gets the longest)"));

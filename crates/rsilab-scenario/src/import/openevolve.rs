@@ -44,8 +44,12 @@ pub fn settings(config: &mut Config, folder: &Path, seed: &Path) -> Settings {
     search(config, &mut settings);
     models(config, &mut settings);
 
-    INERT.iter().for_each(|key| config.accept(key, |_| true));
-    OFF.iter().for_each(|key| config.accept(key, |node| node.flag() == Some(false)));
+    for key in INERT {
+        config.accept(key, |_| true);
+    }
+    for key in OFF {
+        config.accept(key, |node| node.flag() == Some(false));
+    }
     config.accept("enforce_evolve_blocks", |node| node.flag() == Some(true));
     let extension = files::extension(seed);
     config.accept("language", |node| node.text() == Some("python") && extension == "py");
@@ -135,7 +139,9 @@ fn read_model(config: &mut Config, path: &str, model: &mut ModelSource, settings
                 settings.not_honoured.push(format!("{path}.api_key (a key is never copied: put it in {variable})"));
                 // A short word such as `unused` stands in for a key, and turns up in any file by chance.
                 let is_secret = key.len() >= 8 && key.contains(|letter: char| letter.is_ascii_digit());
-                settings.literal_keys.extend(is_secret.then_some(key));
+                if is_secret {
+                    settings.literal_keys.push(key);
+                }
             }
         }
     }

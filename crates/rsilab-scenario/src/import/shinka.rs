@@ -49,7 +49,8 @@ impl Launcher {
 
 /// A Python string's text, up to its closing quote.
 fn unescaped(source: &str, quote: &str) -> Option<String> {
-    let (mut text, mut letters) = (String::new(), source.chars());
+    let mut text = String::new();
+    let mut letters = source.chars();
     while !letters.as_str().starts_with(quote) {
         match letters.next()? {
             '\\' => match letters.next()? {
@@ -96,7 +97,9 @@ pub fn settings(config: &mut Config, launcher: Option<&Launcher>) -> Settings {
         }
     }
 
-    OFF.iter().for_each(|key| config.accept(key, |node| node.flag() == Some(false)));
+    for key in OFF {
+        config.accept(key, |node| node.flag() == Some(false));
+    }
     for (key, usual) in [
         ("evo_config.job_type", "local"),
         ("evo_config.language", "python"),
@@ -132,7 +135,8 @@ fn search(config: &mut Config, settings: &mut Settings) {
     let chance = |is_meant: fn(&str) -> bool| -> f64 {
         kinds.iter().zip(&chances).filter(|(kind, _)| is_meant(kind)).map(|(_, chance)| chance.max(0.0)).sum()
     };
-    let (whole, all) = (chance(|kind| kind != "diff"), chance(|_| true));
+    let whole = chance(|kind| kind != "diff");
+    let all = chance(|_| true);
     settings.set("rewrite_chance", (all > 0.0).then(|| (whole / all * 1e6).round() / 1e6 + 0.0));
     if kinds.iter().any(|kind| kind == "cross") {
         settings.not_honoured.push("evo_config.patch_types: cross (made as a whole-file edit)".into());

@@ -32,16 +32,18 @@ impl Task {
 }
 
 /// A tool's usual file names.
-struct Habits {
+struct UsualNames {
     evaluator: &'static str,
     seed_stem: &'static str,
     config_stem: &'static str,
 }
 
-fn habits(tool: Tool) -> Habits {
+fn usual_names(tool: Tool) -> UsualNames {
     match tool {
-        Tool::Openevolve => Habits { evaluator: "evaluator.py", seed_stem: "initial_program", config_stem: "config" },
-        Tool::Shinka => Habits { evaluator: "evaluate.py", seed_stem: "initial", config_stem: "shinka" },
+        Tool::Openevolve => {
+            UsualNames { evaluator: "evaluator.py", seed_stem: "initial_program", config_stem: "config" }
+        }
+        Tool::Shinka => UsualNames { evaluator: "evaluate.py", seed_stem: "initial", config_stem: "shinka" },
     }
 }
 
@@ -51,7 +53,9 @@ pub fn read_all(tool: Tool, sources: &[PathBuf], options: &ImportOptions) -> Res
     for source in sources {
         folders.extend(task_folders(tool, source, options)?);
     }
-    let (mut tasks, mut faults, mut bytes) = (Vec::<Task>::new(), Error::default(), 0);
+    let mut tasks = Vec::<Task>::new();
+    let mut faults = Error::default();
+    let mut bytes = 0;
     for folder in folders {
         let Some(task) = faults.keep(read(tool, &folder, options)) else { continue };
         if tasks.iter().any(|other| other.name == task.name) {
@@ -72,7 +76,7 @@ fn task_folders(tool: Tool, source: &Path, options: &ImportOptions) -> Result<Ve
     if source.is_file() {
         return Err(Error::unreadable(source.display(), "this is a file. Give the folder that holds the task."));
     }
-    let evaluator = options.evaluator.as_deref().unwrap_or(Path::new(habits(tool).evaluator));
+    let evaluator = options.evaluator.as_deref().unwrap_or(Path::new(usual_names(tool).evaluator));
     let is_task = |folder: &PathBuf| folder.join(evaluator).is_file();
     let inner: Vec<PathBuf> = files::names_in(source)?
         .iter()
@@ -84,15 +88,18 @@ fn task_folders(tool: Tool, source: &Path, options: &ImportOptions) -> Result<Ve
 }
 
 fn read(tool: Tool, folder: &Path, options: &ImportOptions) -> Result<Task, Error> {
-    let (habits, names) = (habits(tool), files::names_in(folder)?);
+    let usual_names = usual_names(tool);
+    let names = files::names_in(folder)?;
     let given = |path: &PathBuf| Some(folder.join(path)).filter(|own| own.exists()).unwrap_or(path.clone());
-    let evaluator = options.evaluator.as_ref().map_or(folder.join(habits.evaluator), given);
+    let evaluator = options.evaluator.as_ref().map_or(folder.join(usual_names.evaluator), given);
     if !evaluator.is_file() && options.evaluator.is_none() {
-        let cause =
-            format!("there is no {} here or one folder down. Name the evaluator with --evaluator.", habits.evaluator);
+        let cause = format!(
+            "there is no {} here or one folder down. Name the evaluator with --evaluator.",
+            usual_names.evaluator
+        );
         return Err(Error::unreadable(folder.display(), cause));
     }
-    let seed_path = options.program.as_ref().map(given).map_or_else(|| find_seed(folder, &names, &habits), Ok)?;
+    let seed_path = options.program.as_ref().map(given).map_or_else(|| find_seed(folder, &names, &usual_names), Ok)?;
     let seed = files::read_text(&seed_path, bounds::CODE_BYTES)?.replace("\r\n", "\n");
     secrets::refuse_key(&seed_path, &seed)?;
     if seed_path.extension().is_none_or(|extension| extension != "py") && !options.together {
@@ -106,7 +113,7 @@ fn read(tool: Tool, folder: &Path, options: &ImportOptions) -> Result<Task, Erro
 
     let launcher = if tool == Tool::Shinka { shinka::Launcher::find(folder, &names) } else { None };
     let is_config = |name: &&String| {
-        name.starts_with(habits.config_stem) && ["yaml", "yml"].contains(&&*files::extension(name.as_ref()))
+        name.starts_with(usual_names.config_stem) && ["yaml", "yml"].contains(&&*files::extension(name.as_ref()))
     };
     let configs: Vec<&String> = names.iter().filter(is_config).collect();
     let is_launched = |name: &&&String| launcher.as_ref().is_some_and(|launcher| launcher.text.contains(name.as_str()));
@@ -131,7 +138,8 @@ fn read(tool: Tool, folder: &Path, options: &ImportOptions) -> Result<Task, Erro
     let chosen = evaluator_files::choose(&evaluator, &withheld, &settings.literal_keys)?;
     settings.not_honoured.extend(chosen.not_honoured);
 
-    let (seed_name, script) = (file_name(&seed_path), file_name(&evaluator));
+    let seed_name = file_name(&seed_path);
+    let script = file_name(&evaluator);
     let config_name = config_path.as_deref().map(file_name);
     let read =
         config_name.as_deref().map_or("no configuration".into(), |name| format!("the configuration {}", quoted(name)));
@@ -153,16 +161,16 @@ fn read(tool: Tool, folder: &Path, options: &ImportOptions) -> Result<Task, Erro
     Ok(Task { name, folder: folder.into(), seed_name, seed, script, files: chosen.files, settings, lines })
 }
 
-fn find_seed(folder: &Path, names: &[String], habits: &Habits) -> Result<PathBuf, Error> {
+fn find_seed(folder: &Path, names: &[String], usual_names: &UsualNames) -> Result<PathBuf, Error> {
     let mut seeds: Vec<_> =
         names.iter().filter(|name| name.starts_with("initial") && folder.join(name).is_file()).collect();
-    let is_usual = |name: &&String| Path::new(name).file_stem().is_some_and(|stem| stem == habits.seed_stem);
+    let is_usual = |name: &&String| Path::new(name).file_stem().is_some_and(|stem| stem == usual_names.seed_stem);
     if seeds.iter().any(is_usual) {
         seeds.retain(is_usual);
     }
     let cause = match seeds[..] {
         [only] => return Ok(folder.join(only)),
-        [] => format!("there is no {}.py or other seed here", habits.seed_stem),
+        [] => format!("there is no {}.py or other seed here", usual_names.seed_stem),
         _ => format!("each of {} could be the seed", some_of(seeds, 6)),
     };
     Err(Error::unreadable(folder.display(), format!("{cause}. Name it with --program.")))

@@ -23,7 +23,8 @@ pub fn refuse_existing(dir: &Path) -> Result<(), Error> {
 /// Writes the scenario last, so that a folder which has one is complete.
 pub fn write(dir: &Path, scenario: &Scenario, starter: &Starter, others: &[(&str, &[u8])]) -> Result<(), Error> {
     let value = serde_json::to_value(scenario).map_err(|error| Error::new(dir.display(), error.to_string()))?;
-    let (schema, yaml) = (format::schema::schema(), format::write::yaml(&value));
+    let schema = format::schema::schema();
+    let yaml = format::write::yaml(&value);
     let code = starter.program.iter().chain(&starter.improver).map(|(path, text)| (path.as_str(), text));
     let texts = code.chain([(SCHEMA_NAME, &schema), (FILE_NAME, &yaml)]).map(|(name, text)| (name, text.as_bytes()));
     create(dir, &others.iter().copied().chain(texts).collect::<Vec<_>>())
@@ -69,8 +70,12 @@ fn add_to_folder(dir: &Path, files: &[(&str, &[u8])]) -> Result<(), Error> {
         folders.extend(missing.into_iter().rev().map(PathBuf::from));
         if let Err(error) = create_file(&path, bytes) {
             // The first failure is the one to report, whatever becomes of the clearing up.
-            created.iter().for_each(|path| drop(fs::remove_file(path)));
-            folders.iter().rev().for_each(|path| drop(fs::remove_dir(path)));
+            for path in &created {
+                let _ = fs::remove_file(path);
+            }
+            for path in folders.iter().rev() {
+                let _ = fs::remove_dir(path);
+            }
             return Err(failed(&path, error));
         }
         created.push(path);

@@ -90,7 +90,8 @@ fn failure_score(development: &Dataset, direction: Direction) -> f64 {
 /// The pooled standard deviation of outcomes around their group's mean.
 fn deviation_within_groups(development: &Dataset) -> f64 {
     let Dataset::Pool(pool) = development else { return 0.0 };
-    let (mut squares, mut freedom) = (0.0, 0.0);
+    let mut squares = 0.0;
+    let mut freedom = 0.0;
     for group in &pool.groups {
         let outcomes: Vec<f64> = group.cells.iter().flat_map(|cell| &cell.1).copied().collect();
         // Measured from the first outcome, so that a constant group gives exactly zero.

@@ -39,7 +39,9 @@ impl Split {
             }
         }
         let sides = [&mut split.development, &mut split.held_out];
-        sides.into_iter().chain(&mut split.query).chain(&mut split.audit).for_each(|names| names.sort());
+        for names in sides.into_iter().chain(&mut split.query).chain(&mut split.audit) {
+            names.sort();
+        }
         split
     }
 

@@ -28,9 +28,10 @@ pub fn scenario(
     starter: &Starter,
 ) -> Scenario {
     let is_outside = judge == JudgeKind::Command || !is_starlark(&starter.program) || !is_starlark(&starter.improver);
-    let (lineages, attempts) = match is_outside {
-        true => (defaults::OUTSIDE_LINEAGES, defaults::OUTSIDE_ATTEMPTS),
-        false => (defaults::LINEAGES, defaults::ATTEMPTS),
+    let (lineages, attempts) = if is_outside {
+        (defaults::OUTSIDE_LINEAGES, defaults::OUTSIDE_ATTEMPTS)
+    } else {
+        (defaults::LINEAGES, defaults::ATTEMPTS)
     };
     let budget = |attempts| Budget { attempts: Some(attempts), ..Budget::default() };
     Scenario {

@@ -28,25 +28,26 @@ pub fn copies<'a>(datasets: &[&'a Dataset]) -> Vec<Duplicate<'a>> {
     if groups.len() < 2 {
         return Vec::new();
     }
-    let table = Table::new(&groups);
-    let (alike, overlapping) = (neighbours::alike(&groups), neighbours::overlapping(&groups));
+    let comparison = Comparison::new(&groups);
+    let alike = neighbours::alike(&groups);
+    let overlapping = neighbours::overlapping(&groups);
     let mut found: BTreeMap<Pair, &str> = BTreeMap::new();
     for (view, cause) in [
         (View::Ranks, "their outcomes match up to scale and rounding, under other candidate names"),
         (View::Candidates, "their outcomes match up to scale, rounding or light noise"),
     ] {
-        found.extend(table.near_copies(&alike, view).into_iter().map(|pair| (pair, cause)));
+        found.extend(comparison.near_copies(&alike, view).into_iter().map(|pair| (pair, cause)));
     }
     for &pair in &overlapping {
-        if table.share_values(pair) {
+        if comparison.share_values(pair) {
             found.insert(pair, "they have more outcomes in common than chance allows");
-        } else if table.partly_equal(pair) {
+        } else if comparison.partly_equal(pair) {
             found.insert(pair, "they record the same outcomes for many of the same candidates");
         }
     }
     let mut points = Vec::new();
     for &pair in alike.iter().chain(&overlapping) {
-        if table.equal(pair, &mut points) {
+        if comparison.equal(pair, &mut points) {
             found.insert(pair, "they record the same outcomes for the same candidates");
         }
     }
@@ -60,7 +61,7 @@ enum View {
     Ranks,
 }
 
-struct Table<'a> {
+struct Comparison<'a> {
     groups: &'a [Outcomes<'a>],
     /// How many groups hold each value.
     holders: HashMap<u32, u32>,
@@ -70,11 +71,13 @@ struct Table<'a> {
     needed: f64,
 }
 
-impl<'a> Table<'a> {
+impl<'a> Comparison<'a> {
     fn new(groups: &'a [Outcomes<'a>]) -> Self {
         let values = ascending(groups.iter().flat_map(|group| group.distinct.iter().copied()));
         let mut holders = HashMap::new();
-        values.iter().for_each(|&value| *holders.entry((value as f32).to_bits()).or_default() += 1);
+        for &value in &values {
+            *holders.entry((value as f32).to_bits()).or_default() += 1;
+        }
         let pairs = (groups.len() * (groups.len() - 1) / 2) as f64;
         Self { groups, holders, resolution: smallest_gap(&distinct(&values)), needed: (pairs / CHANCE).ln() }
     }
@@ -86,10 +89,12 @@ impl<'a> Table<'a> {
     /// Whether nine in ten shared candidates have the same outcome, to the coarser group's last decimal.
     fn equal(&self, pair: Pair, points: &mut Vec<(f64, f64)>) -> bool {
         let (a, b) = self.pair(pair);
-        let (fine, coarse) = (a.step.min(b.step), a.step.max(b.step));
+        let fine = a.step.min(b.step);
+        let coarse = a.step.max(b.step);
         let tolerance = if coarse > 2.0 * fine { coarse * 0.500_001 } else { coarse * 0.01 };
         let allowed = a.cells.len().min(b.cells.len()) / 10;
-        let (mut unequal, mut cells) = (0, shared_cells(a, b));
+        let mut unequal = 0;
+        let mut cells = shared_cells(a, b);
         points.clear();
         while let Some((x, y)) = cells.next().filter(|_| unequal <= allowed) {
             if (x - y).abs() <= tolerance { points.push((x, y)) } else { unequal += 1 }
@@ -119,13 +124,16 @@ impl<'a> Table<'a> {
     fn share_values(&self, pair: Pair) -> bool {
         let (a, b) = self.pair(pair);
         let (few, many) = if a.distinct.len() <= b.distinct.len() { (a, b) } else { (b, a) };
-        let (few, many) = (&few.distinct, &many.distinct);
+        let few = &few.distinct;
+        let many = &many.distinct;
         // Values on a grid, such as k out of 37, meet often; the closest two show how fine the grid can be.
         let grid = smallest_gap(&distinct(&ascending(few.iter().chain(many).map(|&value| f64::from(value as f32)))));
-        let (mut shared, mut evidence) = (0, 0.0);
+        let mut shared = 0;
+        let mut evidence = 0.0;
         for &value in few {
             let Ok(at) = many.binary_search_by(|other| (*other as f32).total_cmp(&(value as f32))) else { continue };
-            let (below, above) = (at.saturating_sub(2), (at + 2).min(many.len() - 1));
+            let below = at.saturating_sub(2);
+            let above = (at + 2).min(many.len() - 1);
             let by_density = grid * (above - below) as f64 / (many[above] - many[below]);
             let others = self.holders.get(&(value as f32).to_bits()).map_or(0, |holders| holders.saturating_sub(2));
             let by_habit = f64::from(others) / (self.groups.len() - 2).max(1) as f64;
@@ -137,7 +145,8 @@ impl<'a> Table<'a> {
 
     fn near_copies(&self, pairs: &[Pair], view: View) -> Vec<Pair> {
         let mut closest: Vec<Vec<f64>> = vec![Vec::new(); self.groups.len()];
-        let (mut suspects, mut points) = (Vec::new(), Vec::new());
+        let mut suspects = Vec::new();
+        let mut points = Vec::new();
         for &pair in pairs {
             let Some(distance) = self.distance(pair, view, &mut points) else { continue };
             for index in [pair.0, pair.1] {
@@ -174,7 +183,8 @@ impl<'a> Table<'a> {
                 points.extend(a.sorted.iter().copied().zip(b.sorted.iter().rev().copied()));
                 let negated = misfit(points);
                 points.extend(ascending);
-                let (count, direct) = (a.sorted.len(), misfit(&points[a.sorted.len()..]));
+                let count = a.sorted.len();
+                let direct = misfit(&points[a.sorted.len()..]);
                 points.drain(if direct <= negated { 0..count } else { count..2 * count });
                 direct.min(negated)
             }
@@ -203,10 +213,14 @@ impl<'a> Table<'a> {
 }
 
 fn shared_cells<'a>(a: &'a Outcomes, b: &'a Outcomes) -> impl Iterator<Item = (f64, f64)> + 'a {
-    let (a, b, mut i, mut j) = (&a.cells[..], &b.cells[..], 0, 0);
+    let a = &a.cells[..];
+    let b = &b.cells[..];
+    let mut i = 0;
+    let mut j = 0;
     std::iter::from_fn(move || {
         while i < a.len() && j < b.len() {
-            let (x, y) = (a[i], b[j]);
+            let x = a[i];
+            let y = b[j];
             i += (x.0 <= y.0) as usize;
             j += (y.0 <= x.0) as usize;
             if x.0 == y.0 {

@@ -1,14 +1,14 @@
 //! Sketches by which the exposure ledger knows material again, whatever it is called.
 //!
 //! A pool group's sketch is, in order: keys that settle the matter if two sketches share one; keys that only make
-//! two sketches worth comparing; the [`Shape`] that the comparison reads; and for a small group, keys of single cells.
+//! two sketches worth comparing; the [`Spacing`] that the comparison reads; and for a small group, keys of single cells.
 //! Sketches are stored, so a change to anything here needs a new [`VERSION`].
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use rsilab_record::Dataset;
 
-use super::shape::Shape;
+use super::spacing::Spacing;
 use super::values::{Outcomes, arrangements, hash, leading_place, mix, smallest_gap};
 use super::{order, questions};
 
@@ -31,25 +31,24 @@ pub fn fingerprints(dataset: &Dataset) -> BTreeMap<String, Vec<Vec<u64>>> {
     let sketches: Vec<Vec<u64>> = match dataset {
         Dataset::Pool(pool) => {
             let groups = Outcomes::of_pool(pool);
-            let shapes: Vec<Vec<u64>> =
-                groups.iter().map(|group| Shape::of(group).map_or(Vec::new(), Shape::pack)).collect();
+            let spacings: Vec<Vec<u64>> =
+                groups.iter().map(|group| Spacing::of(group).map_or(Vec::new(), Spacing::pack)).collect();
             let mut families: HashMap<u64, BTreeSet<&str>> = HashMap::new();
-            for ((group, shape), case) in groups.iter().zip(&shapes).zip(&cases) {
-                for key in shape.first().copied().into_iter().chain([values_key(group), spacing_key(group)]) {
+            for ((group, spacing), case) in groups.iter().zip(&spacings).zip(&cases) {
+                for key in spacing.first().copied().into_iter().chain([values_key(group), spacing_key(group)]) {
                     families.entry(key).or_default().insert(&case.family);
                 }
             }
             let is_rare = |key: u64| families[&key].len() < COMMON;
-            let parts = groups.iter().zip(shapes).zip(order::keys(pool, &groups));
-            parts.map(|((group, shape), order)| sketch(group, shape, order, is_rare)).collect()
+            let parts = groups.iter().zip(spacings).zip(order::keys(pool, &groups));
+            parts.map(|((group, spacing), order)| sketch(group, spacing, order, is_rare)).collect()
         }
         _ => questions::posed(dataset).into_iter().map(|(_, problem)| vec![hash(problem.as_bytes())]).collect(),
     };
     let mut by_family: BTreeMap<String, Vec<Vec<u64>>> = BTreeMap::new();
-    cases
-        .into_iter()
-        .zip(sketches)
-        .for_each(|(case, sketch)| by_family.entry(case.family.clone()).or_default().push(sketch));
+    for (case, sketch) in cases.into_iter().zip(sketches) {
+        by_family.entry(case.family.clone()).or_default().push(sketch);
+    }
     by_family
 }
 
@@ -59,11 +58,12 @@ pub fn is_same_data(a: &[u64], b: &[u64]) -> bool {
     if share(CONCLUSIVE) {
         return true;
     }
-    let [Some((shape_a, cells_a)), Some((shape_b, cells_b))] = [a, b].map(|sketch| Shape::unpack(sketch.get(KEYS..)?))
+    let [Some((spacing_a, cells_a)), Some((spacing_b, cells_b))] =
+        [a, b].map(|sketch| Spacing::unpack(sketch.get(KEYS..)?))
     else {
         return false;
     };
-    share_cells(cells_a, cells_b) || share(KEYS) && shape_a.matches(&shape_b)
+    share_cells(cells_a, cells_b) || share(KEYS) && spacing_a.matches(&spacing_b)
 }
 
 /// Both lists are the lowest of their group's keys, so they can be compared only as far as both reach.
@@ -74,7 +74,7 @@ fn share_cells(a: &[u64], b: &[u64]) -> bool {
     shared >= 7 && 4 * shared >= 3 * comparable(a).min(comparable(b))
 }
 
-fn sketch(group: &Outcomes, shape: Vec<u64>, order: Vec<u64>, is_rare: impl Fn(u64) -> bool) -> Vec<u64> {
+fn sketch(group: &Outcomes, spacing: Vec<u64>, order: Vec<u64>, is_rare: impl Fn(u64) -> bool) -> Vec<u64> {
     let cells = group.cells.iter().fold(1, |key, cell| mix(mix(key, cell.0), cell.1.to_bits()));
     // With its name, even a constant group is known again without being taken for another.
     let named = mix(cells, hash(group.id.as_bytes()));
@@ -90,10 +90,10 @@ fn sketch(group: &Outcomes, shape: Vec<u64>, order: Vec<u64>, is_rare: impl Fn(u
     ];
     sketch.extend(order);
     sketch.resize(CONCLUSIVE, named);
-    if shape.first().is_some_and(|&key| is_rare(key)) {
+    if spacing.first().is_some_and(|&key| is_rare(key)) {
         sketch.extend(gap_keys(group).into_iter().chain(moment_keys(group)).chain(leading_keys(group)));
         sketch.resize(KEYS, named);
-        sketch.extend(shape);
+        sketch.extend(spacing);
         if group.distinct.len() <= SMALL {
             sketch.extend(cell_keys(group).into_iter().take(LONGEST - sketch.len()));
         }
@@ -140,7 +140,8 @@ fn surprise(group: &Outcomes, grid: f64) -> f64 {
 fn gap_keys(group: &Outcomes) -> Vec<u64> {
     let key = |four: &[f64]| {
         let span = four[3] - four[0];
-        let (left, right) = (bin((four[1] - four[0]) / span), bin((four[3] - four[2]) / span));
+        let left = bin((four[1] - four[0]) / span);
+        let right = bin((four[3] - four[2]) / span);
         // Equal gaps are what any grid gives.
         (left != right).then(|| mix(mix(3, left.min(right)), left.max(right)))
     };
@@ -149,7 +150,8 @@ fn gap_keys(group: &Outcomes) -> Vec<u64> {
 
 /// Skew and flatness outlast rounding. Naming the four nearest bins makes close values share one.
 fn moment_keys(group: &Outcomes) -> [u64; 4] {
-    let (skew, flatness) = (group.moment(|z| z * z * z).abs().asinh() / 0.08, group.moment(f64::abs) / 0.02);
+    let skew = group.moment(|z| z * z * z).abs().asinh() / 0.08;
+    let flatness = group.moment(f64::abs) / 0.02;
     let key = |(a, b): (u64, u64)| mix(mix(mix(4, group.sorted.len() as u64), skew as u64 + a), flatness as u64 + b);
     [(0, 0), (0, 1), (1, 0), (1, 1)].map(key)
 }

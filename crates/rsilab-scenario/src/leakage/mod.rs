@@ -1,4 +1,4 @@
-//! The wall between development and final families: what is related, and what has been met before.
+//! Leaks between development and final families, and fingerprints of data that has been used before.
 //!
 //! Invariant: `init` and [`leaks`] judge relatedness by the same rule over the same groups, so a split that `init`
 //! drew has no leak. A leak names groups and a cause, never an outcome.
@@ -9,7 +9,7 @@ mod fingerprint;
 mod neighbours;
 mod order;
 mod questions;
-mod shape;
+mod spacing;
 mod start;
 mod values;
 
@@ -27,7 +27,8 @@ type Duplicate<'a> = (&'a str, &'a str, &'static str);
 
 /// Related material on both sides of the split: at most one leak for each pair of families.
 pub fn leaks(development: &Dataset, held_out: &Dataset, derivations: &[(String, String)]) -> Vec<Leak> {
-    let (near, far) = (by_id(development), by_id(held_out));
+    let near = by_id(development);
+    let far = by_id(held_out);
     let mut found: BTreeMap<(&str, &str), Leak> = BTreeMap::new();
     let mut add = |a: &str, b: &str, cause: String| {
         if let (Some(a), Some(b)) = (near.get(a), far.get(b)) {
@@ -35,7 +36,8 @@ pub fn leaks(development: &Dataset, held_out: &Dataset, derivations: &[(String, 
             found.entry((&a.family, &b.family)).or_insert(leak);
         }
     };
-    let (near_names, far_names) = (by_name(development), by_name(held_out));
+    let near_names = by_name(development);
+    let far_names = by_name(held_out);
     let far_families: BTreeMap<&str, &str> = far.values().rev().map(|case| (&*case.family, &*case.id)).collect();
     for case in near.values() {
         if let Some(other) = far_families.get(case.family.as_str()) {
@@ -50,10 +52,13 @@ pub fn leaks(development: &Dataset, held_out: &Dataset, derivations: &[(String, 
         let within = |side: &BTreeMap<&str, &'_ str>| -> Vec<String> {
             names.iter().filter_map(|name| side.get(name)).map(|id| id.to_string()).collect()
         };
-        let (here, there) = (within(&near_names), within(&far_names));
+        let here = within(&near_names);
+        let there = within(&far_names);
         // Each member once, not every pair: a long chain would give millions.
         let pairs = here.iter().zip(there.iter().cycle()).chain(here.iter().cycle().zip(&there));
-        pairs.for_each(|(a, b)| add(a, b, "the scenario declares a derivation that links them".into()));
+        for (a, b) in pairs {
+            add(a, b, "the scenario declares a derivation that links them".into());
+        }
     }
     found.into_values().collect()
 }
@@ -81,11 +86,13 @@ pub(crate) fn components<'a>(links: impl Iterator<Item = (&'a str, &'a str)>) ->
         }
         index
     }
-    let (mut names, mut parents) = (IndexSet::new(), Vec::new());
+    let mut names = IndexSet::new();
+    let mut parents = Vec::new();
     for link in links {
         let [a, b] = [link.0, link.1].map(|name| names.insert_full(name).0);
         parents.extend(parents.len()..names.len());
-        let (a, b) = (root(&mut parents, a), root(&mut parents, b));
+        let a = root(&mut parents, a);
+        let b = root(&mut parents, b);
         parents[a.max(b)] = a.min(b);
     }
     let mut sets: BTreeMap<usize, Vec<&str>> = BTreeMap::new();

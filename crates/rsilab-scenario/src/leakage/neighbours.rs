@@ -27,7 +27,9 @@ pub fn alike(groups: &[Outcomes]) -> Vec<Pair> {
             pairs.extend(order[index + 1..].iter().take(WINDOW).map(|&(_, b)| (a.min(b), a.max(b))));
         }
     };
-    (0..ORDERINGS).for_each(|round| link(&|group| (signature(group, round), group.deviation)));
+    for round in 0..ORDERINGS {
+        link(&|group| (signature(group, round), group.deviation));
+    }
     // These do not need the candidates' names.
     link(&|group| (group.cells.len() as u64, group.moment(|z| z * z * z).abs()));
     link(&|group| (group.cells.len() as u64, group.moment(f64::abs)));
@@ -41,8 +43,8 @@ pub fn alike(groups: &[Outcomes]) -> Vec<Pair> {
 fn signature(group: &Outcomes, round: u64) -> u64 {
     let mut sums = [0f32; 32];
     for &(candidate, value) in &group.cells {
-        let (signs, value) =
-            (mix(candidate, round) as u32, (((value - group.mean) / group.deviation) as f32).to_bits());
+        let signs = mix(candidate, round) as u32;
+        let value = (((value - group.mean) / group.deviation) as f32).to_bits();
         for (bit, sum) in sums.iter_mut().enumerate() {
             *sum += f32::from_bits(value ^ (signs >> bit << 31));
         }

@@ -43,7 +43,9 @@ pub fn keys(pool: &Pool, groups: &[Outcomes]) -> Vec<Vec<u64>> {
         let owner = owners.entry(key).or_insert(Some(family(index)));
         *owner = owner.filter(|owner| *owner == family(index));
     }
-    all.iter_mut().for_each(|keys| keys.retain(|key| owners[key].is_some()));
+    for keys in &mut all {
+        keys.retain(|key| owners[key].is_some());
+    }
     all
 }
 
@@ -54,7 +56,9 @@ fn numeric_columns(pool: &Pool, keys: &[u64]) -> Vec<Vec<Record>> {
             columns.entry(name).or_default().push((key, number));
         }
     }
-    columns.values_mut().for_each(|column| column.sort_unstable_by_key(|record| record.0));
+    for column in columns.values_mut() {
+        column.sort_unstable_by_key(|record| record.0);
+    }
     columns.into_values().collect()
 }
 

@@ -27,7 +27,8 @@ impl<'a> Outcomes<'a> {
             recorded.filter_map(|cell| Some((*keys.get(cell.0 as usize)?, mean(&cell.1)))).collect();
         cells.sort_unstable_by_key(|cell| cell.0);
         let sorted = ascending(cells.iter().map(|cell| cell.1));
-        let (distinct, mean) = (distinct(&sorted), mean(&sorted));
+        let distinct = distinct(&sorted);
+        let mean = mean(&sorted);
         let squares: f64 = sorted.iter().map(|value| (value - mean) * (value - mean)).sum();
         let deviation = (squares / sorted.len().max(1) as f64).sqrt();
         Self { id: &group.case.id, step: decimal_step(&distinct), cells, sorted, distinct, mean, deviation }
@@ -115,9 +116,14 @@ pub fn ln_factorial(count: usize) -> f64 {
 /// What a straight line leaves unexplained of the pairs' spread: 0 for a rescaled copy, 1 for unrelated values.
 pub fn misfit(pairs: &[(f64, f64)]) -> f64 {
     let Some(&(x0, y0)) = pairs.first() else { return 1.0 };
-    let (mut x, mut y, mut xx, mut yy, mut xy) = (0.0, 0.0, 0.0, 0.0, 0.0);
+    let mut x = 0.0;
+    let mut y = 0.0;
+    let mut xx = 0.0;
+    let mut yy = 0.0;
+    let mut xy = 0.0;
     for pair in pairs {
-        let (a, b) = (pair.0 - x0, pair.1 - y0);
+        let a = pair.0 - x0;
+        let b = pair.1 - y0;
         (x, y, xx, yy, xy) = (x + a, y + b, xx + a * a, yy + b * b, xy + a * b);
     }
     let count = pairs.len() as f64;

@@ -46,7 +46,8 @@ impl Gateway {
                 );
             }
         }
-        let (mut choices, mut endpoints) = (Vec::new(), Vec::new());
+        let mut choices = Vec::new();
+        let mut endpoints = Vec::new();
         for model in overridden(&controls.models, overrides, faults) {
             let url = model.url.as_deref().or(model.api.map(defaults::url)).unwrap_or_else(|| {
                 let hint = "Give its `url` or --model-url, or write `api: openai` or `api: anthropic` for the maker's.";
@@ -66,7 +67,7 @@ impl Gateway {
             let ModelSource { name, weight, parameters, input_price, output_price, .. } = model;
             choices.push(Model { name, weight: weight.unwrap_or(1.0), api, parameters, input_price, output_price });
         }
-        let affordable = calls.most_cost.and_then(|most| faults.keep(affordable(most, &choices, root)));
+        let affordable = calls.max_cost.and_then(|max_cost| faults.keep(affordable(max_cost, &choices, root)));
         let models = (!choices.is_empty()).then_some(Models { choices, tokens_per_case: calls.tokens_per_case });
         Self { models, endpoints, concurrency: calls.concurrency, affordable: affordable.unwrap_or(Cost::MAX) }
     }
@@ -90,15 +91,15 @@ fn overridden(listed: &[ModelSource], overrides: &Overrides, faults: &mut Error)
             faults.add("--model", "this is no model's name. Give the name that the server uses.");
             return models;
         }
-        let mut stranger = ModelSource { name: name.into(), ..ModelSource::default() };
+        let mut unlisted = ModelSource { name: name.into(), ..ModelSource::default() };
         if let Some(first) = listed.first().cloned() {
-            stranger.parameters = first.parameters;
+            unlisted.parameters = first.parameters;
             // With no other address it is served where the first is.
             if overrides.model_url.is_none() {
-                (stranger.api, stranger.url, stranger.key_variable) = (first.api, first.url, first.key_variable);
+                (unlisted.api, unlisted.url, unlisted.key_variable) = (first.api, first.url, first.key_variable);
             }
         }
-        models = vec![listed.iter().find(|model| model.name == name).cloned().unwrap_or(stranger)];
+        models = vec![listed.iter().find(|model| model.name == name).cloned().unwrap_or(unlisted)];
     }
     if let Some(url) = overrides.model_url.as_deref().map(str::trim) {
         if let Err(cause) = host(url) {
@@ -115,7 +116,7 @@ fn overridden(listed: &[ModelSource], overrides: &Overrides, faults: &mut Error)
     models
 }
 
-fn affordable(most_cost: f64, models: &[Model], root: &Node) -> Result<u64, Error> {
+fn affordable(max_cost: f64, models: &[Model], root: &Node) -> Result<u64, Error> {
     let refuse = |cause: String| Error::new(root.place_of(MAX_COST), cause);
     let mut highest: f64 = 0.0;
     for model in models {
@@ -125,7 +126,7 @@ fn affordable(most_cost: f64, models: &[Model], root: &Node) -> Result<u64, Erro
         })?;
         highest = highest.max(input).max(output);
     }
-    match (most_cost * 1e6 / highest) as u64 {
+    match (max_cost * 1e6 / highest) as u64 {
         0 => Err(refuse("`most_cost` pays for no token at the highest price. Raise it.".into())),
         tokens => Ok(tokens),
     }

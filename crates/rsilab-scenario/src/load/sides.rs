@@ -40,14 +40,16 @@ impl Sides {
         let unlisted: Vec<_> =
             families.iter().filter(|name| !development.contains(*name) && !held_out.contains(*name)).collect();
         if !unlisted.is_empty() {
-            let (number, names) = (count(unlisted.len(), "family"), some_of(unlisted, 10));
+            let number = count(unlisted.len(), "family");
+            let names = some_of(unlisted, 10);
             let hint = "Add each to the development families or to the final families.";
             faults.add(root.place_of(DEVELOPMENT), format!("the data has {number} on neither list: {names}. {hint}"));
         }
         if development.is_empty() {
             faults.add(root.place_of(DEVELOPMENT), "there is no development family. List at least one.");
         }
-        let (development, held_out) = (source.side(&development), source.side(&held_out));
+        let development = source.side(&development);
+        let held_out = source.side(&held_out);
         let workspaces = workspaces(root, source, &held_out, &assessment.improvement_test_workspaces, faults);
         Self { development, held_out, workspaces, place: root.place_of(FINAL) }
     }
@@ -60,14 +62,18 @@ fn workspaces(
     plan: &Workspaces,
     faults: &mut Error,
 ) -> Vec<AbilitySplit> {
-    let (query, audit) = (&plan.permitted_development_query_subcases, &plan.protected_audit_subcases);
+    let query = &plan.permitted_development_query_subcases;
+    let audit = &plan.protected_audit_subcases;
     if query.len() != audit.len() || query.iter().chain(audit).any(Vec::is_empty) {
         let cause = "each workspace needs one list of query families and one of audit families, neither empty";
         faults.add(root.place_of(AUDIT), format!("{cause}. Make the two lists match."));
     }
     let mut cases: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
-    held_out.cases().into_iter().for_each(|case| cases.entry(&case.family).or_default().push(&case.id));
-    let (mut used, mut reported) = (BTreeSet::new(), 0);
+    for case in held_out.cases() {
+        cases.entry(&case.family).or_default().push(&case.id);
+    }
+    let mut used = BTreeSet::new();
+    let mut reported = 0;
     let mut resolve = |names: &[String], key: &str| -> Vec<String> {
         let mut ids = Vec::new();
         for name in names {
@@ -108,12 +114,16 @@ pub fn derivations(root: &Node, source: &Source, manifest: &Manifest, faults: &m
     let mut pairs = BTreeSet::new();
     for pair in &manifest.derivations {
         match &pair[..] {
-            [derived, origin] => drop(pairs.insert((resolve(derived), resolve(origin)))),
+            [derived, origin] => {
+                pairs.insert((resolve(derived), resolve(origin)));
+            }
             _ => faults.add(root.place_of(KEY), "each derivation is a pair. Write [[derived, source], ...]."),
         }
     }
     let mut mentions: BTreeMap<&str, usize> = BTreeMap::new();
-    pairs.iter().flat_map(|(a, b)| [a, b]).for_each(|name| *mentions.entry(name).or_default() += 1);
+    for name in pairs.iter().flat_map(|(a, b)| [a, b]) {
+        *mentions.entry(name).or_default() += 1;
+    }
     // A name that is not in the data and links nothing is a typing error that would hide a leak.
     for (name, _) in mentions.into_iter().filter(|(name, times)| *times == 1 && !known.contains(name)).take(20) {
         let hint = suggestion(name, known.iter().copied());

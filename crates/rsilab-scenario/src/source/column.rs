@@ -37,15 +37,21 @@ impl Levels {
             warnings.push(format!("{at}: {}", look_alike_warning(first, second)));
         }
 
-        let compare = |a: usize, b: usize| match numeric {
-            true => numbers[a].unwrap_or(f64::MIN).total_cmp(&numbers[b].unwrap_or(f64::MIN)),
-            false => label(spellings[a]).cmp(label(spellings[b])),
+        let compare = |a: usize, b: usize| {
+            if numeric {
+                numbers[a].unwrap_or(f64::MIN).total_cmp(&numbers[b].unwrap_or(f64::MIN))
+            } else {
+                label(spellings[a]).cmp(label(spellings[b]))
+            }
         };
         let mut order: Vec<usize> = (0..spellings.len()).collect();
         order.sort_unstable_by(|&a, &b| compare(a, b));
-        let (mut values, mut level) = (Vec::new(), vec![0; order.len()]);
+        let mut values = Vec::new();
+        let mut level = vec![0; order.len()];
         for same in order.chunk_by(|&a, &b| compare(a, b).is_eq()) {
-            same.iter().for_each(|&spelling| level[spelling] = values.len() as u32);
+            for &spelling in same {
+                level[spelling] = values.len() as u32;
+            }
             values.push(if numeric {
                 numbers[same[0]].map_or(Value::Null, json)
             } else {
@@ -81,6 +87,7 @@ pub fn look_alikes<'a>(labels: impl Iterator<Item = &'a str>) -> Option<(&'a str
 }
 
 pub fn look_alike_warning(first: &str, second: &str) -> String {
-    let (first, second) = (quoted(first), quoted(second));
+    let first = quoted(first);
+    let second = quoted(second);
     format!("{first} and {second} differ only in case, spacing or a full stop, and count as two. Respell one if not.")
 }

@@ -16,7 +16,9 @@ use crate::format::{CommandSource, EvaluatorSource, TerminalSource};
 const KEY: &str = "source_manifest.command";
 
 pub fn read(folder: &Path, root: &Node, declared: &[CommandSource]) -> Result<Source, Error> {
-    let (mut cases, mut ids, mut faults) = (Vec::new(), BTreeSet::new(), Error::default());
+    let mut cases = Vec::new();
+    let mut ids = BTreeSet::new();
+    let mut faults = Error::default();
     let mut reader = Reader { paths: BTreeSet::new(), bytes: 0 };
     if declared.is_empty() {
         faults.add(root.place_of(KEY), "`command` has no case. List at least one, with its id, files and run.");
@@ -56,7 +58,8 @@ impl Reader {
             Some(own) if own != "." => files::inside(folder, own, &node.place_of("folder"))?,
             _ => folder.into(),
         };
-        let (mut contents, place) = (BTreeMap::new(), node.place_of("files"));
+        let mut contents = BTreeMap::new();
+        let place = node.place_of("files");
         for listed in &case.files {
             for (name, path) in files::expand(&base, listed, &place)? {
                 let content = content(files::read(&path, bounds::EVALUATOR_BYTES)?);
@@ -110,7 +113,8 @@ pub fn assemble(case: &CommandSource, files: BTreeMap<String, Content>, place: &
         let feature_dimensions = feature_dimensions.unwrap_or_default();
         Ok(Evaluator { script, program, together, cascade_thresholds, feature_dimensions, arguments, text_feedback })
     };
-    let (family, mut features) = (case.family.clone().unwrap_or(case.id.clone()), case.features.clone());
+    let family = case.family.clone().unwrap_or(case.id.clone());
+    let mut features = case.features.clone();
     let driver = match (&case.run, &case.openevolve, &case.shinka, &case.terminal) {
         (None, None, None, Some(declared)) => {
             if !files.contains_key("tests/test.sh") || !features.get("instruction").is_some_and(|text| text.is_string())

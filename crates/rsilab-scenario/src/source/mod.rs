@@ -1,6 +1,6 @@
 //! The sources of truth: a pool, LABS lengths, answers or evaluators, read into material in its normal form.
 //!
-//! Invariant: a source holds both sides of the wall. Only [`Source::side`] may leave this crate.
+//! Invariant: a source holds both sides of the split. Only [`Source::side`] may leave this crate.
 
 pub mod answers;
 mod column;
@@ -60,7 +60,8 @@ impl Source {
                 return Err(Error::new(root.place_of("source_manifest"), cause));
             }
         };
-        let (families, mut faults) = (source.families(), Error::default());
+        let families = source.families();
+        let mut faults = Error::default();
         for name in manifest.same_family.iter().flatten().filter(|name| !families.contains(*name)) {
             let hint = suggestion(name, families.iter().map(String::as_str));
             let cause = format!("the data has no family {}. Correct the name or remove it.{hint}", quoted(name));
@@ -118,11 +119,16 @@ impl Source {
 
 fn without_unused_candidates(Pool { candidates, mut groups }: Pool) -> Pool {
     let mut used = vec![false; candidates.len()];
-    groups.iter().flat_map(|group| &group.cells).for_each(|cell| used[cell.0 as usize] = true);
-    let (mut kept, mut renumbered) = (Vec::new(), Vec::new());
+    for cell in groups.iter().flat_map(|group| &group.cells) {
+        used[cell.0 as usize] = true;
+    }
+    let mut kept = Vec::new();
+    let mut renumbered = Vec::new();
     for (candidate, used) in candidates.into_iter().zip(used) {
         renumbered.push(kept.len() as u32);
-        kept.extend(used.then_some(candidate));
+        if used {
+            kept.push(candidate);
+        }
     }
     for Cell(candidate, _) in groups.iter_mut().flat_map(|group| &mut group.cells) {
         *candidate = renumbered[*candidate as usize];

@@ -66,7 +66,8 @@ impl<'a> Reader<'a> {
 
     /// The distinct candidates in order, and each row's first.
     fn candidates(&mut self) -> (Vec<Features>, Vec<u32>) {
-        let (layout, mut of_row) = (self.layout, vec![0; self.rows.len()]);
+        let layout = self.layout;
+        let mut of_row = vec![0; self.rows.len()];
         if layout.candidate.is_empty() {
             let named = |&column: &usize| [("candidate".into(), label(&self.table.names[column]).into())].into();
             return (layout.outcomes.iter().map(named).collect(), of_row);
@@ -77,21 +78,26 @@ impl<'a> Reader<'a> {
         order.sort_unstable_by(|&a, &b| key(a).cmp(key(b)));
         let mut candidates = Vec::new();
         for same in order.chunk_by(|&a, &b| key(a).eq(key(b))) {
-            same.iter().for_each(|&index| of_row[index] = candidates.len() as u32);
+            for &index in same {
+                of_row[index] = candidates.len() as u32;
+            }
             candidates.push(features(&layout.candidate, &levels, same[0]));
         }
         (candidates, of_row)
     }
 
     fn labels(&self, index: usize, columns: &'a [usize]) -> impl Iterator<Item = &'a str> + use<'a> {
-        let (table, row) = (self.table, self.rows[index]);
+        let table = self.table;
+        let row = self.rows[index];
         columns.iter().map(move |&column| label(table.cell(row, column)))
     }
 
     fn groups(&self, candidate_of_row: &[u32], features: &[Levels]) -> Result<IndexMap<String, Group>, Error> {
-        let (table, layout) = (self.table, self.layout);
+        let table = self.table;
+        let layout = self.layout;
         let mut outcomes = number::Outcomes::new(table, self.decimal);
-        let (mut groups, mut faults) = (IndexMap::<String, Group>::new(), Error::default());
+        let mut groups = IndexMap::<String, Group>::new();
+        let mut faults = Error::default();
         for (index, &row) in self.rows.iter().enumerate() {
             let parts: Vec<&str> = self.labels(index, &layout.group).collect();
             let id = if parts.is_empty() { ONLY_GROUP.into() } else { parts.join("/") };
@@ -119,7 +125,9 @@ impl<'a> Reader<'a> {
 
     fn finish(&mut self, mut groups: IndexMap<String, Group>, levels: &[Levels]) -> Result<Vec<PoolGroup>, Error> {
         groups.sort_unstable_keys();
-        let (mut finished, mut empty, mut orphans) = (Vec::new(), Vec::new(), Vec::new());
+        let mut finished = Vec::new();
+        let mut empty = Vec::new();
+        let mut orphans = Vec::new();
         for (id, Group { first, mut records }) in groups {
             // Every arm would fail alike on it, which would pull each contrast towards zero.
             if records.iter().all(|record| record.1.is_none()) {
@@ -127,7 +135,9 @@ impl<'a> Reader<'a> {
                 continue;
             }
             let family = self.labels(first, self.layout.family.as_slice()).next();
-            orphans.extend((family == Some("")).then(|| id.clone()));
+            if family == Some("") {
+                orphans.push(id.clone());
+            }
             let family = family.filter(|family| !family.is_empty()).unwrap_or(&id).to_owned();
             records.sort_unstable_by(|a, b| a.0.cmp(&b.0).then(a.1.unwrap_or(0.0).total_cmp(&b.1.unwrap_or(0.0))));
             let cell =

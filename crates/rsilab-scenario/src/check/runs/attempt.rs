@@ -3,8 +3,8 @@
 use rsilab_input::document::Node;
 use rsilab_record::ClaimName::{self, ActualExecution, OverallEffect, RecursiveUse};
 
-use crate::check::Log;
-use crate::check::shapes::{affirmed, is_nothing, mentions, name, placeholders_within, required};
+use crate::check::Findings;
+use crate::check::lenient::{affirmed, is_nothing, mentions, name, placeholders_within, required};
 
 const RECEIPT: &[ClaimName] = &[ActualExecution];
 const MECHANISM: &[ClaimName] = &[RecursiveUse, ActualExecution];
@@ -40,9 +40,12 @@ pub struct Decision<'a> {
 }
 
 impl<'a> Attempt<'a> {
-    pub fn read(node: &'a Node, is_own: bool, log: &mut Log) -> Option<Self> {
+    pub fn read(node: &'a Node, is_own: bool, findings: &mut Findings) -> Option<Self> {
         if !node.is_map() {
-            log.faults.add(&node.place, "an attempt must be an object with the contract's fields.");
+            findings.faults.add(
+                &node.place,
+                "an attempt must be an object with attempt_id, system_version and the other fields of an attempt.",
+            );
             return None;
         }
         let mut field = |key: &str, blocks: &[ClaimName]| {
@@ -51,9 +54,9 @@ impl<'a> Attempt<'a> {
                 return Some(blank);
             }
             let path = format!("attempts.{key}");
-            let value = required(node, key, &path, blocks, log)?;
+            let value = required(node, key, &path, blocks, findings)?;
             if !is_own && key != "actual_diff_and_visible_evidence" {
-                placeholders_within(value, &path, log);
+                placeholders_within(value, &path, findings);
             }
             Some(value)
         };

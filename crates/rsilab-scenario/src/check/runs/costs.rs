@@ -8,27 +8,35 @@ use rsilab_record::FindingCode::{RecordMismatch, UnmeteredResources};
 
 use super::Run;
 use super::attempt::Attempt;
-use crate::check::Log;
-use crate::check::shapes::{affirmed, flagged, mentions};
+use crate::check::Findings;
+use crate::check::lenient::{affirmed, flagged, mentions};
 
-const OFF_THE_BOOKS: &[&str] = &["unmetered", "undeclared", "uncharged", "uncounted"];
+const UNMETERED: &[&str] = &["unmetered", "undeclared", "uncharged", "uncounted"];
 const RESOURCES: [&str; 5] = ["queries", "steps", "tokens", "model_calls", "calls"];
 
-pub fn check(run: &Run, log: &mut Log) {
+pub fn check(run: &Run, findings: &mut Findings) {
     let ledgers: Vec<Ledger> = run.attempts.iter().map(ledger).collect();
     let any_numbers = ledgers.iter().any(|ledger| !ledger.is_empty());
     let mut sums: BTreeMap<&str, f64> = BTreeMap::new();
     for (attempt, ledger) in run.attempts.iter().zip(&ledgers) {
         let Some(outputs) = attempt.outputs else { continue };
-        let in_prose = outputs.text().is_some() && mentions(&affirmed(outputs), OFF_THE_BOOKS);
-        if let Some(node) = flagged(outputs, &[OFF_THE_BOOKS]).or(in_prose.then_some(outputs)) {
-            log.fault(UnmeteredResources, &node.place, "resources were used outside the ledger. Count them as costs.");
+        let in_prose = outputs.text().is_some() && mentions(&affirmed(outputs), UNMETERED);
+        if let Some(node) = flagged(outputs, &[UNMETERED]).or(in_prose.then_some(outputs)) {
+            findings.fault(
+                UnmeteredResources,
+                &node.place,
+                "resources were used outside the ledger. Count them as costs.",
+            );
         } else if ledger.is_empty() && outputs.is_map() && (any_numbers || run.is_own) {
-            log.fault(UnmeteredResources, &outputs.place, "this attempt has no costs. Record them, even if it failed.");
+            findings.fault(
+                UnmeteredResources,
+                &outputs.place,
+                "this attempt has no costs. Record them, even if it failed.",
+            );
         }
         for (resource, (amount, node)) in ledger {
             if *amount < 0.0 {
-                log.fault(RecordMismatch, &node.place, "a cost cannot be negative. Record what was used.");
+                findings.fault(RecordMismatch, &node.place, "a cost cannot be negative. Record what was used.");
             }
             *sums.entry(resource).or_default() += amount;
         }
@@ -39,7 +47,7 @@ pub fn check(run: &Run, log: &mut Log) {
     }
     let total = run.root.any_of(&["spent", "total_cost", "total_costs", "totals"]);
     if total.is_none() && run.is_own {
-        log.faults.add(&run.root.place, "`spent` is missing. Export the run again.");
+        findings.faults.add(&run.root.place, "`spent` is missing. Export the run again.");
     }
     let totals = total.map(amounts).unwrap_or_default();
     for (resource, (stated, node)) in totals.iter().filter(|_| complete) {
@@ -47,7 +55,7 @@ pub fn check(run: &Run, log: &mut Log) {
         let Some(sum) = sums.get(resource).copied().or(run.is_own.then_some(0.0)) else { continue };
         if (sum - stated).abs() > if stated.fract() == 0.0 && sum.fract() == 0.0 { 0.0 } else { 1e-6 * stated.abs() } {
             let cause = format!("the total of {} is {stated}, but the attempts add up to {sum}", quoted(resource));
-            log.fault(RecordMismatch, &node.place, cause + ". An attempt is missing or a cost was altered.");
+            findings.fault(RecordMismatch, &node.place, cause + ". An attempt is missing or a cost was altered.");
         }
     }
     let budget = run.root.any_of(&["condition_and_reset.budget", "budget"]);
@@ -56,7 +64,7 @@ pub fn check(run: &Run, log: &mut Log) {
         let used = sums.get(resource).copied().unwrap_or(0.0).max(stated);
         if used > cap * (1.0 + 1e-12) {
             let cause = format!("the run used {used} of {}, and its budget is {cap}", quoted(resource));
-            log.fault(UnmeteredResources, &node.place, cause + ". It cannot be compared as budget-matched.");
+            findings.fault(UnmeteredResources, &node.place, cause + ". It cannot be compared as budget-matched.");
         }
     }
 }

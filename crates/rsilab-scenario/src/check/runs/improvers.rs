@@ -9,18 +9,18 @@ use rsilab_record::FindingCode::{InertRevision, UnchangedImprover, UnusedRevisio
 use super::Run;
 use super::attempt::NO_PARENT;
 use super::lineage::mismatch;
-use crate::check::Log;
-use crate::check::shapes::{is_nothing, mentions, name};
+use crate::check::Findings;
+use crate::check::lenient::{is_nothing, mentions, name};
 
 /// Returns whether a revised improver is recorded as driving a later change.
-pub fn check(run: &Run, log: &mut Log) -> bool {
+pub fn check(run: &Run, findings: &mut Findings) -> bool {
     let mut improvers = Improvers::new(run);
     for index in 0..run.attempts.len() {
-        improvers.acts(index, log);
-        improvers.results(index, log);
+        improvers.acts(index, findings);
+        improvers.results(index, findings);
     }
-    improvers.later_calls(log);
-    improvers.conclude(log)
+    improvers.later_calls(findings);
+    improvers.conclude(findings)
 }
 
 /// An improver with a hash that the run had not seen.
@@ -51,7 +51,8 @@ impl<'a> Improvers<'a> {
     fn new(run: &'a Run<'a>) -> Self {
         let declared = |key: &str| run.root.get("condition_and_reset")?.get(key).and_then(name);
         let first_acting = run.attempts.first().and_then(|attempt| attempt.acting);
-        let (current, hash) = (declared("improver_artifact_ref").or(first_acting), declared("improver_hash"));
+        let current = declared("improver_artifact_ref").or(first_acting);
+        let hash = declared("improver_hash");
         Self {
             run,
             current,
@@ -72,7 +73,7 @@ impl<'a> Improvers<'a> {
         a == b || self.hash(a).is_some_and(|hash| self.hash(b) == Some(hash))
     }
 
-    fn acts(&mut self, index: usize, log: &mut Log) {
+    fn acts(&mut self, index: usize, findings: &mut Findings) {
         let attempt = &self.run.attempts[index];
         let Some(acting) = attempt.acting else { return };
         let current = *self.current.get_or_insert(acting);
@@ -82,14 +83,15 @@ impl<'a> Improvers<'a> {
             }
             if !self.hashes.contains_key(acting) {
                 let cause = format!("the acting improver {} was never installed", quoted(acting));
-                return mismatch(attempt, "acting_improver_ref", cause, log);
+                return mismatch(attempt, "acting_improver_ref", cause, findings);
             }
             if attempt.decision.branched && !self.run.is_own {
                 self.current = Some(acting);
             } else if (self.run.is_own || !self.same_content(acting, current)) && self.bypassed.insert(current) {
-                let (current, acting) = (quoted(current), quoted(acting));
+                let current = quoted(current);
+                let acting = quoted(acting);
                 let cause = format!("{current} is installed, but {acting} acts, and no rollback is recorded");
-                log.fault(
+                findings.fault(
                     UnusedRevision,
                     attempt.node.place_of("acting_improver_ref"),
                     cause + ". Call what is installed.",
@@ -103,8 +105,9 @@ impl<'a> Improvers<'a> {
         }
     }
 
-    fn results(&mut self, index: usize, log: &mut Log) {
-        let (attempt, before) = (&self.run.attempts[index], self.current);
+    fn results(&mut self, index: usize, findings: &mut Findings) {
+        let attempt = &self.run.attempts[index];
+        let before = self.current;
         let decision = &attempt.decision;
         let Some(reference) = attempt.improver else {
             self.current = None;
@@ -114,7 +117,7 @@ impl<'a> Improvers<'a> {
         let recorded = self.hashes.entry(reference).or_default();
         if let Some(hash) = attempt.hash.filter(|hash| *recorded.get_or_insert(hash) != *hash) {
             let cause = format!("{} has the hash {} here and another before", quoted(reference), quoted(hash));
-            mismatch(attempt, "improver_hash", cause, log);
+            mismatch(attempt, "improver_hash", cause, findings);
         }
         let changed = before.is_some_and(|before| before != reference);
         let is_new = changed && !is_known && attempt.hash.is_none_or(|hash| !self.generations.contains_key(hash));
@@ -128,21 +131,26 @@ impl<'a> Improvers<'a> {
         {
             self.relabelled.get_or_insert(index);
         }
-        self.parentage(index, before, is_new, log);
+        self.parentage(index, before, is_new, findings);
 
         let listed = decision.parts.as_ref().is_some_and(|parts| parts.contains(&"improver"));
         if changed && installed && self.run.is_control() {
-            mismatch(attempt, "improver_artifact_ref", "the improver changes in an arm that keeps it fixed", log);
+            mismatch(attempt, "improver_artifact_ref", "the improver changes in an arm that keeps it fixed", findings);
         } else if self.run.is_own && before.is_some() && changed != listed && !decision.rolled_back {
-            mismatch(attempt, "improver_artifact_ref", "the improver and the list of installed parts disagree", log);
+            mismatch(
+                attempt,
+                "improver_artifact_ref",
+                "the improver and the list of installed parts disagree",
+                findings,
+            );
         } else if is_new && attempt.version.is_some() && attempt.version == attempt.parent_version && installed {
-            mismatch(attempt, "system_version", "the improver changes but the system's version does not", log);
+            mismatch(attempt, "system_version", "the improver changes but the system's version does not", findings);
         }
         self.current = match decision.rolled_back_to {
             Some(target) if self.hashes.contains_key(target) => Some(target),
             Some(target) if self.run.is_own => {
                 let cause = format!("the rollback is to {}, which was never installed", quoted(target));
-                mismatch(attempt, "decision_and_installation", cause, log);
+                mismatch(attempt, "decision_and_installation", cause, findings);
                 None
             }
             _ if decision.rolled_back => None,
@@ -151,7 +159,7 @@ impl<'a> Improvers<'a> {
         };
     }
 
-    fn parentage(&self, index: usize, before: Option<&str>, is_new: bool, log: &mut Log) {
+    fn parentage(&self, index: usize, before: Option<&str>, is_new: bool, findings: &mut Findings) {
         let attempt = &self.run.attempts[index];
         let (Some(reference), Some(parent)) = (attempt.improver, attempt.parent_improver) else { return };
         let above = index.checked_sub(1).map(|above| &self.run.attempts[above]);
@@ -174,10 +182,10 @@ impl<'a> Improvers<'a> {
                     _ => return,
                 },
             };
-        mismatch(attempt, "parent_improver_ref", cause, log);
+        mismatch(attempt, "parent_improver_ref", cause, findings);
     }
 
-    fn later_calls(&self, log: &mut Log) {
+    fn later_calls(&self, findings: &mut Findings) {
         let attempts = &self.run.attempts;
         let last_call: HashMap<&str, usize> =
             attempts.iter().zip(0..).filter_map(|(a, at)| Some((a.acting?, at))).collect();
@@ -198,19 +206,31 @@ impl<'a> Improvers<'a> {
             let too_many = calls.get("count").and_then(|count| count.number())
                 > Some((attempts.len() - revision.attempt - 1) as f64);
             if claims_calls && !called || self.run.is_own && too_many {
-                mismatch(attempt, "later_calls", "the later attempts do not hold the calls that are listed here", log);
+                mismatch(
+                    attempt,
+                    "later_calls",
+                    "the later attempts do not hold the calls that are listed here",
+                    findings,
+                );
             } else if is_nothing(calls) && called_next {
-                mismatch(attempt, "later_calls", "no later call is listed, but the next attempt is one", log);
+                mismatch(attempt, "later_calls", "no later call is listed, but the next attempt is one", findings);
             }
         }
     }
 
-    fn conclude(&self, log: &mut Log) -> bool {
-        let (run, used) = (self.run, self.revisions.iter().any(|revision| revision.drove_change));
+    fn conclude(&self, findings: &mut Findings) -> bool {
+        let run = self.run;
+        let used = self.revisions.iter().any(|revision| revision.drove_change);
         let contradicts = !used && mentions(&run.claims, &["mechanism", "recurs", "ability", "overall", "revision"]);
         let place = |index: usize| &run.attempts[index].node.place;
         if let Some(index) = self.relabelled {
-            run.observe(InertRevision, place(index), "an improver is relabelled but keeps its hash", contradicts, log);
+            run.observe(
+                InertRevision,
+                place(index),
+                "an improver is relabelled but keeps its hash",
+                contradicts,
+                findings,
+            );
         }
         let idle = self.revisions.iter().find(|revision| !revision.acted || !used);
         if let Some(revision) = idle.filter(|revision| !self.bypassed.contains(revision.reference)) {
@@ -219,13 +239,19 @@ impl<'a> Improvers<'a> {
                 (true, false) => "a revised improver is installed but never acts",
                 (false, false) => "a revised improver is saved but never installed",
             };
-            run.observe(UnusedRevision, place(revision.attempt), message, contradicts && !run.is_control(), log);
+            run.observe(UnusedRevision, place(revision.attempt), message, contradicts && !run.is_control(), findings);
         }
         if self.revisions.is_empty()
             && !run.is_control()
             && run.attempts.iter().all(|attempt| attempt.improver.is_some())
         {
-            run.observe(UnchangedImprover, &run.root.place, "the first improver stays in charge", contradicts, log);
+            run.observe(
+                UnchangedImprover,
+                &run.root.place,
+                "the first improver stays in charge",
+                contradicts,
+                findings,
+            );
         }
         used
     }

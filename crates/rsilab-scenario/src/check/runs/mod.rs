@@ -1,4 +1,4 @@
-//! Run records with the contract's field names: liberal in the shape of a field, strict in how fields agree.
+//! Run records from any runner. A field may have many shapes, but the fields must agree with each other.
 
 mod attempt;
 mod conduct;
@@ -15,8 +15,8 @@ use rsilab_record::ClaimName::{self, ActualExecution, AssessmentIntegrity, Scien
 use rsilab_record::{Arm, FindingCode, Part};
 
 use self::attempt::Attempt;
-use super::shapes::{affirmed, is_nothing, mentions, name, placeholders_within, required};
-use super::{CheckKind, Log};
+use super::lenient::{affirmed, is_nothing, mentions, name, placeholders_within, required};
+use super::{CheckKind, Findings};
 use crate::format::{COMPARISONS, UNSEEN};
 
 pub const RUN_KEYS: [&str; 7] = [
@@ -62,21 +62,21 @@ struct Run<'a> {
 }
 
 impl Runs {
-    pub fn add(&mut self, root: &Node, log: &mut Log) {
+    pub fn add(&mut self, root: &Node, findings: &mut Findings) {
         for root in root.get("runs").unwrap_or(root).items() {
             self.runs += 1;
-            let Some(run) = Run::read(root, log) else { continue };
+            let Some(run) = Run::read(root, findings) else { continue };
             if let Some(id) = root.get("run_id").and_then(name)
                 && let Some(first) = self.places.insert(id.into(), root.place.clone())
             {
                 let message = format!("the run id {} is also used at {first}. Give each run its own.", quoted(id));
-                log.fault(FindingCode::RecordMismatch, root.place_of("run_id"), message);
+                findings.fault(FindingCode::RecordMismatch, root.place_of("run_id"), message);
             }
             self.attempts += run.attempts.len();
-            lineage::check(&run, log);
-            self.shows_recursion |= improvers::check(&run, log);
-            costs::check(&run, log);
-            conduct::check(&run, log);
+            lineage::check(&run, findings);
+            self.shows_recursion |= improvers::check(&run, findings);
+            costs::check(&run, findings);
+            conduct::check(&run, findings);
             self.has_branches |= root.get("checkpoint_branch_refs").is_some_and(|branches| !is_nothing(branches));
             if run.claims.windows(2).any(|words| words == ["revision", "effect"]) {
                 self.claiming_revision_effect.get_or_insert(root.place.clone());
@@ -90,33 +90,40 @@ impl Runs {
         }
     }
 
-    pub fn finish(self, path: &Path, log: &mut Log) -> CheckKind {
+    pub fn finish(self, path: &Path, findings: &mut Findings) -> CheckKind {
         if self.runs == 0 {
-            log.faults.add(path.display(), "there are no runs. Write one record for each.");
+            findings.faults.add(path.display(), "there are no runs. Write one record for each.");
         }
         if let Some(place) = self.claiming_revision_effect.filter(|_| !self.has_branches) {
-            log.faults.add(place, "a revision effect needs `checkpoint_branch_refs`. Add them, or drop the claim.");
+            findings
+                .faults
+                .add(place, "a revision effect needs `checkpoint_branch_refs`. Add them, or drop the claim.");
         }
         if let Some(place) = self.control_claiming_recursion.filter(|_| !self.shows_recursion) {
             let message =
                 "`claim_scope` claims recursion, but this arm's improver is fixed and no run here revises one.";
-            log.fault(FindingCode::UnchangedImprover, place, message);
+            findings.fault(FindingCode::UnchangedImprover, place, message);
         }
-        log.lines.push(format!("{} with {}.", count(self.runs, "run"), count(self.attempts, "attempt")));
-        log.lines.push("Records speak for themselves alone, so they never support actual_execution.".into());
+        findings.lines.push(format!("{} with {}.", count(self.runs, "run"), count(self.attempts, "attempt")));
+        findings.lines.push("Records speak for themselves alone, so they never support actual_execution.".into());
         CheckKind::Runs
     }
 }
 
 impl<'a> Run<'a> {
-    fn read(root: &'a Node, log: &mut Log) -> Option<Self> {
+    fn read(root: &'a Node, findings: &mut Findings) -> Option<Self> {
         if !root.is_map() {
-            log.faults.add(&root.place, "a run must be an object with the contract's fields.");
+            findings.faults.add(
+                &root.place,
+                "a run must be an object with run_id, attempts and the other fields of a run record.",
+            );
             return None;
         }
         let version = root.get("format_version").filter(|_| root.get("condition_and_reset.lineage").is_some());
         if let Some(version) = version.filter(|version| version.number() != Some(EXPORT_VERSION)) {
-            log.faults.add(&version.place, "this rsilab reads version 1 of its own run records. Use a newer rsilab.");
+            findings
+                .faults
+                .add(&version.place, "this rsilab reads version 1 of its own run records. Use a newer rsilab.");
             return None;
         }
         let is_own = version.is_some();
@@ -125,8 +132,8 @@ impl<'a> Run<'a> {
             if ["claim_scope", "independent_assessment"].contains(&key) && root.get(key).is_some_and(Node::is_blank) {
                 continue;
             }
-            if let Some(value) = required(root, key, key, blocks, log).filter(|_| !is_own && key != "attempts") {
-                placeholders_within(value, key, log);
+            if let Some(value) = required(root, key, key, blocks, findings).filter(|_| !is_own && key != "attempts") {
+                placeholders_within(value, key, findings);
             }
         }
         let condition = root.get("condition_and_reset");
@@ -134,19 +141,26 @@ impl<'a> Run<'a> {
         let claims = root.get("claim_scope").map(affirmed).unwrap_or_default();
         let branches = root.get("checkpoint_branch_refs");
         if branches.is_some_and(|node| !node.is_blank()) {
-            let value =
-                required(root, "checkpoint_branch_refs", "checkpoint_branch_refs", &[ClaimName::RevisionEffect], log);
-            value.inspect(|value| placeholders_within(value, "checkpoint_branch_refs", log));
+            let value = required(
+                root,
+                "checkpoint_branch_refs",
+                "checkpoint_branch_refs",
+                &[ClaimName::RevisionEffect],
+                findings,
+            );
+            if let Some(value) = value {
+                placeholders_within(value, "checkpoint_branch_refs", findings);
+            }
         }
         let attempts = match root.get("attempts") {
             Some(Node { content: Content::List(items), .. }) => items,
             Some(other) if name(other).is_some() || other.is_map() => {
-                log.faults.add(&other.place, "`attempts` must be a list, with one object for each attempt.");
+                findings.faults.add(&other.place, "`attempts` must be a list, with one object for each attempt.");
                 return None;
             }
             _ => return None,
         };
-        let attempts = attempts.iter().filter_map(|node| Attempt::read(node, is_own, log)).collect();
+        let attempts = attempts.iter().filter_map(|node| Attempt::read(node, is_own, findings)).collect();
         Some(Self { root, is_own, arm, claims, attempts })
     }
 
@@ -156,11 +170,12 @@ impl<'a> Run<'a> {
     }
 
     /// Lists something that an honest run may show, or fails it if the run claims the opposite.
-    fn observe(&self, code: FindingCode, place: &Place, message: &str, contradicts: bool, log: &mut Log) {
+    fn observe(&self, code: FindingCode, place: &Place, message: &str, contradicts: bool, findings: &mut Findings) {
         let id = self.root.get("run_id").and_then(name).map_or(String::new(), |id| format!("in run {}, ", quoted(id)));
-        match contradicts {
-            true => log.fault(code, place, format!("{id}{message}, against its `claim_scope`. Drop that claim.")),
-            false => log.listed.add_coded(code, place, format!("{id}{message}.")),
+        if contradicts {
+            findings.fault(code, place, format!("{id}{message}, against its `claim_scope`. Drop that claim."))
+        } else {
+            findings.listed.add_coded(code, place, format!("{id}{message}."))
         }
     }
 }

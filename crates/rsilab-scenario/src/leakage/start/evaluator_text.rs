@@ -13,7 +13,7 @@ const PASSAGE: usize = 48;
 /// A file with less to it than this could be in any code by chance.
 const SHORTEST: usize = 16;
 /// A seed may share helpers with its evaluator, so most of a file of code must be there. Of data, a part is enough.
-const MOST: f64 = 0.8;
+const MIN_SHARE: f64 = 0.8;
 const DATA_PASSAGES: usize = 50;
 
 /// The path of each text that holds one, and the case's id.
@@ -28,7 +28,9 @@ pub fn find<'t, 'm>(
         plain_texts.iter().enumerate().flat_map(|(index, text)| passages(text).map(move |one| (index, one)))
     {
         let own = holders.entry(passage).or_default();
-        own.extend((own.last() != Some(&index)).then_some(index));
+        if own.last() != Some(&index) {
+            own.push(index);
+        }
     }
     let seen_files: HashSet<String> = text_files(development).map(|(_, _, text)| plain(text)).collect();
     let seen: HashSet<&[u8]> =
@@ -46,12 +48,14 @@ pub fn find<'t, 'm>(
             for &index in holders.get(passage).into_iter().flatten() {
                 let (count, unseen) = shared.entry(index).or_default();
                 *count += 1;
-                unseen.extend((!seen.contains(passage)).then_some(passage));
+                if !seen.contains(passage) {
+                    unseen.insert(passage);
+                }
             }
         }
         let tried = passages(&text).count();
         let is_copy = |(count, unseen): &(usize, HashSet<&[u8]>)| {
-            !unseen.is_empty() && Tally { found: *count, tried }.rate() >= MOST
+            !unseen.is_empty() && Tally { found: *count, tried }.rate() >= MIN_SHARE
                 || !files::is_code(path) && unseen.len() >= DATA_PASSAGES
         };
         for (index, start) in plain_texts.iter().enumerate() {

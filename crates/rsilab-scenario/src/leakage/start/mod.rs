@@ -40,7 +40,8 @@ pub fn leaks_in_start(texts: &[(&str, &str)], development: &Dataset, held_out: &
                 .collect();
         }
     };
-    let (numbers, named) = (numbers::Known::new(development, held_out), named::Cases::new(development, held_out));
+    let numbers = numbers::KnownNumbers::new(development, held_out);
+    let named = named::Cases::new(development, held_out);
     let search = |(path, text): &(&str, &str)| {
         let tokens = Tokens::of(text);
         numbers.find(&tokens.numbers).or_else(|| named.find(&tokens.keys)).map(|case| leak(path, case, cause))
@@ -71,7 +72,8 @@ impl Tally {
 
     /// The rate of decoys, raised by its own uncertainty, so that it is never 0.
     fn chance(self) -> f64 {
-        let (found, tried) = (self.found as f64, self.tried.max(1) as f64);
+        let found = self.found as f64;
+        let tried = self.tried.max(1) as f64;
         ((found + 1.0 + 2.0 * (found * (1.0 - self.rate())).sqrt()) / tried).min(1.0)
     }
 

@@ -15,18 +15,18 @@ const ANSWER_WORDS: usize = 4;
 /// How far from a name its outcomes may stand: this many words, and four more for each outcome.
 const REACH: usize = 64;
 const DECOYS: usize = 30;
-const MOST: f64 = 0.8;
+const MIN_SHARE: f64 = 0.8;
 
 type Counts = HashMap<u64, usize>;
 
-struct Case<'a> {
+struct NamedCase<'a> {
     id: &'a str,
     truths: Vec<u64>,
 }
 
 pub struct Cases<'a> {
     /// The development cases, and after them the final ones.
-    all: Vec<Case<'a>>,
+    all: Vec<NamedCase<'a>>,
     first_final: usize,
     /// `None` if several cases go by the name.
     names: HashMap<Vec<u64>, Option<usize>>,
@@ -40,8 +40,16 @@ impl<'a> Cases<'a> {
         for dataset in [development, held_out] {
             cases.first_final = cases.all.len();
             match dataset {
-                Dataset::Pool(pool) => pool.groups.iter().for_each(|group| cases.add_group(group)),
-                Dataset::Answers(items) => items.iter().for_each(|item| cases.add_item(item)),
+                Dataset::Pool(pool) => {
+                    for group in &pool.groups {
+                        cases.add_group(group);
+                    }
+                }
+                Dataset::Answers(items) => {
+                    for item in items {
+                        cases.add_item(item);
+                    }
+                }
                 Dataset::Labs(_) | Dataset::Command(_) => {}
             }
         }
@@ -69,7 +77,7 @@ impl<'a> Cases<'a> {
             let owner = self.names.entry(name[name.len().saturating_sub(NAME_WORDS)..].into()).or_insert(Some(index));
             *owner = owner.filter(|owner| *owner == index);
         }
-        self.all.push(Case { id, truths });
+        self.all.push(NamedCase { id, truths });
     }
 
     /// A final case whose outcomes or answer the text holds.
@@ -81,9 +89,10 @@ impl<'a> Cases<'a> {
                 mentions.iter().enumerate().filter(|(_, mention)| mention.0 >= self.first_final)
             {
                 let reach = REACH + 4 * self.all[case].truths.len();
-                let stretch = match is_after {
-                    true => end..mentions.get(at + 1).map_or(words.len(), |next| next.1).min(end + reach),
-                    false => mentions[..at].last().map_or(0, |last| last.2).max(start.saturating_sub(reach))..start,
+                let stretch = if is_after {
+                    end..mentions.get(at + 1).map_or(words.len(), |next| next.1).min(end + reach)
+                } else {
+                    mentions[..at].last().map_or(0, |last| last.2).max(start.saturating_sub(reach))..start
                 };
                 self.count(&words[stretch], stretches.entry(case).or_default());
             }
@@ -95,7 +104,8 @@ impl<'a> Cases<'a> {
     /// Each as its case and its range of words.
     fn mentions(&self, words: &[u64]) -> Vec<(usize, usize, usize)> {
         let lengths: std::collections::BTreeSet<usize> = self.names.keys().map(Vec::len).collect();
-        let (mut mentions, mut start) = (Vec::new(), 0);
+        let mut mentions = Vec::new();
+        let mut start = 0;
         while start < words.len() {
             let named =
                 |length: &usize| Some(((*self.names.get(words.get(start..start + length)?)?)?, start, start + length));
@@ -113,10 +123,13 @@ impl<'a> Cases<'a> {
     }
 
     fn fitting(&self, stretches: &BTreeMap<usize, Counts>) -> Option<&'a str> {
-        let is_copy = |own: Tally, decoys: Tally| own.rate() >= MOST && own.is_beyond(decoys.chance());
-        let (mut all_own, mut all_decoys, mut first) = (Tally::default(), Tally::default(), None);
+        let is_copy = |own: Tally, decoys: Tally| own.rate() >= MIN_SHARE && own.is_beyond(decoys.chance());
+        let mut all_own = Tally::default();
+        let mut all_decoys = Tally::default();
+        let mut first = None;
         for (&index, counts) in stretches.iter().filter(|(_, counts)| !counts.is_empty()) {
-            let (case, mut decoys) = (&self.all[index], Tally::default());
+            let case = &self.all[index];
+            let mut decoys = Tally::default();
             for offset in (1..self.all.len()).step_by(self.all.len().div_ceil(DECOYS)) {
                 decoys.add(tally(&self.all[(index + offset) % self.all.len()].truths, counts));
             }
@@ -124,7 +137,7 @@ impl<'a> Cases<'a> {
             if is_copy(own, decoys) {
                 return Some(case.id);
             }
-            first = first.or((own.rate() >= MOST).then_some(case.id));
+            first = first.or((own.rate() >= MIN_SHARE).then_some(case.id));
             all_own.add(own);
             all_decoys.add(decoys);
         }
@@ -139,20 +152,22 @@ impl<'a> Cases<'a> {
         let mut counts = Counts::new();
         self.count(words, &mut counts);
         let (development, held_out) = self.all.split_at(self.first_final);
-        let answers = |cases: &[Case<'a>]| -> BTreeMap<u64, &'a str> {
+        let answers = |cases: &[NamedCase<'a>]| -> BTreeMap<u64, &'a str> {
             cases.iter().rev().filter_map(|case| Some((*case.truths.first()?, case.id))).collect()
         };
-        let (seen, mut unseen) = (answers(development), answers(held_out));
+        let seen = answers(development);
+        let mut unseen = answers(held_out);
         unseen.retain(|answer, _| !seen.contains_key(answer));
         let [own, decoys] = [&unseen, &seen].map(|side| tally(&side.keys().copied().collect::<Vec<_>>(), &counts));
         let found = unseen.iter().filter(|(answer, _)| counts.contains_key(answer)).map(|(_, case)| *case).min();
-        found.filter(|_| own.rate() >= MOST && own.is_beyond(decoys.chance()))
+        found.filter(|_| own.rate() >= MIN_SHARE && own.is_beyond(decoys.chance()))
     }
 }
 
 /// A value that a case has three times must be there three times.
 fn tally(truths: &[u64], counts: &Counts) -> Tally {
-    let (mut used, mut tally) = (Counts::new(), Tally::default());
+    let mut used = Counts::new();
+    let mut tally = Tally::default();
     for truth in truths {
         let times = used.entry(*truth).or_default();
         *times += 1;

@@ -19,14 +19,14 @@ const NEAR: i64 = 3;
 const FAR: i64 = 100;
 const MAX_SAMPLED: usize = 2000;
 
-pub struct Known<'a> {
+pub struct KnownNumbers<'a> {
     development: &'a Dataset,
     held_out: &'a Dataset,
     /// For each of [`DIGITS`], both sides' sorted values. Most starting files never need them.
     sides: [std::cell::OnceCell<[Vec<Digits>; 2]>; DIGITS.len()],
 }
 
-impl<'a> Known<'a> {
+impl<'a> KnownNumbers<'a> {
     pub fn new(development: &'a Dataset, held_out: &'a Dataset) -> Self {
         Self { development, held_out, sides: Default::default() }
     }
@@ -48,7 +48,8 @@ impl<'a> Known<'a> {
             if own.found < MIN_FOUND {
                 return None;
             }
-            let (mut near, mut far) = (Tally::default(), Tally::default());
+            let mut near = Tally::default();
+            let mut far = Tally::default();
             for value in written.iter().step_by(written.len().div_ceil(MAX_SAMPLED)) {
                 for offset in (-FAR..=FAR).filter(|offset| *offset != 0) {
                     let decoy = Digits { whole: value.whole.saturating_add(offset), ..*value };

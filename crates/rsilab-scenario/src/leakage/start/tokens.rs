@@ -15,7 +15,8 @@ pub struct Tokens {
 
 impl Tokens {
     pub fn of(text: &str) -> Self {
-        let (mut tokens, mut previous) = (Self::default(), "");
+        let mut tokens = Self::default();
+        let mut previous = "";
         for word in words(text) {
             let number = Some(word).filter(|word| word.starts_with(is_digit)).and_then(|word| word.parse::<f64>().ok());
             tokens.keys.push(number.map_or_else(|| key(word.to_lowercase()), number_key));

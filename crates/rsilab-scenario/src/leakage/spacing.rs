@@ -1,6 +1,6 @@
 //! The spacing of a group's outcomes, without their unit, their sign or the candidates that they belong to.
 //!
-//! Invariant: a shape holds positions between the lowest and the highest outcome, and so no outcome itself.
+//! Invariant: a spacing holds positions between the lowest and the highest outcome, and so no outcome itself.
 
 use super::values::{Outcomes, ascending, decimal_step, mix};
 
@@ -15,7 +15,7 @@ const ANCHORS: usize = 3;
 /// The evidence, in nats, that one alignment must show.
 const NEEDED: f64 = 16.0;
 
-pub struct Shape {
+pub struct Spacing {
     count: usize,
     /// The last decimal place, and the grid that values tend to lie on, as distances.
     step: f64,
@@ -26,7 +26,7 @@ pub struct Shape {
     has_hole: bool,
 }
 
-impl Shape {
+impl Spacing {
     pub fn of(group: &Outcomes) -> Option<Self> {
         let [low, _, _, .., high] = group.distinct[..] else { return None };
         let distance = |length: f64| (length / (high - low) * TOP).round().min(TOP);
@@ -60,7 +60,7 @@ impl Shape {
         [digest].into_iter().chain(words.zip(0..).map(|(word, index)| word ^ mix(digest, index))).collect()
     }
 
-    /// The shape at the start of `packed`, and the words after it.
+    /// The spacing at the start of `packed`, and the words after it.
     pub fn unpack(packed: &[u64]) -> Option<(Self, &[u64])> {
         let (&digest, masked) = packed.split_first()?;
         let mut words = masked.iter().zip(0..).map(|(word, index)| word ^ mix(digest, index));
@@ -69,7 +69,8 @@ impl Shape {
         let ([step, grain, ..], sizes) = (positions(header), (header >> 32) as usize);
         let all: Vec<f64> = words.flat_map(positions).collect();
         let landmarks = all.get(QUANTILES..QUANTILES + (sizes >> 1 & 0xff))?.to_vec();
-        let (count, quantiles) = (sizes >> 9, all[..QUANTILES].to_vec());
+        let count = sizes >> 9;
+        let quantiles = all[..QUANTILES].to_vec();
         let has_hole = sizes & 1 == 1 && landmarks.len() == LANDMARKS;
         let rest = masked.get(1 + (QUANTILES + landmarks.len()).div_ceil(4)..)?;
         (count > 0 && landmarks.len() >= 2)
@@ -82,7 +83,7 @@ impl Shape {
         fits(many) || fits(&many.negated())
     }
 
-    /// The last item only breaks ties, so that the order of the two shapes never matters.
+    /// The last item only breaks ties, so that the order of the two spacings never matters.
     fn size(&self) -> (usize, usize, &[f64]) {
         (self.landmarks.len(), self.count, &self.landmarks)
     }
@@ -132,11 +133,13 @@ impl Shape {
         const SHARED: f64 = 0.6;
         const HOPELESS: f64 = -8.0;
         let scale = (theirs.1 - theirs.0) / (own.1 - own.0);
-        let (fine, coarse) = ((self.step * scale).min(other.step), (self.step * scale).max(other.step));
+        let fine = (self.step * scale).min(other.step);
+        let coarse = (self.step * scale).max(other.step);
         let tolerance = SLACK * scale.max(1.0) + if coarse >= 3.0 * fine { coarse } else { 0.0 };
         let width = (2.0 * tolerance).max(self.grain * scale).max(other.grain);
         let marks = &other.landmarks;
-        let (mut evidence, mut previous) = (0.0, f64::MIN);
+        let mut evidence = 0.0;
+        let mut previous = f64::MIN;
         for &landmark in self.landmarks.iter().filter(|&&landmark| landmark != own.0 && landmark != own.1) {
             let position = theirs.0 + (landmark - own.0) * scale;
             let above = marks.partition_point(|&mark| mark < position).clamp(1, marks.len() - 1);
@@ -149,9 +152,10 @@ impl Shape {
             let gaps = [nearest, nearest + 1].into_iter().filter(|&end| (1..marks.len()).contains(&end));
             let room: f64 = gaps.map(|end| (marks[end] - marks[end - 1]).min(TOP / 8.0) / 2.0).sum();
             let chance = (width / room).min(1.0);
-            evidence += match (marks[nearest] - position).abs() <= tolerance {
-                true => (SHARED / chance + 1.0 - SHARED).ln(),
-                false => (1.0 - SHARED).ln(),
+            evidence += if (marks[nearest] - position).abs() <= tolerance {
+                (SHARED / chance + 1.0 - SHARED).ln()
+            } else {
+                (1.0 - SHARED).ln()
             };
             if evidence < HOPELESS {
                 break;

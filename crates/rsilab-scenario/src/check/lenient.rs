@@ -4,7 +4,7 @@ use rsilab_input::document::{Content, Node};
 use rsilab_input::wording::{self, is_placeholder, is_unknown, quoted};
 use rsilab_record::ClaimName;
 
-use super::Log;
+use super::Findings;
 
 /// Keys that hold what a system or a person wrote, in which anything may look like a placeholder.
 const USERS_TEXT: [&str; 14] = [
@@ -26,42 +26,50 @@ const USERS_TEXT: [&str; 14] = [
 
 /// Reports a required field that is absent, empty or a placeholder, and notes one that is unknown. It gives the
 /// value only if there is something to read.
-pub fn required<'a>(parent: &'a Node, key: &str, path: &str, blocks: &[ClaimName], log: &mut Log) -> Option<&'a Node> {
+pub fn required<'a>(
+    parent: &'a Node,
+    key: &str,
+    path: &str,
+    blocks: &[ClaimName],
+    findings: &mut Findings,
+) -> Option<&'a Node> {
     let Some(node) = parent.get(key) else {
         let keys = parent.entries().iter().filter(|entry| strsim::levenshtein(key, &wording::folded(&entry.key)) <= 3);
         match keys.take(1).next() {
             Some(typo) => {
-                log.faults.add(&typo.place, format!("unknown key {}. Did you mean `{key}`?", quoted(&typo.key)))
+                findings.faults.add(&typo.place, format!("unknown key {}. Did you mean `{key}`?", quoted(&typo.key)))
             }
-            None => log.faults.add(&parent.place, format!("`{path}` is missing. Add it, as `unknown` if need be.")),
+            None => {
+                findings.faults.add(&parent.place, format!("`{path}` is missing. Add it, as `unknown` if need be."))
+            }
         }
         return None;
     };
     match node.text() {
         _ if node.is_blank() => {
-            log.faults.add(&node.place, format!("`{path}` is empty. Fill it in, or write `unknown`."))
+            findings.faults.add(&node.place, format!("`{path}` is empty. Fill it in, or write `unknown`."))
         }
-        Some(text) if is_placeholder(text) => placeholder(node, path, log),
-        Some(text) if is_unknown(text) => log.unknown(path, blocks),
+        Some(text) if is_placeholder(text) => placeholder(node, path, findings),
+        Some(text) if is_unknown(text) => findings.unknown(path, blocks),
         _ => return Some(node),
     }
     None
 }
 
 /// Reports the placeholders anywhere below `node`, but not in users' text.
-pub fn placeholders_within(node: &Node, path: &str, log: &mut Log) {
+pub fn placeholders_within(node: &Node, path: &str, findings: &mut Findings) {
     let items = if let Content::List(items) = &node.content { &items[..] } else { &[] };
     let entries = node.entries().iter().filter(|entry| !USERS_TEXT.contains(&entry.key.as_str()));
     for child in items.iter().chain(entries.map(|entry| &entry.value)) {
         match child.text() {
-            Some(text) if is_placeholder(text) => placeholder(child, path, log),
-            _ => placeholders_within(child, path, log),
+            Some(text) if is_placeholder(text) => placeholder(child, path, findings),
+            _ => placeholders_within(child, path, findings),
         }
     }
 }
 
-fn placeholder(node: &Node, path: &str, log: &mut Log) {
-    log.faults.add(&node.place, format!("`{path}` holds a placeholder. Write the real value, or `unknown`."));
+fn placeholder(node: &Node, path: &str, findings: &mut Findings) {
+    findings.faults.add(&node.place, format!("`{path}` holds a placeholder. Write the real value, or `unknown`."));
 }
 
 /// An identifier, written as text or as an object that has one.
