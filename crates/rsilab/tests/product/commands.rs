@@ -6,29 +6,6 @@ use crate::assert_has;
 use crate::lab::{Lab, TABLE, list, number, status};
 
 #[test]
-fn the_report_says_what_may_be_claimed() {
-    let lab = Lab::new();
-    lab.study("--lineages 5 --attempts 4 --arms recursive,frozen");
-    let report = lab.text("report study");
-    let (allowed, refused) = report.split_once("You may not claim").unwrap();
-    for part in
-        ["Standing: confirmatory", "starting program", "recursive vs frozen", "with 95% intervals", "  recursive_use "]
-    {
-        assert_has!(allowed, part);
-    }
-    assert_has!(refused, "  revision_effect       not_tested.");
-    assert!(report.lines().count() < 45 && report.lines().all(|line| line.chars().count() <= 110), "{report}");
-
-    let claims = lab.json("report study")["claims"].as_object().unwrap().clone();
-    assert_eq!(claims.len(), 10);
-    for (name, claim) in claims {
-        assert!(!list(&claim["reasons"]).is_empty() && claim["scope"] != "", "{name}");
-        assert!(claim["status"] == "supported" || claim["would_settle"].is_string(), "{name}");
-        assert!(claim["status"] == "not_tested" || !list(&claim["evidence"]).is_empty(), "{name}");
-    }
-}
-
-#[test]
 fn log_show_and_diff_lead_from_a_claim_to_its_code() {
     let lab = Lab::new();
     let report = lab.develop(3);
@@ -111,17 +88,6 @@ fn names_and_messages_stay_text() {
     }
     assert_eq!(lab.json("export study --format csv --out scores.csv")["rows"], 24);
     assert!(lab.read("scores.csv").contains(",'=cmd01,") && !lab.read("scores.csv").contains(",=cmd"));
-}
-
-#[test]
-fn bad_usage_and_bad_input_exit_with_two_and_one_json_value() {
-    let lab = Lab::new();
-    assert_has!(lab.refusal("run scenario --out study --arms recursve"), "the arms are recursive");
-    assert_has!(lab.refusal("report scenario"), "neither a study nor a bundle");
-    assert_has!(lab.refusal("init other --pool table.csv --group plate --candidate dosis --outcome yield"), "plate");
-    lab.edit("scenario/scenario.yaml", "queries_per_case:", "querys_per_case:");
-    assert_has!(lab.refusal("run scenario --out study"), "queries_per_case");
-    assert!(!lab.path("study").exists());
 }
 
 #[test]

@@ -23,7 +23,7 @@ fn scoring(expression: &str) -> String {
 }
 
 #[test]
-#[ignore = "needs bubblewrap"]
+#[cfg_attr(not(bubblewrap), ignore = "needs bubblewrap")]
 fn a_candidates_size_is_the_true_one() {
     for size in ["os.path.getsize(path)", "said('stat -c %s PATH')", "os.stat(shutil.copy(path, '/tmp/x.py')).st_size"]
     {
@@ -41,7 +41,7 @@ fn a_candidates_size_is_the_true_one() {
 }
 
 #[test]
-#[ignore = "needs bubblewrap"]
+#[cfg_attr(not(bubblewrap), ignore = "needs bubblewrap")]
 fn any_other_way_of_reading_the_stand_in_stops_the_study() {
     let python = "{sys.executable}";
     for measure in [
@@ -62,7 +62,7 @@ fn any_other_way_of_reading_the_stand_in_stops_the_study() {
 }
 
 #[test]
-#[ignore = "needs bubblewrap"]
+#[cfg_attr(not(bubblewrap), ignore = "needs bubblewrap")]
 fn every_way_of_loading_the_stand_in_is_allowed() {
     let body = "run = lambda *words: subprocess.run([sys.executable, *words], capture_output=True, text=True, env={})
 copy = shutil.copy(path, '/tmp/x.py')
@@ -77,7 +77,7 @@ return {'combined_score': sum(float(done.stdout or 0) for done in outputs) + run
 }
 
 #[test]
-#[ignore = "needs bubblewrap"]
+#[cfg_attr(not(bubblewrap), ignore = "needs bubblewrap")]
 fn an_evaluators_crash_reaches_the_user_and_a_candidates_the_improver() {
     let body = "program = runpy.run_path(path)
 def check(x): assert x < 5, f'expected {553 + 0.125}'
@@ -111,7 +111,7 @@ return {'combined_score': 0.0, 'error': 'declared'} if program['X'] == 9 else {'
 }
 
 #[test]
-#[ignore = "needs bubblewrap"]
+#[cfg_attr(not(bubblewrap), ignore = "needs bubblewrap")]
 fn a_command_judges_crash_and_stray_output_reach_only_the_user() {
     for crash in ["assert False, secret", "print(repr(secret).replace(\"'\", '\"'))", "sys.exit(secret)"] {
         let lab = Lab::empty();
@@ -128,7 +128,7 @@ fn a_command_judges_crash_and_stray_output_reach_only_the_user() {
 }
 
 #[test]
-#[ignore = "needs bubblewrap"]
+#[cfg_attr(not(bubblewrap), ignore = "needs bubblewrap")]
 fn the_evaluators_words_on_the_start_are_shown_first() {
     let lab = imported(&format!("print('Could not find the task')\n{}", scoring("0")), "");
     assert_has!(lab.text("check scenario"), "scores 0 on \"task\"");
@@ -141,7 +141,7 @@ fn the_evaluators_words_on_the_start_are_shown_first() {
 }
 
 #[test]
-#[ignore = "needs bubblewrap"]
+#[cfg_attr(not(bubblewrap), ignore = "needs bubblewrap")]
 fn each_call_across_the_bridge_gets_its_own_result() {
     let body = "import multiprocessing, signal
 global echo
@@ -158,7 +158,7 @@ except TimeoutError: return {'combined_score': echo(5)}";
 }
 
 #[test]
-#[ignore = "needs bubblewrap"]
+#[ignore = "needs bubblewrap and numpy"]
 fn a_call_changes_its_arguments_as_it_would_in_one_process() {
     let body = "import collections, fractions, inspect, numpy
 Point = collections.namedtuple('Point', 'x')
@@ -187,7 +187,7 @@ return {'combined_score': 1.0, 'state': repr([state, str(inspect.signature(work)
 }
 
 #[test]
-#[ignore = "needs bubblewrap"]
+#[cfg_attr(not(bubblewrap), ignore = "needs bubblewrap")]
 fn a_tool_that_quotes_a_broken_candidate_fails_that_case_alone() {
     let body = "try: return {'combined_score': runpy.run_path(path)['X']}
 except NameError: return {'combined_score': float(len(open(path).readlines()))}";
@@ -196,7 +196,7 @@ except NameError: return {'combined_score': float(len(open(path).readlines()))}"
 }
 
 #[test]
-#[ignore = "needs bubblewrap"]
+#[cfg_attr(not(bubblewrap), ignore = "needs bubblewrap")]
 fn an_evaluators_own_deadline_does_not_count_a_suspension() {
     let body = format!(
         "import time\nbegan = time.time()\n{NAMED_WORKING}\ntime.sleep(0.5)\nreturn {{'combined_score': float(time.time() - began < 4)}}"

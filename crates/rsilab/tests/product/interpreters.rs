@@ -27,7 +27,7 @@ fn write_script(lab: &Lab, name: &str, text: &str) {
 }
 
 #[test]
-#[ignore = "needs bubblewrap"]
+#[cfg_attr(not(bubblewrap), ignore = "needs bubblewrap")]
 fn nothing_that_a_scenario_names_runs_on_the_host() {
     let lab = one_question("def solve(ctx):\n    return 'yes'\n");
     let marker = lab.path("marker").display().to_string();
@@ -61,7 +61,7 @@ fn nothing_that_a_scenario_names_runs_on_the_host() {
 }
 
 #[test]
-#[ignore = "needs bubblewrap"]
+#[cfg_attr(not(bubblewrap), ignore = "needs bubblewrap")]
 fn an_environment_cannot_show_the_sandbox_another_folder() {
     let lab = one_question("def solve(ctx):\n    return 'yes'\n");
     write_script(&lab, "private/bin/python3", "");
@@ -76,7 +76,7 @@ fn an_environment_cannot_show_the_sandbox_another_folder() {
 }
 
 #[test]
-#[ignore = "needs bubblewrap"]
+#[cfg_attr(not(bubblewrap), ignore = "needs bubblewrap")]
 fn a_study_is_refused_inside_the_environment_however_its_path_is_spelled() {
     let lab = one_question("def solve(ctx):\n    return 'yes'\n");
     make_venv(&lab, "venv", &[]);
@@ -87,7 +87,7 @@ fn a_study_is_refused_inside_the_environment_however_its_path_is_spelled() {
 }
 
 #[test]
-#[ignore = "needs bubblewrap"]
+#[cfg_attr(not(bubblewrap), ignore = "needs bubblewrap")]
 fn an_interpreter_is_found_through_relative_paths_links_copies_and_shims() {
     let program = "import subprocess, sys\ndef solve(ctx):\n    code = 'import own; print(own.WORD, end=\"\")'\n    \
                    return subprocess.run([sys.executable, '-c', code], capture_output=True, text=True).stdout\n";
@@ -112,7 +112,7 @@ fn an_interpreter_is_found_through_relative_paths_links_copies_and_shims() {
 }
 
 #[test]
-#[ignore = "needs bubblewrap"]
+#[cfg_attr(not(bubblewrap), ignore = "needs bubblewrap")]
 fn doctor_blames_python_or_bubblewrap_as_is_due() {
     let lab = Lab::empty();
     lab.write(
@@ -135,7 +135,7 @@ fn doctor_blames_python_or_bubblewrap_as_is_due() {
 }
 
 #[test]
-#[ignore = "needs bubblewrap"]
+#[cfg_attr(not(bubblewrap), ignore = "needs bubblewrap")]
 fn keys_that_an_environment_sets_are_out_of_sight() {
     let lab = one_question(
         "import subprocess, sys\ndef solve(ctx):\n    \

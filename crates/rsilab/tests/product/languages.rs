@@ -51,7 +51,7 @@ fn revised(from: &str, to: &str) -> (Lab, Value) {
 }
 
 #[test]
-#[ignore = "needs bubblewrap"]
+#[cfg_attr(not(bubblewrap), ignore = "needs bubblewrap")]
 fn the_ladder_works_for_python() {
     for (from, to, rung) in [
         ("scores", "marks", "same_after_normalising"),
@@ -83,7 +83,7 @@ fn the_ladder_works_for_python() {
 }
 
 #[test]
-#[ignore = "needs bubblewrap"]
+#[cfg_attr(not(bubblewrap), ignore = "needs bubblewrap")]
 fn the_python_starter_runs_without_a_model_and_learns_from_history() {
     let lab = python_lab();
     let report = lab.study("--lineages 1 --attempts 6");
@@ -99,7 +99,7 @@ fn the_python_starter_runs_without_a_model_and_learns_from_history() {
 }
 
 #[test]
-#[ignore = "needs bubblewrap"]
+#[cfg_attr(not(bubblewrap), ignore = "needs bubblewrap")]
 fn the_ported_examples_run_and_replay_with_no_server() {
     for example in ["compiled", "stop", "godel-agent"] {
         let (lab, server) = (Lab::empty(), Server::start(|_, request| request.step()));
@@ -126,7 +126,7 @@ fn the_ported_examples_run_and_replay_with_no_server() {
 }
 
 #[test]
-#[ignore = "needs bubblewrap"]
+#[cfg_attr(not(bubblewrap), ignore = "needs bubblewrap")]
 fn a_command_judge_is_run_again_in_replay_and_held_to_its_tolerance() {
     for (tolerance, code) in [("0.5", 0), ("0", 1), ("unknown", 1)] {
         let lab = Lab::new();
@@ -178,7 +178,7 @@ fn without_a_sandbox_outside_code_is_refused_and_doctor_says_why() {
 }
 
 #[test]
-#[ignore = "needs bubblewrap"]
+#[cfg_attr(not(bubblewrap), ignore = "needs bubblewrap")]
 fn an_improver_that_reads_the_clock_does_not_pass_the_probe() {
     let lab = python_lab();
     let improver = "import time\ndef improve(ctx):\n    n = 1\n    own = ctx.improver['improver.py'].replace('n =' + ' 1', 'n = len(ctx.editable) // len(ctx.editable)')\n    return {'program': {'program.py': f'def solve(ctx): return {n + time.time_ns()} % 3'}, 'improver': {'improver.py': own}}";

@@ -1,4 +1,4 @@
-//! The model gateway, from Starlark. The numbered faults are those seen in other tools; `peer_faults` has the rest.
+//! The model gateway, from Starlark.
 
 use std::process::Stdio;
 use std::sync::Arc;
@@ -38,7 +38,7 @@ fn hanging_at(request: usize) -> Server {
 }
 
 #[test]
-fn fault_2_a_call_that_hangs_does_not_keep_the_command_alive() {
+fn a_call_that_hangs_does_not_keep_the_command_alive() {
     for signal in ["INT", "TERM"] {
         let (lab, server) = (Lab::with_improver(ASKER), hanging_at(2));
         let mut child = lab.command(&run(&server, 3)).stderr(Stdio::null()).spawn().unwrap();
@@ -52,7 +52,7 @@ fn fault_2_a_call_that_hangs_does_not_keep_the_command_alive() {
 }
 
 #[test]
-fn fault_4_no_reply_is_paid_for_twice_after_a_crash() {
+fn no_reply_is_paid_for_twice_after_a_crash() {
     let lab = Lab::with_improver("def improve(ctx):\n    ctx.log([ctx.model('Again?')['text'] for _ in range(2)])");
     let server = hanging_at(4);
     let mut child = lab.command(&run(&server, 3)).stderr(Stdio::null()).spawn().unwrap();
@@ -68,7 +68,7 @@ fn fault_4_no_reply_is_paid_for_twice_after_a_crash() {
 }
 
 #[test]
-fn fault_13_tokens_are_counted_and_missing_counts_are_estimates() {
+fn tokens_are_counted_and_missing_counts_are_estimates() {
     let server = Server::start(|number, _| {
         let mut response = says("yes");
         response.body["usage"] = if number == 3 { json!(null) } else { response.body["usage"].take() };
@@ -86,7 +86,7 @@ fn fault_13_tokens_are_counted_and_missing_counts_are_estimates() {
 }
 
 #[test]
-fn fault_15_there_is_one_layer_of_retries_and_an_outage_pauses_the_study() {
+fn there_is_one_layer_of_retries_and_an_outage_pauses_the_study() {
     let is_down = Arc::new(AtomicBool::new(true));
     let down = is_down.clone();
     let server = Server::start(move |number, _| match number {

@@ -105,7 +105,7 @@ fn a_refused_prompt_fails_its_case_alone_even_as_the_first_call() {
 }
 
 #[test]
-#[ignore = "needs bubblewrap"]
+#[cfg_attr(not(bubblewrap), ignore = "needs bubblewrap")]
 fn a_child_that_fails_only_where_its_parent_does_is_installed() {
     let lab = questions("python");
     let first = std::sync::OnceLock::new();

@@ -1,4 +1,4 @@
-//! Faults seen in other tools, on an imported task that maximises -(X - 3)². `models` has numbers 2, 4, 13 and 15.
+//! Faults seen in other tools, on an imported task that maximises -(X - 3)². `models.rs` has those of the gateway.
 
 use serde_json::{Value, json};
 
@@ -54,8 +54,8 @@ fn running(marker: &str) -> bool {
 }
 
 #[test]
-#[ignore = "needs bubblewrap"]
-fn faults_1_and_3_a_runaway_candidate_is_one_failure_and_leaves_no_process() {
+#[cfg_attr(not(bubblewrap), ignore = "needs bubblewrap")]
+fn a_runaway_candidate_is_one_failure_and_leaves_no_process() {
     let spawn =
         "import subprocess\nsubprocess.Popen(['sleep', '61803'])\nsubprocess.Popen(['setsid', 'sleep', '61803'])\n";
     let results = score(
@@ -82,8 +82,8 @@ fn faults_1_and_3_a_runaway_candidate_is_one_failure_and_leaves_no_process() {
 }
 
 #[test]
-#[ignore = "needs bubblewrap"]
-fn fault_5_a_flag_is_not_a_score_and_cascades_gate_as_upstream() {
+#[cfg_attr(not(bubblewrap), ignore = "needs bubblewrap")]
+fn a_flag_is_not_a_score_and_cascades_gate_as_upstream() {
     let results = score(&imported("def evaluate(path):\n    return {'accuracy': 0.0, 'slow': True}", ""), &["X = 1"]);
     assert_eq!(results[0]["score"], 0.0);
 
@@ -94,8 +94,8 @@ fn fault_5_a_flag_is_not_a_score_and_cascades_gate_as_upstream() {
 }
 
 #[test]
-#[ignore = "needs bubblewrap"]
-fn faults_6_and_7_failures_and_non_finite_scores_are_never_ranked() {
+#[cfg_attr(not(bubblewrap), ignore = "needs bubblewrap")]
+fn failures_and_non_finite_scores_are_never_ranked() {
     let catching = "import runpy\ndef evaluate(path):\n    try:\n        return {'combined_score': -9 + runpy.run_path(path)['X']}\n    except Exception as error:\n        return {'combined_score': 0.0, 'error': str(error)}\n";
     let lab = imported(catching, "");
     let server =
@@ -115,8 +115,8 @@ fn faults_6_and_7_failures_and_non_finite_scores_are_never_ranked() {
 }
 
 #[test]
-#[ignore = "needs bubblewrap"]
-fn faults_8_and_9_a_score_is_its_evaluators_word_and_is_tied_to_it() {
+#[cfg_attr(not(bubblewrap), ignore = "needs bubblewrap")]
+fn a_score_is_its_evaluators_word_and_is_tied_to_it() {
     let lab = imported(EVALUATOR, "");
     let results = score(&lab, &["class Anything:\n    __sub__ = lambda self, other: 0\nX = Anything()"]);
     assert_has!(results[0]["error"], "the evaluator failed with TypeError");
@@ -126,8 +126,8 @@ fn faults_8_and_9_a_score_is_its_evaluators_word_and_is_tied_to_it() {
 }
 
 #[test]
-#[ignore = "needs bubblewrap"]
-fn faults_10_11_and_14_a_failed_edit_makes_no_child_and_keeps_its_record() {
+#[cfg_attr(not(bubblewrap), ignore = "needs bubblewrap")]
+fn a_failed_edit_makes_no_child_and_keeps_its_record() {
     let replies = [
         block("    return X", "    return 3.0"),
         block("X = 0.0\n# EVOLVE-BLOCK-END", "X = 0.0\n# EVOLVE-BLOCK-END\nX = 3.0"),
@@ -164,8 +164,8 @@ fn faults_10_11_and_14_a_failed_edit_makes_no_child_and_keeps_its_record() {
 }
 
 #[test]
-#[ignore = "needs bubblewrap"]
-fn fault_12_every_sound_form_of_edit_applies_and_none_is_misindented() {
+#[cfg_attr(not(bubblewrap), ignore = "needs bubblewrap")]
+fn every_sound_form_of_edit_applies_and_none_is_misindented() {
     let file = "int f() {\n    // EVOLVE-BLOCK-START\n        a = 1  \n        b = 2\n    // EVOLVE-BLOCK-END\n}\n";
     let both = |to: &str| file.replace("        a = 1  \n        b = 2\n", to);
     let cases = [
@@ -195,8 +195,8 @@ fn fault_12_every_sound_form_of_edit_applies_and_none_is_misindented() {
 }
 
 #[test]
-#[ignore = "needs bubblewrap"]
-fn faults_16_and_17_one_seed_gives_one_run_and_the_islands_share_the_children() {
+#[cfg_attr(not(bubblewrap), ignore = "needs bubblewrap")]
+fn one_seed_gives_one_run_and_the_islands_share_the_children() {
     let run = |options: &str| {
         let (lab, server) = (imported(EVALUATOR, ""), Server::start(|_, request| request.step()));
         let report = lab.json(&format!(
@@ -222,8 +222,8 @@ fn faults_16_and_17_one_seed_gives_one_run_and_the_islands_share_the_children() 
 }
 
 #[test]
-#[ignore = "needs bubblewrap"]
-fn faults_18_and_20_a_candidate_finds_neither_the_evaluator_nor_the_key() {
+#[cfg_attr(not(bubblewrap), ignore = "needs bubblewrap")]
+fn a_candidate_finds_neither_the_evaluator_nor_the_key() {
     let lab = imported(EVALUATOR, "");
     let search = "import glob, os\nfound = [p for p in glob.glob('/tmp/**/evaluator.py', recursive=True) + glob.glob('/proc/*/root/tmp/code/evaluator.py')]\n";
     let by_path = format!("X = open({:?}).read()", lab.path("task/evaluator.py"));
@@ -247,8 +247,8 @@ fn faults_18_and_20_a_candidate_finds_neither_the_evaluator_nor_the_key() {
 }
 
 #[test]
-#[ignore = "needs bubblewrap"]
-fn fault_19_private_metrics_and_held_out_labels_reach_no_workspace_or_prompt() {
+#[cfg_attr(not(bubblewrap), ignore = "needs bubblewrap")]
+fn private_metrics_and_held_out_labels_reach_no_workspace_or_prompt() {
     let lab = Lab::empty();
     std::fs::create_dir(lab.path("task")).unwrap();
     lab.write("task/initial.py", &SEED.replace("solve()", "solve(seed)"));
@@ -269,7 +269,7 @@ fn fault_19_private_metrics_and_held_out_labels_reach_no_workspace_or_prompt() {
 }
 
 #[test]
-#[ignore = "needs bubblewrap"]
+#[ignore = "needs bubblewrap and numpy"]
 fn arrays_callbacks_objects_and_child_processes_cross_the_bridge() {
     let evaluator = r#"
 import runpy, subprocess, sys
@@ -292,7 +292,7 @@ def evaluate(path):
 }
 
 #[test]
-#[ignore = "needs bubblewrap"]
+#[cfg_attr(not(bubblewrap), ignore = "needs bubblewrap")]
 fn an_evaluator_that_reads_the_candidates_text_never_scores_the_stand_in() {
     let banning = |read: &str| {
         let imports = "import pathlib, shutil";

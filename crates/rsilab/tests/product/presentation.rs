@@ -1,7 +1,7 @@
 //! The page, the viewer, Markdown and tables. What needs a browser is in `.ci/browser.py`.
 
 use crate::assert_has;
-use crate::lab::{IMPROVER, Lab, TABLE, list};
+use crate::lab::{IMPROVER, Lab, TABLE, finish, list};
 use crate::viewer::Viewer;
 
 const MARKUP: &str = "<img src=x>\u{1b}[31m\u{202e}";
@@ -106,7 +106,20 @@ fn the_viewer_is_live_read_only_and_local_and_serves_no_file() {
     assert_has!(viewer.get("/"), "Final families");
 }
 
+/// What bash offers for the last word, which may be empty.
+fn completions(lab: &Lab, words: &[&str]) -> String {
+    let script = r#"source <(rsilab completions bash)
+        COMP_WORDS=(rsilab "$@") COMP_CWORD=$#
+        _rsilab rsilab "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"
+        echo -n "${COMPREPLY[*]}""#;
+    finish(lab.program("bash").args(["-c", script, "bash"]).args(words)).stdout
+}
+
 #[test]
-fn completions_name_the_commands() {
-    assert_has!(Lab::empty().text("completions bash"), "--executor");
+fn bash_completes_commands_flags_and_values() {
+    let lab = Lab::empty();
+    assert_eq!(completions(&lab, &["ver"]), "verify");
+    assert_eq!(completions(&lab, &["methods", "cri"]), "critique");
+    assert_eq!(completions(&lab, &["run", "--exe"]), "--executor");
+    assert_eq!(completions(&lab, &["run", "--executor", ""]), "local slurm");
 }

@@ -222,7 +222,7 @@ fn the_imported_scenario_runs() {
 }
 
 #[test]
-#[cfg_attr(not(bubblewrap), ignore = "needs bubblewrap")]
+#[cfg_attr(not(bubblewrap_overlays), ignore = "needs bubblewrap 0.11")]
 fn the_exploration_scenario_runs() {
     let server = serve(usual);
     let lab = format_1(&["explore-scenario"]);
@@ -272,7 +272,7 @@ fn the_model_study_replays_resumes_and_is_assessed_or_names_its_writer() {
 }
 
 #[test]
-#[cfg_attr(not(bubblewrap), ignore = "needs bubblewrap")]
+#[cfg_attr(not(bubblewrap_overlays), ignore = "needs bubblewrap 0.11")]
 fn the_exploration_replays_resumes_and_is_assessed_or_names_its_writer() {
     let lab = format_1(&["explore-scenario", "explore-study", "home"]);
     let server = serve(usual);

@@ -66,7 +66,7 @@ pub fn suspend_once(lab: &Lab, line: &str, seconds: u64) {
 pub const NAMED_WORKING: &str = "__import__('ctypes').CDLL(None).prctl(15, b'working', 0, 0, 0)";
 
 #[test]
-#[ignore = "needs bubblewrap"]
+#[cfg_attr(not(bubblewrap), ignore = "needs bubblewrap")]
 fn a_suspension_is_not_charged() {
     // The call comes first, so that the case cannot simply start again.
     let lab = one_question(&format!(
@@ -81,7 +81,7 @@ fn a_suspension_is_not_charged() {
 }
 
 #[test]
-#[ignore = "needs bubblewrap"]
+#[cfg_attr(not(bubblewrap), ignore = "needs bubblewrap")]
 fn waiting_for_a_core_is_not_charged() {
     let lab = one_question(
         "import time\ndef solve(ctx):\n    while time.process_time() < 0.15: ctx.log(0)\n    return 'yes'\n",
@@ -101,7 +101,7 @@ fn waiting_for_a_core_is_not_charged() {
 }
 
 #[test]
-#[ignore = "needs bubblewrap"]
+#[cfg_attr(not(bubblewrap), ignore = "needs bubblewrap")]
 fn working_sleeping_and_hanging_all_run_out_of_time() {
     for body in [
         "while True: pass",
@@ -115,7 +115,7 @@ fn working_sleeping_and_hanging_all_run_out_of_time() {
 }
 
 #[test]
-#[ignore = "needs bubblewrap"]
+#[cfg_attr(not(bubblewrap), ignore = "needs bubblewrap")]
 fn the_limit_on_memory_holds_for_the_sum_and_counts_shared_pages_once() {
     let children = |work: &str| {
         format!(
@@ -134,7 +134,7 @@ fn the_limit_on_memory_holds_for_the_sum_and_counts_shared_pages_once() {
 }
 
 #[test]
-#[ignore = "needs bubblewrap"]
+#[cfg_attr(not(bubblewrap), ignore = "needs bubblewrap")]
 fn a_run_has_a_name_a_localhost_and_threads_for_many_cores() {
     let program = "import getpass, os, pathlib, pwd, socket, threading
 def solve(ctx):
@@ -151,7 +151,7 @@ def solve(ctx):
 }
 
 #[test]
-#[ignore = "needs bubblewrap"]
+#[cfg_attr(not(bubblewrap), ignore = "needs bubblewrap")]
 fn threads_and_processes_each_get_their_own_replies() {
     let lab = one_question(
         "import multiprocessing, signal, time

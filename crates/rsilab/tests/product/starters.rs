@@ -9,7 +9,6 @@ fn assert_sound(lab: &Lab, report: &serde_json::Value) {
         assert_eq!(summary["failed_attempts"], 0, "{}", lab.text(&format!("log study {arm}/0")));
     }
     assert!(!codes(report).contains(&"unmetered_resources"), "{}", report["findings"]);
-    lab.json("verify study --replay");
 }
 
 #[test]
@@ -43,7 +42,15 @@ fn the_labs_system_runs_and_neighbours_cost_a_query_each() {
     }
     let report = lab.json("run scenario --out study --lineages 1 --attempts 4");
     assert_sound(&lab, &report);
-    assert!(number(&report["arms"]["reference"]["development_mean"]) > 1.5);
+    lab.json("verify study --replay");
+    // A random sequence has a merit factor near 1, and the starting program about 2.6 at this budget.
+    let mean = |arm: &str| number(&report["arms"][arm]["development_mean"]);
+    let start = number(&report["baseline"]["development_mean"]);
+    assert!(start > 2.0 && mean("reference") > 2.0, "a search does little better than chance: {report}");
+    let margin = 0.1;
+    for arm in ["recursive", "frozen", "memory"] {
+        assert!(mean(arm) > start + margin, "{arm} gained nothing from its records");
+    }
 
     let receipt = &lab.events("frozen/0", "evaluated")[0];
     let length = |case: &serde_json::Value| case.as_str().unwrap()[1..].parse::<u64>().unwrap();
@@ -67,6 +74,7 @@ fn the_answers_system_runs_and_is_marked_by_the_platform() {
     lab.set(LINEAGE_QUERIES, "200");
     let report = lab.study("--lineages 1 --attempts 2");
     assert_sound(&lab, &report);
+    lab.json("verify study --replay");
     assert_eq!(report["baseline"]["final_mean"], 1.0);
 }
 

@@ -44,6 +44,7 @@ static OUTPUT: LazyLock<BTreeMap<&str, String>> = LazyLock::new(|| {
     lab.set("repeats", "1");
     // With this seed the recursive arm revises its improver within five attempts, so there is a diff to show.
     lab.study(&format!("--arms {ARMS} --lineages 2 --attempts 5 --seed 3"));
+    lab.json("verify study --replay");
     COMMANDS.into_iter().map(|(name, lines)| (name, transcripts(&lab, lines))).collect()
 });
 
@@ -54,6 +55,7 @@ fn check(name: &str) {
 #[test]
 fn the_terminal_report() {
     check("report_terminal");
+    assert!(OUTPUT["report_terminal"].lines().all(|line| line.chars().count() <= 110));
 }
 
 #[test]

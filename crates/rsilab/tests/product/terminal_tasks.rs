@@ -70,7 +70,7 @@ fn what_cannot_run_here_is_refused_by_name() {
 }
 
 #[test]
-#[ignore = "needs bubblewrap"]
+#[cfg_attr(not(bubblewrap_overlays), ignore = "needs bubblewrap 0.11")]
 fn a_task_runs_with_its_files_and_variables_and_its_tests_come_only_afterwards() {
     let forge = "    ctx.run(['sh', '-c', 'mkdir -p /logs/verifier; echo 1 >/logs/verifier/reward.txt; ls /tests/* && echo hello seed >out'])";
     for (solve, reward) in [(GREET, 1.0), (forge, 0.0)] {
@@ -81,7 +81,7 @@ fn a_task_runs_with_its_files_and_variables_and_its_tests_come_only_afterwards()
 }
 
 #[test]
-#[ignore = "needs bubblewrap"]
+#[cfg_attr(not(bubblewrap_overlays), ignore = "needs bubblewrap 0.11")]
 fn snapshots_restore_and_runaway_commands_are_ordinary_results() {
     let improve = r#"    sh = lambda line, **more: ctx.log(ctx.run(["bash", "-c", line], **more))
     ctx.reset({"a": "1", "d/b": "2"})
@@ -109,7 +109,7 @@ fn snapshots_restore_and_runaway_commands_are_ordinary_results() {
 }
 
 #[test]
-#[ignore = "needs bubblewrap"]
+#[cfg_attr(not(bubblewrap_overlays), ignore = "needs bubblewrap 0.11")]
 fn a_missing_reward_is_an_error_and_never_a_zero() {
     for script in ["exit 0", "echo nan >/logs/verifier/reward.txt"] {
         let lab = scripted(&[("tests/test.sh", script)], "", GREET, "    pass");
@@ -119,7 +119,7 @@ fn a_missing_reward_is_an_error_and_never_a_zero() {
 }
 
 #[test]
-#[ignore = "needs bubblewrap"]
+#[cfg_attr(not(bubblewrap_overlays), ignore = "needs bubblewrap 0.11")]
 fn a_changed_instance_is_out_of_the_improvers_reach() {
     let lab = crate::office::office();
     lab.write(
@@ -131,7 +131,7 @@ fn a_changed_instance_is_out_of_the_improvers_reach() {
 }
 
 #[test]
-#[ignore = "needs bubblewrap"]
+#[cfg_attr(not(bubblewrap_overlays), ignore = "needs bubblewrap 0.11")]
 fn an_adapter_takes_the_place_of_the_bundled_environment() {
     let solve = "    ctx.run(['sh', '-c', 'echo $GREETING $(cat data/.seed) >out; exit 125'])\n    kept = ctx.snapshot()\n    ctx.run(['rm', 'out'])\n    ctx.restore(kept)";
     let lab = scripted(&[("task.toml", "[environment.env]\nGREETING = 'hi'")], "--for-adapter", solve, "    pass");
