@@ -5,7 +5,6 @@
 mod claims;
 mod evidence;
 mod figures;
-mod node;
 mod parts;
 mod scoreless;
 mod survey;
@@ -17,9 +16,8 @@ use rsilab_record::{Arm, Chain, Part};
 use rsilab_store::Evidence;
 
 use self::evidence::generation_anchor;
-pub use self::node::{node_page, task_page};
-pub use self::parts::POLICY;
-use self::parts::{left_out, prose, table};
+pub use self::parts::{POLICY, left_out, page};
+use self::parts::{prose, table};
 pub use self::scoreless::scoreless_page;
 use self::survey::Survey;
 pub use self::viewer::{attempt_page, lineage_page, message_page};

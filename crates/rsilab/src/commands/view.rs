@@ -3,6 +3,7 @@
 //! Invariant: every page is made from the record when it is asked for. No request names a file or an artifact, and
 //! only the user who started the viewer is answered.
 
+mod node_pages;
 mod peer;
 
 use std::net::{Ipv4Addr, SocketAddr, TcpListener};
@@ -17,11 +18,12 @@ use axum::response::{Html, IntoResponse, Response};
 use clap::Args;
 use rsilab_methods::Store;
 use rsilab_report::Examined;
-use rsilab_report::html::{POLICY, attempt_page, lineage_page, message_page, node_page, report_page, task_page};
+use rsilab_report::html::{POLICY, attempt_page, lineage_page, message_page, report_page};
 use rsilab_store::open_evidence;
 use serde::Deserialize;
 use serde_json::json;
 
+use self::node_pages::{node_page, task_page};
 use crate::output::{Output, say};
 use crate::signals::on_interrupt;
 
@@ -46,7 +48,7 @@ struct Viewer {
 }
 
 #[derive(Deserialize)]
-struct DeniedAccess {
+struct PageQuery {
     #[serde(default)]
     name: String,
     #[serde(default)]
@@ -120,7 +122,7 @@ fn refuse(cause: &str) -> Response {
 
 impl Subject {
     fn page(&self, uri: &Uri) -> anyhow::Result<String> {
-        let Query(DeniedAccess { name, attempt }) = Query::try_from_uri(uri)?;
+        let Query(PageQuery { name, attempt }) = Query::try_from_uri(uri)?;
         let chain = || name.parse().map_err(anyhow::Error::msg);
         Ok(match (self, uri.path()) {
             (Self::Study(path), "/") => report(path)?,

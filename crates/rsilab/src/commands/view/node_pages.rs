@@ -9,19 +9,19 @@ use rsilab_methods::proposal::SignedProposal;
 use rsilab_methods::research::{GraphNode, graph};
 use rsilab_methods::task::Task;
 use rsilab_methods::{Id, Kind, Node, Result};
+use rsilab_report::html::{left_out, page};
 
-use super::parts::{left_out, page};
-
-const MOST_TASKS: usize = 2000;
-const MOST_PROPOSALS: usize = 500;
-const MOST_DEPTH: usize = 8;
+const MAX_TASKS: usize = 2000;
+const MAX_PROPOSALS: usize = 500;
+const MAX_CRITIQUES: usize = 20;
+const MAX_DEPTH: usize = 8;
 
 /// The start of the digest, which follows the last colon.
 fn short(id: impl std::fmt::Display) -> String {
     id.to_string().rsplit(':').next().unwrap_or_default().chars().take(10).collect()
 }
 
-fn name(value: &impl serde::Serialize) -> String {
+fn json_text(value: &impl serde::Serialize) -> String {
     serde_json::to_string(value).unwrap_or_default().trim_matches('"').to_owned()
 }
 
@@ -38,13 +38,14 @@ fn count_by_task(node: &dyn Node, kinds: &[Kind]) -> Result<HashMap<Option<Id>, 
 
 pub fn node_page(node: &dyn Node) -> Result<String> {
     let counts = [count_by_task(node, SignedProposal::KINDS)?, count_by_task(node, SignedCritique::KINDS)?];
-    let (mut tasks, mut count) = (Vec::new(), 0);
+    let mut tasks = Vec::new();
+    let mut count = 0;
     for &kind in Task::KINDS {
         scan(node, LogQuery { kind: Some(kind), ..LogQuery::default() }, |entry| {
             count += 1;
-            if count <= MOST_TASKS {
+            if count <= MAX_TASKS {
                 let task: Task = entry.object.parse()?;
-                tasks.push((entry.object.id, task.length(), name(&task.split()?)));
+                tasks.push((entry.object.id, task.length(), json_text(&task.split()?)));
             }
             Ok(())
         })?;
@@ -59,7 +60,7 @@ pub fn node_page(node: &dyn Node) -> Result<String> {
                 @for count in &counts { td.figure { (count.get(&Some(id)).unwrap_or(&0)) } }
             } }
         } }
-        (left_out(MOST_TASKS, count, "tasks", "`rsilab methods show` lists all."))
+        (left_out(MAX_TASKS, count, "tasks", "`rsilab methods show` lists all."))
     };
     Ok(page("Method research", false, body))
 }
@@ -67,45 +68,49 @@ pub fn node_page(node: &dyn Node) -> Result<String> {
 pub fn task_page(node: &dyn Node, task: Id) -> Result<String> {
     let graph = graph(node, task)?;
     let mut children: HashMap<Option<Id>, Vec<&GraphNode>> = HashMap::new();
-    // A revision stands under its first parent. Past some depth it stands beside it, or the page would be all margin.
+    // Each proposal's depth, and the proposal that it is nested under: its first parent. Past `MAX_DEPTH` it goes beside
+    // that parent, or the indentation would fill the page.
     let mut places: HashMap<Id, (usize, Option<Id>)> = HashMap::new();
-    for one in graph.proposals.iter().take(MOST_PROPOSALS) {
-        let parent = one.proposal.parent_proposal_ids.iter().find_map(|id| Some((*id, *places.get(id)?)));
-        let place =
-            parent.map_or((0, None), |(id, place)| if place.0 < MOST_DEPTH { (place.0 + 1, Some(id)) } else { place });
-        places.insert(one.id, place);
-        children.entry(place.1).or_default().push(one);
+    for vertex in graph.proposals.iter().take(MAX_PROPOSALS) {
+        let parent = vertex.proposal.parent_proposal_ids.iter().find_map(|id| Some((*id, *places.get(id)?)));
+        let place = match parent {
+            None => (0, None),
+            Some((id, (depth, _))) if depth < MAX_DEPTH => (depth + 1, Some(id)),
+            Some((_, parent_place)) => parent_place,
+        };
+        places.insert(vertex.id, place);
+        children.entry(place.1).or_default().push(vertex);
     }
     let body = html! {
         nav { a href="/" { "All tasks" } }
         h1 { "Task " (short(task)) }
-        p { "Length " (graph.length) ", " (name(&graph.split)) " split." @if let Some(energy) = graph.minimum { " The lowest possible energy is " (energy) "." } }
+        p { "Length " (graph.length) ", " (json_text(&graph.split)) " split." @if let Some(energy) = graph.minimum { " The lowest possible energy is " (energy) "." } }
         p.soft { @if graph.proposals.is_empty() { "Nothing has been proposed." } @else { "Lower energy is better. A revision stands under the proposal that it revises." } }
-        (below(None, &children))
-        (left_out(MOST_PROPOSALS, graph.proposals.len(), "proposals", "`rsilab methods show` gives all."))
+        (revisions_of(None, &children))
+        (left_out(MAX_PROPOSALS, graph.proposals.len(), "proposals", "`rsilab methods show` gives all."))
     };
     Ok(page(&format!("Task {}", short(task)), false, body))
 }
 
-fn below(parent: Option<Id>, children: &HashMap<Option<Id>, Vec<&GraphNode>>) -> Markup {
-    html! { @for one in children.get(&parent).into_iter().flatten() {
-        div.card id=(short(one.id)) {
-            h3 { @match &one.outcome {
+fn revisions_of(parent: Option<Id>, children: &HashMap<Option<Id>, Vec<&GraphNode>>) -> Markup {
+    html! { @for vertex in children.get(&parent).into_iter().flatten() {
+        div.card id=(short(vertex.id)) {
+            h3 { @match &vertex.outcome {
                 Some(outcome) => { "Energy " (outcome.energy) " at budget " (*outcome.budget) ", prediction " (if outcome.prediction_met { "met" } else { "missed" }) },
                 None => "Not evaluated",
             } }
-            p { i { "Method: " } (*one.proposal.method_summary) }
-            p { i { "Hypothesis: " } (*one.proposal.hypothesis) }
+            p { i { "Method: " } (*vertex.proposal.method_summary) }
+            p { i { "Hypothesis: " } (*vertex.proposal.hypothesis) }
             p.soft {
-                "Proposal " code { (short(one.id)) } " by agent " code title=(&*one.proposal.agent_id) { (short(&*one.proposal.agent_id)) }
-                @for id in one.proposal.parent_proposal_ids.iter() { ", revising " a href=(format!("#{}", short(*id))) { code { (short(*id)) } } }
-                @if let Some(model) = one.proposal.source_model_id { ", drawn from model " code { (short(model)) } }
+                "Proposal " code { (short(vertex.id)) } " by agent " code title=(&*vertex.proposal.agent_id) { (short(&*vertex.proposal.agent_id)) }
+                @for id in vertex.proposal.parent_proposal_ids.iter() { ", revising " a href=(format!("#{}", short(*id))) { code { (short(*id)) } } }
+                @if let Some(model) = vertex.proposal.source_model_id { ", drawn from model " code { (short(model)) } }
             }
-            details.soft { summary { "Its program" } pre { (name(&one.proposal.program)) } }
-            @for critique in one.critiques.iter().take(20).map(|each| &each.critique) {
-                p { b { "Critique (" (name(&critique.recommendation)) "): " } (*critique.concern) " " i { "Test: " } (*critique.suggested_test) }
+            details.soft { summary { "Its program" } pre { (json_text(&vertex.proposal.program)) } }
+            @for critique in vertex.critiques.iter().take(MAX_CRITIQUES).map(|each| &each.critique) {
+                p { b { "Critique (" (json_text(&critique.recommendation)) "): " } (*critique.concern) " " i { "Test: " } (*critique.suggested_test) }
             }
         }
-        @if children.contains_key(&Some(one.id)) { div.tree { (below(Some(one.id), children)) } }
+        @if children.contains_key(&Some(vertex.id)) { div.tree { (revisions_of(Some(vertex.id), children)) } }
     } }
 }
