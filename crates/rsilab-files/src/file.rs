@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use rustix::fs::{AtFlags, CWD, Mode, OFlags, linkat};
 
 use crate::paths::{existing_parent, publish, rename_without_replacing};
-use crate::scratch::in_use;
+use crate::scratch::lock_scratch_folders;
 use crate::{Scratch, resolve};
 
 const DRAFT: &str = "draft";
@@ -52,17 +52,17 @@ impl DraftFile {
         &self.file
     }
 
-    /// Fails with `AlreadyExists` if anything has the name.
+    /// Fails with `AlreadyExists` if the target exists.
     pub fn publish(self) -> io::Result<()> {
         self.file.sync_all()?;
-        let _kept = in_use();
+        let _guard = lock_scratch_folders();
         publish(&self.target, || match &self.scratch {
             Some(scratch) => rename_without_replacing(&scratch.path().join(DRAFT), &self.target),
             None => link(&self.file, &self.target),
         })
     }
 
-    /// Takes the place of any file that has the name, in one step, and keeps its permissions.
+    /// Replaces the target atomically, if it exists, and keeps its permissions.
     pub fn replace(self) -> io::Result<()> {
         let Ok(old) = self.target.symlink_metadata() else { return self.publish() };
         if old.is_file() && old.permissions() != self.file.metadata()?.permissions() {
@@ -78,7 +78,7 @@ impl DraftFile {
                 scratch
             }
         };
-        let _kept = in_use();
+        let _guard = lock_scratch_folders();
         publish(&self.target, || fs::rename(scratch.path().join(DRAFT), &self.target))
     }
 }

@@ -7,12 +7,12 @@ use std::path::{Path, PathBuf};
 
 use rustix::fs::{CWD, RenameFlags, renameat_with, syncfs};
 
-use crate::paths::{lacks_flag, publish, sync_folder};
-use crate::scratch::in_use;
+use crate::paths::{is_unsupported_flag, publish, sync_folder};
+use crate::scratch::lock_scratch_folders;
 use crate::{Scratch, resolve};
 
 /// Beyond this many files, syncing the whole file system once is faster than syncing each.
-const MOST_SYNCED_SINGLY: usize = 256;
+const MAX_FILES_SYNCED_SINGLY: usize = 256;
 
 pub struct DraftFolder {
     scratch: Scratch,
@@ -40,7 +40,7 @@ impl DraftFolder {
 
     /// `name` is relative, and may lie in folders that do not exist yet.
     pub fn create_file(&mut self, name: impl AsRef<Path>) -> io::Result<File> {
-        let _kept = in_use();
+        let _guard = lock_scratch_folders();
         let mut folder = self.draft.clone();
         // Not `create_dir_all`, which would bring back a draft that has been removed, without its earlier files.
         for part in name.as_ref().parent().into_iter().flatten() {
@@ -55,19 +55,19 @@ impl DraftFolder {
         Ok(file)
     }
 
-    /// Fails if anything but an empty folder has the name.
+    /// Fails if the target exists, unless it is an empty folder.
     pub fn publish(self) -> io::Result<()> {
         self.sync()?;
-        let _kept = in_use();
+        let _guard = lock_scratch_folders();
         publish(&self.target, || fs::rename(&self.draft, &self.target))
     }
 
-    /// Takes the place of the folder that has the name, and removes that with all that it holds.
+    /// Replaces the target folder, and deletes its old contents.
     pub fn replace(self) -> io::Result<()> {
         self.sync()?;
-        let _kept = in_use();
+        let _guard = lock_scratch_folders();
         publish(&self.target, || match renameat_with(CWD, &self.draft, CWD, &self.target, RenameFlags::EXCHANGE) {
-            Err(error) if lacks_flag(error) => self.replace_in_two_steps(),
+            Err(error) if is_unsupported_flag(error) => self.replace_in_two_steps(),
             result => Ok(result?),
         })
     }
@@ -75,11 +75,15 @@ impl DraftFolder {
     fn replace_in_two_steps(&self) -> io::Result<()> {
         let old = self.scratch.path().join("old");
         fs::rename(&self.target, &old)?;
-        fs::rename(&self.draft, &self.target).or_else(|error| fs::rename(&old, &self.target).and(Err(error)))
+        if let Err(error) = fs::rename(&self.draft, &self.target) {
+            fs::rename(&old, &self.target)?;
+            return Err(error);
+        }
+        Ok(())
     }
 
     fn sync(&self) -> io::Result<()> {
-        if self.files.len() > MOST_SYNCED_SINGLY {
+        if self.files.len() > MAX_FILES_SYNCED_SINGLY {
             return Ok(syncfs(&self.handle)?);
         }
         let mut folders = BTreeSet::new();
@@ -87,6 +91,9 @@ impl DraftFolder {
             File::open(file)?.sync_all()?;
             folders.extend(file.ancestors().skip(1).take_while(|folder| folder.starts_with(&self.draft)));
         }
-        folders.into_iter().try_for_each(sync_folder)
+        for folder in folders {
+            sync_folder(folder)?;
+        }
+        Ok(())
     }
 }

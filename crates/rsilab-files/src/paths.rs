@@ -31,7 +31,10 @@ pub(crate) fn publish(path: &Path, give_name: impl FnOnce() -> io::Result<()>) -
     let existing = existing_parent(path);
     fs::create_dir_all(path.parent().unwrap_or(path))?;
     give_name()?;
-    path.ancestors().skip(1).take_while(|folder| folder.starts_with(existing)).try_for_each(sync_folder)
+    for folder in path.ancestors().skip(1).take_while(|folder| folder.starts_with(existing)) {
+        sync_folder(folder)?;
+    }
+    Ok(())
 }
 
 pub(crate) fn sync_folder(folder: &Path) -> io::Result<()> {
@@ -43,13 +46,13 @@ pub(crate) fn sync_folder(folder: &Path) -> io::Result<()> {
 }
 
 /// Whether a rename failed only because the file system lacks its flag, as NFS does.
-pub(crate) fn lacks_flag(error: Errno) -> bool {
+pub(crate) fn is_unsupported_flag(error: Errno) -> bool {
     matches!(error, Errno::INVAL | Errno::NOSYS | Errno::OPNOTSUPP)
 }
 
 pub(crate) fn rename_without_replacing(from: &Path, to: &Path) -> io::Result<()> {
     match renameat_with(CWD, from, CWD, to, RenameFlags::NOREPLACE) {
-        Err(error) if lacks_flag(error) => {}
+        Err(error) if is_unsupported_flag(error) => {}
         result => return Ok(result?),
     }
     match fs::hard_link(from, to) {

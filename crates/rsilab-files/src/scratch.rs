@@ -1,4 +1,4 @@
-//! A hidden folder that goes when this process does, however that ends.
+//! A hidden folder that is removed when this process ends, even if it is killed.
 //!
 //! A killed process cannot clear up, so a shell waits for its end and removes the folder. If the shell is lost too, as
 //! in a power cut, the next draft for the same path removes it.
@@ -19,7 +19,7 @@ use crate::paths::existing_parent;
 const REMOVE_AT_END: &str = r#"trap '' HUP INT TERM; read -r line; command -p rm -rf -- "$1""#;
 
 /// The scratch folders that exist. Holding the lock keeps them from being removed.
-static IN_USE: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+static SCRATCH_FOLDERS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 
 pub struct Scratch {
     path: PathBuf,
@@ -30,7 +30,7 @@ pub struct Scratch {
 
 /// Removes every scratch folder. Any further use of one blocks, so the process must exit next.
 pub fn remove_scratch_before_exit() {
-    let folders = in_use();
+    let folders = lock_scratch_folders();
     for folder in folders.iter() {
         // The shell tries again once this process has gone.
         let _ = fs::remove_dir_all(folder);
@@ -38,8 +38,8 @@ pub fn remove_scratch_before_exit() {
     std::mem::forget(folders);
 }
 
-pub(crate) fn in_use() -> MutexGuard<'static, Vec<PathBuf>> {
-    IN_USE.lock().unwrap_or_else(PoisonError::into_inner)
+pub(crate) fn lock_scratch_folders() -> MutexGuard<'static, Vec<PathBuf>> {
+    SCRATCH_FOLDERS.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Scratch {
@@ -66,7 +66,7 @@ impl Scratch {
         let path = parent.join(format!("{prefix}{random:016x}"));
         let mut scratch = Self { remover: start_remover(&path).ok(), path, handle: None };
         {
-            let mut folders = in_use();
+            let mut folders = lock_scratch_folders();
             DirBuilder::new().mode(0o700).create(&scratch.path)?;
             folders.push(scratch.path.clone());
         }
@@ -93,7 +93,7 @@ fn is_locked(folder: &Path) -> bool {
     File::open(folder).is_ok_and(|handle| matches!(handle.try_lock(), Err(TryLockError::WouldBlock)))
 }
 
-/// In a process group of its own, so that a signal to this one's does not reach it.
+/// The shell gets its own process group, so that Ctrl-C does not reach it.
 fn start_remover(folder: &Path) -> io::Result<Child> {
     Command::new("/bin/sh")
         .args(["-c", REMOVE_AT_END, "sh"])
@@ -107,7 +107,7 @@ fn start_remover(folder: &Path) -> io::Result<Child> {
 
 impl Drop for Scratch {
     fn drop(&mut self) {
-        let mut folders = in_use();
+        let mut folders = lock_scratch_folders();
         let _ = fs::remove_dir_all(&self.path);
         folders.retain(|folder| *folder != self.path);
         if let Some(mut remover) = self.remover.take() {

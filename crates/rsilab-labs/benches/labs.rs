@@ -33,7 +33,8 @@ fn search(length: usize, skew: bool, method: Method) -> Search {
 /// Millions of probes a second, with starts, restarts and all bookkeeping: by CPU time, and by the clock.
 fn rates(search: Search) -> Result<[f64; 2], SearchError> {
     (0..RUNS).try_fold([0.0; 2], |[by_cpu, by_clock], _| {
-        let (cpu, clock) = (ProcessTime::now(), Instant::now());
+        let cpu = ProcessTime::now();
+        let clock = Instant::now();
         let watch =
             |_: &Progress| if clock.elapsed() < RUN { ControlFlow::Continue(()) } else { ControlFlow::Break(()) };
         let millions = search.run(Progress::default(), watch)?.probes as f64 / 1e6;
@@ -65,7 +66,8 @@ fn plain_rate(length: usize) -> f64 {
         signs.iter().enumerate().map(|(place, &sign)| if place == 7 { -sign } else { sign } as i8).collect();
     assert_eq!(plain_probe(&signs, &correlations, 7) as u64, rsilab_labs::energy(&flipped));
     let run = |_| {
-        let (started, probes) = (ProcessTime::now(), 30_000_000 / length);
+        let started = ProcessTime::now();
+        let probes = 30_000_000 / length;
         for position in (0..length).cycle().take(probes) {
             black_box(plain_probe(black_box(&signs), black_box(&correlations), position));
         }
@@ -99,15 +101,17 @@ fn optimum() -> Result<(), SearchError> {
     );
     for (length, skew, optimum) in [(48, false, 140), (101, true, 578)] {
         for method in METHODS {
-            let (mut seconds, mut probes) = (Vec::new(), 0);
+            let mut seconds = Vec::new();
+            let mut probes = 0;
             for seed in 0..SEEDS {
-                let (search, started) =
-                    (Search { seed, target: Some(optimum), ..search(length, skew, method) }, ProcessTime::now());
+                let search = Search { seed, target: Some(optimum), ..search(length, skew, method) };
+                let started = ProcessTime::now();
                 probes += search.run(Progress::default(), |_| ControlFlow::Continue(()))?.probes;
                 seconds.push(started.elapsed().as_secs_f64());
             }
             seconds.sort_by(f64::total_cmp);
-            let (median, mean) = (seconds[seconds.len() / 2], seconds.iter().sum::<f64>() / SEEDS as f64);
+            let median = seconds[seconds.len() / 2];
+            let mean = seconds.iter().sum::<f64>() / SEEDS as f64;
             let millions = probes / SEEDS / 1_000_000;
             println!(
                 "  N = {length}, skew {skew}, {method:?}: median {median:.3}, mean {mean:.3}, mean probes {millions} million"

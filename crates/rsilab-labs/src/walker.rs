@@ -1,6 +1,6 @@
 //! A sequence that knows the energy of each of its neighbours: a probe takes constant time, and a move O(N).
 
-use crate::kernel::{BestMove, Flip, Job, Load, Tables};
+use crate::kernel::{BestMove, Flip, Load, Operation, Tables};
 use crate::{Kernel, MAX_LENGTH, is_skew_symmetric};
 
 #[derive(Clone, Debug)]
@@ -9,11 +9,11 @@ pub struct Walker {
     skew: bool,
     signs: Vec<i8>,
     energy: u64,
-    barred: Vec<bool>,
+    tabu: Vec<bool>,
     /// Above this energy a change may not fit in 16 bits.
     narrow_limit: u64,
     narrow: Tables<i16>,
-    /// Stands in for `narrow` while it is there.
+    /// 32-bit tables, used instead of `narrow` while the energy is too high for those.
     wide: Option<Tables<i32>>,
 }
 
@@ -44,7 +44,7 @@ impl Walker {
             skew,
             signs: vec![1; length],
             energy: 0,
-            barred: vec![false; if skew { length.div_ceil(2) } else { length }],
+            tabu: vec![false; if skew { length.div_ceil(2) } else { length }],
             narrow_limit: Tables::<i16>::energy_limit(length, skew),
             narrow: Tables::new(length, skew),
             wide: None,
@@ -53,15 +53,17 @@ impl Walker {
         walker
     }
 
-    /// Starts again from `signs`, which may have another length, with no move barred. It panics as the constructors do.
+    /// Starts again from `signs`, which may have another length, with no move tabu. It panics as the constructors do.
     pub fn reset(&mut self, signs: &[i8]) {
         if signs.len() != self.signs.len() {
             *self = Self::with_kernel(signs, self.skew, self.kernel);
             return;
         }
-        self.signs.iter_mut().zip(signs).for_each(|(own, &sign)| *own = if sign < 0 { -1 } else { 1 });
+        for (own, &sign) in self.signs.iter_mut().zip(signs) {
+            *own = if sign < 0 { -1 } else { 1 };
+        }
         assert!(!self.skew || is_skew_symmetric(&self.signs), "the signs are not skew-symmetric");
-        self.barred.fill(false);
+        self.tabu.fill(false);
         self.load();
     }
 
@@ -75,14 +77,14 @@ impl Walker {
 
     /// How many moves there are. Each method that takes a move panics unless it is below this.
     pub fn moves(&self) -> usize {
-        self.barred.len()
+        self.tabu.len()
     }
 
     /// The energy after a move.
     #[inline]
     pub fn probe(&self, position: usize) -> u64 {
         assert!(position < self.moves());
-        self.after(self.wide.as_ref().map_or_else(|| self.narrow.change(position), |wide| wide.change(position)))
+        self.energy_after(self.wide.as_ref().map_or_else(|| self.narrow.change(position), |wide| wide.change(position)))
     }
 
     /// Overwrites `out` with the energy after each move.
@@ -94,31 +96,31 @@ impl Walker {
     /// Takes a move.
     #[inline]
     pub fn flip(&mut self, position: usize) {
-        self.take(position, self.probe(position));
+        self.apply_move(position, self.probe(position));
     }
 
     /// Keeps a move out of [`best_move`](Self::best_move), or lets it in again.
     #[inline]
-    pub fn set_barred(&mut self, position: usize, barred: bool) {
-        self.barred[position] = barred;
+    pub fn set_tabu(&mut self, position: usize, tabu: bool) {
+        self.tabu[position] = tabu;
         match &mut self.wide {
-            None => self.narrow.set_barred(position, barred),
-            Some(wide) => wide.set_barred(position, barred),
+            None => self.narrow.set_tabu(position, tabu),
+            Some(wide) => wide.set_tabu(position, tabu),
         }
     }
 
-    /// The first move that reaches the lowest energy, and that energy. A barred move counts only if it leads below
+    /// The first move that reaches the lowest energy, and that energy. A tabu move counts only if it leads below
     /// both `aspiration` and the present energy.
     #[inline]
     pub fn best_move(&mut self, aspiration: u64) -> Option<(usize, u64)> {
-        let drop = self.energy.saturating_sub(aspiration) / 4;
-        let aspiration = -i32::try_from(drop).unwrap_or(i32::MAX);
-        self.run(BestMove { aspiration }).map(|(position, change)| (position, self.after(change)))
+        let needed_drop = self.energy.saturating_sub(aspiration) / 4;
+        let aspiration = -i32::try_from(needed_drop).unwrap_or(i32::MAX);
+        self.run(BestMove { aspiration }).map(|(position, change)| (position, self.energy_after(change)))
     }
 
     /// `energy` is the one that a probe gave for this move.
     #[inline]
-    pub(crate) fn take(&mut self, position: usize, energy: u64) {
+    pub(crate) fn apply_move(&mut self, position: usize, energy: u64) {
         self.run(Flip(position));
         self.energy = energy;
         let mirror = self.signs.len() - 1 - position;
@@ -126,9 +128,10 @@ impl Walker {
         if self.skew && mirror != position {
             self.signs[mirror] *= -1;
         }
-        // The gap between the two limits keeps a walk near one of them from loading at every step.
-        let misfits = if self.wide.is_some() { energy < self.narrow_limit / 2 } else { energy > self.narrow_limit };
-        if misfits {
+        // Hysteresis: with one limit, a walk near it would rebuild the tables at every step.
+        let needs_other_width =
+            if self.wide.is_some() { energy < self.narrow_limit / 2 } else { energy > self.narrow_limit };
+        if needs_other_width {
             self.load();
         }
     }
@@ -141,19 +144,21 @@ impl Walker {
             self.kernel.run(Load(&self.signs), &mut wide);
             wide
         });
-        (0..self.moves()).for_each(|position| self.set_barred(position, self.barred[position]));
+        for position in 0..self.moves() {
+            self.set_tabu(position, self.tabu[position]);
+        }
     }
 
     #[inline]
-    fn after(&self, change: i32) -> u64 {
+    fn energy_after(&self, change: i32) -> u64 {
         self.energy.wrapping_add_signed(4 * i64::from(change))
     }
 
     #[inline]
-    fn run<J: Job>(&mut self, job: J) -> J::Output {
+    fn run<O: Operation>(&mut self, operation: O) -> O::Output {
         match &mut self.wide {
-            None => self.kernel.run(job, &mut self.narrow),
-            Some(wide) => self.kernel.run(job, wide),
+            None => self.kernel.run(operation, &mut self.narrow),
+            Some(wide) => self.kernel.run(operation, wide),
         }
     }
 }

@@ -30,7 +30,8 @@ fn moved(signs: &[i8], position: usize, skew: bool) -> Vec<i8> {
 /// Checks the walker's energy and `probes` of its probes by `energy`, and its best move by all of its probes.
 #[track_caller]
 fn check(walker: &mut Walker, skew: bool, probes: usize, random: &mut Random) {
-    let (signs, mut neighbours) = (walker.signs().to_vec(), Vec::new());
+    let signs = walker.signs().to_vec();
+    let mut neighbours = Vec::new();
     assert_eq!(walker.energy(), energy(&signs));
     walker.neighbours(&mut neighbours);
     assert_eq!(neighbours.len(), if skew { signs.len().div_ceil(2) } else { signs.len() });
@@ -39,10 +40,10 @@ fn check(walker: &mut Walker, skew: bool, probes: usize, random: &mut Random) {
         assert_eq!(neighbours[position], energy(&moved(&signs, position, skew)), "{}, {position}", signs.len());
     }
     let share = random.below(4);
-    let barred: Vec<bool> = neighbours.iter().map(|_| random.below(3) < share).collect();
-    barred.iter().enumerate().for_each(|(position, &barred)| walker.set_barred(position, barred));
+    let tabu: Vec<bool> = neighbours.iter().map(|_| random.below(3) < share).collect();
+    tabu.iter().enumerate().for_each(|(position, &tabu)| walker.set_tabu(position, tabu));
     for aspiration in [0, neighbours[first], neighbours[first] + 1, u64::MAX] {
-        let counts = |&(position, energy): &(usize, u64)| !barred[position] || energy < aspiration.min(walker.energy());
+        let counts = |&(position, energy): &(usize, u64)| !tabu[position] || energy < aspiration.min(walker.energy());
         let expected = neighbours.iter().copied().enumerate().filter(counts).min_by_key(|&(_, energy)| energy);
         assert_eq!(walker.best_move(aspiration), expected, "length {}", signs.len());
     }
@@ -54,7 +55,8 @@ fn check_walks(lengths: impl IntoIterator<Item = usize>, probes: usize) {
         for skew in [false, true].into_iter().take(1 + length % 2) {
             for start in shapes(length, skew, &mut random) {
                 for kernel in Kernel::available() {
-                    let (mut walker, mut signs) = (Walker::with_kernel(&start, skew, kernel), start.clone());
+                    let mut walker = Walker::with_kernel(&start, skew, kernel);
+                    let mut signs = start.clone();
                     check(&mut walker, skew, probes, &mut random);
                     let last = walker.moves() - 1;
                     for position in [0, last, last / 2].into_iter().chain((0..9).map(|_| random.below(last + 1))) {
@@ -108,9 +110,10 @@ fn a_walk_stays_exact_across_the_limit_of_16_bits() {
     let mut random = Seed::new(3).stream();
     for (kernel, skew) in Kernel::available().into_iter().flat_map(|kernel| [(kernel, false), (kernel, true)]) {
         let [ones, ..] = shapes(301, skew, &mut random);
-        let (mut walker, mut path) = (Walker::with_kernel(&ones, skew, kernel), Vec::new());
+        let mut walker = Walker::with_kernel(&ones, skew, kernel);
+        let mut path = Vec::new();
         for _ in 0..walker.moves() / 3 {
-            (0..walker.moves()).for_each(|position| walker.set_barred(position, path.contains(&position)));
+            (0..walker.moves()).for_each(|position| walker.set_tabu(position, path.contains(&position)));
             path.push(walker.best_move(0).unwrap().0);
             walker.flip(path[path.len() - 1]);
             assert!(walker.best_move(0).is_some_and(|(position, _)| !path[..path.len() - 1].contains(&position)));
@@ -129,12 +132,13 @@ fn a_walk_stays_exact_across_the_limit_of_16_bits() {
 
 #[test]
 fn a_walker_resets_to_any_length() {
-    let (mut walker, mut random) = (Walker::default(), Seed::new(4).stream());
+    let mut walker = Walker::default();
+    let mut random = Seed::new(4).stream();
     for length in [1, 40, 40, 900, 3] {
         walker.reset(&random_signs(length, &mut random));
         assert!(walker.best_move(0).is_some());
         assert_eq!(walker.energy(), defined_energy(walker.signs()));
-        (0..length).for_each(|position| walker.set_barred(position, true));
+        (0..length).for_each(|position| walker.set_tabu(position, true));
     }
 }
 

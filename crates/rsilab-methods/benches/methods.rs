@@ -70,7 +70,8 @@ fn evaluations_and_records() -> Result {
         let signed = |language| {
             Result::<_>::Ok(author(1)?.sign(Source::Uniform(language).draft(&any, 0, Int::clamped(4096))?)?)
         };
-        let (traversal, search) = (signed(Language::Traversal)?, signed(Language::Search)?);
+        let traversal = signed(Language::Traversal)?;
+        let search = signed(Language::Search)?;
         let best = times(50, || Ok(TraversalEvaluation::of(&traversal, &Partition::new(task.clone())?)?))?[0];
         report(
             &format!("traversal evaluation, budget 4096, N = {length}"),
@@ -87,7 +88,8 @@ fn evaluations_and_records() -> Result {
 
 fn training() -> Result {
     let ((store, database, _folder), budget) = (scratch_node()?, Budget::clamped(64));
-    let (uniform, mut ids) = (Uniform::default(), Vec::new());
+    let uniform = Uniform::default();
+    let mut ids = Vec::new();
     database.execute_batch("BEGIN")?;
     for task in Suite::Partition.draw(Seed::new(1), Split::Train, 1000)? {
         let mut signed = author(1)?.sign(Source::Uniform(Language::Search).draft(&task, 0, budget)?)?;
@@ -158,9 +160,12 @@ fn reads_under_load() -> Result {
     let task = Task::Partition(partition_task(451)?.into());
     save(&store, &task)?;
     let server = Server::start(store, &Settings::new(([127, 0, 0, 1], 0).into()))?;
-    let (url, reading) = (server.url(), AtomicBool::new(true));
+    let url = server.url();
+    let reading = AtomicBool::new(true);
     let write = |client: u8| {
-        let (author, node, mut writes) = (author(client)?, Remote::new(&url, None)?, 0);
+        let author = author(client)?;
+        let node = Remote::new(&url, None)?;
+        let mut writes = 0;
         for seed in (0..1000).take_while(|_| reading.load(Ordering::Relaxed)) {
             evaluate(
                 &node,
@@ -171,14 +176,16 @@ fn reads_under_load() -> Result {
         Result::<u32>::Ok(writes)
     };
     std::thread::scope(|scope| {
-        let (started, reader) = (Instant::now(), Remote::new(&url, None)?);
+        let started = Instant::now();
+        let reader = Remote::new(&url, None)?;
         let writers: Vec<_> = (0..64).map(|client| scope.spawn(move || write(client))).collect();
         std::thread::sleep(Duration::from_secs(1));
         let reads = times(500, || Ok(reader.dataset_page(None)?));
         reading.store(false, Ordering::Relaxed);
         let writes = writers.into_iter().map(|writer| writer.join().map_err(|_| "a writer panicked")?);
         let rate = f64::from(writes.sum::<Result<u32>>()?) / started.elapsed().as_secs_f64();
-        let (reads, idle) = (reads?, times(500, || Ok(reader.dataset_page(None)?))?);
+        let reads = reads?;
+        let idle = times(500, || Ok(reader.dataset_page(None)?))?;
         report("page over HTTP, idle, median", idle[250], "");
         report("page over HTTP beside 64 writers, median", reads[250], &format!("{rate:.0} writes a second"));
         report("page over HTTP beside 64 writers, 99th percentile", reads[494], "");

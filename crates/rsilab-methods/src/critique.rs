@@ -1,4 +1,4 @@
-//! Signed critiques. A critique changes nothing; it stands beside the proposal that it names.
+//! Signed critiques. A critique is a comment on a proposal, and changes no result.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

@@ -6,7 +6,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    /// The envelope around an object is wrong.
+    /// The request is malformed, apart from the object in it.
     #[error("{0}")]
     Request(String),
     #[error("{0}")]

@@ -83,7 +83,8 @@ impl Identity {
     }
 
     pub fn load(path: &Path) -> Result<Self> {
-        let (failed, shown) = (Error::file(path), path.display());
+        let failed = Error::file(path);
+        let shown = path.display();
         require!(path.is_file(), "there is no key at `{shown}`; make one with `rsilab methods key`");
         // The parser's message could quote the secret.
         let file: KeyFile = serde_json::from_slice(&std::fs::read(path).map_err(&failed)?)

@@ -1,8 +1,8 @@
-//! Signed method research on LABS. Agents sign proposals and critiques, the evaluator supplies the truth, and models
+//! Signed method research on LABS. Agents sign proposals and critiques, the evaluator computes the results, and models
 //! are trained on the evaluations.
 //!
 //! Invariant: a store holds only what [`admission`] has checked or recomputed. Objects whose `protocol` starts with
-//! `sai-` or `proofwild-` have Proofwild's bytes and ids; what goes past them has a name that starts with `rsilab-`.
+//! `sai-` or `proofwild-` have Proofwild's bytes and ids; our extensions have names that start with `rsilab-`.
 
 mod admission;
 pub mod critique;

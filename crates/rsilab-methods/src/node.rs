@@ -66,7 +66,7 @@ pub struct Entry {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct LogQuery {
     pub after: u64,
-    /// Pins the answer: nothing stored later than this position is listed.
+    /// Lists nothing stored after this position, so that pages stay consistent.
     pub state: Option<u64>,
     pub task: Option<Id>,
     pub kind: Option<Kind>,
@@ -81,14 +81,14 @@ pub struct LogPage {
 }
 
 pub fn load<T: Object>(node: &dyn Node, id: Id) -> Result<T> {
-    expect(id, node.get(id)?)
+    parse_stored(id, node.get(id)?)
 }
 
 pub fn load_all<T: Object>(node: &dyn Node, ids: &[Id]) -> Result<Vec<T>> {
-    ids.iter().zip(node.get_all(ids)?).map(|(&id, stored)| expect(id, stored)).collect()
+    ids.iter().zip(node.get_all(ids)?).map(|(&id, stored)| parse_stored(id, stored)).collect()
 }
 
-fn expect<T: Object>(id: Id, stored: Option<Stored>) -> Result<T> {
+fn parse_stored<T: Object>(id: Id, stored: Option<Stored>) -> Result<T> {
     stored.filter(|stored| T::KINDS.contains(&stored.kind)).ok_or(Error::Missing { what: T::NOUN, id })?.parse()
 }
 
@@ -96,7 +96,7 @@ pub fn save<T: Object>(node: &dyn Node, object: &T) -> Result<Id> {
     node.put(object.kind(), &serde_json::to_value(object)?)
 }
 
-/// Visits all that matches in one state of the node, whatever is stored meanwhile, and returns that state.
+/// Visits every matching entry, and returns the state that it read. Objects stored during the scan are left out.
 pub fn scan(node: &dyn Node, mut query: LogQuery, mut visit: impl FnMut(Entry) -> Result<()>) -> Result<u64> {
     loop {
         let page = node.log(&query)?;

@@ -4,12 +4,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
+use crate::error::require;
 use crate::identity::{Identity, PublicJwk, Signature};
 use crate::node::Object;
 use crate::search::SearchProgram;
 use crate::traversal::TraversalProgram;
 use crate::wire::{AgentId, Dec, Ids, Int, Text, literal};
-use crate::{Error, Id, Kind, Result};
+use crate::{Id, Kind, Result};
 
 /// How many energies a method may ask for.
 pub type Budget = Int<64, 4096>;
@@ -148,13 +149,11 @@ impl SignedProposal {
     /// All that can be checked without other objects.
     pub fn check(&self) -> Result<()> {
         let body = &self.proposal;
+        require!(body.program.protocol() == body.protocol, "`program` is not in the language of `protocol`");
         match &body.program {
-            program if program.protocol() != body.protocol => {
-                Err(Error::Invalid("`program` is not in the language of `protocol`".into()))
-            }
-            Program::Traversal(program) => program.check(),
-            Program::Search(program) => program.check(),
-        }?;
+            Program::Traversal(program) => program.check()?,
+            Program::Search(program) => program.check()?,
+        }
         self.public_jwk.verify(&body.agent_id, body, &self.signature)
     }
 }

@@ -1,4 +1,4 @@
-//! A node at a URL. Whatever it sends is checked against its id; only a pull checks that it is true.
+//! A node at a URL. Each object that it sends is checked against its id. Only `pull` also recomputes the object.
 
 use std::net::IpAddr;
 use std::sync::Arc;
@@ -18,8 +18,8 @@ use crate::store::{Cursor, DatasetPage, MAX_LIMIT};
 use crate::wire::{canonical, id_of, parse};
 use crate::{Error, Id, Kind, Node, Result};
 
-const TRIES: u32 = 6;
-const LONGEST_WAIT_SECONDS: u64 = 60;
+const MAX_TRIES: u32 = 6;
+const MAX_WAIT_SECONDS: u64 = 60;
 const MAX_REPLY_BYTES: u64 = 16 << 20;
 
 pub struct Remote {
@@ -29,7 +29,7 @@ pub struct Remote {
 }
 
 #[derive(Default, Deserialize)]
-struct Refusal {
+struct ErrorReply {
     error: String,
     #[serde(default)]
     error_description: String,
@@ -65,50 +65,53 @@ impl Remote {
 
     /// Proofwild's own nodes have no log.
     pub fn has_log(&self) -> Result<bool> {
-        Ok(self.ask::<LogPage>("/labs/v2/log?state=0", None)?.is_some())
+        Ok(self.request::<LogPage>("/labs/v2/log?state=0", None)?.is_some())
     }
 
     pub fn dataset_page(&self, cursor: Option<Cursor>) -> Result<DatasetPage> {
         let cursor = cursor.map(|cursor| format!("&cursor={cursor}")).unwrap_or_default();
-        let page = self.ask(&format!("/labs/v1/methods/dataset?limit={MAX_LIMIT}{cursor}"), None)?;
-        page.ok_or_else(|| self.failed("has no data set; check that the URL is a node's"))
+        let page = self.request(&format!("/labs/v1/methods/dataset?limit={MAX_LIMIT}{cursor}"), None)?;
+        page.ok_or_else(|| self.connection_error("has no data set; check that the URL is a node's"))
     }
 
     /// `None` for 404. Waits and tries again while the node says that it is busy.
-    fn ask<T: DeserializeOwned>(&self, route: &str, body: Option<&[u8]>) -> Result<Option<T>> {
+    fn request<T: DeserializeOwned>(&self, route: &str, body: Option<&[u8]>) -> Result<Option<T>> {
         let url = format!("{}{route}", self.url);
-        let unreachable = |error: ureq::Error| self.failed(&format!("does not answer ({error}); is it running?"));
-        for tried in 1..=TRIES {
+        let unreachable =
+            |error: ureq::Error| self.connection_error(&format!("does not answer ({error}); is it running?"));
+        for attempt in 1..=MAX_TRIES {
             let mut response = match body {
                 None => self.agent.get(&url).call(),
                 Some(body) => {
-                    let request = self.agent.post(&url).content_type("application/json");
-                    let authorise = |request: ureq::RequestBuilder<_>, token| request.header("authorization", token);
-                    self.token.iter().map(|token| format!("Bearer {token}")).fold(request, authorise).send(body)
+                    let mut request = self.agent.post(&url).content_type("application/json");
+                    if let Some(token) = &self.token {
+                        request = request.header("authorization", format!("Bearer {token}"));
+                    }
+                    request.send(body)
                 }
             }
             .map_err(unreachable)?;
             let reply = response.body_mut().with_config().limit(MAX_REPLY_BYTES).read_to_vec().map_err(unreachable)?;
-            let Refusal { error, error_description } = serde_json::from_slice(&reply).unwrap_or_default();
+            let ErrorReply { error, error_description } = serde_json::from_slice(&reply).unwrap_or_default();
             match response.status().as_u16() {
                 200 | 201 => {
-                    let garbled = |error| self.failed(&format!("does not answer as a node does: {error}"));
-                    return serde_json::from_slice(&reply).map(Some).map_err(garbled);
+                    let malformed = |error| self.connection_error(&format!("does not answer as a node does: {error}"));
+                    return serde_json::from_slice(&reply).map(Some).map_err(malformed);
                 }
                 404 => return Ok(None),
                 400 => return Err(Error::Invalid(format!("{error}: {error_description}"))),
                 413 => return Err(Error::Limit(error_description)),
-                401 => return Err(self.failed("wants its write token; set RSILAB_METHODS_TOKEN")),
-                429 | 503 if tried < TRIES => {
+                401 => return Err(self.connection_error("wants its write token; set RSILAB_METHODS_TOKEN")),
+                429 | 503 if attempt < MAX_TRIES => {
                     let seconds =
                         response.headers().get("retry-after").and_then(|text| text.to_str().ok()?.parse().ok());
-                    std::thread::sleep(Duration::from_secs(seconds.unwrap_or(1).min(LONGEST_WAIT_SECONDS)));
+                    std::thread::sleep(Duration::from_secs(seconds.unwrap_or(1).min(MAX_WAIT_SECONDS)));
                 }
                 429 | 503 => {}
-                status => return Err(self.failed(&format!("answered {status} {error} {error_description}"))),
+                status => return Err(self.connection_error(&format!("answered {status} {error} {error_description}"))),
             }
         }
-        Err(self.failed(&format!("was still busy after {TRIES} tries; try again later")))
+        Err(self.connection_error(&format!("was still busy after {MAX_TRIES} tries; try again later")))
     }
 
     fn require_id(&self, id: Id, stored: &Stored) -> Result<()> {
@@ -117,26 +120,35 @@ impl Remote {
         Ok(())
     }
 
-    fn failed(&self, how: &str) -> Error {
+    fn connection_error(&self, how: &str) -> Error {
         Error::Connection(format!("{} {how}", self.url))
     }
 
     /// As [`Node::log`], but ids are left unchecked, for a caller that reports each bad object and goes on.
     pub(crate) fn unchecked_log(&self, query: &LogQuery) -> Result<LogPage> {
         let mut route = format!("/labs/v2/log?after={}", query.after);
-        route.extend(query.state.map(|state| format!("&state={state}")));
-        route.extend(query.task.map(|task| format!("&task={task}")));
-        route.extend(query.kind.map(|kind| format!("&kind={kind}")));
-        self.ask(&route, None)?.ok_or_else(|| self.failed("has no log; `rsilab methods pull` it into a folder first"))
+        if let Some(state) = query.state {
+            route += &format!("&state={state}");
+        }
+        if let Some(task) = query.task {
+            route += &format!("&task={task}");
+        }
+        if let Some(kind) = query.kind {
+            route += &format!("&kind={kind}");
+        }
+        self.request(&route, None)?
+            .ok_or_else(|| self.connection_error("has no log; `rsilab methods pull` it into a folder first"))
     }
 }
 
 impl Node for Remote {
     fn get(&self, id: Id) -> Result<Option<Stored>> {
-        // Proofwild's nodes also hold kinds that have no part here: a fault of the object, not of the connection.
-        let reply: Option<Box<RawValue>> = self.ask(&format!("/labs/v1/objects/{id}"), None)?;
+        // Parsed in two steps, so that a kind which only Proofwild knows is an invalid object, not a failed connection.
+        let reply: Option<Box<RawValue>> = self.request(&format!("/labs/v1/objects/{id}"), None)?;
         let stored: Option<Stored> = reply.map(|reply| serde_json::from_str(reply.get())).transpose()?;
-        stored.iter().try_for_each(|stored| self.require_id(id, stored))?;
+        if let Some(stored) = &stored {
+            self.require_id(id, stored)?;
+        }
         Ok(stored)
     }
 
@@ -148,18 +160,20 @@ impl Node for Remote {
             None if Kind::PLAIN.contains(&kind) => ("/labs/v1/objects".into(), json!({ "kind": kind, "value": value })),
             None => ("/labs/v2/objects".into(), json!({ "kind": kind, "value": value })),
         };
-        let reply: Option<Value> = self.ask(&route, Some(&serde_json::to_vec(&body)?))?;
+        let reply: Option<Value> = self.request(&route, Some(&serde_json::to_vec(&body)?))?;
         let id = Id::of(&text);
         match reply {
             Some(reply) if reply["id"] == id.to_string() => Ok(id),
-            Some(_) => Err(self.failed(&format!("did not confirm the id {id}"))),
-            None => Err(self.failed(&format!("has no route for a {kind}"))),
+            Some(_) => Err(self.connection_error(&format!("did not confirm the id {id}"))),
+            None => Err(self.connection_error(&format!("has no route for a {kind}"))),
         }
     }
 
     fn log(&self, query: &LogQuery) -> Result<LogPage> {
         let page = self.unchecked_log(query)?;
-        page.entries.iter().try_for_each(|entry| self.require_id(entry.object.id, &entry.object))?;
+        for entry in &page.entries {
+            self.require_id(entry.object.id, &entry.object)?;
+        }
         Ok(page)
     }
 }

@@ -15,7 +15,9 @@ pub fn energy_of(bits: &str) -> u64 {
 /// Reversed or not, odd places inverted or not, all inverted or not. Characters other than bits stay what they are.
 pub fn variants(bits: &str) -> [String; 8] {
     std::array::from_fn(|variant| {
-        let (reversed, odd, all) = (variant & 4 != 0, variant & 2 != 0, variant & 1 != 0);
+        let reversed = variant & 4 != 0;
+        let odd = variant & 2 != 0;
+        let all = variant & 1 != 0;
         let character = |place: usize| {
             let bit = bits.as_bytes()[if reversed { bits.len() - 1 - place } else { place }];
             let inverted = all != (odd && place % 2 == 1) && b"01".contains(&bit);

@@ -84,8 +84,10 @@ impl Suite {
     /// Distinct problems, all of them in `split`. A longer draw starts with the shorter one.
     pub fn draw(self, seed: Seed, split: Split, count: usize) -> Result<Vec<Task>> {
         require!(count <= MAX_DRAWN_TASKS, "at most {MAX_DRAWN_TASKS} tasks can be drawn at once");
-        let (ruleset, mut random) = (Ruleset::built_in()?, seed.named("tasks").stream());
-        let (mut tasks, mut problems) = (Vec::new(), HashSet::new());
+        let ruleset = Ruleset::built_in()?;
+        let mut random = seed.named("tasks").stream();
+        let mut tasks = Vec::new();
+        let mut problems = HashSet::new();
         while tasks.len() < count {
             let task = match self {
                 Self::Partition => {

@@ -5,7 +5,7 @@ use crate::Id;
 pub(crate) const MILLION: u64 = 1_000_000;
 
 /// For each (task, energy), the share of the task's other entries that it beats, in parts per million. A tie counts
-/// half, and so does standing alone. One sort replaces the comparison of all pairs.
+/// half, as does a task's only entry. One sort replaces the comparison of all pairs.
 pub(crate) fn utilities(entries: &[(Id, u64)]) -> Vec<u64> {
     let mut order: Vec<usize> = (0..entries.len()).collect();
     order.sort_unstable_by_key(|&index| entries[index]);
@@ -15,7 +15,9 @@ pub(crate) fn utilities(entries: &[(Id, u64)]) -> Vec<u64> {
         for tied in group.chunk_by(|&a, &b| entries[a].1 == entries[b].1) {
             worse -= tied.len() as u64;
             let utility = (MILLION * worse + MILLION / 2 * (tied.len() as u64 - 1)) / (group.len() as u64 - 1);
-            tied.iter().for_each(|&index| utilities[index] = utility);
+            for &index in tied {
+                utilities[index] = utility;
+            }
         }
     }
     utilities

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::squares::{Squares, is_probability};
+use crate::mean_squares::{MeanSquares, is_probability};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -30,13 +30,16 @@ pub struct Contrast {
 ///
 /// `None` for an empty, ragged or non-finite table, and for an `alpha` that is not strictly between 0 and 1.
 pub fn contrast(differences: &[Vec<f64>], margin: Option<f64>, alpha: f64) -> Option<Contrast> {
-    let (estimate, squares) = Squares::of(differences).filter(|_| is_probability(alpha))?;
-    let error = squares.uncertainty();
+    if !is_probability(alpha) {
+        return None;
+    }
+    let (estimate, squares) = MeanSquares::of(differences)?;
+    let error = squares.standard_error();
     let half_width = error.map(|error| error.half_width(alpha));
-    let p = error.map(|error| 2.0 * error.beyond(estimate.abs()));
+    let p = error.map(|error| 2.0 * error.upper_tail(estimate.abs()));
     // Of the two one-sided tests, the one against the nearer edge has the larger p.
     let margin = margin.filter(|margin| margin.is_finite());
-    let p_equivalence = error.zip(margin).map(|(error, margin)| error.beyond(margin - estimate.abs()));
+    let p_equivalence = error.zip(margin).map(|(error, margin)| error.upper_tail(margin - estimate.abs()));
     let significant = |p: Option<f64>| p.is_some_and(|p| p < alpha);
     let status = match (significant(p_equivalence), significant(p)) {
         (true, _) => Status::NoMeaningfulEffect,

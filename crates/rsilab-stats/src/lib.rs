@@ -5,8 +5,8 @@
 
 mod contrast;
 mod holm;
+mod mean_squares;
 mod planning;
-mod squares;
 
 pub use contrast::{Contrast, Status, contrast};
 pub use holm::holm;

@@ -7,7 +7,7 @@
 use serde::{Deserialize, Serialize};
 use statrs::distribution::{ChiSquared, ContinuousCDF, Normal};
 
-use crate::squares::{Squares, crossing, is_probability};
+use crate::mean_squares::{MeanSquares, bisect, is_probability};
 
 /// With fewer, false positives can exceed their nominal rate.
 pub const MIN_LINEAGES: usize = 5;
@@ -16,7 +16,7 @@ pub const MAX_SIZE: usize = 10_000;
 
 const INTEGRATION_POINTS: usize = 256;
 /// Steps of a low-discrepancy sequence in the unit square (inverse powers of the plastic number).
-const STEPS: [f64; 2] = [0.754_877_666_246_692_7, 0.569_840_290_998_053_2];
+const SEQUENCE_STEPS: [f64; 2] = [0.754_877_666_246_692_7, 0.569_840_290_998_053_2];
 
 /// Variance components of a table of differences.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -36,7 +36,10 @@ impl Spread {
     /// `None` for a table that `contrast` refuses, or one with a single lineage. With a single family the components
     /// cannot be told apart, and all spread counts as the lineages'.
     pub fn of(table: &[Vec<f64>]) -> Option<Self> {
-        let (_, squares) = Squares::of(table).filter(|_| table.len() > 1)?;
+        if table.len() < 2 {
+            return None;
+        }
+        let (_, squares) = MeanSquares::of(table)?;
         let above_residual = |square: f64, cells: usize| (square - squares.residual).max(0.0) / cells as f64;
         Some(Self {
             lineage: above_residual(squares.rows, squares.families),
@@ -49,28 +52,31 @@ impl Spread {
     ///
     /// `None` where such a study would get no interval. With one family the effect is that family's own.
     pub fn detectable_effect(&self, lineages: usize, families: usize, alpha: f64, power: f64) -> Option<f64> {
-        let sound = [self.lineage, self.family, self.cell].iter().all(|part| part.is_finite() && *part >= 0.0);
-        if !sound || lineages < 2 || families == 0 || !is_probability(alpha) || !is_probability(power) {
+        let is_valid = [self.lineage, self.family, self.cell].iter().all(|part| part.is_finite() && *part >= 0.0);
+        if !is_valid || lineages < 2 || families == 0 || !is_probability(alpha) || !is_probability(power) {
             return None;
         }
-        let (r, g) = (lineages as f64, families as f64);
+        let r = lineages as f64;
+        let g = families as f64;
         let family = if families == 1 { 0.0 } else { self.family };
         let true_se = (self.lineage / r + family / g + self.cell / (r * g)).sqrt();
-        let bars = (0..INTEGRATION_POINTS).map(|point| {
+        let thresholds = (0..INTEGRATION_POINTS).map(|point| {
             let index = point as f64 + 0.5;
-            let squares = Squares {
+            let squares = MeanSquares {
                 lineages,
                 families,
-                rows: (self.cell + g * self.lineage) * draw(r - 1.0, index / INTEGRATION_POINTS as f64),
-                columns: (self.cell + r * family) * draw(g - 1.0, (index * STEPS[0]).fract()),
-                residual: self.cell * draw((r - 1.0) * (g - 1.0), (index * STEPS[1]).fract()),
+                rows: (self.cell + g * self.lineage) * mean_square_quantile(r - 1.0, index / INTEGRATION_POINTS as f64),
+                columns: (self.cell + r * family) * mean_square_quantile(g - 1.0, (index * SEQUENCE_STEPS[0]).fract()),
+                residual: self.cell * mean_square_quantile((r - 1.0) * (g - 1.0), (index * SEQUENCE_STEPS[1]).fract()),
             };
-            Some(squares.uncertainty()?.half_width(alpha) / true_se)
+            Some(squares.standard_error()?.half_width(alpha) / true_se)
         });
-        let bars: Vec<f64> = bars.collect::<Option<_>>()?;
+        let thresholds: Vec<f64> = thresholds.collect::<Option<_>>()?;
         let normal = Normal::standard();
-        let power_at = |effect: f64| bars.iter().map(|bar| normal.cdf(effect - bar)).sum::<f64>() / bars.len() as f64;
-        Some(true_se * crossing(|effect| power_at(effect) >= power))
+        let power_at = |effect: f64| {
+            thresholds.iter().map(|threshold| normal.cdf(effect - threshold)).sum::<f64>() / thresholds.len() as f64
+        };
+        Some(true_se * bisect(|effect| power_at(effect) >= power))
     }
 
     /// The fewest lineages that detect `effect` with the families available. If no number up to [`MAX_SIZE`] will do,
@@ -85,9 +91,9 @@ impl Spread {
     /// studies, and a thousand times faster.
     pub fn rough_size_for(&self, effect: f64, families_available: usize, alpha: f64, power: f64) -> Option<Size> {
         smallest_size(families_available, |lineages, families| {
-            let (rows, columns) =
-                (self.cell + families as f64 * self.lineage, self.cell + lineages as f64 * self.family);
-            let expected = Squares { lineages, families, rows, columns, residual: self.cell }.uncertainty();
+            let rows = self.cell + families as f64 * self.lineage;
+            let columns = self.cell + lineages as f64 * self.family;
+            let expected = MeanSquares { lineages, families, rows, columns, residual: self.cell }.standard_error();
             expected
                 .is_some_and(|error| error.half_width(alpha) + error.half_width(2.0 * (1.0 - power)) <= effect.abs())
         })
@@ -95,33 +101,36 @@ impl Spread {
 }
 
 fn smallest_size(families_available: usize, suffices: impl Fn(usize, usize) -> bool) -> Option<Size> {
-    let with = |families: usize| {
-        fewest(MIN_LINEAGES, |lineages| suffices(lineages, families)).map(|lineages| Size { lineages, families })
+    let size_with = |families: usize| {
+        smallest_sufficient(MIN_LINEAGES, |lineages| suffices(lineages, families))
+            .map(|lineages| Size { lineages, families })
     };
-    with(families_available).or_else(|| {
-        // One family would be a different question, about that family alone.
+    size_with(families_available).or_else(|| {
+        // At least two families: with one, the interval describes that family alone.
         let least = families_available.saturating_add(1).max(2);
-        with(fewest(least, |count| suffices(count.max(MIN_LINEAGES), count))?)
+        size_with(smallest_sufficient(least, |count| suffices(count.max(MIN_LINEAGES), count))?)
     })
 }
 
 /// A mean square with expectation 1, at the given quantile.
-fn draw(df: f64, quantile: f64) -> f64 {
+fn mean_square_quantile(df: f64, quantile: f64) -> f64 {
     if df > 200.0 {
         // Wilson and Hilferty's cube: good to four digits here, where the exact series is slow.
         let variance = 2.0 / (9.0 * df);
         return (1.0 - variance + variance.sqrt() * Normal::standard().inverse_cdf(quantile)).powi(3);
     }
-    ChiSquared::new(df).map_or(0.0, |squared| crossing(|ratio| squared.cdf(ratio * df) >= quantile))
+    ChiSquared::new(df).map_or(0.0, |squared| bisect(|ratio| squared.cdf(ratio * df) >= quantile))
 }
 
-fn fewest(least: usize, suffices: impl Fn(usize) -> bool) -> Option<usize> {
-    let (mut low, mut high) = (least, least);
+fn smallest_sufficient(least: usize, suffices: impl Fn(usize) -> bool) -> Option<usize> {
+    let mut low = least;
+    let mut high = least;
     while !suffices(high) {
         if high >= MAX_SIZE {
             return None;
         }
-        (low, high) = (high + 1, (2 * high).min(MAX_SIZE));
+        low = high + 1;
+        high = (2 * high).min(MAX_SIZE);
     }
     while low < high {
         let middle = low.midpoint(high);

@@ -13,7 +13,7 @@ pub(crate) use lanes::Scalar;
 use lanes::{Array, Lanes};
 pub(crate) use tables::{BestMove, Flip, Load, Tables};
 
-/// An instruction set that this processor has: a value can be had in no other way.
+/// An instruction set that this processor has. Only detection makes one, so using it is safe.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Kernel(Instructions);
 
@@ -27,7 +27,7 @@ enum Instructions {
 }
 
 /// One pass over the tables, for any width of vector.
-pub(crate) trait Job {
+pub(crate) trait Operation {
     type Output;
 
     fn run<S: Scalar, L: Lanes<S>>(self, tables: &mut Tables<S>) -> Self::Output;
@@ -51,22 +51,22 @@ impl Kernel {
 
     #[allow(unsafe_code)]
     #[inline]
-    pub(crate) fn run<S: Scalar, J: Job>(self, job: J, tables: &mut Tables<S>) -> J::Output {
+    pub(crate) fn run<S: Scalar, O: Operation>(self, operation: O, tables: &mut Tables<S>) -> O::Output {
         match self.0 {
             // SAFETY: `available` made this value, after it detected AVX-512 F and BW.
             #[cfg(target_arch = "x86_64")]
-            Instructions::Avx512 => unsafe { x86::run_avx512(job, tables) },
+            Instructions::Avx512 => unsafe { x86::run_avx512(operation, tables) },
             // SAFETY: `available` made this value, after it detected AVX2.
             #[cfg(target_arch = "x86_64")]
-            Instructions::Avx2 => unsafe { x86::run_avx2(job, tables) },
-            Instructions::Portable => run_portable(job, tables),
+            Instructions::Avx2 => unsafe { x86::run_avx2(operation, tables) },
+            Instructions::Portable => run_portable(operation, tables),
         }
     }
 }
 
 #[inline(never)]
-fn run_portable<S: Scalar, J: Job>(job: J, tables: &mut Tables<S>) -> J::Output {
-    job.run::<S, Array<S, 8>>(tables)
+fn run_portable<S: Scalar, O: Operation>(operation: O, tables: &mut Tables<S>) -> O::Output {
+    operation.run::<S, Array<S, 8>>(tables)
 }
 
 /// The fastest that this processor has.

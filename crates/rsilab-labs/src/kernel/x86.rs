@@ -6,16 +6,16 @@
 
 use std::arch::x86_64::*;
 
-use super::{Job, Lanes, Scalar, Tables};
+use super::{Lanes, Operation, Scalar, Tables};
 
 #[target_feature(enable = "avx512f,avx512bw")]
-pub(super) fn run_avx512<S: Scalar, J: Job>(job: J, tables: &mut Tables<S>) -> J::Output {
-    job.run::<S, S::Avx512>(tables)
+pub(super) fn run_avx512<S: Scalar, O: Operation>(operation: O, tables: &mut Tables<S>) -> O::Output {
+    operation.run::<S, S::Avx512>(tables)
 }
 
 #[target_feature(enable = "avx2")]
-pub(super) fn run_avx2<S: Scalar, J: Job>(job: J, tables: &mut Tables<S>) -> J::Output {
-    job.run::<S, S::Avx2>(tables)
+pub(super) fn run_avx2<S: Scalar, O: Operation>(operation: O, tables: &mut Tables<S>) -> O::Output {
+    operation.run::<S, S::Avx2>(tables)
 }
 
 #[derive(Clone, Copy)]

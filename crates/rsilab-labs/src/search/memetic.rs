@@ -28,11 +28,16 @@ pub(super) fn run(round: &mut Round) {
     }
 }
 
+/// The better of two random members.
+fn tournament<'a>(round: &mut Round, population: &'a [Member]) -> &'a Member {
+    let first = &population[round.below(POPULATION)];
+    let second = &population[round.below(POPULATION)];
+    if first.energy <= second.energy { first } else { second }
+}
+
 fn breed(round: &mut Round, population: &[Member]) -> Vec<i8> {
-    let [mother, father] = [(); 2].map(|()| {
-        let [a, b] = [(); 2].map(|()| &population[round.below(POPULATION)]);
-        if a.energy <= b.energy { a } else { b }
-    });
+    let mother = tournament(round, population);
+    let father = tournament(round, population);
     let mut child = mother.signs.clone();
     if round.below(100) < CROSSOVER_PERCENT {
         for (own, other) in child.chunks_mut(64).zip(father.signs.chunks(64)) {
@@ -47,22 +52,23 @@ fn breed(round: &mut Round, population: &[Member]) -> Vec<i8> {
     child
 }
 
-/// Tabu search: a move that was taken is barred for a few steps, unless it leads below all that this search has seen.
+/// Tabu search: a move that was taken is tabu for a few steps, unless it leads below all that this search has seen.
 fn improve(round: &mut Round, signs: Vec<i8>) -> Member {
     round.start_from(&signs);
     let moves = signs.len();
-    // Runs are longer than the paper's, since a step is now cheap beside a start. The tenure holds for a whole run:
+    // Runs are longer than the paper's, since a step costs far less than a restart. The tenure holds for a whole run:
     // one drawn at each step finds no more, and costs a mispredicted branch.
-    let (steps, tenure) = (2 * moves + round.below(4 * moves), 3 + round.below(2 + moves / 50));
+    let steps = 2 * moves + round.below(4 * moves);
+    let tenure = 3 + round.below(2 + moves / 50);
     let mut best = Member { energy: round.walker.energy(), signs };
     let mut taken = Vec::with_capacity(steps);
     for step in 0..steps {
         let Some((position, energy)) = round.walker.best_move(best.energy) else { break };
         taken.push(position);
         if let Some(expired) = step.checked_sub(tenure) {
-            round.walker.set_barred(taken[expired], false);
+            round.walker.set_tabu(taken[expired], false);
         }
-        round.walker.set_barred(position, true);
+        round.walker.set_tabu(position, true);
         round.step(position, energy);
         if energy < best.energy {
             best.energy = energy;

@@ -1,6 +1,6 @@
 //! Searching for low energies on several cores.
 //!
-//! Invariant: the work is a row of rounds, each drawn from (seed, round) alone. Workers take the next one that nobody
+//! Invariant: the work is numbered rounds, each fixed by (seed, number) alone. Workers take the next one that nobody
 //! has begun, and so does a resumed search, so no work is done twice.
 
 mod memetic;
@@ -64,7 +64,7 @@ pub enum SearchError {
 }
 
 /// What the workers share.
-struct Board {
+struct SharedState {
     best: Mutex<Option<(u64, Vec<i8>)>>,
     probes: AtomicU64,
     rounds: AtomicU64,
@@ -81,7 +81,7 @@ impl Search {
         }
     }
 
-    /// Runs until the target is reached or `watch`, which is called 50 times a second, breaks. The answer has a best.
+    /// Runs until the target is reached or `watch`, which is called 50 times a second, breaks. `best` is then set.
     pub fn run(
         &self,
         from: Progress,
@@ -91,40 +91,41 @@ impl Search {
         if from.best.as_ref().is_some_and(|(energy, _)| self.is_reached_by(*energy)) {
             return Ok(from);
         }
-        let (probes, rounds) = (from.probes.into(), from.rounds.into());
-        let board = Board { best: Mutex::new(from.best), probes, rounds, stop: false.into() };
+        let probes = from.probes.into();
+        let rounds = from.rounds.into();
+        let shared = SharedState { best: Mutex::new(from.best), probes, rounds, stop: false.into() };
         // Nothing is sent: the channel closes when the last worker ends, which wakes the watcher at once.
         let (alive, ended) = mpsc::channel::<()>();
         std::thread::scope(|scope| {
             for alive in vec![alive; self.jobs] {
-                let board = &board;
+                let shared = &shared;
                 let work = move || {
                     let _alive = alive;
-                    self.work(board);
+                    self.work(shared);
                 };
                 std::thread::Builder::new()
                     .spawn_scoped(scope, work)
-                    .inspect_err(|_| board.stop.store(true, Relaxed))?;
+                    .inspect_err(|_| shared.stop.store(true, Relaxed))?;
             }
             while ended.recv_timeout(WATCH_EVERY) == Err(RecvTimeoutError::Timeout) {
-                if watch(&board.progress()).is_break() {
-                    board.stop.store(true, Relaxed);
+                if watch(&shared.progress()).is_break() {
+                    shared.stop.store(true, Relaxed);
                     break;
                 }
             }
             Ok::<_, SearchError>(())
         })?;
-        Ok(board.progress())
+        Ok(shared.progress())
     }
 
-    fn work(&self, board: &Board) {
+    fn work(&self, shared: &SharedState) {
         loop {
-            let mut round = Round::new(self, board, board.rounds.fetch_add(1, Relaxed));
+            let mut round = Round::new(self, shared, shared.rounds.fetch_add(1, Relaxed));
             match self.method {
                 Method::Walk => walk::run(&mut round),
                 Method::Memetic => memetic::run(&mut round),
             }
-            if board.stop.load(Relaxed) {
+            if shared.stop.load(Relaxed) {
                 return;
             }
         }
@@ -135,7 +136,7 @@ impl Search {
     }
 }
 
-impl Board {
+impl SharedState {
     fn offer(&self, energy: u64, signs: &[i8]) {
         let mut best = self.best.lock().unwrap_or_else(PoisonError::into_inner);
         if best.as_ref().is_none_or(|(lowest, _)| energy < *lowest) {

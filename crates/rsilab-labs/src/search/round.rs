@@ -1,23 +1,23 @@
-//! One round of a search: its randomness, its walker and its accounts.
+//! One round of a search: its randomness, its walker and its counters.
 
 use std::sync::atomic::Ordering::Relaxed;
 
 use rand_xoshiro::Xoshiro256PlusPlus;
 use rand_xoshiro::rand_core::{Rng, SeedableRng};
 
-use super::{Board, Search};
+use super::{Search, SharedState};
 use crate::Walker;
 use crate::signs::skew_factor;
 
 /// Long enough for a population to mature, and short enough that an interruption loses little.
-const STEPS: u64 = 1 << 22;
-/// Workers meet at the board only this often, so that they do not slow each other.
+const STEPS_PER_ROUND: u64 = 1 << 22;
+/// Workers update the shared counter only this often, to avoid contention.
 const PROBES_BETWEEN_REPORTS: u64 = 1 << 20;
 
 pub(super) struct Round<'a> {
     pub walker: Walker,
     search: &'a Search,
-    board: &'a Board,
+    shared: &'a SharedState,
     random: Xoshiro256PlusPlus,
     start: Vec<i8>,
     lowest: u64,
@@ -26,15 +26,15 @@ pub(super) struct Round<'a> {
 }
 
 impl<'a> Round<'a> {
-    pub fn new(search: &'a Search, board: &'a Board, number: u64) -> Self {
+    pub fn new(search: &'a Search, shared: &'a SharedState, number: u64) -> Self {
         // Hashing the seed first keeps round 1 of one seed from being round 0 of the next.
         let base = Xoshiro256PlusPlus::seed_from_u64(search.seed).next_u64();
         let mut start = vec![1; search.length];
-        complete(&mut start, search.skew);
+        complete_skew(&mut start, search.skew);
         Self {
             walker: Walker::with_kernel(&start, search.skew, search.kernel),
             search,
-            board,
+            shared,
             random: Xoshiro256PlusPlus::seed_from_u64(base.wrapping_add(number)),
             start,
             lowest: u64::MAX,
@@ -59,45 +59,48 @@ impl<'a> Round<'a> {
     /// `signs` has one for each move.
     pub fn start_from(&mut self, signs: &[i8]) {
         self.start[..signs.len()].copy_from_slice(signs);
-        complete(&mut self.start, self.search.skew);
+        complete_skew(&mut self.start, self.search.skew);
         self.walker.reset(&self.start);
-        self.notice();
+        self.record_if_best();
     }
 
     #[inline]
     pub fn step(&mut self, position: usize, energy: u64) {
-        self.walker.take(position, energy);
+        self.walker.apply_move(position, energy);
         self.steps += 1;
-        self.notice();
+        self.record_if_best();
     }
 
-    /// Asked after each walk.
+    /// Called after each walk. It also adds to the shared count of probes.
     pub fn is_over(&mut self) -> bool {
-        let over = self.steps >= STEPS || self.board.stop.load(Relaxed);
+        let over = self.steps >= STEPS_PER_ROUND || self.shared.stop.load(Relaxed);
         let probes = (self.steps - self.reported_steps) * self.walker.moves() as u64;
         if over || probes >= PROBES_BETWEEN_REPORTS {
-            self.board.probes.fetch_add(probes, Relaxed);
+            self.shared.probes.fetch_add(probes, Relaxed);
             self.reported_steps = self.steps;
         }
         over
     }
 
     #[inline]
-    fn notice(&mut self) {
+    fn record_if_best(&mut self) {
         if self.walker.energy() < self.lowest {
             self.lowest = self.walker.energy();
-            self.board.offer(self.lowest, self.walker.signs());
+            self.shared.offer(self.lowest, self.walker.signs());
             if self.search.is_reached_by(self.lowest) {
-                self.board.stop.store(true, Relaxed);
+                self.shared.stop.store(true, Relaxed);
             }
         }
     }
 }
 
 /// Writes the second half of a skew-symmetric sequence.
-fn complete(signs: &mut [i8], skew: bool) {
+fn complete_skew(signs: &mut [i8], skew: bool) {
+    if !skew {
+        return;
+    }
     let centre = signs.len() / 2;
-    for distance in (1..=centre).filter(|_| skew) {
+    for distance in 1..=centre {
         signs[centre + distance] = skew_factor(distance) * signs[centre - distance];
     }
 }

@@ -9,27 +9,29 @@ pub(super) fn run(round: &mut Round) {
     // A sequence is known by the XOR of the keys of the moves that lead to it from the start.
     let keys: Vec<u64> = (0..moves).map(|_| round.bits()).collect();
     let mut visited = Visited::new(STEPS_PER_MOVE * moves);
-    let mut barred = Vec::new();
+    let mut tabu = Vec::new();
     loop {
         let start = round.random_signs();
         round.start_from(&start);
         let mut here = visited.restart(round.bits());
-        barred.clear();
+        tabu.clear();
         for _ in 0..STEPS_PER_MOVE * moves {
             let unvisited = loop {
                 match round.walker.best_move(0) {
                     Some((position, _)) if !visited.insert(here ^ keys[position]) => {
-                        round.walker.set_barred(position, true);
-                        barred.push(position);
+                        round.walker.set_tabu(position, true);
+                        tabu.push(position);
                     }
                     found => break found,
                 }
             };
             let Some((position, energy)) = unvisited else { break };
-            barred.drain(..).for_each(|position| round.walker.set_barred(position, false));
-            // The way back is often the best move, and barring it now saves probing all moves twice.
-            round.walker.set_barred(position, true);
-            barred.push(position);
+            for position in tabu.drain(..) {
+                round.walker.set_tabu(position, false);
+            }
+            // The way back is often the best move, and forbidding it now saves probing all moves twice.
+            round.walker.set_tabu(position, true);
+            tabu.push(position);
             here ^= keys[position];
             round.step(position, energy);
         }

@@ -47,8 +47,10 @@ object!(Record, "record", Record);
 
 impl Record {
     pub fn of(partition: &Partition) -> Result<Self> {
-        let (task, task_id, best) = (&partition.task, partition.id, partition.minimum());
-        let (coverage_digest, mut tied) = cover(partition, best)?;
+        let task = &partition.task;
+        let task_id = partition.id;
+        let best = partition.minimum();
+        let (coverage_digest, mut tied) = hash_all_candidates(partition, best)?;
         tied.sort_unstable();
         let (result_id, mask) = tied[0];
         let sequence = task.candidate(mask)?;
@@ -82,21 +84,27 @@ impl Record {
 }
 
 /// The coverage digest, and the result id and mask of each candidate that has the energy `best`.
-fn cover(partition: &Partition, best: u64) -> Result<(Id, Vec<(Id, u16)>)> {
+fn hash_all_candidates(partition: &Partition, best: u64) -> Result<(Id, Vec<(Id, u16)>)> {
     let task = &partition.task;
     let head = format!(
         r#"","length":{},"protocol":"sai-labs-result/1","ruleset_id":"{}","sequence":""#,
         task.length, task.ruleset_id
     );
     let mut after_energy = format!(r#"{head}{}"}}"#, task.candidate(0)?).into_bytes();
-    let (mut coverage, mut tied, mut text) = (Hasher::default(), Vec::new(), Vec::new());
+    let mut coverage = Hasher::default();
+    let mut tied = Vec::new();
+    let mut text = Vec::new();
     coverage.update(br#"{"evaluations":["#);
     for (mask, &energy) in (0..=u16::MAX).zip(&partition.energies) {
         // Counting up by one inverts the bits up to the lowest that is now set.
-        for toggle in (0..TOGGLES).take_while(|&toggle| mask != 0 && toggle <= mask.trailing_zeros() as usize) {
-            task.toggled_by(toggle).into_iter().for_each(|position| after_energy[head.len() + position] ^= 1);
+        if mask != 0 {
+            for toggle in 0..=mask.trailing_zeros() as usize {
+                for position in task.toggled_by(toggle) {
+                    after_energy[head.len() + position] ^= 1;
+                }
+            }
         }
-        // A result and its row start alike. Writing to a vector cannot fail.
+        // A result and its row share a prefix, which is written once. Writing to a vector cannot fail.
         text.clear();
         let _ = write!(text, r#"{{"energy":"{energy}"#);
         let shared = text.len();

@@ -1,4 +1,4 @@
-//! The branches of Proofwild's world, so that tasks made here are the tasks made there.
+//! The branches of Proofwild's world, so that a task made here has the same id as Proofwild's.
 
 use serde::Serialize;
 use serde_json::json;
@@ -10,7 +10,7 @@ use crate::wire::{Dec, id_of};
 use crate::{Error, Id, Result};
 
 /// The claimant of the partitions that Proofwild publishes. With one claimant, all agents share each task.
-const NOBODY: &str = "agent:ed25519-v1:AAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA";
+const PUBLIC_CLAIMANT: &str = "agent:ed25519-v1:AAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA";
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Branch {
@@ -69,7 +69,7 @@ impl Branch {
             unit_index: self.unit_index,
             economic_network_id: self.economic_network_id.clone().try_into()?,
             economic_parent_id: SCHEDULE.parse()?,
-            claimant_agent_id: NOBODY.to_owned().try_into()?,
+            claimant_agent_id: PUBLIC_CLAIMANT.to_owned().try_into()?,
             length: self.length,
         };
         PartitionTask::new(ruleset, claim)

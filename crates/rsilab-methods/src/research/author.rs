@@ -23,7 +23,7 @@ pub struct Author {
     pub runtime: Runtime,
 }
 
-pub struct Draft {
+pub struct ProposalDraft {
     pub task_id: Id,
     pub parents: Vec<Id>,
     pub question: Text<8, 1000>,
@@ -36,7 +36,7 @@ pub struct Draft {
     pub source_model_id: Option<Id>,
 }
 
-pub struct Objection {
+pub struct CritiqueDraft {
     pub proposal_id: Id,
     pub concern: Text<8, 2000>,
     pub suggested_test: Text<8, 2000>,
@@ -57,7 +57,7 @@ impl Author {
         Ok(Self { identity, runtime: Runtime { model, scaffold, configuration_digest, human_contribution } })
     }
 
-    pub fn sign(&self, draft: Draft) -> Result<SignedProposal> {
+    pub fn sign(&self, draft: ProposalDraft) -> Result<SignedProposal> {
         let proposal = Proposal {
             protocol: draft.program.protocol(),
             agent_id: self.identity.public().agent_id()?,
@@ -76,20 +76,20 @@ impl Author {
         SignedProposal::new(proposal, &self.identity)
     }
 
-    pub fn propose(&self, node: &dyn Node, draft: Draft) -> Result<Id> {
+    pub fn propose(&self, node: &dyn Node, draft: ProposalDraft) -> Result<Id> {
         save(node, &self.sign(draft)?)
     }
 
-    pub fn critique(&self, node: &dyn Node, objection: Objection) -> Result<Id> {
-        let proposal = load::<SignedProposal>(node, objection.proposal_id)?.proposal;
+    pub fn critique(&self, node: &dyn Node, draft: CritiqueDraft) -> Result<Id> {
+        let proposal = load::<SignedProposal>(node, draft.proposal_id)?.proposal;
         let critique = Critique {
             protocol: CritiqueProtocol::for_language(proposal.program.language()),
             agent_id: self.identity.public().agent_id()?,
-            proposal_id: objection.proposal_id,
-            concern: objection.concern,
-            suggested_test: objection.suggested_test,
-            recommendation: objection.recommendation,
-            evidence_ids: Vec::from_iter(objection.evidence).try_into()?,
+            proposal_id: draft.proposal_id,
+            concern: draft.concern,
+            suggested_test: draft.suggested_test,
+            recommendation: draft.recommendation,
+            evidence_ids: Vec::from_iter(draft.evidence).try_into()?,
         };
         save(node, &SignedCritique::new(critique, &self.identity)?)
     }
@@ -104,7 +104,7 @@ impl Source {
     }
 
     /// A traversal model has one program for a task, whatever the seed.
-    pub fn draft(&self, task: &Task, seed: u32, budget: Budget) -> Result<Draft> {
+    pub fn draft(&self, task: &Task, seed: u32, budget: Budget) -> Result<ProposalDraft> {
         let task_id = id_of(task)?;
         let program = match self {
             Self::Uniform(Language::Traversal) => {
@@ -120,7 +120,7 @@ impl Source {
             Self::Model(id, _) => ("The source model's program for this task.", Some(*id)),
         };
         let length = task.length() as u64;
-        Ok(Draft {
+        Ok(ProposalDraft {
             task_id,
             parents: Vec::new(),
             question: "How low an energy does this sampled program reach?".parse()?,

@@ -3,7 +3,7 @@
 use rsilab_record::Seed;
 use serde::Serialize;
 
-use super::{Author, Draft, Model, Objection, Outcome, Source, Trained, evaluate, train};
+use super::{Author, CritiqueDraft, Model, Outcome, ProposalDraft, Source, Trained, evaluate, train};
 use crate::critique::Recommendation;
 use crate::identity::Identity;
 use crate::node::save;
@@ -15,8 +15,8 @@ use crate::traversal::{Comparison, ComparisonInput};
 use crate::wire::id_of;
 use crate::{Id, Node, Result};
 
-const TASKS_A_ROUND: usize = 6;
-const PROGRAMS_A_TASK: u32 = 24;
+const TASKS_PER_ROUND: usize = 6;
+const PROGRAMS_PER_TASK: u32 = 24;
 
 #[derive(Debug, Serialize)]
 pub struct Demo {
@@ -35,23 +35,23 @@ pub fn demo(node: &dyn Node, seed: u64) -> Result<Demo> {
     let agent = |number: u8| {
         Author::new(Identity::from_secret(&[number; 32]), "scripted demo agent".parse()?, HumanContribution::None)
     };
-    let lab = Lab { node, agents: [agent(1)?, agent(2)?, agent(3)?], budget: Budget::clamped(256) };
-    let partitions = lab.tasks(Suite::Partition, seed, Split::Train, 2 * TASKS_A_ROUND)?;
-    let traversal_models = lab.two_rounds(Language::Traversal, &partitions, 3)?;
+    let researchers = Researchers { node, agents: [agent(1)?, agent(2)?, agent(3)?], budget: Budget::clamped(256) };
+    let partitions = researchers.tasks(Suite::Partition, seed, Split::Train, 2 * TASKS_PER_ROUND)?;
+    let traversal_models = researchers.two_rounds(Language::Traversal, &partitions, 3)?;
 
-    let held_out = &lab.tasks(Suite::Partition, seed, Split::Test, 1)?[0];
-    let proposal = |source: Source| lab.agents[0].propose(node, source.draft(held_out, 0, lab.budget)?);
+    let held_out = &researchers.tasks(Suite::Partition, seed, Split::Test, 1)?[0];
+    let proposal = |source: Source| researchers.agents[0].propose(node, source.draft(held_out, 0, researchers.budget)?);
     let [m1, m2] = traversal_models.each_ref().map(|trained| proposal(source_of(trained)));
     let comparison =
         ComparisonInput::load(node, proposal(Source::Uniform(Language::Traversal))?, m1?, m2?)?.compare()?;
 
-    let open = lab.tasks(Suite::Open, seed, Split::Train, 2 * TASKS_A_ROUND)?;
-    let search_policies = lab.two_rounds(Language::Search, &open, PROGRAMS_A_TASK)?;
+    let open = researchers.tasks(Suite::Open, seed, Split::Train, 2 * TASKS_PER_ROUND)?;
+    let search_policies = researchers.two_rounds(Language::Search, &open, PROGRAMS_PER_TASK)?;
 
     let discussed = &partitions[0];
     let partition = Partition::new(crate::node::load(node, id_of(discussed)?)?)?;
     save(node, &Record::of(&partition)?)?;
-    let (criticised, revised) = lab.discuss(discussed)?;
+    let (criticised, revised) = researchers.critique_and_revise(discussed)?;
     Ok(Demo {
         discussed_task_id: partition.id,
         minimum: partition.minimum(),
@@ -63,30 +63,32 @@ pub fn demo(node: &dyn Node, seed: u64) -> Result<Demo> {
     })
 }
 
-struct Lab<'a> {
+struct Researchers<'a> {
     node: &'a dyn Node,
     agents: [Author; 3],
     budget: Budget,
 }
 
-impl Lab<'_> {
+impl Researchers<'_> {
     fn tasks(&self, suite: Suite, seed: Seed, split: Split, count: usize) -> Result<Vec<Task>> {
         let tasks = suite.draw(seed, split, count)?;
-        tasks.iter().try_for_each(|task| save(self.node, task).map(drop))?;
+        for task in &tasks {
+            save(self.node, task)?;
+        }
         Ok(tasks)
     }
 
     /// M1 learns from programs drawn evenly, and M2 also from M1's own, on new tasks.
     fn two_rounds(&self, language: Language, tasks: &[Task], programs: u32) -> Result<[Trained; 2]> {
-        let (first, second) = tasks.split_at(TASKS_A_ROUND);
-        self.gather(&Source::Uniform(language), first, programs)?;
+        let (first, second) = tasks.split_at(TASKS_PER_ROUND);
+        self.sample_and_evaluate(&Source::Uniform(language), first, programs)?;
         let m1 = train(self.node, language, self.budget, None)?;
-        self.gather(&source_of(&m1), second, programs)?;
+        self.sample_and_evaluate(&source_of(&m1), second, programs)?;
         let m2 = train(self.node, language, self.budget, Some(m1.model_id))?;
         Ok([m1, m2])
     }
 
-    fn gather(&self, source: &Source, tasks: &[Task], programs: u32) -> Result<()> {
+    fn sample_and_evaluate(&self, source: &Source, tasks: &[Task], programs: u32) -> Result<()> {
         for task in tasks {
             for (seed, agent) in (0..programs).zip(self.agents.iter().cycle()) {
                 evaluate(self.node, agent.propose(self.node, source.draft(task, seed, self.budget)?)?)?;
@@ -96,19 +98,19 @@ impl Lab<'_> {
     }
 
     /// One agent proposes a traversal, a second objects, and a third revises it into a descent.
-    fn discuss(&self, task: &Task) -> Result<(Outcome, Outcome)> {
+    fn critique_and_revise(&self, task: &Task) -> Result<(Outcome, Outcome)> {
         let [proposer, critic, reviser] = &self.agents;
         let draft = || Source::Uniform(Language::Traversal).draft(task, 0, self.budget);
         let criticised = evaluate(self.node, proposer.propose(self.node, draft()?)?)?;
-        let objection = Objection {
+        let critique = CritiqueDraft {
             proposal_id: criticised.proposal_id,
             concern: "The masks are fixed in advance, so no energy informs the next one.".parse()?,
             suggested_test: "Spend the same budget on descent.".parse()?,
             recommendation: Recommendation::Revise,
             evidence: [criticised.evaluation_id].into(),
         };
-        critic.critique(self.node, objection)?;
-        let revision = Draft {
+        critic.critique(self.node, critique)?;
+        let revision = ProposalDraft {
             parents: vec![criticised.proposal_id],
             question: "Does using the energies seen so far pay?".parse()?,
             hypothesis: "Descent ends below the traversal at the same budget.".parse()?,

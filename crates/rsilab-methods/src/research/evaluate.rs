@@ -21,7 +21,7 @@ pub struct Outcome {
 }
 
 #[derive(serde::Deserialize)]
-struct SharedMembers {
+struct SharedFields {
     proposal_id: Id,
     task_id: Id,
     evaluated_candidates: Budget,
@@ -35,7 +35,7 @@ impl Outcome {
         if !matches!(stored.kind, Kind::MethodEvaluation | Kind::SearchEvaluation) {
             return Ok(None);
         }
-        let SharedMembers { proposal_id, task_id, evaluated_candidates: budget, best_energy, prediction_met } =
+        let SharedFields { proposal_id, task_id, evaluated_candidates: budget, best_energy, prediction_met } =
             stored.parse()?;
         let energy = best_energy.saturated();
         Ok(Some(Self { evaluation_id: stored.id, proposal_id, task_id, budget, energy, prediction_met }))
@@ -45,7 +45,8 @@ impl Outcome {
 /// Computes the evaluation here and stores it; the node computes it again.
 pub fn evaluate(node: &dyn Node, proposal_id: Id) -> Result<Outcome> {
     let signed: SignedProposal = load(node, proposal_id)?;
-    let (proposal, task_id) = (&signed.proposal, signed.proposal.task_id);
+    let proposal = &signed.proposal;
+    let task_id = signed.proposal.task_id;
     let (evaluation_id, energy) = match proposal.program.language() {
         Language::Traversal => {
             let evaluation = TraversalEvaluation::of(&signed, &Partition::new(load(node, task_id)?)?)?;

@@ -44,12 +44,14 @@ pub fn export(node: &dyn Node, state: Option<u64>, folder: &Path) -> Result<Mani
 }
 
 fn write_files(node: &dyn Node, state: Option<u64>, draft: &mut DraftFolder, folder: &Path) -> Result<Manifest> {
-    let mut per_split = |suffix: &str| -> Result<Vec<Lines>> {
-        SPLITS.iter().map(|split| Lines::create(draft, folder, format!("{split}{suffix}.jsonl"))).collect()
+    let mut per_split = |suffix: &str| -> Result<Vec<JsonLinesWriter>> {
+        SPLITS.iter().map(|split| JsonLinesWriter::create(draft, folder, format!("{split}{suffix}.jsonl"))).collect()
     };
-    let (mut objects, mut pairs) = (per_split("")?, per_split("-pairs")?);
-    let mut shared = Lines::create(draft, folder, "shared.jsonl".into())?;
-    let (mut splits, mut outcomes) = (HashMap::<Id, Split>::new(), Vec::new());
+    let mut objects = per_split("")?;
+    let mut pairs = per_split("-pairs")?;
+    let mut shared = JsonLinesWriter::create(draft, folder, "shared.jsonl".into())?;
+    let mut splits = HashMap::<Id, Split>::new();
+    let mut outcomes = Vec::new();
     let state = scan(node, LogQuery { state, ..LogQuery::default() }, |entry| {
         let stored = entry.object;
         if Task::KINDS.contains(&stored.kind) {
@@ -59,10 +61,13 @@ fn write_files(node: &dyn Node, state: Option<u64>, draft: &mut DraftFolder, fol
         if let Some(outcome) = Outcome::of(&stored)? {
             outcomes.push((split_of(outcome.task_id)?, outcome));
         }
-        entry.task_id.map(split_of).transpose()?.map_or(&mut shared, |split| &mut objects[split]).add(&stored)
+        match entry.task_id {
+            Some(task_id) => objects[split_of(task_id)?].add(&stored),
+            None => shared.add(&stored),
+        }
     })?;
 
-    // Proofwild's pages pair across budgets, where the larger budget would pass for the better method.
+    // Unlike Proofwild, pair only within one budget. Otherwise a larger budget would look like a better method.
     let group = |outcome: &Outcome| (outcome.task_id, *outcome.budget);
     outcomes.sort_by_key(|(_, outcome)| (group(outcome), outcome.energy, outcome.evaluation_id));
     for [(split, better), (_, worse)] in outcomes.array_windows() {
@@ -76,11 +81,11 @@ fn write_files(node: &dyn Node, state: Option<u64>, draft: &mut DraftFolder, fol
             })?;
         }
     }
-    let files = objects.into_iter().chain(pairs).chain([shared]).map(Lines::finish).collect::<Result<_>>()?;
+    let files = objects.into_iter().chain(pairs).chain([shared]).map(JsonLinesWriter::finish).collect::<Result<_>>()?;
     Ok(Manifest { format: "rsilab-labs-dataset-export/1", state, files })
 }
 
-struct Lines {
+struct JsonLinesWriter {
     name: String,
     path: PathBuf,
     writer: BufWriter<File>,
@@ -88,7 +93,7 @@ struct Lines {
     count: u64,
 }
 
-impl Lines {
+impl JsonLinesWriter {
     fn create(draft: &mut DraftFolder, folder: &Path, name: String) -> Result<Self> {
         let path = folder.join(&name);
         let writer = BufWriter::new(draft.create_file(&name).map_err(Error::file(&path))?);

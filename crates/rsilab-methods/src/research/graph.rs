@@ -39,24 +39,27 @@ pub struct GraphCritique {
 
 pub fn graph(node: &dyn Node, task_id: Id) -> Result<Graph> {
     let task: Task = load(node, task_id)?;
-    let (mut proposals, mut places, mut minimum) = (Vec::new(), HashMap::<Id, usize>::new(), None);
+    let mut proposals = Vec::new();
+    let mut indices = HashMap::<Id, usize>::new();
+    let mut minimum = None;
     scan(node, LogQuery { task: Some(task_id), ..LogQuery::default() }, |entry| {
-        let (id, stored) = (entry.object.id, entry.object);
+        let id = entry.object.id;
+        let stored = entry.object;
         if SignedProposal::KINDS.contains(&stored.kind) {
-            places.insert(id, proposals.len());
+            indices.insert(id, proposals.len());
             let proposal = stored.parse::<SignedProposal>()?.proposal;
             proposals.push(GraphNode { id, proposal, outcome: None, critiques: Vec::new() });
         } else if SignedCritique::KINDS.contains(&stored.kind) {
             let critique = stored.parse::<SignedCritique>()?.critique;
-            if let Some(&place) = places.get(&critique.proposal_id) {
-                proposals[place].critiques.push(GraphCritique { id, critique });
+            if let Some(&index) = indices.get(&critique.proposal_id) {
+                proposals[index].critiques.push(GraphCritique { id, critique });
             }
         } else if stored.kind == Kind::Record {
             minimum = Some(stored.parse::<Record>()?.best_energy.saturated());
         } else if let Some(outcome) = Outcome::of(&stored)?
-            && let Some(&place) = places.get(&outcome.proposal_id)
+            && let Some(&index) = indices.get(&outcome.proposal_id)
         {
-            proposals[place].outcome = Some(outcome);
+            proposals[index].outcome = Some(outcome);
         }
         Ok(())
     })?;

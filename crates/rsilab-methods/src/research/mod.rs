@@ -8,7 +8,7 @@ mod graph;
 mod pull;
 mod training;
 
-pub use author::{Author, Draft, Objection, Source};
+pub use author::{Author, CritiqueDraft, ProposalDraft, Source};
 pub use demo::{Demo, demo};
 pub use evaluate::{Outcome, evaluate};
 pub use export::{Manifest, export};

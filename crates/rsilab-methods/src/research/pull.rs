@@ -11,7 +11,7 @@ use crate::{Cursor, Error, Id, Kind, Node, Remote, Result};
 
 /// A source that sends this many bad objects is not worth more work.
 const MAX_REFUSALS: usize = 1000;
-/// How long a chain of objects that each need the next may be, when the source does not list them in order.
+/// The longest chain of dependencies that is followed, where the source lists objects out of order.
 const MAX_DEPTH: usize = 4096;
 
 #[derive(Debug, Default, Serialize)]
@@ -29,12 +29,14 @@ pub enum Peer<'a> {
 pub fn pull(from: Peer, into: &dyn Node) -> Result<Pulled> {
     let source: &dyn Node = match from {
         Peer::Folder(node) => node,
-        Peer::Url(remote) => &Unchecked(remote),
+        Peer::Url(remote) => &UncheckedRemote(remote),
     };
     let mut pull = Pull { source, into, pulled: Pulled::default() };
     match from {
-        Peer::Url(remote) if !remote.has_log()? => pull.take_dataset(remote)?,
-        _ => drop(scan(source, LogQuery::default(), |entry| pull.take(entry.object))?),
+        Peer::Url(remote) if !remote.has_log()? => pull.import_dataset(remote)?,
+        _ => {
+            scan(source, LogQuery::default(), |entry| pull.import(entry.object))?;
+        }
     }
     Ok(pull.pulled)
 }
@@ -46,12 +48,14 @@ struct Pull<'a> {
 }
 
 impl Pull<'_> {
-    fn take_dataset(&mut self, remote: &Remote) -> Result<()> {
+    fn import_dataset(&mut self, remote: &Remote) -> Result<()> {
         let mut cursor = None;
         loop {
             let mut page = remote.dataset_page(cursor)?;
             for (kind, list) in Kind::DATASET.into_iter().zip(page.lists()) {
-                list.drain(..).try_for_each(|listed| self.take(Stored { id: listed.id, kind, value: listed.value }))?;
+                for listed in list.drain(..) {
+                    self.import(Stored { id: listed.id, kind, value: listed.value })?;
+                }
             }
             let Some(next) = page.next_cursor else { return Ok(()) };
             let next: Option<Cursor> = Some(next.parse()?);
@@ -61,23 +65,23 @@ impl Pull<'_> {
     }
 
     /// Stores an object, after fetching whatever it turns out to need.
-    fn take(&mut self, object: Stored) -> Result<()> {
+    fn import(&mut self, object: Stored) -> Result<()> {
         let mut waiting = vec![object];
         while let Some(object) = waiting.pop() {
-            let fault = match self.store(&object) {
+            let refusal = match self.store(&object) {
                 Ok(()) => continue,
                 Err(error) if error.is_refusal() => error,
                 Err(error) => return Err(error),
             };
-            if let Error::Missing { id, .. } = fault
+            if let Error::Missing { id, .. } = refusal
                 && waiting.len() < MAX_DEPTH
                 && let Some(needed) = self.fetch(id)?
             {
                 waiting.extend([object, needed]);
                 continue;
             }
-            self.pulled.refused.insert(object.id, fault.to_string());
-            require!(self.pulled.refused.len() < MAX_REFUSALS, "the source sent {MAX_REFUSALS} bad objects: {fault}");
+            self.pulled.refused.insert(object.id, refusal.to_string());
+            require!(self.pulled.refused.len() < MAX_REFUSALS, "the source sent {MAX_REFUSALS} bad objects: {refusal}");
         }
         Ok(())
     }
@@ -101,10 +105,10 @@ impl Pull<'_> {
     }
 }
 
-/// Lets one forged entry be refused by itself, where a checked log would fail as a whole.
-struct Unchecked<'a>(&'a Remote);
+/// Skips the check of ids in the log, so that one forged entry is refused alone and does not fail its whole page.
+struct UncheckedRemote<'a>(&'a Remote);
 
-impl Node for Unchecked<'_> {
+impl Node for UncheckedRemote<'_> {
     fn get(&self, id: Id) -> Result<Option<Stored>> {
         self.0.get(id)
     }

@@ -1,7 +1,7 @@
 //! Choosing a training set and storing the model.
 //!
 //! Invariant: what is added has one budget, comes from the train split, and holds no (task, program) that the set
-//! already has. So neither a larger budget nor a copy under new words or a new key can steer a model.
+//! already has. So neither a larger budget nor a resubmitted program can steer a model.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
@@ -61,7 +61,9 @@ pub fn tasks_in(node: &dyn Node, split: Split) -> Result<Vec<(Id, Task)>> {
     for &kind in Task::KINDS {
         scan(node, LogQuery { kind: Some(kind), ..LogQuery::default() }, |entry| {
             let task: Task = entry.object.parse()?;
-            tasks.extend((task.split()? == split).then_some((entry.object.id, task)));
+            if task.split()? == split {
+                tasks.push((entry.object.id, task));
+            }
             Ok(())
         })?;
     }
@@ -70,7 +72,7 @@ pub fn tasks_in(node: &dyn Node, split: Split) -> Result<Vec<(Id, Task)>> {
 
 /// Trains on all that the node holds in `language` at `budget`, beside the parent's own evidence.
 pub fn train(node: &dyn Node, language: Language, budget: Budget, parent_id: Option<Id>) -> Result<Trained> {
-    let mut choice = Choice { node, budget, seen: HashSet::new(), left_out: LeftOut::default() };
+    let mut selector = EvidenceSelector { node, budget, seen: HashSet::new(), left_out: LeftOut::default() };
     let (model_id, added, model) = match language {
         Language::Traversal => {
             let parent: Option<TraversalModel> = parent_id.map(|id| load(node, id)).transpose()?;
@@ -79,9 +81,11 @@ pub fn train(node: &dyn Node, language: Language, budget: Budget, parent_id: Opt
                 let evaluation: TraversalEvaluation = load(node, id)?;
                 let proposal = load::<SignedProposal>(node, evaluation.proposal_id)?.proposal;
                 examples.insert(id, Example::new(&evaluation, &proposal)?);
-                choice.seen.extend((proposal.budget == budget).then_some((proposal.task_id, proposal.program)));
+                if proposal.budget == budget {
+                    selector.seen.insert((proposal.task_id, proposal.program));
+                }
             }
-            let added = choice.choose(Kind::MethodEvaluation)?;
+            let added = selector.select(Kind::MethodEvaluation)?;
             for &id in &added {
                 examples.insert(id, Example::load(node, id)?);
             }
@@ -92,27 +96,27 @@ pub fn train(node: &dyn Node, language: Language, budget: Budget, parent_id: Opt
             if let Some(parent) = parent_id.map(|id| load::<Policy>(node, id)).transpose()? {
                 require!(parent.budget == budget, "the parent is for the budget {}; use that", *parent.budget);
                 let inherited = parent.evidence(node)?.into_iter();
-                choice.seen.extend(inherited.map(|each| (each.task_id, Program::Search(each.program))));
+                selector.seen.extend(inherited.map(|each| (each.task_id, Program::Search(each.program))));
             }
-            let added = choice.choose(Kind::SearchEvaluation)?;
+            let added = selector.select(Kind::SearchEvaluation)?;
             let sets = added.chunks(SET_SIZE).map(|ids| save(node, &EvidenceSet::new(ids.to_vec())?));
             let policy = Policy::train(node, parent_id, sets.collect::<Result<_>>()?, budget)?;
             (save(node, &policy)?, added.len(), Model::Search(policy))
         }
     };
-    Ok(Trained { model_id, added, left_out: choice.left_out, model })
+    Ok(Trained { model_id, added, left_out: selector.left_out, model })
 }
 
-struct Choice<'a> {
+struct EvidenceSelector<'a> {
     node: &'a dyn Node,
     budget: Budget,
     seen: HashSet<(Id, Program)>,
     left_out: LeftOut,
 }
 
-impl Choice<'_> {
+impl EvidenceSelector<'_> {
     /// Ascending ids. Of several copies the smallest id stays, so the choice does not depend on their order of arrival.
-    fn choose(&mut self, kind: Kind) -> Result<Vec<Id>> {
+    fn select(&mut self, kind: Kind) -> Result<Vec<Id>> {
         let training: BTreeSet<Id> = tasks_in(self.node, Split::Train)?.into_iter().map(|(id, _)| id).collect();
         let mut candidates = BTreeMap::new();
         scan(self.node, LogQuery { kind: Some(kind), ..LogQuery::default() }, |entry| {
@@ -131,8 +135,12 @@ impl Choice<'_> {
         })?;
         candidates.retain(|_, key| !self.seen.contains(key));
         let unseen = candidates.len();
-        let chosen: Vec<Id> =
-            candidates.into_iter().filter_map(|(id, key)| self.seen.insert(key).then_some(id)).collect();
+        let mut chosen = Vec::new();
+        for (id, key) in candidates {
+            if self.seen.insert(key) {
+                chosen.push(id);
+            }
+        }
         self.left_out.repeats = unseen - chosen.len();
         require!(
             !chosen.is_empty(),

@@ -29,7 +29,9 @@ object!(SearchEvaluation, "search evaluation", SearchEvaluation);
 
 impl SearchEvaluation {
     pub fn of(signed: &SignedProposal, landscape: &mut Landscape) -> Result<Self> {
-        let (proposal, proposal_id, task_id) = (&signed.proposal, id_of(signed)?, landscape.task_id());
+        let proposal = &signed.proposal;
+        let proposal_id = id_of(signed)?;
+        let task_id = landscape.task_id();
         let Program::Search(program) = &proposal.program else {
             return Err(Error::Invalid(format!("the proposal {proposal_id} is not in the search language")));
         };

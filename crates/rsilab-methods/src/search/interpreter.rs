@@ -11,7 +11,7 @@ const START_SAMPLES: usize = 16;
 const KICK_FLIPS: usize = 3;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Found {
+pub struct SearchResult {
     /// The first candidate that reached the lowest energy.
     pub bits: Vec<bool>,
     pub energy: u64,
@@ -25,10 +25,10 @@ struct Point {
     energy: u64,
 }
 
-/// A leading bit, and perhaps a second one.
+/// The bits to flip: the one that the stage's order picks, and a second if its neighbourhood adds one.
 type Move = (usize, Option<usize>);
 
-pub fn run(program: &SearchProgram, landscape: &mut Landscape, budget: Budget) -> Found {
+pub fn run(program: &SearchProgram, landscape: &mut Landscape, budget: Budget) -> SearchResult {
     let random = Seed::new(program.seed.into()).named(&landscape.task_id().to_string()).stream();
     let best = Point { bits: vec![false; landscape.free_bits()], energy: u64::MAX };
     let mut search = Search { landscape, random, best, trace: Vec::new(), stage_end: 0 };
@@ -39,7 +39,7 @@ pub fn run(program: &SearchProgram, landscape: &mut Landscape, budget: Budget) -
         search.stage_end = (*budget * shares_so_far / shares) as usize;
         search.run_stage(stage);
     }
-    Found { bits: search.best.bits, energy: search.best.energy, trace: search.trace }
+    SearchResult { bits: search.best.bits, energy: search.best.energy, trace: search.trace }
 }
 
 /// Methods that ask for energies return `None` once the stage's part of the budget is spent.
@@ -70,43 +70,45 @@ impl Search<'_> {
     }
 
     /// Walks until a restart is due.
-    fn walk(&mut self, stage: &Stage, stage_length: usize, mut here: Point) -> Option<()> {
-        let free = here.bits.len();
+    fn walk(&mut self, stage: &Stage, stage_length: usize, mut current: Point) -> Option<()> {
+        let free = current.bits.len();
         let tries = match stage.acceptance {
             Acceptance::BestOfFour => 4,
             Acceptance::Steepest => free,
             Acceptance::Improving | Acceptance::Threshold | Acceptance::Always => 1,
         };
-        let mut moves = Moves::new(stage, free);
-        let (mut low, mut low_at) = (here.energy, self.trace.len());
-        while stage.restart == Restart::Never || self.trace.len() - low_at < free {
+        let mut moves = MoveGenerator::new(stage, free);
+        let mut lowest = current.energy;
+        let mut lowest_at = self.trace.len();
+        while stage.restart == Restart::Never || self.trace.len() - lowest_at < free {
             let mut chosen = (u64::MAX, (0, None));
             for _ in 0..tries {
                 let tried = moves.next(&mut self.random);
-                flip(&mut here.bits, tried);
-                let energy = self.ask(&here.bits)?;
-                flip(&mut here.bits, tried);
-                moves.changes[tried.0] = energy as i64 - here.energy as i64;
+                flip(&mut current.bits, tried);
+                let energy = self.evaluate(&current.bits)?;
+                flip(&mut current.bits, tried);
+                moves.changes[tried.0] = energy as i64 - current.energy as i64;
                 if energy < chosen.0 {
                     chosen = (energy, tried);
                 }
             }
             let (energy, taken) = chosen;
             let accepted = match stage.acceptance {
-                Acceptance::Improving => energy < here.energy,
+                Acceptance::Improving => energy < current.energy,
                 Acceptance::Threshold => {
                     let left = (self.stage_end - self.trace.len()) as u64;
-                    energy <= here.energy + here.energy * left / (free * stage_length) as u64
+                    energy <= current.energy + current.energy * left / (free * stage_length) as u64
                 }
                 Acceptance::BestOfFour | Acceptance::Steepest | Acceptance::Always => true,
             };
             if accepted {
-                flip(&mut here.bits, taken);
-                here.energy = energy;
-                moves.take(taken);
+                flip(&mut current.bits, taken);
+                current.energy = energy;
+                moves.record_taken(taken);
             }
-            if here.energy < low {
-                (low, low_at) = (here.energy, self.trace.len());
+            if current.energy < lowest {
+                lowest = current.energy;
+                lowest_at = self.trace.len();
             }
         }
         Some(())
@@ -130,11 +132,14 @@ impl Search<'_> {
     }
 
     fn point(&mut self, bits: Vec<bool>) -> Option<Point> {
-        Some(Point { energy: self.ask(&bits)?, bits })
+        Some(Point { energy: self.evaluate(&bits)?, bits })
     }
 
-    fn ask(&mut self, bits: &[bool]) -> Option<u64> {
-        let energy = (self.trace.len() < self.stage_end).then(|| self.landscape.energy(bits))?;
+    fn evaluate(&mut self, bits: &[bool]) -> Option<u64> {
+        if self.trace.len() >= self.stage_end {
+            return None;
+        }
+        let energy = self.landscape.energy(bits);
         self.trace.push(energy);
         if energy < self.best.energy {
             self.best = Point { bits: bits.to_vec(), energy };
@@ -144,24 +149,27 @@ impl Search<'_> {
 }
 
 fn flip(bits: &mut [bool], (first, second): Move) {
-    second.into_iter().chain([first]).for_each(|bit| bits[bit] ^= true);
+    bits[first] ^= true;
+    if let Some(second) = second {
+        bits[second] ^= true;
+    }
 }
 
-/// Deals the moves of one walk.
-struct Moves {
+/// Yields the moves that one walk tries.
+struct MoveGenerator {
     neighbourhood: Neighbourhood,
     order: Order,
     tenure: usize,
-    /// The rest of this pass, last first.
+    /// The bits still to try in this pass, in reverse order.
     pass: Vec<usize>,
-    /// By bit: the change in energy when it last led.
+    /// For each bit, the change in energy of the last move that started with it.
     changes: Vec<i64>,
-    /// By bit: how many moves must have been taken before it leads again.
+    /// For each bit, the count of taken moves from which a move may start with it again.
     tabu_until: Vec<usize>,
     taken: usize,
 }
 
-impl Moves {
+impl MoveGenerator {
     fn new(stage: &Stage, free: usize) -> Self {
         Self {
             neighbourhood: stage.neighbourhood,
@@ -205,10 +213,13 @@ impl Moves {
         self.pass.reverse();
     }
 
-    fn take(&mut self, (first, second): Move) {
+    fn record_taken(&mut self, (first, second): Move) {
         self.taken += 1;
         // Flipping the same bits again would undo the move.
         self.changes[first] = -self.changes[first];
-        second.into_iter().chain([first]).for_each(|bit| self.tabu_until[bit] = self.taken + self.tenure);
+        self.tabu_until[first] = self.taken + self.tenure;
+        if let Some(second) = second {
+            self.tabu_until[second] = self.taken + self.tenure;
+        }
     }
 }

@@ -86,7 +86,9 @@ impl Landscape {
             Self::Partition(partition) => partition.task.candidate(mask_of(bits)),
             Self::Open { free, walker, .. } => {
                 let mut signs = walker.signs().to_vec();
-                free.iter().zip(bits).for_each(|(&place, &bit)| signs[place] = if bit { 1 } else { -1 });
+                for (&place, &bit) in free.iter().zip(bits) {
+                    signs[place] = if bit { 1 } else { -1 };
+                }
                 Ok(bits_of(&signs))
             }
         }

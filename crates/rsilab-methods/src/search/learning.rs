@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use rsilab_record::Seed;
+use rsilab_record::{Random, Seed};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -11,7 +11,7 @@ use super::vocabulary::{self, CHOICES, Row};
 use crate::Id;
 use crate::utility::utilities;
 
-const SWEEPS: usize = 32;
+const BACKFITTING_SWEEPS: usize = 32;
 /// Each option is fitted as if this many more evaluations had shown no effect, so that thin evidence moves little.
 const SHRINKAGE: i64 = 16;
 const BEST_WEIGHT: u32 = 1024;
@@ -102,9 +102,11 @@ impl Preferences {
         let column = |choice: usize| rows.iter().map(|row| usize::from(row[choice])).collect();
         let mut factors: Vec<Factor> =
             (0..CHOICES).map(|choice| Factor::new(names[choice].1.len(), column(choice), SHRINKAGE)).collect();
-        for _ in 0..SWEEPS {
+        for _ in 0..BACKFITTING_SWEEPS {
             tasks.refit(&mut residuals);
-            factors.iter_mut().for_each(|factor| factor.refit(&mut residuals));
+            for factor in &mut factors {
+                factor.refit(&mut residuals);
+            }
         }
         Self(
             names
@@ -120,14 +122,24 @@ impl Proposer for Preferences {
     fn propose(&self, task_id: Id, seed: u32) -> SearchProgram {
         let mut random = Seed::new(seed.into()).named("policy").named(&task_id.to_string()).stream();
         let mut row = [0; CHOICES];
-        for ((taken, choice), known) in row.iter_mut().zip(&self.0).zip(vocabulary::option_counts()) {
-            let weights = || choice.options.iter().take(known).map(|option| option.weight as usize);
-            let mut drawn = random.below(weights().sum());
-            let reaches = |weight| drawn.checked_sub(weight).map(|rest| drawn = rest).is_none();
-            *taken = weights().position(reaches).unwrap_or(0) as u8;
+        for ((taken, choice), option_count) in row.iter_mut().zip(&self.0).zip(vocabulary::option_counts()) {
+            let options = &choice.options[..option_count.min(choice.options.len())];
+            *taken = draw_by_weight(options, &mut random) as u8;
         }
         vocabulary::write(row, seed)
     }
+}
+
+/// The index of an option, drawn in proportion to its weight.
+fn draw_by_weight(options: &[Preference], random: &mut Random) -> usize {
+    let mut rest = random.below(options.iter().map(|option| option.weight as usize).sum());
+    for (index, option) in options.iter().enumerate() {
+        if rest < option.weight as usize {
+            return index;
+        }
+        rest -= option.weight as usize;
+    }
+    0
 }
 
 /// One term of the sum: an effect for each of its levels.
@@ -141,18 +153,24 @@ struct Factor {
 impl Factor {
     fn new(levels: usize, level_of: Vec<usize>, shrinkage: i64) -> Self {
         let mut counts = vec![0; levels];
-        level_of.iter().for_each(|&level| counts[level] += 1);
+        for &level in &level_of {
+            counts[level] += 1;
+        }
         Self { level_of, counts, effects: vec![0; levels], shrinkage }
     }
 
     fn refit(&mut self, residuals: &mut [i64]) {
         let mut steps = vec![0; self.effects.len()];
-        self.level_of.iter().zip(&*residuals).for_each(|(&level, residual)| steps[level] += residual);
+        for (&level, residual) in self.level_of.iter().zip(&*residuals) {
+            steps[level] += residual;
+        }
         for ((step, effect), count) in steps.iter_mut().zip(&mut self.effects).zip(&self.counts) {
             *step = (*step - self.shrinkage * *effect) / (count + self.shrinkage);
             *effect += *step;
         }
-        self.level_of.iter().zip(residuals).for_each(|(&level, residual)| *residual -= steps[level]);
+        for (&level, residual) in self.level_of.iter().zip(residuals) {
+            *residual -= steps[level];
+        }
     }
 
     fn describe(self, choice: String, options: Vec<String>) -> Choice {

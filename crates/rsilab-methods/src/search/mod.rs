@@ -1,4 +1,4 @@
-//! The search language, in which choices matter, and the policies that learn those choices.
+//! The language of local searches, and the policies that learn which of its options work.
 //!
 //! Invariant: all arithmetic is in integers and all randomness is derived, so any node recomputes the same bytes.
 
@@ -11,7 +11,7 @@ mod program;
 mod vocabulary;
 
 pub use evaluation::SearchEvaluation;
-pub use interpreter::{Found, run};
+pub use interpreter::{SearchResult, run};
 pub use landscape::{Landscape, SearchTask};
 pub use learning::{AdditiveTrainer, Evidence, Preferences, Proposer, Trainer, Uniform};
 pub use policy::{EvidenceSet, MAX_EVIDENCE, Policy, SET_SIZE};

@@ -82,7 +82,8 @@ impl Policy {
 
     /// All that this policy and its ancestors learned from.
     pub fn evidence(&self, node: &dyn Node) -> Result<Vec<Evidence>> {
-        let (mut ids, mut next) = (Vec::new(), Some(self.clone()));
+        let mut ids = Vec::new();
+        let mut next = Some(self.clone());
         while let Some(policy) = next {
             for &set in policy.added_evidence_ids.iter() {
                 ids.extend_from_slice(&load::<EvidenceSet>(node, set)?.evaluation_ids);
@@ -95,7 +96,8 @@ impl Policy {
         let mut evidence = Vec::with_capacity(ids.len());
         for ids in ids.chunks(SET_SIZE) {
             for (id, evaluation) in ids.iter().zip(load_all::<SearchEvaluation>(node, ids)?) {
-                let (found, wanted) = (*evaluation.evaluated_candidates, *self.budget);
+                let found = *evaluation.evaluated_candidates;
+                let wanted = *self.budget;
                 require!(found == wanted, "the evaluation {id} has the budget {found}, but the policy is for {wanted}");
                 evidence.push(evaluation.into_evidence());
             }

@@ -1,4 +1,4 @@
-//! What a search program can say.
+//! The grammar of a search program.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

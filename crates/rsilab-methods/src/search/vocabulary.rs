@@ -1,6 +1,7 @@
 //! A program as a row of choices, which is how a policy reads and writes one.
 //!
-//! A policy writes two stages. It reads any program by its first and last stage and its nearest numbers.
+//! A policy writes programs of two stages. It reads any program's first and last stage, and rounds the share and the
+//! tabu tenure to the nearest option.
 
 use std::sync::LazyLock;
 

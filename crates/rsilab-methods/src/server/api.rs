@@ -16,14 +16,14 @@ use crate::wire::{MAX_OBJECT_BYTES, canonical, parse};
 use crate::{Error, Id, Kind, Node, Result, Store};
 
 #[derive(Clone, Copy)]
-pub(super) enum Destination {
+pub(super) enum PostRoute {
     Objects,
     /// `None` for a name that is none of the four.
     Collection(Option<Kind>),
     AnyKind,
 }
 
-impl Destination {
+impl PostRoute {
     pub fn of(path: &str) -> Option<Self> {
         match segments(path).iter().map(String::as_str).collect::<Vec<_>>()[..] {
             ["labs", "v1", "objects"] => Some(Self::Objects),
@@ -59,7 +59,7 @@ pub(super) fn read(store: &Store, path: &str, query: &str) -> Result<Reply> {
             Reply::immutable(stored.id, &json!({ "ruleset_id": stored.id, "ruleset": stored.parse::<Value>()? }))
         }
         ["labs", "v1", "methods", "dataset"] => {
-            // Whatever is no number is out of range, and gets that status.
+            // The protocol treats a `limit` that is not a number as out of range: 413, not 400.
             let limit = query.get("limit").map_or(0, |limit| limit.unwrap_or(DEFAULT_LIMIT));
             crate::store::check_limit(limit)?;
             Reply::json(StatusCode::OK, &store.dataset_page(query.get("cursor")?, limit)?)
@@ -76,42 +76,43 @@ pub(super) fn read(store: &Store, path: &str, query: &str) -> Result<Reply> {
     })
 }
 
-pub(super) fn write(store: &Store, destination: Destination, body: &[u8]) -> Result<Reply> {
-    let id = store_body(store, destination, body)?;
+pub(super) fn write(store: &Store, route: PostRoute, body: &[u8]) -> Result<Reply> {
+    let id = store_body(store, route, body)?;
     let reply = Reply::json(StatusCode::CREATED, &json!({ "status": "stored", "id": id }));
-    Ok(match destination {
-        Destination::Collection(_) => reply.with(header::LOCATION, &format!("/labs/v1/methods/objects/{id}")),
-        Destination::Objects | Destination::AnyKind => reply,
+    Ok(match route {
+        PostRoute::Collection(_) => reply.with(header::LOCATION, &format!("/labs/v1/methods/objects/{id}")),
+        PostRoute::Objects | PostRoute::AnyKind => reply,
     })
 }
 
 /// Does what `POST path` does with `body`, without the network.
 pub fn store_request(store: &Store, path: &str, body: &[u8]) -> Result<Id> {
-    let destination =
-        Destination::of(path).ok_or_else(|| Error::Request(format!("nothing can be posted to {path}")))?;
+    let route = PostRoute::of(path).ok_or_else(|| Error::Request(format!("nothing can be posted to {path}")))?;
     if body.len() > MAX_OBJECT_BYTES {
-        return Err(too_large(destination.kind()));
+        return Err(too_large(route.kind()));
     }
-    store_body(store, destination, body)
+    store_body(store, route, body)
 }
 
-fn store_body(store: &Store, destination: Destination, body: &[u8]) -> Result<Id> {
+fn store_body(store: &Store, route: PostRoute, body: &[u8]) -> Result<Id> {
     let envelope = parse(body)?;
-    let wrong = |fault: &str| Error::Request(fault.into());
-    let value = envelope.get("value").ok_or_else(|| wrong("the body must be an object with the member `value`"))?;
-    let named = || envelope["kind"].as_str().unwrap_or_default().parse::<Kind>();
-    let extra = envelope.as_object().is_some_and(|members| members.keys().any(|key| key != "value" && key != "id"));
-    let kind = match destination {
-        Destination::AnyKind => named()?,
-        Destination::Objects => {
-            let plain = named().ok().filter(|kind| Kind::PLAIN.contains(kind));
-            plain.ok_or_else(|| wrong("`kind` must be ruleset, result, task or record"))?
+    let bad_request = |fault: &str| Error::Request(fault.into());
+    let value =
+        envelope.get("value").ok_or_else(|| bad_request("the body must be an object with the member `value`"))?;
+    let declared_kind = || envelope["kind"].as_str().unwrap_or_default().parse::<Kind>();
+    let has_other_keys =
+        envelope.as_object().is_some_and(|members| members.keys().any(|key| key != "value" && key != "id"));
+    let kind = match route {
+        PostRoute::AnyKind => declared_kind()?,
+        PostRoute::Objects => {
+            let plain = declared_kind().ok().filter(|kind| Kind::PLAIN.contains(kind));
+            plain.ok_or_else(|| bad_request("`kind` must be ruleset, result, task or record"))?
         }
-        Destination::Collection(None) => return Err(wrong("post to proposals, critiques, evaluations or models")),
-        Destination::Collection(_) if extra => {
-            return Err(wrong("the body has `value`, perhaps `id`, and nothing else"));
+        PostRoute::Collection(None) => return Err(bad_request("post to proposals, critiques, evaluations or models")),
+        PostRoute::Collection(_) if has_other_keys => {
+            return Err(bad_request("the body has `value`, perhaps `id`, and nothing else"));
         }
-        Destination::Collection(Some(kind)) => kind,
+        PostRoute::Collection(Some(kind)) => kind,
     };
     if !envelope["id"].is_null() {
         let text = canonical(value)?;

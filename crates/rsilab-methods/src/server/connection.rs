@@ -39,7 +39,7 @@ pub(super) async fn accept(listener: TcpListener, router: Router) {
     }
 }
 
-/// An error here is the client's going away, which concerns nobody else.
+/// Errors are ignored: they only mean that the client has disconnected.
 async fn serve(mut stream: TcpStream, peer: SocketAddr, router: Router) {
     let _ = stream.set_nodelay(true);
     {

@@ -12,8 +12,8 @@ use crate::Id;
 
 const MINUTE: Duration = Duration::from_secs(60);
 const READERS: usize = 8;
-/// Past this many clients, those whose quota is whole again are forgotten.
-const TIDY_ABOVE: usize = 4096;
+/// Past this many clients, those with a full quota are forgotten.
+const MAX_REMEMBERED_CLIENTS: usize = 4096;
 
 pub(super) struct Limits {
     /// Digests are compared, so that timing tells nothing about the token.
@@ -21,8 +21,9 @@ pub(super) struct Limits {
     queue: Arc<Semaphore>,
     pub writers: Arc<Semaphore>,
     pub readers: Arc<Semaphore>,
-    unit: Duration,
-    /// For each client, when its quota will be whole again.
+    /// The time in which a client regains one point of its quota.
+    time_per_point: Duration,
+    /// For each client, when its quota will be full again. The time until then is the client's debt.
     restored_at: Mutex<HashMap<IpAddr, Instant>>,
 }
 
@@ -35,7 +36,7 @@ impl Limits {
             queue: Arc::new(Semaphore::new(settings.queue)),
             writers: Arc::new(Semaphore::new(writers)),
             readers: Arc::new(Semaphore::new(READERS)),
-            unit: MINUTE / settings.quota,
+            time_per_point: MINUTE / settings.quota,
             restored_at: Mutex::default(),
         }
     }
@@ -52,9 +53,9 @@ impl Limits {
 
     /// Charges a write, or says how long the client must wait.
     pub fn charge_write(&self, client: IpAddr, now: Instant) -> Result<(), Duration> {
-        self.with_debt(client, now, |debt| match (*debt + self.unit).saturating_sub(MINUTE) {
+        self.update_debt(client, now, |debt| match (*debt + self.time_per_point).saturating_sub(MINUTE) {
             Duration::ZERO => {
-                *debt += self.unit;
+                *debt += self.time_per_point;
                 Ok(())
             }
             wait => Err(wait),
@@ -63,17 +64,19 @@ impl Limits {
 
     /// What an object costs to check is known only afterwards, so this may overdraw the quota.
     pub fn charge_work(&self, client: IpAddr, now: Instant, work: Duration) {
-        self.with_debt(client, now, |debt| *debt += self.unit * work.as_millis().min(u32::MAX.into()) as u32);
+        self.update_debt(client, now, |debt| {
+            *debt += self.time_per_point * work.as_millis().min(u32::MAX.into()) as u32
+        });
     }
 
-    fn with_debt<T>(&self, client: IpAddr, now: Instant, change: impl FnOnce(&mut Duration) -> T) -> T {
+    fn update_debt<T>(&self, client: IpAddr, now: Instant, change: impl FnOnce(&mut Duration) -> T) -> T {
         let client = match client.to_canonical() {
             // One subscriber holds a whole /64.
             IpAddr::V6(address) => Ipv6Addr::from_bits(address.to_bits() >> 64 << 64).into(),
             address => address,
         };
         let mut clients = self.restored_at.lock().unwrap_or_else(PoisonError::into_inner);
-        if clients.len() > TIDY_ABOVE {
+        if clients.len() > MAX_REMEMBERED_CLIENTS {
             clients.retain(|_, restored_at| *restored_at > now);
         }
         let restored_at = clients.entry(client).or_insert(now);
@@ -90,9 +93,11 @@ mod tests {
 
     #[test]
     fn a_quota_is_per_client_counts_work_and_comes_back() {
-        let (first, second) = (IpAddr::from([127, 0, 0, 1]), IpAddr::from([127, 0, 0, 2]));
+        let first = IpAddr::from([127, 0, 0, 1]);
+        let second = IpAddr::from([127, 0, 0, 2]);
         let limits = Limits::new(&Settings { quota: 60, ..Settings::new((first, 0).into()) });
-        let (now, seconds) = (Instant::now(), Duration::from_secs);
+        let now = Instant::now();
+        let seconds = Duration::from_secs;
         assert!((0..60).all(|_| limits.charge_write(first, now).is_ok()));
         assert_eq!(limits.charge_write(first, now), Err(seconds(1)));
         assert_eq!(limits.charge_write(first, now + seconds(1)), Ok(()));

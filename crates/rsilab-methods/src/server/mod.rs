@@ -33,7 +33,7 @@ pub struct Settings {
 }
 
 impl Settings {
-    /// One worker's time.
+    /// A minute of checking: enough to keep one worker thread busy.
     pub const DEFAULT_QUOTA: u32 = 60_000;
     pub const DEFAULT_QUEUE: usize = 128;
 
@@ -47,10 +47,10 @@ impl Settings {
             self.token.is_some() || address.ip().to_canonical().is_loopback(),
             "{address} is open to other machines, so writes need a token; set RSILAB_METHODS_TOKEN, or listen on 127.0.0.1"
         );
-        let sound =
+        let is_valid_token =
             |token: &String| token.len() >= MIN_TOKEN_LENGTH && token.bytes().all(|byte| byte.is_ascii_graphic());
         require!(
-            self.token.iter().all(sound),
+            self.token.iter().all(is_valid_token),
             "a write token has at least {MIN_TOKEN_LENGTH} ASCII characters and no spaces"
         );
         require!(self.quota > 0 && (1..=65_536).contains(&self.queue), "the quota is at least 1, the queue 1 to 65536");

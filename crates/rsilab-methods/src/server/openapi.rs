@@ -17,8 +17,10 @@ pub fn openapi() -> Value {
     let settings =
         SchemaSettings::draft2020_12().with(|settings| settings.definitions_path = "/components/schemas".into());
     let mut generator = settings.into_generator();
-    let (id, kind) = (generator.subschema_for::<Id>(), generator.subschema_for::<Kind>());
-    let (stored, natural) = (generator.subschema_for::<Stored>(), json!({ "type": "integer", "minimum": 0 }));
+    let id = generator.subschema_for::<Id>();
+    let kind = generator.subschema_for::<Kind>();
+    let stored = generator.subschema_for::<Stored>();
+    let natural = json!({ "type": "integer", "minimum": 0 });
     let by_id = json!([{ "name": "id", "in": "path", "required": true, "schema": id }]);
     let ruleset = json!({
         "type": "object",
@@ -35,8 +37,10 @@ pub fn openapi() -> Value {
         query("task", json!(id)),
         query("kind", json!(kind)),
     ]);
-    let (page, log) = (generator.subschema_for::<DatasetPage>(), generator.subschema_for::<LogPage>());
-    let (none, object) = (json!([]), json!({ "type": "object" }));
+    let page = generator.subschema_for::<DatasetPage>();
+    let log = generator.subschema_for::<LogPage>();
+    let none = json!([]);
+    let object = json!({ "type": "object" });
     let mut envelopes = |kinds: &[Kind]| json!({ "oneOf": kinds.iter().map(|&kind| envelope(&mut generator, kind, true)).collect::<Vec<_>>() });
     let mut paths = json!({
         "/labs/v1/objects": post("Store a ruleset, result, task or record", envelopes(&Kind::PLAIN)),

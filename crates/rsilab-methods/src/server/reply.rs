@@ -10,7 +10,7 @@ use serde_json::json;
 use crate::{Error, Id};
 
 /// A message may quote the request, and a reply should not grow with it.
-const MAX_DESCRIPTION: usize = 600;
+const MAX_DESCRIPTION_CHARS: usize = 600;
 
 pub(super) struct Reply(Response);
 
@@ -41,7 +41,7 @@ impl Reply {
     }
 
     pub fn refusal(status: StatusCode, error: &str, description: &str) -> Self {
-        let description: String = description.chars().take(MAX_DESCRIPTION).collect();
+        let description: String = description.chars().take(MAX_DESCRIPTION_CHARS).collect();
         Self::json(status, &json!({ "error": error, "error_description": description }))
     }
 

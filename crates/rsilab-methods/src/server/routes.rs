@@ -12,7 +12,7 @@ use axum::{Extension, Router};
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use tokio::sync::Semaphore;
 
-use super::api::{self, Destination};
+use super::api::{self, PostRoute};
 use super::connection::READ_DEADLINE;
 use super::limits::Limits;
 use super::reply::Reply;
@@ -25,7 +25,7 @@ pub(super) struct Shared {
     pub limits: Limits,
 }
 
-/// The protocol decodes every segment of a path before matching it, which axum's patterns do not: `api` matches.
+/// One catch-all route. `api` matches paths itself, since the protocol percent-decodes them first and axum does not.
 pub(super) fn router(shared: Arc<Shared>) -> Router {
     let not_found = || async { Reply::not_found() };
     let methods = get(read).post(write).options(|| async { Reply::preflight() }).fallback(not_found);
@@ -42,13 +42,13 @@ async fn write(
     Extension(client): Extension<IpAddr>,
     request: Request,
 ) -> Result<Reply, Reply> {
-    let destination = Destination::of(request.uri().path()).ok_or_else(Reply::not_found)?;
+    let route = PostRoute::of(request.uri().path()).ok_or_else(Reply::not_found)?;
     if !shared.limits.authorises(request.headers().get(header::AUTHORIZATION).and_then(|text| text.to_str().ok())) {
         let refusal = Reply::refusal(StatusCode::UNAUTHORIZED, "unauthorized", "send `Authorization: Bearer TOKEN`");
         return Err(refusal.with(header::WWW_AUTHENTICATE, "Bearer"));
     }
     // The body comes first, so that a slow client holds no place in the queue.
-    let body = read_body(request, destination).await?;
+    let body = read_body(request, route).await?;
     let place = shared.limits.join_queue().ok_or_else(|| {
         Reply::refusal(StatusCode::SERVICE_UNAVAILABLE, "busy", "the queue of writes is full")
             .retry_after(Duration::ZERO)
@@ -60,7 +60,7 @@ async fn write(
     let writers = shared.limits.writers.clone();
     let work = move || {
         let started = Instant::now();
-        let reply = api::write(&shared.store, destination, &body);
+        let reply = api::write(&shared.store, route, &body);
         shared.limits.charge_work(client, Instant::now(), started.elapsed());
         drop(place);
         reply
@@ -68,19 +68,19 @@ async fn write(
     Ok(on_worker(writers, work).await)
 }
 
-async fn read_body(request: Request, destination: Destination) -> Result<Bytes> {
+async fn read_body(request: Request, route: PostRoute) -> Result<Bytes> {
     if request.body().size_hint().lower() > MAX_OBJECT_BYTES as u64 {
-        return Err(too_large(destination.kind()));
+        return Err(too_large(route.kind()));
     }
     match tokio::time::timeout(READ_DEADLINE, Limited::new(request.into_body(), MAX_OBJECT_BYTES).collect()).await {
         Ok(Ok(body)) => Ok(body.to_bytes()),
-        Ok(Err(error)) if error.is::<LengthLimitError>() => Err(too_large(destination.kind())),
+        Ok(Err(error)) if error.is::<LengthLimitError>() => Err(too_large(route.kind())),
         Ok(Err(error)) => Err(Error::Invalid(format!("the body is broken: {error}"))),
         Err(_) => Err(Error::Invalid(format!("the body did not arrive within {} s", READ_DEADLINE.as_secs()))),
     }
 }
 
-/// The permit goes with the work, so that a client that hangs up frees no worker that is still busy.
+/// The task holds the permit, so it stays taken until the work ends, even if the client disconnects.
 async fn on_worker(workers: Arc<Semaphore>, work: impl FnOnce() -> Result<Reply> + Send + 'static) -> Reply {
     let permit = workers.acquire_owned().await;
     let done = tokio::task::spawn_blocking(move || {

@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use super::{Store, stored};
+use super::{Store, object_from_row};
 use crate::wire::literal;
 use crate::{Error, Id, Kind, Result};
 
@@ -98,7 +98,8 @@ fn read_page(reader: &Connection, cursor: Option<Cursor>, limit: usize) -> rusql
         "SELECT id, kind, value, task, subject, energy FROM objects WHERE kind = ? AND id > ? ORDER BY id";
     let mut statement = reader.prepare_cached(SQL)?;
     let mut page = DatasetPage { cursor: cursor.map(|cursor| cursor.to_string()), ..DatasetPage::default() };
-    let (mut count, mut last) = (0, None);
+    let mut count = 0;
+    let mut last = None;
     'kinds: for (rank, kind) in Kind::DATASET.into_iter().enumerate().skip(cursor.map_or(0, |cursor| cursor.rank)) {
         let after = cursor.as_ref().filter(|cursor| cursor.rank == rank).map_or(&[][..], |cursor| cursor.id.digest());
         let mut rows = statement.query(params![kind, after])?;
@@ -107,11 +108,18 @@ fn read_page(reader: &Connection, cursor: Option<Cursor>, limit: usize) -> rusql
                 page.next_cursor = last.map(|last: Cursor| last.to_string());
                 break 'kinds;
             }
-            let object = stored(row)?;
+            let object = object_from_row(row)?;
             if kind == Kind::MethodEvaluation {
-                page.preference_pairs.extend(pair_above(reader, object.id, row.get(3)?, row.get(4)?, row.get(5)?)?);
+                page.preference_pairs.extend(pair_with_better_neighbour(
+                    reader,
+                    object.id,
+                    row.get(3)?,
+                    row.get(4)?,
+                    row.get(5)?,
+                )?);
             }
-            (count, last) = (count + 1, Some(Cursor { rank, id: object.id }));
+            count += 1;
+            last = Some(Cursor { rank, id: object.id });
             page.lists()[rank].push(Listed { id: object.id, value: object.value });
         }
     }
@@ -119,8 +127,8 @@ fn read_page(reader: &Connection, cursor: Option<Cursor>, limit: usize) -> rusql
     Ok(page)
 }
 
-/// The pair in which an evaluation is rejected: its neighbour in the order by energy and id, unless the two tie.
-fn pair_above(
+/// Pairs an evaluation with the one before it in the order by energy and id. `None` if it is first, or they tie.
+fn pair_with_better_neighbour(
     reader: &Connection,
     id: Id,
     task_id: Id,

@@ -125,7 +125,8 @@ impl Node for Store {
         let links = admit(self, id, kind, value)?;
         const SQL: &str = "INSERT INTO objects (id, kind, task, subject, energy, value) VALUES (?, ?, ?, ?, ?, ?)
                            ON CONFLICT (id) DO NOTHING";
-        let (energy, text) = (links.energy.map(u64::cast_signed), String::from_utf8_lossy(&text));
+        let energy = links.energy.map(u64::cast_signed);
+        let text = String::from_utf8_lossy(&text);
         lock(&self.writer).prepare_cached(SQL)?.execute(params![id, kind, links.task, links.subject, energy, text])?;
         Ok(id)
     }
@@ -148,9 +149,12 @@ impl Node for Store {
             let mut statement = reader.prepare_cached(&sql)?;
             let bounds = [query.after.min(state), state].map(u64::cast_signed);
             let mut rows = statement.query(params![bounds[0], bounds[1], query.task, query.kind])?;
-            let (mut entries, mut bytes) = (Vec::new(), 0);
-            while let Some(row) = rows.next()?.filter(|_| bytes < MAX_LOG_BYTES) {
-                let object = stored(row)?;
+            let mut entries = Vec::new();
+            let mut bytes = 0;
+            while bytes < MAX_LOG_BYTES
+                && let Some(row) = rows.next()?
+            {
+                let object = object_from_row(row)?;
                 bytes += object.value.get().len();
                 entries.push(Entry { position: row.get::<_, i64>(3)?.unsigned_abs(), task_id: row.get(4)?, object });
             }
@@ -190,10 +194,13 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 fn find(reader: &Connection, id: Id) -> rusqlite::Result<Option<Stored>> {
-    reader.prepare_cached("SELECT id, kind, value FROM objects WHERE id = ?")?.query_row([id], stored).optional()
+    reader
+        .prepare_cached("SELECT id, kind, value FROM objects WHERE id = ?")?
+        .query_row([id], object_from_row)
+        .optional()
 }
 
-fn stored(row: &Row) -> rusqlite::Result<Stored> {
+fn object_from_row(row: &Row) -> rusqlite::Result<Stored> {
     let value = RawValue::from_string(row.get(2)?).map_err(|error| FromSqlError::Other(error.into()))?;
     Ok(Stored { id: row.get(0)?, kind: row.get(1)?, value })
 }

@@ -126,7 +126,8 @@ pub fn run(plan: &Plan, trainer: &dyn Trainer) -> Result<Report> {
 pub fn assess(plan: &Plan, node: &dyn Node, model_ids: &[Id]) -> Result<Report> {
     let held_out = plan.held_out()?;
     let problems: HashSet<Id> = held_out.iter().map(Task::problem).collect::<Result<_>>()?;
-    let (mut runs, mut used) = (Vec::new(), HashSet::new());
+    let mut runs = Vec::new();
+    let mut used = HashSet::new();
     for &id in model_ids {
         let policy: Policy = load(node, id)?;
         let evidence = policy.evidence(node)?;
@@ -134,8 +135,10 @@ pub fn assess(plan: &Plan, node: &dyn Node, model_ids: &[Id]) -> Result<Report> 
             let leaked = problems.contains(&load::<Task>(node, task_id)?.problem()?);
             require!(!leaked, "the policy {id} was trained on the held-out problem of the task {task_id}");
         }
-        let independent = evidence.into_iter().all(|each| used.insert((each.task_id, each.program)));
-        require!(independent, "the policy {id} shares evidence with another, so they are not independent runs");
+        for each in evidence {
+            let is_new = used.insert((each.task_id, each.program));
+            require!(is_new, "the policy {id} shares evidence with another, so they are not independent runs");
+        }
         runs.push(BTreeMap::from([(Arm::Stored, Method::Search(Box::new(policy.preferences)))]));
     }
     require!(!runs.is_empty(), "name at least one policy");

@@ -16,23 +16,27 @@ pub(super) fn train_arms(plan: &Plan, seed: Seed, trainer: &dyn Trainer) -> Resu
     let tasks = plan.suite.draw(seed, Split::Train, 2 * *plan.training_tasks as usize)?;
     let (first_tasks, second_tasks) = tasks.split_at(tasks.len() / 2);
     let uniform = Uniform::default();
-    let first = gather(plan, seed.named("first"), &uniform, first_tasks)?;
+    let first = sample_evidence(plan, seed.named("first"), &uniform, first_tasks)?;
     let m1 = trainer.train(&first);
     let after_second_round = |proposer: &dyn Proposer| {
-        let second = gather(plan, seed.named("second"), proposer, second_tasks)?;
+        let second = sample_evidence(plan, seed.named("second"), proposer, second_tasks)?;
         Result::<_>::Ok(Method::Search(trainer.train(&[first.clone(), second].concat())))
     };
     let mut arms =
         BTreeMap::from([(Arm::M2, after_second_round(&*m1)?), (Arm::MoreEvidence, after_second_round(&uniform)?)]);
     arms.insert(Arm::M1, Method::Search(m1));
-    arms.extend(reference(plan, seed.named("reference").stream(), first_tasks)?.map(|model| (Arm::Reference, model)));
+    if let Some(model) = train_reference(plan, seed.named("reference").stream(), first_tasks)? {
+        arms.insert(Arm::Reference, model);
+    }
     Ok(arms)
 }
 
-fn gather(plan: &Plan, seed: Seed, proposer: &dyn Proposer, tasks: &[Task]) -> Result<Vec<Evidence>> {
-    let (mut evidence, mut random) = (Vec::new(), seed.stream());
+fn sample_evidence(plan: &Plan, seed: Seed, proposer: &dyn Proposer, tasks: &[Task]) -> Result<Vec<Evidence>> {
+    let mut evidence = Vec::new();
+    let mut random = seed.stream();
     for task in tasks {
-        let (mut landscape, mut seen) = (Landscape::new(task.clone())?, HashSet::new());
+        let mut landscape = Landscape::new(task.clone())?;
+        let mut seen = HashSet::new();
         let task_id = landscape.task_id();
         for _ in 0..*plan.programs_per_task {
             let program = proposer.propose(task_id, random.bits() as u32);
@@ -45,7 +49,7 @@ fn gather(plan: &Plan, seed: Seed, proposer: &dyn Proposer, tasks: &[Task]) -> R
     Ok(evidence)
 }
 
-fn reference(plan: &Plan, mut random: Random, tasks: &[Task]) -> Result<Option<Method>> {
+fn train_reference(plan: &Plan, mut random: Random, tasks: &[Task]) -> Result<Option<Method>> {
     let mut examples = BTreeMap::new();
     for task in tasks {
         let Landscape::Partition(partition) = Landscape::new(task.clone())? else { return Ok(None) };

@@ -62,13 +62,14 @@ impl ComparisonInput {
     pub fn load(node: &dyn Node, baseline: Id, m1: Id, m2: Id) -> Result<Self> {
         let with_model = |id: Id| {
             let signed: SignedProposal = load(node, id)?;
-            let unsourced = || Error::Invalid(format!("the proposal {id} was not sampled from a model"));
-            Ok::<_, Error>((
-                load::<TraversalModel>(node, signed.proposal.source_model_id.ok_or_else(unsourced)?)?,
-                signed,
-            ))
+            let Some(model_id) = signed.proposal.source_model_id else {
+                return Err(Error::Invalid(format!("the proposal {id} was not sampled from a model")));
+            };
+            Ok((load::<TraversalModel>(node, model_id)?, signed))
         };
-        let (baseline, m1, m2) = (load::<SignedProposal>(node, baseline)?, with_model(m1)?, with_model(m2)?);
+        let baseline = load::<SignedProposal>(node, baseline)?;
+        let m1 = with_model(m1)?;
+        let m2 = with_model(m2)?;
         let held_out_task: PartitionTask = load(node, baseline.proposal.task_id)?;
         let listed: BTreeSet<&Id> = m1.0.training_evaluation_ids.iter().chain(&*m2.0.training_evaluation_ids).collect();
         let evaluations: Vec<TraversalEvaluation> =
@@ -103,7 +104,9 @@ impl ComparisonInput {
             require!(signed.proposal.budget == same_budget, "the three proposals must have one budget");
             Ok(TraversalEvaluation::of(signed, &held_out)?.best_energy.saturated())
         };
-        let (baseline, m1, m2) = (energy(&self.baseline)?, energy(&self.m1.1)?, energy(&self.m2.1)?);
+        let baseline = energy(&self.baseline)?;
+        let m1 = energy(&self.m1.1)?;
+        let m2 = energy(&self.m2.1)?;
         Ok(Comparison {
             protocol: "proofwild-labs-isolated-method-comparison/1",
             authority: false,
@@ -121,7 +124,9 @@ impl ComparisonInput {
     }
 
     fn verified_examples(&self) -> Result<BTreeMap<Id, Example>> {
-        let (mut tasks, mut proposals, mut examples) = (HashMap::new(), HashMap::new(), BTreeMap::new());
+        let mut tasks = HashMap::new();
+        let mut proposals = HashMap::new();
+        let mut examples = BTreeMap::new();
         for task in &self.training_tasks {
             task.check(&self.ruleset)?;
             tasks.insert(id_of(task)?, task);
@@ -156,7 +161,8 @@ fn check_model(
     let listed = model.training_evaluation_ids.iter().map(example).collect::<Result<_>>()?;
     require!(model.parent_model_id == parent.map(id_of).transpose()?, "M1 must have no parent, and M2 the parent M1");
     require_recomputed(&serde_json::to_value(model)?, &TraversalModel::train(&listed, parent)?)?;
-    let (id, proposal) = (id_of(model)?, &signed.proposal);
+    let id = id_of(model)?;
+    let proposal = &signed.proposal;
     let program = Program::Traversal(model.program(id, proposal.task_id)?);
     require!(
         proposal.source_model_id == Some(id) && proposal.program == program,

@@ -33,7 +33,9 @@ object!(TraversalEvaluation, "traversal evaluation", MethodEvaluation);
 
 impl TraversalEvaluation {
     pub fn of(signed: &SignedProposal, partition: &Partition) -> Result<Self> {
-        let (proposal, proposal_id, task_id) = (&signed.proposal, id_of(signed)?, partition.id);
+        let proposal = &signed.proposal;
+        let proposal_id = id_of(signed)?;
+        let task_id = partition.id;
         let Program::Traversal(program) = proposal.program else {
             return Err(Error::Invalid(format!("the proposal {proposal_id} is not in the traversal language")));
         };

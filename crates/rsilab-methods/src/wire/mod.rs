@@ -1,4 +1,4 @@
-//! The JSON that nodes exchange. Invariant: a value has one reading and one id.
+//! The JSON that nodes exchange. Invariant: every parser reads a value the same way, so it has one id.
 
 mod scalars;
 mod strict;
@@ -26,7 +26,7 @@ pub fn id_of(value: &impl Serialize) -> Result<Id> {
 }
 
 /// Reads a value that must have exactly the shape of `T`.
-pub fn shaped<T: Serialize + DeserializeOwned>(value: &Value) -> Result<T> {
+pub fn from_exact_json<T: Serialize + DeserializeOwned>(value: &Value) -> Result<T> {
     let typed: T = serde_path_to_error::deserialize(value).map_err(|error| Error::Invalid(error.to_string()))?;
     // Serde also takes an array for a struct and null for an absent member; either would give one object two ids.
     require_same(value, &typed, "has the wrong shape")?;

@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 const MAX_INTEGER: u64 = (1 << 53) - 1;
 const INTEGERS_ONLY: &str = "numbers must be integers in plain digits, at most 2^53 - 1 in magnitude";
 /// With `arbitrary_precision`, serde_json hands over any other number as a map with one key that starts so.
-const NUMBER_MARK: &str = "$serde_json::private::";
+const NUMBER_KEY_PREFIX: &str = "$serde_json::private::";
 
 /// Refuses invalid UTF-8, lone surrogates, repeated keys, fractions, exponents, and nesting past 128 levels.
 pub fn parse(bytes: &[u8]) -> crate::Result<Value> {
@@ -61,7 +61,7 @@ impl<'de> Visitor<'de> for StrictVisitor {
     fn visit_map<A: MapAccess<'de>>(self, mut members: A) -> Result<Value, A::Error> {
         let mut object = Map::new();
         while let Some(key) = members.next_key::<String>()? {
-            if key.starts_with(NUMBER_MARK) {
+            if key.starts_with(NUMBER_KEY_PREFIX) {
                 return members.next_value_seed(NegativeZero).map_err(|_| A::Error::custom(INTEGERS_ONLY));
             }
             if object.contains_key(&key) {
@@ -73,8 +73,8 @@ impl<'de> Visitor<'de> for StrictVisitor {
     }
 }
 
-/// `-0` is the one integer that arrives behind the mark. serde_json gives its digits as an owned string, which it never
-/// does for a string in the text, so an object that merely spells the mark is still refused.
+/// `-0` is the one integer that arrives as a map under [`NUMBER_KEY_PREFIX`]. serde_json gives its digits as an owned
+/// string, which it never does for a string in the input, so an object that imitates that map is still refused.
 struct NegativeZero;
 
 impl<'de> DeserializeSeed<'de> for NegativeZero {

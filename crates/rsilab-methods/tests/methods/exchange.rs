@@ -8,7 +8,7 @@ use std::path::Path;
 use rsilab_methods::critique::Recommendation;
 use rsilab_methods::node::{LogQuery, scan};
 use rsilab_methods::proposal::{Budget, Language};
-use rsilab_methods::research::{Draft, Objection, Peer, export, graph, pull, train};
+use rsilab_methods::research::{CritiqueDraft, Peer, ProposalDraft, export, graph, pull, train};
 use rsilab_methods::task::{Split, Suite};
 use rsilab_methods::wire::id_of;
 use rsilab_methods::{Id, Node, Remote, Store};
@@ -19,17 +19,18 @@ use crate::support::{Lab, assert_refused, author, budget, draft, request};
 /// A chain of revisions, each with a critique, and a model of them.
 pub fn researched(language: Language) -> Lab {
     let lab = Lab::new();
-    let (task, mut parents) = (lab.partition(), Vec::new());
+    let task = lab.partition();
+    let mut parents = Vec::new();
     for seed in 0..4 {
-        let outcome = lab.run(1, Draft { parents, ..draft(language, &task, seed) });
-        let objection = Objection {
+        let outcome = lab.run(1, ProposalDraft { parents, ..draft(language, &task, seed) });
+        let draft = CritiqueDraft {
             proposal_id: outcome.proposal_id,
             concern: "One task is too few.".parse().unwrap(),
             suggested_test: "Run it on another.".parse().unwrap(),
             recommendation: Recommendation::Replicate,
             evidence: [outcome.evaluation_id].into(),
         };
-        author(2).critique(&lab.store, objection).unwrap();
+        author(2).critique(&lab.store, draft).unwrap();
         parents = vec![outcome.proposal_id];
     }
     train(&lab.store, language, budget(), None).unwrap();
@@ -56,7 +57,8 @@ fn without_log(url: String) -> String {
                 BufReader::new(&stream).lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();
             let line = head[0].trim_end_matches(" HTTP/1.1").replace("/v2/", "/none/").replace("limit=64", "limit=3");
             let reply = request(&url, &line, "", b"");
-            let (status, length) = (reply.status, reply.body.len());
+            let status = reply.status;
+            let length = reply.body.len();
             write!(
                 stream,
                 "HTTP/1.1 {status} -\r\nconnection: close\r\ncontent-length: {length}\r\n\r\n{}",
@@ -71,7 +73,8 @@ fn without_log(url: String) -> String {
 #[test]
 fn a_pull_copies_everything_once() {
     let source = researched(Language::Search);
-    let (server, copy) = (source.serve(|_| {}), Lab::new());
+    let server = source.serve(|_| {});
+    let copy = Lab::new();
     let remote = Remote::new(&server.url(), None).unwrap();
     assert_eq!(pull(Peer::Url(&remote), &copy.store).unwrap().stored, 15);
     assert_eq!(ids(&copy.store), ids(&source.store));
@@ -85,7 +88,8 @@ fn a_pull_copies_everything_once() {
 #[test]
 fn a_pull_finds_the_order_where_the_source_has_no_log() {
     let source = researched(Language::Traversal);
-    let (server, copy) = (source.serve(|_| {}), Lab::new());
+    let server = source.serve(|_| {});
+    let copy = Lab::new();
     let remote = Remote::new(&without_log(server.url()), None).unwrap();
     assert!(!remote.has_log().unwrap());
     assert!(pull(Peer::Url(&remote), &copy.store).unwrap().refused.is_empty());
@@ -108,7 +112,8 @@ fn a_pull_refuses_lies_and_what_rests_on_them() {
         let row = (new, flattered(old).to_string(), old);
         source.database().execute("UPDATE objects SET id = ?, value = ? WHERE id = ?", row).unwrap();
     }
-    let (server, copy) = (source.serve(|_| {}), Lab::new());
+    let server = source.serve(|_| {});
+    let copy = Lab::new();
     let remote = Remote::new(&server.url(), None).unwrap();
     assert_refused(remote.get(kept), "other bytes");
     let pulled = pull(Peer::Url(&remote), &copy.store).unwrap();
@@ -123,13 +128,15 @@ fn lines(path: &Path) -> Vec<Value> {
 
 #[test]
 fn an_export_is_pinned_split_by_task_and_paired_at_equal_budgets() {
-    let (lab, out) = (Lab::new(), tempfile::tempdir().unwrap());
-    let (mut outcomes, mut tasks) = (HashMap::new(), Vec::new());
+    let lab = Lab::new();
+    let out = tempfile::tempdir().unwrap();
+    let mut outcomes = HashMap::new();
+    let mut tasks = Vec::new();
     for (split, name) in [(Split::Train, "train"), (Split::Validation, "validation"), (Split::Test, "test")] {
         let task = lab.tasks(Suite::Partition, split, 1).remove(0);
         for seed in 0..6 {
             let budget = Budget::clamped(64 + seed % 2);
-            let outcome = lab.run(1, Draft { budget, ..draft(Language::Traversal, &task, seed) });
+            let outcome = lab.run(1, ProposalDraft { budget, ..draft(Language::Traversal, &task, seed) });
             outcomes.insert(outcome.evaluation_id.to_string(), outcome);
         }
         tasks.push((name, id_of(&task).unwrap().to_string()));
@@ -161,7 +168,8 @@ fn an_export_is_pinned_split_by_task_and_paired_at_equal_budgets() {
 #[test]
 fn a_scan_does_not_see_what_is_stored_meanwhile() {
     let lab = Lab::new();
-    let (before, mut seen) = (lab.state(), 0);
+    let before = lab.state();
+    let mut seen = 0;
     scan(&lab.store, LogQuery::default(), |_| {
         seen += 1;
         lab.tasks(Suite::Open, Split::Train, seen);

@@ -54,7 +54,8 @@ fn some_part<'a>(random: &mut Random, value: &'a mut Value) -> &'a mut Value {
 }
 
 fn mutate(random: &mut Random, corpus: &[Stored]) -> Vec<u8> {
-    let (object, mut donor) = (pick(random, corpus), pick(random, corpus).parse::<Value>().unwrap());
+    let object = pick(random, corpus);
+    let mut donor = pick(random, corpus).parse::<Value>().unwrap();
     let mut value: Value = object.parse().unwrap();
     let part = some_part(random, &mut value);
     match (random.below(5), &mut *part) {
@@ -85,7 +86,8 @@ fn no_mutation_panics_or_gets_a_forgery_stored() {
     lab.tasks(Suite::Open, Split::Train, 1);
     let partition = Partition::new(rsilab_methods::node::load(&lab.store, id_of(&lab.partition()).unwrap()).unwrap());
     save(&lab.store, &Record::of(&partition.unwrap()).unwrap()).unwrap();
-    let (honest, mut corpus) = (ids(&lab.store), Vec::new());
+    let honest = ids(&lab.store);
+    let mut corpus = Vec::new();
     scan(&lab.store, LogQuery::default(), |entry| {
         corpus.push(entry.object);
         Ok(())
@@ -94,9 +96,11 @@ fn no_mutation_panics_or_gets_a_forgery_stored() {
     assert!(Kind::ALL.iter().all(|&kind| corpus.iter().any(|object| object.kind == kind)));
 
     let rounds = std::env::var("FUZZ_ROUNDS").map_or(2000, |rounds| rounds.parse().unwrap());
-    let (mut random, mut refused) = (Seed::new(1).stream(), 0);
+    let mut random = Seed::new(1).stream();
+    let mut refused = 0;
     for _ in 0..rounds {
-        let (body, state) = (mutate(&mut random, &corpus), lab.state());
+        let body = mutate(&mut random, &corpus);
+        let state = lab.state();
         let shown = String::from_utf8_lossy(&body);
         match store_request(&lab.store, "/labs/v2/objects", &body) {
             // Only these kinds have members that are neither signed nor recomputed.

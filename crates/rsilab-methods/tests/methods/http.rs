@@ -27,14 +27,16 @@ fn body(free: usize) -> Vec<u8> {
 fn statuses_and_headers_follow_the_protocol() {
     let lab = Lab::new();
     let signed = author(1).sign(draft(Language::Traversal, &lab.partition(), 0)).unwrap();
-    let (id, server) = (id_of(&signed).unwrap(), lab.serve(|_| {}));
+    let id = id_of(&signed).unwrap();
+    let server = lab.serve(|_| {});
     let check = |line: &str, body: &str, status: u16, parts: &[&str]| {
         let reply = request(&server.url(), line, "", body.as_bytes());
         let whole = format!("{}\n{}", reply.head, reply.body);
         assert!(reply.status == status && parts.iter().all(|part| whole.contains(part)), "{line}: {whole}");
         assert!(whole.contains("access-control-allow-origin: *"), "{line}: {whole}");
     };
-    let (posted, place) = (json!({ "value": signed }).to_string(), format!("/labs/v1/methods/objects/{id}"));
+    let posted = json!({ "value": signed }).to_string();
+    let place = format!("/labs/v1/methods/objects/{id}");
     check("POST /labs/v1/methods/proposals", &posted, 201, &[&format!("location: {place}"), "no-store"]);
     check("POST /labs/v1/%6dethods/%70roposals", &posted, 201, &["application/json; charset=utf-8"]);
     check(&format!("GET {}", place.replace(':', "%3A")), "", 200, &[&format!("etag: \"{id}\""), "immutable"]);
@@ -57,8 +59,10 @@ fn statuses_and_headers_follow_the_protocol() {
 
 #[test]
 fn every_described_route_exists_and_every_schema_resolves() {
-    let (lab, description) = (Lab::new(), openapi());
-    let (server, text) = (lab.serve(|_| {}), description.to_string());
+    let lab = Lab::new();
+    let description = openapi();
+    let server = lab.serve(|_| {});
+    let text = description.to_string();
     let evaluation = lab.run(1, draft(Language::Traversal, &lab.partition(), 0)).evaluation_id.to_string();
     for (path, operations) in description["paths"].as_object().unwrap() {
         for (method, operation) in operations.as_object().unwrap() {
@@ -75,7 +79,8 @@ fn every_described_route_exists_and_every_schema_resolves() {
 #[test]
 fn oversized_nested_and_malformed_requests_store_nothing() {
     let lab = Lab::new();
-    let (server, state) = (lab.serve(|_| {}), lab.state());
+    let server = lab.serve(|_| {});
+    let state = lab.state();
     let url = server.url();
     let padded = |size: usize| [body(8), vec![b' '; size - body(8).len()]].concat();
     assert_eq!(request(&url, POST, "", &padded(131_073)).status, 413);
@@ -101,7 +106,8 @@ fn oversized_nested_and_malformed_requests_store_nothing() {
 fn slow_clients_are_cut_off_and_hold_up_nobody() {
     let lab = Lab::new();
     let server = lab.serve(|settings| settings.queue = 1);
-    let (mut slow_head, mut slow_body) = (connect(&server.url()), connect(&server.url()));
+    let mut slow_head = connect(&server.url());
+    let mut slow_body = connect(&server.url());
     write!(slow_head, "{POST} HTT").unwrap();
     write!(slow_body, "{POST} HTTP/1.1\r\ncontent-length: 100\r\n\r\n{{").unwrap();
     assert_eq!(request(&server.url(), POST, "", &body(8)).status, 201);
@@ -120,7 +126,8 @@ fn other_addresses_need_a_token_and_writes_must_bear_it() {
     Settings { token: Some(TOKEN.into()), ..open_to_all }.check().unwrap();
 
     let lab = Lab::new();
-    let (server, state) = (lab.serve(|settings| settings.token = Some(TOKEN.into())), lab.state());
+    let server = lab.serve(|settings| settings.token = Some(TOKEN.into()));
+    let state = lab.state();
     for header in ["", "authorization: Bearer wrong\r\n", &format!("authorization: Basic {TOKEN}\r\n")] {
         assert_eq!(request(&server.url(), POST, header, &body(8)).status, 401);
     }
@@ -135,7 +142,8 @@ fn a_spent_quota_gets_429() {
     let lab = Lab::new();
     let server = lab.serve(|settings| settings.quota = 1);
     assert_eq!(request(&server.url(), POST, "", &body(8)).status, 201);
-    let (state, reply) = (lab.state(), request(&server.url(), POST, "", &body(9)));
+    let state = lab.state();
+    let reply = request(&server.url(), POST, "", &body(9));
     assert!(reply.status == 429 && reply.head.contains("retry-after: "), "{}", reply.head);
     assert_eq!(lab.state(), state);
 }
@@ -143,12 +151,14 @@ fn a_spent_quota_gets_429() {
 #[test]
 fn a_full_queue_gets_503_while_reads_go_on() {
     let lab = Lab::new();
-    let (server, database) = (lab.serve(|settings| settings.queue = 1), lab.database());
+    let server = lab.serve(|settings| settings.queue = 1);
+    let database = lab.database();
     // Whichever write comes first waits for this lock, and so fills the queue.
     database.execute_batch("BEGIN IMMEDIATE").unwrap();
     let (sender, replies) = std::sync::mpsc::channel();
     for free in [8, 9] {
-        let (sender, url) = (sender.clone(), server.url());
+        let sender = sender.clone();
+        let url = server.url();
         std::thread::spawn(move || sender.send(request(&url, POST, "", &body(free))));
     }
     let refused = replies.recv().unwrap();

@@ -17,7 +17,9 @@ use rsilab_stats::{Contrast, Status};
 use crate::support::{Lab, assert_refused, budget, draft};
 
 fn plan(suite: Suite) -> Plan {
-    let (runs, training_tasks, draws) = (Int::clamped(5), Int::clamped(8), Int::clamped(2));
+    let runs = Int::clamped(5);
+    let training_tasks = Int::clamped(8);
+    let draws = Int::clamped(2);
     Plan { split: Split::Validation, runs, training_tasks, draws, ..Plan::new(suite) }
 }
 
@@ -89,13 +91,15 @@ fn no_seed_moves_the_held_out_tasks() {
 
 #[test]
 fn stored_policies_must_be_independent_and_unexposed() {
-    let (lab, plan) = (Lab::new(), plan(Suite::Open));
+    let lab = Lab::new();
+    let plan = plan(Suite::Open);
     let task = lab.tasks(Suite::Open, Split::Train, 1).remove(0);
     let trained = |seeds: std::ops::Range<u32>| {
         seeds.for_each(|seed| _ = lab.run(1, draft(Language::Search, &task, seed)));
         train(&lab.store, Language::Search, budget(), None).unwrap().model_id
     };
-    let (first, second) = (trained(0..3), trained(3..4));
+    let first = trained(0..3);
+    let second = trained(3..4);
     let alone = study::assess(&plan, &lab.store, &[first]).unwrap();
     assert_eq!(contrast(&alone, Arm::Stored, Arm::NoLearning).low, None);
     assert_refused(study::assess(&plan, &lab.store, &[first, second]), "not independent");

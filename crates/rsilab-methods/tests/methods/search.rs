@@ -2,7 +2,7 @@
 
 use rsilab_methods::node::{load, save};
 use rsilab_methods::proposal::{Budget, Language, Program};
-use rsilab_methods::research::{Draft, Source, train};
+use rsilab_methods::research::{ProposalDraft, Source, train};
 use rsilab_methods::search::{
     Acceptance, EvidenceSet, Landscape, Neighbourhood, Order, Policy, Restart, SearchProgram, SearchTask, Stage, Start,
     run,
@@ -23,7 +23,8 @@ fn any_program(random: &mut Random) -> SearchProgram {
     fn any<T: Copy>(random: &mut Random, options: &[T]) -> T {
         options[random.below(options.len())]
     }
-    let (seed, count) = (random.bits() as u32, 1 + random.below(4));
+    let seed = random.bits() as u32;
+    let count = 1 + random.below(4);
     let stage = |_| Stage {
         share: Int::clamped(any(random, &[1, 2, 15])),
         start: any(random, Start::ALL),
@@ -48,7 +49,8 @@ fn every_program_spends_its_budget_exactly_and_reports_a_true_energy() {
     for task in tasks() {
         let mut landscape = Landscape::new(task.clone()).unwrap();
         for round in 0..200 {
-            let (program, budget) = (any_program(&mut random), Budget::clamped(64 + round));
+            let program = any_program(&mut random);
+            let budget = Budget::clamped(64 + round);
             let found = run(&program, &mut landscape, budget);
             let sequence = landscape.sequence(&found.bits).unwrap();
             assert_eq!(found.trace.len(), *budget as usize);
@@ -68,7 +70,8 @@ fn every_program_spends_its_budget_exactly_and_reports_a_true_energy() {
 /// Stored evaluations and policies are recomputed by other nodes. If this fails, the change needs new `protocol` names.
 #[test]
 fn the_language_and_the_trainer_keep_their_meaning() {
-    let (mut random, mut evidence) = (Seed::new(2).stream(), Vec::new());
+    let mut random = Seed::new(2).stream();
+    let mut evidence = Vec::new();
     let mut traces = Vec::new();
     for task in tasks() {
         let mut landscape = Landscape::new(task).unwrap();
@@ -123,7 +126,8 @@ fn a_node_enforces_a_policys_lineage() {
     let m2 = Policy::train(&lab.store, Some(m1), vec![set(vec![evaluate(1, 4)])], budget()).unwrap();
     assert_eq!((*m2.generation, m2.evaluation_count), (2, 5));
 
-    let larger = lab.run(1, Draft { budget: Budget::clamped(65), ..draft(Language::Search, &task, 5) }).evaluation_id;
+    let larger =
+        lab.run(1, ProposalDraft { budget: Budget::clamped(65), ..draft(Language::Search, &task, 5) }).evaluation_id;
     let forgeries = [
         ("/generation", value(&3), "generation"),
         ("/preferences/0/options/0/weight", value(&4096), "preferences"),
@@ -142,7 +146,7 @@ fn a_node_enforces_a_policys_lineage() {
 
     let source = Source::Model(m2, rsilab_methods::research::Model::load(&lab.store, m2).unwrap());
     let sampled = || source.draft(&task, 0, budget()).unwrap();
-    let misattributed = Draft { program: Program::Search(SearchProgram::descent(0)), ..sampled() };
+    let misattributed = ProposalDraft { program: Program::Search(SearchProgram::descent(0)), ..sampled() };
     assert_refused(author(1).propose(&lab.store, misattributed), "not the source model's own");
     author(1).propose(&lab.store, sampled()).unwrap();
 }
@@ -151,10 +155,12 @@ fn a_node_enforces_a_policys_lineage() {
 fn a_policy_holds_more_than_a_traversal_model_can() {
     let lab = Lab::new();
     let task = (8..).map(|free| open(&"?".repeat(free))).find(|task| task.split().unwrap() == Split::Train).unwrap();
-    let (task_id, database) = (save(&lab.store, &task).unwrap(), lab.database());
+    let task_id = save(&lab.store, &task).unwrap();
+    let database = lab.database();
     // The evaluations are real, but written in one transaction: 2,100 durable writes would take long.
     database.execute_batch("BEGIN").unwrap();
-    let (mut landscape, author) = (Landscape::new(task.clone()).unwrap(), author(1));
+    let mut landscape = Landscape::new(task.clone()).unwrap();
+    let author = author(1);
     let mut signed = author.sign(draft(Language::Search, &task, 0)).unwrap();
     for seed in 0..2100 {
         signed.proposal.program = draft(Language::Search, &task, seed).program;

@@ -5,7 +5,7 @@ use std::time::Duration;
 use rsilab_methods::identity::Identity;
 use rsilab_methods::node::{LogQuery, save};
 use rsilab_methods::proposal::{Budget, HumanContribution, Language};
-use rsilab_methods::research::{Author, Draft, Outcome, Source, evaluate};
+use rsilab_methods::research::{Author, Outcome, ProposalDraft, Source, evaluate};
 use rsilab_methods::server::{Server, Settings};
 use rsilab_methods::task::{Split, Suite, Task};
 use rsilab_methods::{Node, Store};
@@ -36,7 +36,7 @@ impl Lab {
         self.tasks(Suite::Partition, Split::Train, 1).remove(0)
     }
 
-    pub fn run(&self, agent: u8, draft: Draft) -> Outcome {
+    pub fn run(&self, agent: u8, draft: ProposalDraft) -> Outcome {
         evaluate(&self.store, author(agent).propose(&self.store, draft).unwrap()).unwrap()
     }
 
@@ -66,7 +66,7 @@ pub fn budget() -> Budget {
     Budget::clamped(BUDGET)
 }
 
-pub fn draft(language: Language, task: &Task, seed: u32) -> Draft {
+pub fn draft(language: Language, task: &Task, seed: u32) -> ProposalDraft {
     Source::Uniform(language).draft(task, seed, budget()).unwrap()
 }
 

@@ -71,7 +71,8 @@ fn the_built_in_ruleset_and_the_symmetries() {
 #[test]
 fn branches_tasks_and_records() {
     let vectors: Value = serde_json::from_str(include_str!("../vectors/exhaustive.json")).unwrap();
-    let (ruleset, mut branches) = (Ruleset::built_in().unwrap(), 0);
+    let ruleset = Ruleset::built_in().unwrap();
+    let mut branches = 0;
     for vector in items(&vectors["partitions"]) {
         let task: PartitionTask = typed(&vector["task"]);
         if task.ruleset_id == id_of(&ruleset).unwrap() && vector["branch"].is_object() {
@@ -87,7 +88,8 @@ fn branches_tasks_and_records() {
         assert_eq!(value(&Record::of(&partition).unwrap()), vector["record"], "{}", vector["name"]);
         for row in items(&vector["sample_rows"]) {
             let mask: u16 = typed(&row["mask"]);
-            let (sequence, energy) = (partition.task.candidate(mask).unwrap(), partition.energies[usize::from(mask)]);
+            let sequence = partition.task.candidate(mask).unwrap();
+            let energy = partition.energies[usize::from(mask)];
             assert_eq!(sequence, row["sequence"]);
             let result = SequenceResult::new(partition.task.ruleset_id, sequence, energy).unwrap();
             assert_eq!(value(&id_of(&result).unwrap()), row["result_id"]);
@@ -99,7 +101,8 @@ fn branches_tasks_and_records() {
 #[test]
 #[ignore = "needs ../shared"]
 fn comparisons() {
-    let (lab, mut objects) = (Lab::new(), HashMap::new());
+    let lab = Lab::new();
+    let mut objects = HashMap::new();
     for vector in shared("accept.jsonl").lines().map(|line| serde_json::from_str::<Value>(line).unwrap()) {
         let id = store_request(&lab.store, text(&vector["route"]), text(&vector["body"]).as_bytes()).unwrap();
         objects.insert(id.to_string(), vector["object"].clone());

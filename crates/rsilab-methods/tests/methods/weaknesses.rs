@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use rsilab_methods::identity::PublicJwk;
 use rsilab_methods::node::{load, save};
 use rsilab_methods::proposal::{Budget, Language, SignedProposal};
-use rsilab_methods::research::{Draft, LeftOut, train};
+use rsilab_methods::research::{LeftOut, ProposalDraft, train};
 use rsilab_methods::server::store_request;
 use rsilab_methods::task::{Split, Suite};
 use rsilab_methods::traversal::{Example, TraversalModel};
@@ -39,13 +39,14 @@ fn an_evaluation_cannot_count_twice() {
 fn copies_other_budgets_and_held_out_tasks_are_left_out_of_training() {
     for language in [Language::Traversal, Language::Search] {
         let lab = Lab::new();
-        let (task, held_out) = (lab.partition(), lab.tasks(Suite::Partition, Split::Test, 1).remove(0));
+        let task = lab.partition();
+        let held_out = lab.tasks(Suite::Partition, Split::Test, 1).remove(0);
         for seed in 0..3 {
             lab.run(1, draft(language, &task, seed));
         }
         lab.run(2, draft(language, &task, 0));
-        lab.run(1, Draft { question: "In other words?".parse().unwrap(), ..draft(language, &task, 0) });
-        lab.run(1, Draft { budget: Budget::clamped(4096), ..draft(language, &task, 3) });
+        lab.run(1, ProposalDraft { question: "In other words?".parse().unwrap(), ..draft(language, &task, 0) });
+        lab.run(1, ProposalDraft { budget: Budget::clamped(4096), ..draft(language, &task, 3) });
         lab.run(1, draft(language, &held_out, 0));
         let m1 = train(&lab.store, language, budget(), None).unwrap();
         assert_eq!((m1.added, m1.left_out), (3, LeftOut { held_out: 1, other_budget: 1, repeats: 2 }));
@@ -151,7 +152,7 @@ fn proofwilds_data_set_never_names_a_search_proposal() {
     let lab = Lab::new();
     let task = lab.partition();
     let search = lab.run(1, draft(Language::Search, &task, 0)).proposal_id;
-    let revision = Draft { parents: vec![search], ..draft(Language::Traversal, &task, 0) };
+    let revision = ProposalDraft { parents: vec![search], ..draft(Language::Traversal, &task, 0) };
     assert_refused(author(1).propose(&lab.store, revision), "cannot revise");
     let page = value(&lab.store.dataset_page(None, 64).unwrap());
     assert_eq!((&page["proposals"], &page["evaluations"]), (&json!([]), &json!([])));

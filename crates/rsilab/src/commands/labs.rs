@@ -32,7 +32,8 @@ impl Labs {
 
 fn show_energy(sequence: &str) -> anyhow::Result<Output> {
     let signs = parse_signs(sequence)?;
-    let (length, energy) = (signs.len(), energy(&signs));
+    let length = signs.len();
+    let energy = energy(&signs);
     Output::new(
         describe(length, energy),
         &json!({ "length": length, "energy": energy, "merit_factor": merit_factor(length, energy) }),

@@ -1,29 +1,30 @@
 use super::Tables;
 use crate::kernel::aligned::BLOCK;
-use crate::kernel::{Job, Lanes, Scalar};
+use crate::kernel::{Lanes, Operation, Scalar};
 
 /// Probes all moves, and finds the first with the lowest change, and that change.
 pub(crate) struct BestMove {
-    /// A barred move counts if its change is below this, which is 0 or less. Padding has a positive change.
+    /// A tabu move counts if its change is below this, which is 0 or less. Padding has a positive change.
     pub aspiration: i32,
 }
 
-impl Job for BestMove {
+impl Operation for BestMove {
     type Output = Option<(usize, i32)>;
 
     #[inline(always)]
     fn run<S: Scalar, L: Lanes<S>>(self, tables: &mut Tables<S>) -> Self::Output {
-        let (width, span) = (L::WIDTH, tables.moves.next_multiple_of(L::WIDTH));
+        let width = L::WIDTH;
+        let span = tables.moves.next_multiple_of(L::WIDTH);
         let constant = L::splat(2 * tables.length as i32 - 2);
         let singles = (tables.convolutions[..2 * span].chunks_exact(2 * width))
             .zip(tables.signs[tables.margin..][..span].chunks_exact(width))
             .zip(tables.fields[..span].chunks_exact(width))
-            .zip(tables.openness[..span].chunks_exact(width));
+            .zip(tables.tabu_limits[..span].chunks_exact(width));
         let mut lowest = Lowest::<L>::new(self.aspiration);
         match &tables.skew {
             None => {
-                for (((v, signs), fields), openness) in singles {
-                    lowest.offer(constant.add(L::load_even(v)).sub(L::load(signs).mul(L::load(fields))), openness);
+                for (((v, signs), fields), tabu_limits) in singles {
+                    lowest.offer(constant.add(L::load_even(v)).sub(L::load(signs).mul(L::load(fields))), tabu_limits);
                 }
             }
             Some(skew) => {
@@ -32,13 +33,13 @@ impl Job for BestMove {
                     .zip(skew.correlation_weights[..span].chunks_exact(width))
                     .zip(skew.constants[..span].chunks_exact(width))
                     .zip(skew.partners[..span].chunks_exact(width));
-                for ((((v, signs), fields), openness), ((((c, flips), weights), constants), partners)) in
+                for ((((v, signs), fields), tabu_limits), ((((c, flips), weights), constants), partners)) in
                     singles.zip(terms)
                 {
                     let signs = L::load(signs);
                     let single = constant.add(L::load_even(v)).sub(signs.mul(L::load(fields)));
                     let between = L::load(weights).mul(L::load_even(c)).sub(signs.mul(L::load(partners)));
-                    lowest.offer(L::load(flips).mul(single).add(between).add(L::load(constants)), openness);
+                    lowest.offer(L::load(flips).mul(single).add(between).add(L::load(constants)), tabu_limits);
                 }
             }
         }
@@ -66,13 +67,13 @@ impl<L> Lowest<L> {
     }
 
     #[inline(always)]
-    fn offer<S: Scalar>(&mut self, changes: L, openness: &[S])
+    fn offer<S: Scalar>(&mut self, changes: L, tabu_limits: &[S])
     where
         L: Lanes<S>,
     {
-        let bar = L::load(openness).max(self.aspiration).min(self.changes);
-        self.places = changes.if_less(bar, self.next_places, self.places);
-        self.changes = changes.if_less(bar, changes, self.changes);
+        let limit = L::load(tabu_limits).max(self.aspiration).min(self.changes);
+        self.places = changes.if_less(limit, self.next_places, self.places);
+        self.changes = changes.if_less(limit, changes, self.changes);
         self.next_places = self.next_places.add(L::splat(L::WIDTH as i32));
     }
 

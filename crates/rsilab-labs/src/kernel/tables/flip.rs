@@ -11,18 +11,18 @@
 
 use super::Tables;
 use crate::kernel::aligned::BLOCK;
-use crate::kernel::{Job, Lanes, Scalar};
+use crate::kernel::{Lanes, Operation, Scalar};
 use crate::signs::skew_factor;
 
 pub(crate) struct Flip(pub usize);
 
-impl Job for Flip {
+impl Operation for Flip {
     type Output = ();
 
     #[inline(always)]
     fn run<S: Scalar, L: Lanes<S>>(self, tables: &mut Tables<S>) {
         let Self(place) = self;
-        tables.tell_partner(place, -tables.signs[tables.margin + place].into());
+        tables.update_partner(place, -tables.signs[tables.margin + place].into());
         if tables.skew.is_some() && place + 1 < tables.moves {
             tables.flip_pair::<L>(place);
         } else {
@@ -34,9 +34,12 @@ impl Job for Flip {
 impl<S: Scalar> Tables<S> {
     #[inline(always)]
     fn flip<L: Lanes<S>>(&mut self, p: usize) {
-        let (last, margin, width) = (self.length - 1, self.margin, L::WIDTH);
+        let last = self.length - 1;
+        let margin = self.margin;
+        let width = L::WIDTH;
         let sign: i32 = self.signs[margin + p].into();
-        let (step, four) = (L::splat(-2 * sign), L::splat(4));
+        let step = L::splat(-2 * sign);
+        let four = L::splat(4);
 
         let span = self.moves.next_multiple_of(width);
         let windows = (self.convolutions[p..][..span].chunks_exact(width))
@@ -44,13 +47,15 @@ impl<S: Scalar> Tables<S> {
             .zip(self.signs[margin..][..span].chunks_exact(width))
             .zip(self.reversed[margin + last - 2 * p..][..span].chunks_exact(width));
         for (field, (((v, c), own), mirrored)) in self.fields[..span].chunks_exact_mut(width).zip(windows) {
-            let (c, own) = (L::load(c), L::load(own));
+            let c = L::load(c);
+            let own = L::load(own);
             let by_tables = step.mul(L::load(v).add(c).add(c));
             let by_signs = four.mul(own.add(own).add(L::load(mirrored)));
             L::load(field).add(by_tables).add(by_signs).store(field);
         }
 
-        let (span, twice) = (self.reach().next_multiple_of(width), step.add(step));
+        let span = self.table_length().next_multiple_of(width);
+        let twice = step.add(step);
         let tables =
             (self.convolutions[..span].chunks_exact_mut(width)).zip(self.correlations[..span].chunks_exact_mut(width));
         let windows = (self.signs[margin - p..][..span].chunks_exact(width))
@@ -77,13 +82,18 @@ impl<S: Scalar> Tables<S> {
     /// ```
     #[inline(always)]
     fn flip_pair<L: Lanes<S>>(&mut self, p: usize) {
-        let (centre, margin, width) = (self.moves - 1, self.margin, L::WIDTH);
+        let centre = self.moves - 1;
+        let margin = self.margin;
+        let width = L::WIDTH;
         let q = 2 * centre - p;
-        let (sign, sigma): (i32, i32) = (self.signs[margin + p].into(), skew_factor(centre - p).into());
+        let sign: i32 = self.signs[margin + p].into();
+        let sigma: i32 = skew_factor(centre - p).into();
         let even = L::load(&std::array::from_fn::<S, BLOCK, _>(|lane| S::wrap(i32::from(lane % 2 == 0))));
         let parity = i32::from(skew_factor(centre));
         let weight = even.mul(L::splat(8 * parity)).add(L::splat(8 * sigma - 4 * parity));
-        let (step, mirror_step, own_weight) = (L::splat(-2 * sign), L::splat(-2 * sign * sigma), L::splat(2 * sigma));
+        let step = L::splat(-2 * sign);
+        let mirror_step = L::splat(-2 * sign * sigma);
+        let own_weight = L::splat(2 * sigma);
 
         let span = self.moves.next_multiple_of(width);
         let tables = (self.convolutions[p..][..span].chunks_exact(width))
@@ -95,15 +105,18 @@ impl<S: Scalar> Tables<S> {
             .zip(self.signs[margin + p - q..][..span].chunks_exact(width));
         let fields = self.fields[..span].chunks_exact_mut(width);
         for ((field, (((v, c), mirror_v), mirror_c)), ((own, ahead), behind)) in fields.zip(tables).zip(signs) {
-            let (c, mirror_c) = (L::load(c), L::load(mirror_c));
+            let c = L::load(c);
+            let mirror_c = L::load(mirror_c);
             let by_flip = step.mul(L::load(v).add(c).add(c));
             let by_mirror = mirror_step.mul(L::load(mirror_v).add(mirror_c).add(mirror_c));
             let by_signs = weight.mul(own_weight.mul(L::load(own)).add(L::load(ahead)).add(L::load(behind)));
             L::load(field).add(by_flip).add(by_mirror).add(by_signs).store(field);
         }
 
-        let (span, to_correlations) = (self.reach().next_multiple_of(width), even.mul(L::splat(sigma)));
-        let (twice, mirror_twice) = (step.add(step), mirror_step.add(mirror_step));
+        let span = self.table_length().next_multiple_of(width);
+        let to_correlations = even.mul(L::splat(sigma));
+        let twice = step.add(step);
+        let mirror_twice = mirror_step.add(mirror_step);
         let tables =
             (self.convolutions[..span].chunks_exact_mut(width)).zip(self.correlations[..span].chunks_exact_mut(width));
         let windows = (self.signs[margin - p..][..span].chunks_exact(width))

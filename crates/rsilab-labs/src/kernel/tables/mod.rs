@@ -33,8 +33,8 @@ pub(crate) struct Tables<S> {
     correlations: Aligned<S>,
     convolutions: Aligned<S>,
     fields: Aligned<S>,
-    /// The least value for a barred move and for padding, and the greatest for an open move.
-    openness: Aligned<S>,
+    /// A move counts only if its change is below this: `MIN` for a tabu move and for padding, and `MAX` otherwise.
+    tabu_limits: Aligned<S>,
     skew: Option<Skew<S>>,
 }
 
@@ -51,10 +51,11 @@ struct Skew<S> {
 impl<S: Scalar> Tables<S> {
     /// Holds no sequence until [`Load`] has run.
     pub fn new(length: usize, skew: bool) -> Self {
-        let (margin, moves) = (length.next_multiple_of(BLOCK), if skew { length.div_ceil(2) } else { length });
+        let margin = length.next_multiple_of(BLOCK);
+        let moves = if skew { length.div_ceil(2) } else { length };
         let zeros = |length: usize| Aligned::filled(length, S::wrap(0));
-        let mut openness = Aligned::filled(moves, S::MIN);
-        openness[..moves].fill(S::MAX);
+        let mut tabu_limits = Aligned::filled(moves, S::MIN);
+        tabu_limits[..moves].fill(S::MAX);
         Self {
             length,
             moves,
@@ -64,7 +65,7 @@ impl<S: Scalar> Tables<S> {
             correlations: zeros(2 * margin),
             convolutions: zeros(2 * margin),
             fields: zeros(moves),
-            openness,
+            tabu_limits,
             skew: skew.then(|| Skew::new(length / 2)),
         }
     }
@@ -100,13 +101,13 @@ impl<S: Scalar> Tables<S> {
     }
 
     #[inline]
-    pub fn set_barred(&mut self, j: usize, barred: bool) {
-        self.openness[..self.moves][j] = if barred { S::MIN } else { S::MAX };
+    pub fn set_tabu(&mut self, j: usize, tabu: bool) {
+        self.tabu_limits[..self.moves][j] = if tabu { S::MIN } else { S::MAX };
     }
 
     /// How much of `V` and `C` is kept: what the kept part of `T` depends on.
     #[inline(always)]
-    fn reach(&self) -> usize {
+    fn table_length(&self) -> usize {
         (self.moves + self.length).saturating_sub(1)
     }
 
@@ -116,14 +117,15 @@ impl<S: Scalar> Tables<S> {
         self.reversed[self.margin + self.length - 1 - place] = S::wrap(sign);
     }
 
-    /// Tells the one move, if any, whose `3j − 2n` is `place`.
+    /// Updates `partners` for the move `j`, if there is one, whose `3j − 2n` is `place`.
     #[inline(always)]
-    fn tell_partner(&mut self, place: usize, sign: i32) {
-        let (thrice, centre) = (place + self.length - 1, self.length / 2);
+    fn update_partner(&mut self, place: usize, sign: i32) {
+        let three_j = place + self.length - 1;
+        let centre = self.length / 2;
         if let Some(skew) = &mut self.skew {
             // The centre's entry takes the writes that concern no move, since a branch here is mispredicted often.
-            let concerned = (thrice % 3 == 0) & (place < centre);
-            let j = std::hint::select_unpredictable(concerned, thrice / 3, centre);
+            let has_partner = three_j.is_multiple_of(3) & (place < centre);
+            let j = std::hint::select_unpredictable(has_partner, three_j / 3, centre);
             skew.partners[j] = S::wrap(2 * skew.correlation_weights[j].into() * sign);
         }
     }
@@ -140,7 +142,8 @@ impl<S: Scalar> Skew<S> {
             skew.correlation_weights[j] = S::wrap(4 * sigma);
             skew.constants[j] = S::wrap(2 * sigma * i32::from(skew_factor(centre)) - 8);
         }
-        (skew.flips[centre], skew.constants[centre]) = (S::wrap(1), S::wrap(0));
+        skew.flips[centre] = S::wrap(1);
+        skew.constants[centre] = S::wrap(0);
         skew
     }
 }

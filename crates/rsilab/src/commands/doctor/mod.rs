@@ -1,6 +1,6 @@
 //! `rsilab doctor`.
 
-mod cure;
+mod hint;
 
 use clap::Args;
 use rsilab_report::paragraph;
@@ -8,11 +8,11 @@ use rsilab_runner::{Error, Executor, Sandbox};
 use serde::Serialize;
 use serde_json::json;
 
-use self::cure::FOR_WORKSPACES;
+use self::hint::{Host, MIN_VERSION_FOR_WORKSPACES};
 use crate::environment::{Machine, home};
 use crate::output::Output;
 
-const WORKSPACE_CURE: &str =
+const WORKSPACE_HINT: &str =
     "They need util-linux, and a $TMPDIR that is not itself an overlay, as it is in many containers.";
 
 #[derive(Args)]
@@ -36,13 +36,14 @@ impl Check {
 
 impl Doctor {
     pub fn run(self) -> anyhow::Result<Output> {
-        let (home, executor) = (home()?, self.machine.executor()?);
-        let machine = cure::Machine::read(executor.bubblewrap().as_deref());
-        let sandbox = try_sandbox(&executor, &machine);
+        let home = home()?;
+        let executor = self.machine.executor()?;
+        let host = Host::read(executor.bubblewrap().as_deref());
+        let sandbox = try_sandbox(&executor, &host);
         let checks = [
             Check::new("ledger", home.check_ledger().map_err(|fault| fault.to_string())),
             Check::new("sandbox", sandbox.as_ref().map(describe).map_err(String::clone)),
-            Check::new("terminal", try_workspace(sandbox.as_ref().ok(), &machine)),
+            Check::new("terminal", try_workspace(sandbox.as_ref().ok(), &host)),
         ];
         let line = |check: &Check| {
             paragraph(&format!("{:<6} {:<8} ", if check.passed { "ok" } else { "FAILED" }, check.name), &check.detail)
@@ -53,17 +54,17 @@ impl Doctor {
     }
 }
 
-fn try_sandbox(executor: &Executor<'_>, machine: &cure::Machine) -> Result<Sandbox, String> {
+fn try_sandbox(executor: &Executor<'_>, host: &Host) -> Result<Sandbox, String> {
     let tried = executor.sandbox(executor.python.as_deref()).and_then(|sandbox| sandbox.try_out().map(|()| sandbox));
     tried.map_err(|fault| {
-        let words = match fault {
-            Error::Sandbox(words) => {
-                let cure = machine.sandbox_cure(&words).map_or(String::new(), |cure| format!(" {cure}"));
-                format!("{}.{cure}", words.trim_end_matches('.'))
+        let message = match fault {
+            Error::Sandbox(message) => {
+                let hint = host.sandbox_hint(&message).map_or(String::new(), |hint| format!(" {hint}"));
+                format!("{}.{hint}", message.trim_end_matches('.'))
             }
             other => format!("{other}."),
         };
-        format!("{words} Studies in Starlark need none of this.")
+        format!("{message} Studies in Starlark need none of this.")
     })
 }
 
@@ -73,10 +74,10 @@ fn describe(sandbox: &Sandbox) -> String {
     format!("it runs Python {} from {}, with {packages}", python.version, python.installation.path().display())
 }
 
-fn try_workspace(sandbox: Option<&Sandbox>, machine: &cure::Machine) -> Result<String, String> {
+fn try_workspace(sandbox: Option<&Sandbox>, host: &Host) -> Result<String, String> {
     let sandbox = sandbox.ok_or("terminal tasks need the sandbox.")?;
     sandbox.try_workspace().map(|()| "workspaces with snapshots work".to_owned()).map_err(|fault| {
-        let cure = machine.installation_cure(FOR_WORKSPACES).unwrap_or(WORKSPACE_CURE.to_owned());
-        format!("only terminal tasks need this, and it failed: {fault}. {cure} Or give an adapter with --environment.")
+        let hint = host.installation_hint(MIN_VERSION_FOR_WORKSPACES).unwrap_or(WORKSPACE_HINT.to_owned());
+        format!("only terminal tasks need this, and it failed: {fault}. {hint} Or give an adapter with --environment.")
     })
 }

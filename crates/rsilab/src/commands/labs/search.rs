@@ -73,24 +73,31 @@ impl SearchCommand {
         let settings =
             Settings { length: self.length, skew: self.skew, method: self.method, seed: self.seed.to_string() };
         let checkpoint = self.checkpoint.as_deref().map(|path| Checkpoint { path, settings });
-        let (from, earlier) = checkpoint.as_ref().map(Checkpoint::load).transpose()?.unwrap_or_default();
-        let save = |progress: &Progress, seconds| checkpoint.iter().try_for_each(|file| file.save(progress, seconds));
+        let (from, earlier_seconds) = match &checkpoint {
+            Some(checkpoint) => checkpoint.load()?,
+            None => (Progress::default(), 0.0),
+        };
+        let save = |progress: &Progress, seconds| match &checkpoint {
+            Some(checkpoint) => checkpoint.save(progress, seconds),
+            None => Ok(()),
+        };
         // A file that cannot be written should be found out before the work, not after it.
-        save(&from, earlier)?;
+        save(&from, earlier_seconds)?;
         if from.best.is_some() {
-            say(&format!("resuming after {}", progress_line(&from, earlier)));
+            say(&format!("resuming after {}", progress_line(&from, earlier_seconds)));
         }
 
         crate::signals::on_interrupt(|| INTERRUPTED.store(true, Ordering::Relaxed))?;
         let limit = self.seconds.or(self.target.is_none().then_some(DEFAULT_TIME));
-        let (started, mut reported) = (Instant::now(), Instant::now());
-        let seconds = || earlier + started.elapsed().as_secs_f64();
+        let started = Instant::now();
+        let mut last_report = Instant::now();
+        let seconds = || earlier_seconds + started.elapsed().as_secs_f64();
         let progress = search.run(from, |progress| {
             if INTERRUPTED.load(Ordering::Relaxed) || limit.is_some_and(|limit| started.elapsed() >= limit) {
                 return ControlFlow::Break(());
             }
-            if reported.elapsed() >= REPORT_EVERY {
-                reported = Instant::now();
+            if last_report.elapsed() >= REPORT_EVERY {
+                last_report = Instant::now();
                 say(&progress_line(progress, seconds()));
                 warn_on(save(progress, seconds()));
             }
@@ -99,7 +106,7 @@ impl SearchCommand {
         let seconds = seconds();
         let saved = save(&progress, seconds);
         let report = self.report(&search, &progress, seconds)?;
-        // A full disk must not cost the sequence that was found.
+        // Print the sequence even if the last save failed.
         match saved {
             Ok(()) => Ok(report),
             Err(error) => report.failed_with(error),
@@ -123,7 +130,8 @@ impl SearchCommand {
 
     fn report(&self, search: &Search, progress: &Progress, seconds: f64) -> Result<Output> {
         let (energy, signs) = progress.best.as_ref().context("the search ended before its first step")?;
-        let (sequence, probes) = (format_signs(signs), progress.probes);
+        let sequence = format_signs(signs);
+        let probes = progress.probes;
         let reached = self.target.map(|target| *energy <= target);
         let outcome = match reached {
             Some(true) => "target reached",

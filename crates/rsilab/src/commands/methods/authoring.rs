@@ -6,12 +6,12 @@ use rsilab_methods::Id;
 use rsilab_methods::critique::Recommendation;
 use rsilab_methods::node::load;
 use rsilab_methods::proposal::{Budget, Program, SignedProposal};
-use rsilab_methods::research::{Draft, Objection, Outcome, evaluate};
+use rsilab_methods::research::{CritiqueDraft, Outcome, ProposalDraft, evaluate};
 use rsilab_methods::search::SearchProgram;
-use rsilab_methods::wire::{Int, Text, parse, shaped};
+use rsilab_methods::wire::{Int, Text, from_exact_json, parse};
 use serde_json::json;
 
-use super::{Answer, Context, one_of};
+use super::{Context, VerbOutput, one_of};
 
 const PROGRAM_HELP: &str = r#"`descent`, or JSON in one of two languages.
 A search: {"seed": 0, "stages": [{"share": 1, "start": "random", "neighbourhood": "single", "order": "cyclic", "acceptance": "improving", "tabu": 0, "restart": "kick"}]}, with 1 to 4 stages; share 1-15; start best|origin|random|sampled; neighbourhood single|adjacent|pair; order cyclic|shuffled|promising; acceptance improving|threshold|best_of_four|steepest|always; tabu 0-32; restart never|random|kick.
@@ -21,7 +21,7 @@ fn program(text: &str) -> Result<Program> {
     if text == "descent" {
         return Ok(Program::Search(SearchProgram::descent(0)));
     }
-    Ok(shaped(
+    Ok(from_exact_json(
         &parse(text.as_bytes()).map_err(|error| anyhow::anyhow!("{error}; give `descent` or JSON, as in --help"))?,
     )?)
 }
@@ -54,8 +54,8 @@ pub struct Propose {
 }
 
 impl Propose {
-    pub(super) fn run(self, context: &Context) -> Result<Answer> {
-        let draft = Draft {
+    pub(super) fn run(self, context: &Context) -> Result<VerbOutput> {
+        let draft = ProposalDraft {
             task_id: self.task,
             parents: Vec::new(),
             question: self.question,
@@ -99,10 +99,10 @@ pub struct Revise {
 }
 
 impl Revise {
-    pub(super) fn run(self, context: &Context) -> Result<Answer> {
+    pub(super) fn run(self, context: &Context) -> Result<VerbOutput> {
         let node = context.node()?;
         let first = load::<SignedProposal>(&*node, *self.parent.first().context("name a parent")?)?.proposal;
-        let draft = Draft {
+        let draft = ProposalDraft {
             task_id: first.task_id,
             parents: self.parent,
             question: self.question.unwrap_or(first.question),
@@ -119,7 +119,7 @@ impl Revise {
 }
 
 #[derive(Args)]
-pub struct Criticise {
+pub struct CritiqueCommand {
     /// The proposal in question
     #[arg(long, value_name = "ID")]
     proposal: Id,
@@ -137,16 +137,16 @@ pub struct Criticise {
     evidence: Vec<Id>,
 }
 
-impl Criticise {
-    pub(super) fn run(self, context: &Context) -> Result<Answer> {
-        let objection = Objection {
+impl CritiqueCommand {
+    pub(super) fn run(self, context: &Context) -> Result<VerbOutput> {
+        let draft = CritiqueDraft {
             proposal_id: self.proposal,
             concern: self.concern,
             suggested_test: self.test,
             recommendation: self.recommend,
             evidence: self.evidence.into_iter().collect(),
         };
-        stored(context.author()?.critique(&*context.node()?, objection)?)
+        stored(context.author()?.critique(&*context.node()?, draft)?)
     }
 }
 
@@ -158,9 +158,9 @@ pub struct Evaluate {
 }
 
 impl Evaluate {
-    pub(super) fn run(self, context: &Context) -> Result<Answer> {
+    pub(super) fn run(self, context: &Context) -> Result<VerbOutput> {
         let outcome = evaluate(&*context.node()?, self.proposal)?;
-        Answer::new(format!("{}\n{}", outcome.evaluation_id, describe(&outcome)), &outcome)
+        VerbOutput::new(format!("{}\n{}", outcome.evaluation_id, describe(&outcome)), &outcome)
     }
 }
 
@@ -169,6 +169,6 @@ pub fn describe(outcome: &Outcome) -> String {
     format!("energy {} at budget {}, prediction {verdict}", outcome.energy, *outcome.budget)
 }
 
-fn stored(id: Id) -> Result<Answer> {
-    Answer::new(id.to_string(), &json!({ "id": id }))
+fn stored(id: Id) -> Result<VerbOutput> {
+    VerbOutput::new(id.to_string(), &json!({ "id": id }))
 }

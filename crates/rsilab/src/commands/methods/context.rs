@@ -11,7 +11,7 @@ use rsilab_methods::wire::Text;
 use rsilab_methods::{Node, Remote, Store};
 use serde_json::json;
 
-use super::{Answer, one_of};
+use super::{VerbOutput, one_of};
 
 #[derive(Args)]
 #[command(next_help_heading = "Node and agent")]
@@ -65,16 +65,19 @@ impl Context {
         Ok(Author::new(Identity::load(&self.key_path()?)?, self.agent_model.clone(), self.human)?)
     }
 
-    pub(super) fn make_key(&self) -> Result<Answer> {
+    pub(super) fn make_key(&self) -> Result<VerbOutput> {
         let path = self.key_path()?;
         let made = !path.exists();
         let identity = if made { Identity::create(&path) } else { Identity::load(&path) }?;
         let agent_id = identity.public().agent_id()?;
         let text = format!("{}\n{} {}", &*agent_id, if made { "made the key" } else { "from the key" }, path.display());
-        Answer::new(text, &json!({ "agent_id": agent_id, "public_jwk": identity.public(), "made": made }))
+        VerbOutput::new(text, &json!({ "agent_id": agent_id, "public_jwk": identity.public(), "made": made }))
     }
 
     fn key_path(&self) -> Result<PathBuf> {
-        self.key.clone().map_or_else(|| Ok(crate::environment::home()?.folder.join("agent.key")), Ok)
+        match &self.key {
+            Some(path) => Ok(path.clone()),
+            None => Ok(crate::environment::home()?.folder.join("agent.key")),
+        }
     }
 }

@@ -11,7 +11,7 @@ use rsilab_methods::task::Suite;
 use serde_json::json;
 
 use super::learning::describe_comparison;
-use super::{Answer, show};
+use super::{VerbOutput, show};
 use crate::output::say;
 
 #[derive(Args)]
@@ -25,7 +25,7 @@ pub struct Demo {
 }
 
 impl Demo {
-    pub(super) fn run(self) -> Result<Answer> {
+    pub(super) fn run(self) -> Result<VerbOutput> {
         let scratch = Scratch::temporary()?;
         let folder = self.out.clone().unwrap_or_else(|| scratch.path().join("node"));
         ensure!(!folder.exists(), "`{}` exists; name a new folder", folder.display());
@@ -41,17 +41,15 @@ impl Demo {
                 research.criticised.energy, research.revised.energy, research.minimum
             ),
             format!("2. Proofwild's loop, on one held-out task\n{}", describe_comparison(&research.comparison)),
-            format!("3. The search policy M2\n{}", show::model(&research.search_policies[1].model).trim_end()),
+            format!("3. The search policy M2\n{}", show::describe_model(&research.search_policies[1].model).trim_end()),
             format!(
                 "4. Does learning help?\n{}{SCOPE}",
                 studies.each_ref().map(|each| super::study::describe(each) + "\n").concat()
             ),
         ];
-        sections.extend(
-            self.out.map(|out| {
-                format!("Next: rsilab methods show {} --node {}", research.discussed_task_id, out.display())
-            }),
-        );
-        Answer::new(sections.join("\n\n"), &json!({ "research": research, "studies": studies }))
+        if let Some(out) = self.out {
+            sections.push(format!("Next: rsilab methods show {} --node {}", research.discussed_task_id, out.display()));
+        }
+        VerbOutput::new(sections.join("\n\n"), &json!({ "research": research, "studies": studies }))
     }
 }

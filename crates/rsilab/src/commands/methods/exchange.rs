@@ -8,7 +8,7 @@ use rsilab_methods::research::{Peer, export, pull};
 use rsilab_methods::{Remote, Store};
 
 use super::context::is_url;
-use super::{Answer, Context};
+use super::{Context, VerbOutput};
 use crate::destination::Destination;
 
 #[derive(Args)]
@@ -19,7 +19,7 @@ pub struct Pull {
 }
 
 impl Pull {
-    pub(super) fn run(self, context: &Context) -> Result<Answer> {
+    pub(super) fn run(self, context: &Context) -> Result<VerbOutput> {
         let pulled = if is_url(&self.from) {
             // The write token is for our node, and never goes to the source.
             pull(Peer::Url(&Remote::new(&self.from, None)?), &*context.node_or_new()?)
@@ -28,7 +28,7 @@ impl Pull {
         }?;
         let mut text = format!("checked and stored {} objects, refused {}\n", pulled.stored, pulled.refused.len());
         text.extend(pulled.refused.iter().map(|(id, reason)| format!("{id}: {reason:?}\n")));
-        Ok(Answer { fault: !pulled.refused.is_empty(), ..Answer::new(text, &pulled)? })
+        Ok(VerbOutput { fault: !pulled.refused.is_empty(), ..VerbOutput::new(text, &pulled)? })
     }
 }
 
@@ -43,11 +43,11 @@ pub struct Export {
 }
 
 impl Export {
-    pub(super) fn run(self, context: &Context) -> Result<Answer> {
+    pub(super) fn run(self, context: &Context) -> Result<VerbOutput> {
         Destination::new(&self.out, context.folder().ok().as_deref(), false)?;
         let manifest = export(&*context.node()?, self.state, &self.out)?;
         let mut text = format!("wrote state {} to {}\n", manifest.state, self.out.display());
         text.extend(manifest.files.iter().map(|(name, file)| format!("  {name:<24}{:>8} lines\n", file.lines)));
-        Answer::new(text, &manifest)
+        VerbOutput::new(text, &manifest)
     }
 }

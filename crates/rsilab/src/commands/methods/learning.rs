@@ -12,7 +12,7 @@ use rsilab_methods::wire::Int;
 use serde_json::json;
 
 use super::authoring::describe;
-use super::{Answer, Context, one_of, show};
+use super::{Context, VerbOutput, one_of, show};
 
 const LANGUAGES: &[&str] = &["search", "traversal"];
 const DEFAULT_BUDGET: u32 = 256;
@@ -42,8 +42,9 @@ pub struct Sample {
 }
 
 impl Sample {
-    pub(super) fn run(self, context: &Context) -> Result<Answer> {
-        let (node, author) = (context.node()?, context.author()?);
+    pub(super) fn run(self, context: &Context) -> Result<VerbOutput> {
+        let node = context.node()?;
+        let author = context.author()?;
         let model = self.model.map(|id| Model::load(&*node, id)).transpose()?;
         let budget = self.budget.unwrap_or(budget_of(model.as_ref()));
         let count = if matches!(model, Some(Model::Traversal(_))) { 1 } else { *self.count };
@@ -71,7 +72,7 @@ impl Sample {
             }
             all => format!("{all} proposals evaluated at budget {}, {count} for each task", *budget),
         };
-        Answer::new(text, &json!({ "outcomes": outcomes }))
+        VerbOutput::new(text, &json!({ "outcomes": outcomes }))
     }
 }
 
@@ -89,7 +90,7 @@ pub struct Train {
 }
 
 impl Train {
-    pub(super) fn run(self, context: &Context) -> Result<Answer> {
+    pub(super) fn run(self, context: &Context) -> Result<VerbOutput> {
         let node = context.node()?;
         let parent = self.parent.map(|id| Model::load(&*node, id)).transpose()?;
         let language = parent.as_ref().map_or(self.language, Model::language);
@@ -100,9 +101,9 @@ impl Train {
              {repeats} repeats\n{}",
             trained.model_id,
             trained.added,
-            show::model(&trained.model)
+            show::describe_model(&trained.model)
         );
-        Answer::new(text, &trained)
+        VerbOutput::new(text, &trained)
     }
 }
 
@@ -124,9 +125,9 @@ pub struct Compare {
 }
 
 impl Compare {
-    pub(super) fn run(self, context: &Context) -> Result<Answer> {
+    pub(super) fn run(self, context: &Context) -> Result<VerbOutput> {
         let comparison = ComparisonInput::load(&*context.node()?, self.baseline, self.m1, self.m2)?.compare()?;
-        Answer::new(describe_comparison(&comparison), &comparison)
+        VerbOutput::new(describe_comparison(&comparison), &comparison)
     }
 }
 

@@ -49,13 +49,13 @@ enum Verb {
     /// Make tasks and store them
     Tasks(tasks::Tasks),
     /// Search all 65,536 candidates of a partition task, and store the record
-    Record(tasks::Exhaust),
+    Record(tasks::RecordCommand),
     /// Sign and store a proposal: a hypothesis, a prediction and a program
     Propose(authoring::Propose),
     /// Run a proposal and store its evaluation
     Evaluate(authoring::Evaluate),
     /// Sign and store a critique of a proposal
-    Critique(authoring::Criticise),
+    Critique(authoring::CritiqueCommand),
     /// Sign and store a proposal that revises others; what is not given is kept from the first parent
     Revise(authoring::Revise),
     /// Propose and evaluate programs drawn from a model, or drawn evenly
@@ -75,13 +75,13 @@ enum Verb {
 }
 
 /// A finished verb, before it is printed or sent.
-struct Answer {
+struct VerbOutput {
     text: String,
     json: Value,
     fault: bool,
 }
 
-impl Answer {
+impl VerbOutput {
     fn new(text: impl Into<String>, json: &impl Serialize) -> anyhow::Result<Self> {
         Ok(Self { text: text.into(), json: serde_json::to_value(json)?, fault: false })
     }
@@ -104,7 +104,7 @@ impl Methods {
 }
 
 impl Verb {
-    fn run(self, context: &Context) -> anyhow::Result<Answer> {
+    fn run(self, context: &Context) -> anyhow::Result<VerbOutput> {
         match self {
             Self::Key => context.make_key(),
             Self::Tasks(verb) => verb.run(context),

@@ -8,7 +8,7 @@ use rsilab_methods::server::{Server, Settings};
 use serde_json::json;
 
 use super::context::write_token;
-use super::{Answer, Context};
+use super::{Context, VerbOutput};
 use crate::output::say;
 
 #[derive(Args)]
@@ -28,7 +28,7 @@ pub struct Serve {
 }
 
 impl Serve {
-    pub(super) fn run(self, context: &Context) -> Result<Answer> {
+    pub(super) fn run(self, context: &Context) -> Result<VerbOutput> {
         let settings = Settings { address: self.listen, token: write_token(), quota: self.quota, queue: self.queue };
         settings.check()?;
         let data = self.data.map_or_else(|| context.folder(), Ok)?;
@@ -40,6 +40,6 @@ impl Serve {
         say(if settings.token.is_some() { "writes need the token" } else { "writes are open to this machine" });
         stopped.recv()?;
         drop(server);
-        Answer::new("stopped", &json!({ "url": url, "status": "stopped" }))
+        VerbOutput::new("stopped", &json!({ "url": url, "status": "stopped" }))
     }
 }

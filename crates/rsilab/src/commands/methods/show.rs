@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::authoring::describe;
 use super::tasks::TaskSummary;
-use super::{Answer, Context, name_of};
+use super::{Context, VerbOutput, name_of};
 
 const MODEL_KINDS: [Kind; 2] = [Kind::ResearchModel, Kind::SearchPolicy];
 
@@ -22,22 +22,22 @@ pub struct Show {
 }
 
 impl Show {
-    pub(super) fn run(self, context: &Context) -> Result<Answer> {
+    pub(super) fn run(self, context: &Context) -> Result<VerbOutput> {
         let node = context.node()?;
         let Some(id) = self.id else { return list(&*node) };
         let stored = node.get(id)?.ok_or(Error::Missing { what: "object", id })?;
         if Task::KINDS.contains(&stored.kind) {
             let graph = graph(&*node, id)?;
-            Answer::new(draw(&graph)?, &graph)
+            VerbOutput::new(describe_graph(&graph)?, &graph)
         } else if MODEL_KINDS.contains(&stored.kind) {
-            Answer::new(model(&Model::load(&*node, id)?), &stored)
+            VerbOutput::new(describe_model(&Model::load(&*node, id)?), &stored)
         } else {
-            Answer::new(format!("{}\n{:#}", stored.kind, stored.parse::<Value>()?), &stored)
+            VerbOutput::new(format!("{}\n{:#}", stored.kind, stored.parse::<Value>()?), &stored)
         }
     }
 }
 
-fn list(node: &dyn Node) -> Result<Answer> {
+fn list(node: &dyn Node) -> Result<VerbOutput> {
     let all_of = |kinds: &[Kind]| {
         let mut objects = Vec::new();
         for &kind in kinds {
@@ -51,18 +51,19 @@ fn list(node: &dyn Node) -> Result<Answer> {
     let tasks = all_of(Task::KINDS)?.into_iter().map(|stored| TaskSummary::new(stored.id, &stored.parse()?));
     let tasks: Vec<TaskSummary> = tasks.collect::<Result<_>>()?;
     let mut text = format!("tasks: {}\n", tasks.len()) + &tasks.iter().map(TaskSummary::line).collect::<String>();
-    let (stored_models, mut models) = (all_of(&MODEL_KINDS)?, Vec::new());
+    let stored_models = all_of(&MODEL_KINDS)?;
+    let mut models = Vec::new();
     text += &format!("models: {}\n", stored_models.len());
     for stored in stored_models {
         let generation = stored.parse::<Value>()?["generation"].take();
         text += &format!("{}  {}  generation {generation}\n", stored.id, stored.kind);
         models.push(json!({ "id": stored.id, "kind": stored.kind, "generation": generation }));
     }
-    Answer::new(text, &json!({ "tasks": tasks, "models": models }))
+    VerbOutput::new(text, &json!({ "tasks": tasks, "models": models }))
 }
 
-/// Agents' words are quoted, so that a line break in them cannot pass for a line of ours.
-fn draw(graph: &Graph) -> Result<String> {
+/// Agents' texts are quoted, so that one with a line break cannot imitate a line of this output.
+fn describe_graph(graph: &Graph) -> Result<String> {
     let minimum = graph.minimum.map(|energy| format!(", lowest possible energy {energy}")).unwrap_or_default();
     let mut lines = vec![
         format!("task {}", graph.task_id),
@@ -77,7 +78,9 @@ fn draw(graph: &Graph) -> Result<String> {
         let proposal = &each.proposal;
         lines.push(format!("\nproposal {}\n  by         {}", each.id, &*proposal.agent_id));
         lines.extend(proposal.parent_proposal_ids.iter().map(|id| format!("  revises    {id}")));
-        lines.extend(proposal.source_model_id.map(|id| format!("  from model {id}")));
+        if let Some(id) = proposal.source_model_id {
+            lines.push(format!("  from model {id}"));
+        }
         lines.push(format!("  hypothesis {:?}", *proposal.hypothesis));
         lines.push(format!("  program    {}", serde_json::to_string(&proposal.program)?));
         lines.push(format!("  outcome    {}", each.outcome.as_ref().map_or("not evaluated".into(), describe)));
@@ -89,11 +92,12 @@ fn draw(graph: &Graph) -> Result<String> {
     Ok(lines.join("\n"))
 }
 
-pub fn model(model: &Model) -> String {
+pub fn describe_model(model: &Model) -> String {
     let policy = match model {
         Model::Search(policy) => policy,
         Model::Traversal(model) => {
-            let (count, preferred) = (model.training_evaluation_ids.len(), name_of(&model.preferred_traversal));
+            let count = model.training_evaluation_ids.len();
+            let preferred = name_of(&model.preferred_traversal);
             return format!("generation {}, from {count} evaluations: prefers {preferred}", *model.generation);
         }
     };

@@ -9,7 +9,7 @@ use rsilab_methods::study::{self, ArmContrast, Plan, Report};
 use rsilab_methods::task::{Split, Suite};
 use rsilab_methods::wire::Int;
 
-use super::{Answer, Context, name_of, one_of};
+use super::{Context, VerbOutput, name_of, one_of};
 
 #[derive(Args)]
 pub struct Study {
@@ -43,23 +43,23 @@ pub struct Study {
 }
 
 impl Study {
-    pub(super) fn run(self, context: &Context) -> Result<Answer> {
-        let usual = Plan::new(self.suite);
+    pub(super) fn run(self, context: &Context) -> Result<VerbOutput> {
+        let defaults = Plan::new(self.suite);
         let plan = Plan {
             split: self.split,
-            budget: self.budget.unwrap_or(usual.budget),
-            held_out_tasks: self.held_out.unwrap_or(usual.held_out_tasks),
-            runs: self.runs.unwrap_or(usual.runs),
-            training_tasks: self.training_tasks.unwrap_or(usual.training_tasks),
-            programs_per_task: self.programs.unwrap_or(usual.programs_per_task),
+            budget: self.budget.unwrap_or(defaults.budget),
+            held_out_tasks: self.held_out.unwrap_or(defaults.held_out_tasks),
+            runs: self.runs.unwrap_or(defaults.runs),
+            training_tasks: self.training_tasks.unwrap_or(defaults.training_tasks),
+            programs_per_task: self.programs.unwrap_or(defaults.programs_per_task),
             seed: self.seed,
-            ..usual
+            ..defaults
         };
         let report = match &self.model[..] {
             [] => study::run(&plan, &AdditiveTrainer),
             models => study::assess(&plan, &*context.node()?, models),
         }?;
-        Answer::new(format!("{}\n{}", describe(&report), report.scope), &report)
+        VerbOutput::new(format!("{}\n{}", describe(&report), report.scope), &report)
     }
 }
 
@@ -78,7 +78,8 @@ pub fn describe(report: &Report) -> String {
     text += "advantage, with its 95% interval\n";
     for ArmContrast { a, b, contrast, .. } in &report.contrasts {
         let interval = contrast.low.zip(contrast.high).map(|(low, high)| format!("[{low:+.3}, {high:+.3}]"));
-        let (pair, interval) = (format!("{a} over {b}"), interval.unwrap_or("no interval".into()));
+        let pair = format!("{a} over {b}");
+        let interval = interval.unwrap_or("no interval".into());
         text += &format!("  {pair:<28}{:>+8.3}  {interval}  {}\n", contrast.estimate, name_of(&contrast.status));
     }
     text

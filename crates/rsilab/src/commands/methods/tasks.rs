@@ -12,7 +12,7 @@ use rsilab_record::Seed;
 use serde::Serialize;
 use serde_json::json;
 
-use super::{Answer, Context, name_of, one_of};
+use super::{Context, VerbOutput, name_of, one_of};
 
 #[derive(Args)]
 pub struct Tasks {
@@ -64,7 +64,7 @@ impl TaskSummary {
 }
 
 impl Tasks {
-    pub(super) fn run(self, context: &Context) -> Result<Answer> {
+    pub(super) fn run(self, context: &Context) -> Result<VerbOutput> {
         let tasks = match (self.template, self.ordinal) {
             (Some(template), _) => vec![Task::Open(SearchTask::new(template)?)],
             (_, Some(ordinal)) => {
@@ -76,22 +76,22 @@ impl Tasks {
         let node = context.node_or_new()?;
         let tasks: Vec<_> =
             tasks.iter().map(|task| TaskSummary::new(save(&*node, task)?, task)).collect::<Result<_>>()?;
-        Answer::new(tasks.iter().map(TaskSummary::line).collect::<String>(), &json!({ "tasks": tasks }))
+        VerbOutput::new(tasks.iter().map(TaskSummary::line).collect::<String>(), &json!({ "tasks": tasks }))
     }
 }
 
 #[derive(Args)]
-pub struct Exhaust {
+pub struct RecordCommand {
     /// A partition task
     #[arg(long, value_name = "ID")]
     task: Id,
 }
 
-impl Exhaust {
-    pub(super) fn run(self, context: &Context) -> Result<Answer> {
+impl RecordCommand {
+    pub(super) fn run(self, context: &Context) -> Result<VerbOutput> {
         let node = context.node()?;
         let record = Record::of(&Partition::new(load(&*node, self.task)?)?)?;
         let id = save(&*node, &record)?;
-        Answer::new(format!("{id}\nlowest energy {}", &*record.best_energy), &json!({ "id": id, "record": record }))
+        VerbOutput::new(format!("{id}\nlowest energy {}", &*record.best_energy), &json!({ "id": id, "record": record }))
     }
 }

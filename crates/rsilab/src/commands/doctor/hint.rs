@@ -1,4 +1,4 @@
-//! Why bubblewrap fails on this machine, and what mends that on its distribution.
+//! Why bubblewrap fails on this machine, and how to fix that on its distribution.
 
 use std::fs;
 use std::path::Path;
@@ -6,13 +6,13 @@ use std::process::Command;
 
 type Version = (u32, u32);
 
-pub const FOR_SANDBOX: Version = (0, 8);
-pub const FOR_WORKSPACES: Version = (0, 11);
+pub const MIN_VERSION_FOR_SANDBOX: Version = (0, 8);
+pub const MIN_VERSION_FOR_WORKSPACES: Version = (0, 11);
 
 const FROM_CONDA: &str = "`conda install -c conda-forge bubblewrap`, which needs no root";
 
 #[derive(Default)]
-pub struct Machine {
+pub struct Host {
     /// The text of `/etc/os-release`.
     release: String,
     /// Its path, and its version if it gave one.
@@ -30,17 +30,21 @@ enum Restriction {
     Off(&'static str, u32),
 }
 
-impl Machine {
+impl Host {
     pub fn read(bubblewrap: Option<&Path>) -> Self {
-        let is = |setting: &str, value: &str| {
+        let setting_is = |setting: &str, value: &str| {
             fs::read_to_string(Path::new("/proc/sys").join(setting.replace('.', "/")))
-                .is_ok_and(|is| is.trim() == value)
+                .is_ok_and(|text| text.trim() == value)
         };
         let mut restrictions = Vec::new();
         for (setting, value) in [("user.max_user_namespaces", 15_000), ("kernel.unprivileged_userns_clone", 1)] {
-            restrictions.extend(is(setting, "0").then_some(Restriction::Off(setting, value)));
+            if setting_is(setting, "0") {
+                restrictions.push(Restriction::Off(setting, value));
+            }
         }
-        restrictions.extend(is("kernel.apparmor_restrict_unprivileged_userns", "1").then_some(Restriction::AppArmor));
+        if setting_is("kernel.apparmor_restrict_unprivileged_userns", "1") {
+            restrictions.push(Restriction::AppArmor);
+        }
         Self {
             release: fs::read_to_string("/etc/os-release").unwrap_or_default(),
             bubblewrap: bubblewrap.map(|path| (path.display().to_string(), version_of(path))),
@@ -51,7 +55,7 @@ impl Machine {
     }
 
     /// `None` if there is a bubblewrap that is new enough.
-    pub fn installation_cure(&self, needed: Version) -> Option<String> {
+    pub fn installation_hint(&self, needed: Version) -> Option<String> {
         let (major, minor) = needed;
         match &self.bubblewrap {
             None => Some(format!("Install bubblewrap {major}.{minor} or later, with {}.", self.source(needed))),
@@ -64,14 +68,19 @@ impl Machine {
         }
     }
 
-    /// `words` is what bubblewrap said. `None` if nothing here explains it.
-    pub fn sandbox_cure(&self, words: &str) -> Option<String> {
-        self.installation_cure(FOR_SANDBOX).or_else(|| self.permission_cure().filter(|_| words.starts_with("bwrap:")))
+    /// `message` is what bubblewrap said. `None` if nothing here explains it.
+    pub fn sandbox_hint(&self, message: &str) -> Option<String> {
+        if let Some(hint) = self.installation_hint(MIN_VERSION_FOR_SANDBOX) {
+            return Some(hint);
+        }
+        if message.starts_with("bwrap:") { self.permission_hint() } else { None }
     }
 
-    fn permission_cure(&self) -> Option<String> {
+    fn permission_hint(&self) -> Option<String> {
         let (path, _) = self.bubblewrap.as_ref()?;
-        match self.restrictions.first().filter(|_| !self.is_root) {
+        // The kernel's restrictions do not apply to root.
+        let restriction = if self.is_root { None } else { self.restrictions.first() };
+        match restriction {
             Some(Restriction::Off(setting, value)) => Some(format!(
                 "This kernel lets no user make namespaces. An administrator can allow it with `sysctl -w \
                  {setting}={value}`."
@@ -99,9 +108,9 @@ impl Machine {
         let before = |limit: u32| year.is_some_and(|year| year < limit);
         let is_enterprise = is("rhel") || is("centos") || is("amzn");
         let (command, is_too_old) = match () {
-            () if is("ubuntu") => ("apt install", before(if needed > FOR_SANDBOX { 25 } else { 23 })),
-            () if is("debian") => ("apt install", before(if needed > FOR_SANDBOX { 13 } else { 12 })),
-            () if is_enterprise => ("dnf install", needed > FOR_SANDBOX || is("amzn") || before(10)),
+            () if is("ubuntu") => ("apt install", before(if needed > MIN_VERSION_FOR_SANDBOX { 25 } else { 23 })),
+            () if is("debian") => ("apt install", before(if needed > MIN_VERSION_FOR_SANDBOX { 13 } else { 12 })),
+            () if is_enterprise => ("dnf install", needed > MIN_VERSION_FOR_SANDBOX || is("amzn") || before(10)),
             () if is("fedora") => ("dnf install", false),
             () if is("arch") => ("pacman -S", false),
             () if is("suse") => ("zypper install", false),
@@ -136,22 +145,22 @@ mod tests {
             ("ID=fedora\nVERSION_ID=41", "`dnf install bubblewrap`", "apt"),
             ("ID=arch", "`pacman -S bubblewrap`", "apt"),
         ] {
-            let cure = Machine { release: release.into(), ..Machine::default() }.sandbox_cure("").unwrap();
-            assert!(cure.contains(wanted) && !cure.contains(unwanted), "{release}: {cure}");
+            let hint = Host { release: release.into(), ..Host::default() }.sandbox_hint("").unwrap();
+            assert!(hint.contains(wanted) && !hint.contains(unwanted), "{release}: {hint}");
         }
     }
 
     #[test]
-    fn bubblewrap_is_blamed_only_for_its_own_words() {
-        let machine = |version, restrictions| Machine {
+    fn bubblewrap_is_blamed_only_for_its_own_messages() {
+        let host = |version, restrictions| Host {
             bubblewrap: Some(("/usr/bin/bwrap".into(), Some(version))),
             restrictions,
-            ..Machine::default()
+            ..Host::default()
         };
         let refused = "bwrap: setting up uid map: Permission denied";
-        assert!(machine((0, 6), vec![]).sandbox_cure("bwrap: Unknown option").unwrap().contains("version 0.6"));
-        assert!(machine((0, 9), vec![Restriction::AppArmor]).sandbox_cure(refused).unwrap().contains("AppArmor"));
-        assert_eq!(machine((0, 9), vec![Restriction::AppArmor]).sandbox_cure("AttributeError: os"), None);
-        assert_eq!(machine((0, 11), vec![]).sandbox_cure(refused), None);
+        assert!(host((0, 6), vec![]).sandbox_hint("bwrap: Unknown option").unwrap().contains("version 0.6"));
+        assert!(host((0, 9), vec![Restriction::AppArmor]).sandbox_hint(refused).unwrap().contains("AppArmor"));
+        assert_eq!(host((0, 9), vec![Restriction::AppArmor]).sandbox_hint("AttributeError: os"), None);
+        assert_eq!(host((0, 11), vec![]).sandbox_hint(refused), None);
     }
 }
