@@ -1,8 +1,6 @@
 """What simple rules score on a study's final families, given its development families. It needs NumPy."""
 
 import json
-import sqlite3
-from contextlib import closing
 from math import comb
 from typing import Any
 
@@ -37,15 +35,14 @@ def adaptive(past: Any, row: Any) -> float:
 
 
 def scores(lab: Lab, plan_id: str) -> dict[str, float]:
-    with closing(sqlite3.connect(lab.folder / "study/study.db")) as study:
+    lab.run("export study --format bundle --uncompressed --include-restricted --out plain")
 
-        def load(name: str) -> Any:
-            [[text]] = study.execute("SELECT bytes FROM artifacts WHERE id = ?", [bytes.fromhex(name[7:])])
-            return json.loads(text)
+    def load(name: str) -> Any:
+        return json.loads((lab.folder / "plain/artifacts" / name.removeprefix("sha256:")).read_bytes())
 
-        plan = load(plan_id)
-        sign = 1.0 if plan["task"]["direction"] == "maximize" else -1.0
-        past, final = (table(load(plan[side]["material"]), sign) for side in ["development", "final"])
+    plan = load(plan_id)
+    sign = 1.0 if plan["task"]["direction"] == "maximize" else -1.0
+    past, final = (table(load(plan[side]["material"]), sign) for side in ["development", "final"])
     families, count = np.array(list(plan["final"]["cases"].values())), final.shape[1]
     by_group = {
         "random": np.sort(final) @ [comb(below, QUERIES - 1) / comb(count, QUERIES) for below in range(count)],

@@ -20,6 +20,12 @@ pub enum Error {
     Foreign(PathBuf),
     #[error("{} was written by a newer rsilab; upgrade rsilab to open it", .0.display())]
     Newer(PathBuf),
+    #[error(
+        "{} was written by {writer}, in a format that this rsilab reads but does not add to; finish, assess or review \
+         it with {writer}",
+        path.display()
+    )]
+    Older { path: PathBuf, writer: String },
     #[error("another rsilab is writing to {}; wait for it to finish, or stop it and run this command again", .0.display())]
     Busy(PathBuf),
     #[error("{place} is damaged: {cause}")]

@@ -8,7 +8,11 @@ use rsilab_record::{
 };
 use serde::de::DeserializeOwned;
 
-use crate::{Bundle, Database, Error};
+use crate::Error;
+use crate::delta::PackedArtifact;
+
+/// The longest event or note, with its line feed.
+pub(crate) const MAX_LINE_BYTES: u64 = 256 << 20;
 
 pub type Stream<'a, T> = Box<dyn Iterator<Item = Result<T, Error>> + 'a>;
 
@@ -47,14 +51,24 @@ pub trait Evidence: Sync {
     fn has_artifact(&self, id: ContentId) -> Result<bool, Error>;
     /// The stored bytes, unchecked.
     fn artifact(&self, id: ContentId) -> Result<Vec<u8>, Error>;
+
+    /// An export keeps it, so that the rsilab which wrote a record of format 1 can read the bundle.
+    fn layout(&self) -> Layout {
+        Layout::Plain
+    }
+
+    /// The artifact as it is stored, if that is compressed, for an export to copy.
+    fn packed_artifact(&self, _id: ContentId) -> Result<Option<PackedArtifact>, Error> {
+        Ok(None)
+    }
 }
 
-pub fn open_evidence(path: &Path) -> Result<Box<dyn Evidence>, Error> {
-    if path.join(Database::FILE).is_file() {
-        Ok(Box::new(Database::open(path)?))
-    } else {
-        Ok(Box::new(Bundle::open(path)?))
-    }
+/// How events and artifacts are stored. Their ids, and so the root, are the same in both.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Layout {
+    Compressed,
+    /// Each event and artifact as it is. Format 1 has no other layout.
+    Plain,
 }
 
 impl dyn Evidence + '_ {

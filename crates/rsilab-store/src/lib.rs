@@ -5,29 +5,43 @@
 
 mod access;
 mod bundle;
-mod bundle_writer;
+mod compression;
 mod database;
+mod delta;
 mod disk;
 mod error;
 mod evidence;
 mod home;
 mod ledger;
-mod reader;
 mod seal;
 mod segment;
+mod segment_entry;
 mod sharing;
+#[cfg(test)]
+mod tests;
+mod unpack;
+mod update;
+
+use std::path::Path;
 
 pub use access::{read_access, write_access};
-pub use bundle::Bundle;
-pub use bundle_writer::BundleWriter;
-pub use database::{ChainUpdate, Database};
+pub use bundle::{Bundle, BundleWriter};
+pub use database::Database;
+pub use delta::PackedArtifact;
 pub use error::Error;
-pub use evidence::{Evidence, StoredEvent, Stream, open_evidence};
+pub use evidence::{Evidence, Layout, StoredEvent, Stream};
 pub use home::Home;
 pub use ledger::{Ledger, LedgerEntry, LedgerFault, LedgerItem};
 pub use seal::{Seal, check_seal, side_log_id};
-pub use segment::{SegmentEntry, read_segment, write_segment};
+pub use segment::{read_segment, write_segment};
+pub use segment_entry::SegmentEntry;
 pub use sharing::{is_own, make_shared_folder, user_id};
+pub use update::ChainUpdate;
+
+/// Opens a study or a bundle to read, in any format that was ever released.
+pub fn open_evidence(path: &Path) -> Result<Box<dyn Evidence>, Error> {
+    if path.join(Database::FILE).is_file() { database::open_evidence(path) } else { Ok(Box::new(Bundle::open(path)?)) }
+}
 
 /// The present moment as the side log and the ledger write it.
 pub fn now() -> String {

@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use rsilab_files::{DraftFile, resolve};
 use rsilab_report::Examined;
-use rsilab_store::{Bundle, BundleWriter, Database};
+use rsilab_store::{Bundle, BundleWriter, Database, Layout};
 
 use crate::authorship;
 use crate::environment::home;
@@ -107,14 +107,14 @@ impl Destination {
         Ok(if is_taken { draft.replace() } else { draft.publish() }?)
     }
 
-    pub fn write_bundle<T>(&self, write: impl FnOnce(&mut BundleWriter) -> Result<T>) -> Result<T> {
+    pub fn write_bundle<T>(&self, layout: Layout, write: impl FnOnce(&mut BundleWriter) -> Result<T>) -> Result<T> {
         let is_free = fs::read_dir(&self.path).map_or(!self.path.exists(), |mut entries| entries.next().is_none());
         ensure!(
             is_free || Bundle::is_alone_in(&self.path),
             "{} already exists, and is not a folder with only a bundle in it; choose another path, or remove it first",
             self.given.display()
         );
-        let mut writer = BundleWriter::new(&self.given)?;
+        let mut writer = BundleWriter::new(&self.given, layout)?;
         let result = write(&mut writer)?;
         if is_free {
             writer.publish()?;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Context, ensure};
 use clap::{Args, ValueEnum};
 use rsilab_report::{Examined, export};
-use rsilab_store::{Evidence, open_evidence};
+use rsilab_store::{Evidence, Layout, open_evidence};
 use serde_json::json;
 
 use crate::destination::Destination;
@@ -34,6 +34,9 @@ pub struct Export {
     /// Export outcomes that the scenario calls restricted
     #[arg(long, conflicts_with = "withhold")]
     include_restricted: bool,
+    /// Write a bundle's events as plain text, and each artifact as a file
+    #[arg(long)]
+    uncompressed: bool,
     /// Replace a file or a bundle that rsilab did not write, or that has changed since
     #[arg(long)]
     force: bool,
@@ -66,6 +69,7 @@ enum Table {
 impl Export {
     pub fn run(self) -> anyhow::Result<Output> {
         ensure!(!self.withhold || self.format == Format::Bundle, "--withhold is for --format bundle");
+        ensure!(!self.uncompressed || self.format == Format::Bundle, "--uncompressed is for --format bundle");
         ensure!(
             self.table.is_none() || matches!(self.format, Format::Csv | Format::Parquet),
             "--table is for csv and parquet"
@@ -144,7 +148,8 @@ impl Export {
             .clone()
             .context("the study is not sealed: run the command that was stopped again, then export it")?;
         let must_redact = (self.withhold || self.is_restricted(study)) && !study.audit.scores_withheld;
-        let written = destination.write_bundle(|writer| {
+        let layout = if self.uncompressed { Layout::Plain } else { evidence.layout() };
+        let written = destination.write_bundle(layout, |writer| {
             if must_redact {
                 export::withheld_bundle(evidence, study, &home()?.key()?, writer)?;
             } else {

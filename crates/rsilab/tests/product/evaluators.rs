@@ -12,10 +12,6 @@ fn evaluator(body: &str) -> String {
     format!("import importlib.util, os, runpy, shutil, subprocess, sys\ndef evaluate(path):\n{indented}")
 }
 
-fn stored(lab: &Lab) -> String {
-    String::from_utf8_lossy(&std::fs::read(lab.path("study/study.db")).unwrap()).into_owned()
-}
-
 fn scoring(expression: &str) -> String {
     evaluator(&format!(
         "said = lambda line: subprocess.getoutput(line.replace('PATH', path))\nreturn {{'combined_score': float({expression})}}"
@@ -105,7 +101,7 @@ return {'combined_score': 0.0, 'error': 'declared'} if program['X'] == 9 else {'
         assert_has!(results[0]["error"], "the evaluator failed with AssertionError");
         assert_has!(results[3]["error"], "declared");
         assert_has!(results[4]["error"], "with base 10: 'own'");
-        assert!(!stored(&lab).contains("553.125"), "{flags}: {results:?}");
+        assert!(!lab.stored_text("study").contains("553.125"), "{flags}: {results:?}");
         assert_has!(lab.read("study/evaluator-errors.log"), "AssertionError: expected 553.125");
     }
 }
@@ -123,7 +119,7 @@ fn a_command_judges_crash_and_stray_output_reach_only_the_user() {
         let ran = lab.run(RUN);
         assert_has!(ran.stderr, "expected 553.125");
         assert_has!(ran.stderr, "evaluator-errors.log");
-        assert!(!stored(&lab).contains("553.125"), "{crash}");
+        assert!(!lab.stored_text("study").contains("553.125"), "{crash}");
     }
 }
 

@@ -7,7 +7,7 @@ use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunner};
 use rsilab_record::*;
-use rsilab_store::StoredEvent;
+use rsilab_store::{Layout, StoredEvent};
 use serde_json::Value;
 
 use crate::assert_has;
@@ -39,6 +39,8 @@ fn with_file<T>(lab: &Lab, name: &str, after: Option<Vec<u8>>, check: impl FnOnc
 #[test]
 fn any_change_to_a_bundle_fails_verification() {
     let lab = bundled();
+    // The store's own tests change each byte of the compressed files.
+    lab.repack("bundle", Layout::Plain);
     let listed = fs::read_dir(lab.path("bundle/artifacts"))
         .unwrap()
         .map(|file| format!("bundle/artifacts/{}", file.unwrap().file_name().display()));
@@ -99,14 +101,14 @@ fn foreign_newer_truncated_and_linked_bundles_are_refused_clearly() {
     assert_has!(refusal(root.replace("\"version\":1", "\"version\":2")), "newer rsilab");
     assert_has!(refusal("{\"name\": \"other\"}".to_owned()), "neither a study nor a bundle");
 
-    let events = lab.read("bundle/events.jsonl");
-    let cut = with_file(&lab, "bundle/events.jsonl", Some(events[..events.len() - 9].into()), || {
-        lab.json_with(1, "verify bundle")
-    });
-    assert_has!(cut["findings"], "cut off");
+    for name in ["bundle/events.jsonl.zst", "bundle/artifacts.pack", "bundle/side-log.jsonl"] {
+        let bytes = fs::read(lab.path(name)).unwrap();
+        let cut = with_file(&lab, name, Some(bytes[..bytes.len() - 9].into()), || lab.json_with(1, "verify bundle"));
+        assert_has!(cut["findings"], "cut off");
+    }
 
-    fs::rename(lab.path("bundle/events.jsonl"), lab.path("outside")).unwrap();
-    std::os::unix::fs::symlink("../outside", lab.path("bundle/events.jsonl")).unwrap();
+    fs::rename(lab.path("bundle/events.jsonl.zst"), lab.path("outside")).unwrap();
+    std::os::unix::fs::symlink("../outside", lab.path("bundle/events.jsonl.zst")).unwrap();
     assert_has!(lab.json_with(1, "verify bundle")["findings"], "not a plain file inside the bundle");
 }
 
@@ -115,8 +117,12 @@ fn a_changed_study_is_not_signed_again() {
     let lab = Lab::new();
     lab.develop(3);
     let mut bytes = fs::read(lab.path("study/study.db")).unwrap();
-    let at = bytes.windows(11).position(|window| window == b"\"own_steps\"").unwrap();
-    bytes[at + 12] ^= 1;
+    let id: ContentId =
+        lab.json("report study")["arms"]["recursive"]["lineage_hashes"][0].as_str().unwrap().parse().unwrap();
+    // Free space in the file may hold an earlier copy of the row.
+    while let Some(at) = bytes.windows(32).position(|window| window == id.0) {
+        bytes[at] ^= 1;
+    }
     fs::write(lab.path("study/study.db"), bytes).unwrap();
     assert_has!(lab.refusal("assess study"), "damaged");
     assert_has!(lab.refusal("export study --format bundle --out bundle"), "damaged");
@@ -125,6 +131,7 @@ fn a_changed_study_is_not_signed_again() {
 
 /// Changes the events, then links, freezes and signs the bundle again, as the key's holder could.
 pub fn forge(lab: &Lab, change: impl FnOnce(&mut Vec<Event>)) {
+    lab.repack("bundle", Layout::Plain);
     let parse =
         |line: &str| serde_json::from_str(&serde_json::from_str::<Value>(line).unwrap()["event"].to_string()).unwrap();
     let mut events: Vec<Event> = lab.read("bundle/events.jsonl").lines().map(parse).collect();
@@ -155,6 +162,7 @@ pub fn forge(lab: &Lab, change: impl FnOnce(&mut Vec<Event>)) {
     lab.write("bundle/root.json", &serde_json::to_string(&Signed::new(root, &key).unwrap()).unwrap());
     lab.write("bundle/events.jsonl", &text);
     lab.write("bundle/side-log.jsonl", &side_log);
+    lab.repack("bundle", Layout::Compressed);
 }
 
 /// The chain's `nth` event of a kind.

@@ -32,6 +32,7 @@ mod slurm;
 mod slurm_faults;
 mod snapshot;
 mod starters;
+mod stored;
 mod study_snapshots;
 mod terminal_tasks;
 mod usage_snapshots;

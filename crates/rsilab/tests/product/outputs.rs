@@ -105,7 +105,7 @@ fn a_bundle_replaces_only_an_earlier_state_of_itself_without_force() {
     assert_eq!(lab.json("report bundle")["standing"], "confirmatory");
     assert_has!(lab.refusal(&format!("{export} --withhold")), "--force");
 
-    lab.edit("bundle/events.jsonl", "\"own_steps\":", "\"own_steps\":1");
+    lab.edit("bundle/side-log.jsonl", "tester", "nobody");
     assert_has!(lab.refusal(export), "--force");
     lab.json(&format!("{export} --force"));
     lab.json("verify bundle");
@@ -124,13 +124,13 @@ fn even_force_spares_the_input_the_ledger_and_the_keys() {
     symlink("bundle", lab.path("linked")).unwrap();
     symlink("bundle/root.json", lab.path("linked-root")).unwrap();
     symlink("home/exposure.jsonl", lab.path("linked-ledger")).unwrap();
-    fs::hard_link(lab.path("bundle/events.jsonl"), lab.path("same-events")).unwrap();
+    fs::hard_link(lab.path("bundle/events.jsonl.zst"), lab.path("same-events")).unwrap();
     let before = contents(&lab.path(""));
     let key = before.keys().find(|path| path.to_string_lossy().contains("/key-")).unwrap().to_str().unwrap();
     let paths = [
         "bundle",
-        "bundle/events.jsonl",
-        "bundle/artifacts/new",
+        "bundle/events.jsonl.zst",
+        "bundle/new",
         "bundle/new/file",
         "missing/../bundle/root.json",
         "linked/side-log.jsonl",

@@ -238,7 +238,7 @@ fn a_candidate_finds_neither_the_evaluator_nor_the_key() {
     assert_has!(results[1]["error"], "FileNotFoundError");
     assert_has!(results[2]["error"], "HOME");
     assert_has!(results[3]["error"], "[(1, 'lo')]");
-    assert!(!String::from_utf8_lossy(&std::fs::read(lab.path("study/study.db")).unwrap()).contains("dummy-123"));
+    assert!(!lab.stored_text("study").contains("dummy-123"));
     assert_eq!(status(&lab.json("report study"), "assessment_integrity"), "supported");
 
     let together = imported(EVALUATOR, "--together");

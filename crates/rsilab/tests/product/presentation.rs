@@ -67,7 +67,7 @@ fn an_unfinished_or_damaged_study_says_so_first() {
     let lab = Lab::new();
     lab.develop(2);
     lab.json("assess study");
-    lab.json("export study --format bundle --out bundle");
+    lab.json("export study --format bundle --uncompressed --out bundle");
     lab.edit("bundle/events.jsonl", "\"own_steps\":", "\"own_steps\":1");
     let closed = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
     lab.write("scenario/improver.star", "def improve(ctx):\n    ctx.model('?')");

@@ -100,7 +100,7 @@ fn off_the_local_disk_a_study_has_a_lock_file_and_a_journal_that_any_reader_roll
          study = sqlite3.connect('study/study.db')\n\
          assert study.execute('PRAGMA journal_mode').fetchone() == ('delete',)\n\
          study.execute('PRAGMA cache_size = 1')\n\
-         study.execute('UPDATE events SET json = zeroblob(100000)')\n\
+         study.execute('UPDATE blocks SET frame = zeroblob(100000)')\n\
          os._exit(0)\n",
     );
     let as_bob = format!("setpriv --reuid={BOB} --regid={BOB} --clear-groups");

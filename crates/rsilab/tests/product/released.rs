@@ -1,4 +1,4 @@
-//! Records that rsilab 0.2.0 wrote still open whole. `fixtures/README.md` lists them, and what is promised.
+//! Records of format 1 still open whole. `fixtures/README.md` lists them, and what is promised.
 
 use std::path::Path;
 
@@ -10,7 +10,7 @@ use crate::office::{serve, usual};
 use crate::server::Server;
 use crate::viewer::Viewer;
 
-const WRITER: &str = "rsilab 0.2.0";
+const WRITER: &str = "rsilab 0.1.0";
 
 /// A study, and what is known to be in it.
 struct Study {

@@ -57,17 +57,13 @@ def improve(ctx):
     assert!(failures.chunks(2).all(|pair| pair[0].is_object() && pair[0] == pair[1]), "{failures:?}");
 
     lab.json("export study --format bundle --out early");
-    let artifacts = std::fs::read_dir(lab.path("early/artifacts"))
-        .unwrap()
-        .map(|file| std::fs::read_to_string(file.unwrap().path()).unwrap());
-    let mut seen: Vec<String> = artifacts
-        .chain([
-            developed.stdout,
-            developed.stderr,
-            lab.text("log study --all --json"),
-            lab.read("home/exposure.jsonl"),
-        ])
-        .collect();
+    let mut seen = vec![
+        lab.stored_text("early"),
+        developed.stdout,
+        developed.stderr,
+        lab.text("log study --all --json"),
+        lab.read("home/exposure.jsonl"),
+    ];
     lab.edit("scenario/data.csv", "7719337", "7719338");
     seen.push(lab.refusal("run scenario --out study --arms recursive --lineages 1 --attempts 7"));
     lab.json("assess study");

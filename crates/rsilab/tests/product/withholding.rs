@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::fs;
 
 use rsilab_record::{Body, Root, Signed};
+use rsilab_store::Layout;
 use serde_json::Value;
 
 use crate::assert_has;
@@ -58,12 +59,6 @@ fn withheld() -> Lab {
     lab
 }
 
-fn all_text(lab: &Lab, bundle: &str) -> String {
-    let artifacts = fs::read_dir(lab.path(bundle).join("artifacts")).unwrap().map(|entry| entry.unwrap().path());
-    let logs = ["events.jsonl", "side-log.jsonl", "root.json"].map(|name| lab.path(bundle).join(name));
-    artifacts.chain(logs).map(|path| fs::read_to_string(path).unwrap()).collect()
-}
-
 fn ids(text: &str) -> BTreeSet<&str> {
     text.split("sha256:").skip(1).filter_map(|rest| rest.get(..64)).collect()
 }
@@ -78,8 +73,8 @@ fn holds_outcome(text: &str) -> bool {
 fn a_withheld_bundle_holds_no_outcome_and_no_hash_of_one() {
     let lab = withheld();
     lab.json("export study --format bundle --out whole");
-    let whole = all_text(&lab, "whole");
-    let bundle = all_text(&lab, "bundle");
+    let whole = lab.stored_text("whole");
+    let bundle = lab.stored_text("bundle");
     for place in ["hypothesis", "message", "log\":["] {
         let mut values = whole.split(place).skip(1).map(|rest| &rest[..rest.len().min(80)]);
         assert!(values.any(holds_outcome), "the study has no outcome in {place}");
@@ -89,8 +84,8 @@ fn a_withheld_bundle_holds_no_outcome_and_no_hash_of_one() {
 
     lab.json("export whole --format bundle --withhold --out again");
     lab.json("export bundle --format bundle --out copy");
-    assert_eq!(all_text(&lab, "again"), bundle);
-    assert_eq!(all_text(&lab, "copy"), bundle);
+    assert_eq!(lab.stored_text("again"), bundle);
+    assert_eq!(lab.stored_text("copy"), bundle);
 }
 
 #[test]
@@ -137,6 +132,7 @@ fn a_withheld_bundle_verifies_and_gives_no_verdict_and_no_number() {
 #[test]
 fn a_changed_withheld_bundle_fails_verification() {
     let lab = withheld();
+    lab.repack("bundle", Layout::Plain);
     let changes = [
         ("events.jsonl", "\"own_steps\":", "\"own_steps\":1"),
         ("events.jsonl", "\"scores\":[]", "\"scores\":[1]"),
@@ -165,7 +161,7 @@ fn a_changed_withheld_bundle_fails_verification() {
 fn verdicts_that_cannot_be_replayed_are_the_signers_word() {
     let lab = Lab::new();
     lab.study(SIZE);
-    lab.json("export study --format bundle --out bundle");
+    lab.json("export study --format bundle --uncompressed --out bundle");
     // Version 1 lets a signer leave out a history, which is enough to prevent a replay.
     let mut root = serde_json::from_str::<Signed<Root>>(&lab.read("bundle/root.json")).unwrap().body;
     let plan: Value = lab.json(&format!("show bundle {}", root.plan));
@@ -189,9 +185,9 @@ fn restricted_outcomes_stay_out_of_every_export_unless_asked_for() {
     lab.set("restricted", "true");
     lab.study(SIZE);
     lab.json("export study --format bundle --out bundle");
-    assert!(!holds_outcome(&all_text(&lab, "bundle")));
+    assert!(!holds_outcome(&lab.stored_text("bundle")));
     lab.json("export study --format bundle --include-restricted --out whole");
-    assert!(holds_outcome(&all_text(&lab, "whole")));
+    assert!(holds_outcome(&lab.stored_text("whole")));
 
     for format in ["csv", "parquet", "runs", "training"] {
         assert_has!(lab.refusal(&format!("export whole --format {format} --out out")), "--include-restricted");
