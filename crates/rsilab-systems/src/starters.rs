@@ -1,6 +1,6 @@
 //! The bundled systems. A Starlark improver is one file for its user, joined here from the parts that all share.
 
-use rsilab_record::{Code, Files, JudgeKind};
+use rsilab_record::{Files, JudgeKind};
 
 /// The files of the starting program and improver, in any language.
 #[derive(Clone, Debug)]
@@ -53,16 +53,4 @@ pub fn model_improver() -> Files {
         ("strategy.py", joined!("python/strategy.py")),
         ("edits.py", joined!("python/edits.py")),
     ])
-}
-
-/// The `fixed-search` arm's improver, for a program in Starlark or in anything else. Replay takes it from here and not
-/// from the record, so that a forger cannot swap in a weaker control.
-pub fn fixed_search(outside: bool) -> serde_json::Result<Code> {
-    Code::new(if outside {
-        let mut files = model_improver();
-        files.insert("improver.py".to_owned(), joined!("python/fixed_search.py").to_owned());
-        files
-    } else {
-        files([("improver.star", joined!("fixed_search.star", "testing.star", "edits.star"))])
-    })
 }
