@@ -5,9 +5,11 @@
 
 mod contrast;
 mod holm;
+mod mean;
 mod mean_squares;
 mod planning;
 
 pub use contrast::{Contrast, Status, contrast};
 pub use holm::holm;
+pub use mean::mean;
 pub use planning::{MAX_SIZE, MIN_LINEAGES, Size, Spread};

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use rsilab_stats::mean;
+
 use super::{Arm, ArmContrast, Plan, Report, SCOPE};
 use crate::search::{Landscape, Proposer, SearchProgram, Uniform, run};
 use crate::task::{Suite, Task};
@@ -56,7 +58,7 @@ pub(super) fn score(plan: &Plan, held_out: Vec<Task>, mut runs: Vec<BTreeMap<Arm
             for (&arm, method) in arms {
                 let energies = method.energies(plan, &mut landscape, &seeds)?;
                 let table = tables.entry(arm).or_insert_with(|| vec![Vec::new(); runs.len()]);
-                table[run].push(mean(energies.iter().map(measure)));
+                table[run].push(mean(energies.iter().map(measure)).unwrap_or(f64::NAN));
             }
         }
     }
@@ -76,7 +78,7 @@ pub(super) fn score(plan: &Plan, held_out: Vec<Task>, mut runs: Vec<BTreeMap<Arm
         model_ids: Vec::new(),
         held_out_task_ids,
         measure,
-        means: tables.iter().map(|(&arm, table)| (arm, mean(table.iter().flatten().copied()))).collect(),
+        means: tables.iter().map(|(&arm, table)| (arm, mean(table.iter().flatten()).unwrap_or(f64::NAN))).collect(),
         contrasts: CONTRASTS.into_iter().filter_map(contrast).collect(),
     })
 }
@@ -98,9 +100,4 @@ impl Method {
             (Self::Traversal(..), _) => Err(Error::Invalid("a traversal runs on partitions only".into())),
         }
     }
-}
-
-fn mean(values: impl Iterator<Item = f64>) -> f64 {
-    let (sum, count) = values.fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
-    sum / count
 }
