@@ -241,7 +241,10 @@ fn assert_works_or_names_the_writer(lab: &Lab, path: &str, line: &str) {
         assert!(!output.to_lowercase().contains(accusation), "{line}\n{output}");
     }
     if ran.code != Some(0) {
-        assert!(ran.code == Some(2) && output.contains(WRITER), "{line}\n{output}");
+        // A study in Python also locks its interpreter and packages, which differ from machine to machine.
+        let is_other_python =
+            ["outside.python", "outside.packages", "was locked, and"].iter().any(|part| output.contains(part));
+        assert!(ran.code == Some(2) && (output.contains(WRITER) || is_other_python), "{line}\n{output}");
         assert!(files_under(&lab.path(path)) == before, "`{line}` was refused, and changed {path}");
     }
 }
