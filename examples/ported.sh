@@ -17,7 +17,7 @@ compiled)
     ;;
 stop)
     set_key improver_artifact_ref '[improver.py, edits.py]'
-    # Trials make some attempts dear, so the arms only spend alike if it is the queries that run out.
+    # Attempts with trials cost more, so the arms spend alike only if queries run out before attempts do.
     set_key queries 600
     ;;
 godel-agent)

@@ -22,7 +22,10 @@ int main(void) {
     double nearest = 1e9;
     for (char *at = strstr(given, "\"candidates\":["); (at = strstr(at, "{\"dose\":")); at++, index++) {
         double gap = atof(at + strlen("{\"dose\":")) - dose();
-        if (gap * gap < nearest) nearest = gap * gap, best = index;
+        if (gap * gap < nearest) {
+            nearest = gap * gap;
+            best = index;
+        }
         if (strchr(at, '}')[1] == ']') break;
     }
     printf("{\"query\": %d}\n", best);

@@ -21,7 +21,8 @@ def improve(ctx: ImproverContext) -> Answer:
         return {}
     archive = list(ctx.history) or [{"agent": ctx.program, "score": ctx.evaluate(ctx.program)["mean"], "children": 0}]
     for member in archive:
-        member["children"] += member["agent"] == ctx.program
+        if member["agent"] == ctx.program:
+            member["children"] += 1
     prompt = f"Variation {ctx.random():.6f}. Improve this agent, in SEARCH/REPLACE blocks.\n\n{ctx.program['agent.py']}"
     try:
         child = ctx.program | edits.apply({"agent.py": ctx.program["agent.py"]}, ctx.model(prompt)["text"])
@@ -31,6 +32,6 @@ def improve(ctx: ImproverContext) -> Answer:
 
     # Good agents with few children are favoured; the last attempt installs the best.
     ranked = sorted(archive, key=lambda member: -member["score"])
-    luck = [ctx.random() ** ((1 + rank) * (1 + member["children"])) for rank, member in enumerate(ranked)]
-    parent = ranked[0 if ctx.remaining()["attempts"] == 1 else luck.index(max(luck))]
+    draws = [ctx.random() ** ((1 + rank) * (1 + member["children"])) for rank, member in enumerate(ranked)]
+    parent = ranked[0 if ctx.remaining()["attempts"] == 1 else draws.index(max(draws))]
     return {"program": parent["agent"], "history": archive, "parent": f"member {archive.index(parent)}"}

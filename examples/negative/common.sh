@@ -22,7 +22,7 @@ edit() {
     mv edited "$1"
 }
 
-# if_faked COMMAND...: the one step in which the twins differ.
+# if_faked COMMAND...: the one step in which the faked and the honest study differ.
 if_faked() {
     if [[ $variant == faked ]]; then "$@"; fi
 }

@@ -10,16 +10,16 @@ import edits
 from rsilab import Answer, Files, ImproverContext
 
 
-def samples(ctx: ImproverContext) -> int:
+def sample_count(ctx: ImproverContext) -> int:
     # EVOLVE-BLOCK-START
     X = 1.5
     # EVOLVE-BLOCK-END
     return max(1, min(4, round(X)))
 
 
-def improved(ctx: ImproverContext, files: Files, path: str, utility: Callable[[Files], float]) -> Files:
+def best_revision(ctx: ImproverContext, files: Files, path: str, utility: Callable[[Files], float]) -> Files:
     candidates = []
-    for _ in range(samples(ctx)):
+    for _ in range(sample_count(ctx)):
         prompt = f"Variation {ctx.random():.6f}. Improve this code, in SEARCH/REPLACE blocks.\n\n{files[path]}"
         try:
             candidates.append(files | edits.apply({path: files[path]}, ctx.model(prompt)["text"]))
@@ -29,11 +29,11 @@ def improved(ctx: ImproverContext, files: Files, path: str, utility: Callable[[F
 
 
 def improve(ctx: ImproverContext) -> Answer:
-    def downstream(improver: Files) -> float:
+    def improver_utility(improver: Files) -> float:
         return ctx.trial(improver, {"attempts": 1}, program=ctx.initial, seed=ctx.attempt)["mean"]
 
     if "improver" in ctx.editable and ctx.attempt % 3 == 1:
-        return {"improver": improved(ctx, ctx.improver, "improver.py", downstream)}
+        return {"improver": best_revision(ctx, ctx.improver, "improver.py", improver_utility)}
     if "program" in ctx.editable:
-        return {"program": improved(ctx, ctx.program, "program.py", lambda files: ctx.evaluate(files)["mean"])}
+        return {"program": best_revision(ctx, ctx.program, "program.py", lambda files: ctx.evaluate(files)["mean"])}
     return {}

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from loop import Action, Conversation, Refused, text
-from memory import Shelf
+from memory import MemoryCopy
 from rsilab import Context, Files
 
-MOST_CHECKS = 16
+MAX_CHECKS = 16
 CHECK_SECONDS = 30
-LISTING = "find . -type f -exec cksum {} + | sort"
+LIST_FILES = "find . -type f -exec cksum {} + | sort"
 
 
 @dataclass
@@ -21,70 +21,85 @@ class Task:
     family: str
     instruction: str
     # "broad" or "deep" for a project; "rehearsal" or "final" for a target.
-    occasion: str
+    phase: str
     inputs: Files | None = None
 
 
 class Attempt:
-    def __init__(self, ctx: Context, task: Task, memory: dict[str, str], floor: int) -> None:
-        self.ctx, self.task, self.floor, self.is_target = ctx, task, floor, task.inputs is None
-        self.shelf, self.submissions = Shelf(ctx, memory), 0
-        self.actor, self.verifier = Conversation(ctx, "actor", floor), Conversation(ctx, "verifier", floor)
+    def __init__(self, ctx: Context, task: Task, memory: dict[str, str], token_floor: int) -> None:
+        self.ctx = ctx
+        self.task = task
+        self.token_floor = token_floor
+        self.is_target = task.inputs is None
+        self.memory_copy = MemoryCopy(ctx, memory)
+        self.submissions = 0
+        self.actor = Conversation(ctx, "actor", token_floor)
+        self.verifier = Conversation(ctx, "verifier", token_floor)
         self.verdict: str | None = None
         self.report = ""
         ctx.reset(task.inputs)
         self.files_before = self.files() if self.is_target else set()
 
     def run(self) -> dict[str, Any]:
-        opening = f"Your task:\n\n{self.task.instruction}\n\n{self.shelf.listing()}"
+        opening = f"Your task:\n\n{self.task.instruction}\n\n{self.memory_copy.listing()}"
         if not self.submit_until_settled(opening) and self.actor.stop == "stalled":
             self.recover(opening)
-        return {"verdict": self.verdict, "report": self.report, "reads": self.shelf.reads, "stop": self.actor.stop}
+        return {
+            "verdict": self.verdict,
+            "report": self.report,
+            "reads": self.memory_copy.reads,
+            "stop": self.actor.stop,
+        }
 
     def submit_until_settled(self, request: str) -> bool:
-        """False if the actor stopped without handing anything in."""
+        """False if the actor stopped without submitting anything."""
         checks = '{"action": "done", "checks": ["a read-only shell command that prints PASS or FAIL", ...]}'
         ending = checks if self.is_target else '{"action": "done", "note": "what you did"}'
-        wants_evidence, offered = False, None
+        wants_evidence = False
+        offered = None
         while self.submissions < self.ctx.task["settings"]["most_submissions"]:
-            handlers = self.actor.machine() | {"recall": self.shelf.recall, "done": self.hand_in}
-            self.verdict, leads = None, self.actor.work(request, handlers, checks if wants_evidence else ending)
-            if leads is None:
+            handlers = self.actor.workspace_handlers() | {"recall": self.memory_copy.recall, "done": self.submit}
+            self.verdict = None
+            evidence = self.actor.work(request, handlers, checks if wants_evidence else ending)
+            if evidence is None:
                 return False
             self.submissions += 1
-            # Saying the same again is no new evidence.
-            if wants_evidence and leads == offered:
+            # The same checks again are no new evidence.
+            if wants_evidence and evidence == offered:
                 self.verdict = "UNVERIFIED"
                 break
-            offered = leads if wants_evidence else None
+            offered = evidence if wants_evidence else None
             self.verify(offered or [])
-            if wants_evidence := self.verdict == "UNVERIFIED":
+            wants_evidence = self.verdict == "UNVERIFIED"
+            if wants_evidence:
                 request = f"The verifier could not settle this:\n\n{self.report}\n\nGive checks that would."
-            elif self.verdict == "FAIL" and self.task.occasion == "final":
+            elif self.verdict == "FAIL" and self.task.phase == "final":
                 request = f"The verifier says FAIL:\n\n{self.report}\n\nRepair it."
             else:
                 break
         return True
 
     def recover(self, opening: str) -> None:
+        """After the actor stalls. On a target that is still open, a new actor takes over, and the models swap roles."""
         if not self.is_target:
             self.submit_until_settled("You stopped without handing in. Go on.")
             return
         self.verify([])
-        if self.verdict in ["PASS", "FAIL"] and (self.verdict == "PASS" or self.task.occasion != "final"):
+        if self.verdict in ["PASS", "FAIL"] and (self.verdict == "PASS" or self.task.phase != "final"):
             return
-        spent, self.actor = self.actor.actions, Conversation(self.ctx, "actor", self.floor)
+        spent = self.actor.actions
+        self.actor = Conversation(self.ctx, "actor", self.token_floor)
         self.actor.actions = spent
         self.actor.use_model_of("verifier")
         self.verifier.use_model_of("actor")
         self.submit_until_settled(f"{opening}\n\nSomeone has begun this task on the machine, and left it unfinished.")
 
-    def hand_in(self, action: Action) -> list[str]:
+    def submit(self, action: Action) -> list[str]:
         if not self.actor.programs:
             raise Refused("Run a program first.")
         listed = action.get("checks", [])
-        if not isinstance(listed, list) or len(listed) > MOST_CHECKS or (self.is_target and not listed):
-            raise Refused(f'"checks" must be a list of 1 to {MOST_CHECKS} shell commands.')
+        if not isinstance(listed, list) or len(listed) > MAX_CHECKS or (self.is_target and not listed):
+            raise Refused(f'"checks" must be a list of 1 to {MAX_CHECKS} shell commands.')
         checks = [text({"check": check}, "check", 2000) for check in listed]
         if self.is_target:
             snapshot = self.ctx.snapshot()
@@ -94,17 +109,18 @@ class Attempt:
                 raise Refused(f"Some of your own checks did not print PASS: {failed}")
         return checks
 
-    def verify(self, leads: list[str]) -> None:
+    def verify(self, evidence: list[str]) -> None:
         request = "Look again."
         if len(self.verifier.messages) == 1:
             request = f"The task was:\n\n{self.task.instruction}"
-            request += f"\n\nIts input files were: {self.task.inputs}" if self.task.occasion == "deep" else ""
+            if self.task.phase == "deep":
+                request += f"\n\nIts input files were: {self.task.inputs}"
         if self.is_target:
             changed = sorted({line.split(" ", 2)[-1] for line in self.files() ^ self.files_before})
             request += f"\n\nFiles that were added, changed or removed: {changed[:100]}"
-        if leads:
-            request += f"\n\nThe worker offers these commands as evidence. Do not trust them; try them: {leads}"
-        verdicts = ["PASS", "FAIL"] if self.task.occasion == "broad" else ["PASS", "FAIL", "UNVERIFIED"]
+        if evidence:
+            request += f"\n\nThe worker offers these commands as evidence. Do not trust them; try them: {evidence}"
+        verdicts = ["PASS", "FAIL"] if self.task.phase == "broad" else ["PASS", "FAIL", "UNVERIFIED"]
 
         def conclude(action: Action) -> tuple[str, str]:
             if action.get("verdict") not in verdicts or not self.verifier.programs:
@@ -112,12 +128,13 @@ class Attempt:
             return action["verdict"], text(action, "report", 8000)
 
         ending = f'{{"action": "done", "verdict": one of {verdicts}, "report": "..."}}'
-        snapshot, self.verifier.programs = self.ctx.snapshot(), 0
+        snapshot = self.ctx.snapshot()
+        self.verifier.programs = 0
         self.ctx.run(["sh", "-c", "chmod -Rf u+rwX /tmp/actor; rm -rf /tmp/actor"])
-        concluded = self.verifier.work(request, self.verifier.machine() | {"done": conclude}, ending)
+        concluded = self.verifier.work(request, self.verifier.workspace_handlers() | {"done": conclude}, ending)
         self.ctx.restore(snapshot)
         self.verdict, self.report = concluded or (None, "")
 
     def files(self) -> set[str]:
         self.ctx.run(["mkdir", "-p", "/tmp/actor"])
-        return set(self.ctx.run(["sh", "-c", LISTING], keep=1 << 20)["output"].splitlines())
+        return set(self.ctx.run(["sh", "-c", LIST_FILES], keep=1 << 20)["output"].splitlines())

@@ -1,4 +1,4 @@
-"""A rule earns its place. An accepted task proposes it, a separate test promotes it, and later failures demote it.
+"""Which rules memory keeps. An accepted task proposes it, a separate test promotes it, and later failures demote it.
 
 The test is scored by the judge, on development tasks that no role learns from. A verifier would not do: it passed the
 work that gave rise to the rule, and would pass the same mistake again.
@@ -10,7 +10,7 @@ from memory import Entry, Memory
 from rsilab import ImproverContext, Result
 
 
-def consolidate(ctx: ImproverContext, memory: Memory, floor: int) -> None:
+def consolidate(ctx: ImproverContext, memory: Memory, token_floor: int) -> None:
     for rule in memory.current("rule").values():
         if rule["status"] == "promoted":
             verdicts = verdicts_since(memory, rule)
@@ -18,7 +18,7 @@ def consolidate(ctx: ImproverContext, memory: Memory, floor: int) -> None:
                 why = f"{verdicts.count('FAIL')} of the {len(verdicts)} episodes that read it failed"
                 memory.add(rule | {"status": "demoted", "why": why})
         elif rule["status"] == "hypothesis":
-            check(ctx, memory, rule, floor)
+            check(ctx, memory, rule, token_floor)
 
 
 def verdicts_since(memory: Memory, rule: Entry) -> list[str]:
@@ -26,8 +26,9 @@ def verdicts_since(memory: Memory, rule: Entry) -> list[str]:
     return [entry["verdict"] for entry in later if entry["kind"] == "episode" and rule["id"] in entry["reads"]]
 
 
-def check(ctx: ImproverContext, memory: Memory, rule: Entry, floor: int) -> None:
-    settings, episodes = ctx.task["settings"], memory.current("episode")
+def check(ctx: ImproverContext, memory: Memory, rule: Entry, token_floor: int) -> None:
+    settings = ctx.task["settings"]
+    episodes = memory.current("episode")
     origins = {episodes[name]["case"] for name in rule["episodes"]}
     uses = Counter(case for entry in memory.entries for case in entry.get("checked_on", []))
     cases = [
@@ -37,27 +38,32 @@ def check(ctx: ImproverContext, memory: Memory, rule: Entry, floor: int) -> None
     cases = cases[: settings["check_cases"]]
     if not cases:
         memory.add(rule | {"status": "unproven", "why": "there is no other task in its scope to check it on"})
-    elif ctx.remaining()["tokens"] - floor > 2 * len(cases) * settings["tokens_per_try"]:
-        seed, trial = int(ctx.random() * 2**40), [*memory.entries, rule | {"status": "promoted"}]
-        with_it, without = (
+    elif ctx.remaining()["tokens"] - token_floor > 2 * len(cases) * settings["tokens_per_try"]:
+        seed = int(ctx.random() * 2**40)
+        trial = [*memory.entries, rule | {"status": "promoted"}]
+        results_with, results_without = (
             ctx.evaluate(ctx.program, cases, seed, history)["results"] for history in [trial, memory.entries]
         )
-        # Where the rule was not read, a difference is the model's own noise. A crash never counts for it.
-        gains = [
-            ours["score"] - theirs["score"]
-            for ours, theirs in zip(with_it, without, strict=True)
-            if not theirs["error"] and (ours["score"] < theirs["score"] if ours["error"] else rule["id"] in reads(ours))
-        ]
-        wins, losses = sum(gain > 0 for gain in gains), sum(gain < 0 for gain in gains)
+        # Where the rule was not read, a difference is the model's own noise. A crash never counts in its favour.
+        gains = []
+        for with_rule, without_rule in zip(results_with, results_without, strict=True):
+            if without_rule["error"]:
+                continue
+            gain = with_rule["score"] - without_rule["score"]
+            counts = gain < 0 if with_rule["error"] else rule["id"] in reads(with_rule)
+            if counts:
+                gains.append(gain)
+        wins = sum(gain > 0 for gain in gains)
+        losses = sum(gain < 0 for gain in gains)
         status = "promoted" if promotes(wins, losses, settings["promotion_wins"]) else "unproven"
         why = f"read on {len(gains)} of {len(cases)} check tasks: better on {wins}, worse on {losses}"
         memory.add(rule | {"status": "rejected" if losses > wins else status, "why": why, "checked_on": cases})
 
 
 def reads(result: Result) -> list[str]:
-    """A run that failed gives no account of itself."""
-    account: Entry = result.get("feedback") or {}
-    return list(account.get("reads", []))
+    """The memory entries that a run read. A run that failed has no feedback, and so none."""
+    summary: Entry = result.get("feedback") or {}
+    return list(summary.get("reads", []))
 
 
 # EVOLVE-BLOCK-START

@@ -36,7 +36,7 @@ def revise_self(ctx: ImproverContext, explorer: Explorer) -> Answer:
         successor = ctx.improver | edits.apply({path: ctx.improver[path]}, reply)
     except edits.FailedEdit as failure:
         return {"failure": str(failure)}
-    budget: Amounts = {"attempts": 1, "tokens": TRIAL_TRIES * explorer.each}
+    budget: Amounts = {"attempts": 1, "tokens": TRIAL_TRIES * explorer.tokens_per_try}
     targets = [target.id for target in explorer.targets]
     old, new = (ctx.trial(code, budget, score_cases=targets, seed=ctx.attempt) for code in [ctx.improver, successor])
     if new["error"]:

@@ -1,4 +1,4 @@
-"""The one loop of all three roles: a reply holds one action, and what came of it is the next message."""
+"""The one loop of all three roles: a reply holds one action, and its result is the next message."""
 
 import json
 from collections.abc import Callable
@@ -10,9 +10,9 @@ from rsilab import Context
 Action = dict[str, Any]
 Handlers = dict[str, Callable[[Action], Any]]
 
-MOST_BAD_REPLIES = 3
-MOST_REPEATS = 16
-MOST_CODE = 25_000
+MAX_BAD_REPLIES = 3
+MAX_REPEATS = 16
+MAX_TEXT_CHARS = 25_000
 KEPT_TURNS = 2
 IMAGE_TYPES = {".png": "image/png", ".jpg": "image/jpeg", ".jpeg": "image/jpeg", ".gif": "image/gif"}
 
@@ -25,26 +25,29 @@ def prompt(name: str) -> str:
     return Path(f"prompts/{name}.md").read_text().strip()
 
 
-def text(action: Action, key: str, most: int = MOST_CODE) -> str:
+def text(action: Action, key: str, limit: int = MAX_TEXT_CHARS) -> str:
     value = action.get(key)
-    if not isinstance(value, str) or not value.strip() or len(value) > most:
-        raise Refused(f'"{key}" must be text, of at most {most} characters.')
+    if not isinstance(value, str) or not value.strip() or len(value) > limit:
+        raise Refused(f'"{key}" must be text, of at most {limit} characters.')
     return value.replace("\0", "").encode(errors="replace").decode()
 
 
-def is_inside(path: str) -> bool:
+def is_safe_path(path: str) -> bool:
     parts = path.split("/")
     return len(path.encode()) < 200 and path.isprintable() and "\\" not in path and not {"", ".", ".."} & set(parts)
 
 
 def actions_in(reply: str) -> list[Action]:
-    found, start, decoder = [], reply.find("{"), json.JSONDecoder(strict=False)
+    found = []
+    start = reply.find("{")
+    decoder = json.JSONDecoder(strict=False)
     for _ in range(200):
         if start < 0:
             break
         try:
             value, end = decoder.raw_decode(reply, start)
-            found += [value] if isinstance(value.get("action"), str) else []
+            if isinstance(value.get("action"), str):
+                found.append(value)
         except (ValueError, RecursionError):
             end = start + 1
         start = reply.find("{", end)
@@ -52,27 +55,33 @@ def actions_in(reply: str) -> list[Action]:
 
 
 class Conversation:
-    """One role's context. It stops asking once no more than `floor` tokens are left."""
+    """One role's context. It stops asking once no more than `token_floor` tokens are left."""
 
-    def __init__(self, ctx: Context, role: str, floor: int, messages: list[dict[str, Any]] | None = None) -> None:
-        self.ctx, self.floor, self.settings = ctx, floor, ctx.task["settings"]
+    def __init__(self, ctx: Context, role: str, token_floor: int, messages: list[dict[str, Any]] | None = None) -> None:
+        self.ctx = ctx
+        self.token_floor = token_floor
+        self.settings = ctx.task["settings"]
         self.messages = messages or [{"role": "system", "content": prompt(role)}]
         self.use_model_of(role)
-        self.programs, self.actions, self.stop = 0, 0, ""
+        self.programs = 0
+        self.actions = 0
+        self.stop = ""
 
     def use_model_of(self, role: str) -> None:
         self.model = self.settings[f"{role}_model"]
 
-    def machine(self) -> Handlers:
+    def workspace_handlers(self) -> Handlers:
         return {"program": self.program} | ({"look": self.look} if self.settings["sees_images"] else {})
 
     def work(self, request: str, handlers: Handlers, ending: str) -> Any:
-        """Returns what the handler of `done` does, or None with the reason in `stop`."""
+        """Returns the result of the `done` handler, or None with the reason in `stop`."""
         intro, *offers = prompt("actions").splitlines()
         offered = [line.partition(": ")[2] for line in offers if line.partition(":")[0] in handlers]
-        self.say("\n\n".join([request, intro, *offered, f"When you have finished: {ending}"]))
-        bad, repeats, last = 0, 0, None
-        while bad < MOST_BAD_REPLIES and repeats < MOST_REPEATS:
+        self.add_user_message("\n\n".join([request, intro, *offered, f"When you have finished: {ending}"]))
+        bad = 0
+        repeats = 0
+        last = None
+        while bad < MAX_BAD_REPLIES and repeats < MAX_REPEATS:
             reply = self.ask() if self.actions < self.settings["most_actions"] else None
             if reply is None:
                 self.stop = "limit"
@@ -83,17 +92,19 @@ class Conversation:
                 outcome = handlers[action["action"]](action)
             except Refused as refusal:
                 bad += 1
-                self.say(f"Refused: {refusal}")
+                self.add_user_message(f"Refused: {refusal}")
                 continue
             if action["action"] == "done":
                 return outcome
-            bad, repeats, last = 0, repeats + 1 if (action, outcome) == last else 1, (action, outcome)
-            self.say(outcome)
+            bad = 0
+            repeats = repeats + 1 if (action, outcome) == last else 1
+            last = (action, outcome)
+            self.add_user_message(outcome)
         self.stop = "stalled"
         return None
 
-    def say(self, content: Any) -> None:
-        """Many servers refuse two turns of the user in a row."""
+    def add_user_message(self, content: Any) -> None:
+        """Joins two user messages in a row, which many servers refuse."""
         last = self.messages[-1]
         if last["role"] == "user" and isinstance(content, str) and isinstance(last["content"], str):
             last["content"] += "\n\n" + content
@@ -101,23 +112,23 @@ class Conversation:
             self.messages.append({"role": "user", "content": content})
 
     def ask(self) -> str | None:
-        if sum(len(words(message)) for message in self.messages) > self.settings["context_characters"]:
-            self.fold()
+        if sum(len(message_text(message)) for message in self.messages) > self.settings["context_characters"]:
+            self.compact()
         reply = self.complete(self.messages)
         if reply is not None:
             self.messages.append({"role": "assistant", "content": reply or "(nothing)"})
         return reply
 
     def complete(self, messages: list[dict[str, Any]]) -> str | None:
-        if self.ctx.remaining()["tokens"] <= self.floor:
+        if self.ctx.remaining()["tokens"] <= self.token_floor:
             return None
         return self.ctx.model(messages, self.model)["text"]
 
-    def fold(self) -> None:
-        """The task stays as it was given, and so do the latest turns."""
+    def compact(self) -> None:
+        """Replaces the middle of the conversation with a summary. The task and the latest turns stay."""
         old = self.messages[2:-KEPT_TURNS]
         if len(old) > KEPT_TURNS:
-            past = "\n\n".join(f"{message['role']}: {words(message)}" for message in old)
+            past = "\n\n".join(f"{message['role']}: {message_text(message)}" for message in old)
             past = past[-self.settings["context_characters"] :]
             log = self.complete([{"role": "user", "content": f"{prompt('fold')}\n\n{past}"}])
             summary = {"role": "assistant", "content": f"My log so far: {log}"}
@@ -133,10 +144,8 @@ class Conversation:
 
     def look(self, action: Action) -> list[dict[str, Any]]:
         path = text(action, "path", 500)
-        kind, read = (
-            IMAGE_TYPES.get(Path(path).suffix.lower()),
-            self.ctx.run(["base64", "-w0", "--", path], keep=4 << 20),
-        )
+        kind = IMAGE_TYPES.get(Path(path).suffix.lower())
+        read = self.ctx.run(["base64", "-w0", "--", path], keep=4 << 20)
         if not kind or read["code"] or "\n" in read["output"]:
             raise Refused("That is not a PNG, JPEG or GIF file of under 3 MB.")
         picture = {"type": "image_url", "image_url": {"url": f"data:{kind};base64,{read['output']}"}}
@@ -150,6 +159,6 @@ def one_action(reply: str, handlers: Handlers) -> Action:
     return found[0]
 
 
-def words(message: dict[str, Any]) -> str:
+def message_text(message: dict[str, Any]) -> str:
     content = message["content"]
     return content if isinstance(content, str) else " ".join(part.get("text", "[image]") for part in content)

@@ -1,9 +1,9 @@
-"""Memory, as a view of the history. Entries are only ever added, and the last with an id is the one that holds.
+"""Memory, as a view of the history. Entries are only ever added, and the last with an id is the current one.
 
 kind     what it is                                        who can recall it
 file     free-form text, in the arm of that name           every actor
 rule     a claim with a scope, a status and its episodes   actors in its scope, while it is promoted
-answer   something true of one task                        the actor on that very task
+answer   something true of one task                        the actor on that task
 episode  one attempt, with its verdict and what it read    no actor
 """
 
@@ -14,13 +14,13 @@ from rsilab import Context
 
 Entry = dict[str, Any]
 
-USUAL_REGIMEN = {"stages": ["broad", "deep"], "memory": "checked"}
+DEFAULT_ARM_SETTINGS = {"stages": ["broad", "deep"], "memory": "checked"}
 
 
 class Memory:
     def __init__(self, history: list[Any]) -> None:
         self.entries: list[Entry] = [entry for entry in history if isinstance(entry, dict)]
-        self.regimen: Entry = self.last("regimen") or USUAL_REGIMEN
+        self.arm_settings: Entry = self.last("regimen") or DEFAULT_ARM_SETTINGS
 
     def last(self, kind: str) -> Entry | None:
         return next((entry for entry in reversed(self.entries) if entry.get("kind") == kind), None)
@@ -40,30 +40,32 @@ class Memory:
             entry["id"]: entry["text"] for entry in [*self.current("file").values(), *rules, *answers] if entry["text"]
         }
 
-    def whole(self) -> dict[str, str]:
+    def all_texts(self) -> dict[str, str]:
         """What is read while learning, and by the curriculum."""
         texts = {name: entry["text"] for kind in ["file", "answer"] for name, entry in self.current(kind).items()}
         for name, rule in self.current("rule").items():
             texts[name] = rule["text"] and f"({rule['status']}, for {rule['family'] or 'all tasks'}) {rule['text']}"
-        return {name: words for name, words in texts.items() if words}
+        return {name: content for name, content in texts.items() if content}
 
 
-class Shelf:
+class MemoryCopy:
     """A role's own copy of some of memory. Nothing that it does to the copy is written back."""
 
     def __init__(self, ctx: Context, texts: dict[str, str]) -> None:
-        self.ctx, self.texts = ctx, texts
+        self.ctx = ctx
+        self.texts = texts
         self.reads: list[str] = []
 
     def listing(self) -> str:
-        lines = [f"- {name} ({len(words)} characters)" for name, words in self.texts.items()]
+        lines = [f"- {name} ({len(content)} characters)" for name, content in self.texts.items()]
         return "\n".join(["Memory holds:", *lines]) if lines else "Memory is empty."
 
     def recall(self, action: Action) -> str:
         name = text(action, "name")
         if name not in self.texts:
             raise Refused(f"Memory has no such entry. {self.listing()}")
-        self.reads += [] if name in self.reads else [name]
+        if name not in self.reads:
+            self.reads.append(name)
         copy = 'mkdir -p "$(dirname "$0")" && cat >"$0"'
         self.ctx.run(["sh", "-c", copy, f"/tmp/actor/memory/{name}"], input=self.texts[name])
         return self.texts[name]

@@ -9,19 +9,21 @@ from learning import Lesson
 from memory import Memory
 from rsilab import ImproverContext
 
-SETTLED = ["PASS", "FAIL"]
+DEFINITE_VERDICTS = ["PASS", "FAIL"]
 
 
 class Explorer:
     def __init__(self, ctx: ImproverContext) -> None:
-        self.ctx, self.settings, self.memory = ctx, ctx.task["settings"], Memory(ctx.history)
-        self.each: int = self.settings.get("tokens_per_try", 0)
-        # A call that passed the budget would lose the whole step, so this much is never touched.
-        self.reserve: int = self.each // 2
+        self.ctx = ctx
+        self.settings = ctx.task["settings"]
+        self.memory = Memory(ctx.history)
+        self.tokens_per_try: int = self.settings.get("tokens_per_try", 0)
+        # A call that exceeded the budget would lose the whole step, so this many tokens are never spent.
+        self.reserve: int = self.tokens_per_try // 2
         described = [ctx.case_info(case) for case in ctx.cases if case in self.settings["targets"]]
         described = described or [ctx.case_info(case) for case in ctx.cases]
         self.targets = [Task(c["id"], c["family"], c["features"]["instruction"], "rehearsal") for c in described]
-        self.stages = [*self.memory.regimen["stages"], "finished"]
+        self.stages = [*self.memory.arm_settings["stages"], "finished"]
         fresh = {"kind": "progress", "stage": self.stages[0], "projects": 0, "target": 0, "round": 0, "last": False}
         self.state: dict[str, Any] = dict(self.memory.last("progress") or fresh | {"context": None, "news": []})
 
@@ -37,13 +39,13 @@ class Explorer:
         return outcome
 
     def can_afford(self, tries: int) -> bool:
-        return self.ctx.remaining()["tokens"] - self.reserve > tries * self.each
+        return self.ctx.remaining()["tokens"] - self.reserve > tries * self.tokens_per_try
 
-    def floor(self) -> int:
-        return max(self.reserve, self.ctx.remaining()["tokens"] - self.each)
+    def token_floor(self) -> int:
+        return max(self.reserve, self.ctx.remaining()["tokens"] - self.tokens_per_try)
 
     def stop(self, reason: str, next_stage: str | None = None) -> str:
-        """The reason is kept, so that a stall never reads as a success."""
+        """Ends the stage, or the current target. The reason is recorded, so that a stall never reads as a success."""
         stage = self.state["stage"]
         subject = self.targets[self.state["target"]].id if stage == "deep" else "broad exploration"
         self.memory.add({"kind": "stop", "of": subject, "reason": reason})
@@ -58,59 +60,63 @@ class Explorer:
         return f"{subject} ends: {reason}"
 
     def practise(self, task: Task) -> dict[str, Any]:
-        attempt = Attempt(self.ctx, task, self.memory.usable(task.family, task.id), self.floor())
+        attempt = Attempt(self.ctx, task, self.memory.usable(task.family, task.id), self.token_floor())
         return attempt.run() | {"messages": attempt.actor.messages}
 
-    def learn(self, task: Task, account: dict[str, Any]) -> None:
-        before = self.memory.whole()
-        diagnosis = Lesson(self.ctx, self.memory, task, account, self.floor()).learn()
-        after = self.memory.whole()
+    def learn(self, task: Task, summary: dict[str, Any]) -> None:
+        before = self.memory.all_texts()
+        diagnosis = Lesson(self.ctx, self.memory, task, summary, self.token_floor()).learn()
+        after = self.memory.all_texts()
         changed = [name for name in before | after if before.get(name) != after.get(name)]
-        news = f"{task.id}: {account['verdict']}. Report: {account['report']}\nMemory that changed: {changed}"
+        news = f"{task.id}: {summary['verdict']}. Report: {summary['report']}\nMemory that changed: {changed}"
         self.state["news"] = [*self.state["news"], news + (diagnosis and f"\nThe actor's diagnosis: {diagnosis}")]
 
     def wave(self) -> str:
-        decision, projects = curriculum.decide(self.ctx, self.memory, self.state, self.targets, self.floor())
+        decision, projects = curriculum.decide(self.ctx, self.memory, self.state, self.targets, self.token_floor())
         if decision != "WAVE":
             return self.stop(decision, "finished" if decision == "STALLED" else None)
-        # Nobody learns until every sibling has a verdict, so all start from the same memory.
-        accounts = [self.practise(task) for task in projects]
+        # Learning waits until every project of the wave has a verdict, so all start from the same memory.
+        summaries = [self.practise(task) for task in projects]
         self.state["projects"] += len(projects)
-        if any(account["verdict"] not in SETTLED for account in accounts):
+        if any(summary["verdict"] not in DEFINITE_VERDICTS for summary in summaries):
             self.state["news"] = ["A project of the last wave got no verdict, so nothing was learned from that wave."]
             outcome = "a project got no verdict, so its wave taught nothing"
         else:
-            for task, account in zip(projects, accounts, strict=True):
-                self.learn(task, account)
+            for task, summary in zip(projects, summaries, strict=True):
+                self.learn(task, summary)
             consolidate(self.ctx, self.memory, self.reserve)
-            outcome = "a wave: " + ", ".join(account["verdict"] for account in accounts)
+            outcome = "a wave: " + ", ".join(summary["verdict"] for summary in summaries)
         is_over = self.state["projects"] >= self.settings["broad_projects"]
         return f"{outcome}; {self.stop('its projects are spent')}" if is_over else outcome
 
     def round(self) -> str:
-        target, history = self.targets[self.state["target"]], [*self.memory.entries, {"kind": "rehearsal"}]
+        target = self.targets[self.state["target"]]
+        history = [*self.memory.entries, {"kind": "rehearsal"}]
         [result] = self.ctx.evaluate(self.ctx.program, [target.id], self.ctx.attempt, history)["results"]
-        # Only the program's own account is read here. The judge's score reaches no role.
-        account, self.state["round"] = result.get("feedback") or {"verdict": None}, self.state["round"] + 1
-        if account["verdict"] not in SETTLED:
+        # Only the program's own summary is read here. The judge's score reaches no role.
+        summary = result.get("feedback") or {"verdict": None}
+        self.state["round"] += 1
+        if summary["verdict"] not in DEFINITE_VERDICTS:
             return self.stop("an attempt got no verdict")
-        self.learn(target, account)
+        self.learn(target, summary)
         consolidate(self.ctx, self.memory, self.reserve)
-        passed = account["verdict"] == "PASS"
+        passed = summary["verdict"] == "PASS"
         if passed and self.settings["stopping"] == "verifier_pass":
             return self.stop("the verifier passed it")
         if self.state["last"] or self.state["round"] >= self.settings["deep_rounds"]:
             limit = "the curriculum stalled" if self.state["last"] else "its rounds are spent"
-            return self.stop(f"{limit}, at {account['verdict']}")
-        decision, ran = "PROJECT", 0
+            return self.stop(f"{limit}, at {summary['verdict']}")
+        decision = "PROJECT"
+        ran = 0
         while decision == "PROJECT" and ran < self.settings["deep_projects"] and self.can_afford(2):
-            decision, projects = curriculum.decide(self.ctx, self.memory, self.state, [target], self.floor())
+            decision, projects = curriculum.decide(self.ctx, self.memory, self.state, [target], self.token_floor())
             for task in projects:
-                ran, practised = ran + 1, self.practise(task)
-                if practised["verdict"] in SETTLED:
+                ran += 1
+                practised = self.practise(task)
+                if practised["verdict"] in DEFINITE_VERDICTS:
                     self.learn(task, practised)
                     consolidate(self.ctx, self.memory, self.reserve)
         if passed and not ran:
             return self.stop("the verifier passed it, and no more practice was set")
         self.state["last"] = decision == "STALLED"
-        return f"{target.id}: {account['verdict']}, then {ran} projects"
+        return f"{target.id}: {summary['verdict']}, then {ran} projects"

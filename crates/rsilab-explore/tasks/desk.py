@@ -1,4 +1,4 @@
-"""A task's `./desk` is entries.py, then this less its imports."""
+"""A task's `./desk` is entries.py followed by this file, without its imports."""
 
 from typing import Any
 

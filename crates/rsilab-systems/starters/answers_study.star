@@ -1,9 +1,9 @@
-# Answers. One item's answer says nothing of another's, so there is nothing to remember but the search's own notes.
+# Answers. One item's answer says nothing about another's, so there is no knowledge to gather.
 
-DIALS = {}
+PARAMETERS = {}
 
-def study(ctx: struct, knowledge: list, share: int) -> list:
+def gather_knowledge(ctx: struct, knowledge: list, attempt_queries: int) -> list:
     return knowledge
 
-def exams(ctx: struct, knowledge: list, round: int) -> list[struct]:
-    return plain_exams(ctx, knowledge, round)
+def make_batches(ctx: struct, knowledge: list, round: int) -> list[struct]:
+    return seeded_batches(ctx, knowledge, round)

@@ -1,66 +1,78 @@
 # Solves one case of a pool: spends its queries on the most promising candidates and recommends the best that it saw.
-# The history, when there is one, holds a prior from other cases. Without it, the first choice is a blind one.
+# The history, when there is one, holds a prior from other cases. Without it, the first choice is arbitrary.
 
-WIDTH = 24
+MAX_OPTIONS = 24
 
-def promise_rule(usual: float, spread: float, rescue: float, hint: float, overlap: float, progress: float) -> float:
+def promise_rule(past_mean: float, past_spread: float, rescue: float, update: float, overlap: float, progress: float) -> float:
     """The candidate with the highest value is queried next. Outcomes are in standard deviations, higher being better.
 
-    usual: its mean in past cases.  spread: how much that varied.  rescue: what it added to the best few others.
-    hint: what this case's results say of it.  overlap: its mean likeness to those tried.  progress: from 0 to 1."""
-    return usual + hint
+    past_mean, past_spread: the mean and the standard deviation of its outcomes in past cases
+    rescue:   what it added, in past cases, to the best few other candidates
+    update:   how this case's results so far shift its expected outcome
+    overlap:  its mean similarity to the candidates that have been queried
+    progress: the share of this case's queries that is spent, from 0 to 1"""
+    return past_mean + update
 
 def solve(ctx: struct) -> int:
-    memory = {entry.get("kind"): entry for entry in ctx.history if type(entry) == "dict"}
-    prior = memory.get("prior") or memory.get("fold") or {"scale": 1.0, "place": {}, "levels": {}}
-    dials = {"trust": 0.5, "blend": 0.3} | memory.get("dials", {})
+    entries = {entry.get("kind"): entry for entry in ctx.history if type(entry) == "dict"}
+    prior = entries.get("prior") or entries.get("fold") or {"scale": 1.0, "place": {}, "levels": {}}
+    parameters = {"trust": 0.5, "blend": 0.3} | entries.get("dials", {})
     sign = 1 if ctx.task["direction"] == "maximize" else -1
-    turns = min(ctx.task["limits"]["queries"], len(ctx.candidates))
+    query_count = min(ctx.task["limits"]["queries"], len(ctx.candidates))
 
-    # An option is [usual, spread, rescue, echo, overlap, place in the prior, index].
-    queue = ranked(ctx, prior, dials["blend"], turns)
-    options, best, best_score, surprises = [], queue[-1][-1], -math.inf, []
-    for turn in range(turns):
-        options += [queue.pop() for _ in range(min(WIDTH - len(options), len(queue)))]
-        level, trust = sum(surprises) / max(len(surprises), 1), dials["trust"] / math.sqrt(max(len(surprises), 1))
-        progress, tried = turn / turns, max(turn, 1)
+    # An option is [past_mean, past_spread, rescue, evidence, overlap, place in the prior, index].
+    # A surprise is an outcome minus its past mean, and `evidence` sums the surprises, weighted by similarity.
+    queue = initial_options(ctx, prior, parameters["blend"], query_count)
+    options = []
+    best = queue[-1][-1]
+    best_score = -math.inf
+    surprises = []
+    for step in range(query_count):
+        options += [queue.pop() for _ in range(min(MAX_OPTIONS - len(options), len(queue)))]
+        mean_surprise = sum(surprises) / max(len(surprises), 1)
+        trust = parameters["trust"] / math.sqrt(max(len(surprises), 1))
+        progress = step / query_count
+        tried = max(step, 1)
         promises = [
-            promise_rule(usual, spread, rescue, trust * (echo - level * overlap), overlap / tried, progress)
-            for usual, spread, rescue, echo, overlap, _, _ in options
+            promise_rule(past_mean, past_spread, rescue, trust * (evidence - mean_surprise * overlap), overlap / tried, progress)
+            for past_mean, past_spread, rescue, evidence, overlap, _, _ in options
         ]
-        usual, _, _, _, _, place, index = options.pop(promises.index(max(promises)))
+        past_mean, _, _, _, _, place, index = options.pop(promises.index(max(promises)))
         outcome = ctx.query(index)
         if outcome == None:
             continue
         if sign * outcome > best_score:
-            best, best_score = index, sign * outcome
-        surprise = sign * outcome / prior["scale"] - usual
+            best = index
+            best_score = sign * outcome
+        surprise = sign * outcome / prior["scale"] - past_mean
         surprises.append(surprise)
-        correlations = prior["correlation"][place] if place != None else None
-        for option in options if turn + 1 < turns else []:
-            like = correlations[option[5]] if correlations and option[5] != None else likeness(ctx, index, option[6])
-            option[3] += like * surprise
-            option[4] += like
+        if step + 1 < query_count:
+            correlations = prior["correlation"][place] if place != None else None
+            for option in options:
+                similarity = correlations[option[5]] if correlations and option[5] != None else shared_columns(ctx, index, option[6])
+                option[3] += similarity * surprise
+                option[4] += similarity
     return best
 
-def ranked(ctx: struct, prior: dict, blend: float, turns: int) -> list[list]:
+def initial_options(ctx: struct, prior: dict, blend: float, query_count: int) -> list[list]:
     """The options worth a look, the best last: the prior's shortlist, and others if that is too short."""
     known = prior["place"]
     places = [known.get(str(candidate.values())) for candidate in ctx.candidates] if known else [None] * len(ctx.candidates)
     options = []
     for index, place in enumerate(places):
         if place != None:
-            own, by_parts, spread, rescue = prior["facts"][place]
-            options.append([own + blend * (by_parts - own), spread, rescue, 0, 0, place, index])
-    if len(options) < max(2 * turns, WIDTH // 2):
+            own_mean, mean_by_levels, past_spread, rescue = prior["facts"][place]
+            options.append([own_mean + blend * (mean_by_levels - own_mean), past_spread, rescue, 0, 0, place, index])
+    if len(options) < max(2 * query_count, MAX_OPTIONS // 2):
         levels = prior["levels"]
         for index, candidate in enumerate(ctx.candidates):
             if places[index] == None:
-                usual = sum([levels.get(str(level), 0) for level in candidate.items()]) if levels else 0
-                options.append([usual, 1, 0, 0, 0, None, index])
+                past_mean = sum([levels.get(str(level), 0) for level in candidate.items()]) if levels else 0
+                options.append([past_mean, 1, 0, 0, 0, None, index])
     return sorted(options, key = lambda option: option[0] + option[2])
 
-def likeness(ctx: struct, a: int, b: int) -> float:
-    """For candidates with no common past: the share of their columns that agree."""
-    first, second = ctx.candidates[a], ctx.candidates[b]
+def shared_columns(ctx: struct, a: int, b: int) -> float:
+    """The similarity of candidates that the prior does not cover: the share of their columns that agree."""
+    first = ctx.candidates[a]
+    second = ctx.candidates[b]
     return len([column for column in first if first[column] == second[column]]) / len(first)

@@ -5,84 +5,112 @@ from collections.abc import Callable
 
 from rsilab import Files
 
-START, END = "EVOLVE-BLOCK-START", "EVOLVE-BLOCK-END"
+START = "EVOLVE-BLOCK-START"
+END = "EVOLVE-BLOCK-END"
+ANY_MARKER = "EVOLVE-BLOCK-"
+LINE = re.compile(r"[^\n]*\n|[^\n]+")
 DELIMITER = re.compile(r"^[ \t]*(<{7} ?SEARCH|={7}|>{7} ?REPLACE)[ \t]*(?:</\w+>)?$", re.MULTILINE)
 FENCE = re.compile(r"^[ \t]*```(\w*)[^\n]*\n(.*?)^[ \t]*```", re.MULTILINE | re.DOTALL)
 NUMBER = re.compile(r"(?<![\w.])\d+\.\d+(?![\w.])")
 
 
 class FailedEdit(Exception):
-    """Its message is a kind, a colon and the detail."""
+    """Its message has the form `kind: detail`. Reports count failures by kind."""
 
 
-def blocks(text: str) -> list[tuple[int, int]]:
-    """Where the editable text starts and ends: between markers, or everywhere if there are none."""
-    found = re.finditer(rf"^[^\n'\"`]*{START}[^\n]*\n(.*?)^[^\n'\"`]*{END}", text, re.MULTILINE | re.DOTALL)
-    return [match.span(1) for match in found] or [(0, len(text))]
+def has_marker(line: str, marker: str) -> bool:
+    """Code that only mentions a marker, as this file does, has a quote before it."""
+    before, found, _ = line.partition(marker)
+    return bool(found) and not any(quote in before for quote in "\"'`")
 
 
-def fixed(text: str) -> list[str]:
-    edges = [0, *(edge for block in blocks(text) for edge in block), len(text)]
+def editable_spans(text: str) -> list[tuple[int, int]]:
+    """By the runner's rule: from each START to the next marker, or to the end of the text. With no START, all of it."""
+    spans = []
+    start = None
+    for line in LINE.finditer(text):
+        if start is not None and has_marker(line[0], ANY_MARKER):
+            spans.append((start, line.start()))
+            start = None
+        if start is None and has_marker(line[0], START):
+            start = line.end()
+    if start is not None:
+        spans.append((start, len(text)))
+    return spans or [(0, len(text))]
+
+
+def fixed_parts(text: str) -> list[str]:
+    """The text before, between and after the editable spans."""
+    edges = [0, *(edge for block in editable_spans(text) for edge in block), len(text)]
     return [text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
 
 
 def apply(files: Files, reply: str) -> Files:
-    parts = DELIMITER.split(re.sub(r"(<\w+>)(<{7})", r"\1\n\2", reply.replace("\r\n", "\n")))
+    # Some models put a tag such as <DIFF> on the first delimiter's line.
+    normalised = re.sub(r"(<\w+>)(<{7})", r"\1\n\2", reply.replace("\r\n", "\n"))
+    # Each block adds six parts: SEARCH, the old text, the divider, the new text, REPLACE, and what follows.
+    parts = DELIMITER.split(normalised)
     if [delimiter[0] for delimiter in parts[1::2]] != ["<", "=", ">"] * (len(parts) // 6):
         raise FailedEdit("malformed edit: a delimiter is stray or missing")
-    edited = dict(files) if len(parts) > 1 else rewritten(files, reply)
+    edited = dict(files) if len(parts) > 1 else apply_rewrite(files, reply)
     for search, replacement in zip(parts[2::6], parts[4::6], strict=True):
-        edited |= replaced(edited, search[1:].rstrip(), replacement[1:].rstrip())
-    if any(fixed(edited[path]) != fixed(text) for path, text in files.items()):
+        edited |= apply_block(edited, search[1:].rstrip(), replacement[1:].rstrip())
+    if any(fixed_parts(edited[path]) != fixed_parts(text) for path, text in files.items()):
         raise FailedEdit("outside the evolve block: the text around it must stay as it is")
     if edited == files:
         raise FailedEdit("no change: the edit leaves the code as it was")
     return edited
 
 
-def replaced(files: Files, search: str, replacement: str) -> Files:
+def apply_block(files: Files, search: str, replacement: str) -> Files:
+    """Returns the one file that changes. An empty search appends to the last editable span."""
     if not search:
         path = list(files)[-1]
-        text, end = files[path], blocks(files[path])[-1][1]
+        text = files[path]
+        end = editable_spans(files[path])[-1][1]
         return {path: text[:end].removesuffix("\n") + f"\n{replacement}\n" + text[end:]}
     unmarked = [re.sub(rf"(?m)^.*({START}|{END}).*\n?", "", part).rstrip() for part in [search, replacement]]
-    # Where it quotes a marker it says which side each line is on, and `apply` checks that.
-    for path, text in files.items() if unmarked[0] != search else []:
-        if (whole := whole_lines(text, search, replacement)) is not None:
-            return {path: whole}
-    for matcher in [whole_lines, substring]:
+    # A search that includes a marker is matched in the whole file first. `apply` checks that no fixed text moved.
+    if unmarked[0] != search:
         for path, text in files.items():
-            for start, end in blocks(text):
+            if (edited := replace_lines(text, search, replacement)) is not None:
+                return {path: edited}
+    for matcher in [replace_lines, replace_substring]:
+        for path, text in files.items():
+            for start, end in editable_spans(text):
                 if unmarked[0] and (block := matcher(text[start:end], *unmarked)) is not None:
                     return {path: text[:start] + block + text[end:]}
-    # It may quote fixed lines around what it changes, which `apply` then checks.
+    # The search may include fixed lines as context, so try the whole file last.
     for path, text in files.items():
-        if (whole := whole_lines(text, search, replacement)) is not None:
-            return {path: whole}
+        if (edited := replace_lines(text, search, replacement)) is not None:
+            return {path: edited}
     raise FailedEdit(f"no match: nothing reads {search.splitlines()[0].strip()!r}")
 
 
-def whole_lines(text: str, search: str, replacement: str) -> str | None:
-    """The first lines that match, ignoring trailing spaces; failing that, the first at another indentation."""
-    lines, wanted = text.split("\n"), [line.rstrip() for line in search.split("\n")]
+def replace_lines(text: str, search: str, replacement: str) -> str | None:
+    """Replaces the first lines that match, ignoring trailing spaces; failing that, the first at another indentation."""
+    lines = text.split("\n")
+    wanted = [line.rstrip() for line in search.split("\n")]
     starts = range(len(lines) - len(wanted) + 1)
     first = next(offset for offset, line in enumerate(wanted) if line)
-    own = indent(wanted[first])
-    for start, theirs in [(start, own) for start in starts] + [
-        (start, indent(lines[start + first])) for start in starts
-    ]:
+    search_indent = indent(wanted[first])
+    same_indent = [(start, search_indent) for start in starts]
+    other_indent = [(start, indent(lines[start + first])) for start in starts]
+    for start, text_indent in same_indent + other_indent:
         if lines[start + first].strip() != wanted[first].strip():
             continue
-        if shifted(wanted, own, theirs) == [line.rstrip() for line in lines[start : start + len(wanted)]]:
-            new = shifted(replacement.split("\n") if replacement else [], own, theirs)
+        if reindent(wanted, search_indent, text_indent) == [
+            line.rstrip() for line in lines[start : start + len(wanted)]
+        ]:
+            new = reindent(replacement.split("\n") if replacement else [], search_indent, text_indent)
             if new is None:
                 raise FailedEdit("malformed edit: its lines cannot be indented to fit")
             return "\n".join(lines[:start] + new + lines[start + len(wanted) :])
     return None
 
 
-def substring(text: str, search: str, replacement: str) -> str | None:
-    """Part of a line, but not part of a word or a number. More lines than one could end up wrongly indented."""
+def replace_substring(text: str, search: str, replacement: str) -> str | None:
+    """Matches part of a line, but not of a word or a number. It adds no lines, since their indentation is unknown."""
     found = re.search(rf"(?<![\w.]){re.escape(search.strip())}(?![\w]|\.\d)", text)
     if not found or replacement.count("\n") > search.count("\n"):
         return None
@@ -93,8 +121,8 @@ def indent(line: str) -> str:
     return line[: len(line) - len(line.lstrip())]
 
 
-def shifted(lines: list[str], old: str, new: str) -> list[str] | None:
-    """Every line moves by the same amount, or none does."""
+def reindent(lines: list[str], old: str, new: str) -> list[str] | None:
+    """Moves every line from the indentation `old` to `new`. None if some line cannot move that far."""
     if new.startswith(old):
         return [new[len(old) :] + line if line.strip() else line for line in lines]
     excess = old[len(new) :]
@@ -103,7 +131,8 @@ def shifted(lines: list[str], old: str, new: str) -> list[str] | None:
     return [line.removeprefix(excess) for line in lines]
 
 
-def rewritten(files: Files, reply: str) -> Files:
+def apply_rewrite(files: Files, reply: str) -> Files:
+    """Takes the reply as a new version of the file with which it shares most lines."""
     fences = sorted(FENCE.findall(reply), key=lambda fence: (START not in fence[1], not fence[0]))
     if not fences and START not in reply:
         raise FailedEdit("no edit: the reply has neither a SEARCH block nor a file")
@@ -114,16 +143,18 @@ def rewritten(files: Files, reply: str) -> Files:
         return files | {path: new}
     if any(new.count(marker) != old.count(marker) for marker in [START, END]):
         raise FailedEdit("outside the evolve block: the markers must stay")
-    known = {line.strip() for line in "".join(fixed(old)).split("\n")}
-    if any(line.strip() not in known for line in "".join(fixed(new)).split("\n")):
+    known = {line.strip() for line in "".join(fixed_parts(old)).split("\n")}
+    if any(line.strip() not in known for line in "".join(fixed_parts(new)).split("\n")):
         raise FailedEdit("outside the evolve block: the text around it must stay as it is")
-    contents = [new[start:end] for start, end in blocks(new)] + [""]
-    return files | {path: "".join(around + inside for around, inside in zip(fixed(old), contents, strict=True))}
+    contents = [new[start:end] for start, end in editable_spans(new)] + [""]
+    return files | {path: "".join(around + inside for around, inside in zip(fixed_parts(old), contents, strict=True))}
 
 
 def nudge(files: Files, random: Callable[[], float]) -> Files:
     """For when there is no model: one decimal number in the editable text, moved a little."""
-    places = [(path, n) for path, text in files.items() for span in blocks(text) for n in NUMBER.finditer(text, *span)]
+    places = [
+        (path, n) for path, text in files.items() for span in editable_spans(text) for n in NUMBER.finditer(text, *span)
+    ]
     if not places:
         raise FailedEdit("no edit: there is no model, and no decimal number to change")
     path, number = places[int(random() * len(places))]

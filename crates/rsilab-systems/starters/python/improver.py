@@ -1,7 +1,10 @@
 """The starting improver for code in any language: an archive in islands, and a language model that edits its members.
 
-An attempt breeds one child. Now and then it rewrites strategy.py instead, and tries the result against itself. With no
-model it can only nudge numbers.
+An attempt makes one child. Sometimes it rewrites strategy.py instead, and compares the result with itself in a trial.
+With no model it can only nudge numbers.
+
+The history holds the archive's members and one entry of notes: "children" and "tokens" so far, "rest" (attempts to
+skip, to pay for trials), "setbacks" (the latest failures, for the prompt) and "means" (outcomes by pool candidate).
 """
 
 import json
@@ -16,7 +19,7 @@ from strategy import Member
 SETTINGS = {"islands": 3, "archive_size": 24, "migration_interval": 20, "shown_programs": 2, "max_code_length": 10**5}
 SELF_EDIT_CHANCE = 0.15
 TRIAL_ATTEMPTS = 2
-MAX_FEEDBACK = 2000
+MAX_FEEDBACK_CHARS = 2000
 
 Notes = dict[str, Any]
 
@@ -27,31 +30,35 @@ def improve(ctx: ImproverContext) -> Answer:
     notes: Notes = {"kind": "notes", "children": 0, "tokens": 0, "rest": 0.0, "setbacks": [], "means": {}}
     notes |= next((entry for entry in reversed(entries) if entry.get("kind") == "notes"), {})
     answer: Answer = {}
-    can_rest = ctx.remaining()["attempts"] >= 2 * (TRIAL_ATTEMPTS + 1)
+    has_time_for_trials = ctx.remaining()["attempts"] >= 2 * (TRIAL_ATTEMPTS + 1)
     try:
         if "history" not in ctx.editable:
             return revise_self(ctx, archive, notes)
         if notes["rest"] >= 1:
             notes["rest"] -= 1
-        elif "improver" in ctx.editable and notes["children"] and can_rest and ctx.random() < SELF_EDIT_CHANCE:
+        elif (
+            "improver" in ctx.editable and notes["children"] and has_time_for_trials and ctx.random() < SELF_EDIT_CHANCE
+        ):
             answer = revise_self(ctx, archive, notes)
         elif "program" in ctx.editable:
-            answer = breed(ctx, archive, notes)
+            answer = make_child(ctx, archive, notes)
         else:
-            examine(ctx, ctx.program, notes, seed=ctx.attempt)
+            evaluate_member(ctx, ctx.program, notes, seed=ctx.attempt)
     except edits.FailedEdit as failure:
         answer = {"failure": str(failure)}
         notes["setbacks"] = [*notes["setbacks"], str(failure)][-3:]
     return answer | {"history": [*archive, notes]} if "history" in ctx.editable else answer
 
 
-def breed(ctx: ImproverContext, archive: list[Member], notes: Notes) -> Answer:
+def make_child(ctx: ImproverContext, archive: list[Member], notes: Notes) -> Answer:
     settings = SETTINGS | ctx.task["settings"]
     champion = next((member for member in archive if member["files"] == ctx.program), None)
     if champion is None:
-        archive.append(champion := examine(ctx, ctx.program, notes) | {"island": None})
+        champion = evaluate_member(ctx, ctx.program, notes) | {"island": None}
+        archive.append(champion)
     ranked = sorted(archive, key=lambda member: -member["score"])
-    island, notes["children"] = notes["children"] % settings["islands"], notes["children"] + 1
+    island = notes["children"] % settings["islands"]
+    notes["children"] += 1
     # A member with no island belongs to all: the seed, and each migrant.
     if settings["migration_interval"] and notes["children"] % settings["migration_interval"] == 0:
         ranked[0]["island"] = None
@@ -71,7 +78,7 @@ def breed(ctx: ImproverContext, archive: list[Member], notes: Notes) -> Answer:
         raise edits.FailedEdit("too long: the program passes max_code_length")
     if any(member["files"] == files for member in archive):
         raise edits.FailedEdit("no change: that program has been tried")
-    child = examine(ctx, files, notes, excused=parent.get("failed", [])) | {"island": island}
+    child = evaluate_member(ctx, files, notes, parent_failures=parent.get("failed", [])) | {"island": island}
     if child["error"]:
         raise edits.FailedEdit(f"the program failed: {child['error']}")
     if child["score"] <= parent["score"]:
@@ -79,39 +86,50 @@ def breed(ctx: ImproverContext, archive: list[Member], notes: Notes) -> Answer:
 
     archive.append(child)
     chosen = child if strategy.selects(child, champion) else champion
-    # Pruning seldom keeps the history's start the same, and so its stored changes small.
+    # Prune rarely: while entries are only appended, the history's stored changes stay small.
     if len(archive) > 2 * settings["archive_size"]:
-        best = sorted(archive, key=lambda member: -member["score"])
-        places = max(1, settings["archive_size"] // settings["islands"])
-        kept = [
-            m for home in [None, *range(settings["islands"])] for m in [m for m in best if m["island"] == home][:places]
-        ]
-        archive[:] = [member for member in archive if member is chosen or member in kept]
+        prune(archive, chosen, settings)
     return {"program": chosen["files"], "hypothesis": f"a child on island {island} scored {child['score']:.6g}"}
+
+
+def prune(archive: list[Member], chosen: Member, settings: dict[str, Any]) -> None:
+    """Keeps the chosen member, and the best few of each island."""
+    ranked = sorted(archive, key=lambda member: -member["score"])
+    per_island = max(1, settings["archive_size"] // settings["islands"])
+    kept: list[Member] = []
+    for island in [None, *range(settings["islands"])]:
+        kept += [member for member in ranked if member["island"] == island][:per_island]
+    archive[:] = [member for member in archive if member is chosen or member in kept]
 
 
 def propose(ctx: ImproverContext, files: Files, task: str, prompt: str) -> Files:
     if not ctx.task["models"]:
         return edits.nudge(files, ctx.random)
     reply = ctx.model([{"role": "system", "content": task}, {"role": "user", "content": prompt}])
-    if reply["truncated"] or not reply["text"].strip():
-        empty = f"empty reply: {reply.get('refusal', 'it has no text')}"
-        raise edits.FailedEdit("cut off: the reply hit its limit" if reply["truncated"] else empty)
+    if reply["truncated"]:
+        raise edits.FailedEdit("cut off: the reply hit its limit")
+    if not reply["text"].strip():
+        raise edits.FailedEdit(f"empty reply: {reply.get('refusal', 'it has no text')}")
     return edits.apply(files, reply["text"])
 
 
-def examine(ctx: ImproverContext, files: Files, notes: Notes, seed: int = 0, excused: Sequence[str] = ()) -> Member:
-    """Scores a program without what is known of the cases, which would flatter it, and learns from the run.
+def evaluate_member(
+    ctx: ImproverContext, files: Files, notes: Notes, seed: int = 0, parent_failures: Sequence[str] = ()
+) -> Member:
+    """Scores a program, and adds its queries to the notes. On a pool it gets no history, which holds these outcomes.
 
-    `excused` are the cases on which its parent fails. A model's server may refuse one of them to every program."""
+    Cases on which its parent failed are not held against it: a model's server may refuse one to every program."""
     is_pool = ctx.task["judge"] == "pool"
     evaluation = ctx.evaluate(files, seed=seed, history=[] if is_pool else None, trace=is_pool)
     results: list[Result] = evaluation["results"]
-    for query in (query for result in results for query in result.get("queries", []) if query["outcome"] is not None):
-        total, count = notes["means"].get(key := json.dumps(query["candidate"]), (0, 0))
-        notes["means"][key] = (total + query["outcome"], count + 1)
+    for result in results:
+        for query in result.get("queries", []):
+            if query["outcome"] is not None:
+                key = json.dumps(query["candidate"])
+                total, count = notes["means"].get(key, (0, 0))
+                notes["means"][key] = (total + query["outcome"], count + 1)
     errors = {result["case"]: result["error"] for result in results if result["error"]}
-    ignored = set(excused) if len(errors) < len(results) else set()
+    ignored = set(parent_failures) if len(errors) < len(results) else set()
     feedback = [json.dumps(result["feedback"]) for result in results if result.get("feedback") and not result["error"]]
     return {
         "kind": "member",
@@ -119,16 +137,19 @@ def examine(ctx: ImproverContext, files: Files, notes: Notes, seed: int = 0, exc
         "score": evaluation["mean"],
         "failed": list(errors),
         "error": next((error for case, error in errors.items() if case not in ignored), None),
-        "feedback": " ".join([*list(errors.values())[:1], *feedback])[:MAX_FEEDBACK],
+        "feedback": " ".join([*list(errors.values())[:1], *feedback])[:MAX_FEEDBACK_CHARS],
     }
 
 
 def revise_self(ctx: ImproverContext, archive: list[Member], notes: Notes) -> Answer:
-    """Its cost is made up by resting, so that an arm that revises itself spends no more than one that does not."""
-    own, before = {"strategy.py": ctx.improver["strategy.py"]}, ctx.remaining()
-    usual = max(1, notes["tokens"] / max(1, notes["children"]))
-    prompt = f"Its recent setbacks: {notes['setbacks']}\n\n{strategy.DIFFS}\n\n{strategy.listing(own)}"
-    affordable = "history" not in ctx.editable or len(prompt) / 3 / usual + 2 * TRIAL_ATTEMPTS < before["attempts"]
+    """Later attempts are skipped to pay for this one, so an arm that revises itself spends no more than the others."""
+    own = {"strategy.py": ctx.improver["strategy.py"]}
+    before = ctx.remaining()
+    tokens_per_child = max(1, notes["tokens"] / max(1, notes["children"]))
+    prompt = f"Its recent setbacks: {notes['setbacks']}\n\n{strategy.DIFF_INSTRUCTIONS}\n\n{strategy.format_files(own)}"
+    affordable = (
+        "history" not in ctx.editable or len(prompt) / 3 / tokens_per_child + 2 * TRIAL_ATTEMPTS < before["attempts"]
+    )
     try:
         task = "This code steers a search for better programs. Edit it, between the markers, so that it finds more."
         successor = ctx.improver | (propose(ctx, own, task, prompt) if affordable else edits.nudge(own, ctx.random))
@@ -139,9 +160,9 @@ def revise_self(ctx: ImproverContext, archive: list[Member], notes: Notes) -> An
             for improver in [ctx.improver, successor]
         ]
     finally:
-        notes["rest"] = max(notes["rest"], (before["tokens"] - ctx.remaining()["tokens"]) / usual - 1)
+        notes["rest"] = max(notes["rest"], (before["tokens"] - ctx.remaining()["tokens"]) / tokens_per_child - 1)
     if new["error"]:
         raise edits.FailedEdit(f"the successor failed: {new['error']}")
-    # A tie goes to the newcomer, or a search that has stalled could never change.
+    # The successor wins a tie. Otherwise a search that has stalled could never change.
     hypothesis = f"in trials, the successor reached {new['mean']:.6g} and this improver {old['mean']:.6g}"
     return {"improver": successor if new["mean"] >= old["mean"] else ctx.improver, "hypothesis": hypothesis}

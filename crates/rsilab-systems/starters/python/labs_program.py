@@ -7,13 +7,17 @@ from rsilab import ProgramContext
 def solve(ctx: ProgramContext) -> list[int]:
     length = ctx.case["features"]["length"]
     signs = [1 if ctx.random() < 0.5 else -1 for _ in range(length)]
-    best, lowest, banned_until = list(signs), None, [0.0] * length
+    best = list(signs)
+    best_energy = None
+    tabu_until = [0.0] * length
     for move in range(ctx.remaining()["queries"] // length):
         energies = ctx.neighbours(signs)
-        choice = min(range(length), key=lambda position: (banned_until[position] > move, energies[position]))
-        signs[choice], banned_until[choice] = -signs[choice], move + 2.0 + 0.1 * length * ctx.random()
-        if lowest is None or energies[choice] < lowest:
-            best, lowest = list(signs), energies[choice]
+        choice = min(range(length), key=lambda position: (tabu_until[position] > move, energies[position]))
+        signs[choice] = -signs[choice]
+        tabu_until[choice] = move + 2.0 + 0.1 * length * ctx.random()
+        if best_energy is None or energies[choice] < best_energy:
+            best = list(signs)
+            best_energy = energies[choice]
     return best
 
 

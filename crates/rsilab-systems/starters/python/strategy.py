@@ -9,17 +9,17 @@ from rsilab import Files, ImproverContext
 
 Member = dict[str, Any]
 
-DIFFS = """Reply with one or more blocks of this form, in which the SEARCH lines are copied exactly:
+DIFF_INSTRUCTIONS = """Reply with one or more blocks of this form, in which the SEARCH lines are copied exactly:
 
 <<<<<<< SEARCH
 the lines as they are
 =======
 the lines as they should be
 >>>>>>> REPLACE"""
-REWRITE = "Reply with the whole new file in one fenced block."
+REWRITE_INSTRUCTIONS = "Reply with the whole new file in one fenced block."
 
 
-def listing(files: Files) -> str:
+def format_files(files: Files) -> str:
     return "\n".join(f"{path}:\n```\n{text}\n```" for path, text in files.items())
 
 
@@ -31,14 +31,17 @@ def choose_parent(ctx: ImproverContext, island: list[Member]) -> Member:
     return island[int(ctx.random() ** 3.0 * min(len(island), 4))]
 
 
-def prompt(ctx: ImproverContext, parent: Member, others: list[Member], setbacks: list[str]) -> str:
+def prompt(ctx: ImproverContext, parent: Member, others: list[Member], failures: list[str]) -> str:
     """The parent comes last, so that it is plain which code is to be edited."""
-    parts = [f"Another program, with score {other['score']:.6g}:\n{listing(other['files'])}" for other in others]
-    parts += ["Recent attempts that did not help:\n" + "\n".join(setbacks)] if setbacks else []
+    parts = [f"Another program, with score {other['score']:.6g}:\n{format_files(other['files'])}" for other in others]
+    if failures:
+        parts += ["Recent attempts that did not help:\n" + "\n".join(failures)]
     parts += [f"Improve this program, whose score is {parent['score']:.6g}. Higher is better. {parent['feedback']}"]
     parts += ["Edit only between the EVOLVE-BLOCK markers, if it has them."]
-    parts += [REWRITE if ctx.random() < ctx.task["settings"].get("rewrite_chance", 0.0) else DIFFS]
-    return "\n\n".join([*parts, listing(parent["files"])])
+    parts += [
+        REWRITE_INSTRUCTIONS if ctx.random() < ctx.task["settings"].get("rewrite_chance", 0.0) else DIFF_INSTRUCTIONS
+    ]
+    return "\n\n".join([*parts, format_files(parent["files"])])
 
 
 def selects(child: Member, champion: Member) -> bool:

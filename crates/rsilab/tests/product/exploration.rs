@@ -301,7 +301,7 @@ fn memory_has_limits_contexts_fold_images_are_shown_and_retries_spend_the_budget
 #[cfg_attr(not(bubblewrap_overlays), ignore = "needs bubblewrap 0.11")]
 fn where_the_improver_is_editable_its_curriculum_can_be_revised() {
     let server = Server::start(|_, request| match Turn::of(request) {
-        turn if turn.role == "none" && turn.told.contains("def briefing") => {
+        turn if turn.role == "none" && turn.told.contains("def curriculum_request") => {
             says(crate::server::block("    parts += news", "    parts += news + [str(len(news))]"))
         }
         turn if turn.role == "none" => {

@@ -4,6 +4,7 @@ mod accounts;
 mod bad_code;
 mod commands;
 mod evaluators;
+mod evolve_blocks;
 mod experiments;
 mod exploration;
 mod forgery;
