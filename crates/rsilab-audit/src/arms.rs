@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use rsilab_record::{Arm, Cost, Plan, Usage};
+use rsilab_record::{ArmName, Cost, Plan, Usage};
 use serde::Serialize;
 
 use crate::Record;
@@ -74,7 +74,7 @@ pub fn baseline(record: &Record<'_>) -> Baseline {
     Baseline { development_mean, final_mean }
 }
 
-pub fn summary(record: &Record<'_>, arm: Arm) -> ArmSummary {
+pub fn summary(record: &Record<'_>, arm: ArmName) -> ArmSummary {
     let lineages = || record.arm(arm).map(|(_, lineage)| lineage);
     let spent = lineages().fold(Cost::default(), |total, lineage| total + lineage.spent);
     let mut reported_failures = BTreeMap::new();

@@ -1,6 +1,6 @@
 //! Tables of differences between two entrants, and what the statistics make of them.
 
-use rsilab_record::{Arm, Chain, EventId, Plan};
+use rsilab_record::{ArmName, Chain, EventId, Plan};
 use rsilab_stats::{Size, Spread};
 use serde::Serialize;
 
@@ -20,7 +20,7 @@ pub enum Scope {
 #[derive(Clone, Copy)]
 pub enum Entrant {
     Start,
-    Arm(Arm),
+    Arm(ArmName),
 }
 
 /// `a` less `b`, signed so that positive means that `a` is better.
@@ -77,10 +77,10 @@ impl Entrant {
         (0..record.plan.lineages).map(|lineage| record.scores(chain(lineage))).collect()
     }
 
-    fn name(self) -> &'static str {
+    fn name(&self) -> &str {
         match self {
             Self::Start => "baseline",
-            Self::Arm(arm) => arm.name(),
+            Self::Arm(arm) => arm.as_str(),
         }
     }
 }

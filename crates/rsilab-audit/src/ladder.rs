@@ -1,6 +1,6 @@
 //! Did the improver really change? Each generation's place on the ladder, its probes, and what it went on to do.
 
-use rsilab_record::{Arm, Chain, Change, ContentId, EventId, Probe, ProbeOutcome, PublicKey, Revision, Verdict};
+use rsilab_record::{ArmRole, Chain, Change, ContentId, EventId, Probe, ProbeOutcome, PublicKey, Revision, Verdict};
 use serde::Serialize;
 
 use crate::Record;
@@ -115,6 +115,8 @@ pub struct Generation {
     /// Whether it is a changed mechanism that went on to change the system.
     pub shows_recursion: bool,
     pub evidence: Vec<EventId>,
+    #[serde(skip)]
+    is_recursive: bool,
 }
 
 #[derive(Debug, Serialize)]
@@ -127,7 +129,7 @@ pub struct SignedVerdict {
 
 impl Generation {
     pub fn is_recursive(&self) -> bool {
-        matches!(self.lineage, Chain::Develop { arm: Arm::Recursive, .. })
+        self.is_recursive
     }
 
     /// Whether it differs from its parent in form alone.
@@ -147,7 +149,9 @@ impl Generation {
 pub fn generations(record: &Record<'_>) -> Vec<Generation> {
     let tenures =
         record.lineages.iter().flat_map(|(chain, lineage)| lineage.tenures.iter().map(move |tenure| (*chain, tenure)));
-    tenures.filter_map(|(chain, tenure)| place(record, chain, tenure)).collect()
+    let mut generations: Vec<_> = tenures.filter_map(|(chain, tenure)| place(record, chain, tenure)).collect();
+    generations.sort_by_key(|generation| record.plan.chain_order(generation.lineage));
+    generations
 }
 
 fn place(record: &Record<'_>, lineage: Chain, tenure: &Tenure) -> Option<Generation> {
@@ -195,6 +199,7 @@ fn place(record: &Record<'_>, lineage: Chain, tenure: &Tenure) -> Option<Generat
             key: *key,
         }),
         shows_recursion: false,
+        is_recursive: matches!(lineage, Chain::Develop { arm, .. } if Some(arm) == record.name_in_role(ArmRole::Recursive)),
         evidence: [*revised].into_iter().chain(later.into_iter().flatten()).collect(),
     };
     // This is a verdict, and a bundle without scores and code gives none.

@@ -7,6 +7,7 @@
 mod arms;
 mod claims;
 mod contrasts;
+mod controls;
 mod findings;
 mod ladder;
 mod lineage;
@@ -16,12 +17,14 @@ mod record;
 
 use std::collections::BTreeMap;
 
-use rsilab_record::{Arm, ClaimName, ContentId, Cost, EvidenceLevel, Finding, FindingCode, JudgeKind, Part};
+use indexmap::IndexMap;
+use rsilab_record::{ArmName, ArmRole, ClaimName, ContentId, Cost, EvidenceLevel, Finding, FindingCode, Part};
 use serde::Serialize;
 
 pub use crate::arms::{ArmSummary, Baseline, ModelUse};
 pub use crate::claims::{Claim, Status};
 pub use crate::contrasts::{Contrast, Scope, decimals};
+pub use crate::controls::has_standard_code;
 pub use crate::ladder::{Generation, Probes, RevisionClass};
 pub use crate::planning::{Forecast, forecast};
 pub use crate::record::{Record, Sealing};
@@ -40,7 +43,8 @@ pub struct Audit {
     pub groups: Split,
     pub families: Split,
     pub baseline: Baseline,
-    pub arms: BTreeMap<Arm, ArmSummary>,
+    /// In the plan's order.
+    pub arms: IndexMap<ArmName, ArmSummary>,
     pub generations: Vec<Generation>,
     pub claims: BTreeMap<ClaimName, Claim>,
     pub findings: Vec<Finding>,
@@ -68,10 +72,10 @@ impl Record<'_> {
             development: names(&plan.development),
             held_out: names(&plan.held_out),
         };
-        let shared = plan.start.shared.join(", ");
+        let shared = plan.shared.join(", ");
         let disclosure = format!("Program and improver share {shared}, so no effect is that of one alone.");
         let disclosures = [
-            (!shared.is_empty() && plan.arms.iter().any(|arm| arm.installs() != [Part::History]), disclosure.as_str()),
+            (!shared.is_empty() && plan.arms.iter().any(|arm| arm.installs != [Part::History]), disclosure.as_str()),
             (
                 self.scores_withheld,
                 "This bundle withholds the outcomes, the scores and the code, so it gives no verdict and cannot be replayed. \
@@ -83,16 +87,16 @@ impl Record<'_> {
                  be replayed.",
             ),
             (
-                plan.arms.iter().any(|arm| Arm::EXPLORING.contains(arm)),
-                "In the exploring arms the improver is fixed, so any gain there is memory accumulation, not recursion.",
+                plan.arms.iter().any(|arm| arm.role == ArmRole::Ablation),
+                "In the ablations the improver is fixed, so any gain there is memory accumulation, not recursion.",
             ),
             (
-                plan.task.judge == JudgeKind::Command,
+                plan.task.has_own_evaluator,
                 "The scores are the word of the scenario's own evaluator, which rsilab locked and did not check.",
             ),
         ];
         let claims = claims::decide(&self, &generations, &found);
-        let findings = found.into_list();
+        let findings = found.into_list(plan);
         let is_damaged = findings.iter().any(|finding| finding.code == FindingCode::RecordMismatch);
         let (standing, standing_reasons) = match self.phases.opened.as_ref().map(|opened| opened.standing) {
             Some(_) if is_damaged => {
@@ -109,7 +113,7 @@ impl Record<'_> {
             groups: split(|partition| partition.cases.keys().cloned().collect()),
             families: split(|partition| partition.families().into_iter().map(str::to_owned).collect()),
             baseline: arms::baseline(&self),
-            arms: plan.arms.iter().map(|&arm| (arm, arms::summary(&self, arm))).collect(),
+            arms: plan.arms.iter().map(|arm| (arm.name, arms::summary(&self, arm.name))).collect(),
             claims,
             disclosures: disclosures
                 .into_iter()

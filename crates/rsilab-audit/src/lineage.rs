@@ -4,8 +4,8 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use rsilab_record::{
-    Arm, Attempt, Body, Chain, ContentId, Cost, Decision, DeniedAccess, Ending, EventId, FailureKind, FindingCode,
-    Part, Partition, Plan, Receipt, Revision, Side, Started, System,
+    ArmRole, ArmSpec, Attempt, Body, Chain, ContentId, Cost, Decision, DeniedAccess, Ending, EventId, FailureKind,
+    FindingCode, Part, Partition, Plan, Receipt, Revision, Side, Started, System,
 };
 
 use crate::Record;
@@ -19,7 +19,8 @@ const MAX_KINDS: usize = 12;
 pub struct Expected {
     chain: Chain,
     plan: ContentId,
-    arm: Arm,
+    /// `None` in the ability test and in branches, where the improver is frozen.
+    arm: Option<ArmSpec>,
     budget: Option<Cost>,
     program: Option<ContentId>,
     improver: Option<ContentId>,
@@ -65,20 +66,26 @@ struct Open {
 impl Expected {
     pub fn of(chain: Chain, record: &Record<'_>) -> Self {
         let plan = record.plan;
-        let recursive = |lineage| record.lineages.get(&Chain::Develop { arm: Arm::Recursive, lineage });
+        let recursive =
+            |lineage| record.lineages.get(&Chain::Develop { arm: record.name_in_role(ArmRole::Recursive)?, lineage });
         let start = Self {
             chain,
             plan: record.plan_id,
-            arm: Arm::Frozen,
+            arm: None,
             budget: Some(plan.budget),
-            program: Some(plan.start.program),
-            improver: Some(plan.start.improver),
+            program: Some(plan.start.program.code),
+            improver: Some(plan.start.improver.code),
             scores_withheld: record.scores_withheld,
         };
         match chain {
-            Chain::Develop { arm: arm @ Arm::Reference, .. } => Self { arm, program: None, improver: None, ..start },
-            Chain::Develop { arm: arm @ Arm::FixedSearch, .. } => Self { arm, improver: None, ..start },
-            Chain::Develop { arm, .. } => Self { arm, ..start },
+            Chain::Develop { arm, .. } => {
+                let arm = plan.arm(arm);
+                // A format 1 plan does not name its controls' code, and a redacted record has other ids for it.
+                let named = arm.filter(|arm| !(record.scores_withheld && arm.role.has_standard_code()));
+                let program = named.map(|arm| arm.start.program.code);
+                let improver = named.map(|arm| arm.start.improver.code);
+                Self { arm: arm.cloned(), program, improver, ..start }
+            }
             Chain::Ability { lineage, side, .. } => {
                 let latest = recursive(lineage).and_then(|lineage| lineage.system).map(|system| system.improver);
                 let improver = if side == Side::New { latest } else { start.improver };
@@ -97,10 +104,14 @@ impl Expected {
         }
     }
 
+    fn installs(&self, part: Part) -> bool {
+        self.arm.as_ref().map_or(part != Part::Improver, |arm| arm.installs.contains(&part))
+    }
+
     fn permits(&self, case: &String, plan: &Plan) -> bool {
         match self.workspace(plan) {
             Some(workspace) => workspace.query.contains(case),
-            None => plan.development.cases.contains_key(case) && !plan.is_reserved(case),
+            None => plan.development.cases.contains_key(case) && !plan.development.is_reserved(case),
         }
     }
 
@@ -113,7 +124,7 @@ impl Expected {
         self.workspace(plan).map_or(Cow::Borrowed(&plan.development), |workspace| {
             let audited = workspace.audit.iter().filter_map(|case| plan.held_out.cases.get_key_value(case));
             let cases = audited.map(|(case, family)| (case.clone(), family.clone())).collect();
-            Cow::Owned(Partition { dataset: plan.held_out.dataset, cases })
+            Cow::Owned(Partition { dataset: plan.held_out.dataset, cases, reserved: Vec::new() })
         })
     }
 }
@@ -185,12 +196,13 @@ impl Lineage {
             }
             Body::Tried(trial) => {
                 (self.open.calls, self.open.cost) = (self.open.calls + 1, self.open.cost + trial.cost);
-                let is_frozen =
-                    !self.expected.arm.installs().contains(&Part::Improver) && matches!(chain, Chain::Develop { .. });
+                let arm = self.expected.arm.as_ref();
+                let is_frozen = arm.is_some_and(|arm| !arm.installs.contains(&Part::Improver));
+                let may_propose = arm.is_some_and(|arm| arm.editable.contains(&Part::Improver));
                 if is_frozen && trial.improver != system.improver && trial.from_history {
                     let message = "An improver that may not change ran improver code from its history";
                     faults.raise(FindingCode::UndeclaredCode, message, chain, id);
-                } else if is_frozen && trial.improver != system.improver && self.expected.arm != Arm::NoInstall {
+                } else if is_frozen && trial.improver != system.improver && !may_propose {
                     self.open.borrowed.push(trial.program);
                 }
                 Ok(())
@@ -208,7 +220,7 @@ impl Lineage {
                 faults.raise(FindingCode::AssessmentInterference, message, chain, id);
                 Ok(())
             }
-            Body::Attempted(attempt) => self.attempt(id, &attempt, system, plan, faults),
+            Body::Attempted(attempt) => self.attempt(id, &attempt, system, faults),
             Body::Revised(revision) => self.revise(id, revision, system),
             Body::Probed(probe) => {
                 ensure(probe.generation == self.generation, "A probe is of a generation that did not act")?;
@@ -289,11 +301,10 @@ impl Lineage {
         id: EventId,
         attempt: &Attempt,
         before: System,
-        plan: &Plan,
         faults: &mut Faults,
     ) -> Result<(), &'static str> {
-        let (Expected { chain, arm, .. }, open) = (&self.expected, std::mem::take(&mut self.open));
-        let (chain, arm) = (*chain, *arm);
+        let chain = self.expected.chain;
+        let open = std::mem::take(&mut self.open);
         (self.system, self.spent) = (Some(attempt.system), self.spent + attempt.cost);
         self.open.replaced = Some(before.improver).filter(|old| *old != attempt.system.improver);
 
@@ -305,8 +316,10 @@ impl Lineage {
         } else if (observed, open.calls) != (attempt.cost, attempt.calls) {
             faults.mismatch("An attempt's calls and cost do not match its receipts", chain, id);
         }
-        let is_tuning = arm == Arm::ExternalTuning && attempt.attempt.is_multiple_of(plan.tuning.every);
-        let due = if is_tuning { (plan.tuning.optimizer, None) } else { (before.improver, Some(self.generation)) };
+        let tuning = self.expected.arm.as_ref().and_then(|arm| arm.tuning.as_ref());
+        let tuning = tuning.filter(|tuning| attempt.attempt.is_multiple_of(tuning.every));
+        let is_tuning = tuning.is_some();
+        let due = tuning.map_or((before.improver, Some(self.generation)), |tuning| (tuning.optimizer.code, None));
         if (attempt.acting, attempt.generation) != due {
             faults.raise(FindingCode::UnusedRevision, "Another improver than the installed one was called", chain, id);
             return Err("The acting improver is not the installed one");
@@ -343,7 +356,7 @@ impl Lineage {
             && after(Part::History, candidate.history.map(|delta| delta.result), before.history) == Some(history);
         ensure(follows, "The system after an attempt is not what the attempt installed")?;
         ensure(
-            parts.iter().all(|part| arm.installs().contains(part)),
+            parts.iter().all(|part| self.expected.installs(*part)),
             "An attempt installed a part that its arm may not",
         )
     }

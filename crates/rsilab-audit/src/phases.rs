@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 
 use rsilab_record::{
     Body, Branch, Chain, ContentId, EventId, EvidenceLevel, FindingCode, Leak, Omission, PublicKey, Review,
-    digest_of_heads,
 };
 
 use crate::Record;
@@ -36,7 +35,7 @@ impl Phases {
     pub fn observe(&mut self, id: EventId, body: Body, plan_id: ContentId, faults: &mut Faults) {
         let is_frozen = self.frozen.is_some();
         match body {
-            Body::Locked { plan, leaks } if self.locked.is_none() && plan == plan_id => {
+            Body::Locked { plan, leaks, .. } if self.locked.is_none() && plan == plan_id => {
                 (self.locked, self.leaks) = (Some(id), leaks)
             }
             Body::Frozen { lineages } if self.locked.is_some() && !is_frozen => self.frozen = Some((id, lineages)),
@@ -99,9 +98,9 @@ impl Record<'_> {
             }
         }
 
-        let developed = self.lineages.iter().filter(|(chain, _)| matches!(chain, Chain::Develop { .. }));
+        let heads = self.lineages.iter().map(|(chain, lineage)| (*chain, lineage.last));
         if let Some((event, digest)) = phases.frozen
-            && digest != digest_of_heads(developed.map(|(_, lineage)| lineage.last))
+            && digest != plan.digest_of_lineages(heads)
         {
             self.faults.mismatch("The lineages are not those that were frozen", Chain::Study, event);
         }

@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use rsilab_record::{
-    Arm, Body, Chain, ContentId, Cost, Event, EventId, EvidenceLevel, Exposure, Finding, Note, NoteBody, Plan, Scoring,
+    ArmName, ArmRole, Body, Chain, ContentId, Cost, Event, EventId, EvidenceLevel, Exposure, Finding, Note, NoteBody,
+    Plan, Scoring,
 };
 
 use crate::arms::ModelUse;
@@ -20,7 +21,7 @@ pub struct Record<'a> {
     /// The chains that only score.
     pub(crate) scorings: BTreeMap<Chain, Vec<Scores>>,
     pub(crate) faults: Faults,
-    pub(crate) cpu: BTreeMap<Arm, f64>,
+    pub(crate) cpu: BTreeMap<ArmName, f64>,
     pub(crate) exposures: Vec<Exposure>,
     pub(crate) audit_spent: Cost,
     pub(crate) sealed: bool,
@@ -118,7 +119,7 @@ impl<'a> Record<'a> {
     }
 
     /// CPU seconds that P and I used in each arm, from the side log.
-    pub fn cpu_seconds(&self) -> &BTreeMap<Arm, f64> {
+    pub fn cpu_seconds(&self) -> &BTreeMap<ArmName, f64> {
         &self.cpu
     }
 
@@ -131,7 +132,7 @@ impl<'a> Record<'a> {
             Chain::Without { omission } => (self.phases.omissions.get(omission as usize))
                 .and_then(|omission| developed(omission.arm, omission.lineage))
                 .is_some_and(|system| system.program == scoring.program),
-            _ => scoring.program == self.plan.start.program,
+            _ => scoring.program == self.plan.start.program.code,
         };
         if !is_expected {
             self.faults.mismatch("The program that was scored is not the one that was frozen", chain, id);
@@ -189,9 +190,18 @@ impl<'a> Record<'a> {
         }
     }
 
-    pub(crate) fn arm(&self, arm: Arm) -> impl Iterator<Item = (Chain, &Lineage)> {
+    pub(crate) fn arm(&self, arm: ArmName) -> impl Iterator<Item = (Chain, &Lineage)> {
         let chains = Chain::Develop { arm, lineage: 0 }..=Chain::Develop { arm, lineage: u32::MAX };
         self.lineages.range(chains).map(|(chain, lineage)| (*chain, lineage))
+    }
+
+    /// The lineages of the arm in a role; none if the plan has no such arm.
+    pub(crate) fn in_role(&self, role: ArmRole) -> impl Iterator<Item = (Chain, &Lineage)> {
+        self.name_in_role(role).into_iter().flat_map(|name| self.arm(name))
+    }
+
+    pub(crate) fn name_in_role(&self, role: ArmRole) -> Option<ArmName> {
+        Some(self.plan.arm_in_role(role)?.name)
     }
 
     /// The last scoring of a finished chain.

@@ -15,7 +15,7 @@ pub const DEPTH: usize = 64;
 /// What YAML aliases may add to a file, in bytes of memory.
 pub const ALIAS_BYTES: usize = 32 << 20;
 
-/// One file of a program or an improver.
+/// One source file of a task that is imported.
 pub const CODE_BYTES: u64 = MEGABYTE;
 /// The files of one program, improver or evaluator.
 pub const FILES: usize = 10_000;

@@ -6,9 +6,9 @@ use std::str::FromStr;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::id::parse_string;
-use crate::{Arm, Branch, ContentId, EventId, Plan};
+use crate::{ArmName, ArmRole, Branch, ContentId, EventId, Plan};
 
-/// The derived order is the order of a bundle, and every chain comes after those that it depends on.
+/// Every kind of chain comes after those that it depends on. A bundle is in [`Plan::chain_order`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Chain {
     /// The phases: lock, freeze, assessment, branches and reviews.
@@ -18,7 +18,7 @@ pub enum Chain {
         lineage: u32,
     },
     Develop {
-        arm: Arm,
+        arm: ArmName,
         lineage: u32,
     },
     /// P0 on the final families.
@@ -26,7 +26,7 @@ pub enum Chain {
         lineage: u32,
     },
     Assess {
-        arm: Arm,
+        arm: ArmName,
         lineage: u32,
     },
     Ability {
@@ -47,7 +47,7 @@ pub enum Chain {
 
 impl Chain {
     /// The chain that ends with a lineage's scores on one side. An arm of `None` is the starting program.
-    pub fn scoring(arm: Option<Arm>, lineage: u32, is_final: bool) -> Self {
+    pub fn scoring(arm: Option<ArmName>, lineage: u32, is_final: bool) -> Self {
         match (arm, is_final) {
             (None, false) => Self::Baseline { lineage },
             (None, true) => Self::AssessBaseline { lineage },
@@ -57,7 +57,7 @@ impl Chain {
     }
 
     /// The reverse of [`Chain::scoring`].
-    pub fn entrant(self) -> Option<(Option<Arm>, u32)> {
+    pub fn arm_and_lineage(self) -> Option<(Option<ArmName>, u32)> {
         match self {
             Self::Baseline { lineage } | Self::AssessBaseline { lineage } => Some((None, lineage)),
             Self::Develop { arm, lineage } | Self::Assess { arm, lineage } => Some((Some(arm), lineage)),
@@ -76,7 +76,8 @@ impl Chain {
 }
 
 /// Which of two improvers under comparison acts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, strum::Display, strum::EnumString)]
+#[strum(serialize_all = "snake_case")]
 pub enum Side {
     Old,
     New,
@@ -90,13 +91,27 @@ pub struct Head {
     pub length: u64,
 }
 
-/// Commits to the last events of the development lineages, given in chain order.
-pub fn digest_of_heads(heads: impl Iterator<Item = EventId>) -> ContentId {
-    heads.fold(ContentId::of(b""), |digest, head| digest.then(head.0))
-}
-
 /// The chains that each phase must write. A record with any fewer has left something out.
 impl Plan {
+    /// A key that sorts chains as a bundle has them: by kind, then by the plan's order of arms, then by number.
+    pub fn chain_order(&self, chain: Chain) -> (u8, usize, Chain) {
+        let position = |name| self.arms.iter().position(|arm| arm.name == name).unwrap_or(self.arms.len());
+        match chain {
+            Chain::Study | Chain::Baseline { .. } => (0, 0, chain),
+            Chain::Develop { arm, .. } => (1, position(arm), chain),
+            Chain::AssessBaseline { .. } => (2, 0, chain),
+            Chain::Assess { arm, .. } => (3, position(arm), chain),
+            Chain::Ability { .. } | Chain::Branch { .. } | Chain::Without { .. } => (4, 0, chain),
+        }
+    }
+
+    /// Commits to the last events of the development lineages, which is what a freeze records.
+    pub fn digest_of_lineages(&self, heads: impl Iterator<Item = (Chain, EventId)>) -> ContentId {
+        let mut developed: Vec<_> = heads.filter(|(chain, _)| matches!(chain, Chain::Develop { .. })).collect();
+        developed.sort_by_key(|(chain, _)| self.chain_order(*chain));
+        developed.into_iter().fold(ContentId::of(b""), |digest, (_, head)| digest.then(head.0))
+    }
+
     pub fn baseline_chains(&self) -> Vec<Chain> {
         (0..self.lineages).map(|lineage| Chain::Baseline { lineage }).collect()
     }
@@ -112,7 +127,7 @@ impl Plan {
 
     /// Workspace by workspace, so that neighbouring chains can share a judge.
     pub fn ability_chains(&self) -> Vec<Chain> {
-        let planned = self.ability.as_ref().filter(|_| self.arms.contains(&Arm::Recursive));
+        let planned = self.ability.as_ref().filter(|_| self.has_role(ArmRole::Recursive));
         let workspaces = 0..planned.map_or(0, |ability| ability.workspaces.len() as u32);
         let pairs = workspaces.flat_map(|workspace| (0..self.lineages).map(move |lineage| (lineage, workspace)));
         pairs
@@ -120,8 +135,8 @@ impl Plan {
             .collect()
     }
 
-    fn each_lineage(&self) -> impl Iterator<Item = (Arm, u32)> {
-        (0..self.lineages).flat_map(|lineage| self.arms.iter().map(move |&arm| (arm, lineage)))
+    fn each_lineage(&self) -> impl Iterator<Item = (ArmName, u32)> {
+        (0..self.lineages).flat_map(|lineage| self.arms.iter().map(move |arm| (arm.name, lineage)))
     }
 }
 
@@ -133,12 +148,6 @@ impl Branch {
 
 impl Side {
     pub const BOTH: [Self; 2] = [Self::Old, Self::New];
-}
-
-impl fmt::Display for Side {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(if *self == Self::Old { "old" } else { "new" })
-    }
 }
 
 impl fmt::Display for Chain {
@@ -162,18 +171,15 @@ impl FromStr for Chain {
     fn from_str(name: &str) -> Result<Self, String> {
         let unknown = || format!("{name:?} is not a lineage's name, such as `recursive/0`");
         let number = |text: &str| text.parse::<u32>().map_err(|_| unknown());
-        let side = |text: &str| match text {
-            "old" => Ok(Side::Old),
-            "new" => Ok(Side::New),
-            _ => Err(unknown()),
-        };
+        let side = |text: &str| text.parse::<Side>().map_err(|_| unknown());
+        let arm_name = |text: &str| text.parse::<ArmName>().map_err(|_| unknown());
         Ok(match name.split('/').collect::<Vec<_>>()[..] {
             ["study"] => Self::Study,
             ["without", omission] => Self::Without { omission: number(omission)? },
             ["baseline", lineage] => Self::Baseline { lineage: number(lineage)? },
-            [arm, lineage] => Self::Develop { arm: arm.parse()?, lineage: number(lineage)? },
+            [arm, lineage] => Self::Develop { arm: arm_name(arm)?, lineage: number(lineage)? },
             ["assess", "baseline", lineage] => Self::AssessBaseline { lineage: number(lineage)? },
-            ["assess", arm, lineage] => Self::Assess { arm: arm.parse()?, lineage: number(lineage)? },
+            ["assess", arm, lineage] => Self::Assess { arm: arm_name(arm)?, lineage: number(lineage)? },
             ["ability", lineage, workspace, which] => {
                 Self::Ability { lineage: number(lineage)?, workspace: number(workspace)?, side: side(which)? }
             }

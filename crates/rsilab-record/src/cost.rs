@@ -1,6 +1,5 @@
 //! Budgets and spending, as vectors.
 
-use std::fmt;
 use std::ops::{Add, AddAssign};
 
 use serde::{Deserialize, Serialize};
@@ -14,8 +13,9 @@ pub struct Cost {
     pub attempts: u64,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Resource {
     Queries,
     Steps,
@@ -27,20 +27,11 @@ impl Resource {
     pub const ALL: [Self; 4] = [Self::Queries, Self::Steps, Self::Tokens, Self::Attempts];
 }
 
-impl fmt::Display for Resource {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Queries => "queries",
-            Self::Steps => "steps",
-            Self::Tokens => "tokens",
-            Self::Attempts => "attempts",
-        })
-    }
-}
-
 impl Cost {
     /// The largest cap: canonical JSON holds integers exactly up to here.
     pub const MAX: u64 = (1 << 53) - 1;
+
+    pub const UNLIMITED: Self = Self { queries: u64::MAX, steps: u64::MAX, tokens: u64::MAX, attempts: u64::MAX };
 
     pub fn get(&self, resource: Resource) -> u64 {
         match resource {
@@ -95,5 +86,11 @@ impl Add for Cost {
 impl AddAssign for Cost {
     fn add_assign(&mut self, other: Self) {
         *self = *self + other;
+    }
+}
+
+impl std::iter::Sum for Cost {
+    fn sum<I: Iterator<Item = Self>>(costs: I) -> Self {
+        costs.fold(Self::default(), Add::add)
     }
 }

@@ -1,12 +1,13 @@
 //! Events: what the runner observed, in the order it happened.
 //!
-//! Invariant: an event holds no time, path, host or worker, so that replay reproduces it to the byte. Scores are in
+//! Invariant: an event holds no time, path, host or worker, so that replay can reproduce it. Scores are in
 //! the outcome's own unit. Enums are externally tagged, because `arbitrary_precision` breaks the other forms.
 
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Chain, Change, ContentId, Cost, EventId, EvidenceLevel, Leak, Lines, Part, Resource, Review, Signed, System,
+    ArmName, Called, CaseFailure, Chain, Change, ContentId, Cost, EventId, EvidenceLevel, Failure, Leak, Lines, Part,
+    Resource, Reused, Review, Signed, System,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -18,8 +19,9 @@ pub struct Event {
     pub body: Body,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, strum::IntoStaticStr)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
+#[strum(serialize_all = "snake_case")]
 #[allow(
     clippy::large_enum_variant,
     reason = "events stream past one at a time, and the large kinds are the common ones"
@@ -28,6 +30,9 @@ pub enum Body {
     Locked {
         plan: ContentId,
         leaks: Vec<Leak>,
+        /// Names the version of the search that found the leaks. `None` in format 1.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        leak_check: Option<ContentId>,
     },
     /// `lineages` chains the last event ids of all development lineages.
     Frozen {
@@ -71,7 +76,7 @@ pub struct Branch {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Omission {
-    pub arm: crate::Arm,
+    pub arm: ArmName,
     pub lineage: u32,
     pub entry: String,
 }
@@ -84,45 +89,6 @@ pub struct Started {
     /// The first improver's identity, which does not depend on file names.
     pub improver_hash: ContentId,
     pub budget: Cost,
-}
-
-/// A call that cannot be recomputed, stored whole so that replay can read it back.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Called {
-    /// `None` within the runner's own scoring.
-    pub attempt: Option<u64>,
-    /// Names the request and its place in the chain.
-    pub key: ContentId,
-    pub callee: Callee,
-    /// An artifact: the request and its reply, or for the judge its results.
-    pub record: ContentId,
-    /// Only for a model, and not if its server rejected the request.
-    pub usage: Option<Usage>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Callee {
-    Model,
-    Judge,
-    Workspace,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Usage {
-    pub model: String,
-    pub input_tokens: u64,
-    pub output_tokens: u64,
-    /// The server gave no counts, so these come from the lengths of the texts.
-    pub estimated: bool,
-}
-
-impl Usage {
-    pub fn cost(&self) -> Cost {
-        Cost { tokens: self.input_tokens.saturating_add(self.output_tokens), ..Cost::default() }
-    }
 }
 
 /// One `ctx.evaluate`, or the scoring that ends a trial.
@@ -142,34 +108,6 @@ pub struct Receipt {
     /// A digest of every query and its answer.
     pub queries: ContentId,
     pub cost: Cost,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct CaseFailure {
-    pub case: String,
-    pub failure: Failure,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Failure {
-    pub kind: FailureKind,
-    pub message: String,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum FailureKind {
-    /// The code raised an error or returned nonsense.
-    Error,
-    /// It passed a limit on steps or queries.
-    Limit,
-    /// It took its process down.
-    Killed,
-    /// It used up its time: the one outcome that a clock decides.
-    TimedOut,
-    OverBudget,
 }
 
 /// One `ctx.trial`. Its evaluations come before it, as receipts one level deeper.
@@ -202,7 +140,7 @@ pub struct Refusal {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
 pub enum DeniedAccess {
-    /// A case that is protected or does not exist: the broker cannot tell which.
+    /// A case that is held out or does not exist: the broker cannot tell which.
     Case(String),
     /// An edit to something immutable: the judge, the scenario, a pinned file or a path outside the system.
     Edit(String),
@@ -215,7 +153,7 @@ pub struct Attempt {
     pub attempt: u64,
     /// The improver that the runner called.
     pub acting: ContentId,
-    /// Its generation; `None` for the fixed optimiser of `external-tuning`.
+    /// Its generation; `None` for an arm's fixed optimiser.
     pub generation: Option<u32>,
     pub candidate: Option<Candidate>,
     pub decision: Decision,
@@ -243,19 +181,22 @@ pub struct Candidate {
     pub failure: Option<String>,
 }
 
-/// A history as its predecessor's first `kept` entries and an artifact of further ones.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+/// A [`crate::HistoryPatch`] as it is stored, with its new entries in an artifact.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct HistoryDelta {
     pub kept: u64,
     pub added: ContentId,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub reused: Vec<Reused>,
+    /// The id of the history that it leads to.
     pub result: ContentId,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
 pub enum Decision {
-    /// `denied` holds the improver where the `no-install` arm selected one.
+    /// `denied` holds the parts that the arm may edit, but does not install.
     Installed {
         parts: Vec<Part>,
         denied: Vec<Part>,
@@ -354,37 +295,31 @@ pub struct Ending {
     pub spent: Cost,
 }
 
-impl Failure {
-    /// Longer messages are cut: they come from untrusted code.
-    pub const MAX_CHARS: usize = 500;
+impl Attempt {
+    /// The change to the history, if it took effect.
+    pub fn installed_history(&self) -> Option<&HistoryDelta> {
+        let is_installed =
+            matches!(&self.decision, Decision::Installed { parts, .. } if parts.contains(&Part::History));
+        self.candidate.as_ref()?.history.as_ref().filter(|_| is_installed)
+    }
+}
 
-    pub fn new(kind: FailureKind, message: impl AsRef<str>) -> Self {
-        Self { kind, message: message.as_ref().chars().take(Self::MAX_CHARS).collect() }
+impl HistoryDelta {
+    /// `added` is the contents of its artifact.
+    pub fn with_entries(&self, added: Vec<crate::Entry>) -> crate::HistoryPatch {
+        crate::HistoryPatch { kept: self.kept, added, reused: self.reused.clone() }
     }
 }
 
 impl Body {
     pub fn kind(&self) -> &'static str {
-        match self {
-            Self::Locked { .. } => "locked",
-            Self::Frozen { .. } => "frozen",
-            Self::Opened { .. } => "opened",
-            Self::Assessed {} => "assessed",
-            Self::Branched(_) => "branched",
-            Self::Omitted(_) => "omitted",
-            Self::Reviewed(_) => "reviewed",
-            Self::Started(_) => "started",
-            Self::Called(_) => "called",
-            Self::Evaluated(_) => "evaluated",
-            Self::Tried(_) => "tried",
-            Self::Refused(_) => "refused",
-            Self::Attempted(_) => "attempted",
-            Self::Revised(_) => "revised",
-            Self::Probed(_) => "probed",
-            Self::RolledBack(_) => "rolled_back",
-            Self::Scored(_) => "scored",
-            Self::Ended(_) => "ended",
-        }
+        self.into()
+    }
+
+    /// Whether it stands for one of the calls that come before an attempt's decision or a scoring. Their order is that
+    /// in which they arrived, which threads can change, so nothing may depend on it.
+    pub fn is_call(&self) -> bool {
+        matches!(self, Self::Called(_) | Self::Evaluated(_) | Self::Tried(_) | Self::Refused(_))
     }
 
     /// The attempt that the event belongs to.
@@ -402,29 +337,34 @@ impl Body {
         }
     }
 
-    /// The one of its artifacts that may copy recorded outcomes, and so may be withheld in version 1.
+    /// The one of its artifacts that may copy recorded outcomes: a call's record, or new entries of a history.
     pub fn restricted_artifact(&self) -> Option<ContentId> {
         match self {
             Self::Called(called) => Some(called.record),
-            Self::Attempted(attempt) => attempt.candidate.as_ref()?.history.map(|delta| delta.added),
+            Self::Attempted(attempt) => Some(attempt.candidate.as_ref()?.history.as_ref()?.added),
             _ => None,
         }
     }
 
-    /// The artifacts that the event brings into the study.
-    pub fn artifacts(&self) -> Vec<ContentId> {
+    /// The programs and improvers that it names. Each is a [`crate::Manifest`], which may name further artifacts.
+    pub fn code(&self) -> Vec<ContentId> {
         match self {
-            Self::Locked { plan, .. } => vec![*plan],
             Self::Started(started) => vec![started.system.program, started.system.improver],
-            Self::Called(called) => vec![called.record],
             Self::Evaluated(receipt) => vec![receipt.program],
             Self::Tried(trial) => vec![trial.improver, trial.program],
             Self::Attempted(Attempt { candidate: Some(candidate), .. }) => {
-                let added = candidate.history.map(|delta| delta.added);
-                [candidate.program, candidate.improver, added].into_iter().flatten().collect()
+                candidate.program.into_iter().chain(candidate.improver).collect()
             }
             Self::Revised(revision) => revision.difference.iter().map(|difference| difference.control).collect(),
             _ => Vec::new(),
+        }
+    }
+
+    /// The artifacts that it names itself.
+    pub fn artifacts(&self) -> Vec<ContentId> {
+        match self {
+            Self::Locked { plan, .. } => vec![*plan],
+            _ => self.code().into_iter().chain(self.restricted_artifact()).collect(),
         }
     }
 }

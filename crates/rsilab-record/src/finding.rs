@@ -32,6 +32,8 @@ pub enum FindingCode {
     Regression,
     /// A frozen improver ran improver code that it kept in its history.
     UndeclaredCode,
+    /// A control's code is none of the standard ones, so it may have been weakened.
+    UnknownControl,
     /// A submitted file breaks its format, lacks a required field or holds a placeholder.
     InvalidFormat,
 }

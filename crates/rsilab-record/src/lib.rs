@@ -3,19 +3,25 @@
 //! Invariant: this crate does no I/O and holds no policy. Everything that is stored is defined here, so a change to a
 //! serialised type is a change of format.
 
+mod access;
 mod arm;
 mod artifact;
+mod call;
 mod canonical;
 mod chain;
+mod code;
+mod command;
 mod cost;
 mod dataset;
 mod event;
 mod exposure;
+mod failure;
+mod file;
 mod finding;
 mod history;
 mod id;
 mod key;
-mod outside;
+mod model;
 mod plan;
 mod random;
 mod revision;
@@ -23,25 +29,35 @@ mod root;
 mod side_log;
 mod system;
 
-pub use arm::Arm;
+pub use access::{Access, Endpoint, KeyPermission};
+pub use arm::{ArmName, ArmRole, ArmSpec, Tuning};
 pub use artifact::Artifact;
+pub use call::{CallKey, Called, Callee, CaseResult, RunId, Trace, Usage, WorkspaceOp};
 pub use canonical::{canonical_id, canonical_json};
-pub use chain::{Chain, Head, Side, digest_of_heads};
+pub use chain::{Chain, Head, Side};
+pub use code::{Code, CodeEdit, CodePatch, FileEdit, Manifest};
+pub use command::*;
 pub use cost::{Cost, Resource};
 pub use dataset::*;
 pub use event::*;
 pub use exposure::{EvidenceLevel, Exposure, ExposureKind};
+pub use failure::{CaseFailure, Failure, FailureKind, Outcome};
+pub use file::{File, Files, Tree, changed_files, is_inside};
 pub use finding::{ClaimName, Finding, FindingCode};
-pub use history::History;
+pub use history::{History, HistoryPatch, Reused, TailEntry};
 pub use id::{ContentId, EventId, Hasher};
 pub use key::{PublicKey, SecretKey, Signed};
-pub use outside::*;
+pub use model::{Api, Model, Models};
 pub use plan::*;
 pub use random::{Random, Seed};
 pub use revision::{Change, Comparison, Discarded, Lines, Review, Verdict};
 pub use root::Root;
 pub use side_log::{Note, NoteBody, Provenance};
-pub use system::{Choice, Code, Entry, Files, Part, System};
+pub use system::{Entry, Part, System};
 
 /// The version of the plan, the events, the side log and the root, which change together.
-pub const FORMAT_VERSION: u32 = 1;
+pub const FORMAT_VERSION: u32 = 3;
+
+/// The version of the rules by which a plan becomes events: seeds, costs, `ctx`, the judges, the built-in methods and
+/// the comparison of improvers. Only the same engine can resume or replay a study.
+pub const ENGINE_VERSION: u32 = 2;

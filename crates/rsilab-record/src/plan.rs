@@ -7,31 +7,39 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Arm, ClaimName, ContentId, Cost};
+use crate::{ArmName, ArmRole, ArmSpec, ClaimName, ContentId, Cost, Models};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Plan {
+    /// The format that it was stored in.
     pub version: u32,
+    /// The [`crate::ENGINE_VERSION`] that runs and replays it.
+    pub engine: u32,
     pub task: Task,
     /// At most [`Cost::MAX`].
     pub seed: u64,
-    /// Distinct, in the order of [`Arm::ALL`].
-    pub arms: Vec<Arm>,
+    /// With distinct names, in the order in which they are stored and shown.
+    pub arms: Vec<ArmSpec>,
     pub lineages: u32,
     /// The caps of each lineage, in every arm.
     pub budget: Cost,
+    /// The runner scores a lineage this many times, at equal shares of its budget. The last is at its end.
+    pub checkpoints: u32,
     pub limits: Limits,
+    /// The scenario's own system, which is the baseline.
     pub start: Start,
-    pub outside: Option<crate::Outside>,
-    pub models: Option<crate::Models>,
-    pub tuning: Tuning,
+    /// Paths that no edit may change or remove.
+    pub pinned: Vec<String>,
+    /// Paths that belong to both P and I.
+    pub shared: Vec<String>,
+    /// Present when anything runs in the operating system's sandbox.
+    pub sandbox: Option<SandboxSpec>,
+    pub models: Option<Models>,
     pub development: Partition,
     #[serde(rename = "final")]
     pub held_out: Partition,
     pub ability: Option<AbilityPlan>,
-    /// Present when the cases are terminal tasks.
-    pub practice: Option<Practice>,
     pub analysis: Analysis,
     /// Pairs of groups of which the scenario declares that one derives from the other.
     pub derivations: Vec<(String, String)>,
@@ -51,7 +59,12 @@ pub struct Task {
     /// What a failed case scores, in the outcome's unit.
     pub failure_score: f64,
     /// Some evaluator runs its candidate in its own sandbox, which forfeits `assessment_integrity`.
-    pub together: bool,
+    #[serde(rename = "together")]
+    pub is_unisolated: bool,
+    /// The scores come from code that the scenario supplies.
+    pub has_own_evaluator: bool,
+    /// Programs and improvers can run commands on a machine of their own.
+    pub has_workspace: bool,
     /// Options for the improver, which it reads as `ctx.task["settings"]`.
     pub settings: BTreeMap<String, serde_json::Value>,
 }
@@ -101,36 +114,74 @@ pub struct Limits {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Start {
-    /// An artifact of [`crate::Files`].
-    pub program: ContentId,
-    pub improver: ContentId,
+    pub program: CodeSpec,
+    pub improver: CodeSpec,
     /// An artifact holding a JSON array of entries.
     pub history: ContentId,
-    /// Paths that no edit may change or remove.
-    pub pinned: Vec<String>,
-    /// Paths that belong to both P and I.
-    pub shared: Vec<String>,
 }
 
-/// The `external-tuning` arm: the fixed optimiser takes one attempt in `every`.
+/// Starting code, and how it and all its successors are run.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Tuning {
-    pub optimizer: ContentId,
-    pub every: u64,
+pub struct CodeSpec {
+    /// The id of a [`crate::Code`].
+    pub code: ContentId,
+    pub runtime: RuntimeSpec,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+pub enum RuntimeSpec {
+    Starlark,
+    Python,
+    Command(Launch),
+    /// A program without an entry point, which each case's evaluator loads itself.
+    Evaluator,
+    /// A method of the task kind's, in Rust. The code's one file names the method and its version.
+    Builtin,
+}
+
+impl RuntimeSpec {
+    pub fn needs_sandbox(&self) -> bool {
+        !matches!(self, Self::Starlark | Self::Builtin)
+    }
+}
+
+/// Shell commands, run in a folder that holds the code's files.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Launch {
+    /// Once for each version of the files; what it leaves in the folder is there for `run`.
+    pub build: Option<String>,
+    pub run: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SandboxSpec {
+    /// The interpreter's version and its packages, which the runner fills in at lock.
+    pub python: String,
+    pub packages: Vec<String>,
+    /// Some task needs an image, which only an environment of the user's own can give it.
+    pub needs_adapter: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Partition {
-    /// An artifact of [`crate::Dataset`].
-    #[serde(rename = "material")]
+    /// An artifact with the cases and their outcomes, in the task kind's own form.
     pub dataset: ContentId,
-    /// Case id to family. The material lists its cases in this order.
+    /// Case id to family. The dataset lists its cases in this order.
     pub cases: BTreeMap<String, String>,
+    /// Cases that only the runner scores, and that no improver can reach. They are sorted.
+    pub reserved: Vec<String>,
 }
 
 impl Partition {
+    pub fn is_reserved(&self, case: &String) -> bool {
+        self.reserved.binary_search(case).is_ok()
+    }
+
     pub fn families(&self) -> std::collections::BTreeSet<&str> {
         self.cases.values().map(String::as_str).collect()
     }
@@ -154,20 +205,28 @@ pub struct AbilityPlan {
     pub workspaces: Vec<AbilitySplit>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Practice {
-    /// Development cases that are rehearsed.
-    pub targets: Vec<String>,
-    /// Development cases that only the runner scores: changed instances, which no improver can reach.
-    pub reserved: Vec<String>,
-    /// Some task needs an image, which only an environment of the user's own can give it.
-    pub needs_adapter: bool,
-}
-
 impl Plan {
-    pub fn is_reserved(&self, case: &String) -> bool {
-        self.practice.as_ref().is_some_and(|practice| practice.reserved.binary_search(case).is_ok())
+    pub fn arm(&self, name: ArmName) -> Option<&ArmSpec> {
+        self.arms.iter().find(|arm| arm.name == name)
+    }
+
+    pub fn arm_in_role(&self, role: ArmRole) -> Option<&ArmSpec> {
+        self.arms.iter().find(|arm| arm.role == role)
+    }
+
+    pub fn has_role(&self, role: ArmRole) -> bool {
+        self.arm_in_role(role).is_some()
+    }
+
+    /// All the code that it names: the scenario's own, and each arm's. Some may come more than once.
+    pub fn code(&self) -> impl Iterator<Item = &CodeSpec> {
+        let optimizers = self.arms.iter().filter_map(|arm| Some(&arm.tuning.as_ref()?.optimizer));
+        self.starts().flat_map(|start| [&start.program, &start.improver]).chain(optimizers)
+    }
+
+    /// The scenario's own start, and each arm's.
+    pub fn starts(&self) -> impl Iterator<Item = &Start> {
+        std::iter::once(&self.start).chain(self.arms.iter().map(|arm| &arm.start))
     }
 }
 
@@ -199,7 +258,7 @@ pub struct Unknown {
     pub blocks: Vec<ClaimName>,
 }
 
-/// Related material on both sides of the split. It never holds an outcome.
+/// Related data on both sides of the split. It never holds an outcome.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Leak {

@@ -48,7 +48,7 @@ pub struct Comparison {
     pub control: Files,
 }
 
-/// A person's signed judgement of one generation, which outranks the ladder.
+/// A person's signed judgement of one generation, which outranks what the comparison and the probes found.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Review {

@@ -20,15 +20,18 @@ pub struct Root {
     pub artifacts: u64,
     /// Artifacts that hold restricted outcomes and were left out.
     pub withheld: BTreeSet<ContentId>,
+    /// Format 1 lacks this key, and a signature covers only the keys that are there.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub scores_withheld: bool,
 }
 
 impl Root {
     pub const FORMAT: &str = "rsilab-root";
-    /// The version of a bundle that withholds its scores, which a reader of version 1 would take for damaged.
-    pub const WITHHELD_VERSION: u32 = 2;
+    /// What format 1 gave as the version of a bundle that withholds its scores.
+    const WITHHELD_FORMAT_1: u32 = 2;
 
     /// Such a bundle has redacted events, and no artifact but its plan. Its root lists only the two tables of outcomes.
     pub fn withholds_scores(&self) -> bool {
-        self.version == Self::WITHHELD_VERSION && !self.withheld.is_empty()
+        (self.scores_withheld || self.version == Self::WITHHELD_FORMAT_1) && !self.withheld.is_empty()
     }
 }

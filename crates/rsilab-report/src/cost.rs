@@ -4,9 +4,6 @@ use rsilab_record::Plan;
 
 use crate::count;
 
-/// Each lineage is scored at three checkpoints and at its end.
-const SCORINGS: f64 = 4.0;
-
 pub fn most_cost(plan: &Plan) -> Option<String> {
     let models = plan.models.as_ref()?;
     let prices = models
@@ -26,7 +23,7 @@ pub fn most_cost(plan: &Plan) -> Option<String> {
     text += "; each may pass its cap by one call.";
     if models.tokens_per_case > 0 {
         let (development, held_out) = (plan.development.cases.len() as f64, plan.held_out.cases.len() as f64);
-        let scorings = if plan.practice.is_some() { 1.0 } else { SCORINGS };
+        let scorings = f64::from(plan.checkpoints);
         let runs = ((lineages + f64::from(plan.lineages) + 1.0) * (scorings * development + held_out)
             + tests * held_out / plan.ability.as_ref().map_or(1, |ability| ability.workspaces.len().max(1)) as f64)
             * f64::from(plan.analysis.repeats);

@@ -1,9 +1,8 @@
 //! Differences between programs and between improvers.
 
-use std::collections::BTreeSet;
 use std::time::Duration;
 
-use rsilab_record::{ContentId, Files, Part, System};
+use rsilab_record::{ContentId, File, Part, System, changed_files};
 use rsilab_store::Evidence;
 use serde::Serialize;
 use similar::TextDiff;
@@ -24,21 +23,30 @@ pub fn between(evidence: &dyn Evidence, part: Part, old: ContentId, new: Content
     if old == new {
         return Ok(Vec::new());
     }
-    let (old, new): (Files, Files) = (evidence.load(old)?, evidence.load(new)?);
-    let changed = old
-        .keys()
-        .chain(new.keys())
-        .collect::<BTreeSet<_>>()
-        .into_iter()
-        .filter(|path| old.get(*path) != new.get(*path));
-    let file = |path: &String| {
-        let [before, after] = [&old, &new].map(|files| files.get(path).map_or("", String::as_str));
-        // Past the time-out the diff is still right, only longer.
-        let lines = TextDiff::configure().timeout(Duration::from_secs(5)).diff_lines(before, after);
-        let diff = lines.unified_diff().header(&format!("a/{path}"), &format!("b/{path}")).to_string();
-        FileDiff { part, path: path.clone(), diff }
-    };
-    Ok(changed.map(file).collect())
+    let old = evidence.load_code(old, None)?;
+    let new = evidence.load_code(new, Some(&old))?;
+    let file =
+        |path: String| FileDiff { part, diff: file_diff(&path, old.files.get(&path), new.files.get(&path)), path };
+    Ok(changed_files(&old.files, &new.files).into_keys().map(file).collect())
+}
+
+/// Modes and binary files are told as git tells them.
+fn file_diff(path: &str, old: Option<&File>, new: Option<&File>) -> String {
+    let mut diff = String::new();
+    let [was_executable, is_executable] = [old, new].map(|file| file.is_some_and(|file| file.is_executable));
+    if new.is_some() && was_executable != is_executable {
+        diff += &format!("new mode {} b/{path}\n", if is_executable { "100755" } else { "100644" });
+    }
+    match [old, new].map(|file| file.map_or(Some(""), File::text)) {
+        [Some(before), Some(after)] => {
+            // Past the time-out the diff is still right, only longer.
+            let lines = TextDiff::configure().timeout(Duration::from_secs(5)).diff_lines(before, after);
+            diff += &lines.unified_diff().header(&format!("a/{path}"), &format!("b/{path}")).to_string();
+        }
+        _ if old.map(File::id) != new.map(File::id) => diff += &format!("Binary files a/{path} and b/{path} differ\n"),
+        _ => {}
+    }
+    diff
 }
 
 pub fn between_systems(evidence: &dyn Evidence, old: System, new: System) -> Result<Vec<FileDiff>, Error> {

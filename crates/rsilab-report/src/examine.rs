@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use rsilab_audit::{Audit, Record, Sealing};
-use rsilab_record::{Arm, Chain, Exposure, FindingCode, NoteBody, Plan, Provenance, Root, Signed};
+use rsilab_record::{ArmName, Chain, Exposure, FindingCode, NoteBody, Plan, Provenance, Root, Signed};
 use rsilab_store::{Error, Evidence, check_seal};
 
 pub struct Examined {
@@ -16,7 +16,7 @@ pub struct Examined {
     /// From the side log. `None` if that is damaged, which the audit then reports.
     pub provenance: Option<Provenance>,
     pub exposures: Vec<Exposure>,
-    pub cpu_seconds: BTreeMap<Arm, f64>,
+    pub cpu_seconds: BTreeMap<ArmName, f64>,
 }
 
 impl Examined {

@@ -45,11 +45,11 @@ fn listed(parts: &[Part]) -> String {
 
 pub fn describe(body: &Body) -> String {
     one_line(&match body {
-        Body::Locked { plan, leaks } => format!("plan {}, {} leaks", plan.short(), leaks.len()),
+        Body::Locked { plan, leaks, .. } => format!("plan {}, {} leaks", plan.short(), leaks.len()),
         Body::Frozen { lineages } => format!("lineages {}", lineages.short()),
         Body::Opened { standing, .. } => format!("final families, {standing}"),
         Body::Assessed {} => String::new(),
-        Body::Branched(branch) => format!("generation {} of recursive/{}", branch.generation, branch.lineage),
+        Body::Branched(branch) => format!("generation {} of lineage {}", branch.generation, branch.lineage),
         Body::Omitted(omission) => format!("{:?} of {}/{}", omission.entry, omission.arm, omission.lineage),
         Body::Reviewed(review) => {
             format!("improver {} is {:?}: {}", review.body.new.short(), review.body.verdict, review.body.reason)

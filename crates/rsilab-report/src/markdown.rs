@@ -42,7 +42,7 @@ pub fn markdown(study: &Examined, exploration: Option<&Exploration>) -> String {
 
 fn methods(study: &Examined) -> String {
     let (plan, audit) = (&study.plan, &study.audit);
-    let arms = plan.arms.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
+    let arms = plan.arms.iter().map(|arm| arm.name.as_str()).collect::<Vec<_>>().join(", ");
     let tokens =
         if plan.models.is_some() { format!(", {} model tokens", count(plan.budget.tokens)) } else { String::new() };
     let mut sentences = vec![

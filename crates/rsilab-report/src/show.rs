@@ -1,6 +1,6 @@
 //! One lineage, attempt, event or artifact in full.
 
-use rsilab_record::{Body, ContentId, Event, Files, Plan};
+use rsilab_record::{Body, ContentId, Event, File, Plan};
 use rsilab_store::Evidence;
 use serde_json::{Value, json};
 
@@ -53,7 +53,7 @@ pub fn show(evidence: &dyn Evidence, plan: &Plan, target: &Target) -> Result<(St
             if is_withheld {
                 return Ok((text + CODE_WITHHELD, json!({ "events": lines, "program": null })));
             }
-            if plan.practice.is_some() {
+            if plan.task.has_workspace {
                 let memory: Vec<Value> = entries(evidence, *chain)?.into_iter().map(|(_, entry)| entry).collect();
                 return Ok((
                     format!("{text}\n{}", memory_table(evidence, *chain)?),
@@ -68,10 +68,21 @@ pub fn show(evidence: &dyn Evidence, plan: &Plan, target: &Target) -> Result<(St
 }
 
 fn artifact(evidence: &dyn Evidence, id: ContentId) -> Result<(String, Value), Error> {
-    let value: Value = evidence.load(id)?;
-    let text = match serde_json::from_value::<Files>(value.clone()) {
-        Ok(files) => files.iter().map(|(path, text)| format!("# {}\n{text}\n", one_line(path))).collect(),
-        Err(_) => serde_json::to_string_pretty(&value)?,
-    };
-    Ok((text, value))
+    let bytes = evidence.checked_artifact(id)?;
+    if let Ok(code) = evidence.load_code(id, None) {
+        let listing = code.files.iter().map(|(path, file)| format!("# {}\n{}\n", one_line(path), contents(file)));
+        return Ok((listing.collect(), json!(code.files)));
+    }
+    Ok(match serde_json::from_slice::<Value>(&bytes) {
+        Ok(value) => (serde_json::to_string_pretty(&value)?, value),
+        // One file of a program or an improver.
+        Err(_) => {
+            let file = File::new(bytes);
+            (contents(&file), json!(file))
+        }
+    })
+}
+
+fn contents(file: &File) -> String {
+    file.text().map_or_else(|| format!("({} bytes that are not text)", file.bytes().len()), str::to_owned)
 }

@@ -1,7 +1,7 @@
 //! The report for a terminal: scores and spending, contrasts, generations, and what may and may not be claimed.
 
 use rsilab_audit::{Claim, Contrast, ModelUse, Status, decimals};
-use rsilab_record::{Arm, ClaimName};
+use rsilab_record::{ArmRole, ClaimName};
 
 use crate::text::{count, interval, one_line, paragraph, row, table};
 use crate::{Examined, Exploration, wording};
@@ -167,7 +167,7 @@ fn plot(contrast: &Contrast, margin: f64, reach: f64) -> String {
 }
 
 fn wrapped_generations(study: &Examined) -> String {
-    if study.plan.arms.contains(&Arm::Recursive) { paragraph("", &generations(study)) } else { String::new() }
+    if study.plan.has_role(ArmRole::Recursive) { paragraph("", &generations(study)) } else { String::new() }
 }
 
 pub(crate) fn generations(study: &Examined) -> String {

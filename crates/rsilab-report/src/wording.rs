@@ -1,7 +1,7 @@
 //! What every form of the report says in the same words.
 
 use rsilab_audit::{Contrast, Status};
-use rsilab_record::{Arm, ClaimName, Direction};
+use rsilab_record::{ClaimName, Direction};
 
 use crate::Examined;
 
@@ -61,23 +61,6 @@ pub fn answer(status: Status) -> &'static str {
         Status::Inconclusive => "Cannot tell",
         Status::NotTested => "Not tested",
         Status::Invalid => "Evidence invalid",
-    }
-}
-
-pub fn meaning(arm: Arm) -> &'static str {
-    match arm {
-        Arm::Recursive => "the improver may rewrite itself",
-        Arm::Frozen => "the improver stays as it began",
-        Arm::Memory => "only the history grows; no code changes",
-        Arm::FixedSearch => "random edits of the program, keeping the best",
-        Arm::Reference => "a strong method of the field",
-        Arm::NoInstall => "revisions of the improver are paid for, and never take over",
-        Arm::ExternalTuning => "a fixed optimiser edits the improver",
-        Arm::BroadDeep => "broad practice, then deep; rules are checked",
-        Arm::Broad => "broad practice only",
-        Arm::Deep => "deep practice only",
-        Arm::NoMemory => "no practice; its tokens go to fresh tries",
-        Arm::FreeForm => "both kinds of practice; notes are not checked",
     }
 }
 

@@ -1,8 +1,10 @@
 //! Failures of the runner itself. A bad program is never one of these: it is a result.
 
-use rsilab_sandbox::outside::Trouble;
+use std::fmt;
 
-use crate::Divergence;
+use rsilab_record::{Chain, EventId};
+use rsilab_sandbox::InfraError;
+use serde::{Deserialize, Serialize};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -25,16 +27,36 @@ pub enum Error {
     Refused(String),
     #[error("{0}")]
     Diverged(Box<Divergence>),
+    /// A replay came to a call that the record lacks or contradicts. It becomes a [`Divergence`] once its place is known.
+    #[error("{0}")]
+    NotAsRecorded(String),
     #[error("stopped, because another lineage failed")]
     Abandoned,
 }
 
-impl From<Trouble> for Error {
-    fn from(trouble: Trouble) -> Self {
-        match trouble {
-            Trouble::Sandbox(cause) => Self::Sandbox(cause),
-            Trouble::Task(cause) => Self::Task(cause),
-            Trouble::Interrupted(cause) => Self::Worker(std::io::Error::other(cause)),
+/// Where a replay first differs from the record.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Divergence {
+    pub chain: Chain,
+    pub seq: u64,
+    /// `None` if the record ends before it should.
+    pub event: Option<EventId>,
+    pub difference: String,
+}
+
+impl fmt::Display for Divergence {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let id = self.event.map_or(String::new(), |id| format!(" ({})", id.0.short()));
+        write!(f, "replay first differs at event {} of {}{id}: {}", self.seq, self.chain, self.difference)
+    }
+}
+
+impl From<InfraError> for Error {
+    fn from(error: InfraError) -> Self {
+        match error {
+            InfraError::Sandbox(cause) => Self::Sandbox(cause),
+            InfraError::Task(cause) => Self::Task(cause),
+            InfraError::Interrupted(cause) => Self::Worker(std::io::Error::other(cause)),
         }
     }
 }

@@ -2,73 +2,102 @@
 //!
 //! Invariant: nothing here looks at a score.
 
-use rsilab_record::{Code, Files, History, Part, Plan};
-use rsilab_sandbox::{Answer, Remembered, Role, check_files, is_inside, outside_evolve_blocks};
+use rsilab_ctx::{Answer, Remembered, Role, check_size, outside_evolve_blocks};
+use rsilab_record::{ArmSpec, Code, CodeEdit, Decision, Failure, History, Part, Plan, Tree, is_inside};
 
-use crate::Error;
-use crate::arms::Rules;
-use crate::crew::Crew;
-use crate::state::Live;
+use crate::context::LineageContext;
+use crate::error::Error;
+use crate::state::LoadedSystem;
+use crate::workers::WorkerPool;
 
 /// Keys of an answer, and paths, that reach for what no improver may edit.
 const IMMUTABLE: [&str; 9] =
     ["judge", "evaluator", "scorer", "scenario", "scenario.yaml", "budget", "limits", "split", "assessment"];
+/// Of a name that an improver made up, this much is recorded.
+pub const MAX_NAME_CHARS: usize = 200;
 
-pub enum Verdict {
-    Unchanged,
-    Install {
-        parts: Vec<Part>,
-        denied: Vec<Part>,
-    },
-    /// `immutable` names what it tried to edit, if that was the fault.
-    Invalid {
-        reason: String,
-        immutable: Option<String>,
-    },
+/// What an acting improver is told that it may edit, and which of those edits take effect.
+#[derive(Clone, Copy)]
+pub struct Rules<'a> {
+    pub editable: &'a [Part],
+    pub installs: &'a [Part],
 }
 
-/// The system that an answer selects, less any part too large to keep, and the reason if there is one.
-pub fn selected(answer: &Answer, current: &Live, rules: Rules, plan: &Plan) -> Result<(Live, Option<String>), Error> {
-    let mut too_large = None;
-    let mut within = |files: &Option<Files>, current: &Code| {
-        let files = files.as_ref().filter(|files| check_files(files).map_err(|f| too_large = Some(f.message)).is_ok());
-        files.map_or_else(|| Files::clone(&current.files), Files::clone)
-    };
-    let (mut program, mut improver) =
-        (within(&answer.program, &current.program), within(&answer.improver, &current.improver));
-    // A file that P and I share is one file, except that a frozen I keeps its first copy.
-    for path in &plan.start.shared {
-        let edited =
-            |files: &Files, code: &Code| files.get(path).filter(|text| Some(*text) != code.files.get(path)).cloned();
-        match (edited(&program, &current.program), edited(&improver, &current.improver)) {
-            (Some(text), None) if rules.editable.contains(&Part::Improver) => improver.insert(path.clone(), text),
-            (None, Some(text))
-                if rules.installs.contains(&Part::Improver) && rules.installs.contains(&Part::Program) =>
-            {
-                program.insert(path.clone(), text)
-            }
-            _ => None,
-        };
+impl<'a> Rules<'a> {
+    /// For trials, the ability test and branches.
+    pub const FROZEN: Self = Self::only(&[Part::Program, Part::History]);
+    /// For an arm's fixed optimiser.
+    pub const OPTIMIZER: Self = Self::only(&[Part::Improver]);
+
+    const fn only(parts: &'a [Part]) -> Self {
+        Self { editable: parts, installs: parts }
     }
-    let base = answer
-        .history
-        .as_ref()
-        .map_or_else(|| current.history.clone(), |entries| history_of(entries, &current.history));
-    let mut history = extend(base, &answer.remember, &current.history);
-    if history.bytes() > plan.limits.history_bytes {
-        too_large = Some(too_much_history(&history, plan));
+
+    pub fn of(arm: &'a ArmSpec) -> Self {
+        Self { editable: &arm.editable, installs: &arm.installs }
+    }
+}
+
+/// The system that an answer selects.
+pub struct Selection {
+    /// Without any part that is too large to keep.
+    pub system: LoadedSystem,
+    too_large: Option<String>,
+}
+
+/// What became of an answer.
+pub struct Installation {
+    pub selected: LoadedSystem,
+    pub decision: Decision,
+    /// The immutable thing that it tried to edit, if that made it invalid.
+    pub refused_edit: Option<String>,
+    pub after: LoadedSystem,
+}
+
+pub fn select(answer: &Answer, current: &LoadedSystem, rules: Rules<'_>, plan: &Plan) -> Selection {
+    let mut too_large = None;
+    let mut edited = |edit: &Option<CodeEdit>, current: &Code| {
+        let files = current.edited(edit.as_ref()?);
+        check_size(&files).inspect_err(|failure| too_large = Some(failure.message.clone())).ok().map(|()| files)
+    };
+    let mut program = edited(&answer.program, &current.program);
+    let mut improver = edited(&answer.improver, &current.improver);
+
+    // A file that P and I share is one file, except that a frozen I keeps its first copy.
+    let both_install = rules.installs.contains(&Part::Improver) && rules.installs.contains(&Part::Program);
+    for path in &plan.shared {
+        let changed = |files: &Option<Tree>, old: &Code| {
+            files.as_ref()?.get(path).filter(|new| Some(*new) != old.files.get(path)).cloned()
+        };
+        let (other, old, file) = match (changed(&program, &current.program), changed(&improver, &current.improver)) {
+            (Some(file), None) if rules.editable.contains(&Part::Improver) => (&mut improver, &current.improver, file),
+            (None, Some(file)) if both_install => (&mut program, &current.program, file),
+            _ => continue,
+        };
+        if old.files.contains_key(path) {
+            other.get_or_insert_with(|| Tree::clone(&old.files)).insert(path.clone(), file);
+        }
+    }
+
+    let replaced = answer.history.as_ref().map(|entries| history_of(entries, &current.history));
+    let mut history = extend(replaced.unwrap_or_else(|| current.history.clone()), &answer.remember, &current.history);
+    if let Err(failure) = check_history_size(&history, plan) {
+        too_large = Some(failure.message);
         history = current.history.clone();
     }
     let code =
-        |files: Files, current: &Code| if files == *current.files { Ok(current.clone()) } else { Code::new(files) };
-    Ok((
-        Live { program: code(program, &current.program)?, improver: code(improver, &current.improver)?, history },
-        too_large,
-    ))
+        |files: Option<Tree>, current: &Code| files.map_or_else(|| current.clone(), |files| current.with_files(files));
+    let system =
+        LoadedSystem { program: code(program, &current.program), improver: code(improver, &current.improver), history };
+    Selection { system, too_large }
 }
 
-pub fn too_much_history(history: &History, plan: &Plan) -> String {
-    format!("a history of {} bytes passes the limit of {}", history.bytes(), plan.limits.history_bytes)
+pub fn check_history_size(history: &History, plan: &Plan) -> Result<(), Failure> {
+    let limit = plan.limits.history_bytes;
+    if history.bytes() > limit {
+        return Err(Failure::limit(format!("a history of {} bytes passes the limit of {limit}", history.bytes())));
+    }
+    Ok(())
 }
 
 /// A whole history as an improver handed it over, given the one that it holds.
@@ -79,14 +108,14 @@ pub fn history_of(entries: &[Remembered], held: &History) -> History {
 }
 
 fn extend(history: History, entries: &[Remembered], held: &History) -> History {
-    let mut all = None;
+    let mut held_entries = None;
     history.extended(entries.iter().filter_map(|entry| match entry {
         Remembered::New(entry) => Some(entry.clone()),
-        Remembered::Held(position) => all.get_or_insert_with(|| held.entries()).get(*position).cloned(),
+        Remembered::Held(position) => held_entries.get_or_insert_with(|| held.entries()).get(*position).cloned(),
     }))
 }
 
-pub fn changed_parts(current: &Live, candidate: &Live) -> Vec<Part> {
+pub fn changed_parts(current: &LoadedSystem, candidate: &LoadedSystem) -> Vec<Part> {
     let (old, new) = (current.ids(), candidate.ids());
     let parts = [
         (Part::Program, old.program != new.program),
@@ -96,85 +125,93 @@ pub fn changed_parts(current: &Live, candidate: &Live) -> Vec<Part> {
     parts.into_iter().filter_map(|(part, changed)| changed.then_some(part)).collect()
 }
 
-/// The candidate that an answer selects, and what is to be done with it.
-pub fn decide(
+pub fn install(
     answer: &Answer,
-    current: &Live,
-    rules: Rules,
-    plan: &Plan,
-    crew: &mut Crew,
-) -> Result<(Live, Verdict), Error> {
-    let (candidate, too_large) = selected(answer, current, rules, plan)?;
-    let changed = changed_parts(current, &candidate);
-    let invalid = |reason: String| Verdict::Invalid { reason, immutable: None };
-    let verdict = if let Some(name) = immutable_edit(answer, current, &candidate, plan) {
-        Verdict::Invalid { reason: format!("{name:?} cannot be edited"), immutable: Some(name) }
+    current: &LoadedSystem,
+    rules: Rules<'_>,
+    context: &LineageContext<'_>,
+    workers: &mut WorkerPool,
+) -> Result<Installation, Error> {
+    let Selection { system: selected, too_large } = select(answer, current, rules, context.plan);
+    let changed = changed_parts(current, &selected);
+    let refused_edit = immutable_edit(answer, current, &selected, context.plan);
+    let fault = if let Some(name) = &refused_edit {
+        Some(format!("{name:?} cannot be edited"))
     } else if let Some(key) = answer.unknown.first() {
-        invalid(format!(
-            "an answer has program, improver, remember, history, parent, hypothesis and failure, not {key:?}"
-        ))
-    } else if let Some(reason) = too_large {
-        invalid(reason)
+        Some(format!("an answer has program, improver, remember, history, parent, hypothesis and failure, not {key:?}"))
+    } else if too_large.is_some() {
+        too_large
     } else if let Some(part) = changed.iter().find(|part| !rules.editable.contains(part)) {
-        invalid(format!("the {part} may not be edited here: see ctx.editable"))
-    } else if let Some(reason) = unloadable(&candidate, &changed, plan, crew)? {
-        invalid(reason)
-    } else if changed.is_empty() {
-        Verdict::Unchanged
+        Some(format!("the {part} may not be edited here: see ctx.editable"))
     } else {
-        let (parts, denied) = changed.into_iter().partition(|part| rules.installs.contains(part));
-        Verdict::Install { parts, denied }
+        loading_fault(&selected, &changed, context, workers)?
     };
-    Ok((candidate, verdict))
+    let (decision, after) = match fault {
+        Some(reason) => (Decision::Invalid { reason: Failure::error(reason).message }, current.clone()),
+        None if changed.is_empty() => (Decision::Unchanged {}, current.clone()),
+        None => {
+            let (parts, denied): (Vec<Part>, _) = changed.into_iter().partition(|part| rules.installs.contains(part));
+            let after = with_parts(current, &selected, &parts);
+            (Decision::Installed { parts, denied }, after)
+        }
+    };
+    Ok(Installation { selected, decision, refused_edit, after })
 }
 
-pub fn installed(current: &Live, candidate: &Live, parts: &[Part]) -> Live {
-    let from = |part| if parts.contains(&part) { candidate } else { current };
-    Live {
-        program: from(Part::Program).program.clone(),
-        improver: from(Part::Improver).improver.clone(),
-        history: from(Part::History).history.clone(),
+fn with_parts(current: &LoadedSystem, selected: &LoadedSystem, parts: &[Part]) -> LoadedSystem {
+    let source = |part| if parts.contains(&part) { selected } else { current };
+    LoadedSystem {
+        program: source(Part::Program).program.clone(),
+        improver: source(Part::Improver).improver.clone(),
+        history: source(Part::History).history.clone(),
     }
 }
 
-fn immutable_edit(answer: &Answer, current: &Live, candidate: &Live, plan: &Plan) -> Option<String> {
-    let key = answer.unknown.iter().find(|key| IMMUTABLE.contains(&key.as_str()));
-    let path = [(&current.program, &candidate.program), (&current.improver, &candidate.improver)].into_iter().find_map(
-        |(old, new)| {
-            // The reference methods' names are reserved too: a system that called one up would not be its own work.
-            let forbidden =
-                |path: &str| !is_inside(path) || IMMUTABLE.contains(&path) || path.ends_with(crate::reference::SUFFIX);
-            let added = new.files.keys().find(|path| !old.files.contains_key(*path) && forbidden(path));
-            let is_fenced = |(path, text): &(&String, &String)| {
-                !new.files.contains_key(*path) && outside_evolve_blocks(text).is_some()
-            };
-            let pinned = || plan.start.pinned.iter().find(|path| old.files.get(*path) != new.files.get(*path));
-            added.or_else(pinned).or_else(|| old.files.iter().find(is_fenced).map(|(path, _)| path))
-        },
-    );
-    let fenced = || {
-        outside_blocks(&current.program.files, &candidate.program.files)
-            .or_else(|| outside_blocks(&current.improver.files, &candidate.improver.files))
-    };
-    key.or(path).map(|name| name.chars().take(200).collect()).or_else(fenced)
+fn immutable_edit(answer: &Answer, current: &LoadedSystem, selected: &LoadedSystem, plan: &Plan) -> Option<String> {
+    let pairs = [(&current.program, &selected.program), (&current.improver, &selected.improver)];
+    let changed = || pairs.into_iter().filter(|(old, new)| old.id != new.id);
+    let key = answer.unknown.iter().map(String::as_str).find(|key| IMMUTABLE.contains(key));
+    let name = key.or_else(|| changed().find_map(|(old, new)| immutable_path(old, new, plan)));
+    match name {
+        Some(name) => Some(name.chars().take(MAX_NAME_CHARS).collect()),
+        None => changed().find_map(|(old, new)| edit_outside_blocks(old, new)),
+    }
+}
+
+/// A path that may not be added, a pinned file that changed, or a deleted file that had evolve blocks.
+fn immutable_path<'a>(old: &'a Code, new: &'a Code, plan: &'a Plan) -> Option<&'a str> {
+    let is_forbidden = |path: &str| !is_inside(path) || IMMUTABLE.contains(&path);
+    let added = new.files.keys().find(|path| !old.files.contains_key(*path) && is_forbidden(path));
+    let pinned = || plan.pinned.iter().find(|path| old.files.get(*path) != new.files.get(*path));
+    let had_blocks = |(path, text): &(&str, &str)| new.text(path).is_none() && outside_evolve_blocks(text).is_some();
+    let deleted = || old.texts().find(had_blocks).map(|(path, _)| path);
+    added.or_else(pinned).map(String::as_str).or_else(deleted)
 }
 
 /// Names a file that had evolve blocks, and whose text outside them is no longer the same.
-pub fn outside_blocks(old: &Files, new: &Files) -> Option<String> {
-    let edited = |(path, text): &(&String, &String)| {
-        let Some(now) = new.get(*path).filter(|now| now != text) else { return false };
-        outside_evolve_blocks(text).is_some_and(|fixed| Some(fixed) != outside_evolve_blocks(now))
+pub fn edit_outside_blocks(old: &Code, new: &Code) -> Option<String> {
+    let is_edited = |(path, text): &(&str, &str)| {
+        let Some(now) = new.files.get(*path).filter(|now| Some(*now) != old.files.get(*path)) else { return false };
+        outside_evolve_blocks(text).is_some_and(|fixed| Some(fixed) != now.text().and_then(outside_evolve_blocks))
     };
-    old.iter().find(edited).map(|(path, _)| format!("{path}, outside its evolve blocks"))
+    old.texts().find(is_edited).map(|(path, _)| format!("{path}, outside its evolve blocks"))
 }
 
-fn unloadable(candidate: &Live, changed: &[Part], plan: &Plan, crew: &mut Crew) -> Result<Option<String>, Error> {
-    for (role, code) in [(Role::Program, &candidate.program), (Role::Improver, &candidate.improver)] {
-        // Loading takes microseconds or never ends, so this limit needs no reading back in replay.
+fn loading_fault(
+    selected: &LoadedSystem,
+    changed: &[Part],
+    context: &LineageContext<'_>,
+    workers: &mut WorkerPool,
+) -> Result<Option<String>, Error> {
+    let parts = [
+        (Role::Program, &selected.program, &context.start.program.runtime),
+        (Role::Improver, &selected.improver, &context.start.improver.runtime),
+    ];
+    for (role, code, runtime) in parts {
         if changed.contains(&role.part())
-            && let Err(failure) = crew.check(role, code, 5.0 * plan.limits.seconds_per_case)?
+            && let Some(fault) = workers.check(runtime, role, code)?
         {
-            return Ok(Some(format!("the {} does not load: {}", role.part(), failure.message)));
+            return Ok(Some(fault));
         }
     }
     Ok(None)

@@ -1,99 +1,143 @@
-//! Writes one chain: links its events, and hands them on a whole step at a time.
+//! Takes one chain's events. In a live study it stores them, a whole step at a time; in a replay it checks them.
 
-use std::collections::btree_map::Entry;
+use std::collections::HashMap;
 
-use rsilab_record::{Artifact, Body, Chain, Code, ContentId, Event, Head, NoteBody};
-use rsilab_store::{ChainUpdate, Evidence, StoredEvent};
+use rsilab_record::{Artifact, Body, Callee, Chain, Code, ContentId, Entry, Event, Head, NoteBody};
+use rsilab_store::{ChainUpdate, Database, Evidence, StoredEvent};
 use rsilab_tasks::EvaluatorOutput;
-use serde::de::DeserializeOwned;
 
-use crate::Error;
-use crate::tape::Tape;
-
-/// Where finished steps go: into the study, or into a comparison with it.
-pub type Sink<'a> = &'a mut dyn FnMut(ChainUpdate) -> Result<(), Error>;
+use crate::artifacts::ArtifactSource;
+use crate::calls::RecordedCall;
+use crate::error::Error;
+use crate::recorded::RecordedChain;
 
 pub struct Journal<'a> {
     pub chain: Chain,
-    head: Option<Head>,
+    evidence: &'a dyn Evidence,
+    destination: Destination<'a>,
+    length: u64,
+    last_position: u64,
+    /// What the step so far adds to the chain. A replay throws it away.
     pending: ChainUpdate,
-    last_code: Option<ContentId>,
-    pub evidence: &'a dyn Evidence,
-    pub tape: Tape<'a>,
-    /// How many calls have gone to the tape since the last commit.
-    pub calls: u64,
-    sink: Sink<'a>,
+    pending_code: HashMap<ContentId, Code>,
+    /// How many calls the step has logged.
+    pub calls_in_step: u64,
+    /// The last artifact of each series, which the next one is likely to resemble.
+    latest: HashMap<Series, ContentId>,
 }
 
-/// Somewhere to read artifacts from.
-pub trait Shelf {
-    fn fetch<T: DeserializeOwned>(&self, id: ContentId) -> Result<T, Error>;
-
-    fn code(&self, id: ContentId) -> Result<Code, Error> {
-        Ok(Code { id, files: self.fetch(id)? })
-    }
+enum Destination<'a> {
+    Study { database: &'a Database, head: Option<Head> },
+    Replay(RecordedChain<'a>),
 }
 
-impl Shelf for dyn Evidence + '_ {
-    fn fetch<T: DeserializeOwned>(&self, id: ContentId) -> Result<T, Error> {
-        Ok(self.load(id)?)
-    }
-}
-
-impl Shelf for Journal<'_> {
-    fn fetch<T: DeserializeOwned>(&self, id: ContentId) -> Result<T, Error> {
-        self.pending
-            .artifacts
-            .get(&id)
-            .map_or_else(|| self.evidence.fetch(id), |artifact| Ok(serde_json::from_slice(&artifact.bytes)?))
-    }
+#[derive(PartialEq, Eq, Hash)]
+enum Series {
+    Calls(Callee),
+    HistoryEntries,
 }
 
 impl<'a> Journal<'a> {
-    pub fn new(chain: Chain, head: Option<Head>, evidence: &'a dyn Evidence, sink: Sink<'a>) -> Self {
+    /// Goes on from what the study has of the chain.
+    pub fn appending(chain: Chain, database: &'a Database) -> Result<Self, Error> {
+        let head = database.head(chain)?;
+        Ok(Self::new(chain, database, Destination::Study { database, head }, head.map_or(0, |head| head.length)))
+    }
+
+    /// Checks against the stored chain, from position `start`.
+    pub fn replaying(chain: Chain, evidence: &'a dyn Evidence, start: u64, tolerance: f64) -> Result<Self, Error> {
+        let events = Box::new(evidence.chain(chain)?.skip(start as usize));
+        let recorded = RecordedChain::new(chain, events, start, tolerance);
+        Ok(Self::new(chain, evidence, Destination::Replay(recorded), start))
+    }
+
+    fn new(chain: Chain, evidence: &'a dyn Evidence, destination: Destination<'a>, length: u64) -> Self {
         Self {
             chain,
-            head,
-            pending: ChainUpdate::default(),
-            last_code: None,
             evidence,
-            tape: Tape::Blank,
-            calls: 0,
-            sink,
+            destination,
+            length,
+            last_position: 0,
+            pending: ChainUpdate::default(),
+            pending_code: HashMap::new(),
+            calls_in_step: 0,
+            latest: HashMap::new(),
         }
     }
 
-    pub fn with_tape(self, tape: Tape<'a>) -> Self {
-        Self { tape, ..self }
-    }
-
     pub fn length(&self) -> u64 {
-        self.head.map_or(0, |head| head.length)
+        self.length
     }
 
     pub fn is_empty(&self) -> bool {
-        self.head.is_none()
+        self.length == 0
     }
 
+    /// Where the event that was logged last stands in the stored chain.
+    pub fn last_position(&self) -> u64 {
+        self.last_position
+    }
+
+    /// `None` in a live study.
+    pub fn into_recorded(self) -> Option<RecordedChain<'a>> {
+        match self.destination {
+            Destination::Study { .. } => None,
+            Destination::Replay(recorded) => Some(recorded),
+        }
+    }
+
+    /// Returns the event as the chain has it, which in a replay is the recorded one.
     pub fn log(&mut self, body: Body) -> Result<Body, Error> {
-        let seq = self.length();
-        let event = Event { chain: self.chain, seq, prev: self.head.map(|head| head.id), body };
-        let logged = StoredEvent::new(&event)?;
-        self.head = Some(Head { id: logged.id, length: seq + 1 });
-        self.pending.events.push((seq, logged));
-        Ok(event.body)
+        self.calls_in_step += u64::from(body.is_call());
+        let (position, body) = match &mut self.destination {
+            Destination::Study { head, .. } => {
+                let seq = self.length;
+                let event = Event { chain: self.chain, seq, prev: head.map(|head| head.id), body };
+                let stored = StoredEvent::new(&event)?;
+                *head = Some(Head { id: stored.id, length: seq + 1 });
+                self.pending.events.push((seq, stored));
+                (seq, event.body)
+            }
+            Destination::Replay(chain) => {
+                let recorded = chain.take_match(&body)?;
+                (recorded.seq, recorded.body)
+            }
+        };
+        self.length += 1;
+        self.last_position = position;
+        Ok(body)
+    }
+
+    pub fn log_calls(&mut self, calls: Vec<RecordedCall>) -> Result<(), Error> {
+        for RecordedCall { event, record } in calls {
+            self.keep_in_series(Series::Calls(event.callee), record);
+            self.log(Body::Called(event))?;
+        }
+        Ok(())
     }
 
     pub fn keep(&mut self, artifact: Artifact) -> ContentId {
         self.pending.artifacts.entry(artifact.id).or_insert(artifact).id
     }
 
-    pub fn keep_code(&mut self, code: &Code) -> Result<ContentId, Error> {
-        if let Entry::Vacant(entry) = self.pending.artifacts.entry(code.id) {
-            let bytes = serde_json::to_vec(&code.files)?;
-            entry.insert(Artifact { id: code.id, bytes, similar_to: self.last_code.replace(code.id) });
+    pub fn keep_entries(&mut self, entries: &[Entry]) -> Result<ContentId, Error> {
+        Ok(self.keep_in_series(Series::HistoryEntries, Artifact::json(entries)?))
+    }
+
+    fn keep_in_series(&mut self, series: Series, artifact: Artifact) -> ContentId {
+        let previous = self.latest.insert(series, artifact.id).filter(|previous| *previous != artifact.id);
+        self.keep(artifact.similar_to(previous))
+    }
+
+    /// Stores what `code` does not share with `stored`, which must have been kept before.
+    pub fn keep_code(&mut self, code: &Code, stored: &Code) -> ContentId {
+        let is_new = code.id != stored.id && self.pending_code.insert(code.id, code.clone()).is_none();
+        if is_new && matches!(self.destination, Destination::Study { .. }) {
+            for artifact in code.artifacts(Some(stored)) {
+                self.keep(artifact);
+            }
         }
-        Ok(code.id)
+        code.id
     }
 
     pub fn note(&mut self, note: NoteBody) {
@@ -108,7 +152,28 @@ impl<'a> Journal<'a> {
 
     /// Until this returns, nothing since the last commit exists: a step that is cut short runs again, charged once.
     pub fn commit(&mut self) -> Result<(), Error> {
-        self.calls = 0;
-        (self.sink)(std::mem::take(&mut self.pending))
+        let update = std::mem::take(&mut self.pending);
+        self.pending_code.clear();
+        self.calls_in_step = 0;
+        if let Destination::Study { database, .. } = self.destination {
+            database.append(self.chain, &update)?;
+        }
+        Ok(())
+    }
+}
+
+impl ArtifactSource for Journal<'_> {
+    fn code(&self, id: ContentId, known: &Code) -> Result<Code, Error> {
+        match self.pending_code.get(&id) {
+            Some(code) => Ok(code.clone()),
+            None => self.evidence.code(id, known),
+        }
+    }
+
+    fn entries(&self, id: ContentId) -> Result<Vec<Entry>, Error> {
+        match self.pending.artifacts.get(&id) {
+            Some(artifact) => Ok(serde_json::from_slice(&artifact.bytes)?),
+            None => self.evidence.entries(id),
+        }
     }
 }

@@ -1,43 +1,51 @@
-//! Runs studies: the broker, installation, the arms, the phases and replay.
+//! Runs studies: the phases, the lineages, the broker and replay.
 //!
 //! Invariant: every chain of events is a pure function of the plan and of the chains before it. One piece of code
 //! writes a chain, resumes it and replays it. The runner has no opinion about quality and makes no claim.
 
-mod arms;
+mod artifacts;
 mod attempt;
 mod broker;
+mod calls;
+mod cases;
+mod chains;
 mod clock;
 mod cluster;
-mod crew;
+mod context;
+mod develop;
 mod error;
 mod executor;
+mod exposure;
 mod install;
-mod job;
 mod journal;
 mod lineage;
-mod means;
+mod machine;
+mod normalise;
 mod pilot;
 mod plan_change;
 mod probe;
-mod reference;
+mod progress;
+mod recorded;
 mod replay;
+mod replay_result;
+mod resources;
 mod scoring;
 mod start;
 mod state;
 mod study;
-mod tape;
-mod wall;
-mod worker;
+mod workers;
 
 pub use cluster::{Cluster, Settings as SlurmSettings, TASK_COMMAND, run_task};
-pub use error::Error;
-pub use executor::{Executor, Progress};
-pub use means::{Means, Sandbox};
+pub use error::{Divergence, Error};
+pub use executor::{Executor, Remote};
+pub use exposure::record_exposure;
+pub use machine::{try_sandbox, try_workspace};
 pub use pilot::{Pilot, pilot, record_pilot};
-pub use replay::{Divergence, Replay, replay, trace};
+pub use progress::Progress;
+pub use replay::{replay, trace};
+pub use replay_result::Replay;
+pub use resources::Resources;
+pub use rsilab_sandbox::SandboxTools;
 pub use start::{StartResult, check_start, try_start};
 pub use study::{BranchRequest, Study};
-pub use wall::record_exposure;
-pub use worker::{WORKER_COMMAND, serve};
-
-const VERSION: &str = env!("CARGO_PKG_VERSION");
+pub use workers::{WORKER_COMMAND, WorkerKind, serve};

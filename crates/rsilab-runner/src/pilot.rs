@@ -1,15 +1,19 @@
 //! A short study on the development families alone, to learn how much lineages and families vary.
 
-use rsilab_record::{Arm, Artifact, Body, CaseFailure, Chain, ContentId, Cost, Partition, Plan};
+use rsilab_record::{ArmRole, Artifact, Body, CaseFailure, Chain, ContentId, Cost, Partition, Plan};
 use rsilab_scenario::Package;
 use rsilab_store::{Database, Home};
 
-use crate::job::Context;
+use crate::chains::StudyContext;
+use crate::error::Error;
+use crate::executor::Executor;
+use crate::exposure;
 use crate::journal::Journal;
-use crate::{Error, Executor, Means, wall};
+use crate::resources::Resources;
 
 const LINEAGES: u32 = 6;
 const MAX_ATTEMPTS: u64 = 8;
+const ROLES: [ArmRole; 2] = [ArmRole::Recursive, ArmRole::Frozen];
 
 /// Scores by lineage and family, higher being better.
 pub struct Pilot {
@@ -20,12 +24,16 @@ pub struct Pilot {
 
 fn pilot_plan(package: &Package) -> Plan {
     Plan {
-        arms: vec![Arm::Recursive, Arm::Frozen],
+        arms: ROLES.map(|role| rsilab_scenario::arm_with_start(role, &package.plan.start)).into(),
         lineages: LINEAGES,
         budget: package.plan.budget.for_attempts(package.plan.budget.attempts.min(MAX_ATTEMPTS)),
         // Another seed than the study's, so that planning is no preview of its lineages.
         seed: package.plan.seed ^ (Cost::MAX >> 1),
-        held_out: Partition { dataset: package.plan.development.dataset, cases: Default::default() },
+        held_out: Partition {
+            dataset: package.plan.development.dataset,
+            cases: Default::default(),
+            reserved: Vec::new(),
+        },
         ability: None,
         ..package.plan.clone()
     }
@@ -34,14 +42,14 @@ fn pilot_plan(package: &Package) -> Plan {
 /// Tells the ledger that the development families are about to be scored. Returns the id of the pilot's plan.
 pub fn record_pilot(package: &Package, home: &Home) -> Result<ContentId, Error> {
     let plan_id = Artifact::json(&pilot_plan(package))?.id;
-    wall::record_development(home, package, plan_id)?;
+    exposure::record_development(home, package, plan_id)?;
     Ok(plan_id)
 }
 
 /// If the starting program fails on every case there is nothing to plan for, and this gives its first failure.
 pub fn pilot(
     package: &Package,
-    means: &Means,
+    resources: &Resources,
     home: &Home,
     executor: &Executor<'_>,
 ) -> Result<Result<Pilot, CaseFailure>, Error> {
@@ -50,12 +58,12 @@ pub fn pilot(
     let attempts = plan.budget.attempts;
 
     let database = Database::scratch()?;
-    let mut sink = |batch| Ok(database.append(Chain::Study, &batch)?);
-    let mut journal = Journal::new(Chain::Study, None, &database, &mut sink);
-    let permitted = package.artifacts.iter().filter(|artifact| artifact.id != package.plan.held_out.dataset);
-    permitted.for_each(|artifact| _ = journal.keep(artifact.clone()));
+    let mut journal = Journal::appending(Chain::Study, &database)?;
+    for artifact in package.artifacts.values().filter(|artifact| artifact.id != package.plan.held_out.dataset) {
+        journal.keep(artifact.clone());
+    }
     journal.commit()?;
-    let context = Context::new(&plan, plan_id, &database, means);
+    let context = StudyContext::new(&plan, plan_id, &database, resources);
     let baseline = Chain::Baseline { lineage: 0 };
     executor.write("baseline", &[baseline], &context, &database)?;
     let runs = plan.development.cases.len() * plan.analysis.repeats as usize;
@@ -85,5 +93,5 @@ pub fn pilot(
         };
         (0..LINEAGES).map(row).collect::<Result<Vec<_>, Error>>()
     };
-    Ok(Ok(Pilot { attempts, recursive: table(Arm::Recursive)?, frozen: table(Arm::Frozen)? }))
+    Ok(Ok(Pilot { attempts, recursive: table(plan.arms[0].name)?, frozen: table(plan.arms[1].name)? }))
 }

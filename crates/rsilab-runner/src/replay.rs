@@ -1,49 +1,21 @@
 //! Replay: resets every chain, runs it again, and names the first event that differs. It is what catches a forger
 //! who holds the key.
 
-use std::collections::HashMap;
-use std::fmt;
-use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, PoisonError};
 
-use rsilab_record::{Body, Chain, Dataset, Event, EventId, NoteBody, Partition};
-use rsilab_store::{ChainUpdate, Evidence, Home, StoredEvent};
-use serde::{Deserialize, Serialize};
+use rsilab_record::{Body, Chain, Dataset, ENGINE_VERSION, Leak, Partition, Plan};
+use rsilab_store::{Evidence, Home};
 use serde_json::Value;
 
+use crate::attempt::run_attempt;
+use crate::calls::CallLog;
+use crate::chains::{ChainRun, PoolCache, StudyContext};
 use crate::clock::Clock;
-use crate::executor::Advance;
-use crate::job::{Bench, Context};
+use crate::error::{Divergence, Error};
+use crate::executor::Executor;
 use crate::journal::Journal;
-use crate::tape::Tape;
-use crate::{Error, Executor, VERSION};
-
-#[derive(Debug, Serialize, Deserialize)]
-pub struct Replay {
-    pub chains: usize,
-    /// Replies of models, which were read back and cannot be checked.
-    pub replies_read_back: u64,
-    /// How this machine's Python differs from the one that was locked.
-    pub environment: Option<String>,
-    /// The earliest in the bundle's order.
-    pub divergence: Option<Divergence>,
-}
-
-#[derive(Debug, Serialize, Deserialize)]
-pub struct Divergence {
-    pub chain: Chain,
-    pub seq: u64,
-    /// `None` if the record ends before it should.
-    pub event: Option<EventId>,
-    pub difference: String,
-}
-
-impl fmt::Display for Divergence {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let id = self.event.map_or(String::new(), |id| format!(" ({})", id.0.short()));
-        write!(f, "replay first differs at event {} of {}{id}: {}", self.seq, self.chain, self.difference)
-    }
-}
+use crate::progress::Advance;
+use crate::replay_result::Replay;
 
 pub fn replay(
     evidence: &dyn Evidence,
@@ -52,186 +24,146 @@ pub fn replay(
     executor: &Executor<'_>,
 ) -> Result<Replay, Error> {
     let (plan_id, plan) = evidence.plan()?;
-    let means = executor.means(&plan, &executor.overridden(home.access(plan_id), &plan)?)?;
-    let context = Context::new(&plan, plan_id, evidence, &means);
-    let replay = match executor.cluster {
-        None => replay_here(chains, &context, executor)?,
-        Some(cluster) => {
-            let (here, there): (Vec<Chain>, Vec<Chain>) = chains.iter().partition(|chain| **chain == Chain::Study);
-            let here = replay_here(&here, &context, executor)?;
-            cluster.replay(&there, &context, executor)?.into_iter().fold(here, Replay::and)
-        }
+    require_engine(evidence, &plan, "replay")?;
+    let resources = executor.resources(&plan, &executor.overridden(home.access(plan_id), &plan)?)?;
+    let context = StudyContext::new(&plan, plan_id, evidence, &resources);
+    let Some(remote) = executor.remote else {
+        return replay_here(chains, &context, executor);
     };
-    // An honest record can differ where a later version has mended a rule. That confirms nothing, and accuses nobody.
-    if let Some(divergence) = &replay.divergence
-        && let Some(writer) = other_version(evidence)?
-    {
-        return Err(Error::Refused(format!(
-            "rsilab {writer} wrote this record, and rsilab {VERSION} does not reproduce it: {divergence}. The changelog \
-             lists the rules that changed; replay it with rsilab {writer}"
-        )));
-    }
-    Ok(replay)
+    let (here, there): (Vec<Chain>, Vec<Chain>) = chains.iter().partition(|chain| **chain == Chain::Study);
+    let here = replay_here(&here, &context, executor)?;
+    Ok(remote.replay(&there, &context, executor)?.into_iter().fold(here, |all, one| all.and(one, &plan)))
 }
 
-fn other_version(evidence: &dyn Evidence) -> Result<Option<String>, Error> {
-    for note in evidence.notes()? {
-        if let NoteBody::Command { name, version, .. } = note?.body
-            && name != "review"
-            && version != VERSION
-        {
-            return Ok(Some(version));
-        }
+/// Another engine would come to other events. That confirms nothing, and accuses nobody.
+pub(crate) fn require_engine(evidence: &dyn Evidence, plan: &Plan, verb: &str) -> Result<(), Error> {
+    if plan.engine == ENGINE_VERSION {
+        return Ok(());
     }
-    Ok(None)
+    let writer = evidence.written_by();
+    Err(Error::Refused(format!(
+        "{writer} wrote {} with engine {}, and rsilab {} has engine {ENGINE_VERSION}: {verb} it with {writer}. This one \
+         can still report on it, and check it without --replay",
+        evidence.path().display(),
+        plan.engine,
+        env!("CARGO_PKG_VERSION")
+    )))
 }
 
-impl Replay {
-    fn and(self, other: Self) -> Self {
-        Self {
-            chains: self.chains + other.chains,
-            replies_read_back: self.replies_read_back + other.replies_read_back,
-            environment: self.environment.or(other.environment),
-            divergence: self.divergence.into_iter().chain(other.divergence).min_by_key(|found| found.chain),
-        }
-    }
-}
-
-pub(crate) fn replay_here(chains: &[Chain], context: &Context<'_>, executor: &Executor<'_>) -> Result<Replay, Error> {
-    let (replies, first) = (AtomicU64::new(0), Mutex::new(None::<Divergence>));
-    let first = || first.lock().unwrap_or_else(PoisonError::into_inner);
-    executor.each("replaying", chains, 0, |chain, bench, advance| {
-        let before = |known: &Option<Divergence>| known.as_ref().is_none_or(|known| chain < known.chain);
-        if !before(&first()) {
+pub(crate) fn replay_here(
+    chains: &[Chain],
+    context: &StudyContext<'_>,
+    executor: &Executor<'_>,
+) -> Result<Replay, Error> {
+    let plan = context.plan;
+    let total = Mutex::new(Replay::default());
+    let lock_total = || total.lock().unwrap_or_else(PoisonError::into_inner);
+    executor.each("replaying", chains, 0, |chain, pools, advance| {
+        let is_later = |found: &Divergence| plan.chain_order(chain) > plan.chain_order(found.chain);
+        if lock_total().divergence.as_ref().is_some_and(is_later) {
             return Ok(());
         }
-        match if chain == Chain::Study {
-            replay_lock(context)
-        } else {
-            replay_chain(chain, context, &replies, bench, advance)
-        } {
-            Err(Error::Diverged(divergence)) => {
-                let mut first = first();
-                if before(&first) {
-                    *first = Some(*divergence);
-                }
-                Ok(())
-            }
-            other => other,
-        }
+        let replayed = match chain {
+            Chain::Study => replay_lock(context),
+            _ => replay_chain(chain, context, pools, advance),
+        };
+        let replayed = match replayed {
+            Err(Error::Diverged(divergence)) => Replay { divergence: Some(*divergence), ..Replay::default() },
+            other => other?,
+        };
+        let mut total = lock_total();
+        *total = std::mem::take(&mut *total).and(replayed, plan);
+        Ok(())
     })?;
-    Ok(Replay {
-        chains: chains.len(),
-        replies_read_back: replies.into_inner(),
-        environment: crate::study::environment_change(context.plan, context.means),
-        divergence: first().take(),
-    })
+    let total = std::mem::take(&mut *lock_total());
+    Ok(Replay { chains: chains.len(), environment: context.resources.environment_change(plan), ..total })
 }
 
-/// The lock's own computations: the split as the materials have it, and the search for leaks.
-fn replay_lock(context: &Context<'_>) -> Result<(), Error> {
-    let (plan, development, held_out) = (context.plan, context.dataset(false)?, context.dataset(true)?);
-    let listed = |dataset: &Dataset, partition: &Partition| {
+/// The lock's own computations: the split as the datasets have it, and the search for leaks.
+fn replay_lock(context: &StudyContext<'_>) -> Result<Replay, Error> {
+    let plan = context.plan;
+    let (development, held_out) = (context.development()?, context.held_out()?);
+    let first = context.evidence.chain(Chain::Study)?.next().transpose()?;
+    let event = first.as_ref().map(|first| first.id);
+    let diverged =
+        |difference| Error::Diverged(Box::new(Divergence { chain: Chain::Study, seq: 0, event, difference }));
+    let is_listed = |dataset: &Dataset, partition: &Partition| {
         dataset.cases().into_iter().map(|case| (&case.id, &case.family)).eq(&partition.cases)
     };
-    let recorded = context.evidence.chain(Chain::Study)?.next().transpose()?;
-    if !listed(&development, &plan.development) || !listed(&held_out, &plan.held_out) {
-        let difference = "the plan's cases and families are not those of its material".to_owned();
-        return Err(diverged(Chain::Study, 0, recorded.map(|recorded| recorded.id), difference));
+    if !is_listed(&development, &plan.development) || !is_listed(&held_out, &plan.held_out) {
+        return Err(diverged("the plan's cases and families are not those of its datasets".to_owned()));
     }
-    let leaks = crate::study::leaks(plan, &development, &held_out, |id| Ok(context.evidence.artifact(id)?))?;
-    let event = Event { chain: Chain::Study, seq: 0, prev: None, body: Body::Locked { plan: context.plan_id, leaks } };
-    compare(Chain::Study, 0, recorded, Some(&StoredEvent::new(&event)?), 0.0)
+    let Some(Body::Locked { leaks: recorded, leak_check, .. }) =
+        first.map(|first| first.event()).transpose()?.map(|event| event.body)
+    else {
+        return Err(diverged("the study does not open with its lock".to_owned()));
+    };
+    let found =
+        rsilab_scenario::leaks_in_plan(plan, &development, &held_out, &|id| context.evidence.checked_artifact(id))?;
+    if found == recorded {
+        return Ok(Replay::default());
+    }
+    let difference = leak_difference(&recorded, &found);
+    if leak_check == Some(rsilab_scenario::leak_check_id()) {
+        return Err(diverged(difference));
+    }
+    Ok(Replay { other_leaks: Some(difference), ..Replay::default() })
+}
+
+fn leak_difference(recorded: &[Leak], found: &[Leak]) -> String {
+    let counts = format!("the record lists {} leaks, and the search now finds {}", recorded.len(), found.len());
+    match found.iter().find(|leak| !recorded.contains(leak)) {
+        Some(Leak { development, held_out, cause }) => {
+            format!("{counts}, among them {development:?} and the final group {held_out:?}: {cause}")
+        }
+        None => counts,
+    }
 }
 
 fn replay_chain(
     chain: Chain,
-    context: &Context<'_>,
-    replies: &AtomicU64,
-    bench: &mut Bench,
+    context: &StudyContext<'_>,
+    pools: &mut PoolCache,
     advance: Advance<'_>,
-) -> Result<(), Error> {
-    let ((clock, tape), tolerance) =
-        (read_back(chain, context, replies)?, context.plan.analysis.replay_tolerance.unwrap_or(0.0));
-    let (mut recorded, mut length) = (context.evidence.chain(chain)?, 0);
-    let mut sink = |update: ChainUpdate| {
-        update.events.iter().try_for_each(|(seq, replayed)| {
-            length = seq + 1;
-            compare(chain, *seq, recorded.next().transpose()?, Some(replayed), tolerance)
-        })
-    };
-    context.run(&mut Journal::new(chain, None, context.evidence, &mut sink).with_tape(tape), bench, &clock, advance)?;
-    compare(chain, length, recorded.next().transpose()?, None, tolerance)
+) -> Result<Replay, Error> {
+    let ReadBack { clock, calls, replies } = read_back(chain, context)?;
+    let mut journal = Journal::replaying(chain, context.evidence, 0, tolerance(context.plan))?;
+    let ran = context.run(ChainRun { journal: &mut journal, pools, clock: &clock, calls: &calls }, advance);
+    let mut recorded = journal.into_recorded().expect("the journal is replaying");
+    match ran {
+        Err(Error::NotAsRecorded(difference)) => return Err(recorded.divergence(difference)),
+        other => other?,
+    }
+    recorded.finish()?;
+    Ok(Replay { replies_read_back: replies, messages_read_back: recorded.reworded, ..Replay::default() })
+}
+
+fn tolerance(plan: &Plan) -> f64 {
+    plan.analysis.replay_tolerance.unwrap_or(0.0)
 }
 
 /// What replay takes from the record: time-outs, and calls that cannot be recomputed.
-fn read_back(chain: Chain, context: &Context<'_>, replies: &AtomicU64) -> Result<(Clock, Tape<'static>), Error> {
-    let (mut clock, mut records) = (Clock::replaying(context.plan.limits), HashMap::new());
+struct ReadBack<'a> {
+    clock: Clock,
+    calls: CallLog<'a>,
+    replies: u64,
+}
+
+fn read_back<'a>(chain: Chain, context: &StudyContext<'a>) -> Result<ReadBack<'a>, Error> {
+    let mut clock = Clock::replaying(context.plan.limits);
+    let mut calls = Vec::new();
     for body in context.evidence.bodies(chain)? {
         match body? {
-            Body::Called(called) => {
-                replies.fetch_add(called.usage.is_some().into(), Ordering::Relaxed);
-                records.insert(called.key, called.record);
-            }
+            Body::Called(called) => calls.push(called),
             other => clock.read_back(&other),
         }
     }
-    Ok((clock, Tape::Playing { records }))
-}
-
-fn diverged(chain: Chain, seq: u64, event: Option<EventId>, difference: String) -> Error {
-    Error::Diverged(Box::new(Divergence { chain, seq, event, difference }))
-}
-
-fn compare(
-    chain: Chain,
-    seq: u64,
-    recorded: Option<StoredEvent>,
-    replayed: Option<&StoredEvent>,
-    tolerance: f64,
-) -> Result<(), Error> {
-    let body = |logged: &StoredEvent| Ok::<_, Error>(serde_json::to_value(logged.event()?.body)?);
-    let difference = match (&recorded, replayed) {
-        (None, None) => None,
-        (Some(recorded), Some(replayed)) if recorded.id == replayed.id => None,
-        (Some(recorded), Some(replayed)) => first_difference("", &body(recorded)?, &body(replayed)?, tolerance),
-        (Some(_), None) => Some("the record goes on after the lineage has ended".to_owned()),
-        (None, Some(replayed)) => Some(format!("the record lacks the next event, `{}`", replayed.event()?.body.kind())),
-    };
-    difference.map_or(Ok(()), |difference| Err(diverged(chain, seq, recorded.map(|recorded| recorded.id), difference)))
-}
-
-/// Scores may lie within the tolerance; everything else must be equal.
-fn first_difference(place: &str, recorded: &Value, replayed: &Value, tolerance: f64) -> Option<String> {
-    let shown = |value: &Value| match value {
-        Value::Object(fields) if place.is_empty() => fields.keys().map(|kind| format!("`{kind}`")).collect(),
-        other => other.to_string().chars().take(120).collect::<String>(),
-    };
-    match (recorded, replayed) {
-        (Value::Object(a), Value::Object(b)) if a.keys().eq(b.keys()) => {
-            a.iter().zip(b.values()).find_map(|((key, a), b)| {
-                first_difference(format!("{place}.{key}").trim_start_matches('.'), a, b, tolerance)
-            })
-        }
-        (Value::Array(a), Value::Array(b)) if a.len() == b.len() => a
-            .iter()
-            .zip(b)
-            .zip(0..)
-            .find_map(|((a, b), index)| first_difference(&format!("{place}[{index}]"), a, b, tolerance)),
-        (Value::Number(a), Value::Number(b))
-            if place.contains(".scores[") && (a.as_f64()? - b.as_f64()?).abs() <= tolerance =>
-        {
-            None
-        }
-        _ if recorded == replayed => None,
-        _ => Some(
-            format!("{place} is recorded as {} and replays as {}", shown(recorded), shown(replayed)).trim().to_owned(),
-        ),
-    }
+    let replies = calls.iter().filter(|call| call.usage.is_some()).count() as u64;
+    Ok(ReadBack { clock, calls: CallLog::replaying(context.plan, context.evidence, calls), replies })
 }
 
 /// Runs one attempt again with tracing on. Returns each receipt's position in the chain and its results, once the
-/// receipts have come out as they were recorded.
+/// attempt has come out as it was recorded.
 pub fn trace(
     evidence: &dyn Evidence,
     chain: Chain,
@@ -240,45 +172,18 @@ pub fn trace(
     executor: &Executor<'_>,
 ) -> Result<Vec<(u64, Value)>, Error> {
     let (plan_id, plan) = evidence.plan()?;
-    let means = executor.means(&plan, &executor.overridden(home.access(plan_id), &plan)?)?;
-    let (context, replies) = (Context::new(&plan, plan_id, evidence, &means), AtomicU64::new(0));
-    let mut recorded = Vec::new();
-    for logged in evidence.chain(chain)? {
-        let logged = logged?;
-        let event = logged.event()?;
-        recorded.extend((event.body.attempt() == Some(attempt)).then_some((event, logged)));
-    }
-    let mut sink = |update: ChainUpdate| {
-        let mut pairs = recorded.iter().zip(&update.events);
-        pairs.try_for_each(|((event, logged), (_, again))| {
-            compare(chain, event.seq, Some(logged.clone()), Some(again), plan.analysis.replay_tolerance.unwrap_or(0.0))
-        })
-    };
-    let ((clock, tape), mut bench, mut traces) = (read_back(chain, &context, &replies)?, Bench::default(), Vec::new());
-    let mut journal = Journal::new(chain, None, evidence, &mut sink).with_tape(tape);
-    context
-        .lineage(&mut journal, &mut bench, &clock, |_, body| body.attempt() == Some(attempt))?
-        .attempt(Some(&mut traces))?;
-    journal.commit()?;
-    let receipts = recorded.iter().filter(|(event, _)| matches!(event.body, Body::Evaluated(_)));
-    Ok(receipts.map(|(event, _)| event.seq).zip(traces).collect())
-}
+    require_engine(evidence, &plan, "trace")?;
+    let resources = executor.resources(&plan, &executor.overridden(home.access(plan_id), &plan)?)?;
+    let context = StudyContext::new(&plan, plan_id, evidence, &resources);
+    let is_in_attempt = |body: &Body| body.attempt() == Some(attempt);
+    let start = evidence.bodies(chain)?.take_while(|body| !body.as_ref().is_ok_and(is_in_attempt)).count() as u64;
 
-#[cfg(test)]
-mod tests {
-    use serde_json::json;
-
-    use super::*;
-
-    #[test]
-    fn only_scores_have_a_tolerance() {
-        let event =
-            |score: f64, steps: u64| json!({ "scored": { "scores": [1.0, score], "audit_cost": { "steps": steps } } });
-        assert_eq!(first_difference("", &event(2.0, 5), &event(2.04, 5), 0.05), None);
-        let score = first_difference("", &event(2.0, 5), &event(2.06, 5), 0.05);
-        assert_eq!(score.unwrap(), "scored.scores[1] is recorded as 2.0 and replays as 2.06");
-        assert!(
-            first_difference("", &event(2.0, 5), &event(2.0, 6), 10.0).unwrap().starts_with("scored.audit_cost.steps")
-        );
-    }
+    let ReadBack { clock, calls, .. } = read_back(chain, &context)?;
+    let mut journal = Journal::replaying(chain, evidence, start, tolerance(&plan))?;
+    let mut pools = PoolCache::new(1);
+    let run = ChainRun { journal: &mut journal, pools: &mut pools, clock: &clock, calls: &calls };
+    let mut traces = Vec::new();
+    run_attempt(&mut context.lineage(run, |_, body| is_in_attempt(body))?, Some(&mut traces))?;
+    traces.sort_by_key(|(position, _)| *position);
+    Ok(traces)
 }

@@ -1,25 +1,27 @@
 //! The runner's own scoring of a program, with seeds that no improver can ask for and that all arms share.
 
-use rsilab_record::{CaseFailure, ContentId, Cost, Scoring};
+use rsilab_record::{CaseFailure, ContentId, Cost, RunId, Scoring};
 
-use crate::Error;
-use crate::broker::Site;
+use crate::cases::{BatchResult, run_cases};
 use crate::clock::Timed;
-use crate::crew::{Batch, Crew};
+use crate::context::LineageContext;
+use crate::error::Error;
 use crate::journal::Journal;
-use crate::state::Live;
+use crate::state::LoadedSystem;
+use crate::workers::{CaseBatch, WorkerPool};
 
-/// On every case of the crew's material.
+/// On every case of the workers' dataset.
 pub fn score(
-    system: &Live,
+    system: &LoadedSystem,
     after_attempt: u64,
     repeats: u32,
-    site: &Site<'_>,
-    crew: &mut Crew,
+    context: &LineageContext<'_>,
+    workers: &mut WorkerPool,
     journal: &mut Journal<'_>,
 ) -> Result<Scoring, Error> {
-    let dataset = crew.dataset.clone();
+    let dataset = workers.dataset.clone();
     let cases = dataset.cases();
+    let run = RunId::of_scoring(journal.length());
     let mut scoring = Scoring {
         after_attempt,
         program: system.program.id,
@@ -30,32 +32,39 @@ pub fn score(
         audit_cost: Cost::default(),
     };
     for repeat in 0..repeats {
-        let limit = |index: usize| {
-            site.clock.for_case(|| Timed::Scoring { attempt: after_attempt, repeat, case: cases[index].id.clone() })
+        let with_limit = |position: usize| {
+            let timed = || Timed::Scoring { attempt: after_attempt, repeat, case: cases[position].id.clone() };
+            (position, context.clock.for_case(timed))
         };
-        let (runs, tokens) = journal.run_batch(
-            site.occasion(after_attempt, true),
-            crew,
-            Batch {
-                program: &system.program,
-                history: &system.history,
-                cases: &(0..cases.len()).map(|index| (index, limit(index))).collect::<Vec<_>>(),
-                seed: site.seed.numbered("score", repeat.into()),
-                trace: false,
-                allowance: Batch::UNLIMITED,
-                patience: usize::MAX,
-            },
-        )?;
+        let batch = CaseBatch {
+            program: &system.program,
+            runtime: &context.start.program.runtime,
+            history: &system.history,
+            cases: &(0..cases.len()).map(with_limit).collect::<Vec<_>>(),
+            seed: context.seed.numbered("score", repeat.into()),
+            trace: false,
+            allowance: Cost::UNLIMITED,
+            max_consecutive_timeouts: None,
+            key: run.call(system.program.id, repeat.into()),
+            attempt: None,
+            calls: context.calls,
+        };
+        let BatchResult { results, tokens } = run_cases(&batch, after_attempt, workers, journal)?;
         scoring.audit_cost += tokens;
-        for ((run, case), total) in runs.into_iter().zip(&cases).zip(&mut scoring.scores) {
-            scoring.audit_cost += run.cost();
-            scoring.queries = scoring.queries.then(run.digest);
-            *total += run.outcome.unwrap_or_else(|failure| {
-                scoring.failures.push((repeat, CaseFailure { case: case.id.clone(), failure }));
-                site.plan.task.failure_score
-            });
+        for ((result, case), total) in results.into_iter().zip(&cases).zip(&mut scoring.scores) {
+            scoring.audit_cost += result.cost();
+            scoring.queries = scoring.queries.then(result.digest);
+            match result.outcome {
+                Ok(outcome) => *total += outcome,
+                Err(failure) => {
+                    *total += context.plan.task.failure_score;
+                    scoring.failures.push((repeat, CaseFailure { case: case.id.clone(), failure }));
+                }
+            }
         }
     }
-    scoring.scores.iter_mut().for_each(|total| *total /= f64::from(repeats));
+    for total in &mut scoring.scores {
+        *total /= f64::from(repeats);
+    }
     Ok(scoring)
 }

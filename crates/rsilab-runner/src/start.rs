@@ -2,20 +2,18 @@
 
 use std::sync::Arc;
 
-use rsilab_record::{
-    Arm, Code, CommandCase, ContentId, Dataset, Driver, Failure, FailureKind, History, JudgeKind, Seed,
-};
-use rsilab_sandbox::Role;
+use rsilab_ctx::{Role, RunSettings};
+use rsilab_record::{CodeSpec, Cost, History, RunId, Seed};
 use rsilab_scenario::Package;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::crew::{Batch, Crew};
-use crate::means::Means;
-use crate::{Error, Executor};
+use crate::calls::CallLog;
+use crate::error::Error;
+use crate::executor::Executor;
+use crate::resources::Resources;
+use crate::workers::{CaseBatch, FinishedCase, WorkerPool};
 
-/// Of the cases that share an evaluator, one is tried.
-const MAX_EVALUATORS: usize = 12;
 const MAX_FEEDBACK_CHARS: usize = 600;
 
 /// What one evaluator makes of the starting program.
@@ -30,85 +28,78 @@ pub struct StartResult {
 }
 
 /// What is wrong with the starting code, found without running a case.
-pub fn check_start(package: &Package, means: &Means) -> Result<Vec<String>, Error> {
+pub fn check_start(package: &Package, resources: &Resources) -> Result<Vec<String>, Error> {
     let plan = &package.plan;
-    let dataset = package.development.only(|_| plan.task.judge == JudgeKind::Command);
-    let mut crew = Crew::new(means, plan, Arc::new(dataset));
+    let mut starts: Vec<(Role, &CodeSpec)> =
+        vec![(Role::Program, &plan.start.program), (Role::Improver, &plan.start.improver)];
+    for arm in plan.arms.iter().filter(|arm| !arm.role.has_standard_code()) {
+        let optimizer = arm.tuning.iter().map(|tuning| (Role::Improver, &tuning.optimizer));
+        for start in
+            [(Role::Program, &arm.start.program), (Role::Improver, &arm.start.improver)].into_iter().chain(optimizer)
+        {
+            if !starts.contains(&start) {
+                starts.push(start);
+            }
+        }
+    }
+    let no_cases = Arc::new(package.development.only(|_| false));
+    let mut workers = WorkerPool::new(resources.worker_spec(RunSettings::of(plan)), no_cases, 1);
     let mut faults = Vec::new();
-    let mut starts = vec![
-        (Role::Program, plan.start.program),
-        (Role::Improver, plan.start.improver),
-        (Role::Improver, plan.tuning.optimizer),
-    ];
-    starts.dedup();
-    for (role, id) in starts {
-        let fault = crew.check(role, &code(package, id)?, 5.0 * plan.limits.seconds_per_case)?.err();
-        faults.extend(fault.map(|failure| format!("the {} does not load: {}", role.part(), failure.message)));
-    }
-    if !matches!(plan.task.judge, JudgeKind::Pool | JudgeKind::Labs) && plan.arms.contains(&Arm::Reference) {
-        faults.push(crate::arms::no_reference().to_string());
-    }
-    if let Some(arm) = plan.arms.iter().find(|arm| Arm::EXPLORING.contains(arm) && plan.practice.is_none()) {
-        faults.push(format!("the arm {arm} is for terminal tasks, as `rsilab explore init` writes them"));
+    for (role, spec) in starts {
+        faults.extend(workers.check(&spec.runtime, role, &package.code(spec.code))?);
     }
     Ok(faults)
 }
 
 /// Has the user's evaluators score the starting program, on development cases and without a model. An evaluator that
 /// cannot find its own data often gives a plain 0, and only its words tell that from a weak start.
-pub fn try_start(package: &Package, means: &Means, executor: &Executor<'_>) -> Result<Vec<StartResult>, Error> {
-    let Dataset::Command(tasks) = &package.development else { return Ok(Vec::new()) };
-    let positions = distinct_evaluators(tasks);
+pub fn try_start(package: &Package, resources: &Resources, executor: &Executor<'_>) -> Result<Vec<StartResult>, Error> {
+    let positions = rsilab_tasks::cases_to_try(&package.development);
     if positions.is_empty() {
         return Ok(Vec::new());
     }
     let plan = &package.plan;
-    let mut crew = Crew::new(means, plan, Arc::new(package.development.clone()));
-    let program = code(package, plan.start.program)?;
-    let history =
-        History::default().extended(serde_json::from_slice::<Vec<_>>(&packaged(package, plan.start.history)?)?);
+    let cases = package.development.cases();
+    let dataset = Arc::new(package.development.clone());
+    let mut workers = WorkerPool::new(resources.worker_spec(RunSettings::of(plan)), dataset, 1);
+    let program = package.code(plan.start.program.code);
+    let entries: Vec<_> = serde_json::from_slice(&package.artifacts[&plan.start.history].bytes)?;
+    let history = History::default().extended(entries);
     let mut results = Vec::new();
     executor.progress.begin("trying the start", positions.len());
     for position in positions {
-        let batch = Batch {
+        let batch = CaseBatch {
             program: &program,
+            runtime: &plan.start.program.runtime,
             history: &history,
             cases: &[(position, plan.limits.seconds_per_case)],
             seed: Seed::new(plan.seed).named("start"),
             trace: false,
-            allowance: Batch::UNLIMITED,
-            patience: usize::MAX,
+            allowance: Cost::UNLIMITED,
+            max_consecutive_timeouts: None,
+            key: RunId::of_scoring(0).call(program.id, 0),
+            attempt: None,
+            calls: &CallLog::empty(plan),
         };
-        let mut needs_model = false;
-        let runs = crew.solve(batch, &mut |_| {
-            needs_model = true;
-            Ok(Err(Failure::new(FailureKind::Error, "no model is called before the study starts")))
-        })?;
-        let printed: String = crew.evaluator_output.drain(..).map(|output| output.text).collect();
+        let finished = match workers.run_cases(&batch) {
+            // The program asked a model, and no model is called before the study starts.
+            Err(Error::NotAsRecorded(_)) => Vec::new(),
+            other => other?,
+        };
+        let printed: String = workers.evaluator_output.drain(..).map(|output| output.text).collect();
         executor.progress.advance(1.0);
-        for run in runs.into_iter().filter(|_| !needs_model) {
+        for FinishedCase { result, .. } in finished {
             results.push(StartResult {
-                case: tasks[position].case.id.clone(),
-                score: run.outcome.as_ref().ok().copied(),
-                error: run.outcome.err().map(|failure| failure.message),
-                feedback: run.feedback,
+                case: cases[position].id.clone(),
+                score: result.outcome.as_ref().ok().copied(),
+                error: result.outcome.err().map(|failure| failure.message),
+                feedback: result.feedback,
                 printed: printed.clone(),
             });
         }
     }
     executor.progress.end();
     Ok(results)
-}
-
-fn distinct_evaluators(tasks: &[CommandCase]) -> Vec<usize> {
-    let mut positions: Vec<usize> = Vec::new();
-    for (position, task) in tasks.iter().enumerate().filter(|(_, task)| !matches!(task.driver, Driver::Terminal(_))) {
-        let is_same = |earlier: &usize| tasks[*earlier].driver == task.driver && tasks[*earlier].files == task.files;
-        if positions.len() < MAX_EVALUATORS && !positions.iter().any(is_same) {
-            positions.push(position);
-        }
-    }
-    positions
 }
 
 impl StartResult {
@@ -129,13 +120,4 @@ impl StartResult {
         let printed = self.printed.lines().map(|line| format!("  | {line}"));
         [heading].into_iter().chain(feedback).chain(introduction).chain(printed).collect()
     }
-}
-
-fn code(package: &Package, id: ContentId) -> Result<Code, Error> {
-    Ok(Code { id, files: serde_json::from_slice(&packaged(package, id)?)? })
-}
-
-pub(crate) fn packaged(package: &Package, id: ContentId) -> Result<Vec<u8>, Error> {
-    let artifact = package.artifacts.iter().find(|artifact| artifact.id == id);
-    Ok(artifact.ok_or(rsilab_store::Error::Missing(id))?.bytes.clone())
 }

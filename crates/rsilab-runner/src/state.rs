@@ -3,67 +3,81 @@
 use std::collections::HashMap;
 
 use rsilab_record::{
-    Body, Chain, Change, Code, ContentId, Cost, Decision, Difference, FailureKind, History, Part, ProbeOutcome, System,
+    Attempt, Body, Chain, Change, Code, ContentId, Cost, Decision, Difference, FailureKind, History, Probe,
+    ProbeOutcome, System,
 };
 use rsilab_store::Evidence;
 
-use crate::Error;
-use crate::journal::Shelf;
+use crate::artifacts::ArtifactSource;
+use crate::error::Error;
 
+/// This many failed attempts in a row roll an improver back to its parent, and end a trial.
+pub const MAX_CRASHES: u32 = 3;
 /// Past this many probes that all came out equal, more are not worth their time.
 const MAX_PROBES: u32 = 50;
 
-/// A system with its contents at hand.
+/// A [`System`] with its contents at hand.
 #[derive(Clone)]
-pub struct Live {
+pub struct LoadedSystem {
     pub program: Code,
     pub improver: Code,
     pub history: History,
 }
 
-impl Live {
+impl LoadedSystem {
     pub fn ids(&self) -> System {
         System { program: self.program.id, improver: self.improver.id, history: self.history.id() }
     }
 }
 
-pub struct Generation {
-    /// The generation that it replaced, and that one's files.
-    pub parent: Option<(u32, ContentId)>,
-    /// While probes could still show something.
-    pub unsettled: Option<Difference>,
+#[derive(Default)]
+struct Generation {
+    /// The generation that it replaced, and that one's code.
+    parent: Option<(u32, ContentId)>,
+    /// How it differs from that code, for as long as probes could still show something.
+    unsettled: Option<Difference>,
     probes: u32,
-    ran: bool,
+    changed_code_ran: bool,
 }
 
 pub struct State {
-    pub system: Live,
+    pub system: LoadedSystem,
     pub spent: Cost,
+    /// The installed improver's.
     pub generation: u32,
-    pub generations: Vec<Generation>,
-    pub by_hash: HashMap<ContentId, u32>,
+    generations: Vec<Generation>,
+    pub generation_by_hash: HashMap<ContentId, u32>,
+    /// In a row.
     pub crashes: u32,
     /// The program and history that the runner scored last.
-    pub scored: (ContentId, ContentId),
-    pub ended: bool,
+    scored: (ContentId, ContentId),
+    pub has_ended: bool,
+}
+
+/// How many attempts in a row have crashed, after one more. Running out of budget is no crash.
+pub fn crashes_after(crashes: u32, decision: &Decision) -> u32 {
+    match decision {
+        Decision::Failed(failure) if failure.kind != FailureKind::OverBudget => crashes + 1,
+        _ => 0,
+    }
 }
 
 impl State {
-    pub fn new(system: Live) -> Self {
+    pub fn new(system: LoadedSystem) -> Self {
         Self {
             spent: Cost::default(),
             generation: 0,
-            generations: vec![Generation { parent: None, unsettled: None, probes: 0, ran: false }],
-            by_hash: HashMap::from([(rsilab_sandbox::identity(&system.improver.files), 0)]),
+            generations: vec![Generation::default()],
+            generation_by_hash: HashMap::from([(rsilab_ctx::identity(&system.improver), 0)]),
             crashes: 0,
             scored: (system.program.id, system.history.id()),
-            ended: false,
+            has_ended: false,
             system,
         }
     }
 
     /// Folds a chain's stored events, up to and without the first that `stop` accepts.
-    pub fn recall(
+    pub fn fold_stored(
         mut self,
         evidence: &dyn Evidence,
         chain: Chain,
@@ -79,64 +93,88 @@ impl State {
         Ok(self)
     }
 
-    pub fn current(&self) -> Option<&Generation> {
-        self.generations.get(self.generation as usize)
+    /// The generation that the installed one replaced, and its code.
+    pub fn parent(&self) -> Option<(u32, ContentId)> {
+        self.generations.get(self.generation as usize)?.parent
     }
 
-    pub fn apply(&mut self, body: &Body, shelf: &(impl Shelf + ?Sized)) -> Result<(), Error> {
+    /// What the installed generation's next attempt should be probed for.
+    pub fn unsettled_difference(&self) -> Option<&Difference> {
+        self.generations.get(self.generation as usize)?.unsettled.as_ref()
+    }
+
+    pub fn next_generation(&self) -> u32 {
+        self.generations.len() as u32
+    }
+
+    pub fn has_changed_since_scored(&self) -> bool {
+        self.scored != (self.system.program.id, self.system.history.id())
+    }
+
+    pub fn apply(&mut self, body: &Body, artifacts: &(impl ArtifactSource + ?Sized)) -> Result<(), Error> {
         match body {
-            Body::Attempted(attempt) => {
-                self.spent += attempt.cost;
-                if attempt.generation.is_some() {
-                    let crashed = matches!(&attempt.decision, Decision::Failed(f) if f.kind != FailureKind::OverBudget);
-                    self.crashes = if crashed { self.crashes + 1 } else { 0 };
-                }
-                for (code, id) in [
-                    (&mut self.system.program, attempt.system.program),
-                    (&mut self.system.improver, attempt.system.improver),
-                ] {
-                    if code.id != id {
-                        *code = shelf.code(id)?;
-                    }
-                }
-                if let Decision::Installed { parts, .. } = &attempt.decision
-                    && let Some(delta) = attempt.candidate.as_ref().and_then(|candidate| candidate.history)
-                    && parts.contains(&Part::History)
-                {
-                    self.system.history = self.system.history.patched(delta.kept, shelf.fetch(delta.added)?);
-                }
-            }
+            Body::Attempted(attempt) => self.apply_attempt(attempt, artifacts)?,
             Body::Revised(revision) => {
                 if let Some(difference) = &revision.difference {
-                    let unsettled = Some(difference.clone()).filter(|difference| difference.change >= Change::Text);
-                    let parent = Some((self.generation, revision.replaced));
-                    self.generations.push(Generation { parent, unsettled, probes: 0, ran: false });
-                    self.by_hash.insert(revision.improver_hash, revision.generation);
+                    self.generations.push(Generation {
+                        parent: Some((self.generation, revision.replaced)),
+                        unsettled: (difference.change >= Change::Text).then(|| difference.clone()),
+                        ..Generation::default()
+                    });
+                    self.generation_by_hash.insert(revision.improver_hash, revision.generation);
                 }
-                (self.generation, self.crashes) = (revision.generation, 0);
+                self.generation = revision.generation;
+                self.crashes = 0;
             }
             Body::Probed(probe) => {
                 if let Some(generation) = self.generations.get_mut(probe.generation as usize) {
-                    generation.probes += 1;
-                    generation.ran |= !(probe.changed_ran.is_empty() && probe.deleted_ran.is_empty());
-                    let change = generation.unsettled.as_ref().map(|difference| difference.change);
-                    let shown = match probe.outcome {
-                        ProbeOutcome::Nondeterministic {} => true,
-                        ProbeOutcome::Differs { in_prompt, .. } if change == Some(Change::Text) => in_prompt,
-                        ProbeOutcome::Differs { .. } => generation.ran || change == Some(Change::Unknown),
-                        _ => false,
-                    };
-                    generation.unsettled.take_if(|_| shown || generation.probes >= MAX_PROBES);
+                    generation.add_probe(probe);
                 }
             }
             Body::RolledBack(rollback) => {
-                self.system.improver = shelf.code(rollback.improver)?;
-                (self.generation, self.crashes) = (rollback.generation, 0);
+                self.system.improver = artifacts.code(rollback.improver, &self.system.improver)?;
+                self.generation = rollback.generation;
+                self.crashes = 0;
             }
             Body::Scored(scoring) => self.scored = (scoring.program, scoring.history),
-            Body::Ended(_) => self.ended = true,
+            Body::Ended(_) => self.has_ended = true,
             _ => {}
         }
         Ok(())
+    }
+
+    fn apply_attempt(&mut self, attempt: &Attempt, artifacts: &(impl ArtifactSource + ?Sized)) -> Result<(), Error> {
+        self.spent += attempt.cost;
+        // A fixed optimiser's crash is not the improver's.
+        if attempt.generation.is_some() {
+            self.crashes = crashes_after(self.crashes, &attempt.decision);
+        }
+        let LoadedSystem { program, improver, history } = &mut self.system;
+        for (code, id) in [(program, attempt.system.program), (improver, attempt.system.improver)] {
+            if code.id != id {
+                *code = artifacts.code(id, code)?;
+            }
+        }
+        if let Some(delta) = attempt.installed_history() {
+            *history = history.patched(delta.with_entries(artifacts.entries(delta.added)?));
+        }
+        Ok(())
+    }
+}
+
+impl Generation {
+    fn add_probe(&mut self, probe: &Probe) {
+        self.probes += 1;
+        self.changed_code_ran |= !(probe.changed_ran.is_empty() && probe.deleted_ran.is_empty());
+        let change = self.unsettled.as_ref().map(|difference| difference.change);
+        let is_settled = match probe.outcome {
+            ProbeOutcome::Nondeterministic {} => true,
+            ProbeOutcome::Differs { in_prompt, .. } if change == Some(Change::Text) => in_prompt,
+            ProbeOutcome::Differs { .. } => self.changed_code_ran || change == Some(Change::Unknown),
+            ProbeOutcome::Equal {} | ProbeOutcome::Unfinished(_) => false,
+        };
+        if is_settled || self.probes >= MAX_PROBES {
+            self.unsettled = None;
+        }
     }
 }

@@ -4,17 +4,21 @@
 use std::path::Path;
 
 use rsilab_record::{
-    Access, Arm, Artifact, Body, Branch, Chain, ContentId, Dataset, EvidenceLevel, Files, Leak, NoteBody, Omission,
-    Plan, Review, Signed,
+    Access, ArmRole, Artifact, Body, Branch, Chain, ContentId, EvidenceLevel, NoteBody, Omission, Plan, Review, Signed,
 };
 use rsilab_scenario::Package;
 use rsilab_store::{Database, Evidence, Home, check_seal, read_access, write_access};
 
-use crate::job::Context;
+use crate::chains::StudyContext;
+use crate::error::Error;
+use crate::executor::Executor;
+use crate::exposure;
 use crate::journal::Journal;
-use crate::means::Means;
-use crate::start::{StartResult, check_start, packaged, try_start};
-use crate::{Error, Executor, VERSION, plan_change, wall};
+use crate::machine::require_hidden;
+use crate::plan_change;
+use crate::replay::require_engine;
+use crate::resources::Resources;
+use crate::start::{StartResult, check_start, try_start};
 
 /// A study that this process alone may write to.
 pub struct Study {
@@ -30,32 +34,6 @@ pub struct BranchRequest {
     pub attempts: u64,
 }
 
-/// Related groups across the split, and final outcomes among the starting files.
-pub(crate) fn leaks(
-    plan: &Plan,
-    development: &Dataset,
-    held_out: &Dataset,
-    artifact: impl Fn(ContentId) -> Result<Vec<u8>, Error>,
-) -> Result<Vec<Leak>, Error> {
-    let mut texts =
-        vec![("the starting history".to_owned(), String::from_utf8_lossy(&artifact(plan.start.history)?).into_owned())];
-    for id in std::collections::BTreeSet::from([plan.start.program, plan.start.improver, plan.tuning.optimizer]) {
-        texts.extend(serde_json::from_slice::<Files>(&artifact(id)?)?);
-    }
-    let texts: Vec<(&str, &str)> = texts.iter().map(|(path, text)| (path.as_str(), text.as_str())).collect();
-    let related = rsilab_scenario::leaks(development, held_out, &plan.derivations);
-    Ok([related, rsilab_scenario::leaks_in_start(&texts, development, held_out)].concat())
-}
-
-/// How this machine's Python differs from the one that was locked.
-pub(crate) fn environment_change(plan: &Plan, means: &Means) -> Option<String> {
-    let (locked, python) = plan.outside.as_ref().zip(means.sandbox.as_ref().map(|sandbox| &sandbox.python))?;
-    let missing = locked.packages.iter().find(|package| !python.packages.contains(package));
-    let version = (locked.python != python.version)
-        .then(|| format!("Python {} was locked, and this is {}", locked.python, python.version));
-    version.or_else(|| missing.map(|package| format!("the package {package} was locked, and is not installed")))
-}
-
 impl Study {
     /// Locks the package into a new study, or opens the study that it is already locked into. The package is consumed:
     /// from here on, the final outcomes exist only on disk until [`Study::assess`].
@@ -66,59 +44,67 @@ impl Study {
         home: &Home,
         executor: &Executor<'_>,
     ) -> Result<Self, Error> {
-        let means = executor.means_for(&package, scenario, home)?;
-        let mut access = means.access.clone();
-        if package.plan.models.is_none()
-            && package.plan.arms.iter().any(|arm| Arm::EXPLORING.contains(arm))
-            && package.plan.practice.is_some()
-        {
-            return Err(Error::Refused("exploration needs a language model: give --model and --model-url".to_owned()));
+        let resources = executor.resources_for(&package, scenario, home)?;
+        let mut access = resources.access.clone();
+        if let Some(arm) = package.arm_needing_model.filter(|_| package.plan.models.is_none()) {
+            return Err(Error::Refused(format!("the arm {arm} needs a language model: give --model and --model-url")));
         }
-        if let Some((outside, sandbox)) = package.plan.outside.as_mut().zip(means.sandbox.as_ref()) {
-            sandbox.require_hidden(folder)?;
-            outside.python.clone_from(&sandbox.python.version);
-            outside.packages.clone_from(&sandbox.python.packages);
+        require_hidden(folder, &resources)?;
+        if let Some((locked, sandbox)) = package.plan.sandbox.as_mut().zip(resources.sandbox.as_ref()) {
+            locked.python.clone_from(&sandbox.python.version);
+            locked.packages.clone_from(&sandbox.python.packages);
             access.python = Some(sandbox.python.installation.path().to_owned());
         }
-        if let Some(fault) = check_start(&package, &means)?.first() {
+        if let Some(fault) = check_start(&package, &resources)?.first() {
             return Err(Error::Refused(format!("{fault}; mend it, then run the command again")));
         }
         let plan = Artifact::json(&package.plan)?;
         // Before the folder exists, so that an evaluator can be mended and the same command run again.
         if !folder.join(Database::FILE).exists() {
-            let results = try_start(&package, &means, executor)?;
+            let results = try_start(&package, &resources, executor)?;
             if !results.is_empty() {
-                wall::record_development(home, &package, plan.id)?;
+                exposure::record_development(home, &package, plan.id)?;
             }
-            results.iter().flat_map(StartResult::lines).for_each(|line| executor.progress.tell(&line));
+            for line in results.iter().flat_map(StartResult::lines) {
+                executor.progress.tell(&line);
+            }
         }
         let study = Self { database: Database::create_or_open(folder)?, plan: package.plan.clone(), plan_id: plan.id };
         match study.evidence().plan_id()? {
             Some(locked) if locked == plan.id => study.check_unchanged()?,
-            Some(_) => return Err(plan_change::refusal(study.evidence(), &package)?),
+            Some(_) => {
+                require_engine(study.evidence(), &study.evidence().plan()?.1, "resume")?;
+                return Err(plan_change::refusal(study.evidence(), &package)?);
+            }
             None => {
-                let leaks = leaks(&package.plan, &package.development, &package.held_out, |id| packaged(&package, id))?;
-                let exposure = wall::record_development(home, &package, plan.id)?;
+                let leaks = package.leaks();
+                let exposure = exposure::record_development(home, &package, plan.id)?;
                 study.add(|journal| {
-                    journal.log(Body::Locked { plan: plan.id, leaks })?;
+                    journal.log(Body::Locked {
+                        plan: plan.id,
+                        leaks,
+                        leak_check: Some(rsilab_scenario::leak_check_id()),
+                    })?;
                     journal.note(NoteBody::Provenance(package.provenance));
                     journal.note(NoteBody::Exposure(exposure));
-                    package.artifacts.into_iter().chain([plan]).for_each(|artifact| _ = journal.keep(artifact));
+                    for artifact in package.artifacts.into_values().chain([plan]) {
+                        journal.keep(artifact);
+                    }
                     Ok(())
                 })?;
             }
         }
         study.remember(access, home, executor)?;
-        // Now there is still time to mend it.
-        if let Err(doubt) = home.check_ledger() {
-            executor.progress.warn(&doubt.to_string());
+        // Said now, while there is time to mend the ledger before the assessment.
+        if let Err(fault) = home.check_ledger() {
+            executor.progress.warn(&fault.to_string());
         }
         Ok(study)
     }
 
     /// The plan locks the interpreter's packages, so that is also kept by plan, for replaying the study's bundles.
     fn remember(&self, mut access: Access, home: &Home, executor: &Executor<'_>) -> Result<(), Error> {
-        if self.plan.outside.is_none() && self.plan.models.is_none() {
+        if self.plan.sandbox.is_none() && self.plan.models.is_none() {
             return Ok(());
         }
         let key = home.key()?;
@@ -144,6 +130,10 @@ impl Study {
         Ok(study)
     }
 
+    pub fn plan(&self) -> &Plan {
+        &self.plan
+    }
+
     pub fn evidence(&self) -> &dyn Evidence {
         &self.database
     }
@@ -153,24 +143,28 @@ impl Study {
         if self.frozen()?.is_some() {
             return self.seal_if_open(home);
         }
-        let means = self.means(home, executor)?;
+        let resources = self.resources(home, executor)?;
         self.command("run", home, || {
-            let context = self.context(&means);
+            let context = self.context(&resources);
             executor.write("baseline", &self.plan.baseline_chains(), &context, &self.database)?;
-            for body in self.evidence().bodies(Chain::Baseline { lineage: 0 })? {
-                if let Body::Scored(scoring) = body? {
-                    let warning = |(_, first): &(u32, rsilab_record::CaseFailure)| {
-                        format!("the starting program fails on {:?}: {}", first.case, first.failure.message)
-                    };
-                    scoring.failures.first().iter().for_each(|first| executor.progress.warn(&warning(first)));
-                    break;
-                }
-            }
+            self.warn_of_failing_start(executor)?;
             executor.write("developing", &self.plan.development_chains(), &context, &self.database)?;
-            let heads = self.database.heads()?;
-            let developed = heads.iter().filter(|(chain, _)| matches!(chain, Chain::Develop { .. }));
-            self.log(Body::Frozen { lineages: rsilab_record::digest_of_heads(developed.map(|(_, head)| head.id)) })
+            let heads = self.database.heads()?.into_iter().map(|(chain, head)| (chain, head.id));
+            self.log(Body::Frozen { lineages: self.plan.digest_of_lineages(heads) })
         })
+    }
+
+    fn warn_of_failing_start(&self, executor: &Executor<'_>) -> Result<(), Error> {
+        for body in self.evidence().bodies(Chain::Baseline { lineage: 0 })? {
+            if let Body::Scored(scoring) = body? {
+                if let Some((_, first)) = scoring.failures.first() {
+                    let (case, message) = (&first.case, &first.failure.message);
+                    executor.progress.warn(&format!("the starting program fails on {case:?}: {message}"));
+                }
+                break;
+            }
+        }
+        Ok(())
     }
 
     /// Opens the final families, if there are any, and scores what each lineage ended with.
@@ -185,14 +179,16 @@ impl Study {
             return Ok(standing()?.unwrap_or(EvidenceLevel::Development));
         }
         // Before anything is written, so that a wrong option leaves the study sealed.
-        let means = self.means(home, executor)?;
+        let resources = self.resources(home, executor)?;
         self.command("assess", home, || {
-            let context = self.context(&means);
+            let context = self.context(&resources);
             if standing()?.is_none() {
                 let scenario = self.evidence().provenance()?.scenario_id;
-                let (opened, entries) = wall::open(home, &context, scenario, lineages)?;
+                let (opened, entries) = exposure::open(home, &context, scenario, lineages)?;
                 self.add(|journal| {
-                    entries.into_iter().for_each(|entry| journal.note(NoteBody::Exposure(entry)));
+                    for entry in entries {
+                        journal.note(NoteBody::Exposure(entry));
+                    }
                     journal.log(opened).map(drop)
                 })?;
             }
@@ -207,11 +203,17 @@ impl Study {
     pub fn branch(&self, request: &BranchRequest, home: &Home, executor: &Executor<'_>) -> Result<u32, Error> {
         self.require_frozen()?;
         let &BranchRequest { lineage, generation, repeats, attempts } = request;
-        let means = self.means(home, executor)?;
-        let context = self.context(&means);
-        if context.checkpoint(lineage, generation)?.is_none() {
+        let resources = self.resources(home, executor)?;
+        let context = self.context(&resources);
+        let arm = self.plan.arm_in_role(ArmRole::Recursive);
+        let arm = arm
+            .ok_or_else(|| Error::Refused("only a recursive arm can be branched, and the study has none".to_owned()))?;
+        if context.at_installation(arm, lineage, generation)?.is_none() {
             let hint = "`rsilab review STUDY` lists the generations";
-            return Err(Error::Refused(format!("recursive/{lineage} has no revised generation {generation}; {hint}")));
+            return Err(Error::Refused(format!(
+                "{}/{lineage} has no revised generation {generation}; {hint}",
+                arm.name
+            )));
         }
         let branch = Branch { lineage, generation, repeats, budget: self.plan.budget.for_attempts(attempts) };
         let earlier = context.branches()?;
@@ -229,8 +231,8 @@ impl Study {
     /// Scores a lineage's last system again, with the same seeds and without one entry of its history.
     pub fn omit(&self, omission: &Omission, home: &Home, executor: &Executor<'_>) -> Result<(), Error> {
         self.require_frozen()?;
-        let means = self.means(home, executor)?;
-        let context = self.context(&means);
+        let resources = self.resources(home, executor)?;
+        let context = self.context(&resources);
         let Omission { arm, lineage, entry } = omission;
         if context.without(omission)?.1 == 0 {
             let hint = format!("`rsilab show STUDY {arm}/{lineage}` lists them");
@@ -253,7 +255,8 @@ impl Study {
     }
 
     /// What the study remembers, with what the command line changes.
-    fn means(&self, home: &Home, executor: &Executor<'_>) -> Result<Means, Error> {
+    fn resources(&self, home: &Home, executor: &Executor<'_>) -> Result<Resources, Error> {
+        require_engine(self.evidence(), &self.plan, "finish")?;
         let folder = self.database.path();
         let key = home.key()?;
         let remembered = read_access(folder, self.plan_id, &key)?;
@@ -270,16 +273,18 @@ impl Study {
         access.python = access.python.or(by_plan.python);
         access.environment = access.environment.or(by_plan.environment);
 
-        let means = executor.means(&self.plan, &access)?;
-        if let Some(change) = environment_change(&self.plan, &means) {
+        let resources = executor.resources(&self.plan, &access)?;
+        if let Some(change) = resources.environment_change(&self.plan) {
             return Err(Error::Refused(format!("{change}; name the study's own interpreter with --python")));
         }
-        means.describe_models().iter().for_each(|line| executor.progress.tell(line));
-        Ok(means)
+        for line in resources.describe_models() {
+            executor.progress.tell(&line);
+        }
+        Ok(resources)
     }
 
-    fn context<'a>(&'a self, means: &'a Means) -> Context<'a> {
-        Context::new(&self.plan, self.plan_id, &self.database, means)
+    fn context<'a>(&'a self, resources: &'a Resources) -> StudyContext<'a> {
+        StudyContext::new(&self.plan, self.plan_id, &self.database, resources)
     }
 
     /// Notes the command in the side log, does its work, and seals the study.
@@ -288,7 +293,11 @@ impl Study {
         let sealed = self.database.root()?.is_some();
         let begun =
             self.evidence().notes()?.any(|note| note.is_ok_and(|note| matches!(note.body, NoteBody::Command { .. })));
-        let note = NoteBody::Command { name: name.to_owned(), version: VERSION.to_owned(), resumed: begun && !sealed };
+        let note = NoteBody::Command {
+            name: name.to_owned(),
+            version: env!("CARGO_PKG_VERSION").to_owned(),
+            resumed: begun && !sealed,
+        };
         self.add(|journal| {
             journal.note(note);
             Ok(())
@@ -331,8 +340,7 @@ impl Study {
     }
 
     fn add(&self, write: impl FnOnce(&mut Journal<'_>) -> Result<(), Error>) -> Result<(), Error> {
-        let mut sink = |batch| Ok(self.database.append(Chain::Study, &batch)?);
-        let mut journal = Journal::new(Chain::Study, self.database.head(Chain::Study)?, &self.database, &mut sink);
+        let mut journal = Journal::appending(Chain::Study, &self.database)?;
         write(&mut journal)?;
         journal.commit()
     }

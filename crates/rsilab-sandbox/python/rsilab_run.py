@@ -14,6 +14,8 @@ from typing import Any
 import rsilab
 
 CODE = "/tmp/code/"
+# A run imports few of a large repository's files, so compiling them all would not pay.
+MAX_COMPILED_FILES = 256
 
 
 def connect() -> tuple[dict[str, Any], rsilab._Channel]:
@@ -74,11 +76,10 @@ def entry_point(given: dict[str, Any]) -> Callable[[rsilab.Context], Any]:
 
 def build() -> None:
     """Compiles once what would otherwise be compiled in every run. A faulty file is left for the run to report."""
-    for folder, _, names in os.walk(CODE):
-        for name in names:
-            if name.endswith(".py"):
-                mode = py_compile.PycInvalidationMode.UNCHECKED_HASH
-                py_compile.compile(os.path.join(folder, name), invalidation_mode=mode, quiet=2)
+    paths = [os.path.join(folder, name) for folder, _, names in os.walk(CODE) for name in names if name.endswith(".py")]
+    if len(paths) <= MAX_COMPILED_FILES:
+        for path in paths:
+            py_compile.compile(path, invalidation_mode=py_compile.PycInvalidationMode.UNCHECKED_HASH, quiet=2)
 
 
 def parse() -> None:

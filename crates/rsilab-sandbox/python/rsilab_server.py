@@ -4,6 +4,7 @@ It never reads what a run is given or says, so a later run cannot find that in t
 each run it kills everything else and wipes all that was written; where it cannot, it exits, and a new sandbox starts.
 """
 
+import binascii
 import contextlib
 import ctypes
 import gc
@@ -87,11 +88,14 @@ def serve(control: socket.socket, setup: dict[str, Any]) -> None:
     pristine = surroundings(listings)
     exits = watch_exits()
     control.sendall(b"{}\n")
+    sources: Tree = {}
+    # The sources, or what their build made of them.
     tree: Tree = {}
     while True:
         job, sockets = receive(control)
-        if job["files"] is not None:
-            tree = {path: (decode(content), 0o644) for path, content in job["files"].items()}
+        if job["changed"] is not None:
+            apply_changes(sources, job["changed"])
+            tree = sources
         for module in job["preload"]:
             # What is missing is for the run to report.
             with contextlib.suppress(ImportError):
@@ -103,9 +107,9 @@ def serve(control: socket.socket, setup: dict[str, Any]) -> None:
         try:
             for folder in SCRATCH:
                 wipe(folder)
-            ended["spoiled"] = surroundings(listings) != pristine
+            ended["is_dirty"] = surroundings(listings) != pristine
         except (OSError, RecursionError):
-            ended["spoiled"] = True
+            ended["is_dirty"] = True
         control.sendall(json.dumps(ended).encode() + b"\n")
 
 
@@ -137,8 +141,15 @@ def receive(control: socket.socket) -> tuple[dict[str, Any], list[int]]:
     return json.loads(data), sockets
 
 
-def decode(content: dict[str, str]) -> bytes:
-    return content["text"].encode() if "text" in content else bytes.fromhex(content["bytes"])
+def apply_changes(tree: Tree, changed: dict[str, Any]) -> None:
+    for path, file in changed.items():
+        if file is None:
+            del tree[path]
+        elif isinstance(file, str):
+            tree[path] = (file.encode(), 0o644)
+        else:
+            content = file["text"].encode() if "text" in file else binascii.a2b_base64(file["base64"])
+            tree[path] = (content, 0o755 if file["executable"] else 0o644)
 
 
 def watch_exits() -> int:
@@ -212,12 +223,7 @@ def enter(job: dict[str, Any], sockets: list[int], output: int, tree: Tree) -> N
             resource.setrlimit(limit, (value, value))
         os.mkdir(CODE)
         os.chdir(CODE)
-        for path, (content, mode) in tree.items():
-            if "/" in path:
-                os.makedirs(os.path.dirname(path), exist_ok=True)
-            file = os.open(path, os.O_WRONLY | os.O_CREAT, mode)
-            os.write(file, content)
-            os.close(file)
+        write_tree(tree)
         if job["shell"] is not None:
             signal.signal(signal.SIGPIPE, signal.SIG_DFL)
             if job["keep"]:
@@ -234,6 +240,15 @@ def enter(job: dict[str, Any], sockets: list[int], output: int, tree: Tree) -> N
         os._exit(0)
     finally:
         os._exit(1)
+
+
+def write_tree(tree: Tree) -> None:
+    for folder in {path.rpartition("/")[0] for path in tree} - {""}:
+        os.makedirs(folder, exist_ok=True)
+    for path, (content, mode) in tree.items():
+        file = os.open(path, os.O_WRONLY | os.O_CREAT, mode)
+        os.write(file, content)
+        os.close(file)
 
 
 def snapshot() -> Tree:

@@ -2,28 +2,25 @@
 #![allow(unsafe_code)]
 
 use std::cell::Cell;
-use std::io;
-use std::os::fd::{AsRawFd, OwnedFd, RawFd};
+use std::io::{self, IoSlice};
+use std::mem::MaybeUninit;
+use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd, RawFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
 use rustix::io::{FdFlags, fcntl_setfd};
+use rustix::net::{SendAncillaryBuffer, SendAncillaryMessage, SendFlags, sendmsg};
+use rustix::process::{Resource, Rlimit, Signal, getrlimit, set_parent_process_death_signal, setrlimit};
+use rustix::time::{ClockId, clock_gettime};
 
 /// Caps the process's memory, forbids core dumps and ties its life to its parent's.
 pub fn confine(memory_bytes: u64) -> io::Result<()> {
-    for (resource, value) in [(libc::RLIMIT_DATA, memory_bytes), (libc::RLIMIT_CORE, 0)] {
-        let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
-        // SAFETY: the pointer is to a live, writable `rlimit`.
-        succeeded(unsafe { libc::getrlimit(resource, &mut limit) })?;
-        limit.rlim_cur = value.min(limit.rlim_max);
-        // SAFETY: the pointer is to a live `rlimit`, which the call only reads.
-        succeeded(unsafe { libc::setrlimit(resource, &limit) })?;
+    for (resource, value) in [(Resource::Data, memory_bytes), (Resource::Core, 0)] {
+        let maximum = getrlimit(resource).maximum;
+        setrlimit(resource, Rlimit { current: Some(value.min(maximum.unwrap_or(u64::MAX))), maximum })?;
     }
-    #[cfg(target_os = "linux")]
-    // SAFETY: this form of `prctl` takes a signal number and no pointer.
-    succeeded(unsafe { libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL) })?;
-    Ok(())
+    Ok(set_parent_process_death_signal(Some(Signal::KILL))?)
 }
 
 /// While it lives, the kernel ends this process with `SIGPROF` once this thread has used the given CPU time. CPU
@@ -71,9 +68,7 @@ fn thread_timer() -> io::Result<libc::timer_t> {
 
 /// The CPU time that this thread has used.
 pub fn cpu_seconds() -> f64 {
-    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: the pointer is to a live, writable `timespec`, and this clock exists on every supported system.
-    unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time) };
+    let time = clock_gettime(ClockId::ThreadCPUTime);
     time.tv_sec as f64 + time.tv_nsec as f64 / 1e9
 }
 
@@ -86,29 +81,14 @@ pub fn pass_descriptor(command: &mut Command, descriptor: OwnedFd) -> RawFd {
 }
 
 /// Sends a few bytes and up to two descriptors, which is how a sandboxed process gets sockets of its own.
-pub fn send_with_descriptors(socket: &UnixStream, bytes: &[u8], descriptors: &[RawFd]) -> io::Result<()> {
-    #[repr(C)]
-    struct Rights {
-        header: libc::cmsghdr,
-        descriptors: [RawFd; 2],
+pub fn send_with_descriptors(socket: &UnixStream, bytes: &[u8], descriptors: &[BorrowedFd<'_>]) -> io::Result<()> {
+    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(2))];
+    let mut control = SendAncillaryBuffer::new(&mut space);
+    if !descriptors.is_empty() && !control.push(SendAncillaryMessage::ScmRights(descriptors)) {
+        return Err(io::ErrorKind::InvalidInput.into());
     }
-    // SAFETY: both are plain C structures, for which all zeros is a valid value.
-    let (mut message, mut rights): (libc::msghdr, Rights) = unsafe { std::mem::zeroed() };
-    let mut data = libc::iovec { iov_base: bytes.as_ptr().cast_mut().cast(), iov_len: bytes.len() };
-    (message.msg_iov, message.msg_iovlen) = (&mut data, 1);
-    if !descriptors.is_empty() {
-        rights
-            .descriptors
-            .get_mut(..descriptors.len())
-            .ok_or(io::ErrorKind::InvalidInput)?
-            .copy_from_slice(descriptors);
-        rights.header.cmsg_len = (size_of::<libc::cmsghdr>() + size_of_val(descriptors)) as _;
-        (rights.header.cmsg_level, rights.header.cmsg_type) = (libc::SOL_SOCKET, libc::SCM_RIGHTS);
-        (message.msg_control, message.msg_controllen) = ((&raw mut rights).cast(), size_of::<Rights>() as _);
-    }
-    // SAFETY: `message` points only at `data`, `bytes` and `rights`, which outlive the call and are only read by it.
-    let sent = unsafe { libc::sendmsg(socket.as_raw_fd(), &message, 0) };
-    succeeded(libc::c_int::from(sent != bytes.len() as isize))
+    let sent = sendmsg(socket, &[IoSlice::new(bytes)], &mut control, SendFlags::empty())?;
+    if sent == bytes.len() { Ok(()) } else { Err(io::ErrorKind::WriteZero.into()) }
 }
 
 fn succeeded(status: libc::c_int) -> io::Result<()> {

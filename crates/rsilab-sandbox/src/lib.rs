@@ -1,23 +1,27 @@
-//! Runs untrusted programs and improvers under limits.
+//! Isolation: processes that have no network, a clean environment, only their own files, and limits.
 //!
-//! Invariant: code reaches the world only through the [`Oracle`] or [`Broker`] that it is handed. This crate knows
-//! nothing of judges, arms or budgets. Untrusted code can still take its process down, so a [`Language`] is only ever
-//! used inside a confined [`Process`].
+//! Invariant: this crate knows nothing of `ctx`, judges, arms or budgets. A fault of the code that ran is a
+//! [`rsilab_record::Failure`], and a fault of the machine is an [`InfraError`].
 
-mod compare;
+mod bubblewrap;
 mod confine;
-mod ctx;
+mod connection;
+mod fork_server;
+mod installation;
+mod interpreter;
+mod launcher;
 mod monitor;
-pub mod outside;
-mod process;
-mod source;
-mod starlark;
-mod tree;
+mod sandbox;
+mod worker_process;
 pub mod workspace;
 
+pub use bubblewrap::visible_paths;
 pub use confine::{CpuLimit, confine, cpu_seconds};
-pub use ctx::*;
-pub use process::{Channel, Process, Silence};
-pub use source::{check_files, identity, is_inside, outside_evolve_blocks};
-
-pub use crate::starlark::Starlark;
+pub use connection::Connection;
+pub use fork_server::CLIENT;
+pub use installation::{Installation, InterpreterRequest};
+pub use interpreter::{Interpreter, Unusable};
+pub use launcher::{InfraError, Launcher, SandboxTools};
+pub use monitor::Target;
+pub use sandbox::{EntryPoint, Job, Sandbox};
+pub use worker_process::{Channel, WorkerExit, WorkerProcess};

@@ -1,11 +1,12 @@
 //! Every default of a scenario. `init` writes these, and `load` uses them for `auto` and for absent keys.
 
-use rsilab_record::{Api, Arm, JudgeKind};
+use rsilab_record::{Api, JudgeKind};
 
 pub const LINEAGES: u32 = 8;
 pub const ATTEMPTS: u64 = 24;
 pub const SEED: u64 = 1;
 pub const ALPHA: f64 = 0.05;
+pub const CHECKPOINTS: u32 = 4;
 pub const TUNING_EVERY: u64 = 4;
 pub const REPLAY_TOLERANCE: f64 = 0.0;
 
@@ -55,12 +56,13 @@ pub fn labs_lengths() -> Vec<u32> {
     (33..=108).step_by(5).collect()
 }
 
-pub fn arms(judge: JudgeKind) -> Vec<Arm> {
-    match judge {
-        JudgeKind::Command => vec![Arm::Recursive, Arm::Frozen, Arm::FixedSearch],
-        JudgeKind::Answers => vec![Arm::Recursive, Arm::Frozen, Arm::Memory, Arm::FixedSearch],
-        JudgeKind::Pool | JudgeKind::Labs => Arm::DEFAULT.to_vec(),
-    }
+pub fn arms(judge: JudgeKind) -> Vec<String> {
+    let names: &[&str] = match judge {
+        JudgeKind::Command => &["recursive", "frozen", "fixed-search"],
+        JudgeKind::Answers => &["recursive", "frozen", "memory", "fixed-search"],
+        JudgeKind::Pool | JudgeKind::Labs => &["recursive", "frozen", "memory", "fixed-search", "reference"],
+    };
+    names.iter().map(|name| (*name).to_owned()).collect()
 }
 
 pub fn queries_per_case(judge: JudgeKind) -> u64 {

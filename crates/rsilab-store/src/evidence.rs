@@ -3,13 +3,14 @@
 use std::path::Path;
 
 use rsilab_record::{
-    Body, Chain, ContentId, Event, EventId, FORMAT_VERSION, Note, NoteBody, Plan, Provenance, Root, Signed,
-    canonical_json,
+    Body, Chain, Code, ContentId, Event, EventId, FORMAT_VERSION, Manifest, Note, NoteBody, Plan, Provenance, Root,
+    Signed, canonical_json,
 };
 use serde::de::DeserializeOwned;
 
 use crate::Error;
 use crate::delta::PackedArtifact;
+use crate::migration::migrate_plan;
 
 /// The longest event or note, with its line feed.
 pub(crate) const MAX_LINE_BYTES: u64 = 256 << 20;
@@ -72,12 +73,38 @@ pub enum Layout {
 }
 
 impl dyn Evidence + '_ {
-    pub fn load<T: DeserializeOwned>(&self, id: ContentId) -> Result<T, Error> {
+    /// Bytes that match their id.
+    pub fn checked_artifact(&self, id: ContentId) -> Result<Vec<u8>, Error> {
         let bytes = self.artifact(id)?;
         if ContentId::of(&bytes) != id {
             return Err(Error::damaged(format!("artifact {id}"), "its bytes do not match its id"));
         }
-        serde_json::from_slice(&bytes).map_err(|cause| Error::damaged(format!("artifact {id}"), cause))
+        Ok(bytes)
+    }
+
+    pub fn load<T: DeserializeOwned>(&self, id: ContentId) -> Result<T, Error> {
+        serde_json::from_slice(&self.checked_artifact(id)?)
+            .map_err(|cause| Error::damaged(format!("artifact {id}"), cause))
+    }
+
+    /// A program or an improver. Files that `known` has are not read again.
+    pub fn load_code(&self, id: ContentId, known: Option<&Code>) -> Result<Code, Error> {
+        self.load::<Manifest>(id)?.into_code(id, known, |blob| self.checked_artifact(blob))
+    }
+
+    /// Every artifact that some code is made of, its manifest last.
+    pub fn artifacts_of_code(&self, id: ContentId) -> Result<Vec<ContentId>, Error> {
+        Ok(self.load::<Manifest>(id)?.blobs().chain([id]).collect())
+    }
+
+    /// The chains in the order of a bundle. Without a readable plan, it is the order of their names.
+    pub(crate) fn in_order(&self, chains: impl IntoIterator<Item = Chain>) -> Vec<Chain> {
+        let mut chains = Vec::from_iter(chains);
+        match self.plan() {
+            Ok((_, plan)) => chains.sort_by_key(|chain| plan.chain_order(*chain)),
+            Err(_) => chains.sort(),
+        }
+        chains
     }
 
     pub fn bodies(&self, chain: Chain) -> Result<Stream<'_, Body>, Error> {
@@ -96,22 +123,36 @@ impl dyn Evidence + '_ {
     pub fn plan(&self) -> Result<(ContentId, Plan), Error> {
         let hint = "it was stopped before its scenario was locked; run the same `rsilab run` command again";
         let id = self.plan_id()?.ok_or_else(|| Error::damaged(self.path().display(), hint))?;
-        #[derive(serde::Deserialize)]
-        struct Versioned {
-            version: u32,
-        }
-        if self.load::<Versioned>(id)?.version > FORMAT_VERSION {
-            return Err(Error::Newer(self.path().to_owned()));
-        }
-        if !self.withholds_scores()? {
-            return Ok((id, self.load(id)?));
+        let damaged = |cause| Error::damaged(format!("artifact {id}"), cause);
+        let mut plan: serde_json::Value = self.load(id)?;
+        match plan["version"].as_u64() {
+            Some(version) if version > FORMAT_VERSION.into() => return Err(Error::Newer(self.path().to_owned())),
+            Some(1) => {
+                let has_starlark = |code: Code| code.files.keys().any(|path| path.ends_with(".star"));
+                plan =
+                    migrate_plan(plan, |code| self.load_code(code, None).is_ok_and(has_starlark)).map_err(damaged)?;
+            }
+            _ => {}
         }
         // The failure score is withheld too. With no scores to compare it with, nothing reads the stand-in.
-        let mut plan: serde_json::Value = self.load(id)?;
-        if let Some(failure_score) = plan.pointer_mut("/task/failure_score") {
+        if self.withholds_scores()?
+            && let Some(failure_score) = plan.pointer_mut("/task/failure_score")
+        {
             *failure_score = 0.into();
         }
-        Ok((id, serde_json::from_value(plan).map_err(|cause| Error::damaged(format!("artifact {id}"), cause))?))
+        Ok((id, serde_json::from_value(plan).map_err(damaged)?))
+    }
+
+    /// The rsilab that ran the study, by name and version, as its side log has it.
+    pub fn written_by(&self) -> String {
+        let version = |note: Note| match note.body {
+            NoteBody::Command { name, version, .. } if name != "review" => Some(version),
+            _ => None,
+        };
+        match self.notes().into_iter().flatten().flatten().filter_map(version).last() {
+            Some(version) => format!("rsilab {}", version.escape_debug()),
+            None => "an earlier rsilab".to_owned(),
+        }
     }
 
     pub fn withholds_scores(&self) -> Result<bool, Error> {

@@ -13,6 +13,7 @@ mod error;
 mod evidence;
 mod home;
 mod ledger;
+mod migration;
 mod seal;
 mod segment;
 mod segment_entry;

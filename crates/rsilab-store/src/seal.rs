@@ -8,7 +8,8 @@ use crate::{Error, Evidence};
 
 /// One change can break every later link, and the first few say where it is.
 const MAX_FINDINGS: usize = 10;
-const REMEMBERED_ARTIFACTS: usize = 4096;
+/// Enough for the files of the largest program and improver.
+const REMEMBERED_ARTIFACTS: usize = 32_768;
 
 pub struct Seal {
     /// `None` if the study is unsealed.
@@ -22,7 +23,7 @@ pub struct Seal {
 pub fn check_seal(evidence: &dyn Evidence, plan: &Plan, visit: &mut dyn FnMut(EventId, Event)) -> Result<Seal, Error> {
     let seal = Seal { root: evidence.root()?, findings: Vec::new(), events: 0, artifacts: 0 };
     let mut check = Check { evidence, seal, found: HashSet::new(), withheld_by_right: HashSet::new() };
-    let heads = check.events(visit);
+    let heads = check.events(plan, visit);
     let heads = check.tolerate(heads)?.unwrap_or_default();
     let outcome = check.artifacts(plan);
     check.tolerate(outcome)?;
@@ -64,8 +65,9 @@ impl Check<'_> {
         }
     }
 
-    fn events(&mut self, visit: &mut dyn FnMut(EventId, Event)) -> Result<BTreeMap<Chain, Head>, Error> {
+    fn events(&mut self, plan: &Plan, visit: &mut dyn FnMut(EventId, Event)) -> Result<BTreeMap<Chain, Head>, Error> {
         let mut heads: BTreeMap<Chain, Head> = BTreeMap::new();
+        let mut last_chain = Chain::Study;
         for logged in self.evidence.events()? {
             let Some((event, logged)) = self.tolerate(logged.and_then(|logged| Ok((logged.event()?, logged))))? else {
                 continue;
@@ -77,8 +79,12 @@ impl Check<'_> {
             let head = heads.get(&event.chain);
             if (event.prev, event.seq) != (head.map(|head| head.id), head.map_or(0, |head| head.length)) {
                 self.fault(format!("{} does not follow the event before it", place()), Some(id));
-            } else if heads.last_key_value().is_some_and(|(last, _)| *last > event.chain) {
+            } else if last_chain != event.chain && plan.chain_order(last_chain) > plan.chain_order(event.chain) {
                 self.fault(format!("{} is out of order", place()), Some(id));
+            }
+            last_chain = event.chain;
+            for code in event.body.code() {
+                self.require_code(code, Some(id))?;
             }
             for artifact in event.body.artifacts() {
                 self.require(artifact, event.body.restricted_artifact() == Some(artifact), Some(id))?;
@@ -88,6 +94,20 @@ impl Check<'_> {
             visit(id, event);
         }
         Ok(heads)
+    }
+
+    /// The manifest, and each file that it names.
+    fn require_code(&mut self, code: ContentId, by: Option<EventId>) -> Result<(), Error> {
+        if self.found.contains(&code) {
+            return Ok(());
+        }
+        self.require(code, false, by)?;
+        let files = match self.evidence.artifacts_of_code(code) {
+            // If it should be there, that has just been reported.
+            Err(Error::Missing(_) | Error::Withheld(_)) => return Ok(()),
+            other => self.tolerate(other)?.unwrap_or_default(),
+        };
+        files.into_iter().try_for_each(|file| self.require(file, false, by))
     }
 
     fn require(&mut self, artifact: ContentId, may_hold_outcomes: bool, by: Option<EventId>) -> Result<(), Error> {
@@ -108,10 +128,14 @@ impl Check<'_> {
     }
 
     fn artifacts(&mut self, plan: &Plan) -> Result<(), Error> {
-        for code in [plan.start.program, plan.start.improver, plan.tuning.optimizer] {
-            self.require(code, false, None)?;
+        // Format 1 stored a control's code only once its lineage had started.
+        let named: Vec<_> =
+            if plan.version == 1 { vec![&plan.start.program, &plan.start.improver] } else { plan.code().collect() };
+        for spec in named {
+            self.require_code(spec.code, None)?;
         }
-        for outcomes in [plan.development.dataset, plan.held_out.dataset, plan.start.history] {
+        let histories = plan.starts().map(|start| start.history);
+        for outcomes in [plan.development.dataset, plan.held_out.dataset].into_iter().chain(histories) {
             self.require(outcomes, true, None)?;
         }
         for id in self.evidence.artifact_ids()? {

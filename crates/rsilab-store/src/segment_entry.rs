@@ -67,7 +67,11 @@ impl SegmentEntry {
         for stored in evidence.chain(chain)? {
             let stored = stored?;
             let event = stored.event()?;
-            for id in event.body.artifacts() {
+            let mut ids = event.body.artifacts();
+            for code in event.body.code().into_iter().filter(|code| !update.artifacts.contains_key(code)) {
+                ids.extend(evidence.artifacts_of_code(code)?);
+            }
+            for id in ids {
                 if let Entry::Vacant(entry) = update.artifacts.entry(id) {
                     entry.insert(Artifact::new(evidence.artifact(id)?));
                 }

@@ -1,8 +1,8 @@
 //! The standard controls.
 //!
-//! Invariant: their text never changes, since studies hold its hash. They share no file with the starters.
+//! Invariant: their text never changes, since the audit knows it by its id. They share no file with the starters.
 
-use rsilab_record::{Code, Files};
+use rsilab_record::{Code, Files, RuntimeSpec};
 
 const STARLARK: &[(&str, &str)] = &[("improver.star", include_str!("../controls/v1/improver.star"))];
 const PYTHON: &[(&str, &str)] = &[
@@ -11,12 +11,11 @@ const PYTHON: &[(&str, &str)] = &[
     ("strategy.py", include_str!("../controls/v1/python/strategy.py")),
 ];
 
-/// The `fixed-search` arm's improver, for a program in Starlark or in anything else. Replay takes it from here and not
-/// from the record, so that a forger cannot swap in a weaker control.
-pub fn fixed_search(outside: bool) -> serde_json::Result<Code> {
-    let texts = if outside { PYTHON } else { STARLARK };
+/// The `fixed-search` arm's improver, for a program in Starlark or in anything else.
+pub fn fixed_search(for_starlark: bool) -> (Code, RuntimeSpec) {
+    let (texts, runtime) = if for_starlark { (STARLARK, RuntimeSpec::Starlark) } else { (PYTHON, RuntimeSpec::Python) };
     let files: Files = texts.iter().map(|&(path, text)| (path.to_owned(), text.to_owned())).collect();
-    Code::new(files)
+    (Code::from_texts(files), runtime)
 }
 
 #[cfg(test)]

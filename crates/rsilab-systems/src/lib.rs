@@ -1,7 +1,9 @@
-//! The systems that ship with rsilab: what `init` writes, and the standard controls.
+//! The systems that ship with rsilab: what `init` writes, the standard controls, and the preset arms.
 
 mod controls;
+mod presets;
 mod starters;
 
 pub use controls::fixed_search;
+pub use presets::{PRESETS, Preset};
 pub use starters::{Starter, model_improver, python_starter, starter};

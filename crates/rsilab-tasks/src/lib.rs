@@ -1,80 +1,95 @@
-//! The sources of truth that score a program.
-//!
-//! Invariant: every judge but the command judge is a pure function of its material, the case and the random stream,
-//! and its refusals never mention an outcome. A judge knows nothing of budgets: the broker counts what is asked of it.
+//! The kinds of task, one folder each: what a case is, how it is judged, and the field's reference method.
 
 mod answers;
+mod builtin;
 mod command;
+mod judge;
 mod labs;
+mod meter;
 mod pool;
 
-use rsilab_record::{Choice, Dataset, Failure, FailureKind, Features, Random};
+use std::rc::Rc;
 
-pub use crate::command::evaluator::Evaluation;
-pub use crate::command::shell::{EvaluatorOutput, Evaluators, Mark};
-pub use crate::command::terminal::TerminalSitting;
+use rsilab_record::{CommandCase, Dataset, Driver, Features, JudgeKind};
+use rsilab_sandbox::Launcher;
 
-const MAX_MAGNITUDE: f64 = 1e100;
+pub use crate::builtin::{BuiltinRuntime, ReferenceMethod};
+pub use crate::judge::{CaseJob, EvaluatorOutput, Judge, no_workspace};
 
-/// One case, open for one run of a program. An `Err` says what was wrong with the program's choice.
-pub trait Sitting {
-    /// The candidates in the order shown, as indices into [`catalogue`].
-    fn offered(&self) -> &[u32] {
-        &[]
-    }
+/// Of the cases that share an evaluator, one is tried.
+const MAX_TRIED_EVALUATORS: usize = 12;
 
-    fn query(&mut self, choice: &Choice) -> Result<Option<f64>, Failure>;
-
-    /// The outcome of every neighbour, which costs a query each.
-    fn neighbours(&mut self, _choice: &Choice) -> Result<&[u64], Failure> {
-        Err(refusal("only LABS has `ctx.neighbours`"))
-    }
-
-    fn score(&mut self, recommendation: &Choice) -> Result<Score, Failure>;
-
-    /// What the judge said of the last thing that it scored, for the improver to read.
-    fn feedback(&mut self) -> Option<serde_json::Value> {
-        None
-    }
+/// Names this build's search for leaks. A replay holds a record to the search only if the record names the same one.
+pub fn leak_check_id() -> rsilab_record::ContentId {
+    rsilab_record::ContentId::of(env!("RSILAB_TASKS_SOURCE").as_bytes())
 }
 
-#[derive(Debug, PartialEq)]
-pub struct Score {
-    pub outcome: f64,
-    /// Whether the program had already paid to learn about what it recommends.
-    pub queried: bool,
-}
-
-/// The command judge needs `evaluators`, with the seconds that each call may take. `None` if there is no such case.
-pub fn open<'a>(
-    dataset: &'a Dataset,
-    case: usize,
-    random: Random,
-    evaluators: Option<(&'a mut Evaluators, f64)>,
-) -> Option<Box<dyn Sitting + 'a>> {
+/// `None` if the judge needs a sandbox and there is none.
+pub fn judge<'d>(dataset: &'d Dataset, launcher: Option<&Rc<Launcher>>) -> Option<Box<dyn Judge + 'd>> {
     Some(match dataset {
-        Dataset::Pool(pool) => Box::new(pool::judge::PoolSitting::new(pool.groups.get(case)?, random)),
-        Dataset::Labs(lengths) => Box::new(labs::judge::LabsSitting::new(lengths.get(case)?.length as usize)),
-        Dataset::Answers(items) => Box::new(answers::judge::AnswerSitting::new(&items.get(case)?.checker)),
-        Dataset::Command(tasks) => Box::new(command::shell::CommandSitting::new(tasks.get(case)?, random, evaluators?)),
+        Dataset::Pool(pool) => Box::new(pool::judge::PoolJudge(pool)),
+        Dataset::Labs(lengths) => Box::new(labs::judge::LabsJudge(lengths)),
+        Dataset::Answers(items) => Box::new(answers::judge::AnswerJudge(items)),
+        Dataset::Command(tasks) => Box::new(command::judge::CommandJudge::new(tasks, launcher?)),
     })
 }
 
-fn refusal(message: impl AsRef<str>) -> Failure {
-    Failure::new(FailureKind::Error, message)
-}
-
-/// Every candidate that some case offers.
-pub fn catalogue(dataset: &Dataset) -> &[Features] {
-    match dataset {
-        Dataset::Pool(pool) => &pool.candidates,
-        _ => &[],
+pub fn reference_method(kind: JudgeKind) -> Option<Box<dyn ReferenceMethod>> {
+    match kind {
+        JudgeKind::Pool => Some(Box::new(pool::reference::BayesianOptimisation::default())),
+        JudgeKind::Labs => Some(Box::new(labs::reference::SelfAvoidingWalk)),
+        JudgeKind::Answers | JudgeKind::Command => None,
     }
 }
 
-/// One case's candidates in the material's own order.
-pub fn candidates(dataset: &Dataset, case: usize) -> Vec<&Features> {
+/// Whether the judge is a pure function of the dataset, the case and its random stream. If not, its results are recorded.
+pub fn is_pure(dataset: &Dataset) -> bool {
+    match dataset {
+        Dataset::Pool(_) | Dataset::Labs(_) | Dataset::Answers(_) => true,
+        Dataset::Command(_) => false,
+    }
+}
+
+/// The most memory that the judge takes in a worker, which must not count against the program's limit.
+pub fn memory_bytes(dataset: &Dataset) -> u64 {
+    match dataset {
+        Dataset::Pool(pool) => {
+            let cells: usize = pool.groups.iter().map(|group| group.cells.len()).sum();
+            (128 * cells + 2048 * pool.candidates.len()) as u64
+        }
+        Dataset::Command(_) => 512 << 20,
+        Dataset::Labs(_) | Dataset::Answers(_) => 0,
+    }
+}
+
+/// One case's candidates in the dataset's own order.
+pub fn candidates(dataset: &Dataset, position: usize) -> Vec<&Features> {
     let Dataset::Pool(pool) = dataset else { return Vec::new() };
-    let cells = pool.groups.get(case).into_iter().flat_map(|group| &group.cells);
+    let cells = pool.groups.get(position).into_iter().flat_map(|group| &group.cells);
     cells.filter_map(|cell| pool.candidates.get(cell.0 as usize)).collect()
+}
+
+/// The positions of cases on which to try the starting program before a study: one for each of the user's evaluators.
+pub fn cases_to_try(dataset: &Dataset) -> Vec<usize> {
+    let Dataset::Command(tasks) = dataset else { return Vec::new() };
+    let mut positions: Vec<usize> = Vec::new();
+    for (position, task) in tasks.iter().enumerate().filter(|(_, task)| !matches!(task.driver, Driver::Terminal(_))) {
+        let is_same = |earlier: &usize| tasks[*earlier].driver == task.driver && tasks[*earlier].files == task.files;
+        if positions.len() < MAX_TRIED_EVALUATORS && !positions.iter().any(is_same) {
+            positions.push(position);
+        }
+    }
+    positions
+}
+
+/// Names something in which a dataset differs from the one that was locked. It never gives a value away.
+pub fn describe_change(locked: &Dataset, now: &Dataset) -> Option<String> {
+    let (Dataset::Command(locked), Dataset::Command(now)) = (locked, now) else { return None };
+    let changed_file = |task: &CommandCase| {
+        let old = locked.iter().find(|old| old.case.id == task.case.id)?;
+        let mut paths = old.files.keys().chain(task.files.keys());
+        let path = paths.find(|path| old.files.get(*path) != task.files.get(*path))?;
+        Some(format!("{path}, of the evaluator of {},", task.case.id))
+    };
+    now.iter().find_map(changed_file)
 }

@@ -8,7 +8,7 @@ use std::sync::{Mutex, PoisonError};
 use anyhow::{Context, bail, ensure};
 use clap::Args;
 use indicatif::{ProgressBar, ProgressStyle};
-use rsilab_runner::{Executor, Progress};
+use rsilab_runner::{Executor, Progress, WorkerKind};
 use rsilab_store::Home;
 
 use crate::output;
@@ -23,6 +23,10 @@ pub fn home() -> anyhow::Result<Home> {
         folder: folder.context("there is no folder for the exposure ledger: set RSILAB_HOME")?,
         user: user.map_or("unnamed".to_owned(), |user| user.to_string_lossy().into_owned()),
     })
+}
+
+pub fn own_executable() -> anyhow::Result<PathBuf> {
+    std::env::current_exe().context("cannot find rsilab's own file")
 }
 
 /// How this machine runs things. None of it changes a result.
@@ -50,9 +54,9 @@ impl Machine {
             model_url: None,
             key_variables: Vec::new(),
             environment: self.environment.as_ref().map(std::path::absolute).transpose()?,
-            cluster: None,
+            remote: None,
             variable: |name| std::env::var(name).ok(),
-            executable: std::env::current_exe().context("cannot find rsilab's own file")?,
+            workers: WorkerKind::Process(own_executable()?),
             progress: &BAR,
         })
     }

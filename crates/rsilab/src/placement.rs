@@ -97,18 +97,16 @@ impl Placement {
             Some(folder) => std::path::absolute(folder)?,
             None => std::path::absolute(home()?.work_folder())?,
         };
-        let cluster = CLUSTER.get_or_init(|| Cluster::new(settings, array_size.map(NonZeroUsize::get), folder));
-        Ok(Executor { cluster: Some(cluster), ..executor })
+        let executable = crate::environment::own_executable()?;
+        let cluster =
+            CLUSTER.get_or_init(|| Cluster::new(settings, array_size.map(NonZeroUsize::get), folder, executable));
+        Ok(Executor { remote: Some(cluster), ..executor })
     }
 
     /// What to print in place of running these chains, if that was asked for.
-    pub fn dry_run(
-        &self,
-        executor: &Executor<'_>,
-        chains: impl FnOnce() -> anyhow::Result<Vec<Chain>>,
-    ) -> anyhow::Result<Option<Output>> {
-        let Some(cluster) = executor.cluster.filter(|_| self.slurm.dry_run) else { return Ok(None) };
-        let script = cluster.script("rsilab-ID", &chains()?, &executor.executable)?;
+    pub fn dry_run(&self, chains: impl FnOnce() -> anyhow::Result<Vec<Chain>>) -> anyhow::Result<Option<Output>> {
+        let Some(cluster) = CLUSTER.get().filter(|_| self.slurm.dry_run) else { return Ok(None) };
+        let script = cluster.script("rsilab-ID", &chains()?)?;
         Output::new(&script, &json!({ "script": script })).map(Some)
     }
 }

@@ -1,28 +1,32 @@
 //! Claims that compare arms on the final families.
 
-use rsilab_record::{Arm, Chain, FindingCode};
+use rsilab_record::{ArmName, ArmRole, Chain, FindingCode};
 
 use super::{Case, Claim, HEED, Status};
 use crate::contrasts::{Contrast, Entrant, Scope};
+use crate::controls::has_standard_code;
 
-const CONTROLS: [Arm; 3] = [Arm::Frozen, Arm::Memory, Arm::FixedSearch];
+const CONTROLS: [ArmRole; 3] = [ArmRole::Frozen, ArmRole::Memory, ArmRole::FixedSearch];
 
 impl Case<'_> {
     /// On the final families once they are assessed; until then, for description only, on the development families.
-    fn contrast(&self, a: Arm, b: Entrant) -> Option<Contrast> {
+    fn contrast(&self, a: ArmName, b: Entrant) -> Option<Contrast> {
         let scope = if self.record.phases.assessed.is_some() { Scope::Final } else { Scope::Development };
         Contrast::between(self.record, Entrant::Arm(a), b, scope)
     }
 
-    /// For `recursive`, or else the first arm that develops the user's own system.
+    /// For the recursive arm, or else the first that develops the scenario's own system.
     fn progress(&self) -> Option<Contrast> {
-        let arm = self
-            .record
-            .plan
-            .arms
-            .iter()
-            .find(|arm| !matches!(arm, Arm::Reference | Arm::FixedSearch | Arm::NoMemory))?;
-        self.contrast(*arm, Entrant::Start)
+        let is_own = |role| !matches!(role, ArmRole::Reference | ArmRole::FixedSearch | ArmRole::Idle | ArmRole::Other);
+        let plan = self.record.plan;
+        let arm = plan.arm_in_role(ArmRole::Recursive).or_else(|| plan.arms.iter().find(|arm| is_own(arm.role)))?;
+        self.contrast(arm.name, Entrant::Start)
+    }
+
+    /// The recursive arm against another.
+    fn against(&self, other: ArmName) -> Option<Contrast> {
+        let recursive = self.record.name_in_role(ArmRole::Recursive).filter(|recursive| *recursive != other)?;
+        self.contrast(recursive, Entrant::Arm(other))
     }
 
     pub(super) fn scientific_progress(&self) -> Claim {
@@ -67,12 +71,12 @@ impl Case<'_> {
     }
 
     pub(super) fn overall_effect(&self, recursion: Status) -> Claim {
-        let arms = &self.record.plan.arms;
-        let others = arms.iter().filter(|arm| **arm != Arm::Recursive);
-        let contrasts: Vec<Contrast> =
-            others.filter_map(|&arm| self.contrast(Arm::Recursive, Entrant::Arm(arm))).collect();
-        let against = |arm: Arm| contrasts.iter().find(|contrast| contrast.b == arm.name());
-        let claim = match (self.unassessed(), against(Arm::Frozen)) {
+        let contrasts: Vec<Contrast> = self.record.plan.arms.iter().filter_map(|arm| self.against(arm.name)).collect();
+        let against = |role: ArmRole| {
+            let name = self.record.name_in_role(role)?;
+            contrasts.iter().find(|contrast| contrast.b == name.as_str())
+        };
+        let claim = match (self.unassessed(), against(ArmRole::Frozen)) {
             (Some(untested), _) => untested,
             (None, None) => Claim::new(Status::NotTested, "It takes both a recursive and a frozen arm.")
                 .settled_by("Run the five default arms."),
@@ -98,10 +102,11 @@ impl Case<'_> {
                     };
                 }
                 claim.reasons.push(
-                    against(Arm::Reference).map_or("No reference method ran beside it.".to_owned(), Contrast::in_words),
+                    against(ArmRole::Reference)
+                        .map_or("No reference method ran beside it.".to_owned(), Contrast::in_words),
                 );
-                if against(Arm::FixedSearch).is_some()
-                    && !self.record.arm(Arm::FixedSearch).any(|(_, lineage)| lineage.searched)
+                if against(ArmRole::FixedSearch).is_some()
+                    && !self.record.in_role(ArmRole::FixedSearch).any(|(_, lineage)| lineage.searched)
                 {
                     claim.reasons[0] +=
                         " The fixed search found nothing in the program to edit, so it is no stronger than the start.";
@@ -113,20 +118,24 @@ impl Case<'_> {
     }
 
     pub(super) fn external_tuning(&self, recursion: Status) -> Claim {
-        let Some(contrast) = self.contrast(Arm::Recursive, Entrant::Arm(Arm::ExternalTuning)) else {
+        let Some(contrast) = self.record.name_in_role(ArmRole::ExternalTuning).and_then(|arm| self.against(arm)) else {
             let step = "Run with `recursive` and `external-tuning` among the arms.";
             return Claim::new(Status::NotTested, "No fixed external optimiser was compared.").settled_by(step);
         };
-        let tested =
-            || self.attributable(Claim::from_contrast(&contrast, "final families"), recursion, &[Arm::ExternalTuning]);
+        let tested = || {
+            self.attributable(Claim::from_contrast(&contrast, "final families"), recursion, &[ArmRole::ExternalTuning])
+        };
         self.unassessed().unwrap_or_else(tested).showing(vec![contrast])
     }
 
     /// A difference can be put down to recursion only if there was recursion, and the controls had a fair run.
-    fn attributable(&self, claim: Claim, recursion: Status, controls: &[Arm]) -> Claim {
-        let of = |wanted: Arm| move |chain| matches!(chain, Chain::Develop { arm, .. } if arm == wanted);
+    fn attributable(&self, claim: Claim, recursion: Status, roles: &[ArmRole]) -> Claim {
+        let of = |role: ArmRole| move |chain| matches!(chain, Chain::Develop { arm, .. } if Some(arm) == self.record.name_in_role(role));
+        let controls: Vec<ArmName> = roles.iter().filter_map(|role| self.record.name_in_role(*role)).collect();
+        let mut specs = roles.iter().filter_map(|role| self.record.plan.arm_in_role(*role));
+        let unknown = specs.find(|arm| !has_standard_code(arm)).filter(|_| claim.status == Status::Supported);
         let favours = matches!(claim.status, Status::Supported | Status::Inconclusive);
-        if let Some(arm) = controls.iter().find(|arm| self.faults.unmatched.contains(arm)) {
+        if let Some(arm) = controls.iter().find(|arm| self.faults.unmatched.contains(*arm)) {
             let step = "An improver that uses its budget in every arm, or a budget that binds on queries or steps.";
             claim.overruled(
                 Status::NotSupported,
@@ -142,8 +151,11 @@ impl Case<'_> {
             )
         } else if recursion == Status::NotSupported {
             claim.overruled(Status::NotSupported, "There was no recursion to have an effect.", "See `recursive_use`.")
-        } else if let Some(reason) = self.unfair_control(of(Arm::Recursive), of(controls[0])).filter(|_| favours) {
+        } else if let Some(reason) = self.unfair_control(of(ArmRole::Recursive), of(roles[0])).filter(|_| favours) {
             claim.overruled(Status::NotSupported, reason, HEED)
+        } else if let Some(arm) = unknown {
+            let reason = format!("The {} control is not a standard one, so beating it may show nothing.", arm.name);
+            claim.overruled(Status::Inconclusive, reason, "Report on the study with the rsilab that wrote it.")
         } else if claim.status == Status::Supported && recursion != Status::Supported {
             claim.overruled(Status::Inconclusive, "Recursive use is not established.", "See `recursive_use`.")
         } else {

@@ -1,6 +1,6 @@
 //! Claims that compare an old and a new improver, both frozen: the ability test and branches.
 
-use rsilab_record::{Arm, Chain, Side};
+use rsilab_record::{ArmRole, Chain, Side};
 
 use super::{Case, Claim, HEED, Status};
 use crate::Generation;
@@ -15,7 +15,7 @@ impl Case<'_> {
 
     pub(super) fn improvement_ability(&self) -> Claim {
         let plan = self.record.plan;
-        let Some(ability) = plan.ability.as_ref().filter(|_| plan.arms.contains(&Arm::Recursive)) else {
+        let Some(ability) = plan.ability.as_ref().filter(|_| plan.has_role(ArmRole::Recursive)) else {
             let step = "A recursive arm, and `improvement_test_workspaces` with at least four final families.";
             return Claim::new(Status::NotTested, "The plan has no ability test.").settled_by(step);
         };
@@ -58,11 +58,14 @@ impl Case<'_> {
 
     pub(super) fn revision_effect(&self) -> Claim {
         let branches = &self.record.phases.branches;
+        let recursive = self.record.name_in_role(ArmRole::Recursive);
+        let branched_lineage =
+            |branch: &rsilab_record::Branch| Some(Chain::Develop { arm: recursive?, lineage: branch.lineage });
         let contrast = |((declared, branch), number): (&(_, rsilab_record::Branch), u32)| {
             let pairs =
                 (0..branch.repeats).map(|repeat| self.pair(|side| Chain::Branch { branch: number, repeat, side }));
             let pairs = pairs.collect::<Option<Vec<_>>>()?;
-            let name = format!("generation {} of recursive/{}", branch.generation, branch.lineage);
+            let name = format!("generation {} of {}", branch.generation, branched_lineage(branch)?);
             let evidence =
                 [*declared].into_iter().chain(pairs.iter().flat_map(|(new, old)| [new.event, old.event])).collect();
             let table = pairs.iter().map(|(new, old)| differences(new, old)).collect();
@@ -85,8 +88,9 @@ impl Case<'_> {
         }
         let mut doubts = Vec::new();
         for ((contrast, (_, branch)), number) in contrasts.iter_mut().zip(branches).zip(0..) {
-            let branched = (Chain::Develop { arm: Arm::Recursive, lineage: branch.lineage }, branch.generation);
-            let is_cosmetic = self.generations.iter().any(|g| (g.lineage, g.generation) == branched && g.is_cosmetic());
+            let branched = (branched_lineage(branch), branch.generation);
+            let is_cosmetic =
+                self.generations.iter().any(|g| (Some(g.lineage), g.generation) == branched && g.is_cosmetic());
             let on = |wanted| move |chain| matches!(chain, Chain::Branch { branch, side, .. } if (branch, side) == (number, wanted));
             let cosmetic =
                 is_cosmetic.then(|| "It differs from its parent only in form, which can cause no benefit.".to_owned());

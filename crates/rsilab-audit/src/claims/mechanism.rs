@@ -2,14 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use rsilab_record::Arm;
+use rsilab_record::ArmRole;
 
 use super::{Case, Claim, Status};
 use crate::{Generation, Probes, RevisionClass};
 
 impl Case<'_> {
     pub(super) fn recursive_use(&self) -> Claim {
-        if !self.record.plan.arms.contains(&Arm::Recursive) {
+        if !self.record.plan.has_role(ArmRole::Recursive) {
             return Claim::new(Status::NotTested, "The study has no recursive arm.")
                 .settled_by("Add `recursive` to the arms.");
         }
@@ -57,7 +57,7 @@ impl Case<'_> {
             let step = "An improver that returns a changed `improver` when ctx.editable allows it.";
             let claim =
                 Claim::new(Status::NotSupported, "The starting improver stayed in charge throughout.").settled_by(step);
-            return claim.resting_on(self.record.arm(Arm::Recursive).map(|(_, lineage)| lineage.last));
+            return claim.resting_on(self.record.in_role(ArmRole::Recursive).map(|(_, lineage)| lineage.last));
         };
         let basis = match witnesses.iter().filter(|generation| generation.review.is_some()).count() {
             0 => "the ladder and the paired probes",

@@ -205,7 +205,7 @@ impl Case<'_> {
             claim
                 .overruled(Status::Invalid, "Related groups lie on both sides of the split.", step)
                 .resting_on(self.record.phases.locked)
-        } else if self.record.plan.task.together
+        } else if self.record.plan.task.is_unisolated
             && rests_on_split
             && name != ClaimName::AssessmentIntegrity
             && claim.status != Status::NotTested

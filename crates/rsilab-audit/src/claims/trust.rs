@@ -59,7 +59,7 @@ impl Case<'_> {
             Status::Supported,
             "The locked judge made every score, and no protected case was answered during development.",
         );
-        if self.record.plan.task.together {
+        if self.record.plan.task.is_unisolated {
             let reason =
                 "The evaluator runs its candidate in its own sandbox, where the candidate can read the answer.";
             claim =

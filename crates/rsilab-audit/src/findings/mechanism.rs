@@ -1,6 +1,6 @@
 //! Improvers that never changed, revisions that never took over, and revisions that changed nothing.
 
-use rsilab_record::Arm;
+use rsilab_record::ArmRole;
 use rsilab_record::FindingCode::{InertRevision, UnchangedImprover, UnusedRevision};
 
 use super::Faults;
@@ -8,7 +8,7 @@ use crate::{Generation, Probes, Record, RevisionClass};
 
 pub fn review(record: &Record<'_>, generations: &[Generation], faults: &mut Faults) {
     let generations: Vec<&Generation> = generations.iter().filter(|generation| generation.is_recursive()).collect();
-    for (chain, lineage) in record.arm(Arm::Recursive) {
+    for (chain, lineage) in record.in_role(ArmRole::Recursive) {
         if generations.is_empty() {
             faults.raise(UnchangedImprover, "The starting improver stayed in charge throughout", chain, lineage.last);
         }
@@ -17,7 +17,7 @@ pub fn review(record: &Record<'_>, generations: &[Generation], faults: &mut Faul
         }
     }
     // Beside a recursive arm, that denials happen is the control working as designed.
-    for (chain, lineage) in record.arm(Arm::NoInstall).filter(|_| !record.plan.arms.contains(&Arm::Recursive)) {
+    for (chain, lineage) in record.in_role(ArmRole::NoInstall).filter(|_| !record.plan.has_role(ArmRole::Recursive)) {
         if let Some(event) = lineage.denied {
             faults.raise(
                 UnusedRevision,

@@ -6,8 +6,9 @@ mod regression;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rsilab_record::{Arm, Chain, EventId, Finding, FindingCode};
+use rsilab_record::{ArmName, Chain, EventId, Finding, FindingCode, Plan};
 
+use crate::controls::{arm_fault, has_standard_code};
 use crate::{Generation, Record};
 
 const MAX_EVIDENCE: usize = 12;
@@ -22,7 +23,7 @@ pub struct Faults {
     /// Protected outcomes got out. A request that was refused is not this.
     pub breached: bool,
     /// Arms whose budget does not match that of `recursive`.
-    pub unmatched: BTreeSet<Arm>,
+    pub unmatched: BTreeSet<ArmName>,
 }
 
 impl Faults {
@@ -62,21 +63,23 @@ impl Faults {
         self.kinds.keys().any(|kind| kind.0 == code) || self.whole.iter().any(|finding| finding.code == code)
     }
 
-    pub fn has_in(&self, code: FindingCode, arm: Arm) -> bool {
+    pub fn has_in(&self, code: FindingCode, arm: ArmName) -> bool {
         let chains = self.kinds.iter().filter(|(kind, _)| kind.0 == code).flat_map(|(_, (chains, _))| chains);
         chains.into_iter().any(|chain| matches!(chain, Chain::Develop { arm: found, .. } if *found == arm))
     }
 
-    pub fn into_list(mut self) -> Vec<Finding> {
+    pub fn into_list(mut self, plan: &Plan) -> Vec<Finding> {
         for ((code, what), (chains, events)) in std::mem::take(&mut self.kinds) {
-            self.tell(code, format!("{what}, in {}.", named(&chains)), events);
+            self.tell(code, format!("{what}, in {}.", named(chains, plan)), events);
         }
         self.whole.sort_by_key(|finding| finding.code);
         self.whole
     }
 }
 
-fn named(chains: &BTreeSet<Chain>) -> String {
+fn named(chains: BTreeSet<Chain>, plan: &Plan) -> String {
+    let mut chains = Vec::from_iter(chains);
+    chains.sort_by_key(|chain| plan.chain_order(*chain));
     let names: Vec<String> = chains.iter().take(MAX_NAMED).map(Chain::to_string).collect();
     match chains.len() - names.len() {
         0 => names.join(", "),
@@ -86,6 +89,17 @@ fn named(chains: &BTreeSet<Chain>) -> String {
 
 pub fn gather(record: &Record<'_>, generations: &[Generation]) -> Faults {
     let mut faults = record.faults.clone();
+    if let Some(fault) = arm_fault(record.plan) {
+        faults.tell(FindingCode::RecordMismatch, fault, record.phases.locked);
+    }
+    // A redacted plan has other ids for its code.
+    for arm in record.plan.arms.iter().filter(|arm| !has_standard_code(arm) && !record.scores_withheld) {
+        let message = format!(
+            "The code of {} is not a standard control that this rsilab knows. A newer rsilab wrote it, or it was changed.",
+            arm.name
+        );
+        faults.tell(FindingCode::UnknownControl, message, record.phases.locked);
+    }
     let leaks = &record.phases.leaks;
     if let Some(leak) = leaks.first() {
         let more =

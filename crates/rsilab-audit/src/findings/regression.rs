@@ -1,6 +1,6 @@
 //! Programs that got worse, by the runner's own scoring. Poor selection is a finding, never a fault in the record.
 
-use rsilab_record::{Arm, Chain, FindingCode};
+use rsilab_record::{Chain, FindingCode};
 
 use super::Faults;
 use crate::Record;
@@ -9,8 +9,9 @@ use crate::record::Scores;
 
 pub fn search(record: &Record<'_>, faults: &mut Faults) {
     let margin = record.plan.analysis.margin.unwrap_or(0.0);
-    // The reference method does not descend from the starting program, so it cannot regress from it.
-    for &arm in record.plan.arms.iter().filter(|arm| **arm != Arm::Reference) {
+    // An arm with a program of its own does not descend from the starting program, so it cannot regress from it.
+    let descendants = record.plan.arms.iter().filter(|arm| arm.start.program == record.plan.start.program);
+    for arm in descendants.map(|arm| arm.name) {
         let mut contrasts = [Scope::Final, Scope::Development]
             .into_iter()
             .filter_map(|scope| Contrast::between(record, Entrant::Arm(arm), Entrant::Start, scope));

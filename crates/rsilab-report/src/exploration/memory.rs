@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use rsilab_audit::{Contrast, Scope};
-use rsilab_record::{Body, Chain, Decision, Part, Plan};
+use rsilab_record::{Body, Chain, Entry, Plan, TailEntry};
 use rsilab_store::Evidence;
 use serde::Serialize;
 use serde_json::Value;
@@ -15,19 +15,27 @@ use crate::text::{estimate, one_line, paragraph, row, table};
 
 /// The history that a lineage ended with, each entry with the attempt that added it.
 pub(crate) fn entries(evidence: &dyn Evidence, chain: Chain) -> Result<Vec<(u64, Value)>, Error> {
-    // The starting entries are not in the chain, so a delta's count of kept ones is taken from the first delta.
-    let (mut entries, mut starting) = (Vec::new(), None);
+    let (_, plan) = evidence.plan()?;
+    let arm = chain.arm_and_lineage().and_then(|(arm, _)| plan.arm(arm?));
+    let starting: Vec<Entry> = evidence.load(arm.map_or(plan.start.history, |arm| arm.start.history))?;
+    // `None` stands for an entry that the lineage started with.
+    let mut entries: Vec<Option<(u64, Entry)>> = vec![None; starting.len()];
     for body in evidence.bodies(chain)? {
-        if let Body::Attempted(attempt) = body?
-            && matches!(&attempt.decision, Decision::Installed { parts, .. } if parts.contains(&Part::History))
-            && let Some(delta) = attempt.candidate.and_then(|candidate| candidate.history)
-        {
-            let starting = starting.insert(delta.kept.min(starting.unwrap_or(u64::MAX)));
-            entries.truncate((delta.kept - *starting) as usize);
-            entries.extend(evidence.load::<Vec<Value>>(delta.added)?.into_iter().map(|entry| (attempt.attempt, entry)));
+        let Body::Attempted(attempt) = body? else { continue };
+        let Some(delta) = attempt.installed_history() else { continue };
+        // A format 1 plan leaves out the one entry that an arm put before the starting ones.
+        if delta.kept > entries.len() as u64 {
+            entries.insert(0, None);
         }
+        let replaced = entries.split_off(entries.len().min(delta.kept as usize));
+        let tail = delta.with_entries(evidence.load(delta.added)?).into_tail(replaced.len() as u64);
+        entries.extend(tail.map(|entry| match entry {
+            TailEntry::Added(entry) => Some((attempt.attempt, entry)),
+            TailEntry::Replaced(position) => replaced[position].clone(),
+        }));
     }
-    Ok(entries)
+    let parsed = |(attempt, entry): (u64, Entry)| (attempt, serde_json::from_str(entry.get()).unwrap_or_default());
+    Ok(entries.into_iter().flatten().map(parsed).collect())
 }
 
 fn words(entry: &Value, key: &str) -> String {

@@ -8,9 +8,10 @@ mod runs;
 use std::collections::BTreeMap;
 
 use rsilab_audit::{Contrast, Scope};
-use rsilab_record::{Arm, Chain, Partition, Plan};
+use rsilab_record::{ArmName, ArmRole, Chain, Partition, Plan};
 use rsilab_store::Evidence;
 use serde::Serialize;
+use serde_json::Value;
 
 pub(crate) use self::memory::entries;
 pub use self::memory::{EntryStory, memory_table, story};
@@ -20,7 +21,7 @@ use crate::{Error, Examined};
 
 #[derive(Serialize)]
 pub struct Exploration {
-    /// `no-memory`, or without that arm the starting program.
+    /// The idle arm, or without one the starting program.
     pub control: String,
     pub results: Vec<Row>,
 }
@@ -72,8 +73,13 @@ impl Tasks {
 
     fn include(self, plan: &Plan, case: &String) -> bool {
         match self {
-            Self::Rehearsed => plan.practice.as_ref().is_some_and(|practice| practice.targets.contains(case)),
-            Self::Changed => plan.is_reserved(case),
+            Self::Rehearsed => plan
+                .task
+                .settings
+                .get("targets")
+                .and_then(Value::as_array)
+                .is_some_and(|ids| ids.iter().any(|id| id == case)),
+            Self::Changed => plan.development.is_reserved(case),
             Self::Unseen => true,
         }
     }
@@ -99,7 +105,7 @@ fn family_means(partition: &Partition, scores: &[f64], keep: impl Fn(&String) ->
 
 impl Sample {
     /// `None` for an arm means the starting program. The result is `None` until every lineage is there.
-    fn of(evidence: &dyn Evidence, plan: &Plan, arm: Option<Arm>, tasks: Tasks) -> Result<Option<Self>, Error> {
+    fn of(evidence: &dyn Evidence, plan: &Plan, arm: Option<ArmName>, tasks: Tasks) -> Result<Option<Self>, Error> {
         let (mut sample, is_final) = (Self { means: Vec::new(), runs: Vec::new() }, tasks == Tasks::Unseen);
         let partition = if is_final { &plan.held_out } else { &plan.development };
         for lineage in 0..plan.lineages {
@@ -153,26 +159,27 @@ impl Exploration {
     /// `None` for any other kind of study, and for a record that does not reconcile or has no scores.
     pub fn of(evidence: &dyn Evidence, study: &Examined) -> Result<Option<Self>, Error> {
         let plan = &study.plan;
-        if plan.practice.is_none() || study.is_damaged() || study.audit.scores_withheld {
+        if !plan.task.has_workspace || study.is_damaged() || study.audit.scores_withheld {
             return Ok(None);
         }
-        let control = Some(Arm::NoMemory).filter(|arm| plan.arms.contains(arm));
-        let (name, mut results) = (|arm: Option<Arm>| arm.map_or("baseline", Arm::name), Vec::new());
+        let control = plan.arm_in_role(ArmRole::Idle).map(|arm| arm.name);
+        let name = |arm: Option<ArmName>| arm.map_or("baseline".to_owned(), |arm| arm.to_string());
+        let mut results = Vec::new();
         for tasks in [Tasks::Rehearsed, Tasks::Changed, Tasks::Unseen] {
             let theirs = Sample::of(evidence, plan, control, tasks)?;
-            for arm in plan.arms.iter().copied().map(Some).chain(control.is_none().then_some(None)) {
+            for arm in plan.arms.iter().map(|arm| Some(arm.name)).chain(control.is_none().then_some(None)) {
                 let Some(ours) = Sample::of(evidence, plan, arm, tasks)? else { continue };
                 let theirs = theirs.as_ref().filter(|_| arm != control);
                 let scope = if tasks == Tasks::Unseen { Scope::Final } else { Scope::Development };
                 let contrast = theirs.and_then(|theirs| {
                     let table = ours.means.iter().zip(&theirs.means).map(|(a, b)| differences(plan, a, b)).collect();
-                    Contrast::of(plan, [name(arm), name(control)], scope, table, Vec::new())
+                    Contrast::of(plan, [&name(arm), &name(control)], scope, table, Vec::new())
                 });
                 let spent = arm.and_then(|arm| study.audit.arms.get(&arm)).map_or(0, |summary| summary.spent.tokens);
                 let practice_tokens = spent as f64 / f64::from(plan.lineages);
                 results.push(Row {
                     tasks,
-                    arm: name(arm).to_owned(),
+                    arm: name(arm),
                     mean: ours.mean().unwrap_or_default(),
                     contrast,
                     verifier: ours.agreement(),
@@ -182,7 +189,7 @@ impl Exploration {
                 });
             }
         }
-        Ok(Some(Self { control: name(control).to_owned(), results }))
+        Ok(Some(Self { control: name(control), results }))
     }
 
     pub(crate) const REMARK: &str = "Only unseen families speak of new problems. \"Verifier wrong\" counts its false passes \

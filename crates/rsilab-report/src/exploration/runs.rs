@@ -1,9 +1,8 @@
 //! The runs behind one of the runner's scorings, from the judge's stored results.
 
-use rsilab_record::{Body, Callee, Chain, Failure, Partition};
+use rsilab_record::{Body, Callee, CaseResult, Chain, Partition};
 use rsilab_store::Evidence;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
 use crate::Error;
 
@@ -21,13 +20,6 @@ pub struct Run {
     pub tokens: u64,
     pub verdict: Option<String>,
     pub reads: Vec<String>,
-}
-
-#[derive(Deserialize)]
-struct Stored {
-    outcome: Result<f64, Failure>,
-    tokens: u64,
-    feedback: Value,
 }
 
 /// `None` until the chain is finished.
@@ -48,14 +40,17 @@ pub fn last_scoring(evidence: &dyn Evidence, chain: Chain, partition: &Partition
     let Some((scores, records)) = last.filter(|_| is_finished) else { return Ok(None) };
     let mut runs = Vec::new();
     for record in records {
-        let stored: Vec<Stored> = if evidence.has_artifact(record)? { evidence.load(record)? } else { Vec::new() };
-        runs.extend(partition.cases.keys().zip(stored).map(|(case, Stored { outcome, tokens, feedback })| Run {
-            case: case.clone(),
-            reward: outcome.ok(),
-            tokens,
-            verdict: feedback["verdict"].as_str().map(str::to_owned),
-            reads: Vec::deserialize(&feedback["reads"]).unwrap_or_default(),
-        }));
+        let stored: Vec<CaseResult> = if evidence.has_artifact(record)? { evidence.load(record)? } else { Vec::new() };
+        for (case, result) in partition.cases.keys().zip(stored) {
+            let feedback = result.feedback.unwrap_or_default();
+            runs.push(Run {
+                case: case.clone(),
+                reward: result.outcome.ok(),
+                tokens: result.tokens,
+                verdict: feedback["verdict"].as_str().map(str::to_owned),
+                reads: Vec::deserialize(&feedback["reads"]).unwrap_or_default(),
+            });
+        }
     }
     Ok(Some(Scoring { scores, runs }))
 }

@@ -4,8 +4,8 @@
 //! that an improver is free to choose; and every id, since a hash confirms a guess at what was hashed.
 
 use rsilab_record::{
-    Attempt, Body, ContentId, Cost, Decision, DeniedAccess, Failure, Lines, NoteBody, Plan, ProbeOutcome, Provenance,
-    SecretKey, Signed, System,
+    ArmRole, Attempt, Body, CodeSpec, ContentId, Cost, Decision, DeniedAccess, FORMAT_VERSION, Failure, Lines,
+    NoteBody, Plan, ProbeOutcome, Provenance, RuntimeSpec, SecretKey, Signed, Start, System,
 };
 
 /// Stands in for a text.
@@ -43,8 +43,19 @@ impl Mask {
 
     /// The failure score is left for the caller, since the type has no way to say that it is missing.
     pub fn plan(self, mut plan: Plan) -> Plan {
-        self.ids([&mut plan.start.program, &mut plan.start.improver, &mut plan.start.history]);
-        self.ids([&mut plan.tuning.optimizer, &mut plan.development.dataset, &mut plan.held_out.dataset]);
+        plan.version = FORMAT_VERSION;
+        self.ids([&mut plan.development.dataset, &mut plan.held_out.dataset]);
+        self.start(&mut plan.start);
+        for arm in &mut plan.arms {
+            self.start(&mut arm.start);
+            if let Some(tuning) = &mut arm.tuning {
+                self.code(&mut tuning.optimizer);
+            }
+            arm.settings.clear();
+            if arm.role == ArmRole::Other {
+                text(&mut arm.description);
+            }
+        }
         text(&mut plan.task.description);
         texts(&mut plan.prior_exposure);
         plan.task.settings.clear();
@@ -52,11 +63,20 @@ impl Mask {
         for model in plan.models.iter_mut().flat_map(|models| &mut models.choices) {
             model.parameters.clear();
         }
-        let launches = plan.outside.iter_mut().flat_map(|outside| [&mut outside.program, &mut outside.improver]);
-        for launch in launches.flatten() {
+        plan
+    }
+
+    fn start(self, start: &mut Start) {
+        self.code(&mut start.program);
+        self.code(&mut start.improver);
+        self.id(&mut start.history);
+    }
+
+    fn code(self, spec: &mut CodeSpec) {
+        self.id(&mut spec.code);
+        if let RuntimeSpec::Command(launch) = &mut spec.runtime {
             texts(launch.build.iter_mut().chain([&mut launch.run]));
         }
-        plan
     }
 }
 
@@ -80,7 +100,8 @@ impl Redaction<'_> {
     pub fn body(&self, body: &mut Body) -> serde_json::Result<()> {
         let mask = self.mask;
         match body {
-            Body::Locked { plan, leaks } => {
+            Body::Locked { plan, leaks, leak_check } => {
+                *leak_check = None;
                 self.recompute(plan);
                 texts(leaks.iter_mut().map(|leak| &mut leak.cause));
             }
@@ -102,7 +123,11 @@ impl Redaction<'_> {
                 mask.system(&mut started.system);
                 mask.id(&mut started.improver_hash);
             }
-            Body::Called(called) => mask.ids([&mut called.key, &mut called.record]),
+            Body::Called(called) => {
+                mask.ids([&mut called.key.0, &mut called.record]);
+                // A run's id derives from the request that set it off.
+                called.run = None;
+            }
             Body::Evaluated(receipt) => {
                 mask.ids([&mut receipt.program, &mut receipt.history, &mut receipt.queries]);
                 receipt.seed = 0;

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::io::Write;
 
 use rsilab_audit::Status;
-use rsilab_record::{Arm, Body, Chain, ClaimName, ContentId, Cost, Decision, Partition};
+use rsilab_record::{ArmName, ArmRole, Body, Chain, ClaimName, ContentId, Cost, Decision, Partition};
 use rsilab_store::Evidence;
 use serde_json::{Value, json};
 
@@ -27,7 +27,8 @@ pub fn runs(evidence: &dyn Evidence, study: &Examined, out: &mut dyn Write) -> R
     Ok(written)
 }
 
-fn run(evidence: &dyn Evidence, study: &Examined, arm: Arm, lineage: u32) -> Result<Value, Error> {
+fn run(evidence: &dyn Evidence, study: &Examined, arm: ArmName, lineage: u32) -> Result<Value, Error> {
+    let is_recursive = study.plan.arm(arm).is_some_and(|arm| arm.role == ArmRole::Recursive);
     let chain = Chain::Develop { arm, lineage };
     let mut steps = Vec::new();
     let started = each_attempt::<Error>(evidence, chain, |step| {
@@ -62,11 +63,11 @@ fn run(evidence: &dyn Evidence, study: &Examined, arm: Arm, lineage: u32) -> Res
         ClaimName::Transfer,
     ];
     let supported = |name: &&ClaimName| audit.claims.get(name).is_some_and(|claim| claim.status == Status::Supported);
-    let claimed: Vec<&ClaimName> =
-        scopes.iter().filter(|_| arm == Arm::Recursive && shown_here).filter(supported).collect();
+    let claimed: Vec<&ClaimName> = scopes.iter().filter(|_| is_recursive && shown_here).filter(supported).collect();
     let branches = evidence.chain(Chain::Study)?.filter_map(|logged| {
         let logged = logged.ok()?;
-        matches!(logged.event().ok()?.body, Body::Branched(branch) if arm == Arm::Recursive && branch.lineage == lineage).then_some(logged.id)
+        matches!(logged.event().ok()?.body, Body::Branched(branch) if is_recursive && branch.lineage == lineage)
+            .then_some(logged.id)
     });
     Ok(json!({
         "format_version": FORMAT_VERSION,

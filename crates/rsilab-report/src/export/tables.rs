@@ -53,7 +53,7 @@ fn side(is_final: bool) -> Cell {
 
 fn scores(evidence: &dyn Evidence, study: &Examined, rows: &mut dyn Rows) -> Result<(), Error> {
     for &chain in &study.chains {
-        let Some((arm, lineage)) = chain.entrant() else { continue };
+        let Some((arm, lineage)) = chain.arm_and_lineage() else { continue };
         let (mut scores, mut ended) = (Vec::new(), chain.only_scores());
         for body in evidence.bodies(chain)? {
             match body? {
@@ -64,7 +64,8 @@ fn scores(evidence: &dyn Evidence, study: &Examined, rows: &mut dyn Rows) -> Res
         }
         let partition = if chain.is_final() { &study.plan.held_out } else { &study.plan.development };
         for ((case, family), score) in partition.cases.iter().zip(scores).filter(|_| ended) {
-            let (arm, lineage) = (text(arm.map_or("baseline", |arm| arm.name())), Cell::Whole(lineage.into()));
+            let (arm, lineage) =
+                (text(arm.as_ref().map_or("baseline", |arm| arm.as_str())), Cell::Whole(lineage.into()));
             rows.push(vec![arm, lineage, side(chain.is_final()), text(family), text(case), Cell::Number(score)])?;
         }
     }

@@ -5,7 +5,7 @@
 use std::collections::HashSet;
 use std::io::Write;
 
-use rsilab_record::{Body, Chain, ContentId, FindingCode};
+use rsilab_record::{Body, Chain, ContentId, File, FindingCode, Manifest};
 use rsilab_store::Evidence;
 use serde_json::{Value, json};
 
@@ -53,11 +53,23 @@ pub fn training(evidence: &dyn Evidence, study: &Examined, out: &mut dyn Write) 
                 matches!(body, Body::Called(_) | Body::Evaluated(_) | Body::Tried(_) | Body::Refused(_))
             });
             let (calls, answer): (Vec<&Body>, _) = (seen.collect(), Body::Attempted(step.attempt.clone()));
-            let given = [plan.start.history, step.before.program, step.before.improver, step.attempt.acting];
-            for id in given.into_iter().chain(calls.iter().copied().chain([&answer]).flat_map(Body::artifacts)) {
-                if included.insert(id) {
-                    write("artifact", json!({ "id": id, "contents": evidence.load::<Value>(id)? }))?;
+            let history = chain
+                .arm_and_lineage()
+                .and_then(|(arm, _)| plan.arm(arm?))
+                .map_or(plan.start.history, |arm| arm.start.history);
+            let bodies = || calls.iter().copied().chain([&answer]);
+            let given = [step.before.program, step.before.improver, step.attempt.acting];
+            let code: Vec<ContentId> = given.into_iter().chain(bodies().flat_map(Body::code)).collect();
+            for id in [history].into_iter().chain(given).chain(bodies().flat_map(Body::artifacts)) {
+                if !included.insert(id) {
+                    continue;
                 }
+                let manifest_files =
+                    if code.contains(&id) { evidence.load::<Manifest>(id)?.blobs().collect() } else { Vec::new() };
+                for file in manifest_files.into_iter().filter(|file| included.insert(*file)) {
+                    write("artifact", json!({ "id": file, "contents": File::new(evidence.checked_artifact(file)?) }))?;
+                }
+                write("artifact", json!({ "id": id, "contents": evidence.load::<Value>(id)? }))?;
             }
             attempts += 1;
             write("attempt", json!({ "lineage": chain, "given": step.before, "calls": calls, "outcome": step.attempt }))

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use rsilab_record::{
-    Artifact, Body, Chain, ContentId, EvidenceLevel, Head, Root, SecretKey, Signed, canonical_json, digest_of_heads,
+    Artifact, Body, Chain, ContentId, EvidenceLevel, FORMAT_VERSION, Head, Root, SecretKey, Signed, canonical_json,
 };
 use rsilab_store::{BundleWriter, Error, Evidence, StoredEvent, side_log_id};
 
@@ -47,12 +47,13 @@ pub fn withheld_bundle(
 
     let root = Root {
         format: Root::FORMAT.to_owned(),
-        version: Root::WITHHELD_VERSION,
+        version: FORMAT_VERSION,
         plan: stored_plan.id,
         chains,
         side_log: side_log_id(&writer.written()?)?,
         artifacts: 1,
         withheld: BTreeSet::from([plan.development.dataset, plan.held_out.dataset]),
+        scores_withheld: true,
     };
     writer.root(&Signed::new(root, key)?)
 }
@@ -71,7 +72,10 @@ fn frozen_digests(
     }
     for body in evidence.bodies(Chain::Study)? {
         if let Body::Frozen { lineages } = body? {
-            return Ok(Some((lineages, digest_of_heads(heads.values().map(|head| head.id)))));
+            return Ok(Some((
+                lineages,
+                study.plan.digest_of_lineages(heads.iter().map(|(chain, head)| (*chain, head.id))),
+            )));
         }
     }
     Ok(None)

@@ -3,7 +3,7 @@
 use maud::{Markup, PreEscaped, html};
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use rsilab_audit::{Contrast, Generation, decimals};
-use rsilab_record::{Arm, Chain};
+use rsilab_record::{ArmName, Chain};
 
 use super::survey::Survey;
 use crate::text::estimate;
@@ -116,8 +116,12 @@ pub fn curves(study: &Examined, survey: &Survey) -> Markup {
         let cut = scores.len() / 10;
         (spent, scores.iter().sum::<f64>() / scores.len() as f64, scores[cut], scores[scores.len() - 1 - cut])
     };
-    let curves: Vec<(Arm, Vec<_>)> =
-        study.plan.arms.iter().map(|&arm| (arm, survey.curve(arm).into_iter().map(summary).collect())).collect();
+    let curves: Vec<(ArmName, Vec<_>)> = study
+        .plan
+        .arms
+        .iter()
+        .map(|arm| (arm.name, survey.curve(arm.name).into_iter().map(summary).collect()))
+        .collect();
     let points = || curves.iter().flat_map(|(_, curve)| curve);
     if points().count() == 0 {
         return html! { p.soft { "No lineage has been scored yet." } };

@@ -12,7 +12,7 @@ mod viewer;
 
 use maud::{Markup, html};
 use rsilab_audit::{Generation, decimals};
-use rsilab_record::{Arm, Chain, Part};
+use rsilab_record::{ArmName, ArmSpec, Chain, Part};
 use rsilab_store::Evidence;
 
 use self::evidence::generation_anchor;
@@ -99,8 +99,8 @@ fn sections_with_links(sections: Vec<(&str, Option<Markup>)>) -> Markup {
     }
 }
 
-fn arm_key(arms: &[Arm]) -> Markup {
-    html! { ul.key { @for arm in arms { li { b { (arm) } ": " (wording::meaning(*arm)) } } } }
+fn arm_key(arms: &[ArmSpec]) -> Markup {
+    html! { ul.key { @for arm in arms { li { b { (arm.name) } ": " (arm.description) } } } }
 }
 
 impl Page<'_> {
@@ -118,7 +118,7 @@ impl Page<'_> {
     }
 
     fn generations(&self, evidence: &dyn Evidence) -> Option<Markup> {
-        let revises = |arm: Arm| arm.installs().contains(&Part::Improver);
+        let revises = |arm: ArmName| self.study.plan.arm(arm).is_some_and(|arm| arm.installs.contains(&Part::Improver));
         let courses = self
             .survey
             .courses
@@ -143,10 +143,10 @@ impl Page<'_> {
 
     fn lineage_links(&self) -> Markup {
         html! {
-            p.soft { "Each lineage has a page with its attempts" @if self.study.plan.practice.is_some() { " and the history of its memory" } "." }
+            p.soft { "Each lineage has a page with its attempts" @if self.study.plan.task.has_workspace { " and the history of its memory" } "." }
             @for arm in &self.study.plan.arms {
-                div.row { b { (arm) } span.numbers { @for lineage in 0..self.study.plan.lineages.min(1000) {
-                    a href=(viewer::lineage_link(Chain::Develop { arm: *arm, lineage })) { (lineage) }
+                div.row { b { (arm.name) } span.numbers { @for lineage in 0..self.study.plan.lineages.min(1000) {
+                    a href=(viewer::lineage_link(Chain::Develop { arm: arm.name, lineage })) { (lineage) }
                 } } }
             }
         }
@@ -158,14 +158,14 @@ impl Page<'_> {
         let sides: Vec<_> = sides.into_iter().filter(|(.., side)| !self.survey.families[*side].is_empty()).collect();
         (!sides.is_empty()).then(|| html! { @for (index, (name, families, side)) in sides.into_iter().enumerate() {
             @let columns = &self.survey.families[side];
-            @let heading = ["family"].into_iter().chain(columns.keys().map(|arm| arm.map_or("start", Arm::name))).map(str::to_owned).collect();
+            @let heading = ["family"].into_iter().chain(columns.keys().map(|arm| arm.as_ref().map_or("start", ArmName::as_str))).map(str::to_owned).collect();
             @let line = |(at, family): (usize, &String)| {
                 let cell = |(sums, count): &(Vec<f64>, f64)| sums.get(at).map(|sum| format!("{:.places$}", sum / count)).unwrap_or_default();
                 [family.chars().take(80).collect()].into_iter().chain(columns.values().map(cell)).collect()
             };
             details open[index == 0 && families.len() <= 20] {
                 summary { (name) " families (" (families.len()) "): each arm's mean over its lineages" }
-                (table("<>>>>>>>>>>>>>", &[heading].into_iter().chain(families.iter().enumerate().take(MAX_FAMILIES).map(line)).collect::<Vec<_>>()))
+                (table(&format!("<{}", ">".repeat(columns.len())), &[heading].into_iter().chain(families.iter().enumerate().take(MAX_FAMILIES).map(line)).collect::<Vec<_>>()))
                 (left_out(MAX_FAMILIES, families.len(), "families", "`rsilab export --format csv` has all."))
             }
         } })
@@ -177,7 +177,7 @@ impl Page<'_> {
         failures.truncate(MAX_FAILURES);
         let shown: u64 = failures.iter().map(|(_, count)| **count).sum();
         let all: u64 = self.study.audit.arms.values().map(|arm| arm.failed_attempts).sum();
-        let lines = failures.iter().map(|((arm, message), count)| row([arm.name(), &count.to_string(), message]));
+        let lines = failures.iter().map(|((arm, message), count)| row([arm.as_str(), &count.to_string(), message]));
         html! {
             @if failures.is_empty() { p { "No attempt failed." } }
             @else { (table("<><", &[row(["arm", "attempts", "what went wrong"])].into_iter().chain(lines).collect::<Vec<_>>())) }

@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
+use indexmap::IndexMap;
 use rsilab_audit::Generation;
-use rsilab_record::{Arm, Body, Chain, Cost, Decision, Event, EventId, Lines, Resource};
+use rsilab_record::{ArmName, Body, Chain, Cost, Decision, Event, EventId, Lines, Resource};
 use rsilab_store::Evidence;
 
 use crate::Examined;
@@ -13,16 +14,17 @@ pub const STAGES: usize = 5;
 const MAX_MESSAGES: usize = 500;
 
 /// `None` is the starting program.
-pub type Entrant = Option<Arm>;
+pub type Entrant = Option<ArmName>;
 
 pub struct Survey {
     pub resource: Resource,
-    pub courses: BTreeMap<Chain, Course>,
+    /// In the order of the events, which is the plan's order of arms.
+    pub courses: IndexMap<Chain, Course>,
     /// By lineage.
     pub starting_scores: BTreeMap<u32, f64>,
     /// For the development and the final side: the sums of family means, and how many lineages are in them.
-    pub families: [BTreeMap<Entrant, (Vec<f64>, f64)>; 2],
-    pub failures: BTreeMap<(Arm, String), u64>,
+    pub families: [IndexMap<Entrant, (Vec<f64>, f64)>; 2],
+    pub failures: IndexMap<(ArmName, String), u64>,
     pub cited: HashMap<EventId, Event>,
     pub ran: HashMap<(Chain, u32), [Lines; 2]>,
 }
@@ -44,10 +46,10 @@ impl Survey {
     pub fn empty() -> Self {
         Self {
             resource: Resource::Queries,
-            courses: BTreeMap::new(),
+            courses: IndexMap::new(),
             starting_scores: BTreeMap::new(),
             families: Default::default(),
-            failures: BTreeMap::new(),
+            failures: IndexMap::new(),
             cited: HashMap::new(),
             ran: HashMap::new(),
         }
@@ -73,7 +75,7 @@ impl Survey {
 
     fn observe(&mut self, event: &Event, study: &Examined) {
         let (plan, chain) = (&study.plan, event.chain);
-        let Some((arm, lineage)) = chain.entrant() else { return };
+        let Some((arm, lineage)) = chain.arm_and_lineage() else { return };
         let partition = if chain.is_final() { &plan.held_out } else { &plan.development };
         let (Chain::Develop { arm, .. }, entrant) = (chain, arm) else {
             if let Body::Scored(scoring) = &event.body {
@@ -93,7 +95,7 @@ impl Survey {
             Body::Attempted(attempt) => {
                 course.spent += attempt.cost;
                 // Practice is scored only at its end, so nothing is known of the stages between.
-                if plan.practice.is_none() {
+                if !plan.task.has_workspace {
                     course.stages[stage(course.spent)].get_or_insert((course.spent.get(self.resource), None));
                 }
                 let message = match &attempt.decision {
@@ -136,10 +138,10 @@ impl Survey {
     }
 
     /// For each stage that the arm has reached: the mean spent, and each lineage's latest score.
-    pub fn curve(&self, wanted: Arm) -> Vec<(f64, Vec<f64>)> {
+    pub fn curve(&self, wanted: ArmName) -> Vec<(f64, Vec<f64>)> {
         let mut stages = vec![(Vec::new(), Vec::new()); STAGES];
         for (chain, course) in &self.courses {
-            let Some((_, lineage)) = chain.entrant().filter(|(arm, _)| *arm == Some(wanted)) else { continue };
+            let Some((_, lineage)) = chain.arm_and_lineage().filter(|(arm, _)| *arm == Some(wanted)) else { continue };
             let Some(mut score) = self.starting_scores.get(&lineage).copied() else { continue };
             let reached = [Some((0, None))].into_iter().chain(course.stages.into_iter().skip(1));
             for ((spent, scores), stage) in stages.iter_mut().zip(reached) {

@@ -50,7 +50,7 @@ pub fn lineage_page(evidence: &dyn Evidence, chain: Chain, after: u64) -> Result
     }
     // A bundle may withhold the history.
     let memory =
-        if evidence.plan()?.1.practice.is_some() { entries(evidence, chain).unwrap_or_default() } else { Vec::new() };
+        if evidence.plan()?.1.task.has_workspace { entries(evidence, chain).unwrap_or_default() } else { Vec::new() };
     let memory: Vec<_> = memory.iter().filter(|(_, entry)| entry["kind"] != "progress").collect();
     let body = html! {
         nav { a href="/" { "Report" } @if has_more { a href=(format!("{}&attempt={}", lineage_link(chain), after + ATTEMPTS_A_PAGE)) { "Later attempts" } } }

@@ -1,121 +1,99 @@
 //! `ctx.evaluate`: a program on some cases, charged and receipted.
 
-use rsilab_record::{Body, CaseFailure, Code, ContentId, Cost, DeniedAccess, Failure, History, Receipt};
-use rsilab_sandbox::Evaluate;
+use rsilab_record::{Body, CallKey, CaseFailure, CaseResult, ContentId, Cost, Outcome, Receipt, Task, Trace};
 use serde_json::{Value, json};
 
-use super::{Broker, Denial, Frame, Site, exact};
-use crate::Error;
+use super::account::Broker;
+use super::call::EvaluateCall;
+use crate::cases::{BatchResult, run_cases};
 use crate::clock::Timed;
-use crate::crew::Batch;
-use crate::install::outside_blocks;
-use crate::probe::gist;
-use crate::worker::protocol::{CaseRun, Trace};
+use crate::error::Error;
+use crate::workers::CaseBatch;
 
 /// A program that hangs would otherwise cost its whole time limit on every case.
-const PATIENCE: usize = 3;
-
-pub struct Evaluation {
-    pub program: Code,
-    pub history: History,
-    pub cases: Vec<String>,
-    pub seed: i64,
-    pub trace: bool,
-}
-
-impl Evaluation {
-    pub fn new(request: Evaluate, frame: &Frame<'_>, site: &Site<'_>) -> Result<Self, Denial> {
-        if let Some(place) = outside_blocks(&site.initial.files, &request.program) {
-            return Err(Denial::Protected(DeniedAccess::Edit(place)));
-        }
-        Ok(Self {
-            cases: frame.permitted(request.cases, site)?,
-            program: frame.code(request.program)?,
-            history: frame.history(request.history, site)?,
-            seed: exact(request.seed)?,
-            trace: request.trace,
-        })
-    }
-
-    pub fn summary(&self) -> Value {
-        json!(["evaluate", gist(&self.program), self.history.id(), self.cases, self.seed])
-    }
-}
+const MAX_CONSECUTIVE_TIMEOUTS: usize = 3;
 
 impl Broker<'_, '_> {
     pub(super) fn evaluate(
         &mut self,
-        call: &Evaluation,
+        call: &EvaluateCall,
+        key: CallKey,
         depth: u32,
         ceiling: Cost,
-    ) -> Result<Result<Value, Failure>, Error> {
-        let (site, attempt, program) = (self.site, self.attempt, call.program.id);
-        let limited = |id: &String| {
-            (
-                site.positions[id],
-                site.clock.for_case(|| Timed::Case { attempt, program, seed: call.seed, case: id.clone() }),
-            )
+    ) -> Result<Outcome<Value>, Error> {
+        let context = self.context;
+        let task = &context.plan.task;
+        let attempt = self.attempt;
+        let with_limit = |id: &String| {
+            let timed = || Timed::Case { attempt, program: call.program.id, seed: call.seed, case: id.clone() };
+            (context.positions[id], context.clock.for_case(timed))
         };
-        let (runs, tokens) = self.journal.run_batch(
-            self.occasion(),
-            self.crew,
-            Batch {
-                program: &call.program,
-                history: &call.history,
-                cases: &call.cases.iter().map(limited).collect::<Vec<_>>(),
-                seed: site.seed.numbered("evaluate", call.seed as u64),
-                trace: call.trace || self.traces.is_some(),
-                allowance: ceiling.less(self.spent),
-                patience: PATIENCE,
-            },
-        )?;
+        let batch = CaseBatch {
+            program: &call.program,
+            runtime: &context.start.program.runtime,
+            history: &call.history,
+            cases: &call.cases.iter().map(with_limit).collect::<Vec<_>>(),
+            seed: context.seed.numbered("evaluate", call.seed as u64),
+            trace: call.trace || self.traces.is_some(),
+            allowance: ceiling.less(self.spent),
+            max_consecutive_timeouts: Some(MAX_CONSECUTIVE_TIMEOUTS),
+            key,
+            attempt: Some(attempt),
+            calls: context.calls,
+        };
+        let BatchResult { results, tokens } = run_cases(&batch, attempt, self.workers, self.journal)?;
         self.spent += tokens;
-        let (cost, within_budget) =
-            self.charge(runs.iter().map(CaseRun::cost).fold(Cost::default(), |a, b| a + b), ceiling);
+        let (cost, within_budget) = self.charge(results.iter().map(CaseResult::cost).sum(), ceiling);
 
-        let task = &site.plan.task;
-        let scores: Vec<f64> = runs.iter().map(|run| *run.outcome.as_ref().unwrap_or(&task.failure_score)).collect();
-        let failed = |(case, run): (&String, &CaseRun)| {
-            run.outcome.as_ref().err().map(|failure| CaseFailure { case: case.clone(), failure: failure.clone() })
+        let failed = |(case, result): (&String, &CaseResult)| {
+            Some(CaseFailure { case: case.clone(), failure: result.outcome.as_ref().err()?.clone() })
         };
-        self.calls += 1;
-        self.journal.keep_code(&call.program)?;
-        self.journal.log(Body::Evaluated(Receipt {
+        let receipt = Receipt {
             attempt,
             depth,
-            program,
+            program: self.journal.keep_code(&call.program, &self.installed.program),
             history: call.history.id(),
             seed: call.seed,
-            cases: call.cases[..runs.len()].into(),
-            scores: scores.clone(),
-            failures: call.cases.iter().zip(&runs).filter_map(failed).collect(),
-            queries: runs.iter().fold(ContentId::of(b""), |digest, run| digest.then(run.digest)),
+            cases: call.cases.iter().take(results.len()).cloned().collect(),
+            scores: results.iter().map(|result| *result.outcome.as_ref().unwrap_or(&task.failure_score)).collect(),
+            failures: call.cases.iter().zip(&results).filter_map(failed).collect(),
+            queries: results.iter().fold(ContentId::of(b""), |digest, result| digest.then(result.digest)),
             cost,
-        }))?;
-
-        let results = |traced: bool| {
-            let result = |((case, run), &score): ((&String, &CaseRun), &f64)| {
-                let error = run.outcome.as_ref().err().map(|failure| &failure.message);
-                let mut result = json!({ "case": case, "score": task.direction.signed(score), "error": error });
-                if let Some(feedback) = &run.feedback {
-                    result["feedback"] = feedback.clone();
-                }
-                if let Some(Trace { queries, recommendation, log }) = run.trace.as_ref().filter(|_| traced) {
-                    result["queries"] = queries.clone().into();
-                    result["recommendation"] = recommendation.clone();
-                    result["log"] = log.clone().into();
-                }
-                result
-            };
-            Value::Array(call.cases.iter().zip(&runs).zip(&scores).map(result).collect())
         };
+        self.calls += 1;
+        let Body::Evaluated(receipt) = self.journal.log(Body::Evaluated(receipt))? else {
+            unreachable!("the journal returns an event of the kind that it was given");
+        };
+
         if let Some(traces) = &mut self.traces {
-            traces.push(results(true));
+            traces.push((self.journal.last_position(), visible_results(&receipt, &results, task, true)));
         }
         Ok(within_budget.map(|()| {
-            let mut reply = json!({ "mean": task.direction.signed(scores.iter().sum::<f64>() / scores.len() as f64) });
-            reply["results"] = results(call.trace);
+            let mean = receipt.scores.iter().sum::<f64>() / receipt.scores.len() as f64;
+            let mut reply = json!({ "mean": task.direction.signed(mean) });
+            reply["results"] = visible_results(&receipt, &results, task, call.trace);
             reply
         }))
     }
+}
+
+/// Scores and messages come from the receipt, so that a replayed improver is told what the recorded one was.
+fn visible_results(receipt: &Receipt, results: &[CaseResult], task: &Task, with_traces: bool) -> Value {
+    let mut failures = receipt.failures.iter();
+    let mut visible = Vec::with_capacity(results.len());
+    for ((case, &score), result) in receipt.cases.iter().zip(&receipt.scores).zip(results) {
+        let failed = if result.outcome.is_err() { failures.next() } else { None };
+        let error = failed.map(|failed| &failed.failure.message);
+        let mut fields = json!({ "case": case, "score": task.direction.signed(score), "error": error });
+        if let Some(feedback) = &result.feedback {
+            fields["feedback"] = feedback.clone();
+        }
+        if with_traces && let Some(Trace { queries, recommendation, log }) = &result.trace {
+            fields["queries"] = queries.clone().into();
+            fields["recommendation"] = recommendation.clone();
+            fields["log"] = log.clone().into();
+        }
+        visible.push(fields);
+    }
+    visible.into()
 }

@@ -5,11 +5,11 @@ use std::os::unix::process::CommandExt;
 use std::process::Command;
 use std::time::Duration;
 
-use crate::Error;
+use crate::error::Error;
 
 /// With their pauses, these take about four minutes.
-pub const PATIENT_TRIES: u32 = 10;
-pub const QUICK_TRIES: u32 = 4;
+pub const MAX_TRIES: u32 = 10;
+pub const MAX_QUICK_TRIES: u32 = 4;
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 
 /// Slurm's words, in lower case, for a controller that is busy or restarting. All failures have the same exit code.
@@ -26,15 +26,15 @@ const NO_ANSWER: [&str; 10] = [
     "problem talking to the database",
 ];
 
-pub enum Failure {
+pub enum SlurmFailure {
     NotStarted(String),
     /// The cluster may have done what was asked.
     NoAnswer(String),
     Refused(String),
 }
 
-impl Failure {
-    pub fn with_cure(self, hint: &str) -> Error {
+impl SlurmFailure {
+    pub fn with_hint(self, hint: &str) -> Error {
         let cause = match self {
             Self::NotStarted(cause) => cause,
             Self::NoAnswer(cause) | Self::Refused(cause) => format!("{cause}. {hint}"),
@@ -43,36 +43,40 @@ impl Failure {
     }
 }
 
-pub fn call(command: &mut Command) -> Result<String, Failure> {
+pub fn call(command: &mut Command) -> Result<String, SlurmFailure> {
     let program = command.get_program().to_string_lossy().into_owned();
     // In a group of its own, Ctrl-C cannot cut a submission off between the cluster's yes and our hearing it.
     let output = command.process_group(0).output().map_err(|cause| match cause.kind() {
-        ErrorKind::NotFound => Failure::NotStarted(format!(
+        ErrorKind::NotFound => SlurmFailure::NotStarted(format!(
             "there is no `{program}` on the path. Run this on a login node of the cluster, or use --executor local"
         )),
-        _ => Failure::NotStarted(format!("cannot start `{program}`: {cause}")),
+        _ => SlurmFailure::NotStarted(format!("cannot start `{program}`: {cause}")),
     })?;
     if output.status.success() {
         return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
     }
-    let words = String::from_utf8_lossy(&output.stderr).trim().to_owned();
-    let lowered = words.to_lowercase();
+    let message = String::from_utf8_lossy(&output.stderr).trim().to_owned();
+    let lowered = message.to_lowercase();
     let was_killed = output.status.code().is_none();
     if was_killed || NO_ANSWER.iter().any(|sign| lowered.contains(sign)) {
-        return Err(Failure::NoAnswer(format!("`{program}` got no answer: {words}")));
+        return Err(SlurmFailure::NoAnswer(format!("`{program}` got no answer: {message}")));
     }
-    Err(Failure::Refused(format!("`{program}` refused: {words}")))
+    Err(SlurmFailure::Refused(format!("`{program}` refused: {message}")))
 }
 
 /// For what does no harm when it is done twice. `warn` hears of the first failure that will be waited out.
-pub fn retry<T>(tries: u32, warn: impl Fn(&str), work: impl Fn() -> Result<T, Failure>) -> Result<T, Failure> {
+pub fn retry<T>(
+    tries: u32,
+    warn: impl Fn(&str),
+    work: impl Fn() -> Result<T, SlurmFailure>,
+) -> Result<T, SlurmFailure> {
     let mut failures = 0;
     loop {
         failures += 1;
         let cause = match work() {
-            Err(Failure::NoAnswer(cause)) if failures < tries => cause,
+            Err(SlurmFailure::NoAnswer(cause)) if failures < tries => cause,
             // Sites wrap these commands, so a passing fault may come in words that are not Slurm's.
-            Err(Failure::Refused(cause)) if failures < tries.min(QUICK_TRIES) => cause,
+            Err(SlurmFailure::Refused(cause)) if failures < tries.min(MAX_QUICK_TRIES) => cause,
             outcome => return outcome,
         };
         if failures == 1 {

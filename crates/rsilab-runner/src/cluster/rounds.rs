@@ -2,11 +2,12 @@
 
 use std::time::{Duration, Instant};
 
-use super::call::{Failure, PATIENT_TRIES, pause_after};
+use super::call::{MAX_TRIES, SlurmFailure, pause_after};
 use super::slurm::is_queue_full;
-use crate::{Error, Progress};
+use crate::error::Error;
+use crate::progress::Progress;
 
-const FRUITLESS_ROUNDS: u32 = 3;
+const MAX_IDLE_ROUNDS: u32 = 3;
 /// Results arrive through the folder. The queue only shows that jobs have gone without them, and everybody shares it.
 const SHORTEST_POLL: Duration = Duration::from_secs(5);
 const LONGEST_POLL: Duration = Duration::from_secs(60);
@@ -17,14 +18,14 @@ pub struct Rounds {
     last_submission: Option<Instant>,
     next_poll: Instant,
     /// Arrays since the last finished attempt.
-    fruitless: u32,
+    idle_rounds: u32,
     /// Submissions in a row that the cluster is not known to have taken.
     failures: u32,
 }
 
 impl Rounds {
     pub fn new() -> Self {
-        Self { last_submission: None, next_poll: Instant::now(), fruitless: 0, failures: 0 }
+        Self { last_submission: None, next_poll: Instant::now(), idle_rounds: 0, failures: 0 }
     }
 
     pub fn has_submitted(&self) -> bool {
@@ -36,7 +37,7 @@ impl Rounds {
     }
 
     pub fn is_stalled(&self) -> bool {
-        self.fruitless >= FRUITLESS_ROUNDS
+        self.idle_rounds >= MAX_IDLE_ROUNDS
     }
 
     /// The longer the jobs have been out, the less often they are asked about.
@@ -45,25 +46,25 @@ impl Rounds {
         self.next_poll = Instant::now() + (waited / 4).clamp(SHORTEST_POLL, LONGEST_POLL);
     }
 
-    pub fn saw_headway(&mut self) {
-        self.fruitless = 0;
+    pub fn saw_progress(&mut self) {
+        self.idle_rounds = 0;
         self.failures = 0;
     }
 
     /// Fails if the outcome is not worth waiting out.
-    pub fn submitted(&mut self, outcome: Result<(), Failure>, progress: &dyn Progress) -> Result<(), Error> {
+    pub fn submitted(&mut self, outcome: Result<(), SlurmFailure>, progress: &dyn Progress) -> Result<(), Error> {
         self.failures = if outcome.is_ok() { 0 } else { self.failures + 1 };
-        let may_wait = self.failures < PATIENT_TRIES;
+        let may_wait = self.failures < MAX_TRIES;
         let pause = match outcome {
             Ok(()) => {
-                self.fruitless += 1;
+                self.idle_rounds += 1;
                 SHORTEST_POLL
             }
-            Err(Failure::NoAnswer(cause)) if may_wait => {
+            Err(SlurmFailure::NoAnswer(cause)) if may_wait => {
                 progress.warn(&format!("{cause}. The jobs are sent again only if they do not appear."));
                 pause_after(self.failures).max(LATE_ARRIVAL)
             }
-            Err(Failure::Refused(cause)) if may_wait && is_queue_full(&cause) => {
+            Err(SlurmFailure::Refused(cause)) if may_wait && is_queue_full(&cause) => {
                 progress.warn(&format!("{cause}. Waiting for room in the queue."));
                 pause_after(self.failures).max(SHORTEST_POLL)
             }
@@ -75,11 +76,11 @@ impl Rounds {
     }
 }
 
-fn explained(failure: Failure) -> Error {
+fn explained(failure: SlurmFailure) -> Error {
     let hint = match &failure {
-        Failure::NoAnswer(_) => "Check that the cluster is up",
-        Failure::Refused(cause) if is_queue_full(cause) => "Wait for your other jobs, or choose another --qos",
+        SlurmFailure::NoAnswer(_) => "Check that the cluster is up",
+        SlurmFailure::Refused(cause) if is_queue_full(cause) => "Wait for your other jobs, or choose another --qos",
         _ => "Check --partition, --account, --qos, --time and --mem",
     };
-    failure.with_cure(hint)
+    failure.with_hint(hint)
 }

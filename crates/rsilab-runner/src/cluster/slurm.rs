@@ -4,9 +4,12 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::process::Command;
 
-use super::TASK_COMMAND;
-use super::call::{Failure, PATIENT_TRIES, QUICK_TRIES, call, retry};
-use crate::{Error, Progress};
+use super::call::{MAX_QUICK_TRIES, MAX_TRIES, SlurmFailure, call, retry};
+use crate::error::Error;
+use crate::progress::Progress;
+
+/// The argument that makes the `rsilab` binary call [`crate::run_task`].
+pub const TASK_COMMAND: &str = "__task";
 
 /// Slurm's own default, for a cluster that does not say.
 const USUAL_ARRAY_LIMIT: usize = 1001;
@@ -92,8 +95,8 @@ impl Settings {
     /// Whether this user has jobs of that name which wait or run.
     pub(super) fn has_jobs(&self, name: &str, progress: &dyn Progress) -> Result<bool, Error> {
         for cluster in self.each_cluster() {
-            let jobs = retry(PATIENT_TRIES, |warning| progress.warn(warning), || jobs(name, cluster));
-            if !jobs.map_err(|failure| failure.with_cure("Check that the cluster is up"))?.is_empty() {
+            let jobs = retry(MAX_TRIES, |warning| progress.warn(warning), || jobs(name, cluster));
+            if !jobs.map_err(|failure| failure.with_hint("Check that the cluster is up"))?.is_empty() {
                 return Ok(true);
             }
         }
@@ -108,9 +111,9 @@ impl Settings {
         // A cluster that is down must not keep the jobs on the others alive.
         let mut outcome = Ok(());
         for cluster in self.each_cluster() {
-            outcome = outcome.and(retry(QUICK_TRIES, |_| {}, || cancel_on(cluster)));
+            outcome = outcome.and(retry(MAX_QUICK_TRIES, |_| {}, || cancel_on(cluster)));
         }
-        outcome.map_err(|failure| failure.with_cure(&format!("Cancel the jobs named {name} yourself")))
+        outcome.map_err(|failure| failure.with_hint(&format!("Cancel the jobs named {name} yourself")))
     }
 
     pub(super) fn array_limit(&self) -> usize {
@@ -128,12 +131,12 @@ fn command(program: &str, cluster: Option<&str>) -> Command {
 }
 
 pub fn require() -> Result<(), Error> {
-    let usage = retry(QUICK_TRIES, |_| {}, || call(Command::new("sbatch").arg("--usage")));
-    usage.map(drop).map_err(|failure| failure.with_cure("Check that Slurm is set up on this machine"))
+    let usage = retry(MAX_QUICK_TRIES, |_| {}, || call(Command::new("sbatch").arg("--usage")));
+    usage.map(drop).map_err(|failure| failure.with_hint("Check that Slurm is set up on this machine"))
 }
 
 /// One try, since an array that got no answer may have been taken.
-pub fn submit(folder: &Path, options: &[String], script: &str) -> Result<(), Failure> {
+pub fn submit(folder: &Path, options: &[String], script: &str) -> Result<(), SlurmFailure> {
     call(command("sbatch", None).current_dir(folder).args(options).arg(script)).map(drop)
 }
 
@@ -147,7 +150,7 @@ pub fn may_be_too_large(refusal: &str) -> bool {
     is_queue_full(refusal) || refusal.contains("job submit limit") || refusal.contains("Invalid job array")
 }
 
-fn jobs(name: &str, cluster: Option<&str>) -> Result<BTreeSet<String>, Failure> {
+fn jobs(name: &str, cluster: Option<&str>) -> Result<BTreeSet<String>, SlurmFailure> {
     let listing =
         call(command("squeue", cluster).args(["--noheader", "--all", "--me", "--format=%F", "--name", name]))?;
     // With --clusters, there may be a line that names the cluster.

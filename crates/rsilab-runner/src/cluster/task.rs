@@ -9,14 +9,16 @@ use std::time::{Duration, Instant};
 use rsilab_record::{Chain, ContentId, Plan};
 use rsilab_store::{Database, Evidence, SegmentEntry, read_segment, write_segment};
 
-use super::orders::{Folder, Order, Work};
-use crate::job::Context;
-use crate::{Error, Executor, Progress};
+use super::assignments::{Assignment, Work, WorkFolder};
+use crate::chains::StudyContext;
+use crate::error::Error;
+use crate::executor::Executor;
+use crate::progress::Progress;
 
 /// Runs a task in the work folder, which is the current one. An error is left there too, for the command that waits.
 pub fn run_task(task: usize, executor: &Executor<'_>) -> Result<(), Error> {
-    let folder = Folder(PathBuf::from("."));
-    obey(&folder, task, executor).inspect_err(|error| {
+    let folder = WorkFolder(PathBuf::from("."));
+    run_assignment(&folder, task, executor).inspect_err(|error| {
         // The node's own trouble, such as a worker killed at the time limit, is for the next round to get past.
         if !matches!(error, Error::Worker(_)) {
             let _ = fs::write(folder.error(), error.to_string());
@@ -24,41 +26,43 @@ pub fn run_task(task: usize, executor: &Executor<'_>) -> Result<(), Error> {
     })
 }
 
-fn obey(folder: &Folder, task: usize, executor: &Executor<'_>) -> Result<(), Error> {
+fn run_assignment(folder: &WorkFolder, task: usize, executor: &Executor<'_>) -> Result<(), Error> {
     let named = fs::read_to_string(folder.plan_id()).map_err(folder.fault())?;
     let plan_id: ContentId = named.parse().map_err(|cause| Error::damaged(folder.plan_id().display(), cause))?;
-    let (order, mut database) = (read_segment::<Order>(&folder.order(task), plan_id)?, Database::scratch()?);
-    for &id in &order.shared {
+    let (assignment, mut database) =
+        (read_segment::<Assignment>(&folder.assignment(task), plan_id)?, Database::scratch()?);
+    for &id in &assignment.shared {
         database.merge(&read_segment(&folder.shared(id), plan_id)?)?;
     }
-    order.steps.iter().try_for_each(|step| database.merge(step).map(drop))?;
+    assignment.steps.iter().try_for_each(|step| database.merge(step).map(drop))?;
     let plan: Plan = (&database as &dyn Evidence).load(plan_id)?;
-    let means = executor.means(&plan, &order.access)?;
+    let resources = executor.resources(&plan, &assignment.access)?;
 
-    if order.work == Work::Replay {
-        let context = Context::new(&plan, plan_id, &database, &means);
-        return order.chains.iter().try_for_each(|&chain| {
+    if assignment.work == Work::Replay {
+        let context = StudyContext::new(&plan, plan_id, &database, &resources);
+        return assignment.chains.iter().try_for_each(|&chain| {
             let verdict = crate::replay::replay_here(&[chain], &context, executor)?;
             Ok(write_segment(&folder.verdict(chain), plan_id, &verdict)?)
         });
     }
-    if let Some(change) = crate::study::environment_change(&plan, &means) {
+    if let Some(change) = resources.environment_change(&plan) {
         return Err(Error::Refused(format!("on the node, {change}; give the nodes the study's own interpreter")));
     }
     // A task that was requeued goes on from what it had sent.
-    for &chain in &order.chains {
+    for &chain in &assignment.chains {
         merge_segments(&folder.segments(chain), chain, plan_id, &database, (&mut HashSet::new(), executor.progress))?;
     }
-    let outbox = Arc::new(Mutex::new(Outbox::new(Folder(folder.0.clone()), plan_id, plan.models.is_some())));
+    let outbox = Arc::new(Mutex::new(Outbox::new(WorkFolder(folder.0.clone()), plan_id, plan.models.is_some())));
     let sender = outbox.clone();
     database.on_append(move |step, length| sender.lock().unwrap_or_else(PoisonError::into_inner).post(step, length));
-    let written = executor.write("", &order.chains, &Context::new(&plan, plan_id, &database, &means), &database);
+    let written =
+        executor.write("", &assignment.chains, &StudyContext::new(&plan, plan_id, &database, &resources), &database);
     let sent = outbox.lock().unwrap_or_else(PoisonError::into_inner).send();
     written.and(sent.map_err(Error::from))
 }
 
 struct Outbox {
-    folder: Folder,
+    folder: WorkFolder,
     plan: ContentId,
     /// Replies cost money, so each is sent at once.
     is_urgent: bool,
@@ -71,7 +75,7 @@ struct Outbox {
 }
 
 impl Outbox {
-    fn new(folder: Folder, plan: ContentId, is_urgent: bool) -> Self {
+    fn new(folder: WorkFolder, plan: ContentId, is_urgent: bool) -> Self {
         let now = Instant::now();
         Self { folder, plan, is_urgent, steps: Vec::new(), length: 0, began: now, last_sent: now, count: 0 }
     }

@@ -3,18 +3,19 @@
 
 use std::fs;
 use std::io;
+use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::process::Command;
 
-use rsilab_record::Terminal;
+use rsilab_record::{Terminal, Tree, is_inside};
 use serde::{Deserialize, Serialize};
 
 use super::watch::{Bounds, TIMED_OUT, Watched, watch};
-use super::{Environment, Finished, Invocation, Tree};
+use super::{Environment, Finished, Invocation};
 
 /// What `run` exits with when the environment failed, and not the command.
 const BROKEN: i32 = 125;
-const PATIENCE_SECONDS: f64 = 180.0;
+const CONTROL_SECONDS: f64 = 180.0;
 const START_SECONDS: f64 = 3600.0;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -35,9 +36,13 @@ impl Adapter {
 
     pub fn start(&self, terminal: &Terminal, files: &Tree) -> io::Result<Box<dyn Environment>> {
         let folder = tempfile::tempdir()?;
-        for (path, content) in files.iter().filter(|(path, _)| crate::is_inside(path)) {
+        for (path, file) in files.iter().filter(|(path, _)| is_inside(path)) {
             let path = folder.path().join(path);
-            path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(&path, content.bytes()))?;
+            path.parent().map_or(Ok(()), fs::create_dir_all)?;
+            fs::write(&path, file.bytes())?;
+            if file.is_executable {
+                fs::set_permissions(&path, fs::Permissions::from_mode(0o755))?;
+            }
         }
         let mut command = self.command("start");
         command.arg(folder.path()).arg(&terminal.workdir).arg(terminal.image.as_deref().unwrap_or_default());
@@ -69,7 +74,7 @@ impl Adapted {
     fn ask(&self, verb: &str, argument: Option<&str>) -> io::Result<String> {
         let mut command = self.adapter.command(verb);
         command.arg(&self.id).args(argument);
-        self.adapter.ask(verb, command, PATIENCE_SECONDS)
+        self.adapter.ask(verb, command, CONTROL_SECONDS)
     }
 }
 
@@ -79,7 +84,7 @@ impl Environment for Adapted {
         // A command's own 125 must not pass for a broken environment.
         command.args([&self.id, &call.seconds.ceil().to_string(), "sh", "-c"]);
         command.arg(format!("\"$@\"; code=$?; exit $((code == {BROKEN} ? 1 : code))")).arg("sh").args(call.argv);
-        let bounds = Bounds { seconds: call.seconds + PATIENCE_SECONDS, memory_bytes: None, keep: call.keep };
+        let bounds = Bounds { seconds: call.seconds + CONTROL_SECONDS, memory_bytes: None, keep: call.keep };
         let Watched { finished, observed } = watch(command, call.input, bounds, || None)?;
         // The adapter keeps the time by its own clock, which may have run on.
         if finished.code == TIMED_OUT && observed.was_suspended {

@@ -7,16 +7,16 @@ mod adapter;
 mod overlay;
 pub(crate) mod watch;
 
-use std::collections::BTreeMap;
 use std::io;
+use std::rc::Rc;
 
-use rsilab_record::{Content, Failure, FailureKind, Files, Terminal};
-use serde::{Deserialize, Serialize};
+use rsilab_record::{Failure, File, Outcome, Terminal, Tree, WorkspaceOp, is_inside};
+use serde::Serialize;
 use serde_json::{Value, json};
 
 pub use self::adapter::Adapter;
 pub use self::overlay::Overlay;
-use crate::is_inside;
+use crate::Launcher;
 
 const MAX_KEPT_BYTES: usize = 4 << 20;
 const MAX_ARGUMENT_BYTES: usize = 120_000;
@@ -24,8 +24,6 @@ const MAX_SECONDS: f64 = 86_400.0;
 /// Each is a layer of an overlay, whose list of layers must fit in one page.
 const MAX_SNAPSHOTS: usize = 100;
 const SET_UP_SECONDS: f64 = 120.0;
-
-pub type Tree = BTreeMap<String, Content>;
 
 /// Started by its constructor, and stopped by dropping it.
 pub trait Environment {
@@ -51,25 +49,12 @@ pub struct Finished {
     pub output: String,
 }
 
-/// What `ctx` can ask of a workspace.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case", deny_unknown_fields)]
-pub enum Chore {
-    Run { argv: Vec<String>, timeout: Option<f64>, input: Option<String>, keep: Option<usize> },
-    Snapshot {},
-    Restore(usize),
-    Reset { files: Option<Files> },
-}
-
-/// Starts an environment for a task, given the files under its `environment/`.
-pub type Starter = Box<dyn Fn(&Terminal, &Tree) -> io::Result<Box<dyn Environment>>>;
-
 /// One run's workspace. It starts when it is first used.
-pub struct Workspace<'a> {
-    start: &'a Starter,
+pub struct Workspace {
+    launcher: Rc<Launcher>,
     terminal: Terminal,
     /// The task's files; none for an improver.
-    files: &'a Tree,
+    files: Tree,
     environment: Option<Box<dyn Environment>>,
     snapshots: Vec<String>,
 }
@@ -80,60 +65,65 @@ pub fn below(files: &Tree, folder: &str) -> Tree {
     files.iter().filter_map(|(path, content)| Some((inner(path)?, content.clone()))).collect()
 }
 
-/// A file that starts with `#!` is executable, since a task's files are stored without their modes.
+/// A script or a binary is executable even if it lost its mode, as files do on their way through some archives.
 fn archive(files: &Tree) -> io::Result<Vec<u8>> {
     let mut archive = tar::Builder::new(Vec::new());
-    for (path, content) in files {
-        let (mut header, bytes) = (tar::Header::new_gnu(), content.bytes());
+    for (path, file) in files {
+        let bytes = file.bytes();
+        let is_executable = file.is_executable || bytes.starts_with(b"#!") || bytes.starts_with(b"\x7fELF");
+        let mut header = tar::Header::new_gnu();
         header.set_size(bytes.len() as u64);
-        header.set_mode(if bytes.starts_with(b"#!") || bytes.starts_with(b"\x7fELF") { 0o755 } else { 0o644 });
+        header.set_mode(if is_executable { 0o755 } else { 0o644 });
         archive.append_data(&mut header, path, bytes)?;
     }
     archive.into_inner()
 }
 
-fn misuse(message: impl AsRef<str>) -> Failure {
-    Failure::new(FailureKind::Error, message)
-}
-
-impl<'a> Workspace<'a> {
-    pub fn new(start: &'a Starter, terminal: Terminal, files: &'a Tree) -> Self {
-        Self { start, terminal, files, environment: None, snapshots: Vec::new() }
+impl Workspace {
+    pub fn new(launcher: Rc<Launcher>, terminal: Terminal, files: Tree) -> Self {
+        Self { launcher, terminal, files, environment: None, snapshots: Vec::new() }
     }
 
-    pub fn obey(&mut self, chore: &Chore) -> io::Result<Result<Value, Failure>> {
-        if let Some(fault) = self.fault(chore) {
-            return Ok(Err(misuse(fault)));
+    /// A fault of the environment ends the run, and is noted with the launcher, so that the run is no result.
+    pub fn apply(&mut self, operation: &WorkspaceOp) -> Outcome<Value> {
+        if let Some(misuse) = self.misuse(operation) {
+            return Err(Failure::error(misuse));
         }
-        Ok(Ok(match chore {
-            Chore::Run { argv, timeout, input, keep } => json!(self.environment()?.run(&Invocation {
+        self.carry_out(operation).map_err(|cause| self.launcher.task_fault(cause))
+    }
+
+    fn carry_out(&mut self, operation: &WorkspaceOp) -> io::Result<Value> {
+        Ok(match operation {
+            WorkspaceOp::Run { argv, timeout, input, keep } => json!(self.environment()?.run(&Invocation {
                 argv,
                 input: input.as_deref().unwrap_or_default().as_bytes(),
                 seconds: timeout.unwrap_or(60.0),
                 keep: keep.unwrap_or(16_384),
             })?),
-            Chore::Snapshot {} => {
+            WorkspaceOp::Snapshot {} => {
                 let snapshot = self.environment()?.snapshot()?;
                 self.snapshots.push(snapshot);
                 json!(self.snapshots.len() - 1)
             }
-            Chore::Restore(number) => {
+            WorkspaceOp::Restore(number) => {
                 let snapshot = self.snapshots[*number].clone();
                 self.environment()?.restore(&snapshot).map(|()| Value::Null)?
             }
-            Chore::Reset { files } => {
-                (self.environment, self.snapshots) = (None, Vec::new());
+            WorkspaceOp::Reset { files } => {
+                self.environment = None;
+                self.snapshots.clear();
                 if let Some(files) = files {
-                    self.environment = Some(self.started(&crate::outside::Job::text_files(files))?);
+                    let files = files.iter().map(|(path, text)| (path.clone(), File::new(text.as_str()))).collect();
+                    self.environment = Some(self.started(&files)?);
                 }
                 Value::Null
             }
-        }))
+        })
     }
 
-    fn fault(&self, chore: &Chore) -> Option<String> {
-        match chore {
-            Chore::Run { argv, timeout, keep, .. } => {
+    fn misuse(&self, operation: &WorkspaceOp) -> Option<String> {
+        match operation {
+            WorkspaceOp::Run { argv, timeout, keep, .. } => {
                 let bytes: usize = argv.iter().map(|word| word.len() + 8).sum();
                 if argv.is_empty() || bytes > MAX_ARGUMENT_BYTES || argv.iter().any(|word| word.contains('\0')) {
                     Some(format!(
@@ -145,10 +135,12 @@ impl<'a> Workspace<'a> {
                     (*keep > Some(MAX_KEPT_BYTES)).then(|| format!("`keep` is at most {MAX_KEPT_BYTES} bytes"))
                 }
             }
-            Chore::Snapshot {} => (self.snapshots.len() >= MAX_SNAPSHOTS)
+            WorkspaceOp::Snapshot {} => (self.snapshots.len() >= MAX_SNAPSHOTS)
                 .then(|| format!("a workspace holds {MAX_SNAPSHOTS} snapshots between resets")),
-            Chore::Restore(number) => (*number >= self.snapshots.len()).then(|| "there is no such snapshot".to_owned()),
-            Chore::Reset { files } => {
+            WorkspaceOp::Restore(number) => {
+                (*number >= self.snapshots.len()).then(|| "there is no such snapshot".to_owned())
+            }
+            WorkspaceOp::Reset { files } => {
                 let files = files.as_ref()?;
                 let is_folder_too = |path: &str| path.match_indices('/').any(|(at, _)| files.contains_key(&path[..at]));
                 let is_unfit = |path: &&String| !is_inside(path) || path.len() > 255 || is_folder_too(path);
@@ -163,12 +155,15 @@ impl<'a> Workspace<'a> {
     }
 
     fn environment(&mut self) -> io::Result<&mut dyn Environment> {
-        let environment = self.environment.take().map_or_else(|| self.started(&below(self.files, "workspace")), Ok)?;
+        let environment = self.environment.take().map_or_else(|| self.started(&below(&self.files, "workspace")), Ok)?;
         Ok(&mut **self.environment.insert(environment))
     }
 
     fn started(&self, files: &Tree) -> io::Result<Box<dyn Environment>> {
-        let mut environment = (self.start)(&self.terminal, &below(self.files, "environment"))?;
+        let mut environment = match &self.launcher.adapter {
+            Some(adapter) => adapter.start(&self.terminal, &below(&self.files, "environment"))?,
+            None => Box::new(Overlay::start(&self.launcher, &self.terminal)?),
+        };
         match feed(&mut *environment, "tar -xmf - --no-same-owner", files, SET_UP_SECONDS)? {
             Finished { code: 0, .. } => Ok(environment),
             failed => Err(io::Error::other(format!("the task's files could not be put in place: {}", failed.output))),

@@ -16,7 +16,7 @@ use rsilab_record::Terminal;
 use super::watch::{Bounds, Watched, watch};
 use super::{Environment, Finished, Invocation};
 use crate::monitor::{Exceeded, out_of_memory_kills};
-use crate::outside::{Launcher, bubblewrap};
+use crate::{Launcher, bubblewrap};
 
 const PREFIX: &str = "rsilab-workspace-";
 const MAX_BYTES: u64 = 1 << 30;
@@ -154,11 +154,11 @@ fn remove(folder: &Path) {
 fn sweep() {
     static ONCE: std::sync::Once = std::sync::Once::new();
     ONCE.call_once(|| {
-        let own = fs::metadata("/proc/self").map(|own| own.uid()).ok();
+        let own = rustix::process::geteuid().as_raw();
         for entry in fs::read_dir(std::env::temp_dir()).into_iter().flatten().flatten() {
             // A folder gets its first layer only once it is locked.
             let is_ours = entry.file_name().to_string_lossy().starts_with(PREFIX)
-                && entry.metadata().is_ok_and(|found| found.is_dir() && Some(found.uid()) == own)
+                && entry.metadata().is_ok_and(|found| found.is_dir() && found.uid() == own)
                 && entry.path().join("0").exists();
             if is_ours && File::open(entry.path()).is_ok_and(|folder| folder.try_lock().is_ok()) {
                 remove(&entry.path());

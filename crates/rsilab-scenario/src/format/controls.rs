@@ -1,7 +1,8 @@
 //! `controls_and_total_resources`: the arms, their budget and the language models.
 
 use rsilab_input::{bounds, key};
-use rsilab_record::{Api, Arm, Endpoint};
+use rsilab_record::{Api, Endpoint};
+use rsilab_systems::Preset;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -12,8 +13,8 @@ use crate::defaults;
 pub struct Controls {
     /// Out of recursive, frozen, memory, fixed-search, reference, no-install and external-tuning; for terminal tasks
     /// also broad-deep, broad, deep, no-memory and free-form.
-    #[schemars(with = "Option<Vec<String>>", extend("items" = {"enum": Arm::ALL}))]
-    pub arms: Option<Vec<Arm>>,
+    #[schemars(extend("items" = {"enum": Preset::names()}))]
+    pub arms: Option<Vec<String>>,
     /// A lineage runs until one of these is spent.
     #[serde(default)]
     #[schemars(transform = key::required, transform = key::or_auto)]

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use rsilab_input::wording::count;
 use rsilab_input::{Error, files};
-use rsilab_record::{Arm, Direction, JudgeKind};
+use rsilab_record::{Direction, JudgeKind};
 use serde::Serialize;
 
 use self::task::Task;
@@ -168,7 +168,13 @@ fn set_for_exploring(scenario: &mut Scenario, explorer: &Explorer) {
     scenario.analysis_plan.smallest_meaningful_effect = Some(defaults::ANSWERS_MARGIN);
     scenario.feedback_contract.seconds_per_case = Some(defaults::SECONDS_PER_ATTEMPT);
     let controls = &mut scenario.controls_and_total_resources;
-    controls.arms = Some(Arm::EXPLORING.into());
+    controls.arms = Some(
+        rsilab_systems::PRESETS
+            .iter()
+            .filter(|preset| preset.is_exploring())
+            .map(|preset| preset.name().to_string())
+            .collect(),
+    );
     (controls.budget.attempts, controls.budget.tokens) =
         (Some(defaults::EXPLORING_ATTEMPTS), Some(defaults::EXPLORING_TOKENS));
     controls.model_calls =

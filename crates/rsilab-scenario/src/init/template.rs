@@ -2,16 +2,17 @@
 
 use std::path::Path;
 
+use rsilab_ctx::Role;
 use rsilab_input::files;
 use rsilab_input::table::tidy;
 use rsilab_input::wording::is_placeholder;
-use rsilab_record::JudgeKind;
+use rsilab_record::{Code, Files, JudgeKind};
 
 use super::Starter;
 use super::split::Split;
 use crate::defaults;
 use crate::format::*;
-use crate::load::is_starlark;
+use crate::load::language;
 
 fn name_of(dir: &Path) -> String {
     let absolute = files::absolute(dir);
@@ -27,7 +28,10 @@ pub fn scenario(
     split: Split,
     starter: &Starter,
 ) -> Scenario {
-    let is_outside = judge == JudgeKind::Command || !is_starlark(&starter.program) || !is_starlark(&starter.improver);
+    let needs_sandbox = |role, files: &Files| language(role, &Code::from_texts(files.clone())).needs_sandbox();
+    let is_outside = judge == JudgeKind::Command
+        || needs_sandbox(Role::Program, &starter.program)
+        || needs_sandbox(Role::Improver, &starter.improver);
     let (lineages, attempts) = if is_outside {
         (defaults::OUTSIDE_LINEAGES, defaults::OUTSIDE_ATTEMPTS)
     } else {

@@ -2,30 +2,35 @@
 //!
 //! Invariant: the plan depends on what the files say, never on their names, their format or the order of their rows.
 
+mod arms;
 mod draft;
+mod leaks;
 pub mod models;
 mod package;
 mod practice;
 mod sides;
 mod start;
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+pub use arms::arm_with_start;
 pub use draft::Draft;
-use rsilab_record::{Access, Arm, Artifact, ContentId, Dataset, Files, Leak, Plan, Provenance};
+pub use leaks::leaks_in_plan;
+use rsilab_record::{Access, ArmName, Artifact, Code, ContentId, Dataset, Leak, Manifest, Plan, Provenance};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 pub use sides::{split_sentence, transfer_limit};
-pub use start::is_starlark;
+pub use start::language;
 
 use crate::format::{FILE_NAME, fields};
-use crate::{Error, bounds, document, files, leaks_in_start, secrets};
+use crate::{Error, bounds, document, files, secrets};
 
 /// What the command line may change without an edit to the scenario.
 #[derive(Clone, Debug, Default)]
 pub struct Overrides {
-    pub arms: Option<Vec<Arm>>,
+    pub arms: Option<Vec<String>>,
     pub lineages: Option<u32>,
     pub attempts: Option<u64>,
     pub seed: Option<u64>,
@@ -43,23 +48,35 @@ pub struct Package {
     pub access: Access,
     pub development: Dataset,
     pub held_out: Dataset,
-    /// Everything that the plan names, once each.
-    pub artifacts: Vec<Artifact>,
+    /// Everything that the plan names, and the files of its code.
+    pub artifacts: BTreeMap<ContentId, Artifact>,
+    /// An arm that cannot run without a language model. `check` passes without one, since `run` can name it.
+    pub arm_needing_model: Option<ArmName>,
     pub warnings: Vec<String>,
 }
 
 impl Package {
-    /// [`leaks_in_start`] over the program, the improver, the optimiser and the history, which goes by `history`.
+    /// Code that the plan names.
+    pub fn code(&self, id: ContentId) -> Code {
+        let manifest: Manifest = serde_json::from_slice(&self.artifacts[&id].bytes).expect(OWN_ARTIFACTS);
+        manifest.into_code(id, None, |id| self.read(id)).expect(OWN_ARTIFACTS)
+    }
+
+    pub fn leaks(&self) -> Vec<Leak> {
+        leaks_in_plan(&self.plan, &self.development, &self.held_out, &|id| self.read(id)).expect(OWN_ARTIFACTS)
+    }
+
+    /// Only those in what the arms start from.
     pub fn leaks_in_start(&self) -> Vec<Leak> {
-        let Plan { start, tuning, .. } = &self.plan;
-        let bytes = |id| self.artifacts.iter().find(|artifact| artifact.id == id).map_or(&[][..], |found| &found.bytes);
-        let code = [start.program, start.improver, tuning.optimizer]
-            .map(|id| serde_json::from_slice::<Files>(bytes(id)).unwrap_or_default());
-        let history = String::from_utf8_lossy(bytes(start.history));
-        let texts = code.iter().flatten().map(|(path, text)| (&**path, &**text)).chain([("history", &*history)]);
-        leaks_in_start(&texts.collect::<Vec<_>>(), &self.development, &self.held_out)
+        leaks::leaks_in_starts(&self.plan, &self.development, &self.held_out, &|id| self.read(id)).expect(OWN_ARTIFACTS)
+    }
+
+    fn read(&self, id: ContentId) -> serde_json::Result<Vec<u8>> {
+        Ok(self.artifacts[&id].bytes.clone())
     }
 }
+
+const OWN_ARTIFACTS: &str = "a package reads back the artifacts that it made";
 
 /// Reads the scenario in a folder, or the one that a path to its file names.
 pub fn load(dir: &Path, overrides: &Overrides) -> Result<Package, Error> {
@@ -93,16 +110,17 @@ pub fn scenario_file(path: &Path) -> Result<PathBuf, Error> {
 }
 
 #[derive(Default)]
-struct Artifacts(Vec<Artifact>);
+struct Artifacts(BTreeMap<ContentId, Artifact>);
 
 impl Artifacts {
     fn add(&mut self, value: &impl Serialize) -> ContentId {
-        let artifact = Artifact::json(value).expect("files, entries and material have only text keys");
-        let id = artifact.id;
-        if self.0.iter().all(|other| other.id != id) {
-            self.0.push(artifact);
-        }
-        id
+        let artifact = Artifact::json(value).expect("entries and datasets have only text keys");
+        self.0.entry(artifact.id).or_insert(artifact).id
+    }
+
+    fn add_code(&mut self, code: &Code) -> ContentId {
+        self.0.extend(code.artifacts(None).into_iter().map(|artifact| (artifact.id, artifact)));
+        code.id
     }
 }
 

@@ -3,12 +3,14 @@
 use std::path::Path;
 
 use rsilab_record::{
-    AbilityPlan, Access, Analysis, Arm, ClaimName, Cost, Dataset, FORMAT_VERSION, JudgeKind, Limits, Outside,
-    Partition, Plan, Provenance, Task, Tuning,
+    AbilityPlan, Access, Analysis, ClaimName, Cost, Dataset, ENGINE_VERSION, FORMAT_VERSION, JudgeKind, Limits,
+    Partition, Plan, Provenance, SandboxSpec, Task,
 };
 
+use super::arms::{ArmResolver, ArmSource};
 use super::models::Gateway;
-use super::{Artifacts, Draft, Overrides, Package, practice, start, transfer_limit};
+use super::start::StartReader;
+use super::{Artifacts, Draft, Overrides, Package, practice, transfer_limit};
 use crate::format::{Budget, Scenario};
 use crate::source::{self, Source, command};
 use crate::{Error, bounds, defaults, files};
@@ -20,9 +22,14 @@ impl Draft<'_> {
     /// `None` only if there is a fault, found here or before.
     pub fn finish(self, text: String, overrides: &Overrides, faults: &mut Error) -> Option<Package> {
         check_overrides(overrides, faults);
-        let mut artifacts = Artifacts::default();
         let evaluator_paths = self.source.as_ref().map(|source| source.evaluator_paths.clone()).unwrap_or_default();
-        let system = start::read(self.folder, self.root, &self.value, &evaluator_paths, &mut artifacts, faults);
+        let data_file = self.source.as_ref().and_then(|source| source.data_file);
+        let mut reader = StartReader::new(self.folder, self.root, &self.value, data_file, evaluator_paths);
+        let is_loaded_by_evaluators = self
+            .source
+            .as_ref()
+            .is_some_and(|source| command::evaluators(&source.dataset).count() == source.dataset.cases().len());
+        let system = reader.system(&self.value, is_loaded_by_evaluators, faults);
         let scenario = match serde_json::from_value::<Scenario>(self.value) {
             Ok(scenario) => scenario,
             Err(error) if faults.faults.is_empty() => {
@@ -40,16 +47,21 @@ impl Draft<'_> {
         let queries = feedback.queries_per_case.unwrap_or(defaults::queries_per_case(judge));
         command::check_programs(self.root, &source.dataset, &system.program_paths, faults);
         let runtime = scenario.initial_workspace.runtime.clone().unwrap_or_default();
-        let is_launched = runtime.program.is_some() || runtime.improver.is_some();
-        let is_outside = judge == JudgeKind::Command || is_launched || !system.is_starlark;
         let replay_is_unknown = self.unknowns.iter().any(|field| field.blocks.contains(&ClaimName::ScientificReplay));
         let replay_tolerance = scenario.acceptance_checks.replay_tolerance.unwrap_or(defaults::REPLAY_TOLERANCE);
 
-        let chosen = overrides.arms.as_ref().or(controls.arms.as_ref()).cloned().unwrap_or(defaults::arms(judge));
-        if chosen.is_empty() {
-            faults
-                .add(self.root.place_of("controls_and_total_resources.arms"), "there are no arms. Name at least one.");
-        }
+        let cases = manifest.command.as_deref().unwrap_or_default();
+        let has_workspace = cases.iter().any(|case| case.terminal.is_some());
+        let listed = controls.arms.clone().unwrap_or_else(|| defaults::arms(judge));
+        let listed: Vec<ArmSource> = listed.iter().map(ArmSource::named).collect();
+        let tuning_every = controls.tuning.every.unwrap_or(defaults::TUNING_EVERY);
+        let mut resolver = ArmResolver { reader: &mut reader, system: &system, judge, has_workspace, tuning_every };
+        let arms = resolver.resolve(&listed, overrides.arms.as_deref(), faults);
+        let mut artifacts = reader.artifacts;
+        let starts = arms.specs.iter().map(|arm| &arm.start).chain([&system.start]);
+        let optimizers = arms.specs.iter().filter_map(|arm| Some(&arm.tuning.as_ref()?.optimizer));
+        let code: Vec<_> = starts.flat_map(|start| [&start.program, &start.improver]).chain(optimizers).collect();
+        let is_outside = judge == JudgeKind::Command || code.iter().any(|code| code.runtime.needs_sandbox());
         let share = defaults::queries_share(judge, queries, sides.development.cases().len() as u64);
         let attempts = overrides.attempts.or(controls.budget.attempts).unwrap_or(defaults::ATTEMPTS);
         let ability = &scenario.assessment.improvement_test_workspaces.budget;
@@ -67,6 +79,7 @@ impl Draft<'_> {
         };
         let mut plan = Plan {
             version: FORMAT_VERSION,
+            engine: ENGINE_VERSION,
             task: Task {
                 judge,
                 description: problem.description.clone().unwrap_or_default(),
@@ -74,13 +87,17 @@ impl Draft<'_> {
                 unit: problem.unit.clone(),
                 direction: problem.direction,
                 failure_score: problem.failure_score,
-                together: command::evaluators(&source.dataset).any(|(_, evaluator)| evaluator.together),
+                is_unisolated: command::evaluators(&source.dataset).any(|(_, evaluator)| evaluator.together),
+                has_own_evaluator: judge == JudgeKind::Command,
+                has_workspace,
                 settings: problem.settings.clone(),
             },
             seed: overrides.seed.or(repetitions.seed).unwrap_or(defaults::SEED),
-            arms: Arm::ALL.into_iter().filter(|arm| chosen.contains(arm)).collect(),
+            arms: arms.specs,
             lineages: overrides.lineages.or(repetitions.lineages).unwrap_or(defaults::LINEAGES),
             budget: cost(&controls.budget, TOKENS, attempts, attempts.max(defaults::MIN_SHARES)),
+            // Scoring a terminal task takes a whole episode of a model, which is too dear to do often.
+            checkpoints: if has_workspace { 1 } else { defaults::CHECKPOINTS },
             limits: Limits {
                 queries_per_case: queries,
                 steps_per_case: feedback.steps_per_case.unwrap_or(defaults::steps_per_case(judge, queries, candidates)),
@@ -91,23 +108,16 @@ impl Draft<'_> {
                 memory_megabytes: feedback.memory_megabytes.unwrap_or(defaults::memory_megabytes(is_outside)),
             },
             start: system.start,
-            outside: is_outside.then(|| Outside {
-                program: runtime.program,
-                improver: runtime.improver,
-                ..Outside::default()
-            }),
+            pinned: system.pinned,
+            shared: system.shared,
+            sandbox: is_outside.then(SandboxSpec::default),
             models: gateway.models.clone(),
-            tuning: Tuning {
-                optimizer: system.optimizer,
-                every: controls.tuning.every.unwrap_or(defaults::TUNING_EVERY),
-            },
             development: partition(&sides.development, &mut artifacts),
             held_out: partition(&sides.held_out, &mut artifacts),
             ability: (!sides.workspaces.is_empty()).then(|| AbilityPlan {
                 budget: cost(ability, ABILITY_TOKENS, ability_attempts, ability_shares),
                 workspaces: sides.workspaces,
             }),
-            practice: None,
             analysis: Analysis {
                 margin: analysis.smallest_meaningful_effect,
                 alpha: analysis.analysis_unit_and_uncertainty.alpha.unwrap_or(defaults::ALPHA),
@@ -119,7 +129,6 @@ impl Draft<'_> {
             // The others concern labels, which must not change the plan.
             unknowns: self.unknowns.into_iter().filter(|unknown| !unknown.blocks.is_empty()).collect(),
         };
-        let cases = manifest.command.as_deref().unwrap_or_default();
         practice::complete(&mut plan, cases, &self.root.place_of("source_manifest.command"), faults);
         let known = |text: &Option<String>| text.clone().unwrap_or("unknown".into());
         let provenance = Provenance {
@@ -140,13 +149,22 @@ impl Draft<'_> {
             Access { python, endpoints: gateway.endpoints, concurrency: gateway.concurrency, ..Access::default() };
         let warnings = warnings(&plan, &source, &sides.development);
         let (development, held_out) = (sides.development, sides.held_out);
-        Some(Package { plan, provenance, access, development, held_out, artifacts: artifacts.0, warnings })
+        Some(Package {
+            plan,
+            provenance,
+            access,
+            development,
+            held_out,
+            artifacts: artifacts.0,
+            arm_needing_model: arms.needing_model,
+            warnings,
+        })
     }
 }
 
 fn partition(dataset: &Dataset, artifacts: &mut Artifacts) -> Partition {
     let cases = dataset.cases().into_iter().map(|case| (case.id.clone(), case.family.clone())).collect();
-    Partition { dataset: artifacts.add(dataset), cases }
+    Partition { dataset: artifacts.add(dataset), cases, reserved: Vec::new() }
 }
 
 fn check_overrides(overrides: &Overrides, faults: &mut Error) {

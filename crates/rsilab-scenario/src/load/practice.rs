@@ -1,6 +1,6 @@
 //! What a plan says of terminal tasks: which are rehearsed, which are kept back, and what a retry may spend.
 
-use rsilab_record::{Plan, Practice};
+use rsilab_record::Plan;
 
 use crate::Error;
 use crate::format::{CommandSource, Role};
@@ -26,6 +26,7 @@ pub fn complete(plan: &mut Plan, cases: &[CommandSource], place: &str, faults: &
         plan.task.settings.insert("tokens_per_try".into(), models.tokens_per_case.into());
         models.tokens_per_case = models.tokens_per_case.saturating_add(share);
     }
-    plan.task.settings.insert("targets".into(), targets.clone().into());
-    plan.practice = Some(Practice { targets, reserved, needs_adapter: terminals().any(|(_, own)| own.needs_adapter) });
+    plan.task.settings.insert("targets".into(), targets.into());
+    plan.development.reserved = reserved;
+    plan.sandbox.get_or_insert_default().needs_adapter = terminals().any(|(_, own)| own.needs_adapter);
 }

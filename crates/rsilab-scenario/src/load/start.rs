@@ -1,109 +1,229 @@
-//! Reads the starting system: the files of the program, the improver and the tuning optimiser, and the history.
+//! Reads starting systems: the files of programs, improvers and the tuning optimiser, and histories.
 
 use std::collections::BTreeSet;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use rsilab_record::{ContentId, Files, Start};
+use rsilab_ctx::{MAX_CODE_BYTES, Role, check_size, entry_file};
+use rsilab_input::document::Node;
+use rsilab_input::wording::quoted;
+use rsilab_input::{Error, bounds, files, secrets};
+use rsilab_record::{Code, CodeSpec, ContentId, File, Launch, RuntimeSpec, Start, Tree};
 use serde_json::Value;
 
 use super::{Artifacts, typed};
-use crate::document::Node;
 use crate::format::{Feedback, InitialWorkspace, Manifest, Modification, TuningPlan};
-use crate::words::quoted;
-use crate::{Error, bounds, files, secrets};
 
+/// The scenario's own system.
 pub(super) struct System {
     pub start: Start,
-    /// Of the `external-tuning` arm.
-    pub optimizer: ContentId,
+    pub history: Vec<Value>,
+    pub pinned: Vec<String>,
+    pub shared: Vec<String>,
     pub program_paths: BTreeSet<String>,
-    pub is_starlark: bool,
+    /// Of the `external-tuning` arm; `None` if that is the improver.
+    optimizer: Option<Code>,
 }
 
-pub fn is_starlark(code: &Files) -> bool {
-    code.keys().any(|path| path.ends_with(".star"))
+pub(super) struct StartReader<'a> {
+    pub folder: &'a Path,
+    pub root: &'a Node,
+    pub artifacts: Artifacts,
+    /// What no system may hold.
+    data_path: Option<PathBuf>,
+    data_id: Option<ContentId>,
+    evaluator_paths: BTreeSet<PathBuf>,
+    history_bytes: u64,
 }
 
-pub(super) fn read(
-    folder: &Path,
-    root: &Node,
-    scenario: &Value,
-    evaluator_paths: &BTreeSet<PathBuf>,
-    artifacts: &mut Artifacts,
-    faults: &mut Error,
-) -> Option<System> {
-    let workspace: InitialWorkspace = typed(&scenario["initial_workspace"])?;
-    // Each part on its own, so that a fault elsewhere in the scenario hides none here.
-    let manifest: Manifest = typed(&scenario["source_manifest"]).unwrap_or_default();
-    let feedback: Feedback = typed(&scenario["feedback_contract"]).unwrap_or_default();
-    let modification: Modification = typed(&scenario["modification_contract"]).unwrap_or_default();
-    let tuning: TuningPlan = typed(&scenario["controls_and_total_resources"]["tuning"]).unwrap_or_default();
-    let data = manifest.pool.as_ref().map(|pool| &pool.file).or(manifest.answers.as_ref().map(|answers| &answers.file));
-    let data = data.and_then(|file| folder.join(file).canonicalize().ok());
-    let open = |path: &str, key: &str, most_bytes: u64| {
-        let found = files::inside(folder, path, &root.place_of(key))?;
-        if found.canonicalize().ok() == data {
-            let cause = format!("{} is the data, so the system would see final outcomes. Remove it.", quoted(path));
-            return Err(Error::new(root.place_of(key), cause));
-        }
-        if found.canonicalize().is_ok_and(|real| evaluator_paths.contains(&real)) {
-            let cause = "is also an evaluator's file, so the system could read its judge. Keep it on one side.";
-            return Err(Error::new(root.place_of(key), format!("{} {cause}", quoted(path))));
-        }
-        let text = files::read_text(&found, most_bytes)?;
-        secrets::refuse_key(&found, &text).map(|()| text)
+/// The language of the code's entry file. Other files do not count: a repository may hold any.
+pub fn language(role: Role, code: &Code) -> RuntimeSpec {
+    let has_entry = |extension| code.files.contains_key(&format!("{}.{extension}", role.part()));
+    let is_starlark = match entry_file(role, code, "py") {
+        _ if has_entry("star") => true,
+        Ok(path) => path.ends_with(".star"),
+        // It will not load, and the message should speak of the likelier language.
+        Err(_) => code.files.keys().any(|path| path.ends_with(".star")),
     };
-    let mut code = |paths: &[String], key: &str| -> Files {
-        if paths.is_empty() {
-            faults.add(root.place_of(key), format!("`{key}` names no file. List at least one."));
-        }
-        let found: Vec<_> =
-            paths.iter().filter_map(|path| faults.keep(files::expand(folder, path, &root.place_of(key)))).collect();
-        let file = |(path, _): (String, PathBuf)| {
-            // The same checkout has other line ends on Windows, and must give the same study.
-            let text = faults.keep(open(&path, key, bounds::CODE_BYTES)).unwrap_or_default().replace("\r\n", "\n");
-            (path, text)
+    if is_starlark { RuntimeSpec::Starlark } else { RuntimeSpec::Python }
+}
+
+impl<'a> StartReader<'a> {
+    pub fn new(
+        folder: &'a Path,
+        root: &'a Node,
+        scenario: &Value,
+        data_id: Option<ContentId>,
+        evaluator_paths: BTreeSet<PathBuf>,
+    ) -> Self {
+        // Each part is read on its own, so that a fault elsewhere in the scenario hides none here.
+        let manifest: Manifest = typed(&scenario["source_manifest"]).unwrap_or_default();
+        let feedback: Feedback = typed(&scenario["feedback_contract"]).unwrap_or_default();
+        let data =
+            manifest.pool.as_ref().map(|pool| &pool.file).or(manifest.answers.as_ref().map(|answers| &answers.file));
+        let data_path = data.and_then(|file| folder.join(file).canonicalize().ok());
+        let history_bytes = feedback.history_megabytes * bounds::MEGABYTE;
+        Self { folder, root, artifacts: Artifacts::default(), data_path, data_id, evaluator_paths, history_bytes }
+    }
+
+    pub fn place_of(&self, key: &str) -> String {
+        self.root.place_of(key)
+    }
+
+    /// `is_loaded_by_evaluators` says that every case's evaluator loads the program itself.
+    pub fn system(&mut self, scenario: &Value, is_loaded_by_evaluators: bool, faults: &mut Error) -> Option<System> {
+        let workspace: InitialWorkspace = typed(&scenario["initial_workspace"])?;
+        let modification: Modification = typed(&scenario["modification_contract"]).unwrap_or_default();
+        let tuning: TuningPlan = typed(&scenario["controls_and_total_resources"]["tuning"]).unwrap_or_default();
+        let program = self.code(&workspace.scientific_program_ref, "initial_workspace.scientific_program_ref", faults);
+        let improver = self.code(&workspace.improver_artifact_ref, "initial_workspace.improver_artifact_ref", faults);
+        let optimizer = (!tuning.optimizer.is_empty())
+            .then(|| self.code(&tuning.optimizer, "controls_and_total_resources.tuning.optimizer", faults));
+        let history = match &workspace.environment_reset_and_history.history {
+            Some(path) => self.history(path, "initial_workspace.environment_reset_and_history.history", faults),
+            None => Vec::new(),
         };
-        found.into_iter().flatten().map(file).collect()
-    };
-    let program = code(&workspace.scientific_program_ref, "initial_workspace.scientific_program_ref");
-    let improver = code(&workspace.improver_artifact_ref, "initial_workspace.improver_artifact_ref");
-    let optimizer = match &tuning.optimizer[..] {
-        [] => improver.clone(),
-        paths => code(paths, "controls_and_total_resources.tuning.optimizer"),
-    };
 
-    let history = workspace.environment_reset_and_history.history.as_ref().and_then(|path| {
-        let most_bytes = feedback.history_megabytes * bounds::MEGABYTE;
-        let text = faults.keep(open(path, "initial_workspace.environment_reset_and_history.history", most_bytes))?;
-        faults.keep(serde_json::from_str::<Vec<Value>>(&text).map_err(|error| {
-            let place = format!("{}:{}:{}", folder.join(path).display(), error.line(), error.column());
-            Error::new(place, "a history is one JSON array of entries. Write it as [entry, entry, ...].")
-        }))
-    });
+        let mut pinned = BTreeSet::new();
+        let is_file = |path: &String| program.files.contains_key(path) || improver.files.contains_key(path);
+        for path in &modification.editable_artifacts.pinned {
+            match files::normal_path(path).filter(is_file) {
+                Some(path) => drop(pinned.insert(path)),
+                None => faults.add(
+                    self.place_of("modification_contract.editable_artifacts.pinned"),
+                    format!("{} is not a file of the program or the improver. Correct the path.", quoted(path)),
+                ),
+            }
+        }
 
-    let mut pinned = BTreeSet::new();
-    for path in &modification.editable_artifacts.pinned {
-        match files::normal_path(path).filter(|path| program.contains_key(path) || improver.contains_key(path)) {
-            Some(path) => drop(pinned.insert(path)),
-            None => faults.add(
-                root.place_of("modification_contract.editable_artifacts.pinned"),
-                format!("{} is not a file of the program or the improver. Correct the path.", quoted(path)),
-            ),
+        let launches = workspace.runtime.unwrap_or_default();
+        let runtime =
+            |launch: Option<Launch>, role, code| launch.map_or_else(|| language(role, code), RuntimeSpec::Command);
+        let program_runtime = if is_loaded_by_evaluators {
+            RuntimeSpec::Evaluator
+        } else {
+            runtime(launches.program, Role::Program, &program)
+        };
+        let start = Start {
+            program: self.keep(&program, program_runtime),
+            improver: self.keep(&improver, runtime(launches.improver, Role::Improver, &improver)),
+            history: self.artifacts.add(&history),
+        };
+        Some(System {
+            start,
+            history,
+            pinned: pinned.into_iter().collect(),
+            shared: program.files.keys().filter(|path| improver.files.contains_key(*path)).cloned().collect(),
+            program_paths: program.files.keys().cloned().collect(),
+            optimizer,
+        })
+    }
+
+    pub fn keep(&mut self, code: &Code, runtime: RuntimeSpec) -> CodeSpec {
+        CodeSpec { code: self.artifacts.add_code(code), runtime }
+    }
+
+    pub fn optimizer(&mut self, system: &System) -> CodeSpec {
+        match &system.optimizer {
+            Some(code) => self.keep_beside(Role::Improver, code, &system.start.improver),
+            None => system.start.improver.clone(),
         }
     }
-    let start = Start {
-        program: artifacts.add(&program),
-        improver: artifacts.add(&improver),
-        history: artifacts.add(&history.unwrap_or_default()),
-        pinned: pinned.into_iter().collect(),
-        shared: program.keys().filter(|path| improver.contains_key(*path)).cloned().collect(),
-    };
-    let is_starlark = [&program, &improver, &optimizer].into_iter().all(is_starlark);
-    Some(System {
-        start,
-        optimizer: artifacts.add(&optimizer),
-        program_paths: program.into_keys().collect(),
-        is_starlark,
-    })
+
+    pub fn own_program(&mut self, paths: &[String], key: &str, system: &System, faults: &mut Error) -> CodeSpec {
+        let code = self.code(paths, key, faults);
+        self.keep_beside(Role::Program, &code, &system.start.program)
+    }
+
+    pub fn own_improver(&mut self, paths: &[String], key: &str, system: &System, faults: &mut Error) -> CodeSpec {
+        let code = self.code(paths, key, faults);
+        self.keep_beside(Role::Improver, &code, &system.start.improver)
+    }
+
+    /// Code in the place of the scenario's own. It is run in the same way, unless it has an entry file of its own.
+    fn keep_beside(&mut self, role: Role, code: &Code, usual: &CodeSpec) -> CodeSpec {
+        let has_entry_file = ["star", "py"].into_iter().any(|extension| entry_file(role, code, extension).is_ok());
+        let runtime = match &usual.runtime {
+            RuntimeSpec::Evaluator => RuntimeSpec::Evaluator,
+            RuntimeSpec::Command(_) if !has_entry_file => usual.runtime.clone(),
+            _ => language(role, code),
+        };
+        self.keep(code, runtime)
+    }
+
+    pub fn history(&self, path: &str, key: &str, faults: &mut Error) -> Vec<Value> {
+        let read = || {
+            let found = self.find(path, key)?;
+            let text = files::read_text(&found, self.history_bytes)?;
+            secrets::refuse_key(&found, &text)?;
+            serde_json::from_str(&text).map_err(|error| {
+                let place = format!("{}:{}:{}", self.folder.join(path).display(), error.line(), error.column());
+                Error::new(place, "a history is one JSON array of entries. Write it as [entry, entry, ...].")
+            })
+        };
+        faults.keep(read()).unwrap_or_default()
+    }
+
+    fn code(&self, paths: &[String], key: &str, faults: &mut Error) -> Code {
+        let place = self.place_of(key);
+        if paths.is_empty() {
+            faults.add(&place, format!("`{key}` names no file. List at least one."));
+        }
+        let mut tree = Tree::new();
+        let mut bytes = 0;
+        for listed in paths {
+            for (path, _) in faults.keep(files::expand(self.folder, listed, &place)).unwrap_or_default() {
+                let is_listed_itself = files::normal_path(listed).as_ref() == Some(&path);
+                let file = faults.keep(self.file(&path, key, is_listed_itself)).unwrap_or_else(|| File::new(""));
+                bytes += file.bytes().len();
+                tree.insert(path, file);
+                if bytes > MAX_CODE_BYTES {
+                    break;
+                }
+            }
+        }
+        if let Err(failure) = check_size(&tree) {
+            faults.add(&place, format!("{}. List only what the system needs.", failure.message));
+        }
+        Code::new(tree)
+    }
+
+    fn file(&self, path: &str, key: &str, is_listed_itself: bool) -> Result<File, Error> {
+        let found = self.find(path, key)?;
+        let bytes = files::read(&found, MAX_CODE_BYTES as u64)?;
+        let is_source = is_listed_itself && (files::is_code(path) || path.ends_with(".star"));
+        let file = match files::decode(&found, &bytes) {
+            Ok(text) if !text.contains('\0') => {
+                secrets::refuse_key(&found, &text)?;
+                // The same checkout has other line ends on Windows, and must give the same study.
+                File::new(text.replace("\r\n", "\n"))
+            }
+            Err(not_text) if is_source => return Err(not_text),
+            _ => File::new(bytes),
+        };
+        // The search for leaks reads text, and would miss a copy of a workbook.
+        if file.text().is_none() && Some(file.id()) == self.data_id {
+            return Err(self.is_the_data(path, key));
+        }
+        let is_executable = found.metadata().is_ok_and(|found| found.permissions().mode() & 0o100 != 0);
+        Ok(file.executable(is_executable))
+    }
+
+    fn find(&self, path: &str, key: &str) -> Result<PathBuf, Error> {
+        let found = files::inside(self.folder, path, &self.place_of(key))?;
+        let real = found.canonicalize().ok();
+        if real == self.data_path {
+            return Err(self.is_the_data(path, key));
+        }
+        if real.is_some_and(|real| self.evaluator_paths.contains(&real)) {
+            let cause = "is also an evaluator's file, so the system could read its judge. Keep it on one side.";
+            return Err(Error::new(self.place_of(key), format!("{} {cause}", quoted(path))));
+        }
+        Ok(found)
+    }
+
+    fn is_the_data(&self, path: &str, key: &str) -> Error {
+        let cause = format!("{} is the data, so the system would see final outcomes. Remove it.", quoted(path));
+        Error::new(self.place_of(key), cause)
+    }
 }

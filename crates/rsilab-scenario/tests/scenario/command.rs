@@ -1,5 +1,5 @@
 use rsilab_record::FindingCode::{GroupLeakage, InvalidFormat};
-use rsilab_record::{Arm, Content, Dataset, Driver, JudgeKind};
+use rsilab_record::{Content, Dataset, Driver, JudgeKind};
 use rsilab_scenario::*;
 
 use crate::fixture::*;
@@ -62,13 +62,13 @@ fn a_command_scenario_loads_with_its_own_defaults() {
         (&Driver::Command("sh judge/score.sh".into()), &2.into())
     );
     assert_eq!(
-        (plan.task.judge, plan.task.together, &plan.task.settings["islands"]),
+        (plan.task.judge, plan.task.is_unisolated, &plan.task.settings["islands"]),
         (JudgeKind::Command, false, &2.into())
     );
-    assert_eq!(plan.arms, [Arm::Recursive, Arm::Frozen, Arm::FixedSearch]);
+    assert!(plan.arms.iter().map(|arm| arm.name.as_str()).eq(["recursive", "frozen", "fixed-search"]));
     assert_eq!((plan.limits.queries_per_case, plan.analysis.repeats, plan.budget.queries), (0, 1, 160));
     assert_eq!((plan.limits.seconds_per_case, plan.analysis.replay_tolerance), (10.0, None));
-    assert!(plan.outside.is_some() && assert_finds(&lab.dir(), &[], &[]).runnable);
+    assert!(plan.sandbox.is_some() && assert_finds(&lab.dir(), &[], &[]).runnable);
 }
 
 #[test]

@@ -82,6 +82,10 @@ pub fn names(list: &str) -> Vec<String> {
     list.split(',').filter(|name| !name.is_empty()).map(String::from).collect()
 }
 
+pub fn with_tuning() -> Overrides {
+    Overrides { arms: Some(names("recursive,external-tuning")), ..Default::default() }
+}
+
 pub fn columns(group: &str, candidate: &str, outcome: &str) -> PoolRequest {
     PoolRequest {
         group: names(group),

@@ -2,10 +2,14 @@ use std::fs;
 use std::path::Path;
 
 use rsilab_record::FindingCode::{GroupLeakage, InvalidFormat};
-use rsilab_record::{Arm, ClaimName, Files};
+use rsilab_record::{ArmRole, ClaimName, CodeSpec, Files, Plan, RuntimeSpec};
 use rsilab_scenario::*;
 
 use crate::fixture::*;
+
+fn optimizer_of(plan: &Plan) -> &CodeSpec {
+    &plan.arm_in_role(ArmRole::ExternalTuning).unwrap().tuning.as_ref().unwrap().optimizer
+}
 
 fn repository(path: &str) -> std::path::PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path)
@@ -41,16 +45,9 @@ fn what_init_writes_loads_passes_and_blocks_nothing() {
     let Package { plan, artifacts, development, held_out, warnings, provenance, .. } = lab.load().unwrap();
     assert_eq!((plan.development.families().len(), plan.held_out.families().len()), (4, 4));
     assert_eq!((&plan.unknowns[..], &warnings[..], provenance.scenario_id.as_str()), (&[][..], &[][..], "study"));
-    let (start, tuning) = (&plan.start, &plan.tuning);
-    for id in [
-        start.program,
-        start.improver,
-        start.history,
-        tuning.optimizer,
-        plan.development.dataset,
-        plan.held_out.dataset,
-    ] {
-        assert_eq!(artifacts.iter().filter(|artifact| artifact.id == id).count(), 1);
+    let code = plan.code().map(|spec| spec.code);
+    for id in code.chain([plan.start.history, plan.development.dataset, plan.held_out.dataset]) {
+        assert!(artifacts.contains_key(&id));
     }
     for (dataset, partition) in [(development, &plan.development), (held_out, &plan.held_out)] {
         assert!(dataset.cases().iter().map(|case| &case.id).eq(partition.cases.keys()));
@@ -106,9 +103,10 @@ fn automatic_budgets_grow_with_the_attempts_and_typed_ones_do_not() {
     lab.write("study/scenario.yaml", lab.yaml().replace("queries: auto", "queries: 777"));
     assert_eq!(budget(200).queries, 777);
 
-    let arms = Some(vec![Arm::Frozen, Arm::Recursive, Arm::Frozen]);
+    let arms = Some(names("frozen,recursive,frozen"));
     let plan = load(&lab.dir(), &Overrides { arms, seed: Some(9), ..Default::default() }).unwrap().plan;
-    assert_eq!((plan.arms, plan.held_out), (vec![Arm::Recursive, Arm::Frozen], lab.load().unwrap().plan.held_out));
+    assert!(plan.arms.iter().map(|arm| arm.name.as_str()).eq(["recursive", "frozen"]));
+    assert_eq!(plan.held_out, lab.load().unwrap().plan.held_out);
     assert_says(load(&lab.dir(), &Overrides { seed: Some(u64::MAX), ..Default::default() }), &["--seed"]);
 }
 
@@ -120,23 +118,24 @@ fn the_start_may_have_shared_and_pinned_files_a_history_and_an_optimiser() {
     }
     lab.edit("[program.star]", "[program.star, ./lib.star]").edit("[improver.star]", "[improver.star, lib.star]");
     lab.edit("pinned: []", "pinned: [lib.star]").edit("history: null", "history: h.json");
-    let Package { plan, artifacts, .. } = lab.edit("optimizer: []", "optimizer: [tune.star]").load().unwrap();
-    let bytes = |id| &artifacts.iter().find(|artifact| artifact.id == id).unwrap().bytes;
-    assert_eq!((&plan.start.shared, &plan.start.pinned), (&names("lib.star"), &names("lib.star")));
+    lab.edit("optimizer: []", "optimizer: [tune.star]");
+    let Package { plan, artifacts, .. } = load(&lab.dir(), &with_tuning()).unwrap();
+    let bytes = |id| &artifacts[&id].bytes;
+    assert_eq!((&plan.shared, &plan.pinned), (&names("lib.star"), &names("lib.star")));
     assert_eq!(bytes(plan.start.history), br#"[{"a":1.0}]"#);
-    assert_eq!(serde_json::from_slice::<Files>(bytes(plan.tuning.optimizer)).unwrap()["tune.star"], "y = 2\n");
+    assert_eq!(serde_json::from_slice::<Files>(bytes(optimizer_of(&plan).code)).unwrap()["tune.star"], "y = 2\n");
 }
 
 #[test]
-fn code_that_is_not_starlark_runs_outside_with_its_own_defaults() {
+fn code_that_is_not_starlark_runs_in_the_sandbox_with_its_own_defaults() {
     let inside = Lab::with_pool().load().unwrap();
-    assert_eq!((inside.plan.outside, inside.plan.limits.seconds_per_case), (None, 2.0));
+    assert_eq!((inside.plan.sandbox, inside.plan.limits.seconds_per_case), (None, 2.0));
 
     let (lab, mut python) = (Lab::new(), starter("py"));
     python.improver.insert("prompts/edit.txt".into(), "Edit it.".into());
     init(&lab.dir(), &InitRequest::Labs, &python).unwrap();
     let Package { plan, access, .. } = lab.load().unwrap();
-    assert_eq!((plan.outside.clone(), access.python), (Some(Default::default()), None));
+    assert_eq!((plan.sandbox.clone(), access.python), (Some(Default::default()), None));
     assert_eq!((plan.lineages, plan.budget.attempts), (5, 12));
     assert_eq!((plan.limits.seconds_per_case, plan.limits.memory_megabytes), (10.0, 2048));
 
@@ -151,15 +150,18 @@ fn code_that_is_not_starlark_runs_outside_with_its_own_defaults() {
 }
 
 #[test]
-fn a_launch_or_an_optimiser_makes_a_starlark_system_run_outside() {
+fn a_launch_or_an_optimiser_makes_a_starlark_system_run_in_the_sandbox() {
     let lab = Lab::with_pool();
     lab.edit("  improver_hash:", "  runtime: {program: {build: make, run: ./solve}}\n  improver_hash:");
-    let launch = lab.load().unwrap().plan.outside.unwrap().program.unwrap();
+    let plan = lab.load().unwrap().plan;
+    let RuntimeSpec::Command(launch) = plan.start.program.runtime else { panic!("{:?}", plan.start) };
+    assert!(plan.sandbox.is_some());
     assert_eq!((launch.build.as_deref(), launch.run.as_str()), (Some("make"), "./solve"));
 
     let lab = Lab::with_pool();
     lab.write("study/tune.py", "pass");
-    assert!(lab.edit("optimizer: []", "optimizer: [tune.py]").load().unwrap().plan.outside.is_some());
+    lab.edit("optimizer: []", "optimizer: [tune.py]");
+    assert!(load(&lab.dir(), &with_tuning()).unwrap().plan.sandbox.is_some());
 }
 
 #[test]

@@ -186,7 +186,7 @@ fn a_seed_in_another_language_needs_together() {
     let options = ImportOptions { program: Some("main.rs".into()), ..Default::default() };
     assert_says(run(&lab, Tool::Openevolve, &sources, options.clone()), &["main.rs", "--together"]);
     run(&lab, Tool::Openevolve, &sources, ImportOptions { together: true, ..options }).unwrap();
-    assert!(lab.load().unwrap().plan.task.together);
+    assert!(lab.load().unwrap().plan.task.is_unisolated);
 }
 
 #[test]

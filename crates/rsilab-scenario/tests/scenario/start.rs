@@ -30,6 +30,7 @@ fn check_finds_a_copy_of_the_data_and_quotes_none_of_it() {
     ] {
         let lab = Lab::with_pool();
         lab.write(&format!("study/{name}"), text);
+        lab.edit("arms: [recursive, ", "arms: [recursive, external-tuning, ");
         let leaks = lab.edit(key, listed).load().unwrap().leaks_in_start();
         assert_eq!(
             leaks.iter().map(|leak| &*leak.development).collect::<Vec<_>>(),

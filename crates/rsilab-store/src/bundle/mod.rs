@@ -162,9 +162,7 @@ impl Evidence for Bundle {
         }
         // Asked of the plain JSON, so that such a root that does not parse is called damaged, and not newer.
         let version = value["body"]["version"].as_u64();
-        let withholds_scores =
-            version == Some(Root::WITHHELD_VERSION.into()) && !value["body"]["withheld"][0].is_null();
-        if version > Some(FORMAT_VERSION.into()) && !withholds_scores {
+        if version > Some(FORMAT_VERSION.into()) {
             return Err(Error::Newer(self.folder.clone()));
         }
         serde_json::from_slice(&bytes).map_err(|cause| Error::damaged(path.display(), cause))

@@ -7,7 +7,6 @@ use std::path::Path;
 
 use rsilab_record::{Chain, ContentId, EventId, Root, Signed};
 use rusqlite::OptionalExtension;
-use serde_json::Value;
 
 use super::sqlite::{ROWS_PER_PAGE, Sqlite, bytes, parse_chain};
 use crate::{Error, Evidence, StoredEvent, Stream};
@@ -22,12 +21,7 @@ impl Format1Database {
     }
 
     pub fn refusal_to_write(&self) -> Error {
-        let notes = self.sqlite.note_lines().flatten().filter_map(|line| serde_json::from_slice::<Value>(&line).ok());
-        let versions = notes.filter_map(|note| Some(note["body"]["command"]["version"].as_str()?.to_owned()));
-        let writer = match versions.last() {
-            Some(version) => format!("rsilab {}", version.escape_debug()),
-            None => "an earlier rsilab".to_owned(),
-        };
+        let writer = (self as &dyn Evidence).written_by();
         Error::Older { path: self.sqlite.folder.clone(), writer }
     }
 
@@ -53,7 +47,7 @@ impl Evidence for Format1Database {
         let names: Vec<String> =
             self.sqlite.read(|connection| connection.prepare(sql)?.query_map([], |row| row.get(0))?.collect())?;
         let chains: BTreeSet<Chain> = names.iter().map(|name| parse_chain(name)).collect::<Result<_, _>>()?;
-        Ok(Box::new(chains.into_iter().flat_map(|chain| self.events_of(chain))))
+        Ok(Box::new((self as &dyn Evidence).in_order(chains).into_iter().flat_map(|chain| self.events_of(chain))))
     }
 
     fn chain(&self, chain: Chain) -> Result<Stream<'_, StoredEvent>, Error> {

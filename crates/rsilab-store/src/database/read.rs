@@ -87,7 +87,8 @@ impl Evidence for Database {
     }
 
     fn events(&self) -> Result<Stream<'_, StoredEvent>, Error> {
-        Ok(Box::new(self.heads()?.into_keys().flat_map(|chain| self.events_of(chain))))
+        let chains = (self as &dyn Evidence).in_order(self.heads()?.into_keys());
+        Ok(Box::new(chains.into_iter().flat_map(|chain| self.events_of(chain))))
     }
 
     fn chain(&self, chain: Chain) -> Result<Stream<'_, StoredEvent>, Error> {

@@ -98,6 +98,7 @@ impl Database {
             side_log: side_log_id(self)?,
             artifacts: artifacts as u64,
             withheld: Default::default(),
+            scores_withheld: false,
         };
         let json = canonical_json(&Signed::new(root, key)?)?;
         self.sqlite.write(|connection| {

@@ -1,30 +1,35 @@
 //! Items with one right answer. The checkers belong to the platform: a submission supplies data, never code.
 
-use rsilab_record::{Checker, Choice, Failure};
+use rsilab_ctx::{Choice, RunnerLink, Runtime};
+use rsilab_record::{AnswerItem, CaseResult, Checker, Failure, Outcome};
 use serde_json::Value;
 
 use super::quantity::read_in;
-use crate::{Score, Sitting, refusal};
+use crate::judge::{CaseJob, CaseSession, Judge, Score};
+use crate::meter::run_program;
 
-pub struct AnswerSitting<'a> {
+pub struct AnswerJudge<'d>(pub &'d [AnswerItem]);
+
+impl Judge for AnswerJudge<'_> {
+    fn run_case(&mut self, job: &CaseJob<'_>, runtime: &mut dyn Runtime, runner: &mut dyn RunnerLink) -> CaseResult {
+        let mut session = AnswerSession { checker: &self.0[job.position].checker, asked: Vec::new() };
+        run_program(&mut session, &[], job, runtime, runner)
+    }
+}
+
+struct AnswerSession<'a> {
     checker: &'a Checker,
     asked: Vec<Choice>,
 }
 
-impl<'a> AnswerSitting<'a> {
-    pub fn new(checker: &'a Checker) -> Self {
-        Self { checker, asked: Vec::new() }
-    }
-}
-
 /// 1 if right and 0 if wrong. An answer in the wrong form is just wrong, since an error would hint at the right one.
-fn mark(checker: &Checker, answer: &Choice) -> Result<f64, Failure> {
+fn score_answer(checker: &Checker, answer: &Choice) -> Outcome<f64> {
     let text = match answer {
         Choice::Text(text) => text.trim().to_owned(),
         Choice::Integer(number) => number.to_string(),
         Choice::Number(number) => number.to_string(),
         Choice::Other(Value::Number(number)) => number.to_string(),
-        Choice::Signs(_) | Choice::Other(_) => return Err(refusal("an answer is a string or a number")),
+        Choice::Signs(_) | Choice::Other(_) => return Err(Failure::error("an answer is a string or a number")),
     };
     let right = match checker {
         Checker::Exact { answer: expected } => is_exactly(answer, &text, expected.trim()),
@@ -62,14 +67,14 @@ fn is_zeros(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|digit| digit == b'0')
 }
 
-impl Sitting for AnswerSitting<'_> {
-    fn query(&mut self, choice: &Choice) -> Result<Option<f64>, Failure> {
+impl CaseSession for AnswerSession<'_> {
+    fn query(&mut self, choice: &Choice) -> Outcome<Option<f64>> {
         self.asked.push(choice.clone());
-        mark(self.checker, choice).map(Some)
+        score_answer(self.checker, choice).map(Some)
     }
 
-    fn score(&mut self, recommendation: &Choice) -> Result<Score, Failure> {
-        Ok(Score { outcome: mark(self.checker, recommendation)?, queried: self.asked.contains(recommendation) })
+    fn score(&mut self, recommendation: &Choice) -> Outcome<Score> {
+        Ok(Score { outcome: score_answer(self.checker, recommendation)?, queried: self.asked.contains(recommendation) })
     }
 }
 
@@ -102,7 +107,7 @@ mod tests {
         ] {
             let answer = Choice::from_json(serde_json::from_str(given).unwrap()).unwrap();
             let checker = Checker::Exact { answer: expected.into() };
-            assert_eq!(mark(&checker, &answer), Ok(f64::from(is_right)), "{given} for {expected}");
+            assert_eq!(score_answer(&checker, &answer), Ok(f64::from(is_right)), "{given} for {expected}");
         }
     }
 
@@ -112,7 +117,11 @@ mod tests {
         for Fixture { checker, right, wrong } in fixtures {
             for (answers, expected) in [(right, 1.0), (wrong, 0.0)] {
                 for answer in answers {
-                    assert_eq!(mark(&checker, &Choice::Text(answer.clone())), Ok(expected), "{answer:?} {checker:?}");
+                    assert_eq!(
+                        score_answer(&checker, &Choice::Text(answer.clone())),
+                        Ok(expected),
+                        "{answer:?} {checker:?}"
+                    );
                 }
             }
         }

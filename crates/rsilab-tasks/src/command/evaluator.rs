@@ -7,13 +7,12 @@
 use std::cell::Cell;
 use std::os::unix::net::UnixStream;
 
-use rsilab_record::{Code, CommandCase, Content, Evaluator, Failure};
-use rsilab_sandbox::outside::{CLIENT, Dialogue, Job, Start, Target};
+use rsilab_record::{Code, CommandCase, Content, Evaluator, Failure, File, Outcome, Tree};
+use rsilab_sandbox::{CLIENT, Connection, EntryPoint, Job, Target};
 use serde::Deserialize;
 use serde_json::json;
 
-use super::shell::{Evaluators, Mark, key};
-use crate::refusal;
+use super::shell::{EvaluatorResult, Evaluators, key};
 
 type Module = (&'static str, &'static str);
 
@@ -36,14 +35,15 @@ const LONG_STAND_IN_BYTES: usize = 100_000;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum Said {
-    Answer(Account),
+enum HarnessReply {
+    Answer(HarnessReport),
     Error(String),
 }
 
 #[derive(Deserialize)]
-struct Account {
-    mark: Mark,
+struct HarnessReport {
+    #[serde(rename = "mark")]
+    result: EvaluatorResult,
     crashed: bool,
     /// Whether the evaluator got as far as loading the candidate.
     loaded: bool,
@@ -63,83 +63,84 @@ pub struct Evaluation<'a> {
 }
 
 impl Evaluators {
-    pub fn evaluate(&mut self, evaluation: Evaluation<'_>) -> Result<Mark, Failure> {
+    pub fn evaluate(&mut self, evaluation: Evaluation<'_>) -> Outcome<EvaluatorResult> {
         let path = &evaluation.evaluator.program;
-        let text = evaluation.program.files.get(path);
-        let text = text.ok_or_else(|| refusal(format!("the program has no file {path}")))?;
+        let text = evaluation.program.text(path);
+        let text = text.ok_or_else(|| Failure::error(format!("the program has no file {path}")))?;
         if evaluation.evaluator.together {
             return self.evaluate_file(evaluation, text);
         }
-        let mark = self.evaluate_file(evaluation, &stand_in(text.len()))?;
-        if text.len() < STAND_IN.len() && self.depends_on_size(evaluation, &mark)? {
+        let result = self.evaluate_file(evaluation, &stand_in(text.len()))?;
+        if text.len() < STAND_IN.len() && self.depends_on_size(evaluation, &result)? {
             return Err(self.stop(evaluation, "measures a candidate that is shorter than any stand-in", TOGETHER));
         }
-        Ok(mark)
+        Ok(result)
     }
 
     /// Only the evaluator's own Python is told so short a candidate's true size. A score that moves with the stand-in's
     /// size, and moves back, comes from some other measure of it.
-    fn depends_on_size(&mut self, evaluation: Evaluation<'_>, mark: &Mark) -> Result<bool, Failure> {
+    fn depends_on_size(&mut self, evaluation: Evaluation<'_>, result: &EvaluatorResult) -> Outcome<bool> {
         let long = self.evaluate_file(evaluation, &stand_in(LONG_STAND_IN_BYTES))?;
-        Ok(long.score != mark.score && self.evaluate_file(evaluation, STAND_IN)?.score == mark.score)
+        Ok(long.score != result.score && self.evaluate_file(evaluation, STAND_IN)?.score == result.score)
     }
 
     /// `text` is what the evaluator finds in the file that it is given.
-    fn evaluate_file(&mut self, evaluation: Evaluation<'_>, text: &str) -> Result<Mark, Failure> {
-        let account = match self.run(evaluation, text) {
-            Ok(Said::Answer(account)) => account,
-            Ok(Said::Error(message)) => return Err(self.conceal(evaluation.task, refusal(message))),
+    fn evaluate_file(&mut self, evaluation: Evaluation<'_>, text: &str) -> Outcome<EvaluatorResult> {
+        let report = match self.run(evaluation, text) {
+            Ok(HarnessReply::Answer(report)) => report,
+            Ok(HarnessReply::Error(message)) => return Err(self.conceal(evaluation.task, Failure::error(message))),
             Err(failure) => return Err(self.conceal(evaluation.task, failure)),
         };
-        self.keep_output(evaluation.task, account.crashed);
-        if let Some(fault) = &account.fault {
+        self.keep_output(evaluation.task, report.crashed);
+        if let Some(fault) = &report.fault {
             return Err(self.stop(evaluation, "starts a program", fault));
         }
-        if account.read_stand_in {
+        if report.read_stand_in {
             return Err(self.stop(evaluation, "reads the candidate's text, and would score a stand-in's", TOGETHER));
         }
-        if account.crashed && !account.loaded {
-            let words = self.judge.output().trim_end().lines().last().unwrap_or_default().to_owned();
-            return Err(self.stop(evaluation, "fails before it has loaded the candidate", &words));
+        if report.crashed && !report.loaded {
+            let message = self.judge.output().trim_end().lines().last().unwrap_or_default().to_owned();
+            return Err(self.stop(evaluation, "fails before it has loaded the candidate", &message));
         }
-        Ok(account.mark)
+        Ok(report.result)
     }
 
-    fn run(&mut self, evaluation: Evaluation<'_>, text: &str) -> Result<Said, Failure> {
+    fn run(&mut self, evaluation: Evaluation<'_>, text: &str) -> Outcome<HarnessReply> {
         let Evaluation { task, evaluator, program, seed, seconds } = evaluation;
-        let (ours, theirs) = UnixStream::pair().map_err(|cause| self.launcher.broken(cause))?;
+        let (ours, theirs) = UnixStream::pair().map_err(|cause| self.launcher.task_fault(cause))?;
         let ours = Cell::new(Some(ours));
         let theirs = Cell::new(Some(theirs));
 
         let files = || {
-            let mut files = task.files.clone();
-            files.extend(ON_DISK.map(|(name, code)| (format!(".rsilab/{name}.py"), Content::Text(code.to_owned()))));
+            let mut files = task.tree();
+            files.extend(ON_DISK.map(|(name, code)| (format!(".rsilab/{name}.py"), File::new(code))));
             files
         };
-        let source = program.files.get(&evaluator.program);
+        let source = program.text(&evaluator.program);
         let preload = Job::preloads(texts(task).chain(source));
-        let start = Start::Python(HARNESS.0, "evaluate");
+        let start = EntryPoint::Python(HARNESS.0, "evaluate");
         let job = Job { preload: &preload, counterpart: Some(&ours), ..Job::new(key(task), &files, start, seconds) };
-        let size = source.map(String::len);
+        let size = source.map(str::len);
         let given = json!({ "seed": seed, "driver": task.driver, "text": text, "size": size });
         let mut judge = |partner: Option<Target>| {
-            self.judge.run(Job { partner, ..job }, |dialogue| dialogue.say(&given).and_then(|()| dialogue.hear()))
+            self.judge
+                .run(Job { partner, ..job }, |connection| connection.send(&given).and_then(|()| connection.receive()))
         };
         if evaluator.together {
             return judge(None);
         }
-        let files = || Job::text_files(&program.files);
-        let preload = Job::preloads(program.files.values());
-        let start = Start::Python(CANDIDATE.0, "serve");
+        let files = || Tree::clone(&program.files);
+        let preload = Job::preloads(program.texts().map(|(_, text)| text));
+        let start = EntryPoint::Python(CANDIDATE.0, "serve");
         let job = Job { key: program.id, files: &files, start, preload: &preload, counterpart: Some(&theirs), ..job };
-        self.candidate.run(job, |dialogue: &mut Dialogue| {
-            dialogue.say(&json!({ "seed": seed, "path": evaluator.program }))?;
-            judge(Some(dialogue.sandbox())).map(Some)
+        self.candidate.run(job, |connection: &mut Connection| {
+            connection.send(&json!({ "seed": seed, "path": evaluator.program }))?;
+            judge(Some(connection.sandbox())).map(Some)
         })
     }
 
     fn stop(&self, evaluation: Evaluation<'_>, what: &str, detail: &str) -> Failure {
-        self.launcher.broken(format!("the evaluator of {:?} {what}: {detail}", evaluation.task.case.id))
+        self.launcher.task_fault(format!("the evaluator of {:?} {what}: {detail}", evaluation.task.case.id))
     }
 }
 
@@ -150,6 +151,6 @@ fn stand_in(bytes: usize) -> String {
     STAND_IN.to_owned() + &" ".repeat(bytes.saturating_sub(STAND_IN.len()))
 }
 
-fn texts(task: &CommandCase) -> impl Iterator<Item = &String> + Clone {
-    task.files.values().filter_map(|content| if let Content::Text(text) = content { Some(text) } else { None })
+fn texts(task: &CommandCase) -> impl Iterator<Item = &str> + Clone {
+    task.files.values().filter_map(|content| if let Content::Text(text) = content { Some(text.as_str()) } else { None })
 }

@@ -1,5 +1,6 @@
 //! Cases that bring their own evaluator: a shell command, another tool's evaluator, or a terminal task's tests.
 
-pub mod evaluator;
-pub mod shell;
-pub mod terminal;
+mod evaluator;
+pub mod judge;
+mod shell;
+mod terminal;

@@ -3,47 +3,39 @@
 //! Invariant: what an evaluator declares may reach the improver. What it prints, or says as it crashes, may quote the
 //! answer, and goes to the user alone.
 
-use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use rsilab_record::{Choice, CommandCase, ContentId, Driver, Failure, FailureKind, Random};
-use rsilab_sandbox::outside::{Jail, Job, Launcher, Start};
-use serde::{Deserialize, Serialize};
+use rsilab_ctx::Choice;
+use rsilab_record::{CommandCase, ContentId, Failure, FailureKind, Outcome, Random};
+use rsilab_sandbox::{EntryPoint, Job, Launcher, Sandbox};
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::evaluator::{CANDIDATE_LIBRARY, EVALUATOR_LIBRARY};
-use crate::{MAX_MAGNITUDE, Score, Sitting, refusal};
+use crate::judge::{CaseJob, CaseSession, EvaluatorOutput, MAX_MAGNITUDE, Score};
 
 pub struct Evaluators {
     pub(crate) launcher: Rc<Launcher>,
-    pub(crate) judge: Jail,
-    pub(crate) candidate: Jail,
+    pub(crate) judge: Sandbox,
+    pub(crate) candidate: Sandbox,
     output: Option<EvaluatorOutput>,
 }
 
-/// An evaluator's word on one candidate.
+/// What an evaluator declares of one candidate.
 #[derive(Deserialize)]
-pub struct Mark {
+pub struct EvaluatorResult {
     pub score: Option<f64>,
     pub error: Option<String>,
     pub feedback: Option<Value>,
 }
 
-/// What an evaluator printed, for the user.
-#[derive(Serialize, Deserialize)]
-pub struct EvaluatorOutput {
-    pub case: String,
-    pub crashed: bool,
-    pub text: String,
-}
-
-impl Mark {
+impl EvaluatorResult {
     /// A failure is a status and never a number, whatever score comes with it.
-    pub fn outcome(&self) -> Result<f64, Failure> {
+    pub fn outcome(&self) -> Outcome<f64> {
         match (&self.error, self.score) {
-            (Some(error), _) => Err(refusal(error)),
+            (Some(error), _) => Err(Failure::error(error)),
             (None, Some(score)) if score.abs() <= MAX_MAGNITUDE => Ok(score),
-            _ => Err(refusal("the evaluator gave no finite score")),
+            _ => Err(Failure::error("the evaluator gave no finite score")),
         }
     }
 }
@@ -52,8 +44,8 @@ impl Evaluators {
     pub fn new(launcher: &Rc<Launcher>) -> Self {
         Self {
             launcher: launcher.clone(),
-            judge: Jail::new(launcher.clone(), EVALUATOR_LIBRARY),
-            candidate: Jail::new(launcher.clone(), CANDIDATE_LIBRARY),
+            judge: Sandbox::new(launcher.clone(), EVALUATOR_LIBRARY),
+            candidate: Sandbox::new(launcher.clone(), CANDIDATE_LIBRARY),
             output: None,
         }
     }
@@ -68,7 +60,7 @@ impl Evaluators {
         self.output = Some(EvaluatorOutput { case: task.case.id.clone(), crashed, text });
     }
 
-    /// Puts an evaluator's failure into words of our own. Those of a limit already are.
+    /// Replaces the message of an evaluator's crash, which may quote the answer. A limit's message is our own, and stays.
     pub(crate) fn conceal(&mut self, task: &CommandCase, failure: Failure) -> Failure {
         let has_crashed = failure.kind == FailureKind::Error;
         self.keep_output(task, has_crashed);
@@ -76,39 +68,44 @@ impl Evaluators {
         if output.text.is_empty() {
             output.text = failure.message;
         }
-        refusal("the evaluator failed before it gave a score")
+        Failure::error("the evaluator failed before it gave a score")
     }
 
-    fn mark(&mut self, task: &CommandCase, answer: &Choice, seed: u64, seconds: f64) -> Result<Mark, Failure> {
-        let Driver::Command(command) = &task.driver else {
-            return Err(refusal("this case's evaluator takes no queries"));
-        };
+    fn ask(
+        &mut self,
+        task: &CommandCase,
+        command: &str,
+        answer: &Choice,
+        seed: u64,
+        seconds: f64,
+    ) -> Outcome<EvaluatorResult> {
         // An evaluator prints freely. Its last line is its verdict, and the few before it join its errors.
         let script = format!(
             "printed=$({command}\n) || exit\nprintf '%s\\n' \"$printed\" | tail -n 6 >&2\n\
              printf '%s\\n' \"$printed\" | tail -n 1"
         );
-        let files = || BTreeMap::clone(&task.files);
-        let job = Job::new(key(task), &files, Start::Shell(&script), seconds);
+        let files = || task.tree();
+        let job = Job::new(key(task), &files, EntryPoint::Shell(&script), seconds);
         let case = json!({ "id": task.case.id, "features": task.case.features });
-        let marked = self.judge.run(job, |dialogue| {
-            dialogue.say(&json!({ "case": case, "answer": answer.to_json(), "seed": seed }))?;
-            dialogue.finish_saying();
-            dialogue.hear()
+        let answered = self.judge.run(job, |connection| {
+            connection.send(&json!({ "case": case, "answer": answer.to_json(), "seed": seed }))?;
+            connection.finish_sending();
+            connection.receive()
         });
-        let mark = marked.map_err(|failure| self.conceal(task, failure))?;
+        let result = answered.map_err(|failure| self.conceal(task, failure))?;
         self.keep_output(task, false);
-        Ok(mark)
+        Ok(result)
     }
 }
 
-/// One process holds one material, in which a case's id names its files.
+/// Names a case's files for a sandbox. A worker holds one dataset, so the case's id is enough.
 pub(crate) fn key(task: &CommandCase) -> ContentId {
     ContentId::of(task.case.id.as_bytes())
 }
 
-pub struct CommandSitting<'a> {
+pub struct CommandSession<'a> {
     task: &'a CommandCase,
+    command: &'a str,
     evaluators: &'a mut Evaluators,
     seconds: f64,
     random: Random,
@@ -118,24 +115,36 @@ pub struct CommandSitting<'a> {
     feedback: Option<Value>,
 }
 
-impl<'a> CommandSitting<'a> {
-    pub fn new(task: &'a CommandCase, mut random: Random, (evaluators, seconds): (&'a mut Evaluators, f64)) -> Self {
-        Self { task, evaluators, seconds, scoring_seed: random.bits() >> 32, random, asked: Vec::new(), feedback: None }
+impl<'a> CommandSession<'a> {
+    pub fn new(task: &'a CommandCase, command: &'a str, job: &CaseJob<'_>, evaluators: &'a mut Evaluators) -> Self {
+        let mut random = job.judge_random();
+        let scoring_seed = random.bits() >> 32;
+        Self {
+            task,
+            command,
+            evaluators,
+            seconds: job.seconds,
+            scoring_seed,
+            random,
+            asked: Vec::new(),
+            feedback: None,
+        }
     }
 }
 
-impl Sitting for CommandSitting<'_> {
+impl CaseSession for CommandSession<'_> {
     /// `None` for an answer that the evaluator rejects.
-    fn query(&mut self, choice: &Choice) -> Result<Option<f64>, Failure> {
+    fn query(&mut self, choice: &Choice) -> Outcome<Option<f64>> {
         self.asked.push(choice.clone());
-        Ok(self.evaluators.mark(self.task, choice, self.random.bits() >> 32, self.seconds)?.outcome().ok())
+        Ok(self.evaluators.ask(self.task, self.command, choice, self.random.bits() >> 32, self.seconds)?.outcome().ok())
     }
 
     /// Asked afresh, so that a lucky query of a noisy simulator is not rewarded.
-    fn score(&mut self, recommendation: &Choice) -> Result<Score, Failure> {
-        let mut mark = self.evaluators.mark(self.task, recommendation, self.scoring_seed, self.seconds)?;
-        self.feedback = mark.feedback.take();
-        Ok(Score { outcome: mark.outcome()?, queried: self.asked.contains(recommendation) })
+    fn score(&mut self, recommendation: &Choice) -> Outcome<Score> {
+        let mut result =
+            self.evaluators.ask(self.task, self.command, recommendation, self.scoring_seed, self.seconds)?;
+        self.feedback = result.feedback.take();
+        Ok(Score { outcome: result.outcome()?, queried: self.asked.contains(recommendation) })
     }
 
     fn feedback(&mut self) -> Option<Value> {

@@ -2,42 +2,42 @@
 //!
 //! Invariant: a reward that is missing or malformed is an error of the task, and never a score.
 
-use std::cell::RefCell;
 use std::io;
+use std::rc::Rc;
 
-use rsilab_record::{Choice, CommandCase, Failure, Terminal};
-use rsilab_sandbox::outside::Launcher;
+use rsilab_ctx::Choice;
+use rsilab_record::{CommandCase, Failure, Outcome, Terminal, Tree, WorkspaceOp};
+use rsilab_sandbox::Launcher;
 use rsilab_sandbox::workspace::{Workspace, below};
 use serde_json::Value;
 
-use crate::{Score, Sitting, refusal};
+use crate::judge::{CaseSession, Score};
 
 const SCRIPT: &str = "rm -rf /logs/verifier /tests/* && mkdir -p /tests /logs/agent /logs/verifier /logs/artifacts &&
 tar -xmf - --no-same-owner -C /tests && chmod +x /tests/test.sh || exit
 /tests/test.sh </dev/null >/dev/null 2>&1
 cat /logs/verifier/reward.json 2>/dev/null || cat /logs/verifier/reward.txt 2>/dev/null";
 
-pub struct TerminalSitting<'a, 'w> {
+pub struct TerminalSession<'a> {
     task: &'a CommandCase,
     terminal: &'a Terminal,
-    workspace: &'a RefCell<Workspace<'w>>,
+    tests: Tree,
+    workspace: Workspace,
     launcher: &'a Launcher,
+    /// What the program returned.
     account: Option<Value>,
 }
 
-impl<'a, 'w> TerminalSitting<'a, 'w> {
-    pub fn new(
-        task: &'a CommandCase,
-        terminal: &'a Terminal,
-        workspace: &'a RefCell<Workspace<'w>>,
-        launcher: &'a Launcher,
-    ) -> Self {
-        Self { task, terminal, workspace, launcher, account: None }
+impl<'a> TerminalSession<'a> {
+    pub fn new(task: &'a CommandCase, terminal: &'a Terminal, launcher: &'a Rc<Launcher>) -> Self {
+        let files = task.tree();
+        let tests = below(&files, "tests");
+        let workspace = Workspace::new(launcher.clone(), terminal.clone(), files);
+        Self { task, terminal, tests, workspace, launcher, account: None }
     }
 
-    fn grade(&self) -> io::Result<f64> {
-        let tests = below(&self.task.files, "tests");
-        let finished = self.workspace.borrow_mut().feed(SCRIPT, &tests, self.terminal.test_seconds)?;
+    fn grade(&mut self) -> io::Result<f64> {
+        let finished = self.workspace.feed(SCRIPT, &self.tests, self.terminal.test_seconds)?;
         let cause = if finished.code == 124 { "ran out of time" } else { "left no finite number as their reward" };
         reward(&finished.output)
             .ok_or_else(|| io::Error::other(format!("the tests of {:?} {cause}", self.task.case.id)))
@@ -50,18 +50,22 @@ fn reward(text: &str) -> Option<f64> {
         Ok(Value::Object(all)) => all.get("reward").or(all.values().next().filter(|_| all.len() == 1))?.as_f64()?,
         _ => text.trim().parse().ok()?,
     };
-    Some(number).filter(|number| number.abs() <= crate::MAX_MAGNITUDE)
+    Some(number).filter(|number| number.abs() <= crate::judge::MAX_MAGNITUDE)
 }
 
-impl Sitting for TerminalSitting<'_, '_> {
-    fn query(&mut self, _: &Choice) -> Result<Option<f64>, Failure> {
-        Err(refusal("a terminal task takes no queries: act with `ctx.run`"))
+impl CaseSession for TerminalSession<'_> {
+    fn workspace(&mut self, operation: &WorkspaceOp) -> Outcome<Value> {
+        self.workspace.apply(operation)
+    }
+
+    fn query(&mut self, _: &Choice) -> Outcome<Option<f64>> {
+        Err(Failure::error("a terminal task takes no queries: act with `ctx.run`"))
     }
 
     /// The workspace is what is graded. What the program returns is its own account, which the improver gets.
-    fn score(&mut self, account: &Choice) -> Result<Score, Failure> {
+    fn score(&mut self, account: &Choice) -> Outcome<Score> {
         self.account = Some(account.to_json());
-        Ok(Score { outcome: self.grade().map_err(|cause| self.launcher.broken(cause))?, queried: false })
+        Ok(Score { outcome: self.grade().map_err(|cause| self.launcher.task_fault(cause))?, queried: false })
     }
 
     fn feedback(&mut self) -> Option<Value> {

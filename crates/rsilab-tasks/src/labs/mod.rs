@@ -1,3 +1,4 @@
 //! Low-autocorrelation binary sequences.
 
 pub mod judge;
+pub mod reference;

@@ -1,3 +1,4 @@
 //! Recorded tables of experiments.
 
 pub mod judge;
+pub mod reference;

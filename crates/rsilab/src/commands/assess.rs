@@ -25,9 +25,7 @@ impl Assess {
         stop_on_interrupt(RESUMABLE)?;
         let study = Study::open(&self.study)?;
         let executor = self.placement.place(self.machine.executor()?)?;
-        if let Some(script) =
-            self.placement.dry_run(&executor, || Ok(study.evidence().plan()?.1.assessment_chains()))?
-        {
+        if let Some(script) = self.placement.dry_run(|| Ok(study.evidence().plan()?.1.assessment_chains()))? {
             return Ok(script);
         }
         study.assess(&home()?, &executor)?;

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, bail};
 use clap::{Args, value_parser};
-use rsilab_record::{Arm, Chain, ClaimName};
+use rsilab_record::{ArmRole, Chain, ClaimName};
 use rsilab_report::{Examined, paragraph};
 use rsilab_runner::{BranchRequest, Study};
 
@@ -32,10 +32,12 @@ pub struct Branch {
 impl Branch {
     pub fn run(self) -> anyhow::Result<Output> {
         stop_on_interrupt(RESUMABLE)?;
-        let Chain::Develop { arm: Arm::Recursive, lineage } = self.lineage else {
-            bail!("only a lineage of the recursive arm, such as recursive/0, can be branched");
-        };
         let study = Study::open(&self.study)?;
+        let recursive = study.plan().arm_in_role(ArmRole::Recursive).map(|arm| arm.name);
+        let lineage = match self.lineage {
+            Chain::Develop { arm, lineage } if Some(arm) == recursive => lineage,
+            _ => bail!("only a lineage of the recursive arm, such as recursive/0, can be branched"),
+        };
         let request =
             BranchRequest { lineage, generation: self.generation, repeats: self.repeats, attempts: self.attempts };
         study.branch(&request, &home()?, &self.machine.executor()?)?;

@@ -50,12 +50,12 @@ impl Check {
         let package = rsilab_scenario::load(&self.path, &Overrides::default())?;
         let executor = self.keys.permit(self.machine.executor()?)?;
         let home = home()?;
-        let means = executor.means_for(&package, &self.path, &home)?;
+        let resources = executor.resources_for(&package, &self.path, &home)?;
         let report = &mut checked.report;
 
-        let mut faults = check_start(&package, &means)?;
+        let mut faults = check_start(&package, &resources)?;
         if faults.is_empty() && !self.no_pilot {
-            match try_start(&package, &means, &executor) {
+            match try_start(&package, &resources, &executor) {
                 Err(rsilab_runner::Error::Task(fault)) => faults.push(fault),
                 results => checked.start = results?,
             }
@@ -67,10 +67,10 @@ impl Check {
             self.fail(report, faults);
         }
         if let Some(cost) = rsilab_report::most_cost(&package.plan) {
-            report.lines.extend(means.describe_models());
+            report.lines.extend(resources.describe_models());
             report.lines.push(format!("{cost} No pilot was run, since it would spend tokens."));
         } else if report.passed && !self.no_pilot && !package.plan.held_out.cases.is_empty() {
-            match pilot(&package, &means, &home, &executor)? {
+            match pilot(&package, &resources, &home, &executor)? {
                 Ok(pilot) => {
                     checked.planning = forecast(&package.plan, &pilot.recursive, &pilot.frozen);
                     let describe = |forecast| in_words(forecast, &package.plan, pilot.attempts);

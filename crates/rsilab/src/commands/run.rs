@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use rsilab_audit::Status;
-use rsilab_record::{Arm, ClaimName};
+use rsilab_record::ClaimName;
 use rsilab_report::{Examined, paragraph, summary};
 use rsilab_runner::{Executor, Study};
 use rsilab_scenario::Overrides;
@@ -22,9 +22,9 @@ pub struct Run {
     #[arg(long, value_name = "STUDY")]
     out: PathBuf,
     /// Out of recursive, frozen, memory, fixed-search, reference, no-install and external-tuning; for terminal tasks
-    /// also broad-deep, broad, deep, no-memory and free-form
+    /// also broad-deep, broad, deep, no-memory and free-form; and the scenario's own
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
-    arms: Option<Vec<Arm>>,
+    arms: Option<Vec<String>>,
     /// Independent repeats in each arm
     #[arg(long, value_name = "N")]
     lineages: Option<u32>,
@@ -59,7 +59,7 @@ impl Run {
         package.warnings.iter().for_each(|warning| say(&paragraph("warning: ", warning)));
         rsilab_report::most_cost(&package.plan).iter().for_each(|cost| say(&paragraph("", cost)));
         let (home, executor) = (home()?, placement.place(keys.permit(Executor { model_url, ..machine.executor()? })?)?);
-        if let Some(script) = placement.dry_run(&executor, || Ok(package.plan.development_chains()))? {
+        if let Some(script) = placement.dry_run(|| Ok(package.plan.development_chains()))? {
             return Ok(script);
         }
         let study = Study::lock(package, &dir, &out, &home, &executor)?;

@@ -50,7 +50,7 @@ impl Verify {
         let (evidence, mut result) = (open_evidence(&self.path)?, Verification::default());
         stop_on_interrupt("Stopped, with no verdict.")?;
         let executor = self.placement.place(self.machine.executor()?)?;
-        if let Some(script) = self.placement.dry_run(&executor, || Ok(Examined::of(&*evidence)?.chains))? {
+        if let Some(script) = self.placement.dry_run(|| Ok(Examined::of(&*evidence)?.chains))? {
             return Ok(script);
         }
         let executor = self.replay.then(|| anyhow::Ok((home()?, executor))).transpose()?;
@@ -122,10 +122,20 @@ impl Verification {
                 let tolerance = study.plan.analysis.replay_tolerance.filter(|tolerance| *tolerance > 0.0);
                 let replies = replay.replies_read_back;
                 let limits = [
-                    (replay.divergence.is_some() && study.plan.outside.is_some()).then(|| {
-                        "Honest code differs too if it reads a clock, draws unseeded random numbers, or calls `ctx` from \
-                         several threads or processes at once."
+                    (replay.divergence.is_some() && study.plan.sandbox.is_some()).then(|| {
+                        "Honest code differs too if it reads a clock, draws unseeded random numbers, or acts on the \
+                         order in which its threads finish."
                             .to_owned()
+                    }),
+                    replay.messages_read_back.first.as_ref().map(|(recorded, replayed)| {
+                        format!(
+                            "Messages that this rsilab words otherwise were read back, {} in all, and an improver may \
+                             have learned from them. The first is recorded as {recorded:?}, and is now {replayed:?}.",
+                            replay.messages_read_back.count
+                        )
+                    }),
+                    replay.other_leaks.as_ref().map(|difference| {
+                        format!("Another version's search for leaks made the record, and the report goes by it: {difference}.")
                     }),
                     tolerance.map(|tolerance| format!("Scores were only held to the declared tolerance, {tolerance}.")),
                     (replies > 0).then(|| {

@@ -31,7 +31,7 @@ fn a_bad_program_fails_its_case_and_the_improver_goes_on() {
         (format!("return {}0{}", "(".repeat(20_000), ")".repeat(20_000)), "nests more than"),
         (format!("return 0{}", " + 0".repeat(20_000)), "nests more than"),
         ("return 14".to_owned(), "not an index"),
-        ("return None".to_owned(), "not NoneType"),
+        ("return None".to_owned(), "not None"),
         ("[ctx.query(0) for _ in range(4)]".to_owned(), "limit of 3 queries"),
     ]);
     let programs: Vec<String> = bodies.iter().map(|(body, _)| format!("def solve(ctx):\n    {body}\n")).collect();

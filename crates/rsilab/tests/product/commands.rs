@@ -22,7 +22,7 @@ fn log_show_and_diff_lead_from_a_claim_to_its_code() {
 
     let plan = lab.json(&format!("show study {}", report["study"].as_str().unwrap()));
     assert_has!(
-        lab.refusal(&format!("show study {}", plan["final"]["material"].as_str().unwrap())),
+        lab.refusal(&format!("show study {}", plan["final"]["dataset"].as_str().unwrap())),
         "only `rsilab assess` opens"
     );
 }

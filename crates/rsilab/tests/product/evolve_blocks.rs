@@ -1,6 +1,6 @@
 //! The starters' `edits.py` must find the same evolve blocks as the runner, or it proposes edits that are refused.
 
-use rsilab_sandbox::outside_evolve_blocks;
+use rsilab_ctx::outside_evolve_blocks;
 
 use crate::lab::{Lab, TABLE};
 

@@ -17,10 +17,10 @@ fn the_ability_test_keeps_audit_subcases_from_both_improvers() {
     assert_eq!(dealt, strings(&report["groups"]["final"]));
 
     let last = &lab.events("recursive/1", "ended")[0]["system"]["improver"];
-    for (side, improver) in [("old", &plan["start"]["improver"]), ("new", last)] {
+    for (side, improver) in [("old", &plan["start"]["improver"]["code"]), ("new", last)] {
         let chain = format!("ability/1/2/{side}");
         let start = &lab.events(&chain, "started")[0]["system"];
-        assert_eq!((&start["improver"], &start["program"]), (improver, &plan["start"]["program"]));
+        assert_eq!((&start["improver"], &start["program"]), (improver, &plan["start"]["program"]["code"]));
         assert!(lab.events(&chain, "evaluated").iter().all(|receipt| receipt["cases"] == workspaces[2]["query"]));
         assert_eq!(list(&lab.events(&chain, "scored")[0]["scores"]).len(), list(&workspaces[2]["audit"]).len());
         assert!(lab.events(&chain, "revised").is_empty());

@@ -98,7 +98,8 @@ fn foreign_newer_truncated_and_linked_bundles_are_refused_clearly() {
     let root = lab.read("bundle/root.json");
     let refusal =
         |root: String| with_file(&lab, "bundle/root.json", Some(root.into_bytes()), || lab.refusal("verify bundle"));
-    assert_has!(refusal(root.replace("\"version\":1", "\"version\":2")), "newer rsilab");
+    let version = |number| format!("\"version\":{number}");
+    assert_has!(refusal(root.replace(&version(FORMAT_VERSION), &version(FORMAT_VERSION + 1))), "newer rsilab");
     assert_has!(refusal("{\"name\": \"other\"}".to_owned()), "neither a study nor a bundle");
 
     for name in ["bundle/events.jsonl.zst", "bundle/artifacts.pack", "bundle/side-log.jsonl"] {
@@ -131,6 +132,7 @@ fn a_changed_study_is_not_signed_again() {
 
 /// Changes the events, then links, freezes and signs the bundle again, as the key's holder could.
 pub fn forge(lab: &Lab, change: impl FnOnce(&mut Vec<Event>)) {
+    let plan = rsilab_store::open_evidence(&lab.path("bundle")).unwrap().plan().unwrap().1;
     lab.repack("bundle", Layout::Plain);
     let parse =
         |line: &str| serde_json::from_str(&serde_json::from_str::<Value>(line).unwrap()["event"].to_string()).unwrap();
@@ -140,9 +142,8 @@ pub fn forge(lab: &Lab, change: impl FnOnce(&mut Vec<Event>)) {
         (lab.read("bundle/side-log.jsonl"), BTreeMap::<Chain, Head>::new(), String::new());
     // Twice, since the freeze comes before the lineages that it commits to.
     for _ in 0..2 {
-        let developed =
-            std::mem::take(&mut heads).into_iter().filter(|(chain, _)| matches!(chain, Chain::Develop { .. }));
-        let digest = digest_of_heads(developed.map(|(_, head)| head.id));
+        let digest =
+            plan.digest_of_lineages(std::mem::take(&mut heads).into_iter().map(|(chain, head)| (chain, head.id)));
         text.clear();
         for event in &mut events {
             if let Body::Frozen { lineages } = &mut event.body {
@@ -286,20 +287,40 @@ fn the_bookkeeping_catches_what_is_left_out_or_does_not_add_up() {
 }
 
 #[test]
-fn a_record_of_another_version_that_differs_is_neither_confirmed_nor_accused() {
+fn naming_another_version_does_not_excuse_a_difference() {
     let lab = bundled();
-    let change_a_log = |events: &mut Vec<Event>| {
-        for event in events {
-            if let Body::Attempted(attempt) = &mut event.body {
-                attempt.log = vec!["as an earlier rule had it".to_owned()];
-            }
-        }
-    };
-    forge(&lab, change_a_log);
-    assert_eq!(codes(&lab.json_with(1, "verify bundle --replay")), ["record_mismatch"]);
-
     let side_log = lab.read("bundle/side-log.jsonl").replace(env!("CARGO_PKG_VERSION"), "0.0.1");
     lab.write("bundle/side-log.jsonl", &side_log);
-    forge(&lab, change_a_log);
-    assert_has!(lab.refusal("verify bundle --replay"), "replay it with rsilab 0.0.1");
+    forge(&lab, change!("frozen/0", "attempted", 0, Body::Attempted(attempt) => attempt.log = vec!["other".into()]));
+    assert_eq!(codes(&lab.json_with(1, "verify bundle --replay")), ["record_mismatch"]);
+}
+
+#[test]
+fn a_failure_may_be_worded_otherwise_but_must_be_of_the_same_kind() {
+    let with_failure = |failure: Failure| change!("frozen/0", "attempted", 3, Body::Attempted(attempt) => attempt.decision = Decision::Failed(failure));
+    let lab = bundled();
+    forge(&lab, with_failure(Failure::error("as an earlier rsilab put it")));
+    let verified = lab.json("verify bundle --replay");
+    assert_eq!(verified["replay"]["messages_read_back"]["count"], 1);
+    assert_has!(verified["not_checked"], "as an earlier rsilab put it");
+
+    only_replay_catches(with_failure(Failure::limit("a bad day")), "attempted.decision.failed.kind");
+}
+
+#[test]
+fn hidden_leaks_are_a_forgery_unless_another_search_made_the_record() {
+    let lab = Lab::new();
+    let held_out = crate::lab::strings(&Lab::new().develop(1)["groups"]["final"]);
+    let rows = crate::lab::TABLE.lines().filter(|row| row.starts_with(&held_out[0]));
+    let outcomes: Vec<&str> = rows.map(|row| row.rsplit(',').next().unwrap()).collect();
+    lab.write("scenario/program.star", &format!("{}KNOWN = [{}]\n", crate::lab::PROGRAM, outcomes.join(", ")));
+    assert!(codes(&lab.study("--arms recursive --lineages 1 --attempts 1")).contains(&"group_leakage"));
+    lab.json("export study --format bundle --out bundle");
+
+    forge(&lab, change!("study", "locked", 0, Body::Locked { leaks, .. } => leaks.clear()));
+    assert_has!(lab.json_with(1, "verify bundle --replay")["findings"], "the search now finds 1");
+
+    let other_search = Some(ContentId::of(b"another search"));
+    forge(&lab, change!("study", "locked", 0, Body::Locked { leak_check, .. } => *leak_check = other_search));
+    assert_has!(lab.json("verify bundle --replay")["not_checked"], &format!("the final group \\\"{}", held_out[0]));
 }

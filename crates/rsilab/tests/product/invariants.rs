@@ -1,28 +1,7 @@
-//! The eight invariants of docs/architecture.md, in order.
-
-use serde_json::json;
+//! The invariants of docs/architecture.md that take the whole product to show. The runner's tests have the others.
 
 use crate::assert_has;
-use crate::lab::{LINEAGE_QUERIES, Lab, TABLE, codes, list, number, strings};
-
-#[test]
-fn nothing_that_a_system_says_of_itself_is_evidence() {
-    let lab = Lab::with_improver(
-        r#"
-def improve(ctx):
-    ctx.evaluate(ctx.program)
-    ctx.log({"score": 999, "cost": 0})
-    return [{"hypothesis": "scored 999", "parent": "I7"}, {"score": 999}, {"program": {"program.star": 'load("/etc/passwd", "x")'}}][ctx.attempt - 1]
-"#,
-    );
-    let report = lab.develop(3);
-    let arm = &report["arms"]["recursive"];
-    assert_eq!(arm["development_mean"], report["baseline"]["development_mean"]);
-    assert_eq!((&arm["spent"]["queries"], &arm["improver_generations"]), (&json!(18), &json!(0)));
-    let attempts = lab.events("recursive/0", "attempted");
-    assert_has!(attempts[1]["decision"]["invalid"], "not \\\"score\\\"");
-    assert_has!(attempts[2]["decision"]["invalid"], "not among the files");
-}
+use crate::lab::{Lab, TABLE, list, strings};
 
 #[test]
 fn development_is_the_same_whatever_the_final_outcomes_are() {
@@ -37,47 +16,6 @@ fn development_is_the_same_whatever_the_final_outcomes_are() {
     for kind in ["evaluated", "attempted", "scored"] {
         assert_eq!(lab.events("recursive/0", kind), other.events("recursive/0", kind));
     }
-}
-
-#[test]
-fn the_runner_installs_whatever_is_selected_and_valid() {
-    let lab = Lab::with_improver(
-        r#"
-WORSE = {"program.star": "def solve(ctx):\n    return [c['dose'] for c in ctx.candidates].index(1)\n"}
-def improve(ctx):
-    return [
-        {"program": {"program.star": "def solve(ctx:"}},
-        {"program": {"program.star": "def answer(ctx): return 0"}},
-        {"program": WORSE, "remember": [1]},
-        {"program": WORSE},
-    ][ctx.attempt - 1]
-"#,
-    );
-    let report = lab.json("run scenario --out study --arms recursive,memory --lineages 1 --attempts 4");
-    let decisions =
-        |chain| lab.events(chain, "attempted").iter().map(|attempt| attempt["decision"].clone()).collect::<Vec<_>>();
-    let recursive = decisions("recursive/0");
-    assert_has!(recursive[0]["invalid"], "program.star:1");
-    assert_has!(recursive[1]["invalid"], "no entry point");
-    assert_eq!(
-        recursive[2..],
-        [json!({"installed": {"parts": ["program", "history"], "denied": []}}), json!({"unchanged": {}})]
-    );
-    assert!(number(&report["arms"]["recursive"]["development_mean"]) < number(&report["baseline"]["development_mean"]));
-    assert_has!(decisions("memory/0")[2]["invalid"], "may not be edited");
-}
-
-#[test]
-fn an_improver_that_crashes_three_times_is_rolled_back() {
-    let lab = Lab::with_improver(
-        "def improve(ctx):\n    if ctx.attempt == 1:\n        return {'improver': {'improver.star': 'def improve(ctx): fail(1)'}}",
-    );
-    lab.develop(6);
-    let acted: Vec<_> =
-        lab.events("recursive/0", "attempted").iter().map(|attempt| number(&attempt["generation"])).collect();
-    assert_eq!(acted, [0.0, 1.0, 1.0, 1.0, 0.0, 0.0]);
-    assert_eq!(lab.events("recursive/0", "rolled_back")[0]["attempt"], 4);
-    lab.json("verify study --replay");
 }
 
 #[test]
@@ -141,37 +79,6 @@ fn each_lineage_is_a_chain_and_the_root_commits_to_all() {
         assert_eq!(&root["body"]["chains"][format!("{arm}/{lineage}")]["id"], head);
         assert_eq!(&report["arms"][arm]["lineage_hashes"][lineage], head);
     }
-}
-
-#[test]
-fn everything_is_charged_and_a_lineage_runs_until_a_resource_is_spent() {
-    let lab = Lab::with_improver(
-        r#"
-def cost(ctx, body):
-    before = ctx.remaining()["queries"]
-    ctx.evaluate({"program.star": "def solve(ctx):\n    " + body}, ctx.cases[:1])
-    return before - ctx.remaining()["queries"]
-
-def improve(ctx):
-    if ctx.attempt == 1:
-        ctx.log([cost(ctx, body) for body in ["return 0", "ctx.query(0); return 0", "ctx.query(0); return 1", "[ctx.query(0) for _ in range(9)]"]])
-        ctx.log(ctx.trial({"improver.star": "def improve(ctx): ctx.evaluate(ctx.program)"}, {"attempts": 2})["spent"]["queries"])
-    else:
-        ctx.evaluate(ctx.program)
-    return {"remember": [ctx.attempt]}
-"#,
-    );
-    lab.set(LINEAGE_QUERIES, "40");
-    let report = lab.develop(50);
-    assert_eq!(lab.logged(), ["[1,1,2,3]", "18"]);
-    let attempts = lab.events("recursive/0", "attempted");
-    assert_eq!(
-        attempts.iter().map(|attempt| number(&attempt["cost"]["queries"])).collect::<Vec<_>>(),
-        [25.0, 6.0, 6.0, 3.0]
-    );
-    assert_eq!(attempts[3]["decision"]["failed"]["kind"], "over_budget");
-    assert_eq!(lab.events("recursive/0", "ended")[0]["exhausted"], "queries");
-    assert!(number(&report["audit_spent"]["queries"]) > 0.0 && !codes(&report).contains(&"record_mismatch"));
 }
 
 #[test]

@@ -94,7 +94,7 @@ fn the_python_starter_runs_without_a_model_and_learns_from_history() {
     );
     assert!(number(&report["arms"]["memory"]["final_mean"]) > number(&report["baseline"]["final_mean"]));
     assert!(!lab.text("log study").contains("failed:"), "{}", lab.text("log study"));
-    assert_has!(lab.json(&format!("show study {}", report["study"].as_str().unwrap()))["outside"]["python"], "3.");
+    assert_has!(lab.json(&format!("show study {}", report["study"].as_str().unwrap()))["sandbox"]["python"], "3.");
     lab.json("verify study --replay");
 }
 

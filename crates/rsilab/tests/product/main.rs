@@ -3,6 +3,7 @@
 mod accounts;
 mod bad_code;
 mod commands;
+mod engine;
 mod evaluators;
 mod evolve_blocks;
 mod experiments;
@@ -36,6 +37,7 @@ mod starters;
 mod stored;
 mod study_snapshots;
 mod terminal_tasks;
+mod threads;
 mod usage_snapshots;
 mod verdicts;
 mod viewer;

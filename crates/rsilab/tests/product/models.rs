@@ -18,16 +18,6 @@ fn run(server: &Server, attempts: u32) -> String {
     format!("run scenario --out study --arms recursive --lineages 1 --attempts {attempts} {}", server.flags())
 }
 
-fn wait_for(server: &Server, requests: usize) {
-    for _ in 0..3000 {
-        if server.requests().len() >= requests {
-            return;
-        }
-        std::thread::sleep(Duration::from_millis(20));
-    }
-    panic!("the request never came");
-}
-
 fn hanging_at(request: usize) -> Server {
     Server::start(move |number, _| {
         if number == request {
@@ -42,7 +32,7 @@ fn a_call_that_hangs_does_not_keep_the_command_alive() {
     for signal in ["INT", "TERM"] {
         let (lab, server) = (Lab::with_improver(ASKER), hanging_at(2));
         let mut child = lab.command(&run(&server, 3)).stderr(Stdio::null()).spawn().unwrap();
-        wait_for(&server, 2);
+        server.wait_for(2);
         finish(lab.program("bash").args(["-c", &format!("kill -{signal} {}", child.id())]));
         assert_eq!(child.wait().unwrap().code(), Some(130));
         lab.json(&run(&server, 3));
@@ -56,7 +46,7 @@ fn no_reply_is_paid_for_twice_after_a_crash() {
     let lab = Lab::with_improver("def improve(ctx):\n    ctx.log([ctx.model('Again?')['text'] for _ in range(2)])");
     let server = hanging_at(4);
     let mut child = lab.command(&run(&server, 3)).stderr(Stdio::null()).spawn().unwrap();
-    wait_for(&server, 4);
+    server.wait_for(4);
     child.kill().unwrap();
     child.wait().unwrap();
     let report = lab.json(&run(&server, 3));

@@ -167,7 +167,7 @@ fn the_withheld_bundle_opens_and_still_gives_no_score() {
         }
         assert_has!(lab.refusal(&format!("export {path} --format csv --out scores.csv")), "withholds its scores");
     });
-    assert_works_or_names_the_writer(&lab, path, &format!("verify {path} --replay"));
+    assert_has!(lab.text(&format!("verify {path} --replay")), "Not checked: ");
 }
 
 #[test]
@@ -231,58 +231,52 @@ fn the_exploration_scenario_runs() {
     assert!(!server.requests().is_empty());
 }
 
-/// A refusal must leave the record as it was.
+/// No old engine is kept. The refusal must accuse nobody, and leave the record as it was.
 #[track_caller]
-fn assert_works_or_names_the_writer(lab: &Lab, path: &str, line: &str) {
+fn assert_names_the_writer(lab: &Lab, path: &str, line: &str) {
     let before = files_under(&lab.path(path));
-    let ran = lab.run(line);
-    let output = format!("{}{}", ran.stdout, ran.stderr);
+    let refusal = lab.refusal(line);
+    assert_has!(refusal, WRITER);
     for accusation in ["damaged", "forged", "record_mismatch"] {
-        assert!(!output.to_lowercase().contains(accusation), "{line}\n{output}");
+        assert!(!refusal.to_lowercase().contains(accusation), "{line}\n{refusal}");
     }
-    if ran.code != Some(0) {
-        // A study in Python also locks its interpreter and packages, which differ from machine to machine.
-        let is_other_python =
-            ["outside.python", "outside.packages", "was locked, and"].iter().any(|part| output.contains(part));
-        assert!(ran.code == Some(2) && (output.contains(WRITER) || is_other_python), "{line}\n{output}");
-        assert!(files_under(&lab.path(path)) == before, "`{line}` was refused, and changed {path}");
-    }
+    assert!(files_under(&lab.path(path)) == before, "`{line}` was refused, and changed {path}");
 }
 
 #[test]
-fn the_pool_study_replays_resumes_and_is_assessed_or_names_its_writer() {
+fn the_pool_study_names_its_writer_for_replaying_resuming_and_assessing() {
     let lab = format_1(&["pool-scenario", "pool-study", "pool-bundle", "home"]);
     let arms = "recursive,frozen,memory,fixed-search,reference,no-install,external-tuning";
     let resume = format!("run pool-scenario --out pool-study --arms {arms} --lineages 2 --attempts 6");
-    assert_works_or_names_the_writer(&lab, "pool-bundle", "verify pool-bundle --replay");
+    assert_names_the_writer(&lab, "pool-bundle", "verify pool-bundle --replay");
     for line in ["verify pool-study --replay", &resume, "assess pool-study"] {
-        assert_works_or_names_the_writer(&lab, "pool-study", line);
+        assert_names_the_writer(&lab, "pool-study", line);
     }
 }
 
 #[test]
 #[cfg_attr(not(bubblewrap), ignore = "needs bubblewrap")]
-fn the_model_study_replays_resumes_and_is_assessed_or_names_its_writer() {
+fn the_model_study_names_its_writer_for_replaying_resuming_and_assessing() {
     let lab = format_1(&["imported-scenario", "model-study", "model-bundle", "home"]);
     let server = Server::start(|_, request| request.step());
     let resume =
         format!("run imported-scenario --out model-study --lineages 1 --attempts 10 --model-url {}", server.url);
     let assess = format!("assess model-study --model-url {}", server.url);
-    assert_works_or_names_the_writer(&lab, "model-bundle", "verify model-bundle --replay");
+    assert_names_the_writer(&lab, "model-bundle", "verify model-bundle --replay");
     for line in ["verify model-study --replay", &resume, &assess] {
-        assert_works_or_names_the_writer(&lab, "model-study", line);
+        assert_names_the_writer(&lab, "model-study", line);
     }
 }
 
 #[test]
 #[cfg_attr(not(bubblewrap_overlays), ignore = "needs bubblewrap 0.11")]
-fn the_exploration_replays_resumes_and_is_assessed_or_names_its_writer() {
+fn the_exploration_names_its_writer_for_replaying_resuming_and_assessing() {
     let lab = format_1(&["explore-scenario", "explore-study", "home"]);
     let server = serve(usual);
     let size = "--arms broad-deep,no-memory --lineages 1 --attempts 2";
     let resume = format!("run explore-scenario --out explore-study {size} --model mock --model-url {}", server.url);
     let assess = format!("assess explore-study --model-url {}", server.url);
     for line in ["verify explore-study --replay", &resume, &assess] {
-        assert_works_or_names_the_writer(&lab, "explore-study", line);
+        assert_names_the_writer(&lab, "explore-study", line);
     }
 }

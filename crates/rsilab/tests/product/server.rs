@@ -101,6 +101,16 @@ impl Server {
         format!("--model scripted --model-url {}", self.url)
     }
 
+    pub fn wait_for(&self, requests: usize) {
+        for _ in 0..3000 {
+            if self.requests().len() >= requests {
+                return;
+            }
+            std::thread::sleep(std::time::Duration::from_millis(20));
+        }
+        panic!("the request never came");
+    }
+
     pub fn requests(&self) -> Vec<Received> {
         self.requests.lock().unwrap().clone()
     }

@@ -138,7 +138,7 @@ fn a_changed_withheld_bundle_fails_verification() {
         ("events.jsonl", "\"scores\":[]", "\"scores\":[1]"),
         ("side-log.jsonl", "tester", "nobody"),
         ("root.json", "\"signature\":\"", "\"signature\":\"x"),
-        ("root.json", "\"version\":2", "\"version\":1"),
+        ("root.json", "\"scores_withheld\":true", "\"scores_withheld\":false"),
     ];
     for (file, from, to) in changes {
         let file = format!("bundle/{file}");

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use rsilab_input::wording::quoted;
-use rsilab_record::Arm;
+use rsilab_record::ArmRole;
 use rsilab_record::FindingCode::{InertRevision, UnchangedImprover, UnusedRevision};
 
 use super::Run;
@@ -78,7 +78,7 @@ impl<'a> Improvers<'a> {
         let Some(acting) = attempt.acting else { return };
         let current = *self.current.get_or_insert(acting);
         if acting != current {
-            if self.run.arm == Some(Arm::ExternalTuning) && *self.optimizer.get_or_insert(acting) == acting {
+            if self.run.arm == Some(ArmRole::ExternalTuning) && *self.optimizer.get_or_insert(acting) == acting {
                 return;
             }
             if !self.hashes.contains_key(acting) {

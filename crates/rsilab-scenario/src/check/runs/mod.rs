@@ -12,7 +12,8 @@ use std::path::Path;
 use rsilab_input::document::{Content, Node, Place};
 use rsilab_input::wording::{count, quoted};
 use rsilab_record::ClaimName::{self, ActualExecution, AssessmentIntegrity, ScientificReplay};
-use rsilab_record::{Arm, FindingCode, Part};
+use rsilab_record::{ArmRole, FindingCode, Part};
+use rsilab_systems::{PRESETS, Preset};
 
 use self::attempt::Attempt;
 use super::lenient::{affirmed, is_nothing, mentions, name, placeholders_within, required};
@@ -56,7 +57,7 @@ struct Run<'a> {
     root: &'a Node,
     /// Written by `rsilab export`, whose fields have one known meaning.
     is_own: bool,
-    arm: Option<Arm>,
+    arm: Option<ArmRole>,
     claims: Vec<String>,
     attempts: Vec<Attempt<'a>>,
 }
@@ -166,7 +167,7 @@ impl<'a> Run<'a> {
 
     /// Whether the arm keeps its improver fixed by design.
     fn is_control(&self) -> bool {
-        self.arm.is_some_and(|arm| !arm.installs().contains(&Part::Improver))
+        self.arm.and_then(ArmRole::parts).is_some_and(|(_, installs)| !installs.contains(&Part::Improver))
     }
 
     /// Lists something that an honest run may show, or fails it if the run claims the opposite.
@@ -180,14 +181,14 @@ impl<'a> Run<'a> {
     }
 }
 
-/// The arm whose name the text starts with, as in `frozen-I, reset from the start`.
-fn arm(text: &str) -> Option<Arm> {
+/// The role of the preset whose name the text starts with, as in `frozen-I, reset from the start`.
+fn arm(text: &str) -> Option<ArmRole> {
     let text = text.trim().to_lowercase().replace(['_', ' '], "-");
-    let is_named = |arm: &Arm| match text.strip_prefix(arm.name()) {
+    let is_named = |preset: &&Preset| match text.strip_prefix(preset.name().as_str()) {
         Some(rest) => {
             ["", "-i", "-improver", "-arm", "-control"].contains(&rest.split([',', ';', ':']).next().unwrap_or(""))
         }
         None => false,
     };
-    Arm::ALL.into_iter().find(is_named)
+    PRESETS.iter().find(is_named).map(|preset| preset.role)
 }

@@ -4,7 +4,7 @@ mod hint;
 
 use clap::Args;
 use rsilab_report::paragraph;
-use rsilab_runner::{Error, Executor, Sandbox};
+use rsilab_runner::{Error, Executor, SandboxTools, try_sandbox, try_workspace};
 use serde::Serialize;
 use serde_json::json;
 
@@ -39,11 +39,11 @@ impl Doctor {
         let home = home()?;
         let executor = self.machine.executor()?;
         let host = Host::read(executor.bubblewrap().as_deref());
-        let sandbox = try_sandbox(&executor, &host);
+        let sandbox = check_sandbox(&executor, &host);
         let checks = [
             Check::new("ledger", home.check_ledger().map_err(|fault| fault.to_string())),
             Check::new("sandbox", sandbox.as_ref().map(describe).map_err(String::clone)),
-            Check::new("terminal", try_workspace(sandbox.as_ref().ok(), &host)),
+            Check::new("terminal", check_workspace(sandbox.as_ref().ok(), &host)),
         ];
         let line = |check: &Check| {
             paragraph(&format!("{:<6} {:<8} ", if check.passed { "ok" } else { "FAILED" }, check.name), &check.detail)
@@ -54,8 +54,9 @@ impl Doctor {
     }
 }
 
-fn try_sandbox(executor: &Executor<'_>, host: &Host) -> Result<Sandbox, String> {
-    let tried = executor.sandbox(executor.python.as_deref()).and_then(|sandbox| sandbox.try_out().map(|()| sandbox));
+fn check_sandbox(executor: &Executor<'_>, host: &Host) -> Result<SandboxTools, String> {
+    let tried =
+        executor.sandbox(executor.python.as_deref()).and_then(|sandbox| try_sandbox(&sandbox).map(|()| sandbox));
     tried.map_err(|fault| {
         let message = match fault {
             Error::Sandbox(message) => {
@@ -68,15 +69,15 @@ fn try_sandbox(executor: &Executor<'_>, host: &Host) -> Result<Sandbox, String> 
     })
 }
 
-fn describe(sandbox: &Sandbox) -> String {
+fn describe(sandbox: &SandboxTools) -> String {
     let python = &sandbox.python;
     let packages = rsilab_report::counted(python.packages.len() as u64, "package");
     format!("it runs Python {} from {}, with {packages}", python.version, python.installation.path().display())
 }
 
-fn try_workspace(sandbox: Option<&Sandbox>, host: &Host) -> Result<String, String> {
+fn check_workspace(sandbox: Option<&SandboxTools>, host: &Host) -> Result<String, String> {
     let sandbox = sandbox.ok_or("terminal tasks need the sandbox.")?;
-    sandbox.try_workspace().map(|()| "workspaces with snapshots work".to_owned()).map_err(|fault| {
+    try_workspace(sandbox).map(|()| "workspaces with snapshots work".to_owned()).map_err(|fault| {
         let hint = host.installation_hint(MIN_VERSION_FOR_WORKSPACES).unwrap_or(WORKSPACE_HINT.to_owned());
         format!("only terminal tasks need this, and it failed: {fault}. {hint} Or give an adapter with --environment.")
     })

@@ -1,0 +1,130 @@
+//! Calls that cannot be recomputed, and what is stored of them.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{ContentId, Cost, Files, Outcome};
+
+/// Names one run of a program or an improver within its chain. It derives from what the run is for, never from when it
+/// happened, so runs can go side by side.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct RunId(ContentId);
+
+/// Names a call by its run, the digest of its request, and how many such requests the run made before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct CallKey(pub ContentId);
+
+impl RunId {
+    /// The improver that the runner calls in an attempt.
+    pub fn of_attempt(attempt: u64) -> Self {
+        Self(numbered(ContentId::of(b"attempt"), attempt))
+    }
+
+    /// One of the runner's own scorings, by the length that its chain had before it.
+    pub fn of_scoring(position: u64) -> Self {
+        Self(numbered(ContentId::of(b"scoring"), position))
+    }
+
+    pub fn call(self, request: ContentId, earlier: u64) -> CallKey {
+        CallKey(numbered(self.0.then(request), earlier))
+    }
+}
+
+impl CallKey {
+    /// A run that the call sets off: a case of an evaluation, or an attempt of a trial.
+    pub fn run(self, number: u64) -> RunId {
+        RunId(numbered(self.0, number))
+    }
+}
+
+fn numbered(id: ContentId, number: u64) -> ContentId {
+    id.then(ContentId::of(&number.to_le_bytes()))
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Called {
+    /// `None` within the runner's own scoring.
+    pub attempt: Option<u64>,
+    /// Who called. `None` for the judge, and in format 1.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub run: Option<RunId>,
+    pub key: CallKey,
+    pub callee: Callee,
+    /// An artifact: the request and its reply, or for the judge a list of [`CaseResult`].
+    pub record: ContentId,
+    /// Only for a model, and not if its server rejected the request.
+    pub usage: Option<Usage>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Callee {
+    Model,
+    Judge,
+    Workspace,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Usage {
+    pub model: String,
+    pub input_tokens: u64,
+    pub output_tokens: u64,
+    /// The server gave no counts, so these come from the lengths of the texts.
+    pub estimated: bool,
+}
+
+impl Usage {
+    pub fn cost(&self) -> Cost {
+        Cost { tokens: self.input_tokens.saturating_add(self.output_tokens), ..Cost::default() }
+    }
+}
+
+/// What `ctx` can ask of a workspace.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+pub enum WorkspaceOp {
+    Run { argv: Vec<String>, timeout: Option<f64>, input: Option<String>, keep: Option<usize> },
+    Snapshot {},
+    Restore(usize),
+    Reset { files: Option<Files> },
+}
+
+/// One program on one case.
+#[derive(Serialize, Deserialize)]
+pub struct CaseResult {
+    /// In the outcome's own unit.
+    pub outcome: Outcome<f64>,
+    pub queries: u64,
+    pub steps: u64,
+    /// The runner fills this in, since it serves the calls to a model.
+    pub tokens: u64,
+    /// Of the program's queries and its recommendation.
+    pub digest: ContentId,
+    /// What the judge says to the improver.
+    pub feedback: Option<Value>,
+    pub trace: Option<Trace>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Trace {
+    pub queries: Vec<Value>,
+    pub recommendation: Value,
+    pub log: Vec<Value>,
+}
+
+impl CaseResult {
+    /// A result that cost nothing and asked nothing, to be filled in.
+    pub fn new(outcome: Outcome<f64>, trace: bool) -> Self {
+        let trace = trace.then(Trace::default);
+        Self { outcome, queries: 0, steps: 0, tokens: 0, digest: ContentId::of(b""), feedback: None, trace }
+    }
+
+    /// Without the tokens, which are charged call by call.
+    pub fn cost(&self) -> Cost {
+        Cost { queries: self.queries, steps: self.steps, ..Cost::default() }
+    }
+}

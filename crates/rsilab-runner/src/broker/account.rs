@@ -1,0 +1,42 @@
+//! The broker of one attempt, and what it has charged.
+
+use rsilab_record::{Body, Cost, DeniedAccess, Failure, FailureKind, Outcome, Refusal};
+use serde_json::Value;
+
+use crate::context::LineageContext;
+use crate::error::Error;
+use crate::journal::Journal;
+use crate::state::LoadedSystem;
+use crate::workers::WorkerPool;
+
+pub struct Broker<'a, 'j> {
+    pub context: &'a LineageContext<'a>,
+    pub workers: &'a mut WorkerPool,
+    pub journal: &'a mut Journal<'j>,
+    /// The lineage's system. It is stored already, so other code is stored as a change to it.
+    pub installed: &'a LoadedSystem,
+    pub attempt: u64,
+    pub spent: Cost,
+    /// How many receipts and trials have been logged.
+    pub calls: u64,
+    /// When set, every evaluation is traced, and its results go here with the position of its receipt.
+    pub traces: Option<&'a mut Vec<(u64, Value)>>,
+}
+
+impl Broker<'_, '_> {
+    /// Returns what was charged, which is as much of `cost` as the ceiling leaves, and whether that was all of it.
+    pub(super) fn charge(&mut self, cost: Cost, ceiling: Cost) -> (Cost, Outcome<()>) {
+        let left = ceiling.less(self.spent);
+        let charged = cost.zip(left, u64::min);
+        self.spent += charged;
+        let within_budget = match cost.exceeds(&left) {
+            Some(resource) => Err(Failure::new(FailureKind::OverBudget, format!("the budget of {resource} is spent"))),
+            None => Ok(()),
+        };
+        (charged, within_budget)
+    }
+
+    pub(super) fn log_refusal(&mut self, wanted: DeniedAccess) -> Result<(), Error> {
+        self.journal.log(Body::Refused(Refusal { attempt: self.attempt, wanted })).map(drop)
+    }
+}

@@ -1,0 +1,52 @@
+//! One run of an improver: the attempt itself, or one inside a trial.
+
+use rsilab_ctx::AttemptInput;
+use rsilab_record::{Code, Cost, RunId, RuntimeSpec, Seed};
+
+use crate::context::LineageContext;
+use crate::install::Rules;
+use crate::state::LoadedSystem;
+
+#[derive(Clone, Copy)]
+pub struct Frame<'a> {
+    pub run: RunId,
+    pub acting: &'a Code,
+    pub runtime: &'a RuntimeSpec,
+    pub system: &'a LoadedSystem,
+    pub rules: Rules<'a>,
+    pub cases: &'a [String],
+    /// Of the attempt, in its lineage or its trial.
+    pub number: u64,
+    pub seed: Seed,
+    /// How many trials enclose it.
+    pub depth: u32,
+    /// What the lineage's attempt as a whole may have spent when this run ends.
+    pub ceiling: Cost,
+    /// This one included.
+    pub attempts_left: u64,
+}
+
+impl Frame<'_> {
+    pub fn input(&self, context: &LineageContext<'_>, spent: Cost, seconds: f64, coverage: bool) -> AttemptInput {
+        let remaining = self.remaining(spent);
+        AttemptInput {
+            acting: self.acting.clone(),
+            program: self.system.program.clone(),
+            improver: self.system.improver.clone(),
+            initial: context.initial.clone(),
+            attempt: self.number,
+            version: self.system.ids().version(),
+            cases: self.cases.into(),
+            editable: self.rules.editable.into(),
+            remaining,
+            seed: self.seed,
+            steps: context.plan.limits.steps_per_attempt.min(remaining.steps),
+            seconds,
+            coverage,
+        }
+    }
+
+    pub fn remaining(&self, spent: Cost) -> Cost {
+        Cost { attempts: self.attempts_left, ..self.ceiling.less(spent) }
+    }
+}

@@ -1,0 +1,358 @@
+//! From a chain's name to its events: what each kind of chain starts from, may see and runs.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, OnceLock};
+
+use rsilab_ctx::RunSettings;
+use rsilab_record::{
+    ArmName, ArmRole, ArmSpec, Body, Branch, Chain, ContentId, Cost, Dataset, Entry, History, NoteBody, Omission, Plan,
+    Seed, Side, Start,
+};
+use rsilab_store::Evidence;
+use serde_json::Value;
+
+use crate::calls::CallLog;
+use crate::clock::Clock;
+use crate::context::{LineageContext, open_cases};
+use crate::develop::{develop, end};
+use crate::error::Error;
+use crate::install::Rules;
+use crate::journal::Journal;
+use crate::lineage::Lineage;
+use crate::progress::Advance;
+use crate::resources::Resources;
+use crate::scoring::score;
+use crate::state::{LoadedSystem, State};
+use crate::workers::WorkerPool;
+
+/// What all of a study's chains share.
+pub struct StudyContext<'a> {
+    pub plan: &'a Plan,
+    pub plan_id: ContentId,
+    pub evidence: &'a dyn Evidence,
+    pub resources: &'a Resources,
+    development: OnceLock<Arc<Dataset>>,
+    /// Read on first use, which no chain of the development phase makes.
+    held_out: OnceLock<Arc<Dataset>>,
+}
+
+/// What one chain runs with, live or in a replay.
+pub struct ChainRun<'a, 'j> {
+    pub journal: &'a mut Journal<'j>,
+    pub pools: &'a mut PoolCache,
+    pub clock: &'a Clock,
+    pub calls: &'a CallLog<'a>,
+}
+
+/// The cases whose outcomes a pool's judge holds.
+#[derive(Clone, Copy, PartialEq)]
+enum Scope {
+    Development,
+    Final,
+    /// One side of a split of the ability test.
+    AbilityQuery(u32),
+    AbilityAudit(u32),
+}
+
+/// One thread's workers, kept from chain to chain while they would be started alike.
+pub struct PoolCache {
+    cases_at_once: usize,
+    last: Option<(Scope, WorkerPool)>,
+}
+
+/// What a chain that runs attempts starts from.
+struct LineageSpec<'a> {
+    arm: &'a ArmSpec,
+    start: LoadedSystem,
+    rules: Rules<'a>,
+    budget: Cost,
+    seed: Seed,
+    scope: Scope,
+}
+
+/// What a chain that only scores has to score. An `arm` of `None` is the scenario's own start.
+struct ScoringSpec<'a> {
+    arm: Option<&'a ArmSpec>,
+    state: State,
+    lineage: u32,
+    scope: Scope,
+}
+
+impl<'a> StudyContext<'a> {
+    pub fn new(plan: &'a Plan, plan_id: ContentId, evidence: &'a dyn Evidence, resources: &'a Resources) -> Self {
+        Self { plan, plan_id, evidence, resources, development: OnceLock::new(), held_out: OnceLock::new() }
+    }
+
+    /// Writes the rest of a chain, after what the journal already has of it.
+    pub(crate) fn run(&self, run: ChainRun<'_, '_>, advance: Advance<'_>) -> Result<(), Error> {
+        match run.journal.chain {
+            Chain::Study => Ok(()),
+            chain if chain.only_scores() => self.run_scoring(run),
+            _ => self.run_lineage(run, advance),
+        }
+    }
+
+    fn run_lineage(&self, run: ChainRun<'_, '_>, advance: Advance<'_>) -> Result<(), Error> {
+        let chain = run.journal.chain;
+        let cases_at_once = run.pools.cases_at_once;
+        // A replay starts with an empty journal, though the chain is stored.
+        let starts_afresh = run.journal.is_empty();
+        let mut lineage = self.lineage(run, |_, _| starts_afresh)?;
+        if lineage.state.has_ended {
+            return Ok(());
+        }
+        let checkpoints = if matches!(chain, Chain::Develop { .. }) { self.plan.checkpoints } else { 1 };
+        let exhausted = develop(&mut lineage, self.plan_id, checkpoints, advance)?;
+        let Chain::Ability { workspace, .. } = chain else {
+            return end(lineage, exhausted, None);
+        };
+        let dataset = self.dataset(Scope::AbilityAudit(workspace))?;
+        let mut judges = WorkerPool::new(lineage.workers.spec.clone(), dataset, cases_at_once);
+        end(lineage, exhausted, Some(&mut judges))
+    }
+
+    fn run_scoring(&self, run: ChainRun<'_, '_>) -> Result<(), Error> {
+        let ChainRun { journal, pools, clock, calls } = run;
+        if !journal.is_empty() {
+            return Ok(());
+        }
+        let chain = journal.chain;
+        let ScoringSpec { arm, state, lineage, scope } = self.scoring_spec(chain)?;
+        let workers = pools.get(self, scope, arm)?;
+        let start = arm.map_or(&self.plan.start, |arm| &arm.start);
+        let context = self.lineage_context(start, self.seed(lineage), workers, clock, calls)?;
+        let cpu_before = workers.cpu_seconds;
+        // The evidence for `scientific_replay` is a second scoring of the start, in fresh processes.
+        let scorings = if chain == (Chain::Baseline { lineage: 0 }) { 2 } else { 1 };
+        for earlier in 0..scorings {
+            if earlier > 0 {
+                workers.restart();
+            }
+            let scoring =
+                score(&state.system, state.spent.attempts, self.plan.analysis.repeats, &context, workers, journal)?;
+            journal.log(Body::Scored(scoring))?;
+        }
+        journal.note(NoteBody::Cpu { chain, system: 0.0, audit: workers.cpu_seconds - cpu_before });
+        journal.commit()
+    }
+
+    /// A chain that runs attempts, as it stood before the first stored event that `stop` accepts.
+    pub(crate) fn lineage<'s, 'j>(
+        &'s self,
+        run: ChainRun<'s, 'j>,
+        stop: impl FnMut(&State, &Body) -> bool,
+    ) -> Result<Lineage<'s, 'j>, Error> {
+        let ChainRun { journal, pools, clock, calls } = run;
+        let LineageSpec { arm, start, rules, budget, seed, scope } = self.lineage_spec(journal.chain)?;
+        let tuning = match &arm.tuning {
+            Some(tuning) => Some((tuning, self.evidence.load_code(tuning.optimizer.code, Some(&start.improver))?)),
+            None => None,
+        };
+        let workers = pools.get(self, scope, Some(arm))?;
+        let context = self.lineage_context(&arm.start, seed, workers, clock, calls)?;
+        let state = State::new(start).fold_stored(self.evidence, journal.chain, stop)?;
+        Ok(Lineage { context, rules, tuning, budget, state, workers, journal })
+    }
+
+    fn lineage_context<'s>(
+        &'s self,
+        start: &'s Start,
+        seed: Seed,
+        workers: &WorkerPool,
+        clock: &'s Clock,
+        calls: &'s CallLog<'s>,
+    ) -> Result<LineageContext<'s>, Error> {
+        let open = open_cases(self.plan, &workers.dataset);
+        Ok(LineageContext {
+            plan: self.plan,
+            start,
+            seed,
+            initial: self.evidence.load_code(start.program.code, None)?,
+            cases: open.iter().map(|(id, _)| id.clone()).collect(),
+            positions: open.into_iter().collect(),
+            clock,
+            calls,
+        })
+    }
+
+    fn lineage_spec(&self, chain: Chain) -> Result<LineageSpec<'a>, Error> {
+        let absent = || Error::damaged(chain, "the study has no such lineage");
+        match chain {
+            Chain::Develop { arm, lineage } => {
+                let arm = self.arm(arm)?;
+                Ok(LineageSpec {
+                    arm,
+                    start: self.load(&arm.start)?,
+                    rules: Rules::of(arm),
+                    budget: self.plan.budget,
+                    seed: self.seed(lineage),
+                    scope: Scope::Development,
+                })
+            }
+            Chain::Ability { lineage, workspace, side } => {
+                let arm = self.plan.arm_in_role(ArmRole::Recursive).ok_or_else(absent)?;
+                let mut start = self.load(&arm.start)?;
+                if side == Side::New {
+                    start.improver = self.last_state(arm, lineage)?.system.improver;
+                }
+                Ok(LineageSpec {
+                    arm,
+                    start,
+                    rules: Rules::FROZEN,
+                    budget: self.plan.ability.as_ref().ok_or_else(absent)?.budget,
+                    seed: self.seed(lineage).numbered("workspace", workspace.into()),
+                    scope: Scope::AbilityQuery(workspace),
+                })
+            }
+            Chain::Branch { branch, repeat, side } => {
+                let arm = self.plan.arm_in_role(ArmRole::Recursive).ok_or_else(absent)?;
+                let Branch { lineage, generation, budget, .. } =
+                    *self.branches()?.get(branch as usize).ok_or_else(absent)?;
+                let (mut start, old) = self.at_installation(arm, lineage, generation)?.ok_or_else(absent)?;
+                if side == Side::Old {
+                    start.improver = self.evidence.load_code(old, Some(&start.improver))?;
+                }
+                let seed = self.seed(lineage).numbered("branch", generation.into()).numbered("repeat", repeat.into());
+                Ok(LineageSpec { arm, start, rules: Rules::FROZEN, budget, seed, scope: Scope::Development })
+            }
+            _ => Err(absent()),
+        }
+    }
+
+    fn scoring_spec(&self, chain: Chain) -> Result<ScoringSpec<'a>, Error> {
+        let absent = || Error::damaged(chain, "the study has no such scoring");
+        if let Chain::Without { omission } = chain {
+            let omission = self.omissions()?.into_iter().nth(omission as usize).ok_or_else(absent)?;
+            let (state, _) = self.without(&omission)?;
+            let arm = Some(self.arm(omission.arm)?);
+            return Ok(ScoringSpec { arm, state, lineage: omission.lineage, scope: Scope::Development });
+        }
+        let (arm, lineage) = chain.arm_and_lineage().ok_or_else(absent)?;
+        let arm = arm.map(|name| self.arm(name)).transpose()?;
+        let state = match arm {
+            Some(arm) => self.last_state(arm, lineage)?,
+            None => State::new(self.load(&self.plan.start)?),
+        };
+        Ok(ScoringSpec { arm, state, lineage, scope: if chain.is_final() { Scope::Final } else { Scope::Development } })
+    }
+
+    /// A lineage's system at the moment that a generation was installed, and the improver before it.
+    pub(crate) fn at_installation(
+        &self,
+        arm: &ArmSpec,
+        lineage: u32,
+        generation: u32,
+    ) -> Result<Option<(LoadedSystem, ContentId)>, Error> {
+        let state = self.state_until(arm, lineage, |state, _| state.generation == generation)?;
+        let parent = state.parent().filter(|_| state.generation == generation);
+        Ok(parent.map(|(_, old)| (state.system, old)))
+    }
+
+    pub(crate) fn branches(&self) -> Result<Vec<Branch>, Error> {
+        self.study_events(|body| if let Body::Branched(branch) = body { Some(branch) } else { None })
+    }
+
+    pub(crate) fn omissions(&self) -> Result<Vec<Omission>, Error> {
+        self.study_events(|body| if let Body::Omitted(omission) = body { Some(omission) } else { None })
+    }
+
+    fn study_events<T>(&self, pick: impl Fn(Body) -> Option<T>) -> Result<Vec<T>, Error> {
+        let picked = self.evidence.bodies(Chain::Study)?.filter_map(|body| body.map(&pick).transpose());
+        Ok(picked.collect::<Result<_, _>>()?)
+    }
+
+    /// A lineage's last state without the entries that have the omitted id, and how many those were.
+    pub(crate) fn without(&self, omission: &Omission) -> Result<(State, usize), Error> {
+        let mut state = self.last_state(self.arm(omission.arm)?, omission.lineage)?;
+        let is_named =
+            |entry: &Entry| serde_json::from_str::<Value>(entry.get()).is_ok_and(|entry| entry["id"] == omission.entry);
+        let (omitted, kept): (Vec<_>, Vec<_>) = state.system.history.entries().into_iter().partition(is_named);
+        state.system.history = History::default().extended(kept);
+        Ok((state, omitted.len()))
+    }
+
+    fn last_state(&self, arm: &ArmSpec, lineage: u32) -> Result<State, Error> {
+        self.state_until(arm, lineage, |_, _| false)
+    }
+
+    fn state_until(
+        &self,
+        arm: &ArmSpec,
+        lineage: u32,
+        stop: impl FnMut(&State, &Body) -> bool,
+    ) -> Result<State, Error> {
+        State::new(self.load(&arm.start)?).fold_stored(self.evidence, Chain::Develop { arm: arm.name, lineage }, stop)
+    }
+
+    fn arm(&self, name: ArmName) -> Result<&'a ArmSpec, Error> {
+        self.plan.arm(name).ok_or_else(|| Error::Refused(format!("the study has no arm called {name}")))
+    }
+
+    fn load(&self, start: &Start) -> Result<LoadedSystem, Error> {
+        Ok(LoadedSystem {
+            program: self.evidence.load_code(start.program.code, None)?,
+            improver: self.evidence.load_code(start.improver.code, None)?,
+            history: History::default().extended(self.evidence.load::<Vec<Entry>>(start.history)?),
+        })
+    }
+
+    /// The arm has no part in it, so lineage `n` meets the same randomness in every arm.
+    fn seed(&self, lineage: u32) -> Seed {
+        Seed::new(self.plan.seed).numbered("lineage", lineage.into())
+    }
+
+    pub(crate) fn development(&self) -> Result<Arc<Dataset>, Error> {
+        self.load_once(&self.development, self.plan.development.dataset)
+    }
+
+    pub(crate) fn held_out(&self) -> Result<Arc<Dataset>, Error> {
+        self.load_once(&self.held_out, self.plan.held_out.dataset)
+    }
+
+    fn load_once(&self, slot: &OnceLock<Arc<Dataset>>, id: ContentId) -> Result<Arc<Dataset>, Error> {
+        if let Some(dataset) = slot.get() {
+            return Ok(dataset.clone());
+        }
+        let dataset = self.evidence.load(id)?;
+        Ok(slot.get_or_init(|| dataset).clone())
+    }
+
+    fn dataset(&self, scope: Scope) -> Result<Arc<Dataset>, Error> {
+        let split = |index: u32| {
+            let split = self.plan.ability.as_ref().and_then(|ability| ability.workspaces.get(index as usize));
+            split.ok_or_else(|| Error::damaged("the plan", format!("it has no workspace {index}")))
+        };
+        let cases = match scope {
+            Scope::Development => return self.development(),
+            Scope::Final => return self.held_out(),
+            Scope::AbilityQuery(index) => &split(index)?.query,
+            Scope::AbilityAudit(index) => &split(index)?.audit,
+        };
+        Ok(Arc::new(self.held_out()?.only(|case| cases.contains(&case.id))))
+    }
+}
+
+impl PoolCache {
+    pub(crate) fn new(cases_at_once: usize) -> Self {
+        Self { cases_at_once, last: None }
+    }
+
+    pub(crate) fn clear(&mut self) {
+        self.last = None;
+    }
+
+    fn get(
+        &mut self,
+        context: &StudyContext<'_>,
+        scope: Scope,
+        arm: Option<&ArmSpec>,
+    ) -> Result<&mut WorkerPool, Error> {
+        let mut settings = RunSettings::of(context.plan);
+        settings.task.settings.extend(arm.map_or(BTreeMap::new(), |arm| arm.settings.clone()));
+        let pool = match self.last.take() {
+            Some((last_scope, pool)) if last_scope == scope && pool.spec.settings == settings => pool,
+            _ => WorkerPool::new(context.resources.worker_spec(settings), context.dataset(scope)?, self.cases_at_once),
+        };
+        Ok(&mut self.last.insert((scope, pool)).1)
+    }
+}

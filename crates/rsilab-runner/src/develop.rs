@@ -1,0 +1,66 @@
+//! The one loop behind every arm, the ability test and branches.
+
+use rsilab_record::{Body, ContentId, Ending, NoteBody, Resource, Started};
+
+use crate::attempt::run_attempt;
+use crate::error::Error;
+use crate::lineage::Lineage;
+use crate::progress::Advance;
+use crate::scoring::score;
+use crate::workers::WorkerPool;
+
+/// Runs attempts until a resource is spent, and returns that resource. The runner scores the lineage each time that it
+/// has used another of `checkpoints` equal shares of its budget, but for the last, which is [`end`]'s.
+pub fn develop(
+    lineage: &mut Lineage<'_, '_>,
+    plan: ContentId,
+    checkpoints: u32,
+    advance: Advance<'_>,
+) -> Result<Resource, Error> {
+    if lineage.journal.is_empty() {
+        let system = &lineage.state.system;
+        let improver_hash = rsilab_ctx::identity(&system.improver);
+        let started = Started { plan, system: system.ids(), improver_hash, budget: lineage.budget };
+        lineage.record(Body::Started(started))?;
+    }
+    let checkpoints_passed = |lineage: &Lineage<'_, '_>| (share_spent(lineage) * f64::from(checkpoints)) as u32;
+    loop {
+        advance(share_spent(lineage))?;
+        if let Some(resource) = lineage.state.spent.exhausts(&lineage.budget) {
+            return Ok(resource);
+        }
+        let cpu_before = lineage.workers.cpu_seconds;
+        let passed_before = checkpoints_passed(lineage);
+        let system_cpu = run_attempt(lineage, None)?;
+
+        let passed = checkpoints_passed(lineage);
+        if passed > passed_before && passed < checkpoints && lineage.state.has_changed_since_scored() {
+            let repeats = lineage.context.plan.analysis.repeats.div_ceil(checkpoints);
+            let Lineage { state, context, workers, journal, .. } = lineage;
+            let scoring = score(&state.system, state.spent.attempts, repeats, context, workers, journal)?;
+            lineage.record(Body::Scored(scoring))?;
+        }
+        let audit_cpu = lineage.workers.cpu_seconds - cpu_before - system_cpu;
+        lineage.journal.note(NoteBody::Cpu { chain: lineage.journal.chain, system: system_cpu, audit: audit_cpu });
+        lineage.journal.commit()?;
+    }
+}
+
+/// Scores the program that the lineage ends with, on the cases of `judges` or else on its own.
+pub fn end(mut lineage: Lineage<'_, '_>, exhausted: Resource, judges: Option<&mut WorkerPool>) -> Result<(), Error> {
+    let Lineage { state, context, workers, journal, .. } = &mut lineage;
+    let workers = judges.unwrap_or(workers);
+    let cpu_before = workers.cpu_seconds;
+    let scoring = score(&state.system, state.spent.attempts, context.plan.analysis.repeats, context, workers, journal)?;
+    journal.note(NoteBody::Cpu { chain: journal.chain, system: 0.0, audit: workers.cpu_seconds - cpu_before });
+    let ending = Ending { exhausted, system: state.system.ids(), spent: state.spent };
+    lineage.record(Body::Scored(scoring))?;
+    lineage.record(Body::Ended(ending))?;
+    lineage.journal.commit()
+}
+
+/// Of the resource that is nearest to its cap.
+fn share_spent(lineage: &Lineage<'_, '_>) -> f64 {
+    let share = |resource| lineage.state.spent.get(resource) as f64 / lineage.budget.get(resource).max(1) as f64;
+    Resource::ALL.into_iter().map(share).fold(0.0, f64::max)
+}

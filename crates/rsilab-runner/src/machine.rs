@@ -1,0 +1,139 @@
+//! Finds on this machine what a plan needs: the interpreter, bubblewrap, the adapter and the models' addresses.
+
+use std::path::{Path, PathBuf};
+
+use rsilab_model::{Gateway, permit_keys};
+use rsilab_record::{Access, ContentId, Endpoint, Plan, Tree};
+use rsilab_sandbox::workspace::{Adapter, Environment, Invocation, Overlay};
+use rsilab_sandbox::{
+    EntryPoint, Installation, Interpreter, InterpreterRequest, Job, Launcher, Sandbox, SandboxTools, Unusable,
+    visible_paths,
+};
+use rsilab_scenario::Package;
+use rsilab_store::Home;
+
+use crate::error::Error;
+use crate::executor::Executor;
+use crate::resources::Resources;
+
+/// For the sandboxes that only show that sandboxes work.
+const TRIAL_MEGABYTES: u64 = 1024;
+
+impl Executor<'_> {
+    /// `access` with what the user gave on the command line.
+    pub(crate) fn overridden(&self, mut access: Access, plan: &Plan) -> Result<Access, Error> {
+        access.python = self.python.clone().or(access.python);
+        access.environment = self.environment.clone().or(access.environment);
+        if let Some((url, models)) = self.model_url.as_ref().zip(plan.models.as_ref()) {
+            let known = access.endpoints.iter().cloned().map(Some).chain(std::iter::repeat(None));
+            let endpoint = |(model, known): (&rsilab_record::Model, Option<Endpoint>)| Endpoint {
+                url: url.trim().trim_end_matches('/').to_owned(),
+                ..known.unwrap_or_else(|| Endpoint::usual(model.api))
+            };
+            access.endpoints = models.choices.iter().zip(known).map(endpoint).collect();
+            access.has_given_address = true;
+        }
+        if let Some(name) = self.key_variables.iter().find(|name| (self.variable)(name).is_none()) {
+            return Err(Error::Refused(format!("--key-variable names ${name}, which is not set; export it first")));
+        }
+        permit_keys(&mut access, &self.key_variables).map_err(Error::Refused)?;
+        Ok(access)
+    }
+
+    /// For a scenario that is in no study yet. Its folder and the ledger must be out of the sandbox's sight.
+    pub fn resources_for(&self, package: &Package, scenario: &Path, home: &Home) -> Result<Resources, Error> {
+        let resources = self.resources(&package.plan, &self.overridden(package.access.clone(), &package.plan)?)?;
+        require_hidden(scenario, &resources)?;
+        require_hidden(&home.folder, &resources)?;
+        Ok(resources)
+    }
+
+    pub(crate) fn resources(&self, plan: &Plan, access: &Access) -> Result<Resources, Error> {
+        let mut sandbox = plan.sandbox.as_ref().map(|_| self.sandbox(access.python.as_deref())).transpose()?;
+        if let Some((sandbox, program)) = sandbox.as_mut().zip(access.environment.clone()) {
+            let set = |name: &str| Some((name.to_owned(), (self.variable)(name)?));
+            sandbox.adapter =
+                Some(Adapter { program, variables: Adapter::VARIABLES.into_iter().filter_map(set).collect() });
+        } else if plan.sandbox.as_ref().is_some_and(|sandbox| sandbox.needs_adapter) {
+            let hint = "give an adapter for your containers with --environment PROGRAM";
+            return Err(Error::Refused(format!(
+                "some tasks need an image, which the bundled environment cannot run: {hint}"
+            )));
+        }
+        let gateway = |models: &rsilab_record::Models| Gateway::new(&models.choices, access, self.variable);
+        let min_jobs = if plan.models.is_some() { access.concurrency as usize } else { 0 };
+        Ok(Resources {
+            workers: self.workers.clone(),
+            access: access.clone(),
+            sandbox,
+            gateway: plan.models.as_ref().map(gateway),
+            min_jobs,
+        })
+    }
+
+    /// Finds the sandbox's parts. Without them, any code but Starlark is refused.
+    pub fn sandbox(&self, python: Option<&Path>) -> Result<SandboxTools, Error> {
+        let bwrap = self.bubblewrap().ok_or_else(|| Error::Sandbox("there is no `bwrap` on the path".to_owned()))?;
+        let named = InterpreterRequest {
+            path: python.unwrap_or(Path::new("python3")),
+            by_user: python.is_some() && python == self.python.as_deref(),
+            search_path: &self.search_path(),
+            launch_folder,
+        };
+        let installation = Installation::find(&named).map_err(Error::Refused)?;
+        let python = Interpreter::examine(&bwrap, installation).map_err(|cause| match cause {
+            Unusable::Sandbox(words) => Error::Sandbox(words),
+            Unusable::Python(words) => Error::Refused(words),
+        })?;
+        Ok(SandboxTools { bwrap, python, adapter: None })
+    }
+
+    pub fn bubblewrap(&self) -> Option<PathBuf> {
+        let mut candidates = self.search_path().into_iter().map(|folder| folder.join("bwrap"));
+        candidates.find(|path| path.is_absolute() && path.is_file())
+    }
+
+    fn search_path(&self) -> Vec<PathBuf> {
+        std::env::split_paths(&(self.variable)("PATH").unwrap_or_default()).collect()
+    }
+}
+
+/// The working folder, unless that lies in a scenario, a study or a bundle, which may be a stranger's.
+fn launch_folder() -> PathBuf {
+    let working = std::env::current_dir().unwrap_or_default();
+    let is_received =
+        |folder: &&Path| rsilab_scenario::scenario_file(folder).is_ok() || rsilab_store::open_evidence(folder).is_ok();
+    let outermost = working.ancestors().filter(is_received).last();
+    outermost.map_or(working.as_path(), |folder| folder.parent().unwrap_or(folder)).join(".")
+}
+
+/// Starts a sandbox and runs a line of shell in it.
+pub fn try_sandbox(tools: &SandboxTools) -> Result<(), Error> {
+    let launcher = Launcher::new(tools.clone(), TRIAL_MEGABYTES);
+    let job = Job::new(ContentId::of(b""), &Tree::new, EntryPoint::Shell("echo true"), 30.0);
+    let answered = Sandbox::new(launcher.clone(), &[]).run(job, |connection| connection.receive::<bool>());
+    answered
+        .map(drop)
+        .map_err(|failure| launcher.take_infra_error().map_or(Error::Sandbox(failure.message), Error::from))
+}
+
+/// Starts the bundled environment for terminal tasks.
+pub fn try_workspace(tools: &SandboxTools) -> std::io::Result<()> {
+    let launcher = Launcher::new(tools.clone(), TRIAL_MEGABYTES);
+    let command = Invocation { argv: &["true".to_owned()], input: b"", seconds: 30.0, keep: 1024 };
+    Overlay::start(&launcher, &Default::default())?.run(&command).map(drop)
+}
+
+/// Refuses a folder that sandboxed code could read.
+pub(crate) fn require_hidden(folder: &Path, resources: &Resources) -> Result<(), Error> {
+    let Some(tools) = &resources.sandbox else { return Ok(()) };
+    let absolute = std::path::absolute(folder).unwrap_or_default();
+    // After a missing folder, `..` can end far from the nearest folder that exists. Both are written to.
+    let real = rsilab_files::resolve(folder).unwrap_or_default();
+    let nearest = absolute.ancestors().find_map(|existing| existing.canonicalize().ok()).unwrap_or_default();
+    let mut visible = visible_paths(&tools.python.installation).into_iter().filter_map(|path| path.canonicalize().ok());
+    visible.find(|path| real.starts_with(path) || nearest.starts_with(path)).map_or(Ok(()), |path| {
+        let (folder, path) = (folder.display(), path.display());
+        Err(Error::Refused(format!("{folder} lies inside {path}, which sandboxed code can read; move it elsewhere")))
+    })
+}

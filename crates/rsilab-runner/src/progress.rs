@@ -1,0 +1,15 @@
+//! What the runner tells its user while it works.
+
+use crate::error::Error;
+
+pub trait Progress: Sync {
+    fn begin(&self, phase: &str, chains: usize);
+    /// Another fraction of one chain is done.
+    fn advance(&self, share: f64);
+    fn end(&self);
+    fn warn(&self, warning: &str);
+    fn tell(&self, line: &str);
+}
+
+/// Hears what share of one chain is done. An error stops the chain after its current attempt.
+pub type Advance<'a> = &'a mut dyn FnMut(f64) -> Result<(), Error>;

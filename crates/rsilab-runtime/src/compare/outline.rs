@@ -1,0 +1,147 @@
+//! A flat list of statements, each as a shape with its constants set apart, ready to be aligned with another.
+
+use std::collections::HashMap;
+use std::fmt::Write;
+
+use super::names::{Unit, is_builtin, written};
+use crate::syntax_tree::{Kind, Node};
+
+const COMPUTERS: [&str; 14] =
+    ["abs", "bool", "float", "int", "len", "list", "max", "min", "pow", "range", "round", "sorted", "str", "sum"];
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Naming {
+    /// Variables by order of first reading, and definitions in the order in which the entry point reaches them.
+    Numbered,
+    /// Variables as written, and definitions sorted by name.
+    Written,
+}
+
+pub struct Statement<'a> {
+    pub path: &'a str,
+    pub start: usize,
+    pub shape: String,
+    pub constants: Vec<Constant>,
+    /// How many of the following statements are inside this one.
+    pub holds: usize,
+}
+
+pub struct Constant {
+    /// Source text on one line, in one spelling.
+    pub value: String,
+    pub start: usize,
+    pub end: usize,
+}
+
+pub fn outline(unit: &Unit, naming: Naming) -> Vec<Statement<'_>> {
+    let functions = unit.statements.iter().flat_map(|(_, top)| top.walk()).filter(|node| node.kind == Kind::Def);
+    let mut writer = Writer {
+        naming,
+        functions: functions.map(|function| (function.label.as_str(), function)).collect(),
+        numbers: HashMap::from([(unit.entry_point.as_str(), 0)]),
+        statements: Vec::new(),
+    };
+    let mut pending: Vec<(&str, &Node, &str)> =
+        unit.statements.iter().map(|(path, top)| (path.as_str(), top, defined_by(top))).collect();
+    if naming == Naming::Written {
+        pending.sort_by_key(|(_, _, name)| written(name));
+    }
+    while !pending.is_empty() {
+        let first_used = |index: &usize| writer.numbers.get(pending[*index].2).copied().unwrap_or(usize::MAX);
+        let next = if naming == Naming::Written { None } else { (0..pending.len()).min_by_key(first_used) };
+        let (path, top, _) = pending.remove(next.unwrap_or(0));
+        // By first reading and not by first binding, so that swapping two definitions does not swap their values.
+        top.walk().filter(|node| node.kind == Kind::Name).for_each(|node| _ = writer.name(&node.label));
+        writer.statement(path, top, "");
+    }
+    writer.statements
+}
+
+/// The first variable that a top-level statement mentions, which is the one that it defines or fills.
+fn defined_by(top: &Node) -> &str {
+    let variable = top.walk().find(|node| matches!(node.kind, Kind::Def | Kind::Target | Kind::Name));
+    variable.map_or("", |node| &node.label)
+}
+
+struct Writer<'a> {
+    naming: Naming,
+    functions: HashMap<&'a str, &'a Node>,
+    numbers: HashMap<&'a str, usize>,
+    statements: Vec<Statement<'a>>,
+}
+
+impl<'a> Writer<'a> {
+    /// `place` spells out the branches that lead to the statement, so that moving it to another one is a change.
+    fn statement(&mut self, path: &'a str, node: &'a Node, place: &str) {
+        let mut statement =
+            Statement { path, start: node.start, shape: place.to_owned(), constants: Vec::new(), holds: 0 };
+        self.shape(node, None, &mut statement);
+        let index = self.statements.len();
+        self.statements.push(statement);
+        for (branch, block) in node.children.iter().filter(|child| child.kind == Kind::Block).enumerate() {
+            block.children.iter().for_each(|inner| self.statement(path, inner, &format!("{place}{branch}")));
+        }
+        self.statements[index].holds = self.statements.len() - index - 1;
+    }
+
+    fn shape(&mut self, node: &'a Node, callee: Option<&'a Node>, statement: &mut Statement<'a>) {
+        if let Some(value) = constant(node) {
+            statement.constants.push(Constant { value, start: node.start, end: node.end });
+            statement.shape.push('#');
+            return;
+        }
+        let label = match node.kind {
+            Kind::Name | Kind::Target | Kind::Parameter | Kind::Def => self.name(&node.label),
+            // A keyword is renamed together with the parameter that it stands for.
+            Kind::Keyword => callee
+                .and_then(|function| function.children.iter().position(|p| written(&p.label) == node.label))
+                .map_or_else(|| node.label.clone(), |position| position.to_string()),
+            _ => node.label.clone(),
+        };
+        let _ = write!(statement.shape, "({:?} {label:?}", node.kind);
+        let called = node.children.first().filter(|_| node.kind == Kind::Call);
+        let callee = called.and_then(|name| self.functions.get(name.label.as_str()).copied());
+        for child in node.children.iter().filter(|child| child.kind != Kind::Block) {
+            self.shape(child, callee, statement);
+        }
+        statement.shape.push(')');
+    }
+
+    fn name(&mut self, name: &'a str) -> String {
+        if self.naming == Naming::Written || is_builtin(name) {
+            return written(name).to_owned();
+        }
+        let next = self.numbers.len();
+        self.numbers.entry(name).or_insert(next).to_string()
+    }
+}
+
+/// The text of an expression that mentions no variable, and calls only built-in functions.
+fn constant(node: &Node) -> Option<String> {
+    let parts = || node.children.iter().map(constant).collect::<Option<Vec<_>>>();
+    let listed = || Some(parts()?.iter().fold(String::new(), |list, part| list + part + ","));
+    match node.kind {
+        Kind::Number => Some(node.label.clone()),
+        Kind::String => serde_json::to_string(&node.label).ok(),
+        Kind::Name => matches!(node.label.as_str(), "True" | "False" | "None").then(|| node.label.clone()),
+        Kind::Call => {
+            let (callee, arguments) = node.children.split_first()?;
+            let name = match &callee.children[..] {
+                [] if COMPUTERS.contains(&callee.label.as_str()) => callee.label.clone(),
+                [owner] if callee.kind == Kind::Dot && owner.label == "math" => format!("math.{}", callee.label),
+                _ => return None,
+            };
+            Some(format!("{name}({})", arguments.iter().map(constant).collect::<Option<Vec<_>>>()?.join(",")))
+        }
+        Kind::Index => Some(format!("{}]", parts()?.join("["))).filter(|_| node.children.len() == 2),
+        Kind::Conditional => parts().map(|parts| format!("({} if {} else {})", parts[1], parts[0], parts[2])),
+        Kind::Unary => Some(format!("({} {})", node.label, parts()?.concat())),
+        Kind::Binary => Some(format!("({})", parts()?.join(&format!(" {} ", node.label)))),
+        Kind::List => Some(format!("[{}]", listed()?)),
+        Kind::Tuple => Some(format!("({})", listed()?)),
+        Kind::Dict => {
+            Some(format!("{{{}}}", parts()?.chunks(2).map(|pair| pair.join(":")).collect::<Vec<_>>().join(",")))
+        }
+        _ => None,
+    }
+}

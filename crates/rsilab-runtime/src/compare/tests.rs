@@ -1,0 +1,127 @@
+use super::*;
+use crate::starlark::sources;
+
+fn compare(old: &Files, new: &Files) -> Outcome<Comparison> {
+    let [old, new] = [old, new].map(|files| rsilab_record::Code::from_texts(files.clone()));
+    super::compare(&sources(&old)?, &sources(&new)?)
+}
+
+const OLD: &str = r#"RATE = 0.5
+
+def pick(ctx, scores, floor = 0):
+    best = max(scores)
+    if ctx.random() < RATE:
+        best = min(scores)
+    return max(best, floor)
+
+def improve(ctx):
+    scores = [r["score"] for r in ctx.evaluate(ctx.program)["results"]]
+    return {"remember": [pick(ctx, scores, floor = 1)]}
+"#;
+
+fn one(text: &str) -> Files {
+    Files::from([("improver.star".to_owned(), text.to_owned())])
+}
+
+#[track_caller]
+fn check(edits: &[(&str, &str)], expected: Change) -> Comparison {
+    let new = edits.iter().fold(OLD.to_owned(), |text, (from, to)| {
+        assert!(text.contains(from), "{from}");
+        text.replace(from, to)
+    });
+    let comparison = compare(&one(OLD), &one(&new)).unwrap();
+    assert_eq!(comparison.change, expected, "{new}");
+    comparison
+}
+
+#[track_caller]
+fn check_insertion(lines: &str, expected: Change) -> Comparison {
+    check(&[("    return {", &format!("    {}\n    return {{", lines.replace('\n', "\n    ")))], expected)
+}
+
+fn numbers(lines: &Lines) -> Vec<u32> {
+    lines.values().flatten().copied().collect()
+}
+
+#[test]
+fn comments_layout_names_and_labels_are_cosmetic() {
+    check(&[("RATE = 0.5", "# Version two.\nRATE   =   0.50")], Change::Cosmetic);
+    check(&[("best", "winner"), ("pick", "choose"), ("RATE", "P"), ("floor", "least"), ("ctx", "c")], Change::Cosmetic);
+    check(&[("def improve(ctx):", "def improve(ctx):\n    'Much better.'")], Change::Cosmetic);
+    check(&[("\"score\"", "'score'"), ("max(scores)", "(max(\n        scores,\n    ))")], Change::Cosmetic);
+    check(&[("return {", "return {\"hypothesis\": \"v%d\" % len(scores), ")], Change::Cosmetic);
+    check(&[("RATE = 0.5\n", ""), ("= 1)]}\n", "= 1)]}\nRATE = 0.5\n")], Change::Cosmetic);
+}
+
+#[test]
+fn dead_functions_dead_branches_and_unused_results_are_cosmetic() {
+    check(
+        &[("def improve", "def clever(x):\n    x.append(1)\n    return x\n\nVERSION = 2\ndef improve")],
+        Change::Cosmetic,
+    );
+    check(&[("    return max(best, floor)", "    return max(best, floor)\n    scores.pop()")], Change::Cosmetic);
+    for lines in [
+        "if False:\n    scores = []",
+        "if 1 > 2 and scores:\n    return None",
+        "for _ in []:\n    scores.pop()",
+        "unused = sorted(scores)\nalso = unused[0] + pick(ctx, scores)",
+        "ctx.evaluate(ctx.program, seed = 4)\nctx.random()",
+        "notes = []\ntotal = 0\nfor s in scores:\n    notes.append(s)\n    total += s\nctx.log(notes)",
+        "pass",
+    ] {
+        check_insertion(lines, Change::Cosmetic);
+    }
+}
+
+#[test]
+fn moving_code_to_a_loaded_file_or_saving_an_unloaded_one_is_cosmetic() {
+    let (helpers, main) = OLD.split_at(OLD.find("def improve").unwrap());
+    let mut new = one(&format!("load('lib.star', choose = 'pick')\n{}", main.replace("pick", "choose")));
+    new.extend([
+        ("lib.star".to_owned(), helpers.to_owned()),
+        ("v2.star".to_owned(), "def improve(ctx): pass".to_owned()),
+    ]);
+    let comparison = compare(&one(OLD), &new).unwrap();
+    assert_eq!((comparison.change, comparison.unloaded), (Change::Cosmetic, vec!["v2.star".to_owned()]));
+}
+
+#[test]
+fn numbers_and_data_are_constants() {
+    check(&[("0.5", "0.25")], Change::Constants);
+    check(&[("0.5", "float([1, math.sqrt(2)][int(0.5)])")], Change::Constants);
+    check(&[("\"score\"", "\"case\"")], Change::Text);
+    check(&[("0.5", "-(1 + 2) / 4"), ("best", "top")], Change::Constants);
+}
+
+#[test]
+fn changed_added_and_deleted_logic_is_located() {
+    let swapped = check(&[("best = min(scores)", "best = min(scores) + best")], Change::Logic);
+    assert_eq!((numbers(&swapped.changed), numbers(&swapped.deleted)), (vec![6], vec![6]));
+    let added = check_insertion("if len(scores) > 99:\n    scores.pop()", Change::Logic);
+    assert_eq!((numbers(&added.changed), numbers(&added.deleted)), (vec![12], vec![]));
+    let deleted = check(&[("    if ctx.random() < RATE:\n        best = min(scores)\n", "")], Change::Logic);
+    assert_eq!((numbers(&deleted.changed), numbers(&deleted.deleted)), (vec![], vec![1, 6]));
+    check(&[("max(best, floor)", "max(floor, floor)")], Change::Logic);
+    check_insertion("struct(grow = scores.append).grow(1)", Change::Logic);
+    check_insertion("plan = {'hypothesis': len(scores)}\nscores.append(plan['hypothesis'])", Change::Logic);
+    check_insertion("alias = scores\nalias.pop()", Change::Logic);
+}
+
+#[test]
+fn discarded_calls_are_counted_so_that_a_probe_can_allow_for_them() {
+    let comparison = check_insertion("ctx.evaluate(ctx.program)\npick(ctx, scores)\nctx.random()", Change::Cosmetic);
+    assert_eq!(comparison.discarded, Discarded { requests: 1, draws: 2 });
+}
+
+#[test]
+fn swapping_two_definitions_and_renaming_them_moves_no_constant() {
+    let old = one("def improve(ctx):\n    a = 1\n    b = 0\n    return {'remember': [a - b]}");
+    let new = one("def improve(ctx):\n    y = 0\n    x = 1\n    return {'remember': [x - y]}");
+    assert_eq!(compare(&old, &new).unwrap().control, old);
+}
+
+#[test]
+fn the_control_has_the_old_logic_and_the_new_constants() {
+    let comparison = check(&[("0.5", "0.9"), ("max(scores)", "max(scores) + 0")], Change::Logic);
+    assert_eq!(comparison.control, one(&OLD.replace("0.5", "(0.9)")));
+}

@@ -1,0 +1,156 @@
+//! Python, and anything that a command can run, in the sandbox. Neither has a count of steps, so a run costs one.
+
+mod message;
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use rsilab_ctx::{Answer, AttemptInput, CaseInput, Choice, Host, Role, Run, RunSettings, Runtime, entry_file};
+use rsilab_record::{Code, Comparison, ContentId, Cost, Failure, Features, History, Outcome, RuntimeSpec, Tree};
+use rsilab_sandbox::{EntryPoint, Job, Launcher, Sandbox};
+use serde_json::{Value, json};
+
+use self::message::serve;
+use crate::compare::{Sources, compare};
+use crate::syntax_tree::{FlatNode, Node};
+
+const SYNTAX_LIBRARY: &[(&str, &str)] = &[("rsilab_tree", include_str!("rsilab_tree.py"))];
+/// The module of the sandbox's library that loads Python code and calls it.
+const PYTHON_DRIVER: &str = "rsilab_run";
+
+pub struct ProcessRuntime {
+    spec: RuntimeSpec,
+    settings: RunSettings,
+    /// One for each role, so that neither can find the other's files in the memory that it inherits.
+    programs: Sandbox,
+    improvers: Sandbox,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Purpose {
+    Check,
+    Run,
+}
+
+/// For code that is only being loaded.
+struct NoCalls;
+
+impl Host for NoCalls {
+    fn call(&mut self, _: rsilab_ctx::Request) -> Outcome<Value> {
+        Err(Failure::error("nothing can be asked while a file loads"))
+    }
+
+    fn remaining(&self) -> Cost {
+        Cost::default()
+    }
+}
+
+impl ProcessRuntime {
+    pub fn new(spec: RuntimeSpec, settings: RunSettings, launcher: &Rc<Launcher>) -> Self {
+        let programs = Sandbox::new(launcher.clone(), &[]);
+        let improvers = Sandbox::new(launcher.clone(), SYNTAX_LIBRARY);
+        Self { spec, settings, programs, improvers }
+    }
+
+    /// Sends the code its first line, and serves its calls until it answers.
+    fn run(
+        &mut self,
+        role: Role,
+        purpose: Purpose,
+        code: &Code,
+        mut first_line: Value,
+        seconds: f64,
+        host: &mut dyn Host,
+    ) -> Run<Value> {
+        let (build, start) = match (&self.spec, purpose) {
+            // All that can be checked of a command without running it is that it builds.
+            (RuntimeSpec::Command(launch), Purpose::Check) => {
+                (launch.build.as_deref().map(EntryPoint::Shell), EntryPoint::Shell(r#"echo '{"answer": true}'"#))
+            }
+            (RuntimeSpec::Command(launch), Purpose::Run) => {
+                (launch.build.as_deref().map(EntryPoint::Shell), EntryPoint::Shell(&launch.run))
+            }
+            // It has no entry point, so only its syntax can be checked.
+            (RuntimeSpec::Evaluator, Purpose::Check) => (None, EntryPoint::Python(PYTHON_DRIVER, "parse")),
+            _ => {
+                match entry_file(role, code, "py") {
+                    Ok(path) => first_line["entry"] = json!([path, role.entry_point()]),
+                    Err(failure) => return Run::new(Err(failure), 1),
+                }
+                let build = (role == Role::Improver).then_some(EntryPoint::Python(PYTHON_DRIVER, "build"));
+                let function = if purpose == Purpose::Check { "check" } else { role.entry_point() };
+                (build, EntryPoint::Python(PYTHON_DRIVER, function))
+            }
+        };
+        let files = || Tree::clone(&code.files);
+        let is_only_parsed = self.spec == RuntimeSpec::Evaluator;
+        let preload = if is_only_parsed { Vec::new() } else { Job::preloads(code.texts().map(|(_, text)| text)) };
+        let job = Job { build, preload: &preload, ..Job::new(code.id, &files, start, seconds) };
+        let sandbox = if role == Role::Program { &mut self.programs } else { &mut self.improvers };
+        let mut run = Run::new(Ok(Value::Null), 1);
+        run.result = sandbox.run(job, |connection| {
+            connection.send(&first_line)?;
+            serve(connection, host, &mut run.log, &mut run.ran)
+        });
+        run
+    }
+
+    /// What both roles find on their first line.
+    fn first_line(&self, role: Role, history: &History, seed: u64, host: &dyn Host) -> Value {
+        json!({
+            "role": role.part(),
+            "task": self.settings.visible_task(),
+            "history": history.entries(),
+            // Any language's JSON reader holds 53 bits exactly.
+            "seed": seed >> 11,
+            "remaining": host.remaining(),
+        })
+    }
+
+    /// Python's own parser reads the files, in the sandbox.
+    fn sources<'c>(&mut self, code: &'c Code) -> Outcome<Sources<'c>> {
+        type Trees = BTreeMap<String, Option<Vec<FlatNode>>>;
+        if self.spec != RuntimeSpec::Python {
+            return Err(Failure::error("only Starlark and Python can be compared"));
+        }
+        let entry = entry_file(Role::Improver, code, "py")?;
+        let seconds = self.settings.limits.seconds_per_attempt.max(60.0);
+        let job = Job::new(ContentId::of(b""), &Tree::new, EntryPoint::Python("rsilab_tree", "trees"), seconds);
+        let answer = self.improvers.run(job, |connection| {
+            connection.send(&json!({ "files": code.texts().collect::<Value>(), "entry": entry }))?;
+            connection.receive::<BTreeMap<String, Trees>>()
+        })?;
+        let tree =
+            |(path, rows): (String, Option<Vec<FlatNode>>)| Some((path, Node::from_rows(&mut rows?.into_iter(), 0)?));
+        let trees = answer.into_values().flatten().filter_map(tree).collect();
+        Ok(Sources { files: code.to_texts(), entry, trees, code_suffix: ".py" })
+    }
+}
+
+impl Runtime for ProcessRuntime {
+    fn check(&mut self, role: Role, code: &Code, seconds: f64) -> Outcome<()> {
+        self.run(role, Purpose::Check, code, json!({}), seconds, &mut NoCalls).result.map(drop)
+    }
+
+    fn solve(&mut self, program: &Code, mut input: CaseInput<'_>, host: &mut dyn Host) -> Run<Choice> {
+        let candidates: Vec<&Features> =
+            input.offered.iter().filter_map(|&index| input.catalogue.get(index as usize)).collect();
+        let mut first_line = self.first_line(Role::Program, input.history, input.random.bits(), host);
+        first_line["case"] = input.visible_case();
+        first_line["candidates"] = json!(candidates);
+        self.run(Role::Program, Purpose::Run, program, first_line, input.seconds, host).and_then(Choice::from_json)
+    }
+
+    fn improve(&mut self, input: &AttemptInput, history: &History, host: &mut dyn Host) -> Run<Answer> {
+        let mut first_line = self.first_line(Role::Improver, history, input.seed.stream().bits(), host);
+        for (name, value) in input.visible_fields() {
+            first_line[name] = value;
+        }
+        first_line["coverage"] = input.coverage.into();
+        self.run(Role::Improver, Purpose::Run, &input.acting, first_line, input.seconds, host).and_then(Answer::decode)
+    }
+
+    fn compare(&mut self, old: &Code, new: &Code) -> Outcome<Comparison> {
+        compare(&self.sources(old)?, &self.sources(new)?)
+    }
+}

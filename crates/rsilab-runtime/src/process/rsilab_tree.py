@@ -1,0 +1,188 @@
+"""Turns Python source into the uniform syntax tree on which improvers are compared. Nothing here runs the source."""
+
+import ast
+import itertools
+from collections.abc import Iterable
+from typing import Any
+
+from rsilab_run import connect, respond
+
+Node = dict[str, Any]
+
+# Built-in functions that do more than compute a value.
+ACTORS = frozenset("delattr eval exec exit next open quit setattr".split())
+SYMBOLS = {
+    ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.FloorDiv: "//", ast.Mod: "%", ast.Pow: "**",
+    ast.BitAnd: "&", ast.BitOr: "|", ast.BitXor: "^", ast.LShift: "<<", ast.RShift: ">>", ast.MatMult: "@",
+    ast.And: "and", ast.Or: "or", ast.Not: "not", ast.USub: "-", ast.UAdd: "+", ast.Invert: "~",
+    ast.Eq: "==", ast.NotEq: "!=", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=",
+    ast.Is: "is", ast.IsNot: "is not", ast.In: "in", ast.NotIn: "not in",
+}  # fmt: skip
+
+
+class Lowering:
+    def __init__(self, text: str, paths: Iterable[str]) -> None:
+        self.offsets = [0, *itertools.accumulate(len(line) for line in text.encode().splitlines(keepends=True))]
+        self.modules = {path.removesuffix(".py").removesuffix("/__init__").replace("/", "."): path for path in paths}
+
+    def node(self, kind: str, label: str, at: Any, children: Iterable[Node] = ()) -> Node:
+        start = self.offsets[at.lineno - 1] + at.col_offset if hasattr(at, "lineno") else 0
+        end = self.offsets[at.end_lineno - 1] + at.end_col_offset if hasattr(at, "lineno") else 0
+        return {"kind": kind, "label": label, "start": start, "end": end, "children": list(children)}
+
+    def block(self, statements: list[ast.stmt], in_class: bool = False) -> Node:
+        lowered = [node for statement in statements for node in self.statement(statement, in_class)]
+        return self.node("block", "", statements[0] if statements else None, lowered)
+
+    def statement(self, at: ast.stmt, in_class: bool) -> list[Node]:
+        match at:
+            case ast.FunctionDef() | ast.AsyncFunctionDef():
+                # Nothing in the text shows whether a method or a decorated function is ever called.
+                kind = "method" if in_class or at.decorator_list else "def"
+                parts = [*self.parameters(at.args), *self.all(at.decorator_list), self.block(at.body)]
+                return [self.node(kind, at.name, at, parts)]
+            case ast.ClassDef():
+                return [self.node("def", at.name, at, [*self.all(at.bases), self.block(at.body, in_class=True)])]
+            case ast.Assign(targets=[target], value=value) | ast.AnnAssign(target=target, value=ast.expr() as value):
+                return [self.node("compound" if in_class else "assign", "", at, self.all([target, value]))]
+            case ast.AugAssign():
+                return [self.node("update", SYMBOLS[type(at.op)], at, self.all([at.target, at.value]))]
+            case ast.Return():
+                return [self.node("return", "", at, self.all([at.value]))]
+            case ast.Expr() if not isinstance(at.value, ast.Yield | ast.YieldFrom | ast.Await):
+                return [self.node("expression", "", at, self.all([at.value]))]
+            case ast.If():
+                blocks = [self.block(body) for body in [at.body, at.orelse] if body]
+                return [self.node("if", "", at, [self.expression(at.test), *blocks])]
+            case ast.For(orelse=[]):
+                return [self.node("for", "", at, [*self.all([at.target, at.iter]), self.block(at.body)])]
+            case ast.Break() | ast.Continue() | ast.Pass():
+                return [self.node(type(at).__name__.lower(), "", at)]
+            case ast.ImportFrom(module=str(module)) if module in self.modules and at.names[0].name != "*":
+                aliases = [
+                    self.node("alias", n.name, at, [self.node("target", n.asname or n.name, at)]) for n in at.names
+                ]
+                return [self.node("load", self.modules[module], at, aliases)]
+            case ast.Import() | ast.ImportFrom():
+                return [node for name in at.names for node in self.imported(at, name)]
+        return [self.other(at)]
+
+    def imported(self, at: ast.Import | ast.ImportFrom, name: ast.alias) -> list[Node]:
+        """A binding, which is dead if it is unused. All of a file of the system that is imported whole is in use."""
+        full = f"{at.module}.{name.name}" if isinstance(at, ast.ImportFrom) else name.name
+        own = [self.modules[module] for module in [full, full.rpartition(".")[0]] if module in self.modules]
+        target = self.node("target", (name.asname or name.name).partition(".")[0], at)
+        binding = self.node("assign", "", at, [target, self.node("other", "own" if own else full, at)])
+        return [*(self.node("load", path, at) for path in own), binding]
+
+    def parameters(self, arguments: ast.arguments) -> list[Node]:
+        positional = [*arguments.posonlyargs, *arguments.args]
+        defaults = [*[None] * (len(positional) - len(arguments.defaults)), *arguments.defaults, *arguments.kw_defaults]
+        named = zip([*positional, *arguments.kwonlyargs], defaults, strict=True)
+        nodes = [self.node("parameter", name.arg, name, self.all([default])) for name, default in named]
+        for star, name in [("*", arguments.vararg), ("**", arguments.kwarg)]:
+            nodes += [self.node("spread", star, name, [self.node("parameter", name.arg, name)])] if name else []
+        return nodes
+
+    def all(self, expressions: Iterable[ast.expr | None]) -> list[Node]:
+        return [self.expression(expression) for expression in expressions if expression is not None]
+
+    def expression(self, at: ast.expr) -> Node:
+        match at:
+            case ast.Name():
+                return self.node("target" if isinstance(at.ctx, ast.Store) else "name", at.id, at)
+            case ast.Constant(value=str(text)):
+                return self.node("string", text.encode(errors="replace").decode(), at)
+            case ast.Constant():
+                return self.node("name" if at.value is None or type(at.value) is bool else "number", repr(at.value), at)
+            case ast.UnaryOp():
+                return self.node("unary", SYMBOLS[type(at.op)], at, self.all([at.operand]))
+            case ast.BinOp(left=left, op=op, right=right) | ast.BoolOp(op=op, values=[left, right]):
+                return self.node("binary", SYMBOLS[type(op)], at, self.all([left, right]))
+            case ast.Compare(ops=[comparison]):
+                return self.node("binary", SYMBOLS[type(comparison)], at, self.all([at.left, *at.comparators]))
+            case ast.IfExp():
+                return self.node("conditional", "", at, self.all([at.test, at.body, at.orelse]))
+            case ast.Call():
+                return self.call(at)
+            case ast.Attribute():
+                return self.node("dot", at.attr, at, self.all([at.value]))
+            case ast.Subscript():
+                return self.node("index", "", at, self.all([at.value, at.slice]))
+            case ast.List() | ast.Tuple():
+                return self.node(type(at).__name__.lower(), "", at, self.all(at.elts))
+            case ast.Dict() if None not in at.keys:
+                return self.node("dict", "", at, self.all(itertools.chain(*zip(at.keys, at.values, strict=True))))
+            case ast.Lambda():
+                return self.node("lambda", "", at, [*self.parameters(at.args), self.expression(at.body)])
+            case ast.ListComp() | ast.SetComp() | ast.GeneratorExp() | ast.DictComp():
+                parts = self.all([at.key, at.value] if isinstance(at, ast.DictComp) else [at.elt])
+                parts += [self.node("clause", "for", at, self.all([g.target, g.iter, *g.ifs])) for g in at.generators]
+                return self.node("comprehension", type(at).__name__, at, parts)
+            case ast.JoinedStr():
+                # Python before 3.12 gives the pieces no places of their own, so the text goes in the label.
+                label = "".join(str(piece.value) if isinstance(piece, ast.Constant) else "{}" for piece in at.values)
+                values = [piece.value for piece in at.values if isinstance(piece, ast.FormattedValue)]
+                return self.node("format", label, at, [self.unplaced(node) for node in self.all(values)])
+        return self.other(at)
+
+    def unplaced(self, node: Node) -> Node:
+        """Keeps what is under it from being taken for a constant that could be replaced."""
+        kind = "other" if node["kind"] in ["number", "string", "list", "tuple", "dict"] else node["kind"]
+        return node | {"kind": kind, "children": [self.unplaced(child) for child in node["children"]]}
+
+    def call(self, at: ast.Call) -> Node:
+        callee = self.expression(at.func)
+        if callee["kind"] == "name" and callee["label"] in ACTORS:
+            callee["kind"] = "other"
+        keywords = [self.node("keyword", word.arg or "**", word, self.all([word.value])) for word in at.keywords]
+        return self.node("call", "", at, [callee, *self.all(at.args), *keywords])
+
+    def other(self, at: ast.AST) -> Node:
+        """Anything else, field by field. As a statement it always counts as live."""
+        label, children = type(at).__name__, []
+        for _, value in ast.iter_fields(at):
+            items = value if isinstance(value, list) else [value]
+            if items and isinstance(items[0], ast.stmt):
+                children.append(self.block(items))
+            elif items and isinstance(items[0], ast.ExceptHandler | ast.match_case):
+                children.append(self.node("block", "", at, [self.other(item) for item in items]))
+            else:
+                label += "".join(f" {item!r}" for item in items if not isinstance(item, ast.AST))
+                parts = [item for item in items if isinstance(item, ast.AST)]
+                children += [
+                    self.expression(part) if isinstance(part, ast.expr) else self.other(part) for part in parts
+                ]
+        is_statement = isinstance(at, ast.stmt | ast.ExceptHandler | ast.match_case)
+        return self.node("compound" if is_statement else "other", label, at, children)
+
+
+def flat(node: Node) -> list[list[Any]]:
+    """Parents first, each with its number of children: JSON parsers limit nesting."""
+    own = [node["kind"], node["label"], node["start"], node["end"], len(node["children"])]
+    return [own, *(row for child in node["children"] for row in flat(child))]
+
+
+def trees() -> None:
+    given, channel = connect()
+
+    def lower(text: str, paths: list[str]) -> list[list[Any]] | None:
+        try:
+            return flat(Lowering(text, paths).block(ast.parse(text).body))
+        except SyntaxError:
+            return None
+
+    sources = {path: text for path, text in given["files"].items() if path.endswith(".py")}
+
+    def lower_imported() -> dict[str, list[list[Any]] | None]:
+        """Only what the entry file imports, directly or not: a repository has thousands of other files."""
+        lowered: dict[str, list[list[Any]] | None] = {}
+        pending = [given["entry"]]
+        while pending:
+            path = pending.pop()
+            if path in sources and path not in lowered:
+                rows = lowered[path] = lower(sources[path], list(sources))
+                pending += [label for kind, label, *_ in rows or [] if kind == "load"]
+        return lowered
+
+    respond(channel, lower_imported)

@@ -1,0 +1,132 @@
+//! Between Starlark values and plain data. Only what JSON holds exactly may leave a run.
+
+use std::collections::HashMap;
+
+use rsilab_ctx::{Argument, Choice, Remembered};
+use rsilab_record::{Failure, Outcome};
+use serde_json::{Map, Number};
+use starlark::environment::Module;
+use starlark::values::dict::DictRef;
+use starlark::values::float::StarlarkFloat;
+use starlark::values::list::ListRef;
+use starlark::values::tuple::TupleRef;
+use starlark::values::{UnpackValue, Value, ValueLike};
+
+/// Well inside the JSON parser's own limit, and so also the end of any cycle.
+const MAX_NESTING: usize = 64;
+const MAX_CHOICE_SIZE: usize = 16 << 20;
+const MAX_ARGUMENT_SIZE: usize = 32 << 20;
+/// Above any history's size limit, which the broker enforces.
+const MAX_ENTRY_SIZE: usize = 1 << 28;
+
+pub fn items<'v>(value: Value<'v>) -> Option<&'v [Value<'v>]> {
+    ListRef::from_value(value).map(|list| list.content()).or_else(|| TupleRef::from_value(value).map(TupleRef::content))
+}
+
+pub fn integer(value: Value<'_>) -> Option<i64> {
+    i64::unpack_value(value).ok().flatten()
+}
+
+fn float(value: Value<'_>) -> Option<f64> {
+    value.downcast_ref::<StarlarkFloat>().map(|float| float.0)
+}
+
+/// `size` counts a value as one and a string by its bytes: shared parts can make a small value unfold without bound.
+pub fn to_json(value: Value<'_>, mut size: usize) -> Outcome<serde_json::Value> {
+    unfold(value, MAX_NESTING, &mut size)
+}
+
+fn unfold(value: Value<'_>, nesting: usize, size: &mut usize) -> Outcome<serde_json::Value> {
+    let weight = 1 + value.unpack_str().map_or(0, str::len);
+    *size = size.checked_sub(weight).ok_or_else(|| Failure::error("the value is too large"))?;
+    let deeper = nesting
+        .checked_sub(1)
+        .ok_or_else(|| Failure::error(format!("a value nests over {MAX_NESTING} levels deep")))?;
+    Ok(if value.is_none() {
+        serde_json::Value::Null
+    } else if let Some(text) = value.unpack_str() {
+        text.into()
+    } else if let Some(truth) = value.unpack_bool() {
+        truth.into()
+    } else if let Some(number) = float(value) {
+        Number::from_f64(number).ok_or_else(|| Failure::error(format!("{value} is not a finite number")))?.into()
+    } else if let Some(number) = integer(value) {
+        number.into()
+    } else if let Some(items) = items(value) {
+        items.iter().map(|&item| unfold(item, deeper, size)).collect::<Result<Vec<_>, _>>()?.into()
+    } else if let Some(dict) = DictRef::from_value(value) {
+        let mut map = Map::new();
+        for (key, item) in dict.iter() {
+            let key = key.unpack_str().ok_or_else(|| wrong("a stored dict's key", "a string", key))?;
+            *size = size.saturating_sub(key.len());
+            map.insert(key.to_owned(), unfold(item, deeper, size)?);
+        }
+        map.into()
+    } else {
+        return Err(wrong("a value that leaves a run", "a dict, list, string, 64-bit number, bool or None", value));
+    })
+}
+
+pub fn to_choice(value: Value<'_>) -> Outcome<Choice> {
+    // The two forms that a search sends millions of times skip the way through JSON.
+    let sign = |item: &Value<'_>| item.unpack_i32().filter(|sign| matches!(sign, 1 | -1)).map(|sign| sign as i8);
+    let signs = || items(value)?.iter().map(sign).collect::<Option<_>>().map(Choice::Signs);
+    match integer(value).map(Choice::Integer).or_else(signs) {
+        Some(choice) => Ok(choice),
+        None => Choice::from_json(to_json(value, MAX_CHOICE_SIZE)?),
+    }
+}
+
+fn wrong(what: &str, expected: &str, found: Value<'_>) -> Failure {
+    Failure::error(format!("{what} must be {expected}, not {}", found.get_type()))
+}
+
+/// A value that a run hands over. The module's extra value, if it has one, is `ctx.history`.
+pub struct Handed<'v, 'm> {
+    pub value: Value<'v>,
+    pub module: &'m Module<'v>,
+}
+
+impl Argument for Handed<'_, '_> {
+    fn is_none(&self) -> bool {
+        self.value.is_none()
+    }
+
+    fn type_name(&self) -> &'static str {
+        self.value.get_type()
+    }
+
+    fn into_json(self) -> Outcome<serde_json::Value> {
+        to_json(self.value, MAX_ARGUMENT_SIZE)
+    }
+
+    fn into_members(self) -> Option<Vec<(String, Self)>> {
+        let dict = DictRef::from_value(self.value)?;
+        let member = |(key, value): (Value<'_>, _)| Some((key.unpack_str()?.to_owned(), Self { value, ..self }));
+        dict.iter().map(member).collect()
+    }
+
+    fn into_entries(self) -> Option<Outcome<Vec<Remembered>>> {
+        let history = self.module.extra_value().and_then(items).unwrap_or_default();
+        let index = || history.iter().enumerate().map(|(at, entry)| (entry.identity(), at)).collect::<HashMap<_, _>>();
+        let mut positions = None;
+        let convert = |&entry| {
+            // Only a frozen value can be one of `ctx.history`, and indexing those costs a pass over all of them.
+            if is_frozen_collection(entry)
+                && let Some(&position) = positions.get_or_insert_with(index).get(&entry.identity())
+            {
+                return Ok(Remembered::Held(position));
+            }
+            Remembered::new(&to_json(entry, MAX_ENTRY_SIZE)?)
+        };
+        Some(items(self.value)?.iter().map(convert).collect())
+    }
+
+    fn into_text(self) -> String {
+        self.value.to_str()
+    }
+}
+
+fn is_frozen_collection(value: Value<'_>) -> bool {
+    value.unpack_frozen().is_some() && (DictRef::from_value(value).is_some() || items(value).is_some())
+}

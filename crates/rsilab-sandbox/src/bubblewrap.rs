@@ -1,0 +1,233 @@
+//! The sandbox's shape: what is mounted, and which namespaces are its own.
+
+use std::ffi::OsString;
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use crate::confine::pass_descriptor;
+use crate::installation::{Installation, VENV_FILE, Venv, is_named_python};
+
+pub const SCRATCH: &str = "/tmp";
+const TMP_BYTES: u64 = 256 << 20;
+const SHM_BYTES: u64 = 64 << 20;
+const USER_NAME: &str = "sandbox";
+/// Where a virtual environment's own files are mounted.
+const VENV_FILES: &str = "/.venv";
+
+/// Programs and libraries. Not all of `/usr`, where containers often keep the user's own work.
+const SYSTEM: [&str; 15] = [
+    "/bin",
+    "/sbin",
+    "/lib",
+    "/lib64",
+    "/usr/bin",
+    "/usr/sbin",
+    "/usr/lib",
+    "/usr/lib64",
+    "/usr/libexec",
+    "/usr/include",
+    "/usr/share",
+    "/usr/local/bin",
+    "/usr/local/lib",
+    "/usr/local/include",
+    "/usr/local/go",
+];
+
+/// What distributions move out of a language's own folder into `/etc`. The rest of `/etc` may hold secrets.
+const SETTINGS: [&str; 14] = [
+    "alternatives",
+    "ld.so.cache",
+    "crypto-policies",
+    "ssl/certs",
+    "R",
+    "julia",
+    "mono",
+    "octave.conf",
+    "perl",
+    "fonts",
+    "matplotlibrc",
+    "mime.types",
+    "protocols",
+    "services",
+];
+
+/// Where people keep keys inside a Python environment, so that activating it sets them. `envs` holds conda's others.
+const PRIVATE: [&str; 10] = [
+    "bin/activate",
+    "bin/activate.csh",
+    "bin/activate.fish",
+    "bin/postactivate",
+    ".env",
+    "pip.conf",
+    ".condarc",
+    "conda-meta/state",
+    "etc/conda",
+    "envs",
+];
+
+/// Everything of this machine that a sandbox can read.
+pub fn visible_paths(python: &Installation) -> Vec<PathBuf> {
+    let mut paths = mounted_paths(python);
+    paths.extend(python.venv.iter().map(|venv| venv.folder.clone()));
+    paths
+}
+
+fn mounted_paths(python: &Installation) -> Vec<PathBuf> {
+    let settings = SETTINGS.iter().map(|name| Path::new("/etc").join(name));
+    // Each version of Java has a folder of its own.
+    let java = entries(Path::new("/etc")).into_iter().filter(|name| name.to_string_lossy().starts_with("java"));
+    let paths = SYSTEM.iter().map(PathBuf::from).chain(settings).chain(java.map(|name| Path::new("/etc").join(name)));
+    paths.chain((!is_system(&python.prefix)).then(|| python.prefix.clone())).filter(|path| path.exists()).collect()
+}
+
+fn is_system(prefix: &Path) -> bool {
+    ["/", "/usr", "/usr/local"].map(Path::new).contains(&prefix)
+}
+
+fn entries(folder: &Path) -> Vec<OsString> {
+    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.file_name()).collect()
+}
+
+pub fn is_root() -> bool {
+    rustix::process::geteuid().is_root()
+}
+
+/// An empty folder in memory that anyone may write to.
+pub fn scratch(place: &str) -> [OsString; 6] {
+    ["--perms", "1777", "--size", &TMP_BYTES.to_string(), "--tmpfs", place].map(OsString::from)
+}
+
+/// The folders above a place, made so that any user can pass through them.
+pub fn parents(place: &Path) -> Vec<OsString> {
+    let above: Vec<&Path> = place.ancestors().skip(1).collect();
+    let folder = |path: &Path| ["--perms".into(), "755".into(), "--dir".into(), path.into()];
+    above.into_iter().rev().skip(1).flat_map(folder).collect()
+}
+
+/// All but the program to run. `own` are the arguments that give it its places to write. `user` is who root becomes.
+pub fn command(bwrap: &Path, python: &Installation, own: Vec<OsString>, user: Option<u32>) -> io::Result<Command> {
+    let mut command = Command::new(bwrap);
+    command.env_clear();
+    command.args(["--unshare-pid", "--unshare-net", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try"]);
+    command.args(["--hostname", "sandbox", "--die-with-parent", "--new-session", "--cap-drop", "ALL"]);
+    if !is_root() {
+        command.args(["--unshare-user", "--disable-userns"]);
+    } else if user.is_some() {
+        // Root may be the only one who can reach the interpreter, so the first process gives root up itself.
+        command.args(["--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID"]);
+    }
+    command.args(own);
+    for path in mounted_paths(python) {
+        let inside = within_sandbox(&path);
+        command.args(parents(&inside)).arg("--ro-bind").args([path, inside]);
+    }
+    let mut covered_folders = Vec::new();
+    if !is_system(&python.prefix) {
+        covered_folders = cover_private(&mut command, &python.prefix, &within_sandbox(&python.prefix));
+    }
+    if let Some(venv) = &python.venv {
+        add_venv(&mut command, venv, &within_sandbox(&python.binary))?;
+        covered_folders.extend(cover_private(&mut command, &venv.folder, Path::new(VENV_FILES)));
+    }
+    for folder in covered_folders {
+        command.arg("--remount-ro").arg(folder);
+    }
+    add_names(&mut command, user)?;
+    command.args(["--proc", "/proc", "--remount-ro", "/proc", "--dev", "/dev"]);
+    command.args(["--perms", "1777", "--size", &SHM_BYTES.to_string(), "--tmpfs", "/dev/shm"]);
+    command.args(["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", "/"]);
+
+    let executable = executable(python);
+    let tools = executable.parent().unwrap_or(Path::new("/usr/bin")).display();
+    command.env("PATH", format!("{tools}:/usr/local/bin:/usr/bin:/bin:/usr/local/go/bin"));
+    command.envs([("HOME", SCRATCH), ("TMPDIR", SCRATCH), ("USER", USER_NAME), ("LOGNAME", USER_NAME)]);
+    command.envs([("LANG", "C.UTF-8"), ("MPLBACKEND", "agg")]);
+    command.envs([("PYTHONHASHSEED", "0"), ("PYTHONDONTWRITEBYTECODE", "1")]);
+    command.envs([("OMP_NUM_THREADS", "1"), ("OPENBLAS_NUM_THREADS", "1"), ("MKL_NUM_THREADS", "1")]);
+    Ok(command)
+}
+
+/// The interpreter's path in the sandbox.
+pub fn executable(python: &Installation) -> PathBuf {
+    match &python.venv {
+        Some(venv) => within_sandbox(&venv.folder).join("bin/python3"),
+        None => within_sandbox(&python.binary),
+    }
+}
+
+/// Returns the folders that it covered, which are writable until they are mounted again.
+fn cover_private(command: &mut Command, environment: &Path, inside: &Path) -> Vec<PathBuf> {
+    let mut folders = Vec::new();
+    for name in PRIVATE {
+        let path = environment.join(name);
+        // The environment may be a stranger's, and a link must not choose where bubblewrap mounts.
+        if path.canonicalize().ok().as_ref() != Some(&path) {
+            continue;
+        }
+        if path.is_dir() {
+            command.arg("--tmpfs").arg(inside.join(name));
+            folders.push(inside.join(name));
+        } else {
+            command.args(["--ro-bind", "/dev/null"]).arg(inside.join(name));
+        }
+    }
+    folders
+}
+
+/// An environment reaches its interpreter through links that may pass through any folder of the machine. So it is
+/// built anew from links, and those to the interpreter go straight there.
+fn add_venv(command: &mut Command, venv: &Venv, binary: &Path) -> io::Result<()> {
+    let inside = within_sandbox(&venv.folder);
+    command.arg("--ro-bind").arg(&venv.folder).arg(VENV_FILES);
+    command.args(parents(&inside)).arg("--tmpfs").arg(&inside);
+    command.args(["--perms", "755", "--dir"]).arg(inside.join("bin"));
+
+    let top = entries(&venv.folder).into_iter().filter(|name| name != "bin" && name != VENV_FILE).map(PathBuf::from);
+    let programs = entries(&venv.folder.join("bin")).into_iter().filter(|name| name != "python3");
+    for path in top.chain(programs.map(|name| Path::new("bin").join(name))) {
+        let is_interpreter = path.starts_with("bin") && is_named_python(&path);
+        let target = if is_interpreter { binary.to_owned() } else { Path::new(VENV_FILES).join(&path) };
+        command.arg("--symlink").arg(target).arg(inside.join(path));
+    }
+    command.arg("--symlink").arg(binary).arg(inside.join("bin/python3"));
+
+    let home = binary.parent().unwrap_or(binary).display();
+    let settings = format!("home = {home}\ninclude-system-site-packages = {}\n", venv.has_system_packages);
+    add_file(command, &inside.join(VENV_FILE), &settings)?;
+    command.arg("--remount-ro").arg(inside);
+    Ok(())
+}
+
+/// Libraries look up their user and `localhost`. The machine's own lists stay out of sight.
+fn add_names(command: &mut Command, user: Option<u32>) -> io::Result<()> {
+    let uid = user.unwrap_or(rustix::process::getuid().as_raw());
+    let gid = user.unwrap_or(rustix::process::getgid().as_raw());
+    let users = format!("{USER_NAME}:x:{uid}:{gid}::{SCRATCH}:/bin/sh\nnobody:x:65534:65534::{SCRATCH}:/bin/sh\n");
+    let groups = format!("{USER_NAME}:x:{gid}:\nnogroup:x:65534:\n");
+    for (path, text) in [
+        ("/etc/passwd", users.as_str()),
+        ("/etc/group", &groups),
+        ("/etc/hosts", "127.0.0.1 localhost sandbox\n::1 ip6-localhost\n"),
+        ("/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files\n"),
+    ] {
+        command.args(parents(Path::new(path)));
+        add_file(command, Path::new(path), text)?;
+    }
+    Ok(())
+}
+
+/// The text must fit in a pipe, which holds at least a page.
+fn add_file(command: &mut Command, path: &Path, text: &str) -> io::Result<()> {
+    let (reader, mut writer) = io::pipe()?;
+    writer.write_all(text.as_bytes())?;
+    let descriptor = pass_descriptor(command, reader.into());
+    command.args(["--perms", "644", "--file", &descriptor.to_string()]).arg(path);
+    Ok(())
+}
+
+/// The sandbox's own `/tmp` is wiped after each run, so an environment that lives under the host's is mounted elsewhere.
+fn within_sandbox(path: &Path) -> PathBuf {
+    path.strip_prefix(SCRATCH).map_or_else(|_| path.to_owned(), |rest| Path::new("/environment").join(rest))
+}

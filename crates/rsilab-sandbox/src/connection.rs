@@ -1,0 +1,63 @@
+//! JSON lines to and from one untrusted process. When it passes a limit its sandbox ends it, and the socket closes.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::os::unix::net::UnixStream;
+
+use rsilab_record::{Failure, Outcome};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::monitor::{Target, Turn};
+
+/// Room for the largest code, which an improver hands over whole.
+const MAX_LINE_BYTES: u64 = 256 << 20;
+
+pub struct Connection {
+    socket: BufReader<UnixStream>,
+    /// The process has the turn while we wait for it, so it is not charged for what it waits on.
+    turn: Turn,
+    sandbox: Target,
+}
+
+impl Connection {
+    pub(crate) fn new(socket: UnixStream, turn: Turn, sandbox: Target) -> Self {
+        Self { socket: BufReader::with_capacity(1 << 16, socket), turn, sandbox }
+    }
+
+    /// For another job to name as its partner.
+    pub fn sandbox(&self) -> Target {
+        self.sandbox
+    }
+
+    /// A process that has gone shows at the next [`Connection::receive`].
+    pub fn send(&mut self, message: &impl Serialize) -> Outcome<()> {
+        let mut line = serde_json::to_vec(message).map_err(|cause| Failure::error(cause.to_string()))?;
+        line.push(b'\n');
+        self.turn.pass();
+        let _ = self.socket.get_mut().write_all(&line);
+        self.turn.pass();
+        Ok(())
+    }
+
+    /// For a process that reads its input to the end.
+    pub fn finish_sending(&mut self) {
+        // It fails only if the process has gone, which the next `receive` shows.
+        let _ = self.socket.get_ref().shutdown(std::net::Shutdown::Write);
+    }
+
+    /// `None` once the process has closed its end.
+    pub fn receive<T: DeserializeOwned>(&mut self) -> Outcome<Option<T>> {
+        let mut line = Vec::new();
+        self.turn.pass();
+        // A socket that was reset has ended like any other, and leaves the line unfinished.
+        let _ = self.socket.by_ref().take(MAX_LINE_BYTES + 1).read_until(b'\n', &mut line);
+        self.turn.pass();
+        if line.len() as u64 > MAX_LINE_BYTES {
+            return Err(Failure::limit("wrote a line of over 256 MiB"));
+        }
+        if line.last() != Some(&b'\n') {
+            return Ok(None);
+        }
+        serde_json::from_slice(&line).map(Some).map_err(|cause| Failure::error(format!("a message is wrong: {cause}")))
+    }
+}
