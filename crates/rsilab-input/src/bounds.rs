@@ -27,9 +27,6 @@ pub const RETRIES: u64 = 100;
 pub const LINEAGES: u64 = 100_000;
 pub const ATTEMPTS: u64 = 1_000_000;
 pub const QUERIES_PER_CASE: u64 = 1_000_000_000;
-pub const SHORTEST_LABS: u64 = 3;
-/// Ids have three digits, so that they sort by length.
-pub const LONGEST_LABS: u64 = 999;
 
 /// Faults past this many are counted and not listed.
 pub const LISTED_FAULTS: usize = 200;

@@ -2,7 +2,10 @@
 
 use std::borrow::Cow;
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+
+use rsilab_record::File;
 
 use crate::wording::quoted;
 use crate::{Error, bounds};
@@ -34,6 +37,15 @@ pub fn decode<'a>(path: &Path, bytes: &'a [u8]) -> Result<Cow<'a, str>, Error> {
 
 pub fn read_text(path: &Path, max_bytes: u64) -> Result<String, Error> {
     Ok(decode(path, &read(path, max_bytes)?)?.into_owned())
+}
+
+/// The file's bytes, and whether its owner may execute it.
+pub fn read_file(path: &Path, max_bytes: u64) -> Result<File, Error> {
+    Ok(File::new(read(path, max_bytes)?).executable(is_executable(path)))
+}
+
+pub fn is_executable(path: &Path) -> bool {
+    fs::metadata(path).is_ok_and(|metadata| metadata.permissions().mode() & 0o100 != 0)
 }
 
 pub fn extension(path: &Path) -> String {

@@ -6,6 +6,9 @@ use rsilab_record::ClaimName;
 use schemars::Schema;
 use serde_json::{Value, json};
 
+/// A mapping with any keys and values.
+pub type FreeForm = std::collections::BTreeMap<String, Value>;
+
 /// The keywords that these functions add to a schema.
 pub mod keyword {
     pub const REQUIRED: &str = "x-required";

@@ -1,18 +1,17 @@
 //! What evidence is made of: canonical JSON, content ids, signatures, the locked plan and the events.
 //!
-//! Invariant: this crate does no I/O and holds no policy. Everything that is stored is defined here, so a change to a
-//! serialised type is a change of format.
+//! Invariant: this crate does no I/O and holds no policy. Everything that is stored is defined here, but for a task
+//! kind's dataset, so a change to a serialised type is a change of format.
 
 mod access;
 mod arm;
 mod artifact;
 mod call;
 mod canonical;
+mod case;
 mod chain;
 mod code;
-mod command;
 mod cost;
-mod dataset;
 mod event;
 mod exposure;
 mod failure;
@@ -34,11 +33,10 @@ pub use arm::{ArmName, ArmRole, ArmSpec, Tuning};
 pub use artifact::Artifact;
 pub use call::{CallKey, Called, Callee, CaseResult, RunId, Trace, Usage, WorkspaceOp};
 pub use canonical::{canonical_id, canonical_json};
+pub use case::{Case, Features};
 pub use chain::{Chain, Head, Side};
 pub use code::{Code, CodeEdit, CodePatch, FileEdit, Manifest};
-pub use command::*;
 pub use cost::{Cost, Resource};
-pub use dataset::*;
 pub use event::*;
 pub use exposure::{EvidenceLevel, Exposure, ExposureKind};
 pub use failure::{CaseFailure, Failure, FailureKind, Outcome};

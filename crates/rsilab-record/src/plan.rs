@@ -51,7 +51,8 @@ pub struct Plan {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Task {
-    pub judge: JudgeKind,
+    /// The name of the task kind.
+    pub judge: String,
     pub description: String,
     pub outcome: String,
     pub unit: Option<String>,
@@ -67,15 +68,6 @@ pub struct Task {
     pub has_workspace: bool,
     /// Options for the improver, which it reads as `ctx.task["settings"]`.
     pub settings: BTreeMap<String, serde_json::Value>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum JudgeKind {
-    Pool,
-    Labs,
-    Answers,
-    Command,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

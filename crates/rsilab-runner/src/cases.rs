@@ -31,7 +31,7 @@ pub fn run_cases(
     for output in workers.evaluator_output.drain(..).filter(|output| output.crashed) {
         journal.keep_evaluator_error(last_attempt, &output);
     }
-    if !rsilab_tasks::is_pure(&workers.dataset) {
+    if !workers.dataset.is_pure() {
         results = record_results(batch, &results, journal)?;
     }
     Ok(BatchResult { results, tokens })

@@ -1,14 +1,15 @@
 //! From a chain's name to its events: what each kind of chain starts from, may see and runs.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 
 use rsilab_ctx::RunSettings;
 use rsilab_record::{
-    ArmName, ArmRole, ArmSpec, Body, Branch, Chain, ContentId, Cost, Dataset, Entry, History, NoteBody, Omission, Plan,
-    Seed, Side, Start,
+    ArmName, ArmRole, ArmSpec, Body, Branch, Chain, ContentId, Cost, Entry, History, NoteBody, Omission, Plan, Seed,
+    Side, Start,
 };
 use rsilab_store::Evidence;
+use rsilab_tasks::Dataset;
 use serde_json::Value;
 
 use crate::calls::CallLog;
@@ -31,9 +32,9 @@ pub struct StudyContext<'a> {
     pub plan_id: ContentId,
     pub evidence: &'a dyn Evidence,
     pub resources: &'a Resources,
-    development: OnceLock<Arc<Dataset>>,
+    development: OnceLock<Dataset>,
     /// Read on first use, which no chain of the development phase makes.
-    held_out: OnceLock<Arc<Dataset>>,
+    held_out: OnceLock<Dataset>,
 }
 
 /// What one chain runs with, live or in a replay.
@@ -301,15 +302,15 @@ impl<'a> StudyContext<'a> {
         Seed::new(self.plan.seed).numbered("lineage", lineage.into())
     }
 
-    pub(crate) fn development(&self) -> Result<Arc<Dataset>, Error> {
+    pub(crate) fn development(&self) -> Result<Dataset, Error> {
         self.load_once(&self.development, self.plan.development.dataset)
     }
 
-    pub(crate) fn held_out(&self) -> Result<Arc<Dataset>, Error> {
+    pub(crate) fn held_out(&self) -> Result<Dataset, Error> {
         self.load_once(&self.held_out, self.plan.held_out.dataset)
     }
 
-    fn load_once(&self, slot: &OnceLock<Arc<Dataset>>, id: ContentId) -> Result<Arc<Dataset>, Error> {
+    fn load_once(&self, slot: &OnceLock<Dataset>, id: ContentId) -> Result<Dataset, Error> {
         if let Some(dataset) = slot.get() {
             return Ok(dataset.clone());
         }
@@ -317,7 +318,7 @@ impl<'a> StudyContext<'a> {
         Ok(slot.get_or_init(|| dataset).clone())
     }
 
-    fn dataset(&self, scope: Scope) -> Result<Arc<Dataset>, Error> {
+    fn dataset(&self, scope: Scope) -> Result<Dataset, Error> {
         let split = |index: u32| {
             let split = self.plan.ability.as_ref().and_then(|ability| ability.workspaces.get(index as usize));
             split.ok_or_else(|| Error::damaged("the plan", format!("it has no workspace {index}")))
@@ -328,7 +329,7 @@ impl<'a> StudyContext<'a> {
             Scope::AbilityQuery(index) => &split(index)?.query,
             Scope::AbilityAudit(index) => &split(index)?.audit,
         };
-        Ok(Arc::new(self.held_out()?.only(|case| cases.contains(&case.id))))
+        Ok(self.held_out()?.only(&|case| cases.contains(&case.id)))
     }
 }
 

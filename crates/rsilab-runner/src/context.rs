@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 
-use rsilab_record::{Code, Dataset, Plan, Seed, Start};
+use rsilab_record::{Code, Plan, Seed, Start};
+use rsilab_tasks::Dataset;
 
 use crate::calls::CallLog;
 use crate::clock::Clock;

@@ -2,9 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use rsilab_record::{Body, ContentId, Dataset, EvidenceLevel, Exposure, ExposureKind};
-use rsilab_scenario::{FINGERPRINT_VERSION, Package, fingerprints, is_same_data};
+use rsilab_record::{Body, ContentId, EvidenceLevel, Exposure, ExposureKind};
+use rsilab_scenario::Package;
 use rsilab_store::{Home, LedgerEntry, LedgerFault, LedgerItem, now};
+use rsilab_tasks::Dataset;
+use rsilab_tasks::leakage::{FINGERPRINT_VERSION, fingerprints, is_same_data};
 
 use crate::chains::StudyContext;
 use crate::error::Error;
@@ -62,8 +64,8 @@ pub fn open(
     scenario: String,
     lineages: ContentId,
 ) -> Result<(Body, Vec<Exposure>), Error> {
-    let developed = fingerprints(&*context.development()?);
-    let fingerprints = fingerprints(&*context.held_out()?);
+    let developed = fingerprints(&context.development()?);
+    let fingerprints = fingerprints(&context.held_out()?);
     let own = Exposure {
         study: Some(context.plan_id),
         lineages: Some(lineages),

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use rsilab_record::{Code, ContentId, Dataset, Plan, changed_files};
+use rsilab_record::{Code, ContentId, Plan, changed_files};
 use rsilab_scenario::Package;
 use rsilab_store::Evidence;
+use rsilab_tasks::Dataset;
 use serde_json::Value;
 use similar::TextDiff;
 
@@ -57,7 +58,7 @@ fn comparable(plan: &Plan) -> Result<Value, Error> {
 
 fn dataset_change(evidence: &dyn Evidence, package: &Package, id: ContentId) -> Option<String> {
     let locked: Dataset = evidence.load(id).ok()?;
-    [&package.development, &package.held_out].into_iter().find_map(|now| rsilab_tasks::describe_change(&locked, now))
+    [&package.development, &package.held_out].into_iter().find_map(|now| now.describe_change(&locked))
 }
 
 fn differences(place: &str, old: &Value, new: &Value, found: &mut Vec<(String, Value, Value)>) {

@@ -3,8 +3,9 @@
 
 use std::sync::{Mutex, PoisonError};
 
-use rsilab_record::{Body, Chain, Dataset, ENGINE_VERSION, Leak, Partition, Plan};
+use rsilab_record::{Body, Chain, ENGINE_VERSION, Leak, Partition, Plan};
 use rsilab_store::{Evidence, Home};
+use rsilab_tasks::Dataset;
 use serde_json::Value;
 
 use crate::attempt::run_attempt;
@@ -104,7 +105,7 @@ fn replay_lock(context: &StudyContext<'_>) -> Result<Replay, Error> {
         return Ok(Replay::default());
     }
     let difference = leak_difference(&recorded, &found);
-    if leak_check == Some(rsilab_scenario::leak_check_id()) {
+    if leak_check == Some(rsilab_tasks::leakage::leak_check_id()) {
         return Err(diverged(difference));
     }
     Ok(Replay { other_leaks: Some(difference), ..Replay::default() })

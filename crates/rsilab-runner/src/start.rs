@@ -1,7 +1,5 @@
 //! Trying the starting system before anything is spent on it.
 
-use std::sync::Arc;
-
 use rsilab_ctx::{Role, RunSettings};
 use rsilab_record::{CodeSpec, Cost, History, RunId, Seed};
 use rsilab_scenario::Package;
@@ -42,7 +40,7 @@ pub fn check_start(package: &Package, resources: &Resources) -> Result<Vec<Strin
             }
         }
     }
-    let no_cases = Arc::new(package.development.only(|_| false));
+    let no_cases = package.development.only(&|_| false);
     let mut workers = WorkerPool::new(resources.worker_spec(RunSettings::of(plan)), no_cases, 1);
     let mut faults = Vec::new();
     for (role, spec) in starts {
@@ -54,13 +52,13 @@ pub fn check_start(package: &Package, resources: &Resources) -> Result<Vec<Strin
 /// Has the user's evaluators score the starting program, on development cases and without a model. An evaluator that
 /// cannot find its own data often gives a plain 0, and only its words tell that from a weak start.
 pub fn try_start(package: &Package, resources: &Resources, executor: &Executor<'_>) -> Result<Vec<StartResult>, Error> {
-    let positions = rsilab_tasks::cases_to_try(&package.development);
+    let positions = package.development.cases_to_try();
     if positions.is_empty() {
         return Ok(Vec::new());
     }
     let plan = &package.plan;
     let cases = package.development.cases();
-    let dataset = Arc::new(package.development.clone());
+    let dataset = package.development.clone();
     let mut workers = WorkerPool::new(resources.worker_spec(RunSettings::of(plan)), dataset, 1);
     let program = package.code(plan.start.program.code);
     let entries: Vec<_> = serde_json::from_slice(&package.artifacts[&plan.start.history].bytes)?;

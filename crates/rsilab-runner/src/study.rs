@@ -12,13 +12,12 @@ use rsilab_store::{Database, Evidence, Home, check_seal, read_access, write_acce
 use crate::chains::StudyContext;
 use crate::error::Error;
 use crate::executor::Executor;
-use crate::exposure;
 use crate::journal::Journal;
 use crate::machine::require_hidden;
-use crate::plan_change;
 use crate::replay::require_engine;
 use crate::resources::Resources;
 use crate::start::{StartResult, check_start, try_start};
+use crate::{exposure, plan_change};
 
 /// A study that this process alone may write to.
 pub struct Study {
@@ -83,7 +82,7 @@ impl Study {
                     journal.log(Body::Locked {
                         plan: plan.id,
                         leaks,
-                        leak_check: Some(rsilab_scenario::leak_check_id()),
+                        leak_check: Some(rsilab_tasks::leakage::leak_check_id()),
                     })?;
                     journal.note(NoteBody::Provenance(package.provenance));
                     journal.note(NoteBody::Exposure(exposure));

@@ -1,6 +1,7 @@
 //! The bundled systems. A Starlark improver is one file for its user, joined here from the parts that all share.
 
-use rsilab_record::{Files, JudgeKind};
+use rsilab_record::Files;
+use rsilab_tasks::init::StartingCode;
 
 /// The files of the starting program and improver, in any language.
 #[derive(Clone, Debug)]
@@ -20,30 +21,17 @@ fn files<const N: usize>(files: [(&str, &str); N]) -> Files {
 }
 
 /// What `init` writes in Starlark. It needs no model.
-pub fn starter(judge: JudgeKind) -> Starter {
-    let (program, improver) = match judge {
-        JudgeKind::Pool => {
-            (joined!("pool_program.star"), joined!("improve.star", "pool_study.star", "testing.star", "edits.star"))
-        }
-        JudgeKind::Labs => {
-            (joined!("labs_program.star"), joined!("improve.star", "labs_study.star", "testing.star", "edits.star"))
-        }
-        JudgeKind::Answers | JudgeKind::Command => (
-            joined!("answers_program.star"),
-            joined!("improve.star", "answers_study.star", "testing.star", "edits.star"),
-        ),
-    };
-    Starter { program: files([("program.star", program)]), improver: files([("improver.star", improver)]) }
+pub fn starter(code: StartingCode) -> Starter {
+    let improver = [joined!("improve.star"), code.starlark_study, joined!("testing.star", "edits.star")].join("\n");
+    Starter {
+        program: files([("program.star", code.starlark_program)]),
+        improver: files([("improver.star", &improver)]),
+    }
 }
 
 /// What `init` writes in Python.
-pub fn python_starter(judge: JudgeKind) -> Starter {
-    let program = match judge {
-        JudgeKind::Pool => joined!("python/pool_program.py"),
-        JudgeKind::Labs => joined!("python/labs_program.py"),
-        JudgeKind::Answers | JudgeKind::Command => joined!("python/answers_program.py"),
-    };
-    Starter { program: files([("program.py", program)]), improver: model_improver() }
+pub fn python_starter(code: StartingCode) -> Starter {
+    Starter { program: files([("program.py", code.python_program)]), improver: model_improver() }
 }
 
 /// The improver that asks a language model for its edits.

@@ -111,9 +111,12 @@ impl Node {
         }
     }
 
-    /// Follows keys that are joined by dots.
+    /// Follows keys that are joined by dots. In a list, the key is the item's index.
     pub fn get(&self, path: &str) -> Option<&Self> {
-        path.split('.').try_fold(self, |node, key| Some(&node.entries().iter().find(|entry| entry.key == key)?.value))
+        path.split('.').try_fold(self, |node, key| match &node.content {
+            Content::List(items) => items.get(key.parse::<usize>().ok()?),
+            _ => Some(&node.entries().iter().find(|entry| entry.key == key)?.value),
+        })
     }
 
     /// The value of the first of these keys that is present.

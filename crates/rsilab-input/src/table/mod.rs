@@ -8,6 +8,7 @@ mod delimited;
 mod header;
 pub mod number;
 mod records;
+mod source;
 mod workbook;
 
 use std::borrow::Cow;
@@ -16,6 +17,7 @@ use std::path::Path;
 pub use decimal::Decimal;
 pub use header::{Header, is_unnamed};
 use rsilab_record::ContentId;
+pub use source::TableSource;
 use unicode_normalization::UnicodeNormalization;
 
 use crate::wording::{self, folded, quoted};

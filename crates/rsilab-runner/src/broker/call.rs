@@ -1,9 +1,8 @@
 //! From an improver's request to a call that may be served: its defaults are filled in, and its access is checked.
 
 use rsilab_ctx::{EvaluateRequest, ModelRequest, Remembered, Request, TrialBudget, TrialRequest, check_size};
-use rsilab_record::{
-    Code, CodeEdit, ContentId, Dataset, DeniedAccess, Failure, History, WorkspaceOp, canonical_id, is_inside,
-};
+use rsilab_record::{Code, CodeEdit, ContentId, DeniedAccess, Failure, History, WorkspaceOp, canonical_id, is_inside};
+use rsilab_tasks::Dataset;
 use serde_json::{Value, json};
 
 use super::frame::Frame;
@@ -113,7 +112,7 @@ impl TrialCall {
 /// `ctx.case_info`.
 pub fn case_info(dataset: &Dataset, position: usize) -> Value {
     let Some(case) = dataset.case(position) else { return Value::Null };
-    let candidates = rsilab_tasks::candidates(dataset, position);
+    let candidates = dataset.candidates(position);
     json!({ "id": case.id, "family": case.family, "features": case.features, "candidates": candidates })
 }
 

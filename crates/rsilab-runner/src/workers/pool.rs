@@ -1,11 +1,9 @@
 //! The workers behind one lineage at a time: some for programs, and one for each improver in a chain of trials.
 //! Keeping them apart is what lets an improver outlive a program that kills its process.
 
-use std::sync::Arc;
-
 use rsilab_ctx::{Answer, AttemptInput, Role, Run};
-use rsilab_record::{Code, Comparison, Cost, Dataset, FailureKind, History, Outcome, RuntimeSpec};
-use rsilab_tasks::EvaluatorOutput;
+use rsilab_record::{Code, Comparison, Cost, FailureKind, History, Outcome, RuntimeSpec};
+use rsilab_tasks::{Dataset, EvaluatorOutput};
 
 use super::programs::{CaseBatch, FinishedCase, ProgramWorker};
 use super::protocol::{LastSent, WorkerRequest, WorkerResponse};
@@ -18,7 +16,7 @@ const MIN_COMPARE_SECONDS: f64 = 60.0;
 
 pub struct WorkerPool {
     pub spec: WorkerSpec,
-    pub dataset: Arc<Dataset>,
+    pub dataset: Dataset,
     /// As many as cases may run at once.
     programs: Vec<ProgramWorker>,
     idle_improvers: Vec<Worker>,
@@ -39,7 +37,7 @@ pub struct FinishedImprover {
 }
 
 impl WorkerPool {
-    pub fn new(spec: WorkerSpec, dataset: Arc<Dataset>, cases_at_once: usize) -> Self {
+    pub fn new(spec: WorkerSpec, dataset: Dataset, cases_at_once: usize) -> Self {
         let programs = (0..cases_at_once.max(1)).map(|_| ProgramWorker::new(spec.clone(), dataset.clone())).collect();
         Self { spec, dataset, programs, idle_improvers: Vec::new(), cpu_seconds: 0.0, evaluator_output: Vec::new() }
     }

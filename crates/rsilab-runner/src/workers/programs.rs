@@ -2,13 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::sync::Arc;
 
 use rsilab_ctx::{Reply, Request};
-use rsilab_record::{
-    CallKey, CaseResult, Code, Cost, Dataset, Failure, FailureKind, History, Outcome, RuntimeSpec, Seed,
-};
-use rsilab_tasks::EvaluatorOutput;
+use rsilab_record::{CallKey, CaseResult, Code, Cost, Failure, FailureKind, History, Outcome, RuntimeSpec, Seed};
+use rsilab_tasks::{Dataset, EvaluatorOutput};
 
 use super::protocol::{CaseChunk, LastSent, WorkerCall, WorkerRequest, WorkerResponse};
 use super::worker::{Worker, WorkerSpec, unexpected_response};
@@ -43,7 +40,7 @@ pub struct FinishedCase {
 
 pub struct ProgramWorker {
     spec: WorkerSpec,
-    dataset: Arc<Dataset>,
+    dataset: Dataset,
     /// `None` until it is needed, and after it has died.
     worker: Option<Worker>,
     /// What it has used, and what evaluators have printed, until the pool takes them.
@@ -59,7 +56,7 @@ struct Chunk<'a> {
 }
 
 impl ProgramWorker {
-    pub fn new(spec: WorkerSpec, dataset: Arc<Dataset>) -> Self {
+    pub fn new(spec: WorkerSpec, dataset: Dataset) -> Self {
         Self { spec, dataset, worker: None, cpu_seconds: 0.0, evaluator_output: Vec::new() }
     }
 

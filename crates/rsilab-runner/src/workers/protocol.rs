@@ -1,14 +1,11 @@
 //! What the runner and its workers say to each other. Both ends are the same binary, so this is no stored format.
 
-use std::sync::Arc;
-
 use rsilab_ctx::{Answer, AttemptInput, Reply, Request, Role, Run, RunSettings};
 use rsilab_record::{
-    CaseResult, Code, CodePatch, Comparison, Cost, Dataset, History, HistoryPatch, Outcome, RuntimeSpec, Seed,
-    WorkspaceOp,
+    CaseResult, Code, CodePatch, Comparison, Cost, History, HistoryPatch, Outcome, RuntimeSpec, Seed, WorkspaceOp,
 };
 use rsilab_sandbox::{InfraError, SandboxTools};
-use rsilab_tasks::EvaluatorOutput;
+use rsilab_tasks::{Dataset, EvaluatorOutput};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -18,7 +15,7 @@ pub struct WorkerInit {
     pub settings: RunSettings,
     pub sandbox: Option<SandboxTools>,
     /// `None` for a worker that runs improvers.
-    pub dataset: Option<Arc<Dataset>>,
+    pub dataset: Option<Dataset>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -5,11 +5,11 @@ use std::rc::Rc;
 use std::thread::JoinHandle;
 
 use rsilab_ctx::{AttemptInput, RunSettings, Runtime};
-use rsilab_record::{CaseResult, Cost, Dataset, History, RuntimeSpec, Tree};
+use rsilab_record::{CaseResult, Cost, History, RuntimeSpec, Tree};
 use rsilab_runtime::{ProcessRuntime, StarlarkRuntime};
 use rsilab_sandbox::workspace::Workspace;
 use rsilab_sandbox::{Channel, CpuLimit, Launcher, confine, cpu_seconds};
-use rsilab_tasks::{BuiltinRuntime, CaseJob, Judge};
+use rsilab_tasks::{BuiltinRuntime, CaseJob, Dataset, Judge};
 
 use super::hosts::{ChannelLink, ImproverHost, RunnerChannel};
 use super::protocol::{CaseChunk, LastSent, WorkerInit, WorkerRequest, WorkerResponse};
@@ -43,13 +43,12 @@ pub fn serve_on_thread(
         let WorkerInit { settings, sandbox, dataset } = *init;
         let megabytes = settings.limits.memory_megabytes;
         if is_confined {
-            let judge_bytes = dataset.as_deref().map_or(0, rsilab_tasks::memory_bytes);
+            let judge_bytes = dataset.as_ref().map_or(0, |dataset| dataset.memory_bytes());
             confine((megabytes << 20).saturating_add(STACK_BYTES as u64 + judge_bytes))?;
         }
         channel.send(&WorkerResponse::Ready)?;
         let launcher = sandbox.map(|tools| Launcher::new(tools, megabytes));
-        let judge =
-            dataset.as_deref().and_then(|dataset| Some((dataset, rsilab_tasks::judge(dataset, launcher.as_ref())?)));
+        let judge = dataset.as_ref().and_then(|dataset| Some((dataset, dataset.judge(launcher.as_ref())?)));
         let runtimes = Runtimes { settings: settings.clone(), launcher: launcher.clone(), started: Vec::new() };
         Server { channel, settings, is_confined, launcher, runtimes, judge, last_sent: LastSent::default() }.serve()
     })
@@ -81,9 +80,10 @@ impl Runtimes {
         let settings = self.settings.clone();
         Some(match spec {
             RuntimeSpec::Starlark => Box::new(StarlarkRuntime::new(&settings)),
-            RuntimeSpec::Builtin => {
-                Box::new(BuiltinRuntime { method: rsilab_tasks::reference_method(settings.task.judge)?, settings })
-            }
+            RuntimeSpec::Builtin => Box::new(BuiltinRuntime {
+                method: (rsilab_tasks::Kind::named(&settings.task.judge)?.reference_method)()?,
+                settings,
+            }),
             RuntimeSpec::Python | RuntimeSpec::Command(_) | RuntimeSpec::Evaluator => {
                 Box::new(ProcessRuntime::new(spec.clone(), settings, self.launcher.as_ref()?))
             }

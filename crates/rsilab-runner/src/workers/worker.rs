@@ -3,11 +3,11 @@
 use std::io::{self, PipeReader, PipeWriter};
 use std::path::PathBuf;
 use std::process::Command;
-use std::sync::Arc;
 
 use rsilab_ctx::{Reply, RunSettings};
-use rsilab_record::{Dataset, Outcome};
+use rsilab_record::Outcome;
 use rsilab_sandbox::{Channel, SandboxTools, WorkerExit, WorkerProcess};
+use rsilab_tasks::Dataset;
 
 use super::protocol::{LastSent, WorkerCall, WorkerInit, WorkerRequest, WorkerResponse};
 use super::serve::{WORKER_COMMAND, serve_on_thread};
@@ -44,7 +44,7 @@ enum Link {
 pub type ServeCall<'a> = &'a mut dyn FnMut(usize, WorkerCall) -> Result<Outcome<Reply>, Error>;
 
 impl Worker {
-    pub fn start(spec: &WorkerSpec, dataset: Option<Arc<Dataset>>) -> Result<Self, Error> {
+    pub fn start(spec: &WorkerSpec, dataset: Option<Dataset>) -> Result<Self, Error> {
         let link = Link::start(&spec.kind).map_err(Error::Worker)?;
         let mut worker = Self { link, last_sent: LastSent::default() };
         let init = WorkerInit { settings: spec.settings.clone(), sandbox: spec.sandbox.clone(), dataset };

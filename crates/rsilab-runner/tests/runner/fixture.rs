@@ -5,8 +5,9 @@ use std::path::PathBuf;
 
 use rsilab_record::{Chain, Code, ContentId, Plan};
 use rsilab_runner::{Executor, Progress, Study, WorkerKind};
-use rsilab_scenario::{InitRequest, Overrides, PoolRequest, Starter};
+use rsilab_scenario::{Overrides, Starter};
 use rsilab_store::{BundleWriter, Home, Layout};
+use rsilab_tasks::pool::PoolRequest;
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -62,7 +63,7 @@ impl Scenario {
         };
         let file = |path: &str, text: &str| [(path.to_owned(), text.to_owned())].into();
         let starter = Starter { program: file("program.star", PROGRAM), improver: file("improver.star", improver) };
-        rsilab_scenario::init(&scenario.path(""), &InitRequest::Pool(request), &starter).unwrap();
+        rsilab_scenario::init(&scenario.path(""), &request, &starter).unwrap();
         scenario
     }
 

@@ -1,17 +1,16 @@
 //! An environment of the user's own, such as a container or a desktop VM, behind one program with five verbs.
 //! docs/exploration.md is the reference.
 
-use std::fs;
-use std::io;
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::process::Command;
+use std::{fs, io};
 
-use rsilab_record::{Terminal, Tree, is_inside};
+use rsilab_record::{Tree, is_inside};
 use serde::{Deserialize, Serialize};
 
 use super::watch::{Bounds, TIMED_OUT, Watched, watch};
-use super::{Environment, Finished, Invocation};
+use super::{Environment, Finished, Invocation, Terminal};
 
 /// What `run` exits with when the environment failed, and not the command.
 const BROKEN: i32 = 125;

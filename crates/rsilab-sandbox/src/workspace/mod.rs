@@ -5,17 +5,19 @@
 
 mod adapter;
 mod overlay;
+mod terminal;
 pub(crate) mod watch;
 
 use std::io;
 use std::rc::Rc;
 
-use rsilab_record::{Failure, File, Outcome, Terminal, Tree, WorkspaceOp, is_inside};
+use rsilab_record::{Failure, File, Outcome, Tree, WorkspaceOp, is_inside};
 use serde::Serialize;
 use serde_json::{Value, json};
 
 pub use self::adapter::Adapter;
 pub use self::overlay::Overlay;
+pub use self::terminal::Terminal;
 use crate::Launcher;
 
 const MAX_KEPT_BYTES: usize = 4 << 20;

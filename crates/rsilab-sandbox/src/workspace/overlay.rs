@@ -11,10 +11,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::rc::Rc;
 
-use rsilab_record::Terminal;
-
 use super::watch::{Bounds, Watched, watch};
-use super::{Environment, Finished, Invocation};
+use super::{Environment, Finished, Invocation, Terminal};
 use crate::monitor::{Exceeded, out_of_memory_kills};
 use crate::{Launcher, bubblewrap};
 

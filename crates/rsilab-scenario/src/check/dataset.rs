@@ -5,11 +5,11 @@ use std::path::Path;
 use rsilab_input::Error;
 use rsilab_input::document::{Content, Node};
 use rsilab_input::table::{Header, Table, is_unnamed};
+use rsilab_tasks::answers;
 
 use super::lenient::placeholders_within;
 use super::records::{self, ColumnRole, Record};
 use super::{CheckKind, Findings};
-use crate::source::answers;
 
 /// The keys under which an object may list its records.
 pub const LIST_KEYS: [&str; 2] = ["records", "items"];

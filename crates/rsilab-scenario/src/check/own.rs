@@ -5,37 +5,33 @@ use std::path::Path;
 
 use rsilab_input::document::Node;
 use rsilab_input::wording::{quoted, some_of};
-use rsilab_record::{Dataset, FindingCode};
+use rsilab_record::FindingCode;
+use rsilab_tasks::{Dataset, leakage};
 
 use super::{CheckKind, Findings};
 use crate::format::schema::Scope;
-use crate::leakage;
-use crate::load::{self, Draft, Overrides};
+use crate::load::{self, Overrides, PartialScenario};
 
 /// Any one sign is enough, so that a damaged scenario does not pass the laxer check for other runners' packages.
 pub fn is_own(root: &Node) -> bool {
-    let sources = ["source_manifest.pool.file", "source_manifest.labs.lengths", "source_manifest.answers.file"];
-    root.any_of(&sources).is_some()
-        || root
-            .get("source_manifest.command")
-            .is_some_and(|cases| cases.items().iter().any(|case| case.get("files").is_some()))
+    load::declares_task(root)
         || root.get("feedback_contract.steps_per_attempt").is_some()
         || root.get("initial_workspace.improver_hash").and_then(Node::text) == Some("computed")
 }
 
 pub fn check(path: &Path, root: &Node, kind: CheckKind, findings: &mut Findings) {
     let whole = kind == CheckKind::Scenario;
-    let mut draft = Draft::read(path, root, if whole { Scope::Scenario } else { Scope::Dataset });
-    let mut faults = std::mem::take(&mut draft.faults);
-    findings.unknowns.clone_from(&draft.unknowns);
+    let mut partial = PartialScenario::read(path, root, if whole { Scope::Scenario } else { Scope::Dataset });
+    let mut faults = std::mem::take(&mut partial.faults);
+    findings.unknowns.clone_from(&partial.unknowns);
     let mut warnings = Vec::new();
-    if let Some(source) = &draft.source {
+    if let Some(source) = &partial.source {
         findings.lines.clone_from(&source.summary);
         warnings.clone_from(&source.warnings);
-        if let Some(sides) = &draft.sides {
+        if let Some(sides) = &partial.sides {
             let families = |side: &Dataset| side.cases().iter().map(|case| &case.family).collect::<BTreeSet<_>>().len();
             findings.lines.push(load::split_sentence(families(&sides.development), families(&sides.held_out)));
-            for leak in leakage::leaks(&sides.development, &sides.held_out, &draft.derivations) {
+            for leak in leakage::leaks(&sides.development, &sides.held_out, &partial.derivations) {
                 findings.leak(&sides.place, &leak);
             }
         } else if !whole {
@@ -45,7 +41,7 @@ pub fn check(path: &Path, root: &Node, kind: CheckKind, findings: &mut Findings)
             }));
         }
     }
-    if let Some(package) = whole.then(|| draft.finish(String::new(), &Overrides::default(), &mut faults)).flatten() {
+    if let Some(package) = whole.then(|| partial.finish(String::new(), &Overrides::default(), &mut faults)).flatten() {
         findings.runnable = faults.faults.is_empty();
         for leak in package.leaks_in_start() {
             let path = quoted(&leak.development);

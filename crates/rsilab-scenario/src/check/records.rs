@@ -5,10 +5,11 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use indexmap::IndexSet;
 use rsilab_input::table::{Decimal, number};
 use rsilab_input::wording::{count, folded, is_placeholder, quoted};
-use rsilab_record::{Case, Cell, Dataset, Features, FindingCode, Pool, PoolGroup};
+use rsilab_record::{Case, Features, FindingCode};
+use rsilab_tasks::pool::{Cell, Pool, PoolGroup};
+use rsilab_tasks::{Dataset, answers, leakage};
 
 use super::Findings;
-use crate::leakage;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum ColumnRole {
@@ -73,7 +74,7 @@ impl Record {
             ColumnRole::Family => self.family = value.into(),
             ColumnRole::Split => self.split = value.to_lowercase(),
             ColumnRole::Outcome => self.outcome = value.into(),
-            ColumnRole::Question => self.question = leakage::normal_question(value),
+            ColumnRole::Question => self.question = answers::normal_question(value),
             ColumnRole::DerivedFrom => {
                 self.derived_from.extend(value.split(';').map(str::trim).filter(|id| !id.is_empty()).map(String::from));
             }
@@ -225,7 +226,7 @@ fn copied_groups(records: &[Record], groups: &HashMap<&str, &Record>, findings: 
             cells: cells.iter().map(|(&candidate, outcomes)| Cell(candidate, outcomes.clone())).collect(),
         };
         let groups = cells.iter().filter(|(id, _)| groups[**id].side() == Some(side)).map(group).collect();
-        Dataset::Pool(Pool { candidates: candidates.clone(), groups })
+        Dataset::new(Pool { candidates: candidates.clone(), groups })
     });
     for leak in leakage::leaks(&development, &held_out, &[]) {
         findings.leak(&groups[&*leak.held_out].place, &leak);

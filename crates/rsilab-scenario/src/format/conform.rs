@@ -10,6 +10,9 @@ use super::VERSION;
 use super::schema::Scope;
 use super::shape::{Field, Section, Shape};
 
+/// Up to this many choices read well as "a or b or c".
+const FEW_CHOICES: usize = 3;
+
 #[derive(Default)]
 pub struct Conformed {
     /// The valid values, typed. Those that are faulty, `auto` or `unknown` are left out.
@@ -52,6 +55,8 @@ impl Conformed {
                 node.number().filter(|number| (min..=max).contains(number)).map(|number| (number + 0.0).into())
             }
             Shape::Choice(choices) => choices.iter().find(|choice| **choice == word).cloned(),
+            Shape::ChoiceOrSection(_, section) if node.is_map() => return self.whole_section(node, section, path),
+            Shape::ChoiceOrSection(choices, _) => return self.value(node, Shape::Choice(choices), path),
             Shape::FreeForm => node.is_map().then(|| node.free_form()),
             Shape::List(_) if node.is_map() => None,
             Shape::List(item) => {
@@ -67,7 +72,13 @@ impl Conformed {
                 Content::List(_) => "a list".into(),
                 Content::Map(_) => "a mapping".into(),
             };
-            self.faults.add(&node.place, format!("{name} is {found}. Write {}.", expectation(shape)));
+            let hint = match shape {
+                Shape::Choice(choices) if choices.len() > FEW_CHOICES => {
+                    wording::suggestion(&word, choices.iter().filter_map(Value::as_str))
+                }
+                _ => String::new(),
+            };
+            self.faults.add(&node.place, format!("{name} is {found}. Write {}.{hint}", expectation(shape)));
         }
         value
     }
@@ -88,7 +99,15 @@ impl Conformed {
         values.into()
     }
 
-    /// Reports the keys that the section lacks, and gives those that they probably misspell.
+    /// `None` if it has any fault, since what is left of it would mean something else.
+    fn whole_section(&mut self, node: &Node, section: Section, path: &str) -> Option<Value> {
+        let mut inner = Self::default();
+        let value = inner.section(node, section, path);
+        self.unknowns.extend(inner.unknowns);
+        self.faults.keep(inner.faults.or(value))
+    }
+
+    /// Reports the keys that the format does not have here, and gives those that they probably misspell.
     fn unknown_keys(&mut self, node: &Node, section: Section) -> Vec<&'static str> {
         let mut misspelt = Vec::new();
         for entry in node.entries().iter().filter(|entry| section.keys().all(|key| key != entry.key)) {
@@ -151,9 +170,9 @@ fn expectation(shape: Shape) -> String {
         Shape::Whole(min, max) => format!("a whole number from {min} to {max}"),
         Shape::Number(min, _) if min == f64::MIN_POSITIVE => "a number above 0".into(),
         Shape::Number(min, max) => format!("a number from {min:?} to {max:?}"),
-        Shape::Choice(choices) => {
+        Shape::Choice(choices) | Shape::ChoiceOrSection(choices, _) => {
             let names: Vec<&str> = choices.iter().filter_map(Value::as_str).collect();
-            if names.len() <= 3 { names.join(" or ") } else { format!("one of {}", names.join(", ")) }
+            if names.len() <= FEW_CHOICES { names.join(" or ") } else { format!("one of {}", names.join(", ")) }
         }
         Shape::FreeForm => "a mapping, such as {name: value}".into(),
         Shape::List(_) => match shape.section().and_then(|section| section.keys().next()) {

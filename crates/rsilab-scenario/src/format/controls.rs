@@ -2,19 +2,17 @@
 
 use rsilab_input::{bounds, key};
 use rsilab_record::{Api, Endpoint};
-use rsilab_systems::Preset;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::FreeForm;
+use super::{ArmItem, FreeForm};
 use crate::defaults;
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Controls {
     /// Out of recursive, frozen, memory, fixed-search, reference, no-install and external-tuning; for terminal tasks
     /// also broad-deep, broad, deep, no-memory and free-form.
-    #[schemars(extend("items" = {"enum": Preset::names()}))]
-    pub arms: Option<Vec<String>>,
+    pub arms: Option<Vec<ArmItem>>,
     /// A lineage runs until one of these is spent.
     #[serde(default)]
     #[schemars(transform = key::required, transform = key::or_auto)]

@@ -5,6 +5,7 @@
 //! read, and `None` stands for `auto`, `unknown` or an absent key.
 #![allow(rustdoc::broken_intra_doc_links, rustdoc::bare_urls, reason = "help texts are not Markdown")]
 
+mod arms;
 mod assessment;
 pub mod conform;
 mod controls;
@@ -14,23 +15,17 @@ pub mod schema;
 pub mod shape;
 pub mod write;
 
-use std::collections::BTreeMap;
-
+pub use rsilab_input::key::FreeForm;
 use rsilab_record::ClaimName::{
     self, ExternalTuning, ImprovementAbility, OverallEffect, RevisionEffect, ScientificProgress, ScientificReplay,
     Transfer,
 };
 
+pub use self::arms::*;
 pub use self::assessment::*;
 pub use self::controls::*;
 pub use self::manifest::*;
 pub use self::scenario::*;
-
-pub type Role = TerminalRole;
-
-pub mod fields {
-    pub const SCENARIO: super::schema::Scope = super::schema::Scope::Scenario;
-}
 
 pub const FILE_NAME: &str = "scenario.yaml";
 pub const SCHEMA_NAME: &str = "scenario.schema.json";
@@ -45,6 +40,3 @@ pub const COMPARISONS: &[ClaimName] =
     &[ScientificProgress, ImprovementAbility, OverallEffect, Transfer, RevisionEffect, ExternalTuning];
 /// The claims that need families which nobody has seen.
 pub const UNSEEN: &[ClaimName] = &[ImprovementAbility, Transfer];
-
-/// A mapping with any keys and values.
-pub type FreeForm = BTreeMap<String, serde_json::Value>;

@@ -1,11 +1,12 @@
 //! The top level of `scenario.yaml`, and the sections on the problem and the starting system.
 
 use rsilab_input::{bounds, key};
-use rsilab_record::{Direction, Launch};
+use rsilab_record::Direction;
+use rsilab_tasks::Kind;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{AnalysisPlan, Assessment, Controls, FreeForm, Manifest, NO_CLAIMS, REPLAY};
+use super::{AnalysisPlan, Assessment, Controls, FreeForm, NO_CLAIMS, REPLAY, SourceManifest};
 use crate::defaults;
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
@@ -18,8 +19,8 @@ pub struct Scenario {
     pub scenario_id: String,
     /// What a program must achieve on one case.
     pub scientific_problem: Problem,
-    /// Where the truth comes from: one of pool, labs, answers and command.
-    pub source_manifest: Manifest,
+    #[schemars(description = format!("Where the truth comes from: one of {}.", Kind::all_names()))]
+    pub source_manifest: SourceManifest,
     /// The system that every lineage starts from.
     pub initial_workspace: InitialWorkspace,
     /// The runner scores the starting program when it locks a study.
@@ -79,24 +80,21 @@ pub struct InitialWorkspace {
     /// Each lineage starts afresh from these files and this history.
     pub environment_reset_and_history: Reset,
     /// How code that is not Starlark runs.
-    pub runtime: Option<Runtime>,
+    pub runtime: Option<RuntimeSource>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-pub struct Runtime {
+pub struct RuntimeSource {
     /// An interpreter or a virtual environment, relative to this file or absolute; null for python3.
     pub python: Option<String>,
     /// For a program that is neither Starlark nor Python.
-    #[schemars(with = "Option<LaunchKeys>")]
-    pub program: Option<Launch>,
+    pub program: Option<LaunchSource>,
     /// For an improver that is neither Starlark nor Python.
-    #[schemars(with = "Option<LaunchKeys>")]
-    pub improver: Option<Launch>,
+    pub improver: Option<LaunchSource>,
 }
 
-#[derive(JsonSchema)]
-#[expect(dead_code, reason = "it only gives the schema of `Launch`")]
-pub struct LaunchKeys {
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct LaunchSource {
     /// A shell command that runs once for each version of the files.
     pub build: Option<String>,
     /// A shell command that starts it. It speaks ctx as JSON lines.

@@ -77,6 +77,9 @@ fn value(derived: &Value) -> Value {
     if let Some(choices) = derived["enum"].as_array() {
         return json!({ "enum": Vec::from_iter(choices.iter().filter(|choice| !choice.is_null())) });
     }
+    if let Some(alternatives) = derived["anyOf"].as_array() {
+        return json!({ "oneOf": Vec::from_iter(alternatives.iter().map(value)) });
+    }
     let bound = |name: &str, default: Value| derived.get(name).cloned().unwrap_or(default);
     match types(derived).find(|name| *name != "null") {
         Some("string") => json!({ "type": ["string", "number"], keyword::PROSE: derived[keyword::PROSE] }),

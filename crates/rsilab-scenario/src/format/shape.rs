@@ -23,6 +23,8 @@ pub enum Shape {
     /// With the schema of one item.
     List(&'static Value),
     Section(Section),
+    /// One of some names, or else a mapping.
+    ChoiceOrSection(&'static [Value], Section),
     /// A mapping with any keys and values.
     FreeForm,
 }
@@ -48,6 +50,11 @@ impl Shape {
         }
         if let Some(choices) = schema["enum"].as_array() {
             return Self::Choice(choices);
+        }
+        if let Some([choice, section]) = schema["oneOf"].as_array().map(Vec::as_slice)
+            && let Some(choices) = choice["enum"].as_array()
+        {
+            return Self::ChoiceOrSection(choices, Section(section));
         }
         let whole = |name: &str| schema[name].as_u64().unwrap_or_default();
         let number = |name: &str| schema[name].as_f64().unwrap_or_default();

@@ -47,17 +47,9 @@ fn section(out: &mut String, values: &Value, keys: Section, indent: &str, style:
                 out.push('\n');
                 section(out, value, inner, &deeper, style);
             }
-            (Shape::List(item), Value::Array(items))
-                if !items.is_empty()
-                    && let Shape::Section(inner) = Shape::of(item) =>
-            {
+            (Shape::List(item), Value::Array(items)) if items.iter().any(Value::is_object) => {
                 out.push('\n');
-                for (index, item) in items.iter().enumerate() {
-                    let mut text = String::new();
-                    let style = if index == 0 { Style::FirstItem } else { Style::LaterItem };
-                    section(&mut text, item, inner, &format!("{deeper}  "), style);
-                    *out += &format!("{deeper}- {}", text.trim_start());
-                }
+                list_of_sections(out, items, Shape::of(item), &deeper);
             }
             (Shape::FreeForm, Value::Object(entries)) => {
                 out.push('\n');
@@ -73,6 +65,22 @@ fn section(out: &mut String, values: &Value, keys: Section, indent: &str, style:
             (_, Value::Null) if field.may_be_auto => *out += " auto\n",
             (_, Value::Null) if field.blocks.is_some() => *out += " unknown\n",
             _ => block(out, value, &deeper),
+        }
+    }
+}
+
+/// Some of the items may be names.
+fn list_of_sections(out: &mut String, items: &[Value], shape: Shape, indent: &str) {
+    let mut style = Style::FirstItem;
+    for item in items {
+        match shape {
+            Shape::Section(keys) | Shape::ChoiceOrSection(_, keys) if item.is_object() => {
+                let mut text = String::new();
+                section(&mut text, item, keys, &format!("{indent}  "), style);
+                *out += &format!("{indent}- {}", text.trim_start());
+                style = Style::LaterItem;
+            }
+            _ => *out += &format!("{indent}- {}\n", inline(item)),
         }
     }
 }
@@ -149,4 +157,33 @@ fn string(text: &str) -> String {
         }
     }
     quoted + "\""
+}
+
+#[cfg(test)]
+mod tests {
+    use std::path::Path;
+
+    use rsilab_input::{Error, document};
+    use serde_json::json;
+
+    use super::*;
+    use crate::format::conform::conform;
+
+    #[test]
+    fn a_list_of_presets_and_described_arms_reads_back() {
+        let keys = Scope::Scenario.root().field("controls_and_total_resources").shape.section().unwrap();
+        let arms = json!([
+            "frozen",
+            {"name": "mine", "improver": ["a.star", "lib"], "editable": [], "settings": {"rate": 1.0, "on": "no"}},
+            {"name": "no", "like": "memory", "description": "short: two words"},
+        ]);
+        let mut text = String::new();
+        section(&mut text, &json!({"arms": arms, "budget": {"attempts": 2}}), keys, "", Style::Full);
+
+        let mut roots = Vec::new();
+        document::each_value(Path::new("a.yaml"), &text, &mut Error::default(), |root, _| roots.push(root)).unwrap();
+        let read = conform(&roots[0], keys);
+        assert_eq!(read.faults, Error::default(), "{text}");
+        assert_eq!(read.value["arms"], arms, "{text}");
+    }
 }

@@ -1,9 +1,8 @@
 //! The part of a Dockerfile that can be honoured with no image: where to work, which files to copy, and variables.
 
 use rsilab_input::files::normal_path;
-use rsilab_record::Terminal;
-
-use super::task::Tree;
+use rsilab_record::{File, Tree};
+use rsilab_tasks::command::Terminal;
 
 /// Images whose tools the host's own can stand in for.
 const PLAIN_IMAGES: [&str; 3] = ["debian", "ubuntu", "python"];
@@ -58,8 +57,8 @@ pub fn interpret(text: &str, context: &Tree, terminal: &mut Terminal) -> Result<
             _ => return Err(keyword),
         }
     }
-    let inside = |(path, content): (String, _)| match path.strip_prefix(&format!("{}/", terminal.workdir)) {
-        Some(inner) => Ok((inner.to_owned(), content)),
+    let inside = |(path, file): (String, _)| match path.strip_prefix(&format!("{}/", terminal.workdir)) {
+        Some(inner) => Ok((inner.to_owned(), file)),
         None => Err(format!("COPY to {path}, outside the working folder")),
     };
     placed.into_iter().map(inside).collect()
@@ -72,13 +71,12 @@ fn resolve(folder: &str, path: &str) -> Option<String> {
 
 fn copied(source: &str, (target, is_folder): (&str, bool), context: &Tree) -> Option<Tree> {
     let source = normal_path(source.trim_start_matches('/')).unwrap_or_default();
-    if let Some(content) = context.get(&source) {
+    if let Some(file) = context.get(&source) {
         let name = source.rsplit('/').next().unwrap_or(&source);
-        return Some([(if is_folder { format!("{target}/{name}") } else { target.into() }, content.clone())].into());
+        return Some([(if is_folder { format!("{target}/{name}") } else { target.into() }, file.clone())].into());
     }
     let prefix = if source.is_empty() { source } else { format!("{source}/") };
-    let moved = |(path, content): (&String, &rsilab_record::Content)| {
-        Some((format!("{target}/{}", path.strip_prefix(&prefix)?), content.clone()))
-    };
+    let moved =
+        |(path, file): (&String, &File)| Some((format!("{target}/{}", path.strip_prefix(&prefix)?), file.clone()));
     Some(context.iter().filter_map(moved).collect::<Tree>()).filter(|files| !files.is_empty())
 }

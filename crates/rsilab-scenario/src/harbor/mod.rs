@@ -8,17 +8,17 @@ use std::path::{Path, PathBuf};
 
 use rsilab_input::wording::count;
 use rsilab_input::{Error, files};
-use rsilab_record::{Direction, JudgeKind};
+use rsilab_record::{Direction, Tree};
+use rsilab_systems::{PRESETS, Preset};
+use rsilab_tasks::command::{self, CommandSource, TerminalRole, TerminalSource};
+use rsilab_tasks::leakage;
 use serde::Serialize;
 
 use self::task::Task;
-use crate::format::{
-    CommandSource, FILE_NAME, FreeForm, Manifest, ModelCalls, Problem, Scenario, TerminalRole, TerminalSource,
-};
+use crate::format::{ArmItem, FILE_NAME, FreeForm, ModelCalls, Problem, Scenario, SourceManifest};
 use crate::init::split::Split;
 use crate::init::{Starter, folder, template};
-use crate::source::command;
-use crate::{defaults, leakage, load};
+use crate::{defaults, load};
 
 /// The system that is to explore, and what its scenario should say of it.
 pub struct Explorer {
@@ -56,7 +56,7 @@ pub fn import_harbor(
     let mut source = command::source(cases.iter().zip(&tasks).map(assemble).collect::<Result<_, _>>()?);
     let same_family = leakage::duplicate_families(&source.dataset);
     source.merge(&same_family);
-    let split = Split { query: Vec::new(), audit: Vec::new(), ..Split::draw(&source.families(), JudgeKind::Command) };
+    let split = Split { query: Vec::new(), audit: Vec::new(), ..Split::draw(&source) };
     let development = split.development.clone();
     let held_out = split.held_out.clone();
 
@@ -65,8 +65,7 @@ pub fn import_harbor(
     let mut lines =
         vec![format!("{} in {}", count(tasks.len(), "task"), load::split_sentence(development.len(), held_out.len()))];
     lines.extend(load::transfer_limit(&source, held_out.len()));
-    lines.push(if cases.iter().any(|case| case.terminal.as_ref().is_some_and(|own| own.role == TerminalRole::Changed)) { "In each development family, the first task is rehearsed, the last is kept back as a changed instance, and the \
-                 others serve to check rules.".into() } else { "No family has three tasks, so there are no changed instances. Raise --instances, or for tasks of your own, name families under [metadata] in task.toml.".into() });
+    lines.push(roles_sentence(&cases).into());
     if !not_honoured.is_empty() {
         lines.push(format!("Not honoured: {}.", not_honoured.join("; ")));
     }
@@ -79,22 +78,19 @@ pub fn import_harbor(
         failure_score: 0.0,
         settings: explorer.settings.clone(),
     };
-    let manifest =
-        Manifest { command: Some(cases), same_family, origin: Some(explorer.origin.clone()), ..Manifest::default() };
-    let mut scenario = template::scenario(dir, problem, manifest, JudgeKind::Command, split, &explorer.starter);
+    let manifest = SourceManifest {
+        same_family,
+        origin: Some(explorer.origin.clone()),
+        ..SourceManifest::new(&source.dataset, cases)
+    };
+    let mut scenario = template::scenario(dir, problem, manifest, &source.dataset, split, &explorer.starter);
     set_for_exploring(&mut scenario, explorer);
-    let copies: Vec<(String, &[u8])> = (tasks.iter())
-        .flat_map(|task| {
-            task.files.iter().map(|(path, content)| (format!("tasks/{}/{path}", task.name), content.bytes()))
-        })
-        .collect();
-    command::refuse_too_much(copies.iter().map(|(_, bytes)| bytes.len() as u64).sum(), &dir.display().to_string())?;
-    folder::write(
-        dir,
-        &scenario,
-        &explorer.starter,
-        &copies.iter().map(|(path, bytes)| (&**path, *bytes)).collect::<Vec<_>>(),
-    )?;
+    let mut copies = Tree::new();
+    for task in &tasks {
+        copies.extend(task.files.iter().map(|(path, file)| (format!("tasks/{}/{path}", task.name), file.clone())));
+    }
+    command::refuse_too_much(copies.values().map(|file| file.bytes().len() as u64).sum(), &dir.display().to_string())?;
+    folder::write(dir, &scenario, &explorer.starter, copies)?;
     let scenario = dir.join(FILE_NAME).display().to_string();
     let tasks = tasks.into_iter().map(|task| task.name).collect();
     Ok(Exploration { scenario, tasks, development, held_out, not_honoured, lines })
@@ -142,7 +138,7 @@ fn cases(tasks: &[Task], needs_adapter: bool) -> Vec<CommandSource> {
         };
         // A folder's listing leaves dot files out, so each is named.
         let top = |path: &String| if path.contains("/.") { path.clone() } else { path.split('/').take(1).collect() };
-        let rsilab_record::Terminal { workdir, test_seconds, variables, image } = task.terminal.clone();
+        let command::Terminal { workdir, test_seconds, variables, image } = task.terminal.clone();
         CommandSource {
             id: task.name.clone(),
             family: Some(family(task)),
@@ -163,20 +159,25 @@ fn cases(tasks: &[Task], needs_adapter: bool) -> Vec<CommandSource> {
     tasks.iter().map(case).collect()
 }
 
+fn roles_sentence(cases: &[CommandSource]) -> &'static str {
+    if cases.iter().filter_map(|case| case.terminal.as_ref()).any(|terminal| terminal.role == TerminalRole::Changed) {
+        "In each development family, the first task is rehearsed, the last is kept back as a changed instance, and the \
+         others serve to check rules."
+    } else {
+        "No family has three tasks, so there are no changed instances. Raise --instances, or for tasks of your own, \
+         name families under [metadata] in task.toml."
+    }
+}
+
 fn set_for_exploring(scenario: &mut Scenario, explorer: &Explorer) {
     scenario.modification_contract.editable_artifacts.pinned.clone_from(&explorer.pinned);
-    scenario.analysis_plan.smallest_meaningful_effect = Some(defaults::ANSWERS_MARGIN);
+    scenario.analysis_plan.smallest_meaningful_effect = Some(defaults::EXPLORING_MARGIN);
     scenario.feedback_contract.seconds_per_case = Some(defaults::SECONDS_PER_ATTEMPT);
     let controls = &mut scenario.controls_and_total_resources;
-    controls.arms = Some(
-        rsilab_systems::PRESETS
-            .iter()
-            .filter(|preset| preset.is_exploring())
-            .map(|preset| preset.name().to_string())
-            .collect(),
-    );
-    (controls.budget.attempts, controls.budget.tokens) =
-        (Some(defaults::EXPLORING_ATTEMPTS), Some(defaults::EXPLORING_TOKENS));
+    let exploring = PRESETS.iter().filter(|preset| preset.is_exploring());
+    controls.arms = Some(ArmItem::presets(exploring.map(Preset::name)));
+    controls.budget.attempts = Some(defaults::EXPLORING_ATTEMPTS);
+    controls.budget.tokens = Some(defaults::EXPLORING_TOKENS);
     controls.model_calls =
         Some(ModelCalls { tokens_per_case: defaults::EXPLORING_TOKENS_PER_CASE, ..ModelCalls::default() });
 }

@@ -2,18 +2,15 @@
 //!
 //! Invariant: what cannot run as the task means it to is refused by name, and the solution is never read.
 
-use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
 use rsilab_input::{Error, bounds, files, secrets};
-use rsilab_record::{Content, Terminal};
+use rsilab_record::Tree;
+use rsilab_tasks::command::{self, Terminal};
 use toml::{Table, Value};
 
 use super::dockerfile;
-use crate::source::command;
-
-pub type Tree = BTreeMap<String, Content>;
 
 const UNSUPPORTED: [&str; 7] = [
     "steps",
@@ -74,7 +71,7 @@ pub fn read(folder: &Path, for_adapter: bool) -> Result<Task, Error> {
     refused.extend(others.into_iter().filter(|(_, applies)| *applies).map(|(name, _)| name.to_owned()));
 
     let mut terminal = Terminal { image: word("environment.docker_image"), ..Terminal::default() };
-    let recipe = context.get("Dockerfile").map(|content| String::from_utf8_lossy(content.bytes()));
+    let recipe = context.get("Dockerfile").map(|file| String::from_utf8_lossy(file.bytes()));
     let recipe = recipe.unwrap_or_default();
     let script = text("tests/test.sh")?;
     let mut needs = Vec::new();
@@ -142,9 +139,8 @@ pub fn read(folder: &Path, for_adapter: bool) -> Result<Task, Error> {
 
     let parts =
         [("workspace", workspace), ("tests", tests), ("environment", if for_adapter { context } else { Tree::new() })];
-    let under = |(top, tree): (&'static str, Tree)| {
-        tree.into_iter().map(move |(path, content)| (format!("{top}/{path}"), content))
-    };
+    let under =
+        |(top, tree): (&'static str, Tree)| tree.into_iter().map(move |(path, file)| (format!("{top}/{path}"), file));
     Ok(Task {
         name: files::absolute(folder).file_name().unwrap_or_default().to_string_lossy().into_owned(),
         family: word("metadata.family"),
@@ -181,11 +177,11 @@ fn tree(folder: &Path) -> Result<Tree, Error> {
             } else if path.is_dir() {
                 open.push(name + "/");
             } else {
-                let content = command::content(files::read(&path, bounds::EVALUATOR_BYTES)?);
-                bytes += content.bytes().len() as u64;
+                let file = files::read_file(&path, bounds::EVALUATOR_BYTES)?;
+                bytes += file.bytes().len() as u64;
                 command::refuse_too_much(bytes, &folder.display().to_string())?;
-                secrets::refuse_key(&path, &String::from_utf8_lossy(content.bytes()))?;
-                tree.insert(name, content);
+                secrets::refuse_key(&path, &String::from_utf8_lossy(file.bytes()))?;
+                tree.insert(name, file);
             }
         }
     }

@@ -9,9 +9,10 @@ use std::path::Path;
 use rsilab_input::document::{self, Content, Node};
 use rsilab_input::wording::{is_placeholder, is_unknown, quoted};
 use rsilab_input::{Error, bounds, files, secrets};
+use rsilab_tasks::command::EvaluatorSource;
 use serde_json::Value;
 
-use crate::format::{EvaluatorSource, FreeForm, ModelCalls, ModelSource};
+use crate::format::{FreeForm, ModelCalls, ModelSource};
 use crate::load;
 
 pub const SECONDS: RangeInclusive<f64> = 0.01..=1e6;

@@ -2,17 +2,16 @@
 //!
 //! Invariant: a file is copied only if it is of a known kind or the evaluator's code names it. Every other is listed.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use rsilab_input::files::is_code;
 use rsilab_input::wording::{quoted, some_of};
 use rsilab_input::{Error, bounds, files, secrets};
-use rsilab_record::Content;
+use rsilab_record::Tree;
+use rsilab_tasks::command;
 
 use super::task::file_name;
 use crate::format::FILE_NAME;
-use crate::source::command;
 
 #[rustfmt::skip]
 const DATA: &[&str] = &[
@@ -24,7 +23,7 @@ const OUTPUTS: &[&str] = &["openevolve_output", "output", "checkpoint", "result"
 
 #[derive(Default)]
 pub struct Chosen {
-    pub files: BTreeMap<String, Content>,
+    pub files: Tree,
     pub not_honoured: Vec<String>,
     pub lines: Vec<String>,
 }
@@ -40,7 +39,7 @@ pub fn choose(evaluator: &Path, withheld: &[PathBuf], keys: &[String]) -> Result
         return Err(Error::new(evaluator.display(), "the evaluator holds the configuration's API key. Remove it."));
     }
     let mut chosen = Chosen::default();
-    chosen.files.insert(script.clone(), command::content(files::read(evaluator, bounds::EVALUATOR_BYTES)?));
+    chosen.files.insert(script.clone(), files::read_file(evaluator, bounds::EVALUATOR_BYTES)?);
 
     let mut paths = files::listing(folder, &|inner| !is_output(inner))?;
     paths.retain(|path| *path != script && !withheld.iter().any(|other| files::same(other, &folder.join(path))));
@@ -54,8 +53,8 @@ pub fn choose(evaluator: &Path, withheld: &[PathBuf], keys: &[String]) -> Result
             left_out.push(path);
             continue;
         };
-        let content = command::content(files::read(&place, bounds::EVALUATOR_BYTES)?);
-        let text = String::from_utf8_lossy(content.bytes());
+        let file = files::read_file(&place, bounds::EVALUATOR_BYTES)?;
+        let text = String::from_utf8_lossy(file.bytes());
         if holds_key(&text) || is_configuration(&path, &text) {
             left_out.push(path);
             continue;
@@ -63,9 +62,9 @@ pub fn choose(evaluator: &Path, withheld: &[PathBuf], keys: &[String]) -> Result
         if is_code(&path) {
             code += &format!("\n{text}");
         }
-        bytes += content.bytes().len() as u64;
+        bytes += file.bytes().len() as u64;
         command::refuse_too_much(bytes, &folder.display().to_string())?;
-        chosen.files.insert(path, content);
+        chosen.files.insert(path, file);
     }
 
     for module in ["llm", "utils"].into_iter().filter(|module| imports_from_shinka(&code, module)) {

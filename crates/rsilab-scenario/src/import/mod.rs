@@ -13,15 +13,16 @@ use std::path::{Path, PathBuf};
 
 use rsilab_input::wording::{count, quoted, some_of};
 use rsilab_input::{Error, files};
-use rsilab_record::{Direction, Files, JudgeKind};
+use rsilab_record::{Direction, Files, Tree};
+use rsilab_tasks::command::{self, CommandSource, EvaluatorSource};
+use rsilab_tasks::{Source, leakage};
 use serde::Serialize;
 
 use self::task::Task;
-use crate::format::{CommandSource, FILE_NAME, Manifest, Problem, Runtime, Scenario};
+use crate::format::{FILE_NAME, Problem, RuntimeSource, Scenario, SourceManifest};
 use crate::init::split::Split;
 use crate::init::{Starter, folder, template};
-use crate::source::{Source, command};
-use crate::{defaults, leakage, load};
+use crate::{defaults, load};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -83,7 +84,7 @@ pub fn import(
     let mut source = command::source(cases.iter().zip(&tasks).map(assemble).collect::<Result<_, _>>()?);
     let same_family = leakage::duplicate_families(&source.dataset);
     source.merge(&same_family);
-    let split = Split::draw(&source.families(), JudgeKind::Command);
+    let split = Split::draw(&source);
     // A final task must not shape how the system develops.
     let is_developed = |task: &&Task| split.development.iter().any(|family| family == source.family(&task.name));
     let primary = tasks.iter().find(is_developed).unwrap_or(&tasks[0]);
@@ -96,8 +97,8 @@ pub fn import(
     let development = split.development.clone();
     let held_out = split.held_out.clone();
     let origin = Some("Computed by the task's own evaluator.".into());
-    let manifest = Manifest { command: Some(cases), same_family, origin, ..Manifest::default() };
-    let mut scenario = template::scenario(dir, problem(&tasks, primary), manifest, JudgeKind::Command, split, &starter);
+    let manifest = SourceManifest { same_family, origin, ..SourceManifest::new(&source.dataset, cases) };
+    let mut scenario = template::scenario(dir, problem(&tasks, primary), manifest, &source.dataset, split, &starter);
     let attempts = primary.settings.iterations.min(defaults::MAX_IMPORTED_ATTEMPTS);
     carry_over(&mut scenario, &tasks, primary, attempts, options);
     lines.extend(budget_lines(primary, attempts));
@@ -106,11 +107,11 @@ pub fn import(
         lines.push(format!("Not honoured: {}.", not_honoured.join("; ")));
     }
 
-    let paths = tasks
-        .iter()
-        .flat_map(|task| task.files.iter().map(|(path, content)| (format!("{}/{path}", task.home()), content.bytes())));
-    let copies: Vec<(String, &[u8])> = paths.collect();
-    folder::write(dir, &scenario, &starter, &copies.iter().map(|(path, bytes)| (&**path, *bytes)).collect::<Vec<_>>())?;
+    let mut copies = Tree::new();
+    for task in &tasks {
+        copies.extend(task.files.iter().map(|(path, file)| (format!("{}/{path}", task.home()), file.clone())));
+    }
+    folder::write(dir, &scenario, &starter, copies)?;
     Ok(Imported {
         scenario: dir.join(FILE_NAME).display().to_string(),
         tool,
@@ -127,8 +128,8 @@ pub fn import(
 fn case(tool: Tool, task: &Task, program: String, together: bool) -> CommandSource {
     let description = task.settings.description.clone().unwrap_or_default();
     let features = [("description".into(), description.into()), ("program".into(), program.as_str().into())].into();
-    let mut evaluator = task.settings.evaluator.clone();
-    (evaluator.script, evaluator.program, evaluator.together) = (task.script.clone(), program, together);
+    let evaluator =
+        EvaluatorSource { script: task.script.clone(), program, together, ..task.settings.evaluator.clone() };
     let outermost: BTreeSet<&str> = task.files.keys().filter_map(|path| path.split('/').next()).collect();
     CommandSource {
         id: task.name.clone(),
@@ -156,7 +157,7 @@ fn problem(tasks: &[Task], primary: &Task) -> Problem {
 
 fn carry_over(scenario: &mut Scenario, tasks: &[Task], primary: &Task, attempts: u64, options: &ImportOptions) {
     let python = options.python.as_ref().map(|path| files::interpreter(Path::new(""), path).display().to_string());
-    scenario.initial_workspace.runtime = Some(Runtime { python, ..Runtime::default() });
+    scenario.initial_workspace.runtime = Some(RuntimeSource { python, ..RuntimeSource::default() });
     let timeouts = tasks.iter().map(|task| task.settings.timeout.unwrap_or(defaults::IMPORTED_SECONDS_PER_CASE));
     scenario.feedback_contract.seconds_per_case = timeouts.reduce(f64::max);
     let repetitions = &mut scenario.analysis_plan.independent_group_count_and_repetitions;

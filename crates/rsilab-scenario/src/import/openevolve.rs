@@ -5,10 +5,11 @@ use std::path::Path;
 use rsilab_input::document::Node;
 use rsilab_input::{bounds, files, secrets};
 use rsilab_record::{Api, Cost, Endpoint};
+use rsilab_tasks::command::EvaluatorSource;
 
 use super::config::{COUNT, Config, SECONDS, Settings};
 use crate::defaults;
-use crate::format::{EvaluatorSource, ModelSource};
+use crate::format::ModelSource;
 
 const ITERATIONS: u64 = 10_000;
 const THRESHOLDS: [f64; 3] = [0.5, 0.75, 0.9];

@@ -1,16 +1,15 @@
 //! Finds task folders, and in each the seed, the evaluator and the configuration.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use rsilab_input::table::tidy;
 use rsilab_input::wording::{quoted, some_of};
 use rsilab_input::{Error, bounds, files, secrets};
-use rsilab_record::Content;
+use rsilab_record::Tree;
+use rsilab_tasks::command;
 
 use super::config::{Config, Settings};
 use super::{ImportOptions, Tool, evaluator_files, openevolve, shinka};
-use crate::source::command;
 
 pub struct Task {
     pub name: String,
@@ -19,7 +18,7 @@ pub struct Task {
     pub seed: String,
     /// The evaluator's path among the files.
     pub script: String,
-    pub files: BTreeMap<String, Content>,
+    pub files: Tree,
     pub settings: Settings,
     pub lines: Vec<String>,
 }
@@ -61,7 +60,7 @@ pub fn read_all(tool: Tool, sources: &[PathBuf], options: &ImportOptions) -> Res
         if tasks.iter().any(|other| other.name == task.name) {
             faults.add(folder.display(), format!("two tasks are named {}. Rename one folder.", quoted(&task.name)));
         }
-        bytes += task.files.values().map(|content| content.bytes().len() as u64).sum::<u64>();
+        bytes += task.files.values().map(|file| file.bytes().len() as u64).sum::<u64>();
         command::refuse_too_much(bytes, &folder.display().to_string())?;
         tasks.push(task);
     }

@@ -2,9 +2,8 @@
 //!
 //! Invariant: the draw sees the families' names and nothing else, so no outcome, seed or row order can steer it.
 
-use std::collections::BTreeSet;
-
-use rsilab_record::{ContentId, JudgeKind};
+use rsilab_record::ContentId;
+use rsilab_tasks::Source;
 
 use crate::defaults::{FAMILIES_PER_WORKSPACE, MAX_WORKSPACES, MIN_WORKSPACES};
 
@@ -18,10 +17,10 @@ pub struct Split {
 }
 
 impl Split {
-    pub fn draw(families: &BTreeSet<String>, judge: JudgeKind) -> Self {
-        let mut order: Vec<String> = families.iter().cloned().collect();
-        // Lengths alternate, so that both sides span the same range. Other names may carry an order that matters.
-        if judge != JudgeKind::Labs {
+    pub fn draw(source: &Source) -> Self {
+        let mut order: Vec<String> = source.families().into_iter().collect();
+        // Names may carry an order that matters, such as that of a series of compounds.
+        if !source.dataset.defaults().splits_in_order {
             order.sort_by_cached_key(|name| ContentId::of(name.as_bytes()));
         }
         let mut split = Self {

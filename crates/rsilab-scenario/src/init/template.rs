@@ -6,7 +6,8 @@ use rsilab_ctx::Role;
 use rsilab_input::files;
 use rsilab_input::table::tidy;
 use rsilab_input::wording::is_placeholder;
-use rsilab_record::{Code, Files, JudgeKind};
+use rsilab_record::{Code, Files};
+use rsilab_tasks::Dataset;
 
 use super::Starter;
 use super::split::Split;
@@ -23,17 +24,18 @@ fn name_of(dir: &Path) -> String {
 pub fn scenario(
     dir: &Path,
     problem: Problem,
-    manifest: Manifest,
-    judge: JudgeKind,
+    manifest: SourceManifest,
+    dataset: &Dataset,
     split: Split,
     starter: &Starter,
 ) -> Scenario {
-    let needs_sandbox = |role, files: &Files| language(role, &Code::from_texts(files.clone())).needs_sandbox();
-    let is_outside = judge == JudgeKind::Command
-        || needs_sandbox(Role::Program, &starter.program)
-        || needs_sandbox(Role::Improver, &starter.improver);
-    let (lineages, attempts) = if is_outside {
-        (defaults::OUTSIDE_LINEAGES, defaults::OUTSIDE_ATTEMPTS)
+    let kind_defaults = dataset.defaults();
+    let is_sandboxed = |role, files: &Files| language(role, &Code::from_texts(files.clone())).needs_sandbox();
+    let needs_sandbox = dataset.setup().has_own_evaluator
+        || is_sandboxed(Role::Program, &starter.program)
+        || is_sandboxed(Role::Improver, &starter.improver);
+    let (lineages, attempts) = if needs_sandbox {
+        (defaults::SANDBOX_LINEAGES, defaults::SANDBOX_ATTEMPTS)
     } else {
         (defaults::LINEAGES, defaults::ATTEMPTS)
     };
@@ -50,13 +52,13 @@ pub fn scenario(
             improver_hash: Some(Computed::Computed),
             parent_improver_ref: Some("none".into()),
             environment_reset_and_history: Reset::default(),
-            runtime: is_outside.then(Runtime::default),
+            runtime: needs_sandbox.then(RuntimeSource::default),
         },
         baseline_evidence: Some(Computed::Computed),
         feedback_contract: Feedback {
-            queries_per_case: Some(defaults::queries_per_case(judge)),
-            seconds_per_case: Some(defaults::seconds_per_case(is_outside)),
-            memory_megabytes: Some(defaults::memory_megabytes(is_outside)),
+            queries_per_case: Some(kind_defaults.queries_per_case),
+            seconds_per_case: Some(defaults::seconds_per_case(needs_sandbox)),
+            memory_megabytes: Some(defaults::memory_megabytes(needs_sandbox)),
             ..Feedback::default()
         },
         modification_contract: Modification::default(),
@@ -75,13 +77,13 @@ pub fn scenario(
             smallest_meaningful_effect: None,
             independent_group_count_and_repetitions: Repetitions {
                 lineages: Some(lineages),
-                repeats: Some(defaults::repeats(judge)),
+                repeats: Some(kind_defaults.repeats),
                 seed: Some(defaults::SEED),
             },
             analysis_unit_and_uncertainty: Uncertainty { alpha: Some(defaults::ALPHA) },
         },
         controls_and_total_resources: Controls {
-            arms: Some(defaults::arms(judge)),
+            arms: Some(ArmItem::presets(kind_defaults.arms)),
             budget: budget(attempts),
             models: Vec::new(),
             model_calls: None,

@@ -1,46 +1,17 @@
 //! From the arms that a scenario names or describes to those of its plan.
 
-use std::collections::BTreeMap;
-
 use rsilab_input::Error;
-use rsilab_input::wording::{quoted, suggestion};
-use rsilab_record::{ArmName, ArmRole, ArmSpec, CodeSpec, JudgeKind, Part, RuntimeSpec, Start, Tuning};
+use rsilab_input::document::Node;
+use rsilab_input::wording::quoted;
+use rsilab_record::{ArmName, ArmRole, ArmSpec, CodeSpec, Part, RuntimeSpec, Start, Tuning};
 use rsilab_systems::{PRESETS, Preset};
+use rsilab_tasks::Kind;
 use serde_json::Value;
 
 use super::start::{StartReader, System};
+use crate::format::{ArmSource, PARTS};
 
 pub const KEY: &str = "controls_and_total_resources.arms";
-
-/// One item of a scenario's `arms`. With nothing but a preset's name, it is that preset.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct ArmSource {
-    pub name: String,
-    /// The preset that it starts from; `frozen` if it names none.
-    pub like: Option<String>,
-    /// By default the preset's if the arm differs from it only in name, and otherwise `other`.
-    pub role: Option<ArmRole>,
-    pub description: Option<String>,
-    /// Files and folders, in place of the scenario's.
-    pub program: Vec<String>,
-    pub improver: Vec<String>,
-    /// A file with a JSON array, in place of the scenario's.
-    pub history: Option<String>,
-    pub editable: Option<Vec<Part>>,
-    /// By default, all that it may edit.
-    pub installs: Option<Vec<Part>>,
-    pub settings: BTreeMap<String, Value>,
-}
-
-impl ArmSource {
-    pub fn named(name: impl ToString) -> Self {
-        Self { name: name.to_string(), ..Self::default() }
-    }
-
-    fn is_only_a_name(&self) -> bool {
-        *self == Self::named(&self.name)
-    }
-}
 
 /// The preset in a role that needs nothing but the scenario's start, such as `frozen`.
 pub fn arm_with_start(role: ArmRole, start: &Start) -> ArmSpec {
@@ -50,7 +21,7 @@ pub fn arm_with_start(role: ArmRole, start: &Start) -> ArmSpec {
 pub(super) struct ArmResolver<'a, 'r> {
     pub reader: &'a mut StartReader<'r>,
     pub system: &'a System,
-    pub judge: JudgeKind,
+    pub kind: &'static Kind,
     pub has_workspace: bool,
     pub tuning_every: u64,
 }
@@ -93,14 +64,27 @@ impl ArmResolver<'_, '_> {
                     arms.needing_model = arms.needing_model.or(preset.is_exploring().then_some(spec.name));
                     arms.specs.push(spec);
                 }
-                Err(cause) => faults.add(&place, cause),
+                Err(cause) => match self.key_of(source) {
+                    Some(key) if chosen.is_none() || !source.is_only_a_name() => {
+                        faults.add(self.reader.place_of(&key), cause)
+                    }
+                    _ => faults.add(&place, cause),
+                },
             }
         }
         arms
     }
 
+    /// The path of the last item of `arms` with this arm's name.
+    fn key_of(&self, source: &ArmSource) -> Option<String> {
+        let has_name = |item: &Node| item.get("name").unwrap_or(item).text().map(str::trim) == Some(&source.name);
+        let index = self.reader.root.get(KEY)?.items().iter().rposition(has_name)?;
+        Some(format!("{KEY}.{index}"))
+    }
+
     fn spec(&mut self, source: &ArmSource, preset: &Preset, faults: &mut Error) -> Result<ArmSpec, String> {
         let name: ArmName = source.name.parse().map_err(|cause| format!("{cause}. Rename it."))?;
+        let key = self.key_of(source).unwrap_or(KEY.to_owned());
         let plain = self.preset_spec(preset)?;
         let mut arm = ArmSpec { name, settings: source.settings.clone(), ..plain.clone() };
         if let Some(editable) = &source.editable {
@@ -110,17 +94,24 @@ impl ArmResolver<'_, '_> {
         if let Some(installs) = &source.installs {
             arm.installs = in_order(installs);
         }
-        if !source.program.is_empty() {
-            arm.start.program = self.reader.own_program(&source.program, KEY, self.system, faults);
+        if let Some(part) = arm.installs.iter().find(|part| !arm.editable.contains(part))
+            && source.installs.is_some()
+            && arm.tuning.is_none()
+        {
+            return Err(format!("the arm {name} installs the {part}, which it may not edit. Add it to `editable`."));
         }
-        if !source.improver.is_empty() {
-            arm.start.improver = self.reader.own_improver(&source.improver, KEY, self.system, faults);
+        if let Some(paths) = &source.program {
+            arm.start.program = self.reader.own_program(paths, &format!("{key}.program"), self.system, faults);
+        }
+        if let Some(paths) = &source.improver {
+            arm.start.improver = self.reader.own_improver(paths, &format!("{key}.improver"), self.system, faults);
         }
         if let Some(path) = &source.history {
-            let entries = self.reader.history(path, KEY, faults);
+            let entries = self.reader.history(path, &format!("{key}.history"), faults);
             arm.start.history = self.starting_history(preset, &entries);
         }
-        let is_plain = ArmSpec { name: plain.name, ..arm.clone() } == plain;
+        let has_own_files = source.program.is_some() || source.improver.is_some() || source.history.is_some();
+        let is_plain = !has_own_files && ArmSpec { name: plain.name, ..arm.clone() } == plain;
         arm.role = source.role.unwrap_or(if is_plain { preset.role } else { ArmRole::Other });
         if arm.role != ArmRole::Other && !(is_plain && arm.role == preset.role) {
             return Err(format!(
@@ -153,8 +144,12 @@ impl ArmResolver<'_, '_> {
                 arm.start.improver = self.reader.keep(&code, runtime);
             }
             ArmRole::Reference => {
-                let method = rsilab_tasks::reference_method(self.judge)
-                    .ok_or("only pools and LABS have a reference method: leave `reference` out of the arms.")?;
+                let method = (self.kind.reference_method)().ok_or_else(|| {
+                    format!(
+                        "the task kind `{}` has no reference method: leave `reference` out of the arms.",
+                        (self.kind.name)()
+                    )
+                })?;
                 let (program, improver) = method.code();
                 let [program, improver]: [CodeSpec; 2] =
                     [program, improver].map(|code| self.reader.keep(&code, RuntimeSpec::Builtin));
@@ -187,8 +182,7 @@ fn preset_of(source: &ArmSource, listed: &[ArmSource]) -> Result<&'static Preset
             Err(format!("there is no arm {}; the arms are {}.", quoted(name), names.join(", ")))
         }
         (None, false) => match (&source.like, source.role.and_then(Preset::in_role)) {
-            (Some(like), _) => Preset::named(like)
-                .ok_or_else(|| format!("{} is no preset. {}", quoted(like), suggestion(like, Preset::names()))),
+            (Some(like), _) => Preset::named(like).ok_or_else(|| format!("{} is no preset.", quoted(like))),
             (None, in_role) => Ok(in_role.or(Preset::in_role(ArmRole::Frozen)).expect("`frozen` is a preset")),
         },
     }
@@ -209,5 +203,5 @@ fn check_against_earlier(arm: &ArmSpec, earlier: &[ArmSpec]) -> Result<(), Strin
 }
 
 fn in_order(parts: &[Part]) -> Vec<Part> {
-    [Part::Program, Part::Improver, Part::History].into_iter().filter(|part| parts.contains(part)).collect()
+    PARTS.into_iter().filter(|part| parts.contains(part)).collect()
 }

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use rsilab_record::{ContentId, Dataset, Leak, Manifest, Plan};
-
-use crate::{leaks, leaks_in_start};
+use rsilab_record::{ContentId, Leak, Manifest, Plan};
+use rsilab_tasks::Dataset;
+use rsilab_tasks::leakage::{leaks, leaks_in_start};
 
 /// `read` gives the bytes of an artifact that the plan names.
 pub fn leaks_in_plan<E: From<serde_json::Error>>(

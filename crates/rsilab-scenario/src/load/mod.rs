@@ -3,29 +3,33 @@
 //! Invariant: the plan depends on what the files say, never on their names, their format or the order of their rows.
 
 mod arms;
-mod draft;
 mod leaks;
 pub mod models;
 mod package;
-mod practice;
+mod partial;
+mod plan;
 mod sides;
+mod source;
 mod start;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-pub use arms::arm_with_start;
-pub use draft::Draft;
-pub use leaks::leaks_in_plan;
-use rsilab_record::{Access, ArmName, Artifact, Code, ContentId, Dataset, Leak, Manifest, Plan, Provenance};
+use rsilab_input::{Error, bounds, document, files, secrets};
+use rsilab_record::{Access, ArmName, Artifact, Code, ContentId, Leak, Manifest, Plan, Provenance};
+use rsilab_tasks::Dataset;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-pub use sides::{split_sentence, transfer_limit};
-pub use start::language;
 
-use crate::format::{FILE_NAME, fields};
-use crate::{Error, bounds, document, files, secrets};
+pub use self::arms::arm_with_start;
+pub use self::leaks::leaks_in_plan;
+pub use self::partial::PartialScenario;
+pub use self::sides::{split_sentence, transfer_limit};
+pub use self::source::declares_task;
+pub use self::start::language;
+use crate::format::FILE_NAME;
+use crate::format::schema::Scope;
 
 /// What the command line may change without an edit to the scenario.
 #[derive(Clone, Debug, Default)]
@@ -83,15 +87,16 @@ pub fn load(dir: &Path, overrides: &Overrides) -> Result<Package, Error> {
     let path = scenario_file(dir)?;
     let text = files::read_text(&path, bounds::DOCUMENT_BYTES)?;
     secrets::refuse_key(&path, &text)?;
-    let (mut roots, mut faults) = (Vec::new(), Error::default());
+    let mut roots = Vec::new();
+    let mut faults = Error::default();
     document::each_value(&path, &text, &mut faults, |root, _| roots.push(root))?;
     let [root] = &roots[..] else {
         let cause = format!("the file holds {} documents, not one. `rsilab init` writes a scenario.", roots.len());
         return Err(Error::new(path.display(), cause));
     };
-    let mut draft = Draft::read(&path, root, fields::SCENARIO);
-    faults.absorb(std::mem::take(&mut draft.faults));
-    match draft.finish(text, overrides, &mut faults) {
+    let mut partial = PartialScenario::read(&path, root, Scope::Scenario);
+    faults.absorb(std::mem::take(&mut partial.faults));
+    match partial.finish(text, overrides, &mut faults) {
         Some(package) => faults.or(package),
         None => Err(faults),
     }

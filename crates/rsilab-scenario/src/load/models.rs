@@ -14,7 +14,7 @@ use crate::format::{Controls, ModelSource};
 const MODELS: &str = "controls_and_total_resources.models";
 const MAX_COST: &str = "controls_and_total_resources.model_calls.most_cost";
 
-pub(super) struct Gateway {
+pub(super) struct ModelSetup {
     pub models: Option<Models>,
     pub endpoints: Vec<Endpoint>,
     pub concurrency: u32,
@@ -22,7 +22,7 @@ pub(super) struct Gateway {
     affordable: u64,
 }
 
-impl Gateway {
+impl ModelSetup {
     pub fn read(root: &Node, controls: &Controls, overrides: &Overrides, faults: &mut Error) -> Self {
         let calls = controls.model_calls.clone().unwrap_or_default();
         let place = |name: &str, key: &str| {

@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use rsilab_input::Error;
 use rsilab_input::document::Node;
 use rsilab_input::wording::{count, quoted, some_of, suggestion};
-use rsilab_record::{AbilitySplit, Dataset, FindingCode};
+use rsilab_record::{AbilitySplit, FindingCode};
+use rsilab_tasks::{Dataset, Source};
 
-use crate::format::{Assessment, Manifest, Workspaces};
-use crate::source::{Source, pool};
+use crate::format::{Assessment, SourceManifest, Workspaces};
 
 const DEVELOPMENT: &str = "assessment.improver_development_and_selection.families";
 const FINAL: &str = "assessment.final_partition_and_evaluator.families";
@@ -106,7 +106,12 @@ fn workspaces(
 }
 
 /// The declared pairs. One name of each must be in the data; the other may be an outside source that several share.
-pub fn derivations(root: &Node, source: &Source, manifest: &Manifest, faults: &mut Error) -> Vec<(String, String)> {
+pub fn derivations(
+    root: &Node,
+    source: &Source,
+    manifest: &SourceManifest,
+    faults: &mut Error,
+) -> Vec<(String, String)> {
     const KEY: &str = "source_manifest.derivations";
     let cases = source.dataset.cases();
     let known: BTreeSet<&str> = cases.iter().flat_map(|case| [case.id.as_str(), &case.family]).collect();
@@ -145,11 +150,8 @@ pub fn split_sentence(development: usize, held_out: usize) -> String {
 
 /// Why the scenario cannot support transfer, if it cannot.
 pub fn transfer_limit(source: &Source, final_families: usize) -> Option<String> {
-    let cases = source.dataset.cases();
     let cause = match final_families {
-        0 if matches!(cases[..], [case] if case.id == pool::ONLY_GROUP) => {
-            "The table has no group column, so it is one problem and nothing can be held back"
-        }
+        0 if let Some(cause) = source.why_one_case => cause,
         0 if source.families().len() == 1 => "All groups are in one family, so nothing unrelated can be held back",
         0 => "There are no final families",
         1 => "There is only one final family, and a verdict needs two",

@@ -1,18 +1,18 @@
 //! Reads starting systems: the files of programs, improvers and the tuning optimiser, and histories.
 
 use std::collections::BTreeSet;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use rsilab_ctx::{MAX_CODE_BYTES, Role, check_size, entry_file};
 use rsilab_input::document::Node;
 use rsilab_input::wording::quoted;
 use rsilab_input::{Error, bounds, files, secrets};
-use rsilab_record::{Code, CodeSpec, ContentId, File, Launch, RuntimeSpec, Start, Tree};
+use rsilab_record::{Code, CodeSpec, File, Launch, RuntimeSpec, Start, Tree};
+use rsilab_tasks::Source;
 use serde_json::Value;
 
 use super::{Artifacts, typed};
-use crate::format::{Feedback, InitialWorkspace, Manifest, Modification, TuningPlan};
+use crate::format::{Feedback, InitialWorkspace, LaunchSource, Modification, TuningPlan};
 
 /// The scenario's own system.
 pub(super) struct System {
@@ -29,10 +29,8 @@ pub(super) struct StartReader<'a> {
     pub folder: &'a Path,
     pub root: &'a Node,
     pub artifacts: Artifacts,
-    /// What no system may hold.
-    data_path: Option<PathBuf>,
-    data_id: Option<ContentId>,
-    evaluator_paths: BTreeSet<PathBuf>,
+    /// No system may hold its files. `None` if it could not be read.
+    source: Option<&'a Source>,
     history_bytes: u64,
 }
 
@@ -49,29 +47,18 @@ pub fn language(role: Role, code: &Code) -> RuntimeSpec {
 }
 
 impl<'a> StartReader<'a> {
-    pub fn new(
-        folder: &'a Path,
-        root: &'a Node,
-        scenario: &Value,
-        data_id: Option<ContentId>,
-        evaluator_paths: BTreeSet<PathBuf>,
-    ) -> Self {
+    pub fn new(folder: &'a Path, root: &'a Node, scenario: &Value, source: Option<&'a Source>) -> Self {
         // Each part is read on its own, so that a fault elsewhere in the scenario hides none here.
-        let manifest: Manifest = typed(&scenario["source_manifest"]).unwrap_or_default();
         let feedback: Feedback = typed(&scenario["feedback_contract"]).unwrap_or_default();
-        let data =
-            manifest.pool.as_ref().map(|pool| &pool.file).or(manifest.answers.as_ref().map(|answers| &answers.file));
-        let data_path = data.and_then(|file| folder.join(file).canonicalize().ok());
         let history_bytes = feedback.history_megabytes * bounds::MEGABYTE;
-        Self { folder, root, artifacts: Artifacts::default(), data_path, data_id, evaluator_paths, history_bytes }
+        Self { folder, root, artifacts: Artifacts::default(), source, history_bytes }
     }
 
     pub fn place_of(&self, key: &str) -> String {
         self.root.place_of(key)
     }
 
-    /// `is_loaded_by_evaluators` says that every case's evaluator loads the program itself.
-    pub fn system(&mut self, scenario: &Value, is_loaded_by_evaluators: bool, faults: &mut Error) -> Option<System> {
+    pub fn system(&mut self, scenario: &Value, faults: &mut Error) -> Option<System> {
         let workspace: InitialWorkspace = typed(&scenario["initial_workspace"])?;
         let modification: Modification = typed(&scenario["modification_contract"]).unwrap_or_default();
         let tuning: TuningPlan = typed(&scenario["controls_and_total_resources"]["tuning"]).unwrap_or_default();
@@ -88,7 +75,9 @@ impl<'a> StartReader<'a> {
         let is_file = |path: &String| program.files.contains_key(path) || improver.files.contains_key(path);
         for path in &modification.editable_artifacts.pinned {
             match files::normal_path(path).filter(is_file) {
-                Some(path) => drop(pinned.insert(path)),
+                Some(path) => {
+                    pinned.insert(path);
+                }
                 None => faults.add(
                     self.place_of("modification_contract.editable_artifacts.pinned"),
                     format!("{} is not a file of the program or the improver. Correct the path.", quoted(path)),
@@ -97,8 +86,11 @@ impl<'a> StartReader<'a> {
         }
 
         let launches = workspace.runtime.unwrap_or_default();
-        let runtime =
-            |launch: Option<Launch>, role, code| launch.map_or_else(|| language(role, code), RuntimeSpec::Command);
+        let runtime = |launch: Option<LaunchSource>, role, code| match launch {
+            Some(LaunchSource { build, run }) => RuntimeSpec::Command(Launch { build, run }),
+            None => language(role, code),
+        };
+        let is_loaded_by_evaluators = self.source.is_some_and(|source| source.dataset.setup().evaluators_load_program);
         let program_runtime = if is_loaded_by_evaluators {
             RuntimeSpec::Evaluator
         } else {
@@ -202,28 +194,24 @@ impl<'a> StartReader<'a> {
             _ => File::new(bytes),
         };
         // The search for leaks reads text, and would miss a copy of a workbook.
-        if file.text().is_none() && Some(file.id()) == self.data_id {
-            return Err(self.is_the_data(path, key));
+        if file.text().is_none() && self.source.is_some_and(|source| source.data_file == Some(file.id())) {
+            return Err(self.private_file(path, key, Source::IS_THE_DATA));
         }
-        let is_executable = found.metadata().is_ok_and(|found| found.permissions().mode() & 0o100 != 0);
-        Ok(file.executable(is_executable))
+        Ok(file.executable(files::is_executable(&found)))
     }
 
     fn find(&self, path: &str, key: &str) -> Result<PathBuf, Error> {
         let found = files::inside(self.folder, path, &self.place_of(key))?;
-        let real = found.canonicalize().ok();
-        if real == self.data_path {
-            return Err(self.is_the_data(path, key));
-        }
-        if real.is_some_and(|real| self.evaluator_paths.contains(&real)) {
-            let cause = "is also an evaluator's file, so the system could read its judge. Keep it on one side.";
-            return Err(Error::new(self.place_of(key), format!("{} {cause}", quoted(path))));
+        if let Some(source) = self.source
+            && let Ok(real) = found.canonicalize()
+            && let Some(cause) = source.private_files.get(&real)
+        {
+            return Err(self.private_file(path, key, cause));
         }
         Ok(found)
     }
 
-    fn is_the_data(&self, path: &str, key: &str) -> Error {
-        let cause = format!("{} is the data, so the system would see final outcomes. Remove it.", quoted(path));
-        Error::new(self.place_of(key), cause)
+    fn private_file(&self, path: &str, key: &str, cause: &str) -> Error {
+        Error::new(self.place_of(key), format!("{} {cause}", quoted(path)))
     }
 }

@@ -1,5 +1,5 @@
-use rsilab_record::{Checker, Dataset};
 use rsilab_scenario::*;
+use rsilab_tasks::answers::{Answers, AnswersRequest, Checker};
 
 use crate::fixture::*;
 
@@ -11,7 +11,7 @@ const LINES: &str = r#"{"id": "q1", "family": "a", "question": "Capital of Peru?
 
 fn read(name: &str, text: &str) -> Result<(Initialised, Package), Error> {
     let lab = Lab::new();
-    Ok((lab.init(InitRequest::Answers { file: lab.write(name, text) })?, lab.load()?))
+    Ok((lab.init(AnswersRequest { file: lab.write(name, text) })?, lab.load()?))
 }
 
 #[test]
@@ -21,8 +21,8 @@ fn a_table_and_json_lines_give_the_same_items() {
     let (_, package) = read("items.jsonl", LINES).unwrap();
     assert_eq!(read("items.csv", table).unwrap().1.plan, package.plan);
     assert_eq!((package.plan.task.outcome.as_str(), package.plan.limits.queries_per_case), ("correct", 0));
-    let (Dataset::Answers(near), Dataset::Answers(far)) = (package.development, package.held_out) else { panic!() };
-    let checker = |id: &str| near.iter().chain(&far).find(|item| item.case.id == id).unwrap().checker.clone();
+    let [Answers(near), Answers(far)] = [&package.development, &package.held_out].map(|side| side.downcast().unwrap());
+    let checker = |id: &str| near.iter().chain(far).find(|item| item.case.id == id).unwrap().checker.clone();
     let unit = Some("m/s2".into());
     assert_eq!(
         checker("q2"),

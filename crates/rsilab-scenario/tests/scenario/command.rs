@@ -1,6 +1,8 @@
 use rsilab_record::FindingCode::{GroupLeakage, InvalidFormat};
-use rsilab_record::{Content, Dataset, Driver, JudgeKind};
 use rsilab_scenario::*;
+use rsilab_tasks::Dataset;
+use rsilab_tasks::command::{Commands, Driver};
+use rsilab_tasks::leakage::{fingerprints, is_same_data};
 
 use crate::fixture::*;
 
@@ -54,21 +56,34 @@ fn beams() -> Lab {
 #[test]
 fn a_command_scenario_loads_with_its_own_defaults() {
     let lab = beams();
-    let Package { plan, development: Dataset::Command(cases), .. } = lab.load().unwrap() else { panic!() };
+    let Package { plan, development, .. } = lab.load().unwrap();
+    let Commands(cases) = development.downcast().unwrap();
     assert_eq!(cases[0].files.keys().collect::<Vec<_>>(), ["judge/score.sh", "judge/table.bin"]);
-    assert_eq!(cases[0].files["judge/table.bin"], Content::Bytes(vec![0, 255]));
+    assert_eq!(cases[0].files["judge/table.bin"].bytes(), [0, 255]);
     assert_eq!(
         (&cases[0].driver, &cases[0].case.features["span"]),
         (&Driver::Command("sh judge/score.sh".into()), &2.into())
     );
     assert_eq!(
-        (plan.task.judge, plan.task.is_unisolated, &plan.task.settings["islands"]),
-        (JudgeKind::Command, false, &2.into())
+        (plan.task.judge.as_str(), plan.task.is_unisolated, &plan.task.settings["islands"]),
+        ("command", false, &2.into())
     );
-    assert!(plan.arms.iter().map(|arm| arm.name.as_str()).eq(["recursive", "frozen", "fixed-search"]));
+    assert_eq!(arm_names(&plan), ["recursive", "frozen", "fixed-search"]);
     assert_eq!((plan.limits.queries_per_case, plan.analysis.repeats, plan.budget.queries), (0, 1, 160));
     assert_eq!((plan.limits.seconds_per_case, plan.analysis.replay_tolerance), (10.0, None));
     assert!(plan.sandbox.is_some() && assert_finds(&lab.dir(), &[], &[]).runnable);
+}
+
+#[test]
+fn an_evaluator_keeps_its_executable_bit_which_does_not_make_it_another() {
+    let lab = beams();
+    let plain = lab.load().unwrap();
+    make_executable(&lab.dir().join("judge/score.sh"));
+    let package = lab.load().unwrap();
+    let stored: Dataset = serde_json::from_slice(&package.artifacts[&package.plan.development.dataset].bytes).unwrap();
+    let Commands(cases) = stored.downcast().unwrap();
+    assert_eq!(Vec::from_iter(cases[0].files.values().map(|file| file.is_executable)), [true, false]);
+    assert_eq!(fingerprints(&package.held_out), fingerprints(&plain.held_out));
 }
 
 #[test]

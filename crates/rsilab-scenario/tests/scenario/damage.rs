@@ -2,6 +2,7 @@
 
 use rsilab_record::{Random, Seed};
 use rsilab_scenario::*;
+use rsilab_tasks::pool::PoolRequest;
 
 use crate::fixture::*;
 

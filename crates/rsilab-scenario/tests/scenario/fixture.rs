@@ -1,8 +1,11 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use rsilab_record::{Dataset, FindingCode, Pool, Seed};
+use rsilab_record::{FindingCode, Plan, Seed};
 use rsilab_scenario::*;
+use rsilab_tasks::Dataset;
+use rsilab_tasks::init::InitRequest;
+use rsilab_tasks::pool::{Pool, PoolRequest};
 use tempfile::TempDir;
 
 pub fn starter(extension: &str) -> Starter {
@@ -40,12 +43,12 @@ impl Lab {
         path
     }
 
-    pub fn init(&self, request: InitRequest) -> Result<Initialised, Error> {
+    pub fn init(&self, request: impl InitRequest) -> Result<Initialised, Error> {
         init(&self.dir(), &request, &starter("star"))
     }
 
     pub fn init_pool(&self, name: &str, bytes: impl AsRef<[u8]>, request: PoolRequest) -> Result<Initialised, Error> {
-        self.init(InitRequest::Pool(PoolRequest { file: self.write(name, bytes), ..request }))
+        self.init(PoolRequest { file: self.write(name, bytes), ..request })
     }
 
     pub fn load(&self) -> Result<Package, Error> {
@@ -78,12 +81,12 @@ pub fn table() -> String {
     text
 }
 
-pub fn names(list: &str) -> Vec<String> {
-    list.split(',').filter(|name| !name.is_empty()).map(String::from).collect()
+pub fn make_executable(path: &Path) {
+    fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
 }
 
-pub fn with_tuning() -> Overrides {
-    Overrides { arms: Some(names("recursive,external-tuning")), ..Default::default() }
+pub fn names(list: &str) -> Vec<String> {
+    list.split(',').filter(|name| !name.is_empty()).map(String::from).collect()
 }
 
 pub fn columns(group: &str, candidate: &str, outcome: &str) -> PoolRequest {
@@ -106,8 +109,11 @@ pub fn package(name: &str, bytes: impl AsRef<[u8]>, request: PoolRequest) -> Res
 }
 
 pub fn pool(dataset: &Dataset) -> &Pool {
-    let Dataset::Pool(pool) = dataset else { panic!("not a pool") };
-    pool
+    dataset.downcast().expect("not a pool")
+}
+
+pub fn arm_names(plan: &Plan) -> Vec<&str> {
+    plan.arms.iter().map(|arm| arm.name.as_str()).collect()
 }
 
 #[track_caller]

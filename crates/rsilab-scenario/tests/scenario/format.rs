@@ -2,14 +2,13 @@ use std::fs;
 use std::path::Path;
 
 use rsilab_record::FindingCode::{GroupLeakage, InvalidFormat};
-use rsilab_record::{ArmRole, ClaimName, CodeSpec, Files, Plan, RuntimeSpec};
+use rsilab_record::{ArmRole, ClaimName, RuntimeSpec};
 use rsilab_scenario::*;
+use rsilab_tasks::labs::LabsRequest;
+use rsilab_tasks::leakage::leaks;
+use rsilab_tasks::pool::PoolRequest;
 
 use crate::fixture::*;
-
-fn optimizer_of(plan: &Plan) -> &CodeSpec {
-    &plan.arm_in_role(ArmRole::ExternalTuning).unwrap().tuning.as_ref().unwrap().optimizer
-}
 
 fn repository(path: &str) -> std::path::PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path)
@@ -29,7 +28,10 @@ fn the_manual_names_every_key() {
     fn keys(schema: &serde_json::Value, found: &mut Vec<String>) {
         for (key, inner) in schema["properties"].as_object().into_iter().flatten() {
             found.push(key.clone());
-            [inner, &inner["anyOf"][0], &inner["anyOf"][0]["items"]].into_iter().for_each(|inner| keys(inner, found));
+            let item = &inner["anyOf"][0]["items"];
+            for inner in [inner, &inner["anyOf"][0], item, &item["oneOf"][1]] {
+                keys(inner, found);
+            }
         }
     }
     let (manual, mut found) = (fs::read_to_string(repository("docs/scenario.md")).unwrap(), Vec::new());
@@ -45,9 +47,9 @@ fn what_init_writes_loads_passes_and_blocks_nothing() {
     let Package { plan, artifacts, development, held_out, warnings, provenance, .. } = lab.load().unwrap();
     assert_eq!((plan.development.families().len(), plan.held_out.families().len()), (4, 4));
     assert_eq!((&plan.unknowns[..], &warnings[..], provenance.scenario_id.as_str()), (&[][..], &[][..], "study"));
-    let code = plan.code().map(|spec| spec.code);
+    let code = plan.code().map(|code| code.code);
     for id in code.chain([plan.start.history, plan.development.dataset, plan.held_out.dataset]) {
-        assert!(artifacts.contains_key(&id));
+        assert_eq!(artifacts[&id].id, id);
     }
     for (dataset, partition) in [(development, &plan.development), (held_out, &plan.held_out)] {
         assert!(dataset.cases().iter().map(|case| &case.id).eq(partition.cases.keys()));
@@ -65,8 +67,8 @@ fn what_init_writes_loads_passes_and_blocks_nothing() {
 #[test]
 fn labs_lengths_alternate() {
     let lab = Lab::new();
-    let initialised = lab.init(InitRequest::Labs).unwrap();
-    let lengths = defaults::labs_lengths();
+    let initialised = lab.init(LabsRequest).unwrap();
+    let lengths = Vec::from_iter((33..=108).step_by(5));
     let ids = |skip| lengths.iter().skip(skip).step_by(2).map(|length| format!("N{length:03}")).collect::<Vec<_>>();
     assert_eq!((initialised.development, initialised.held_out), (ids(0), ids(1)));
     assert_eq!(lab.load().unwrap().plan.task.outcome, "merit_factor");
@@ -83,13 +85,13 @@ fn related_groups_can_be_declared_one_family() {
 fn init_overwrites_nothing_and_leaves_nothing_behind() {
     let lab = Lab::with_pool();
     let before = lab.yaml();
-    assert_says(lab.init(InitRequest::Labs), &["already exists"]);
+    assert_says(lab.init(LabsRequest), &["already exists"]);
     assert_eq!(lab.yaml(), before);
 
     let lab = Lab::new();
     fs::create_dir(lab.dir()).unwrap();
     let own = lab.write("study/improver.star", "mine");
-    assert_says(lab.init(InitRequest::Labs), &["improver.star", "in the way"]);
+    assert_says(lab.init(LabsRequest), &["improver.star", "in the way"]);
     assert_eq!((fs::read_dir(lab.dir()).unwrap().count(), fs::read_to_string(own).unwrap()), (1, "mine".into()));
 }
 
@@ -105,7 +107,7 @@ fn automatic_budgets_grow_with_the_attempts_and_typed_ones_do_not() {
 
     let arms = Some(names("frozen,recursive,frozen"));
     let plan = load(&lab.dir(), &Overrides { arms, seed: Some(9), ..Default::default() }).unwrap().plan;
-    assert!(plan.arms.iter().map(|arm| arm.name.as_str()).eq(["recursive", "frozen"]));
+    assert_eq!(arm_names(&plan), ["recursive", "frozen"]);
     assert_eq!(plan.held_out, lab.load().unwrap().plan.held_out);
     assert_says(load(&lab.dir(), &Overrides { seed: Some(u64::MAX), ..Default::default() }), &["--seed"]);
 }
@@ -118,22 +120,23 @@ fn the_start_may_have_shared_and_pinned_files_a_history_and_an_optimiser() {
     }
     lab.edit("[program.star]", "[program.star, ./lib.star]").edit("[improver.star]", "[improver.star, lib.star]");
     lab.edit("pinned: []", "pinned: [lib.star]").edit("history: null", "history: h.json");
-    lab.edit("optimizer: []", "optimizer: [tune.star]");
-    let Package { plan, artifacts, .. } = load(&lab.dir(), &with_tuning()).unwrap();
-    let bytes = |id| &artifacts[&id].bytes;
+    lab.edit("optimizer: []", "optimizer: [tune.star]").edit("[recursive,", "[external-tuning,");
+    let package = lab.load().unwrap();
+    let plan = &package.plan;
     assert_eq!((&plan.shared, &plan.pinned), (&names("lib.star"), &names("lib.star")));
-    assert_eq!(bytes(plan.start.history), br#"[{"a":1.0}]"#);
-    assert_eq!(serde_json::from_slice::<Files>(bytes(optimizer_of(&plan).code)).unwrap()["tune.star"], "y = 2\n");
+    assert_eq!(package.artifacts[&plan.start.history].bytes, br#"[{"a":1.0}]"#);
+    let tuning = plan.arm_in_role(ArmRole::ExternalTuning).unwrap().tuning.as_ref().unwrap();
+    assert_eq!(package.code(tuning.optimizer.code).text("tune.star"), Some("y = 2\n"));
 }
 
 #[test]
-fn code_that_is_not_starlark_runs_in_the_sandbox_with_its_own_defaults() {
+fn code_that_is_not_starlark_runs_outside_with_its_own_defaults() {
     let inside = Lab::with_pool().load().unwrap();
     assert_eq!((inside.plan.sandbox, inside.plan.limits.seconds_per_case), (None, 2.0));
 
     let (lab, mut python) = (Lab::new(), starter("py"));
     python.improver.insert("prompts/edit.txt".into(), "Edit it.".into());
-    init(&lab.dir(), &InitRequest::Labs, &python).unwrap();
+    init(&lab.dir(), &LabsRequest, &python).unwrap();
     let Package { plan, access, .. } = lab.load().unwrap();
     assert_eq!((plan.sandbox.clone(), access.python), (Some(Default::default()), None));
     assert_eq!((plan.lineages, plan.budget.attempts), (5, 12));
@@ -150,18 +153,16 @@ fn code_that_is_not_starlark_runs_in_the_sandbox_with_its_own_defaults() {
 }
 
 #[test]
-fn a_launch_or_an_optimiser_makes_a_starlark_system_run_in_the_sandbox() {
+fn a_launch_or_an_optimiser_makes_a_starlark_system_run_outside() {
     let lab = Lab::with_pool();
     lab.edit("  improver_hash:", "  runtime: {program: {build: make, run: ./solve}}\n  improver_hash:");
-    let plan = lab.load().unwrap().plan;
-    let RuntimeSpec::Command(launch) = plan.start.program.runtime else { panic!("{:?}", plan.start) };
-    assert!(plan.sandbox.is_some());
+    let RuntimeSpec::Command(launch) = lab.load().unwrap().plan.start.program.runtime else { panic!("not launched") };
     assert_eq!((launch.build.as_deref(), launch.run.as_str()), (Some("make"), "./solve"));
 
     let lab = Lab::with_pool();
     lab.write("study/tune.py", "pass");
-    lab.edit("optimizer: []", "optimizer: [tune.py]");
-    assert!(load(&lab.dir(), &with_tuning()).unwrap().plan.sandbox.is_some());
+    lab.edit("optimizer: []", "optimizer: [tune.py]").edit("[recursive,", "[external-tuning,");
+    assert!(lab.load().unwrap().plan.sandbox.is_some());
 }
 
 #[test]
@@ -246,6 +247,15 @@ fn a_family_cannot_be_on_both_sides_of_a_workspace() {
     let [query, audit] =
         [&workspace.query[0], &workspace.audit[0]].map(|id| format!("- [{}]", plan.held_out.cases[id]));
     assert_says(lab.edit(&audit, &query).load(), &["in the workspaces twice"]);
+}
+
+#[test]
+fn what_pasting_does_to_yaml_is_named() {
+    let lab = Lab::with_pool();
+    let yaml = lab.yaml();
+    assert_says(lab.edit("schema_version: 1", "schema_version:\u{a0}1").load(), &["Line 4 has a no-break space"]);
+    lab.write("study/scenario.yaml", format!("```yaml\n{yaml}```\n"));
+    assert_says(lab.load(), &["scenario.yaml:1:", "code fence"]);
 }
 
 #[test]

@@ -1,8 +1,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use rsilab_record::{CommandCase, Dataset};
 use rsilab_scenario::*;
+use rsilab_tasks::command::{CommandCase, Commands};
 use serde_json::json;
 
 use crate::fixture::*;
@@ -46,7 +46,7 @@ fn run(lab: &Lab, tool: Tool, sources: &[PathBuf], options: ImportOptions) -> Re
 }
 
 fn first_case(package: &Package) -> &CommandCase {
-    let Dataset::Command(cases) = &package.development else { panic!("not a command") };
+    let Commands(cases) = package.development.downcast().expect("not a command");
     &cases[0]
 }
 
@@ -124,6 +124,17 @@ fn only_the_evaluators_code_and_data_are_copied_and_never_a_key() {
     );
     assert!(lab.dir().join("evaluators/guess/data/points.csv").is_file());
     assert!(!(all_text(&lab.dir()) + &json!(imported).to_string()).contains("private-"));
+}
+
+#[test]
+fn an_executable_file_is_copied_as_one() {
+    let lab = Lab::new();
+    let folder = task(&lab, "fit", 3, "x = 1\n");
+    make_executable(&lab.write("fit/measure.sh", "echo 1\n"));
+    run(&lab, Tool::Openevolve, &[folder], ImportOptions::default()).unwrap();
+    let package = lab.load().unwrap();
+    let files = &first_case(&package).files;
+    assert_eq!((files["measure.sh"].is_executable, files["evaluator.py"].is_executable), (true, false));
 }
 
 #[test]

@@ -1,5 +1,8 @@
-use rsilab_record::{Case, Cell, Dataset, Pool, PoolGroup, Random, Seed};
-use rsilab_scenario::*;
+use rsilab_record::{Case, Random, Seed};
+use rsilab_tasks::Dataset;
+use rsilab_tasks::labs::{Labs, LabsRequest};
+use rsilab_tasks::leakage::{fingerprints, is_same_data, leaks};
+use rsilab_tasks::pool::{Cell, Pool, PoolGroup, PoolRequest};
 
 use crate::fixture::*;
 
@@ -17,7 +20,7 @@ pub fn dataset(prefix: &str, groups: &[Group]) -> Dataset {
     };
     let last = groups.iter().flatten().map(|cell| cell.0).max().unwrap_or(0);
     let candidates = (0..=last).map(|number| [("c".into(), number.into())].into()).collect();
-    Dataset::Pool(Pool { candidates, groups: groups.iter().enumerate().map(group).collect() })
+    Dataset::new(Pool { candidates, groups: groups.iter().enumerate().map(group).collect() })
 }
 
 fn round(value: f64, places: i32) -> f64 {
@@ -249,11 +252,11 @@ fn a_fingerprint_knows_its_own_group_and_no_other() {
 #[test]
 fn a_labs_length_is_known_by_its_length() {
     let lab = Lab::new();
-    lab.init(InitRequest::Labs).unwrap();
+    lab.init(LabsRequest).unwrap();
     let package = lab.load().unwrap();
-    let Dataset::Labs(mut lengths) = package.development.clone() else { panic!() };
+    let Labs(mut lengths) = package.development.downcast::<Labs>().unwrap().clone();
     lengths[0].case.family = "other".into();
-    let (before, after) = (fingerprints(&package.development), fingerprints(&Dataset::Labs(lengths)));
+    let (before, after) = (fingerprints(&package.development), fingerprints(&Dataset::new(Labs(lengths))));
     let same: Vec<_> =
         before.iter().filter(|(_, own)| is_same_data(&own[0], &after["other"][0])).map(|found| found.0).collect();
     assert_eq!(same, [&package.development.cases()[0].family]);

@@ -1,6 +1,7 @@
 //! The crate as its callers see it: files in, a plan, a report or a message out.
 
 mod answers;
+mod arms;
 mod command;
 mod damage;
 mod datasets;

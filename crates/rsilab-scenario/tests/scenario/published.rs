@@ -4,6 +4,8 @@ use std::path::Path;
 
 use rsilab_record::Seed;
 use rsilab_scenario::*;
+use rsilab_tasks::leakage::{fingerprints, is_same_data, leaks, leaks_in_start};
+use rsilab_tasks::pool::PoolRequest;
 
 use crate::fixture::*;
 use crate::leakage::{COPIES, DISGUISES, Group, dataset, sketches};
@@ -35,7 +37,7 @@ fn published(name: &str) -> (Initialised, Package) {
         _ => lowest(columns("", "1,2,3,4,5,6", "7")),
     };
     let lab = Lab::new();
-    (lab.init(InitRequest::Pool(PoolRequest { file: file(name), ..request })).unwrap(), lab.load().unwrap())
+    (lab.init(PoolRequest { file: file(name), ..request }).unwrap(), lab.load().unwrap())
 }
 
 #[test]

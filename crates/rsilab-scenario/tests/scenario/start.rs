@@ -1,8 +1,11 @@
-//! Final material among the starting files.
+//! Final data among the starting files.
 
 use rsilab_record::FindingCode::GroupLeakage;
-use rsilab_record::{AnswerItem, Case, Checker, CommandCase, Content, Dataset, Driver, Seed};
-use rsilab_scenario::*;
+use rsilab_record::{Case, File, Seed};
+use rsilab_tasks::Dataset;
+use rsilab_tasks::answers::{AnswerItem, Answers, Checker};
+use rsilab_tasks::command::{CommandCase, Commands, Driver};
+use rsilab_tasks::leakage::leaks_in_start;
 
 use crate::fixture::*;
 use crate::leakage::{Group, dataset, honest, unrelated};
@@ -30,7 +33,7 @@ fn check_finds_a_copy_of_the_data_and_quotes_none_of_it() {
     ] {
         let lab = Lab::with_pool();
         lab.write(&format!("study/{name}"), text);
-        lab.edit("arms: [recursive, ", "arms: [recursive, external-tuning, ");
+        lab.edit("[recursive,", "[external-tuning,");
         let leaks = lab.edit(key, listed).load().unwrap().leaks_in_start();
         assert_eq!(
             leaks.iter().map(|leak| &*leak.development).collect::<Vec<_>>(),
@@ -96,7 +99,7 @@ fn final_answers_are_found_and_a_list_of_choices_is_not() {
             case: case(format!("q{number}")),
             checker: Checker::Exact { answer: answer(number) },
         };
-        let sides = [0..40, 40..80].map(|numbers| Dataset::Answers(numbers.map(item).collect()));
+        let sides = [0..40, 40..80].map(|numbers| Dataset::new(Answers(numbers.map(item).collect())));
         let text = |numbers: std::ops::Range<u64>, line: &dyn Fn(u64) -> String| {
             numbers.map(|at| line(at) + "\n").collect::<String>()
         };
@@ -123,12 +126,12 @@ fn a_final_evaluator_is_found_and_shared_code_is_not() {
     };
     let sides = [3, 8].map(|own| {
         let files = [("score.py", script(own)), ("labels.txt", labels(own)), ("lib.py", HELPER.into())];
-        let files = files.into_iter().map(|(path, text)| (path.into(), Content::Text(text))).collect();
-        Dataset::Command(vec![CommandCase {
+        let files = files.into_iter().map(|(path, text)| (path.into(), File::new(text))).collect();
+        Dataset::new(Commands(vec![CommandCase {
             case: case(own.to_string()),
             files,
             driver: Driver::Command("true".into()),
-        }])
+        }]))
     });
     for text in [script(8), format!("SAVED = {:?}", script(8)), labels(8)[..300].replace('\n', ", ")] {
         assert!(is_leak(&text, &sides), "{text}");

@@ -1,5 +1,6 @@
-use rsilab_record::{Cell, Plan, Seed};
-use rsilab_scenario::{Decimal, PoolRequest};
+use rsilab_input::table::Decimal;
+use rsilab_record::{Plan, Seed};
+use rsilab_tasks::pool::{Cell, PoolRequest};
 use rust_xlsxwriter::{Format, Workbook};
 use serde_json::json;
 

@@ -1,10 +1,11 @@
 //! Items with one right answer. The checkers belong to the platform: a submission supplies data, never code.
 
 use rsilab_ctx::{Choice, RunnerLink, Runtime};
-use rsilab_record::{AnswerItem, CaseResult, Checker, Failure, Outcome};
+use rsilab_record::{CaseResult, Failure, Outcome};
 use serde_json::Value;
 
 use super::quantity::read_in;
+use super::{AnswerItem, Checker};
 use crate::judge::{CaseJob, CaseSession, Judge, Score};
 use crate::meter::run_program;
 

@@ -7,12 +7,13 @@
 use std::cell::Cell;
 use std::os::unix::net::UnixStream;
 
-use rsilab_record::{Code, CommandCase, Content, Evaluator, Failure, File, Outcome, Tree};
+use rsilab_record::{Code, Failure, File, Outcome, Tree};
 use rsilab_sandbox::{CLIENT, Connection, EntryPoint, Job, Target};
 use serde::Deserialize;
 use serde_json::json;
 
 use super::shell::{EvaluatorResult, Evaluators, key};
+use super::{CommandCase, Evaluator};
 
 type Module = (&'static str, &'static str);
 
@@ -112,7 +113,7 @@ impl Evaluators {
         let theirs = Cell::new(Some(theirs));
 
         let files = || {
-            let mut files = task.tree();
+            let mut files = task.files.clone();
             files.extend(ON_DISK.map(|(name, code)| (format!(".rsilab/{name}.py"), File::new(code))));
             files
         };
@@ -152,5 +153,5 @@ fn stand_in(bytes: usize) -> String {
 }
 
 fn texts(task: &CommandCase) -> impl Iterator<Item = &str> + Clone {
-    task.files.values().filter_map(|content| if let Content::Text(text) = content { Some(text.as_str()) } else { None })
+    task.files.values().filter_map(File::text)
 }

@@ -3,12 +3,13 @@
 use std::rc::Rc;
 
 use rsilab_ctx::{RunnerLink, Runtime};
-use rsilab_record::{CaseResult, CommandCase, Driver};
+use rsilab_record::CaseResult;
 use rsilab_sandbox::Launcher;
 
 use super::evaluator::Evaluation;
 use super::shell::{CommandSession, Evaluators};
 use super::terminal::TerminalSession;
+use super::{CommandCase, Driver};
 use crate::judge::{CaseJob, EvaluatorOutput, Judge};
 use crate::meter::run_program;
 

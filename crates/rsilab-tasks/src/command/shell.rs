@@ -6,11 +6,12 @@
 use std::rc::Rc;
 
 use rsilab_ctx::Choice;
-use rsilab_record::{CommandCase, ContentId, Failure, FailureKind, Outcome, Random};
+use rsilab_record::{ContentId, Failure, FailureKind, Outcome, Random};
 use rsilab_sandbox::{EntryPoint, Job, Launcher, Sandbox};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::CommandCase;
 use super::evaluator::{CANDIDATE_LIBRARY, EVALUATOR_LIBRARY};
 use crate::judge::{CaseJob, CaseSession, EvaluatorOutput, MAX_MAGNITUDE, Score};
 
@@ -84,7 +85,7 @@ impl Evaluators {
             "printed=$({command}\n) || exit\nprintf '%s\\n' \"$printed\" | tail -n 6 >&2\n\
              printf '%s\\n' \"$printed\" | tail -n 1"
         );
-        let files = || task.tree();
+        let files = || task.files.clone();
         let job = Job::new(key(task), &files, EntryPoint::Shell(&script), seconds);
         let case = json!({ "id": task.case.id, "features": task.case.features });
         let answered = self.judge.run(job, |connection| {

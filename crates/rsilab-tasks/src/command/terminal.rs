@@ -6,11 +6,12 @@ use std::io;
 use std::rc::Rc;
 
 use rsilab_ctx::Choice;
-use rsilab_record::{CommandCase, Failure, Outcome, Terminal, Tree, WorkspaceOp};
+use rsilab_record::{Failure, Outcome, Tree, WorkspaceOp};
 use rsilab_sandbox::Launcher;
-use rsilab_sandbox::workspace::{Workspace, below};
+use rsilab_sandbox::workspace::{Terminal, Workspace, below};
 use serde_json::Value;
 
+use super::CommandCase;
 use crate::judge::{CaseSession, Score};
 
 const SCRIPT: &str = "rm -rf /logs/verifier /tests/* && mkdir -p /tests /logs/agent /logs/verifier /logs/artifacts &&
@@ -30,7 +31,7 @@ pub struct TerminalSession<'a> {
 
 impl<'a> TerminalSession<'a> {
     pub fn new(task: &'a CommandCase, terminal: &'a Terminal, launcher: &'a Rc<Launcher>) -> Self {
-        let files = task.tree();
+        let files = task.files.clone();
         let tests = below(&files, "tests");
         let workspace = Workspace::new(launcher.clone(), terminal.clone(), files);
         Self { task, terminal, tests, workspace, launcher, account: None }

@@ -2,9 +2,10 @@
 
 use rsilab_ctx::{Choice, RunnerLink, Runtime};
 use rsilab_labs::{Walker, energy, merit_factor};
-use rsilab_record::{CaseResult, Failure, LabsLength, Outcome};
+use rsilab_record::{CaseResult, Failure, Outcome};
 use serde_json::{Value, json};
 
+use super::LabsLength;
 use crate::judge::{CaseJob, CaseSession, Judge, Score};
 use crate::meter::run_program;
 

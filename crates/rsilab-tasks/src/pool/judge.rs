@@ -1,9 +1,10 @@
 //! A recorded table. A query returns a measurement that was really made, or nothing.
 
 use rsilab_ctx::{Choice, RunnerLink, Runtime};
-use rsilab_record::{CaseResult, Cell, Failure, Features, Outcome, Pool, PoolGroup, Random};
+use rsilab_record::{CaseResult, Failure, Features, Outcome, Random};
 use serde_json::{Value, json};
 
+use super::{Cell, Pool, PoolGroup};
 use crate::judge::{CaseJob, CaseSession, Judge, Score};
 use crate::meter::run_program;
 

@@ -4,11 +4,12 @@ use std::path::PathBuf;
 
 use clap::Args;
 use rsilab_files::Scratch;
-use rsilab_record::JudgeKind;
 use rsilab_report::{Examined, report};
 use rsilab_runner::Study;
-use rsilab_scenario::{InitRequest, Overrides};
+use rsilab_scenario::Overrides;
 use rsilab_systems::starter;
+use rsilab_tasks::init::InitRequest;
+use rsilab_tasks::labs::LabsRequest;
 
 use crate::environment::{Machine, home};
 use crate::output::{Output, say};
@@ -37,7 +38,7 @@ impl Demo {
         })?;
         let (scratch, home, executor) = (Scratch::temporary()?, home()?, self.machine.executor()?);
         let scenario = scratch.path().join("labs-demo");
-        rsilab_scenario::init(&scenario, &InitRequest::Labs, &starter(JudgeKind::Labs))?;
+        rsilab_scenario::init(&scenario, &LabsRequest, &starter(LabsRequest.starting_code()))?;
         let package = rsilab_scenario::load(
             &scenario,
             &Overrides { lineages: Some(LINEAGES), attempts: Some(ATTEMPTS), seed: self.seed, ..Overrides::default() },

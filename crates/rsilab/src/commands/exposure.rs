@@ -4,10 +4,11 @@ use std::path::PathBuf;
 
 use anyhow::{bail, ensure};
 use clap::{Args, Subcommand, ValueEnum};
-use rsilab_record::{Dataset, ExposureKind};
+use rsilab_record::ExposureKind;
 use rsilab_report::{Examined, paragraph};
 use rsilab_scenario::Overrides;
 use rsilab_store::{LedgerFault, LedgerItem, open_evidence};
+use rsilab_tasks::Dataset;
 use serde::Serialize;
 
 use crate::environment::home;
@@ -114,7 +115,7 @@ impl Exposure {
                     if family.is_empty() { held_out.contains(name.as_str()) } else { family.contains(name) }
                 };
                 let datasets: [Dataset; 2] =
-                    [&package.development, &package.held_out].map(|all| all.only(|case| chosen(&case.family)));
+                    [&package.development, &package.held_out].map(|all| all.only(&|case| chosen(&case.family)));
                 let kind = match kind {
                     Kind::Saw => ExposureKind::Saw,
                     Kind::Changed => ExposureKind::Changed,

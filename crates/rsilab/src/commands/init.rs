@@ -3,10 +3,13 @@
 use std::path::PathBuf;
 
 use clap::{ArgGroup, Args, ValueEnum};
-use rsilab_record::JudgeKind;
+use rsilab_input::table::Decimal;
 use rsilab_report::paragraph;
-use rsilab_scenario::{Decimal, InitRequest, PoolRequest};
 use rsilab_systems::{python_starter, starter};
+use rsilab_tasks::answers::AnswersRequest;
+use rsilab_tasks::init::InitRequest;
+use rsilab_tasks::labs::LabsRequest;
+use rsilab_tasks::pool::PoolRequest;
 
 use crate::output::Output;
 use crate::signals::{NOT_WRITTEN, stop_on_interrupt};
@@ -128,13 +131,16 @@ impl Init {
     pub fn run(self) -> anyhow::Result<Output> {
         stop_on_interrupt(NOT_WRITTEN)?;
         let Self { dir, pool, answers, table, language, labs: _ } = self;
-        let (judge, request) = match (pool, answers) {
-            (Some(file), _) => (JudgeKind::Pool, InitRequest::Pool(table.request(file))),
-            (_, Some(file)) => (JudgeKind::Answers, InitRequest::Answers { file }),
-            _ => (JudgeKind::Labs, InitRequest::Labs),
+        let request: Box<dyn InitRequest> = match (pool, answers) {
+            (Some(file), _) => Box::new(table.request(file)),
+            (_, Some(file)) => Box::new(AnswersRequest { file }),
+            _ => Box::new(LabsRequest),
         };
-        let starter = if matches!(language, Language::Python) { python_starter(judge) } else { starter(judge) };
-        let written = rsilab_scenario::init(&dir, &request, &starter)?;
+        let starter = match language {
+            Language::Starlark => starter(request.starting_code()),
+            Language::Python => python_starter(request.starting_code()),
+        };
+        let written = rsilab_scenario::init(&dir, &*request, &starter)?;
         let lines: String = written.lines.iter().map(|line| paragraph("", line)).collect();
         Output::new(
             format!("{lines}\nNext: rsilab check {0}, then rsilab run {0} --out STUDY", dir.display()),

@@ -21,6 +21,7 @@ mod negative_cases;
 mod office;
 mod outages;
 mod outputs;
+mod own_arms;
 mod peer_faults;
 mod presentation;
 mod published_pools;

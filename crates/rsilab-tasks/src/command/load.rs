@@ -1,0 +1,158 @@
+//! Reads the cases that the user's own evaluator scores.
+//!
+//! Invariant: an evaluator's files are kept byte for byte and with their executable bit, since any of it may matter.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use rsilab_input::document::Node;
+use rsilab_input::wording::{count, quoted, suggestion};
+use rsilab_input::{Error, bounds, files, secrets};
+use rsilab_record::{Case, Tree};
+use rsilab_sandbox::workspace::Terminal;
+
+use super::{CommandCase, CommandSource, Commands, Driver, Evaluator, EvaluatorSource, TerminalSource};
+use crate::{Dataset, Declaration, Source};
+
+pub fn read(declared: &[CommandSource], declaration: &Declaration<'_>) -> Result<Source, Error> {
+    let mut cases = Vec::new();
+    let mut ids = BTreeSet::new();
+    let mut faults = Error::default();
+    let mut reader = Reader { paths: BTreeSet::new(), bytes: 0 };
+    if declared.is_empty() {
+        faults.add(&declaration.node.place, "`command` has no case. List at least one, with its id, files and run.");
+    }
+    for (case, node) in declared.iter().zip(declaration.node.items()) {
+        if !ids.insert(&case.id) {
+            faults.add(node.place_of("id"), format!("two cases have the id {}. Rename one.", quoted(&case.id)));
+        }
+        let read = reader
+            .files(declaration.folder, node, case)
+            .and_then(|files| assemble(case, files, &node.place.to_string()));
+        cases.extend(faults.keep(read));
+        if reader.bytes > bounds::EVALUATOR_BYTES {
+            break;
+        }
+    }
+    let mut source = source(cases);
+    let cause = "is also an evaluator's file, so the system could read its judge. Keep it on one side.";
+    source.private_files = reader.paths.into_iter().map(|path| (path, cause)).collect();
+    faults.or(source)
+}
+
+pub fn source(mut cases: Vec<CommandCase>) -> Source {
+    cases.sort_by(|a, b| a.case.id.cmp(&b.case.id));
+    let summary = vec![format!("{}, scored by an evaluator's own word.", count(cases.len(), "case"))];
+    let commands = Commands(cases);
+    let is_unisolated = commands.is_unisolated();
+    let mut source = Source::new(Dataset::new(commands), summary);
+    if is_unisolated {
+        let warning = "`together` lets a candidate read its evaluator, which forfeits assessment_integrity.";
+        source.warnings.push(warning.into());
+    }
+    source
+}
+
+struct Reader {
+    paths: BTreeSet<PathBuf>,
+    bytes: u64,
+}
+
+impl Reader {
+    fn files(&mut self, folder: &Path, node: &Node, case: &CommandSource) -> Result<Tree, Error> {
+        let base = match &case.folder {
+            Some(own) if own != "." => files::inside(folder, own, &node.place_of("folder"))?,
+            _ => folder.into(),
+        };
+        let mut contents = Tree::new();
+        let place = node.place_of("files");
+        for listed in &case.files {
+            for (name, path) in files::expand(&base, listed, &place)? {
+                let file = files::read_file(&path, bounds::EVALUATOR_BYTES)?;
+                self.bytes += file.bytes().len() as u64;
+                refuse_too_much(self.bytes, &place)?;
+                if let Some(text) = file.text() {
+                    secrets::refuse_key(&path, text)?;
+                }
+                self.paths.extend(path.canonicalize());
+                contents.insert(name, file);
+            }
+        }
+        Ok(contents)
+    }
+}
+
+pub fn refuse_too_much(bytes: u64, place: &str) -> Result<(), Error> {
+    let limit = bounds::EVALUATOR_BYTES / bounds::MEGABYTE;
+    let cause = || format!("the evaluators' files pass {limit} MB, counted for each case. Keep only what they read.");
+    if bytes > bounds::EVALUATOR_BYTES { Err(Error::new(place, cause())) } else { Ok(()) }
+}
+
+pub fn assemble(case: &CommandSource, files: Tree, place: &str) -> Result<CommandCase, Error> {
+    let refuse = |cause: String| Error::new(place, format!("the case {} {cause}", quoted(&case.id)));
+    let evaluator = |declared: &EvaluatorSource| {
+        let EvaluatorSource {
+            script,
+            program,
+            together,
+            cascade_thresholds,
+            feature_dimensions,
+            arguments,
+            text_feedback,
+        } = declared.clone();
+        let [script, program] = [script, program].map(|path| files::normal_path(&path).unwrap_or(path));
+        if !files.contains_key(&script) {
+            let hint = suggestion(&script, files.keys().map(String::as_str));
+            return Err(refuse(format!("has no script {} among its `files`. Add it there.{hint}", quoted(&script))));
+        }
+        if !together && !program.ends_with(".py") {
+            let hint = "Write `together: true`, which forfeits assessment_integrity.";
+            return Err(refuse(format!("cannot keep {} apart, as it is not Python. {hint}", quoted(&program))));
+        }
+        let feature_dimensions = feature_dimensions.unwrap_or_default();
+        Ok(Evaluator { script, program, together, cascade_thresholds, feature_dimensions, arguments, text_feedback })
+    };
+    let family = case.family.clone().unwrap_or(case.id.clone());
+    let mut features = case.features.clone();
+    let driver = match (&case.run, &case.openevolve, &case.shinka, &case.terminal) {
+        (None, None, None, Some(declared)) => {
+            if !files.contains_key("tests/test.sh") || !features.get("instruction").is_some_and(|text| text.is_string())
+            {
+                return Err(refuse(
+                    "needs tests/test.sh among its `files`, and an `instruction` among its `features`.".into(),
+                ));
+            }
+            // The actor must know which rules are in scope.
+            features.insert("family".into(), family.as_str().into());
+            Driver::Terminal(terminal(declared).map_err(refuse)?)
+        }
+        (Some(command), None, None, None) => Driver::Command(command.clone()),
+        (None, Some(declared), None, None) => Driver::Openevolve(evaluator(declared)?),
+        (None, None, Some(declared), None)
+            if declared.cascade_thresholds.is_some() || declared.feature_dimensions.is_some() =>
+        {
+            return Err(refuse(
+                "has `cascade_thresholds` or `feature_dimensions`, which only openevolve reads. Remove them.".into(),
+            ));
+        }
+        (None, None, Some(declared), None) => Driver::Shinka(evaluator(declared)?),
+        _ => return Err(refuse("needs exactly one of run, openevolve, shinka and terminal. Keep or add one.".into())),
+    };
+    Ok(CommandCase { case: Case { id: case.id.clone(), family, features }, files, driver })
+}
+
+fn terminal(declared: &TerminalSource) -> Result<Terminal, String> {
+    const TAKEN: [&str; 10] = ["bin", "sbin", "lib", "lib64", "etc", "dev", "proc", "tmp", "tests", "logs"];
+    let TerminalSource { workdir, test_seconds, variables, image, needs_adapter, .. } = declared.clone();
+    let usual = Terminal::default();
+    let workdir = workdir.unwrap_or(usual.workdir);
+    let inner = workdir.strip_prefix('/').and_then(files::normal_path);
+    let is_free = |inner: &String| inner != "usr" && !TAKEN.contains(&inner.split('/').next().unwrap_or(inner));
+    if !needs_adapter && inner.filter(is_free).is_none() {
+        return Err(format!(
+            "cannot work in {}, which is the system's. Give an absolute path such as /app.",
+            quoted(&workdir)
+        ));
+    }
+    Ok(Terminal { workdir, test_seconds: test_seconds.unwrap_or(usual.test_seconds), variables, image })
+}

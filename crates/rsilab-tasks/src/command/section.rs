@@ -1,0 +1,85 @@
+//! `source_manifest.command`.
+
+use std::collections::BTreeMap;
+
+use rsilab_input::key::{self, FreeForm};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// Cases that your own evaluator scores, each with one of run, openevolve, shinka and terminal.
+#[derive(Deserialize, JsonSchema)]
+pub struct CommandSources(pub Vec<CommandSource>);
+
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct CommandSource {
+    /// The case's name.
+    #[schemars(transform = key::required)]
+    pub id: String,
+    /// Ties related cases together. Without it, the case is its own family.
+    pub family: Option<String>,
+    /// What the program may see of the case.
+    pub features: FreeForm,
+    /// The folder that the files are relative to, if it is not the scenario's.
+    pub folder: Option<String>,
+    /// The evaluator and its data, as files or folders. No program or improver sees them.
+    #[schemars(transform = key::required)]
+    pub files: Vec<String>,
+    /// A shell command that reads {case, answer} and prints {score, feedback}, as JSON.
+    pub run: Option<String>,
+    /// An evaluator written for OpenEvolve.
+    pub openevolve: Option<EvaluatorSource>,
+    /// An evaluator written for ShinkaEvolve.
+    pub shinka: Option<EvaluatorSource>,
+    /// A terminal task: workspace/ is what the actor starts with, and tests/test.sh writes the reward.
+    pub terminal: Option<TerminalSource>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct TerminalSource {
+    /// In a development family: a target is rehearsed, check tests rules, and changed is out of every improver's reach.
+    pub role: TerminalRole,
+    /// Where the workspace lies and commands run.
+    pub workdir: Option<String>,
+    /// How long the tests may take.
+    #[schemars(transform = key::seconds)]
+    pub test_seconds: Option<f64>,
+    /// Environment variables, as text.
+    pub variables: BTreeMap<String, String>,
+    /// For an adapter.
+    pub image: Option<String>,
+    /// true refuses to run without --environment.
+    pub needs_adapter: bool,
+}
+
+/// What a terminal task is for, if its family is a development family.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum TerminalRole {
+    #[default]
+    Target,
+    Check,
+    Changed,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct EvaluatorSource {
+    /// The evaluator, among the files.
+    #[schemars(transform = key::required)]
+    pub script: String,
+    /// The candidate, among the program's files.
+    #[schemars(transform = key::required)]
+    pub program: String,
+    /// true runs the candidate where it can read the evaluator, and forfeits assessment_integrity.
+    pub together: bool,
+    /// What each stage must score for the next to run. Without it there is no cascade.
+    pub cascade_thresholds: Option<Vec<f64>>,
+    /// Metrics left out of the mean that stands in for a missing combined_score.
+    pub feature_dimensions: Option<Vec<String>>,
+    /// Passed to the evaluator.
+    pub arguments: FreeForm,
+    /// true shows the improver the evaluator's artifacts or text_feedback.
+    pub text_feedback: bool,
+}

@@ -1,0 +1,78 @@
+//! What a task kind gives `rsilab init`. A kind that lacks it still runs, from a scenario written by hand.
+
+use std::path::{Path, PathBuf};
+
+use rsilab_input::{Error, files};
+use rsilab_record::Direction;
+use serde_json::Value;
+
+use crate::{Dataset, Source};
+
+/// The flags of `init` for one kind.
+pub trait InitRequest {
+    fn read(&self) -> Result<NewSource, Error>;
+
+    /// It sees only development cases, so that nothing in a scenario is chosen from final outcomes.
+    fn propose(&self, development: &Dataset) -> Result<Proposal, Error>;
+
+    fn starting_code(&self) -> StartingCode;
+}
+
+/// The data of a new scenario, and what its `source_manifest` says of it.
+pub struct NewSource {
+    pub source: Source,
+    /// The kind's section.
+    pub section: Value,
+    /// A file to copy into the scenario, under [`name_of_copy`].
+    pub data_file: Option<PathBuf>,
+    pub origin: Option<String>,
+    /// All cases are related, though the data does not say so.
+    pub is_one_family: bool,
+}
+
+pub struct Proposal {
+    pub description: String,
+    pub outcome: String,
+    pub direction: Direction,
+    pub failure_score: f64,
+    pub queries_per_case: u64,
+    pub margin: f64,
+    /// The reasons, as sentences for the terminal.
+    pub lines: Vec<String>,
+}
+
+/// The parts of a starting system that differ from kind to kind.
+#[derive(Clone, Copy)]
+pub struct StartingCode {
+    pub starlark_program: &'static str,
+    /// The part of the Starlark improver that learns from the development cases.
+    pub starlark_study: &'static str,
+    pub python_program: &'static str,
+}
+
+impl NewSource {
+    pub(crate) fn new(source: Source, section: Value) -> Self {
+        Self { source, section, data_file: None, origin: None, is_one_family: false }
+    }
+}
+
+impl Proposal {
+    /// For an outcome that is better when higher, and never negative.
+    pub(crate) fn maximising(description: &str, outcome: &str, queries_per_case: u64, margin: f64) -> Self {
+        Self {
+            description: description.into(),
+            outcome: outcome.into(),
+            direction: Direction::Maximize,
+            failure_score: 0.0,
+            queries_per_case,
+            margin,
+            lines: vec![format!("Proposed margin: {margin} in {outcome}. A failed case scores 0.")],
+        }
+    }
+}
+
+pub fn name_of_copy(data_file: &Path) -> String {
+    let extension = files::extension(data_file);
+    let is_usable = !extension.is_empty() && extension.chars().all(|letter| letter.is_ascii_alphanumeric());
+    format!("data.{}", if is_usable { &extension } else { "csv" })
+}

@@ -1,0 +1,50 @@
+//! Fingerprints, by which the exposure ledger knows a case again whatever it is called.
+
+use std::collections::BTreeMap;
+
+use rsilab_record::ContentId;
+
+use super::Duplicate;
+use crate::{Dataset, KINDS, TaskKind};
+
+/// Ledgers store fingerprints, so a change to those of any kind needs a new version.
+pub const FINGERPRINT_VERSION: u32 = 1;
+
+/// At most 69 numbers, whose order matters. Most kinds have one: the hash of the problem that the case poses.
+pub type Fingerprint = Vec<u64>;
+
+/// For each family, one fingerprint for each of its cases.
+pub fn fingerprints(dataset: &Dataset) -> BTreeMap<String, Vec<Fingerprint>> {
+    let mut by_family: BTreeMap<String, Vec<Fingerprint>> = BTreeMap::new();
+    for (case, fingerprint) in dataset.cases().into_iter().zip(dataset.fingerprints()) {
+        by_family.entry(case.family.clone()).or_default().push(fingerprint);
+    }
+    by_family
+}
+
+/// Whether two fingerprints are of one case. A ledger does not note their kind, so each kind is asked.
+pub fn is_same_data(a: &[u64], b: &[u64]) -> bool {
+    KINDS.iter().any(|kind| (kind.is_same_data)(a, b))
+}
+
+pub fn equal_fingerprints<'a>(sides: &[&'a impl TaskKind], cause: &'static str) -> Vec<Duplicate<'a>> {
+    let mut cases = Vec::new();
+    // Each fingerprint's first case on each side. Linking to those finds every repeat without listing every pair.
+    let mut firsts: BTreeMap<Fingerprint, BTreeMap<usize, &str>> = BTreeMap::new();
+    for (side, data) in sides.iter().enumerate() {
+        for (case, fingerprint) in data.cases().into_iter().zip(data.fingerprints()) {
+            firsts.entry(fingerprint.clone()).or_default().entry(side).or_insert(&case.id);
+            cases.push((case.id.as_str(), fingerprint));
+        }
+    }
+    let mut duplicates = Vec::new();
+    for (id, fingerprint) in cases {
+        let others = firsts[&fingerprint].values().filter(|first| **first != id);
+        duplicates.extend(others.map(|first| (*first, id, cause)));
+    }
+    duplicates
+}
+
+pub fn hash(bytes: &[u8]) -> u64 {
+    ContentId::of(bytes).0[..8].iter().fold(0, |word, &byte| word << 8 | u64::from(byte))
+}
