@@ -36,7 +36,7 @@ pub fn parse(file: &Rc<str>, text: &str) -> Result<Vec<Node>, Error> {
     for next in Parser::new_from_str(text) {
         let (event, span) = next.map_err(|error| {
             let place = Place::new(file, error.marker().line(), error.marker().col() + 1);
-            let hint = "Indent with spaces, and put text that holds `:` or `#` in quotes.";
+            let hint = syntax_hint(text);
             Error::unreadable(place, format!("this is not valid YAML: {}. {hint}", error.info()))
         })?;
         let place = Place::new(file, span.start.line(), span.start.col() + 1);
@@ -80,6 +80,19 @@ pub fn parse(file: &Rc<str>, text: &str) -> Result<Vec<Node>, Error> {
         }
     }
     Ok(documents)
+}
+
+/// Text that was pasted from a page or a chat breaks in ways that the parser's message does not name.
+fn syntax_hint(text: &str) -> String {
+    let has_no_break_space =
+        |line: &str| line.contains(":\u{a0}") || line.trim_start_matches(' ').starts_with('\u{a0}');
+    if text.trim_start().starts_with("```") {
+        "Remove the code fence around it.".into()
+    } else if let Some(index) = text.lines().position(has_no_break_space) {
+        format!("Line {} has a no-break space: replace it with a plain one.", index + 1)
+    } else {
+        "Indent with spaces, and put text that holds `:` or `#` in quotes.".into()
+    }
 }
 
 fn map(children: Vec<Node>) -> Result<Content, Error> {
