@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use rsilab_record::{ArmName, Cost, Plan, Usage};
+use rsilab_record::{ArmName, Cost, EventId};
+use rsilab_stats::mean;
 use serde::Serialize;
 
-use crate::Record;
-use crate::contrasts::{Entrant, Scope, mean};
+use crate::record::Record;
+use crate::scores::Scope;
 
 /// Counts and spending are totals over the lineages; means are in the outcome's own unit.
 #[derive(Debug, Serialize)]
@@ -26,31 +27,7 @@ pub struct ArmSummary {
     pub final_mean: Option<f64>,
     pub spent: Cost,
     /// Each lineage's last event, which commits to all of it.
-    pub lineage_hashes: Vec<rsilab_record::EventId>,
-}
-
-/// One model's use over a whole study, the audit's calls included.
-#[derive(Clone, Debug, Default, Serialize)]
-pub struct ModelUse {
-    pub calls: u64,
-    /// Calls for which the server gave no counts.
-    pub estimated_calls: u64,
-    pub input_tokens: u64,
-    pub output_tokens: u64,
-    /// `None` if the scenario gives no prices.
-    pub money: Option<f64>,
-}
-
-impl ModelUse {
-    pub(crate) fn add(&mut self, usage: &Usage, plan: &Plan) {
-        (self.calls, self.estimated_calls) = (self.calls + 1, self.estimated_calls + u64::from(usage.estimated));
-        self.input_tokens = self.input_tokens.saturating_add(usage.input_tokens);
-        self.output_tokens = self.output_tokens.saturating_add(usage.output_tokens);
-        let model = plan.models.iter().flat_map(|models| &models.choices).find(|model| model.name == usage.model);
-        let prices = model.and_then(|model| model.input_price.zip(model.output_price));
-        self.money =
-            prices.map(|(input, output)| (input * self.input_tokens as f64 + output * self.output_tokens as f64) / 1e6);
-    }
+    pub lineage_hashes: Vec<EventId>,
 }
 
 /// The starting program, P0.
@@ -60,39 +37,43 @@ pub struct Baseline {
     pub final_mean: Option<f64>,
 }
 
-fn overall(record: &Record<'_>, entrant: Entrant, scope: Scope) -> Option<f64> {
+/// Over lineages and families. An arm of `None` is the starting program.
+fn overall_mean(record: &Record<'_>, arm: Option<ArmName>, scope: Scope) -> Option<f64> {
     if record.scores_withheld {
         return None;
     }
-    let rows: Vec<f64> = entrant.scores(record, scope)?.iter().map(|scores| mean(&scores.families)).collect();
-    Some(record.plan.task.direction.signed(mean(&rows)))
+    let scorings = record.arm_scores(arm, scope)?;
+    let by_lineage = scorings.iter().map(|scores| mean(&scores.families).unwrap_or_default());
+    Some(record.plan.task.direction.signed(mean(by_lineage).unwrap_or_default()))
 }
 
 pub fn baseline(record: &Record<'_>) -> Baseline {
-    let [development_mean, final_mean] =
-        [Scope::Development, Scope::Final].map(|scope| overall(record, Entrant::Start, scope));
-    Baseline { development_mean, final_mean }
+    Baseline {
+        development_mean: overall_mean(record, None, Scope::Development),
+        final_mean: overall_mean(record, None, Scope::Final),
+    }
 }
 
 pub fn summary(record: &Record<'_>, arm: ArmName) -> ArmSummary {
     let lineages = || record.arm(arm).map(|(_, lineage)| lineage);
-    let spent = lineages().fold(Cost::default(), |total, lineage| total + lineage.spent);
+    let spent: Cost = lineages().map(|lineage| lineage.spent).sum();
     let mut reported_failures = BTreeMap::new();
-    lineages()
-        .flat_map(|lineage| &lineage.reported)
-        .for_each(|(kind, count)| *reported_failures.entry(kind.clone()).or_default() += count);
-    let scored =
-        [Scope::Final, Scope::Development].into_iter().find_map(|scope| Entrant::Arm(arm).scores(record, scope));
+    for (kind, count) in lineages().flat_map(|lineage| &lineage.reported_failures) {
+        *reported_failures.entry(kind.clone()).or_default() += count;
+    }
+    let crashed_or_invalid: u64 = lineages().map(|lineage| lineage.failed_attempts).sum();
+    let last_scorings =
+        record.arm_scores(Some(arm), Scope::Final).or_else(|| record.arm_scores(Some(arm), Scope::Development));
     ArmSummary {
         lineages: lineages().count(),
         attempts: spent.attempts,
-        failed_attempts: lineages().map(|lineage| lineage.wasted).chain(reported_failures.values().copied()).sum(),
+        failed_attempts: crashed_or_invalid + reported_failures.values().sum::<u64>(),
         reported_failures,
-        failed_runs: scored.into_iter().flatten().map(|scores| scores.failures).sum(),
-        changes_installed: lineages().map(|lineage| lineage.installed).sum(),
-        improver_generations: lineages().map(|lineage| lineage.tenures.len().saturating_sub(1)).sum(),
-        development_mean: overall(record, Entrant::Arm(arm), Scope::Development),
-        final_mean: overall(record, Entrant::Arm(arm), Scope::Final),
+        failed_runs: last_scorings.into_iter().flatten().map(|scores| scores.failures).sum(),
+        changes_installed: lineages().map(|lineage| lineage.changes_installed).sum(),
+        improver_generations: lineages().map(|lineage| lineage.generations.len().saturating_sub(1)).sum(),
+        development_mean: overall_mean(record, Some(arm), Scope::Development),
+        final_mean: overall_mean(record, Some(arm), Scope::Final),
         spent,
         lineage_hashes: lineages().map(|lineage| lineage.last).collect(),
     }

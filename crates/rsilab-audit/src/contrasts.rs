@@ -1,27 +1,18 @@
-//! Tables of differences between two entrants, and what the statistics make of them.
+//! Tables of differences between two sides, and what the statistics make of them.
 
-use rsilab_record::{ArmName, Chain, EventId, Plan};
+use std::fmt;
+
+use rsilab_record::{Analysis, ArmName, EventId, Plan};
 use rsilab_stats::{Size, Spread};
 use serde::Serialize;
 
-use crate::Record;
-use crate::claims::Status;
 use crate::planning::POWER;
-use crate::record::Scores;
+use crate::record::Record;
+use crate::scores::{Scope, Scores};
+use crate::status::Status;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Scope {
-    /// The families that the lineages were developed on: descriptive only.
-    Development,
-    Final,
-}
-
-#[derive(Clone, Copy)]
-pub enum Entrant {
-    Start,
-    Arm(ArmName),
-}
+/// The starting program's name as a side of a contrast.
+const BASELINE: &str = "baseline";
 
 /// `a` less `b`, signed so that positive means that `a` is better.
 #[derive(Clone, Debug, Serialize)]
@@ -47,64 +38,35 @@ pub struct Contrast {
     pub evidence: Vec<EventId>,
 }
 
-pub fn mean(values: &[f64]) -> f64 {
-    values.iter().sum::<f64>() / values.len().max(1) as f64
-}
-
-pub fn differences(a: &Scores, b: &Scores) -> Vec<f64> {
-    a.families.iter().zip(&b.families).map(|(a, b)| a - b).collect()
-}
-
-/// The differences, with no gain counted on a case where `a` failed and failing scores better than `b` did.
-pub fn earned(plan: &Plan, a: &Scores, b: &Scores) -> Vec<f64> {
-    let (mut row, failure_score) = (differences(a, b), plan.task.direction.signed(plan.task.failure_score));
-    for failed in &a.failed_cases {
-        if let (Some(ours), Some(theirs), Some(cell)) =
-            (a.cases.get(failed.case), b.cases.get(failed.case), row.get_mut(failed.family))
-            && failure_score > *theirs
-        {
-            *cell -= (ours - theirs).max(0.0) / failed.family_size as f64;
-        }
-    }
-    row
-}
-
-impl Entrant {
-    /// One for each lineage; `None` until all are there.
-    pub fn scores<'r>(self, record: &'r Record<'_>, scope: Scope) -> Option<Vec<&'r Scores>> {
-        let arm = if let Self::Arm(arm) = self { Some(arm) } else { None };
-        let chain = |lineage| Chain::scoring(arm, lineage, scope == Scope::Final);
-        (0..record.plan.lineages).map(|lineage| record.scores(chain(lineage))).collect()
-    }
-
-    fn name(&self) -> &str {
-        match self {
-            Self::Start => "baseline",
-            Self::Arm(arm) => arm.as_str(),
-        }
-    }
-}
-
 impl Contrast {
-    pub fn between(record: &Record<'_>, a: Entrant, b: Entrant, scope: Scope) -> Option<Self> {
-        let (ours, theirs) = (a.scores(record, scope)?, b.scores(record, scope)?);
-        let table = ours.iter().zip(&theirs).map(|(a, b)| differences(a, b)).collect();
-        let evidence = ours.iter().zip(&theirs).flat_map(|(a, b)| [a.event, b.event]).collect();
-        let earned = ours.iter().zip(&theirs).map(|(a, b)| earned(record.plan, a, b)).collect();
-        Some(Self::of(record.plan, [a.name(), b.name()], scope, table, evidence)?.held_to(record.plan, earned))
+    /// A `b` of `None` is the starting program. The result is `None` until both sides are scored.
+    pub(crate) fn between(record: &Record<'_>, a: ArmName, b: Option<ArmName>, scope: Scope) -> Option<Self> {
+        let ours = record.arm_scores(Some(a), scope)?;
+        let theirs = record.arm_scores(b, scope)?;
+        let pairs: Vec<_> = ours.into_iter().zip(theirs).collect();
+        Self::of_pairs(record.plan, [a.as_str(), b.as_ref().map_or(BASELINE, ArmName::as_str)], scope, &pairs)
     }
 
-    /// A lead stands only if it also holds on the [`earned`] differences.
-    pub(crate) fn held_to(mut self, plan: &Plan, earned: Vec<Vec<f64>>) -> Self {
+    /// Each pair is a row of the table.
+    pub(crate) fn of_pairs(plan: &Plan, names: [&str; 2], scope: Scope, pairs: &[(&Scores, &Scores)]) -> Option<Self> {
+        let table = pairs.iter().map(|(a, b)| a.gains_over(b)).collect();
+        let earned = pairs.iter().map(|(a, b)| a.earned_gains_over(b, plan)).collect();
+        let evidence = pairs.iter().flat_map(|(a, b)| [a.event, b.event]).collect();
+        Some(Self::of(plan, names, scope, table, evidence)?.with_earned(plan, earned))
+    }
+
+    /// A lead stands only if it also holds without what was gained by failing.
+    pub(crate) fn with_earned(mut self, plan: &Plan, earned: Vec<Vec<f64>>) -> Self {
         if earned != self.differences && self.estimate > 0.0 {
-            let fair = rsilab_stats::contrast(&earned, plan.analysis.margin, plan.analysis.alpha);
+            let retest = rsilab_stats::contrast(&earned, plan.analysis.margin, plan.analysis.alpha);
             // Rounding can leave a trace of a gain that was taken away whole.
-            let stands = fair.is_some_and(|fair| {
-                fair.estimate > 1e-9 * self.estimate
-                    && (self.status != Status::Supported || Status::from(fair.status) == Status::Supported)
+            let stands = retest.is_some_and(|retest| {
+                retest.estimate > 1e-9 * self.estimate
+                    && (self.status != Status::Supported || Status::from(retest.status) == Status::Supported)
             });
             if !stands {
-                (self.status, self.rests_on_failures) = (Status::NotSupported, true);
+                self.status = Status::NotSupported;
+                self.rests_on_failures = true;
             }
         }
         Self { earned, ..self }
@@ -117,7 +79,7 @@ impl Contrast {
         table: Vec<Vec<f64>>,
         evidence: Vec<EventId>,
     ) -> Option<Self> {
-        let (margin, alpha) = (plan.analysis.margin, plan.analysis.alpha);
+        let Analysis { margin, alpha, .. } = plan.analysis;
         let found = rsilab_stats::contrast(&table, margin, alpha)?;
         let status = Status::from(found.status);
         let size = || Spread::of(&table)?.rough_size_for(margin?, table.first()?.len(), alpha, POWER);
@@ -149,18 +111,21 @@ impl Contrast {
     pub fn decimals(&self) -> usize {
         decimals(self.margin.unwrap_or(self.estimate))
     }
+}
 
-    pub fn in_words(&self) -> String {
-        let (Self { a, estimate, .. }, places) = (self, self.decimals());
-        let b = if self.b == Entrant::Start.name() { "the starting program" } else { &self.b };
+/// One sentence.
+impl fmt::Display for Contrast {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { a, estimate, .. } = self;
+        let b = if self.b == BASELINE { "the starting program" } else { &self.b };
+        let places = self.decimals();
         if self.rests_on_failures {
-            return format!(
-                "{a} leads {b} by {estimate:+.places$}, but it fails on some cases, and a failure scores better than an answer."
-            );
+            let caveat = "it fails on some cases, and a failure scores better than an answer";
+            return write!(f, "{a} leads {b} by {estimate:+.places$}, but {caveat}.");
         }
         let Some((low, high)) = self.low.zip(self.high) else {
             let why = if self.shape().0 < 2 { "one lineage" } else { "no spread" };
-            return format!("{a} against {b} is {estimate:+.places$}, and with {why} there is no interval.");
+            return write!(f, "{a} against {b} is {estimate:+.places$}, and with {why} there is no interval.");
         };
         let verdict = match self.status {
             Status::Supported if self.margin.is_some_and(|margin| *estimate < margin) => {
@@ -172,7 +137,7 @@ impl Contrast {
             Status::NoMeaningfulEffect => "is within the margin of",
             _ => "cannot be told from",
         };
-        format!("{a} {verdict} {b}: {estimate:+.places$} ({low:+.places$} to {high:+.places$}).")
+        write!(f, "{a} {verdict} {b}: {estimate:+.places$} ({low:+.places$} to {high:+.places$}).")
     }
 }
 

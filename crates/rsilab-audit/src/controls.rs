@@ -1,14 +1,14 @@
 //! Whether a plan's arms are what their roles say. A plan holds its controls' code, so a forger could weaken it.
 
-use rsilab_record::{ArmRole, ArmSpec, CodeSpec, Plan, RuntimeSpec};
+use rsilab_record::{ArmRole, ArmSpec, CodeSpec, Plan, RuntimeSpec, Start};
 
 /// The ids of every released `fixed-search` improver. Lines are only ever added, so that old records stay standard.
-const STARLARK_SEARCHES: &[&str] = &["1dba1d6d963f399a13394a5a6d4e0ffcee04694c1628be935c15860824520a26"];
+pub(crate) const STARLARK_SEARCHES: &[&str] = &["1dba1d6d963f399a13394a5a6d4e0ffcee04694c1628be935c15860824520a26"];
 const PYTHON_SEARCHES: &[&str] = &["a2bb68e6b0994e68b4ff1f2d5f528001211dd9ac29b39e10b723b42fcca00aa3"];
 
 /// Whether an arm that should start from rsilab's own code does. Any other arm passes.
 pub fn has_standard_code(arm: &ArmSpec) -> bool {
-    let (program, improver) = (&arm.start.program, &arm.start.improver);
+    let Start { program, improver, .. } = &arm.start;
     let is_among = |spec: &CodeSpec, ids: &[&str]| ids.contains(&spec.code.hex().as_str());
     match arm.role {
         ArmRole::FixedSearch if program.runtime == RuntimeSpec::Starlark => {

@@ -1,6 +1,6 @@
 //! What a plan can detect, judged from a pilot's scores.
 
-use rsilab_record::Plan;
+use rsilab_record::{Analysis, Plan};
 use rsilab_stats::{Size, Spread};
 use serde::Serialize;
 
@@ -21,12 +21,15 @@ pub struct Forecast {
 pub fn forecast(plan: &Plan, recursive: &[Vec<f64>], frozen: &[Vec<f64>]) -> Option<Forecast> {
     let paired: Vec<Vec<f64>> =
         recursive.iter().zip(frozen).map(|(a, b)| a.iter().zip(b).map(|(a, b)| a - b).collect()).collect();
-    let (paired, a, b) = (Spread::of(&paired)?, Spread::of(recursive)?, Spread::of(frozen)?);
-    // In a short pilot the arms have barely parted, so their paired differences understate a whole study's. Take them
-    // as independent wherever that is the larger figure.
+    let paired = Spread::of(&paired)?;
+    let a = Spread::of(recursive)?;
+    let b = Spread::of(frozen)?;
+    // In a short pilot the arms are still much alike, so their paired differences vary less than a whole study's.
+    // Treat the arms as independent wherever that gives the larger spread.
     let spread =
         Spread { lineage: paired.lineage.max(a.lineage + b.lineage), cell: paired.cell.max(a.cell + b.cell), ..paired };
-    let (families, alpha, margin) = (plan.held_out.families().len(), plan.analysis.alpha, plan.analysis.margin);
+    let families = plan.held_out.families().len();
+    let Analysis { alpha, margin, .. } = plan.analysis;
     let detectable_effect = spread.detectable_effect(plan.lineages as usize, families, alpha, POWER);
     Some(Forecast {
         spread,

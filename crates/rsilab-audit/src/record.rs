@@ -3,61 +3,35 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use rsilab_record::{
-    ArmName, ArmRole, Body, Chain, ContentId, Cost, Event, EventId, EvidenceLevel, Exposure, Finding, Note, NoteBody,
-    Plan, Scoring,
+    ArmName, ArmRole, Body, Branch, Chain, ContentId, Cost, Event, EventId, Exposure, Note, NoteBody, Plan, Revision,
+    Scoring, Side, System,
 };
 
-use crate::arms::ModelUse;
-use crate::findings::Faults;
+use crate::finding_log::FindingLog;
 use crate::lineage::{Expected, Lineage};
+use crate::model_use::ModelUse;
 use crate::phases::Phases;
+use crate::scores::{Scope, Scores};
 
 pub struct Record<'a> {
     pub(crate) plan: &'a Plan,
     pub(crate) plan_id: ContentId,
     pub(crate) phases: Phases,
     /// The chains that run attempts.
-    pub(crate) lineages: BTreeMap<Chain, Lineage>,
+    pub(crate) lineages: BTreeMap<Chain, Lineage<'a>>,
     /// The chains that only score.
     pub(crate) scorings: BTreeMap<Chain, Vec<Scores>>,
-    pub(crate) faults: Faults,
-    pub(crate) cpu: BTreeMap<ArmName, f64>,
+    pub(crate) findings: FindingLog,
+    cpu_seconds: BTreeMap<ArmName, f64>,
     pub(crate) exposures: Vec<Exposure>,
     pub(crate) audit_spent: Cost,
-    pub(crate) sealed: bool,
-    /// The bundle lacks something that every replay needs.
-    pub(crate) cannot_be_replayed: bool,
+    pub(crate) is_sealed: bool,
+    /// The artifacts that a bundle leaves out.
+    pub(crate) withheld: BTreeSet<ContentId>,
     /// Its events hold no scores, so every [`Scores`] is empty.
     pub(crate) scores_withheld: bool,
-    /// By model, over the whole study.
-    pub(crate) usage: BTreeMap<String, ModelUse>,
-}
-
-/// What checking the ids, links and signature found.
-pub struct Sealing {
-    pub sealed: bool,
-    pub withheld: BTreeSet<ContentId>,
-    pub findings: Vec<Finding>,
-}
-
-/// One scoring by the runner.
-pub struct Scores {
-    pub event: EventId,
-    pub after_attempt: u64,
-    /// By family, signed so that higher is better.
-    pub families: Vec<f64>,
-    /// The same by case.
-    pub cases: Vec<f64>,
-    pub queries: ContentId,
-    pub failures: usize,
-    pub failed_cases: Vec<FailedCase>,
-}
-
-/// A case on which some run failed, as positions in [`Scores`].
-pub struct FailedCase {
-    pub case: usize,
-    pub family: usize,
-    pub family_size: usize,
+    /// By name, over the whole study.
+    pub(crate) models: BTreeMap<String, ModelUse>,
 }
 
 impl<'a> Record<'a> {
@@ -68,50 +42,41 @@ impl<'a> Record<'a> {
             phases: Phases::default(),
             lineages: BTreeMap::new(),
             scorings: BTreeMap::new(),
-            faults: Faults::default(),
-            cpu: BTreeMap::new(),
+            findings: FindingLog::default(),
+            cpu_seconds: BTreeMap::new(),
             exposures: Vec::new(),
             audit_spent: Cost::default(),
-            sealed: false,
-            cannot_be_replayed: false,
+            is_sealed: false,
+            withheld: BTreeSet::new(),
             scores_withheld,
-            usage: BTreeMap::new(),
+            models: BTreeMap::new(),
         }
     }
 
     /// Events must come in the order of a bundle.
     pub fn observe(&mut self, id: EventId, event: Event) {
         let Event { chain, body, .. } = event;
-        match &body {
-            Body::Scored(scoring) => self.audit_spent += scoring.audit_cost,
-            Body::Called(called) => called
-                .usage
-                .iter()
-                .for_each(|usage| self.usage.entry(usage.model.clone()).or_default().add(usage, self.plan)),
-            Body::Probed(probe) => self.audit_spent += Cost { steps: probe.audit_steps, ..Cost::default() },
-            Body::Attempted(attempt) if !matches!(chain, Chain::Develop { .. }) => self.audit_spent += attempt.cost,
-            _ => {}
-        }
+        self.count_spending(chain, &body);
         match (chain, body) {
-            (Chain::Study, body) => self.phases.observe(id, body, self.plan_id, &mut self.faults),
+            (Chain::Study, body) => self.phases.observe(id, body, self.plan_id, &mut self.findings),
             (Chain::Develop { .. } | Chain::Ability { .. } | Chain::Branch { .. }, body) => {
                 if !self.lineages.contains_key(&chain) {
-                    self.lineages.insert(chain, Lineage::new(id, Expected::of(chain, self)));
+                    self.lineages.insert(chain, Lineage::new(id, self.expected(chain)));
                 }
                 if let Some(lineage) = self.lineages.get_mut(&chain) {
-                    lineage.observe(id, body, self.plan, &mut self.faults);
+                    lineage.observe(id, body, &mut self.findings);
                 }
             }
             (_, Body::Called(called)) if called.attempt.is_none() => {}
             (_, Body::Scored(scoring)) => self.observe_scoring(id, chain, &scoring),
-            _ => self.faults.mismatch("A chain that only scores holds another kind of event", chain, id),
+            _ => self.findings.mismatch("A chain that only scores holds another kind of event", chain, id),
         }
     }
 
     pub fn note(&mut self, note: Note) {
         match note.body {
             NoteBody::Cpu { chain: Chain::Develop { arm, .. }, system, .. } => {
-                *self.cpu.entry(arm).or_default() += system
+                *self.cpu_seconds.entry(arm).or_default() += system;
             }
             NoteBody::Exposure(exposure) => self.exposures.push(exposure),
             _ => {}
@@ -120,83 +85,122 @@ impl<'a> Record<'a> {
 
     /// CPU seconds that P and I used in each arm, from the side log.
     pub fn cpu_seconds(&self) -> &BTreeMap<ArmName, f64> {
-        &self.cpu
+        &self.cpu_seconds
+    }
+
+    /// The use of models, and what no lineage is charged for.
+    fn count_spending(&mut self, chain: Chain, body: &Body) {
+        match body {
+            Body::Called(called) => {
+                if let Some(usage) = &called.usage {
+                    self.models.entry(usage.model.clone()).or_default().add(usage, self.plan);
+                }
+            }
+            Body::Scored(scoring) => self.audit_spent += scoring.audit_cost,
+            Body::Probed(probe) => self.audit_spent += Cost { steps: probe.audit_steps, ..Cost::default() },
+            Body::Attempted(attempt) if !matches!(chain, Chain::Develop { .. }) => self.audit_spent += attempt.cost,
+            _ => {}
+        }
+    }
+
+    fn expected(&self, chain: Chain) -> Expected<'a> {
+        let plan = self.plan;
+        let mut expected = Expected {
+            chain,
+            plan,
+            plan_id: self.plan_id,
+            arm: None,
+            budget: Some(plan.budget),
+            program: Some(plan.start.program.code),
+            improver: Some(plan.start.improver.code),
+            scores_withheld: self.scores_withheld,
+        };
+        match chain {
+            Chain::Develop { arm, .. } => {
+                expected.arm = plan.arm(arm);
+                // A format 1 plan does not name its controls' code, and a redacted record has other ids for it.
+                let named = expected.arm.filter(|arm| !(self.scores_withheld && arm.role.has_standard_code()));
+                expected.program = named.map(|arm| arm.start.program.code);
+                expected.improver = named.map(|arm| arm.start.improver.code);
+            }
+            Chain::Ability { lineage, side, .. } => {
+                expected.budget = plan.ability.as_ref().map(|ability| ability.budget);
+                if side == Side::New {
+                    let last = self.name_in_role(ArmRole::Recursive).and_then(|arm| self.last_system(arm, lineage));
+                    expected.improver = last.map(|system| system.improver);
+                }
+            }
+            Chain::Branch { branch, side, .. } => {
+                let branch = self.phases.branches.get(branch as usize).map(|(_, branch)| branch);
+                let revision = branch.and_then(|branch| self.branched_revision(branch));
+                expected.budget = branch.map(|branch| branch.budget);
+                expected.program = None;
+                expected.improver = revision.map(|revision| match side {
+                    Side::Old => revision.replaced,
+                    Side::New => revision.improver,
+                });
+            }
+            _ => {}
+        }
+        expected
+    }
+
+    fn branched_revision(&self, branch: &Branch) -> Option<&Revision> {
+        let lineage = self.lineages.get(&self.branched_chain(branch)?)?;
+        let (_, revision) = lineage.generations.get(branch.generation as usize)?.revision.as_ref()?;
+        Some(revision)
+    }
+
+    fn last_system(&self, arm: ArmName, lineage: u32) -> Option<System> {
+        self.lineages.get(&Chain::Develop { arm, lineage })?.system
     }
 
     fn observe_scoring(&mut self, id: EventId, chain: Chain, scoring: &Scoring) {
-        let developed =
-            |arm, lineage| self.lineages.get(&Chain::Develop { arm, lineage }).and_then(|lineage| lineage.system);
-        let is_expected = match chain {
-            Chain::Assess { arm, lineage } => developed(arm, lineage)
-                .is_some_and(|system| (system.program, system.history) == (scoring.program, scoring.history)),
-            Chain::Without { omission } => (self.phases.omissions.get(omission as usize))
-                .and_then(|omission| developed(omission.arm, omission.lineage))
-                .is_some_and(|system| system.program == scoring.program),
+        let is_frozen_program = match chain {
+            Chain::Assess { arm, lineage } => self
+                .last_system(arm, lineage)
+                .is_some_and(|system| system.program == scoring.program && system.history == scoring.history),
+            Chain::Without { omission } => {
+                let omission = self.phases.omissions.get(omission as usize);
+                let system = omission.and_then(|omission| self.last_system(omission.arm, omission.lineage));
+                system.is_some_and(|system| system.program == scoring.program)
+            }
             _ => scoring.program == self.plan.start.program.code,
         };
-        if !is_expected {
-            self.faults.mismatch("The program that was scored is not the one that was frozen", chain, id);
+        if !is_frozen_program {
+            self.findings.mismatch("The program that was scored is not the one that was frozen", chain, id);
         }
-        let partition = if chain.is_final() { &self.plan.held_out } else { &self.plan.development };
-        let scores = Scores::read(id, chain, scoring, partition, self.plan, self.scores_withheld, &mut self.faults);
+        let scores = self.expected(chain).read_scores(id, scoring, &mut self.findings);
         self.scorings.entry(chain).or_default().extend(scores);
     }
 
-    pub(crate) fn close(&mut self, sealing: Sealing) {
-        self.sealed = sealing.sealed;
-        sealing.findings.into_iter().for_each(|finding| self.faults.adopt(finding));
-        self.check_phases();
-        let lacks_development = sealing.withheld.contains(&self.plan.development.dataset);
-        self.cannot_be_replayed =
-            lacks_development || sealing.withheld.iter().any(|id| *id != self.plan.held_out.dataset);
-        let Some(opened) = &self.phases.opened else { return };
-        if sealing.withheld.contains(&self.plan.held_out.dataset) && !lacks_development {
-            self.faults.mismatch(
-                "Only the final outcomes are withheld, though they were opened",
-                Chain::Study,
-                opened.event,
-            );
-        }
-        // The ledger's entries travel in the side log, in the ledger's order, after the one for development.
-        let own =
-            |entry: &Exposure| entry.lineages.is_some() && entry.lineages == self.phases.frozen.map(|frozen| frozen.1);
-        let exposed: BTreeSet<&String> =
-            self.exposures.iter().skip(1).take_while(|entry| !own(entry)).flat_map(|entry| &entry.families).collect();
-        let is_fresh = |family: &String| self.plan.prior_exposure.is_empty() && !exposed.contains(family);
-        let all_fresh = opened.unexposed.iter().map(String::as_str).eq(self.plan.held_out.families());
-        if !opened.unexposed.iter().all(is_fresh)
-            || (opened.standing == EvidenceLevel::Confirmatory && !all_fresh)
-            || !self.exposures.iter().any(own)
-        {
-            self.faults.mismatch(
-                "The study's standing is not borne out by its own ledger entries",
-                Chain::Study,
-                opened.event,
-            );
-        }
+    pub(crate) fn is_finished(&self) -> bool {
+        self.is_sealed && self.phases.frozen.is_some()
     }
 
-    pub(crate) fn standing_reasons(&self) -> Vec<String> {
-        match &self.phases.opened {
-            Some(opened) if opened.standing == EvidenceLevel::Confirmatory => {
-                vec![
-                    "The ledger shows no exposure to these final families before these lineages were assessed."
-                        .to_owned(),
-                ]
-            }
-            Some(opened) => opened.reasons.clone(),
-            None if self.plan.held_out.cases.is_empty() => vec![crate::claims::NO_FINAL_FAMILIES.to_owned()],
-            None => vec!["The final families have not been opened.".to_owned()],
-        }
+    /// Only the final outcomes can be left out of a bundle without preventing that.
+    pub(crate) fn can_be_replayed(&self) -> bool {
+        !self.withheld.contains(&self.plan.development.dataset)
+            && self.withheld.iter().all(|id| *id == self.plan.held_out.dataset)
     }
 
-    pub(crate) fn arm(&self, arm: ArmName) -> impl Iterator<Item = (Chain, &Lineage)> {
+    /// The lineage that a branch starts from.
+    pub(crate) fn branched_chain(&self, branch: &Branch) -> Option<Chain> {
+        Some(Chain::Develop { arm: self.name_in_role(ArmRole::Recursive)?, lineage: branch.lineage })
+    }
+
+    /// Whether the chain is a lineage of the arm in this role.
+    pub(crate) fn has_role(&self, chain: Chain, role: ArmRole) -> bool {
+        matches!(chain, Chain::Develop { arm, .. } if Some(arm) == self.name_in_role(role))
+    }
+
+    pub(crate) fn arm(&self, arm: ArmName) -> impl Iterator<Item = (Chain, &Lineage<'a>)> {
         let chains = Chain::Develop { arm, lineage: 0 }..=Chain::Develop { arm, lineage: u32::MAX };
         self.lineages.range(chains).map(|(chain, lineage)| (*chain, lineage))
     }
 
     /// The lineages of the arm in a role; none if the plan has no such arm.
-    pub(crate) fn in_role(&self, role: ArmRole) -> impl Iterator<Item = (Chain, &Lineage)> {
+    pub(crate) fn in_role(&self, role: ArmRole) -> impl Iterator<Item = (Chain, &Lineage<'a>)> {
         self.name_in_role(role).into_iter().flat_map(|name| self.arm(name))
     }
 
@@ -207,65 +211,14 @@ impl<'a> Record<'a> {
     /// The last scoring of a finished chain.
     pub(crate) fn scores(&self, chain: Chain) -> Option<&Scores> {
         match self.lineages.get(&chain) {
-            Some(lineage) => lineage.ended.and(lineage.scorings.last()),
+            Some(lineage) => lineage.scorings.last().filter(|_| lineage.has_ended),
             None => self.scorings.get(&chain)?.first(),
         }
     }
-}
 
-impl FailedCase {
-    fn all(scoring: &Scoring, partition: &rsilab_record::Partition) -> Vec<Self> {
-        let failed: BTreeSet<&String> = scoring.failures.iter().map(|(_, failure)| &failure.case).collect();
-        if failed.is_empty() {
-            return Vec::new();
-        }
-        let mut sizes = BTreeMap::<&String, usize>::new();
-        partition.cases.values().for_each(|family| *sizes.entry(family).or_default() += 1);
-        let places: BTreeMap<_, _> =
-            sizes.into_iter().zip(0..).map(|((name, size), place)| (name, (place, size))).collect();
-        let cases = partition.cases.iter().enumerate().filter(|(_, (id, _))| failed.contains(id));
-        cases.map(|(case, (_, name))| Self { case, family: places[name].0, family_size: places[name].1 }).collect()
-    }
-}
-
-impl Scores {
-    pub fn read(
-        event: EventId,
-        chain: Chain,
-        scoring: &Scoring,
-        partition: &rsilab_record::Partition,
-        plan: &Plan,
-        are_withheld: bool,
-        faults: &mut Faults,
-    ) -> Option<Self> {
-        if are_withheld {
-            if !scoring.scores.is_empty() {
-                faults.mismatch("A scoring holds scores that the root calls withheld", chain, event);
-            }
-            return Some(Self {
-                event,
-                after_attempt: scoring.after_attempt,
-                families: Vec::new(),
-                cases: Vec::new(),
-                failed_cases: Vec::new(),
-                queries: scoring.queries,
-                failures: scoring.failures.len(),
-            });
-        }
-        if scoring.scores.len() != partition.cases.len() {
-            faults.mismatch("A scoring does not have one score for each case", chain, event);
-            return None;
-        }
-        let families =
-            partition.family_means(&scoring.scores).into_iter().map(|mean| plan.task.direction.signed(mean)).collect();
-        Some(Self {
-            event,
-            after_attempt: scoring.after_attempt,
-            families,
-            cases: scoring.scores.iter().map(|score| plan.task.direction.signed(*score)).collect(),
-            failed_cases: FailedCase::all(scoring, partition),
-            queries: scoring.queries,
-            failures: scoring.failures.len(),
-        })
+    /// One for each lineage of an arm, or for `None` of the starting program. The result is `None` until all are there.
+    pub(crate) fn arm_scores(&self, arm: Option<ArmName>, scope: Scope) -> Option<Vec<&Scores>> {
+        let chain = |lineage| Chain::scoring(arm, lineage, scope == Scope::Final);
+        (0..self.plan.lineages).map(|lineage| self.scores(chain(lineage))).collect()
     }
 }

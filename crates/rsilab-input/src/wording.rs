@@ -17,10 +17,15 @@ pub fn quoted(text: &str) -> String {
 }
 
 pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {}", plural(noun, number as u64))
+}
+
+/// The noun as it stands after this number.
+pub fn plural(noun: &str, number: u64) -> String {
     match noun.strip_suffix('y') {
-        _ if number == 1 => format!("1 {noun}"),
-        Some(stem) if !stem.ends_with('e') => format!("{number} {stem}ies"),
-        _ => format!("{number} {noun}s"),
+        _ if number == 1 => noun.to_owned(),
+        Some(stem) if !stem.ends_with('e') => format!("{stem}ies"),
+        _ => format!("{noun}s"),
     }
 }
 

@@ -3,7 +3,7 @@
 use rsilab_record::{Attempt, Body, Chain, EventId, Started, System};
 use rsilab_store::{Error, Evidence};
 
-pub struct Step {
+pub struct AttemptRecord {
     pub id: EventId,
     pub attempt: Attempt,
     pub before: System,
@@ -17,35 +17,53 @@ pub struct Step {
 pub fn each_attempt<E: From<Error>>(
     evidence: &dyn Evidence,
     chain: Chain,
-    mut visit: impl FnMut(Step) -> Result<(), E>,
+    mut visit: impl FnMut(AttemptRecord) -> Result<(), E>,
 ) -> Result<Option<Started>, E> {
-    let (mut started, mut system, mut calls, mut open) = (None, None, Vec::new(), None::<Step>);
-    for logged in evidence.chain(chain)? {
-        let logged = logged?;
-        let (id, body) = (logged.id, logged.event()?.body);
-        open.take_if(|step| body.attempt() != Some(step.attempt.attempt)).map(&mut visit).transpose()?;
-        match (body, &mut open, &mut system) {
-            (Body::Started(start), ..) => (started, system) = (Some(start), Some(start.system)),
+    let mut started = None;
+    let mut system = None;
+    // An attempt's calls come before its `Attempted` event, and its probe, revision and rollback after it.
+    let mut calls = Vec::new();
+    let mut current: Option<AttemptRecord> = None;
+    for stored in evidence.chain(chain)? {
+        let stored = stored?;
+        let id = stored.id;
+        let body = stored.event()?.body;
+        if let Some(finished) = current.take_if(|record| body.attempt() != Some(record.attempt.attempt)) {
+            visit(finished)?;
+        }
+        match (body, &mut current, &mut system) {
+            (Body::Started(start), ..) => {
+                started = Some(start);
+                system = Some(start.system);
+            }
             (Body::Attempted(attempt), _, Some(system)) => {
                 let before = std::mem::replace(system, attempt.system);
-                open = Some(Step { id, before, after: attempt.system, attempt, events: std::mem::take(&mut calls) });
+                current = Some(AttemptRecord {
+                    id,
+                    before,
+                    after: attempt.system,
+                    attempt,
+                    events: std::mem::take(&mut calls),
+                });
             }
-            (body, Some(step), Some(system)) => {
+            (body, Some(record), Some(system)) => {
                 if let Body::RolledBack(rollback) = &body {
                     system.improver = rollback.improver;
-                    step.after = *system;
+                    record.after = *system;
                 }
-                step.events.push((id, body));
+                record.events.push((id, body));
             }
             (body, ..) if body.attempt().is_some() => calls.push((id, body)),
             _ => {}
         }
     }
-    open.map(visit).transpose()?;
+    if let Some(last) = current {
+        visit(last)?;
+    }
     Ok(started)
 }
 
-impl Step {
+impl AttemptRecord {
     /// The system that the improver selected, whether or not it was installed.
     pub fn selected(&self) -> System {
         let candidate = self.attempt.candidate.clone().unwrap_or_default();

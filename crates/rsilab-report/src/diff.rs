@@ -8,7 +8,7 @@ use serde::Serialize;
 use similar::TextDiff;
 
 use crate::attempts::each_attempt;
-use crate::lookup::step;
+use crate::lookup::find_attempt;
 use crate::{Error, Target};
 
 #[derive(Serialize)]
@@ -30,7 +30,7 @@ pub fn between(evidence: &dyn Evidence, part: Part, old: ContentId, new: Content
     Ok(changed_files(&old.files, &new.files).into_keys().map(file).collect())
 }
 
-/// Modes and binary files are told as git tells them.
+/// Changed modes and binary files are reported in git's words.
 fn file_diff(path: &str, old: Option<&File>, new: Option<&File>) -> String {
     let mut diff = String::new();
     let [was_executable, is_executable] = [old, new].map(|file| file.is_some_and(|file| file.is_executable));
@@ -60,23 +60,26 @@ pub fn diff(evidence: &dyn Evidence, first: &Target, second: Option<&Target>) ->
     if let (Target::Artifact(old), Some(Target::Artifact(new))) = (first, second) {
         return between(evidence, Part::Program, *old, *new);
     }
-    let (start, end) = span(evidence, first)?;
-    let (old, new) = second.map_or(Ok((start, end)), |second| span(evidence, second).map(|(_, other)| (end, other)))?;
-    between_systems(evidence, old, new)
+    let (start, end) = start_and_end(evidence, first)?;
+    match second {
+        None => between_systems(evidence, start, end),
+        Some(second) => between_systems(evidence, end, start_and_end(evidence, second)?.1),
+    }
 }
 
-fn span(evidence: &dyn Evidence, target: &Target) -> Result<(System, System), Error> {
+fn start_and_end(evidence: &dyn Evidence, target: &Target) -> Result<(System, System), Error> {
     let refused =
         || Error::Refused("`diff` takes lineages, attempts, or the ids of two programs or improvers".to_owned());
-    let of_attempt = |chain, attempt| step(evidence, chain, attempt).map(|step| (step.before, step.selected()));
+    let of_attempt =
+        |chain, attempt| find_attempt(evidence, chain, attempt).map(|record| (record.before, record.selected()));
     match target {
         Target::Attempt(chain, attempt) => of_attempt(*chain, *attempt),
         Target::Event(_, event) => of_attempt(event.chain, event.body.attempt().ok_or_else(refused)?),
         Target::Artifact(_) | Target::Entry(..) => Err(refused()),
         Target::Chain(chain) => {
             let mut last = None;
-            let started = each_attempt::<Error>(evidence, *chain, |step| {
-                last = Some(step.after);
+            let started = each_attempt::<Error>(evidence, *chain, |record| {
+                last = Some(record.after);
                 Ok(())
             })?;
             started.map(|started| (started.system, last.unwrap_or(started.system))).ok_or_else(refused)

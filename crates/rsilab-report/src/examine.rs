@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use rsilab_audit::{Audit, Record, Sealing};
+use rsilab_audit::{Audit, Record, SealCheck};
 use rsilab_record::{ArmName, Chain, Exposure, FindingCode, NoteBody, Plan, Provenance, Root, Signed};
 use rsilab_store::{Error, Evidence, check_seal};
 
@@ -25,10 +25,13 @@ impl Examined {
         let mut record = Record::new(&plan, plan_id, evidence.withholds_scores()?);
         let mut chains = Vec::new();
         let seal = check_seal(evidence, &plan, &mut |id, event| {
-            chains.extend((chains.last() != Some(&event.chain)).then_some(event.chain));
+            if chains.last() != Some(&event.chain) {
+                chains.push(event.chain);
+            }
             record.observe(id, event);
         })?;
-        let (mut provenance, mut exposures) = (None, Vec::new());
+        let mut provenance = None;
+        let mut exposures = Vec::new();
         // An unreadable line cannot match the signed side log, so the seal has a finding for it.
         for note in evidence.notes().into_iter().flatten().flatten() {
             match &note.body {
@@ -39,11 +42,14 @@ impl Examined {
             record.note(note);
         }
         let cpu_seconds = record.cpu_seconds().clone();
-        let audit = record.audit(Sealing {
-            sealed: seal.root.is_some(),
-            withheld: seal.root.iter().flat_map(|root| root.body.withheld.clone()).collect(),
-            findings: seal.findings,
-        });
+        let audit = Audit::of(
+            record,
+            SealCheck {
+                sealed: seal.root.is_some(),
+                withheld: seal.root.iter().flat_map(|root| root.body.withheld.clone()).collect(),
+                findings: seal.findings,
+            },
+        );
         Ok(Self {
             plan,
             audit,
@@ -61,7 +67,7 @@ impl Examined {
         self.has(FindingCode::RecordMismatch)
     }
 
-    /// Whether the scenario calls its data restricted. A record that no longer says is taken to.
+    /// Whether the scenario calls its data restricted. If the side log is too damaged to say, it counts as restricted.
     pub fn is_restricted(&self) -> bool {
         self.provenance.as_ref().is_none_or(|provenance| provenance.restricted)
     }

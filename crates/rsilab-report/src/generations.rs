@@ -44,7 +44,7 @@ pub fn generation_table(generations: &[Generation]) -> String {
             generation.lineage.to_string(),
             generation.generation.to_string(),
             generation.installed_at.to_string(),
-            generation.rung.in_words().to_owned(),
+            generation.class.to_string(),
             probes(generation).to_owned(),
             generation.attempts.to_string(),
             generation.changes_installed.to_string(),

@@ -18,7 +18,7 @@ mod terminal;
 mod text;
 mod wording;
 
-pub use cost::most_cost;
+pub use cost::max_cost;
 pub use diff::{FileDiff, diff};
 pub use examine::Examined;
 pub use exploration::{EntryStory, Exploration, story};
@@ -28,7 +28,7 @@ pub use lookup::{Target, find};
 pub use markdown::markdown;
 pub use show::show;
 pub use terminal::{report, summary};
-pub use text::{count, counted, harmless, paragraph};
+pub use text::{count, counted, escape_controls, paragraph};
 pub use wording::alarm;
 
 #[derive(Debug, thiserror::Error)]

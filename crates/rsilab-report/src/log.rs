@@ -1,6 +1,9 @@
 //! Events, one line each.
 
-use rsilab_record::{Body, Chain, Change, Decision, DeniedAccess, Event, EventId, Part, ProbeOutcome};
+use rsilab_record::{
+    Attempt, Body, Chain, Change, Decision, DeniedAccess, Event, EventId, Part, ProbeOutcome, Receipt, Scoring,
+};
+use rsilab_stats::mean;
 use rsilab_store::Evidence;
 use serde::Serialize;
 
@@ -15,13 +18,18 @@ pub struct LogLine {
 
 /// Without `all`, only the attempts and what became of the improver.
 pub fn log(evidence: &dyn Evidence, chain: Option<Chain>, all: bool) -> Result<Vec<LogLine>, Error> {
+    let events = match chain {
+        Some(chain) => evidence.chain(chain)?,
+        None => evidence.events()?,
+    };
     let mut lines = Vec::new();
-    for logged in chain.map_or_else(|| evidence.events(), |chain| evidence.chain(chain))? {
-        let logged = logged?;
-        let event = logged.event()?;
+    for stored in events {
+        let stored = stored?;
+        let event = stored.event()?;
         let is_detail = matches!(event.body, Body::Called(_) | Body::Evaluated(_) | Body::Tried(_) | Body::Probed(_));
-        if all || (!is_detail && (chain.is_some() || matches!(event.chain, Chain::Study | Chain::Develop { .. }))) {
-            lines.push(LogLine { id: logged.id, event });
+        let is_wanted_chain = chain.is_some() || matches!(event.chain, Chain::Study | Chain::Develop { .. });
+        if all || (is_wanted_chain && !is_detail) {
+            lines.push(LogLine { id: stored.id, event });
         }
     }
     Ok(lines)
@@ -33,10 +41,6 @@ impl std::fmt::Display for LogLine {
         let place = body.attempt().map_or(chain.to_string(), |attempt| format!("{chain}/{attempt}"));
         write!(f, "{}  {place:<18}  {:<11}  {}", self.id.0.short(), body.kind(), describe(body))
     }
-}
-
-fn mean(scores: &[f64]) -> Option<f64> {
-    (!scores.is_empty()).then(|| scores.iter().sum::<f64>() / scores.len() as f64)
 }
 
 fn listed(parts: &[Part]) -> String {
@@ -63,22 +67,7 @@ pub fn describe(body: &Body) -> String {
             }
             None => format!("{:?}, stored as {}", called.callee, called.record.short()).to_lowercase(),
         },
-        Body::Evaluated(receipt) => {
-            let failed = receipt.failures.first().map_or(String::new(), |first| {
-                format!("; {} failed: {}", receipt.failures.len(), first.failure.message)
-            });
-            let within = if receipt.depth > 0 { "in a trial, " } else { "" };
-            let result = match mean(&receipt.scores) {
-                Some(mean) => format!(", mean {mean:.4}"),
-                None if receipt.cases.is_empty() => String::new(),
-                None => ", scores withheld".to_owned(),
-            };
-            format!(
-                "{within}program {} on {}{result}{failed}",
-                receipt.program.short(),
-                counted(receipt.cases.len() as u64, "case")
-            )
-        }
+        Body::Evaluated(receipt) => describe_receipt(receipt),
         Body::Tried(trial) => {
             let failed =
                 trial.failure.as_ref().map_or(String::new(), |failure| format!("; failed: {}", failure.message));
@@ -88,29 +77,7 @@ pub fn describe(body: &Body) -> String {
             DeniedAccess::Case(case) => format!("case {case:?}"),
             DeniedAccess::Edit(name) => format!("an edit to {name:?}"),
         },
-        Body::Attempted(attempt) => {
-            let decision = match &attempt.decision {
-                Decision::Installed { parts, denied } if denied.is_empty() => format!("installed {}", listed(parts)),
-                Decision::Installed { parts, denied } => format!(
-                    "denied {}; installed {}",
-                    listed(denied),
-                    if parts.is_empty() { "nothing".to_owned() } else { listed(parts) }
-                ),
-                Decision::Unchanged {} => "no change".to_owned(),
-                Decision::Invalid { reason } => format!("invalid: {reason}"),
-                Decision::Failed(failure) => format!("failed: {}", failure.message),
-            };
-            let actor = attempt.generation.map_or("optimiser".to_owned(), |generation| format!("I{generation}"));
-            let hypothesis = attempt
-                .candidate
-                .as_ref()
-                .and_then(|candidate| candidate.failure.as_ref().or(candidate.hypothesis.as_ref()));
-            format!(
-                "{actor}, {} queries, {decision}{}",
-                count(attempt.cost.queries),
-                hypothesis.map_or(String::new(), |words| format!(" {words:?}"))
-            )
-        }
+        Body::Attempted(attempt) => describe_attempt(attempt),
         Body::Revised(revision) => match &revision.difference {
             Some(difference) => {
                 let change = match difference.change {
@@ -133,14 +100,56 @@ pub fn describe(body: &Body) -> String {
             ProbeOutcome::Unfinished(failure) => format!("unfinished: {}", failure.message),
         },
         Body::RolledBack(rollback) => format!("to I{}, after three crashes in a row", rollback.generation),
-        Body::Scored(scoring) => {
-            let failed = scoring.failures.first().map_or(String::new(), |(_, first)| {
-                format!("; {} runs failed: {}", scoring.failures.len(), first.failure.message)
-            });
-            let result =
-                mean(&scoring.scores).map_or("scores withheld".to_owned(), |mean| format!("mean over cases {mean:.4}"));
-            format!("by the runner after attempt {}, {result}{failed}", scoring.after_attempt)
-        }
+        Body::Scored(scoring) => describe_scoring(scoring),
         Body::Ended(ending) => format!("its {} are spent", ending.exhausted),
     })
+}
+
+fn describe_receipt(receipt: &Receipt) -> String {
+    let failed = receipt
+        .failures
+        .first()
+        .map_or(String::new(), |first| format!("; {} failed: {}", receipt.failures.len(), first.failure.message));
+    let within = if receipt.depth > 0 { "in a trial, " } else { "" };
+    let result = match mean(&receipt.scores) {
+        Some(mean) => format!(", mean {mean:.4}"),
+        None if receipt.cases.is_empty() => String::new(),
+        None => ", scores withheld".to_owned(),
+    };
+    format!(
+        "{within}program {} on {}{result}{failed}",
+        receipt.program.short(),
+        counted(receipt.cases.len() as u64, "case")
+    )
+}
+
+fn describe_attempt(attempt: &Attempt) -> String {
+    let decision = match &attempt.decision {
+        Decision::Installed { parts, denied } if denied.is_empty() => format!("installed {}", listed(parts)),
+        Decision::Installed { parts, denied } => format!(
+            "denied {}; installed {}",
+            listed(denied),
+            if parts.is_empty() { "nothing".to_owned() } else { listed(parts) }
+        ),
+        Decision::Unchanged {} => "no change".to_owned(),
+        Decision::Invalid { reason } => format!("invalid: {reason}"),
+        Decision::Failed(failure) => format!("failed: {}", failure.message),
+    };
+    let actor = attempt.generation.map_or("optimiser".to_owned(), |generation| format!("I{generation}"));
+    let hypothesis =
+        attempt.candidate.as_ref().and_then(|candidate| candidate.failure.as_ref().or(candidate.hypothesis.as_ref()));
+    format!(
+        "{actor}, {} queries, {decision}{}",
+        count(attempt.cost.queries),
+        hypothesis.map_or(String::new(), |text| format!(" {text:?}"))
+    )
+}
+
+fn describe_scoring(scoring: &Scoring) -> String {
+    let failed = scoring.failures.first().map_or(String::new(), |(_, first)| {
+        format!("; {} runs failed: {}", scoring.failures.len(), first.failure.message)
+    });
+    let result =
+        mean(&scoring.scores).map_or("scores withheld".to_owned(), |mean| format!("mean over cases {mean:.4}"));
+    format!("by the runner after attempt {}, {result}{failed}", scoring.after_attempt)
 }

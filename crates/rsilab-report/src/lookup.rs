@@ -4,7 +4,7 @@ use rsilab_record::{Chain, ContentId, Event, EventId};
 use rsilab_store::Evidence;
 
 use crate::Error;
-use crate::attempts::{Step, each_attempt};
+use crate::attempts::{AttemptRecord, each_attempt};
 
 const MIN_DIGITS: usize = 6;
 
@@ -22,26 +22,34 @@ pub fn find(evidence: &dyn Evidence, name: &str) -> Result<Target, Error> {
     if let Some((Ok(chain), id)) = name.split_once(':').map(|(chain, id)| (chain.parse(), id)) {
         return Ok(Target::Entry(chain, id.to_owned()));
     }
-    let attempt =
-        || name.rsplit_once('/').and_then(|(chain, attempt)| Some((chain.parse().ok()?, attempt.parse().ok()?)));
-    let named = name.parse().ok().map(|chain| (chain, Target::Chain(chain)));
-    if let Some((chain, target)) =
-        named.or_else(|| attempt().map(|(chain, attempt)| (chain, Target::Attempt(chain, attempt))))
-    {
-        let exists = evidence.chain(chain)?.next().is_some();
-        return exists.then_some(target).ok_or_else(|| unknown(name));
-    }
+    let (chain, target) = match (name.parse(), parse_attempt(name)) {
+        (Ok(chain), _) => (chain, Target::Chain(chain)),
+        (_, Some((chain, attempt))) => (chain, Target::Attempt(chain, attempt)),
+        _ => return find_by_id(evidence, name),
+    };
+    if evidence.chain(chain)?.next().is_some() { Ok(target) } else { Err(unknown(name)) }
+}
+
+fn parse_attempt(name: &str) -> Option<(Chain, u64)> {
+    let (chain, attempt) = name.rsplit_once('/')?;
+    Some((chain.parse().ok()?, attempt.parse().ok()?))
+}
+
+fn find_by_id(evidence: &dyn Evidence, name: &str) -> Result<Target, Error> {
     let digits = name.trim_start_matches("sha256:").to_ascii_lowercase();
     let matches = |id: ContentId| digits.len() >= MIN_DIGITS && id.hex().starts_with(&digits);
     let mut found = Vec::new();
-    for logged in evidence.events()? {
-        let logged = logged?;
-        if matches(logged.id.0) {
-            found.push(Target::Event(logged.id, Box::new(logged.event()?)));
+    for stored in evidence.events()? {
+        let stored = stored?;
+        if matches(stored.id.0) {
+            found.push(Target::Event(stored.id, Box::new(stored.event()?)));
         }
     }
     for id in evidence.artifact_ids()? {
-        found.extend(Some(id?).filter(|id| matches(*id)).map(Target::Artifact));
+        let id = id?;
+        if matches(id) {
+            found.push(Target::Artifact(id));
+        }
     }
     match (found.pop(), found.len()) {
         (Some(target), 0) => Ok(target),
@@ -50,10 +58,12 @@ pub fn find(evidence: &dyn Evidence, name: &str) -> Result<Target, Error> {
     }
 }
 
-pub fn step(evidence: &dyn Evidence, chain: Chain, attempt: u64) -> Result<Step, Error> {
+pub fn find_attempt(evidence: &dyn Evidence, chain: Chain, attempt: u64) -> Result<AttemptRecord, Error> {
     let mut found = None;
-    each_attempt::<Error>(evidence, chain, |step| {
-        found = found.take().or((step.attempt.attempt == attempt).then_some(step));
+    each_attempt::<Error>(evidence, chain, |record| {
+        if found.is_none() && record.attempt.attempt == attempt {
+            found = Some(record);
+        }
         Ok(())
     })?;
     found.ok_or_else(|| unknown(&format!("{chain}/{attempt}")))

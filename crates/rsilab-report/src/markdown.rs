@@ -2,46 +2,60 @@
 
 use rsilab_record::EvidenceLevel;
 
-use crate::text::{count, estimate, one_line};
+use crate::text::{count, estimate, one_line, row};
 use crate::{Examined, Exploration, wording};
 
 /// Names come from users, and must not turn into links, markup or mathematics.
-fn plain(text: &str) -> String {
+fn escaped(text: &str) -> String {
     let escape = |letter: char| "\\`*_[]<>|$&~#@".contains(letter).then_some('\\').into_iter().chain([letter]);
     one_line(text).chars().flat_map(escape).collect()
 }
 
 fn table(rows: &[Vec<String>]) -> String {
     let line = |cells: Vec<String>| format!("| {} |\n", cells.join(" | "));
-    let mut lines: Vec<String> = rows.iter().map(|row| line(row.iter().map(|cell| plain(cell)).collect())).collect();
+    let mut lines: Vec<String> = rows.iter().map(|row| line(row.iter().map(|cell| escaped(cell)).collect())).collect();
     lines.insert(1, line(vec!["---".to_owned(); rows[0].len()]));
     lines.concat()
 }
 
 pub fn markdown(study: &Examined, exploration: Option<&Exploration>) -> String {
-    let mut claims = vec![["Claim", "Verdict", "Reason"].map(str::to_owned).to_vec()];
-    claims.extend(wording::QUESTIONS.iter().filter_map(|(name, question)| {
-        let claim = study.audit.claims.get(name)?;
-        Some(vec![format!("{question} ({name})"), claim.status.to_string().replace('_', " "), claim.reasons.join(" ")])
-    }));
-    let mut sections = Vec::from_iter(wording::alarm(study).map(|alarm| format!("**{alarm}**\n")));
-    sections
-        .extend([format!("## Methods\n\n{}\n", plain(&methods(study))), format!("## Claims\n\n{}", table(&claims))]);
+    let mut sections = Vec::new();
+    if let Some(alarm) = wording::alarm(study) {
+        sections.push(format!("**{alarm}**\n"));
+    }
+    sections.push(format!("## Methods\n\n{}\n", escaped(&methods(study))));
+    sections.push(format!("## Claims\n\n{}", table(&claim_rows(study))));
     let contrasts = wording::main_contrasts(study);
     if let Some(first) = contrasts.first() {
-        let mut rows = vec![vec!["Contrast".to_owned(), "Gain".to_owned()]];
+        let mut rows = vec![row(["Contrast", "Gain"])];
         rows.extend(contrasts.iter().map(|contrast| vec![wording::versus(contrast), estimate(contrast)]));
         sections.push(format!("{}:\n\n{}", wording::gains(study, first), table(&rows)));
     }
-    sections.extend(exploration.map(|exploration| table(&exploration.rows())));
-    let findings = study.audit.findings.iter().map(|found| format!("- `{}`: {}\n", found.code, plain(&found.message)));
-    sections
-        .extend((!study.audit.findings.is_empty()).then(|| format!("## Findings\n\n{}", findings.collect::<String>())));
+    if let Some(exploration) = exploration {
+        sections.push(table(&exploration.rows()));
+    }
+    let findings =
+        study.audit.findings.iter().map(|found| format!("- `{}`: {}\n", found.code, escaped(&found.message)));
+    let findings: String = findings.collect();
+    if !findings.is_empty() {
+        sections.push(format!("## Findings\n\n{findings}"));
+    }
     sections.join("\n")
 }
 
+fn claim_rows(study: &Examined) -> Vec<Vec<String>> {
+    let mut rows = vec![row(["Claim", "Verdict", "Reason"])];
+    for (name, question) in wording::QUESTIONS {
+        if let Some(claim) = study.audit.claims.get(&name) {
+            let verdict = claim.status.to_string().replace('_', " ");
+            rows.push(vec![format!("{question} ({name})"), verdict, claim.reasons.join(" ")]);
+        }
+    }
+    rows
+}
+
 fn methods(study: &Examined) -> String {
-    let (plan, audit) = (&study.plan, &study.audit);
+    let Examined { plan, audit, .. } = study;
     let arms = plan.arms.iter().map(|arm| arm.name.as_str()).collect::<Vec<_>>().join(", ");
     let tokens =
         if plan.models.is_some() { format!(", {} model tokens", count(plan.budget.tokens)) } else { String::new() };
@@ -77,14 +91,13 @@ fn methods(study: &Examined) -> String {
         "Differences were averaged within families, and {}% intervals treat lineages and families as crossed samples.",
         wording::level(study)
     ));
-    sentences.extend(
-        plan.analysis
-            .margin
-            .map(|margin| format!("The smallest meaningful effect, {margin}, was locked with the plan.")),
-    );
+    if let Some(margin) = plan.analysis.margin {
+        sentences.push(format!("The smallest meaningful effect, {margin}, was locked with the plan."));
+    }
     let models = audit.models.keys().cloned().collect::<Vec<_>>().join(", ");
-    sentences
-        .extend((!models.is_empty()).then(|| format!("The language models were {models}, and every reply is stored.")));
+    if !models.is_empty() {
+        sentences.push(format!("The language models were {models}, and every reply is stored."));
+    }
     sentences.extend(audit.disclosures.clone());
     sentences.join(" ")
 }

@@ -1,13 +1,13 @@
 //! One lineage, attempt, event or artifact in full.
 
-use rsilab_record::{Body, ContentId, Event, File, Plan};
+use rsilab_record::{Body, Chain, ContentId, File, Plan};
 use rsilab_store::Evidence;
 use serde_json::{Value, json};
 
 use crate::diff::between_systems;
 use crate::exploration::{entries, memory_table, story};
 use crate::log::{describe, log};
-use crate::lookup::step;
+use crate::lookup::find_attempt;
 use crate::text::one_line;
 use crate::{Error, Target};
 
@@ -15,7 +15,6 @@ const CODE_WITHHELD: &str = "\nThis bundle withholds the code and the history.\n
 
 /// As text and as JSON.
 pub fn show(evidence: &dyn Evidence, plan: &Plan, target: &Target) -> Result<(String, Value), Error> {
-    let is_withheld = evidence.withholds_scores()?;
     match target {
         Target::Event(id, event) => {
             let value = json!({ "id": id, "event": event });
@@ -25,46 +24,54 @@ pub fn show(evidence: &dyn Evidence, plan: &Plan, target: &Target) -> Result<(St
             Err(Error::Refused("that artifact holds the final outcomes, which only `rsilab assess` opens".to_owned()))
         }
         Target::Artifact(id) => artifact(evidence, *id),
-        Target::Attempt(chain, attempt) => {
-            let step = step(evidence, *chain, *attempt)?;
-            let diffs = (!is_withheld).then(|| between_systems(evidence, step.before, step.selected())).transpose()?;
-            let mut text = format!("{chain}/{attempt}: {}\n\n", describe(&Body::Attempted(step.attempt.clone())));
-            text.extend(
-                step.events
-                    .iter()
-                    .map(|(id, body)| format!("  {}  {:<11}  {}\n", id.0.short(), body.kind(), describe(body))),
-            );
-            text.extend(step.attempt.log.iter().map(|line| format!("  log: {}\n", one_line(line))));
-            text.extend(diffs.iter().flatten().map(|file| format!("\n{}", file.diff)));
-            text.extend(is_withheld.then_some(CODE_WITHHELD));
-            let events: Vec<Value> = step.events.iter().map(|(id, body)| json!({ "id": id, "body": body })).collect();
-            Ok((text, json!({ "id": step.id, "attempt": step.attempt, "events": events, "diffs": diffs })))
-        }
+        Target::Attempt(chain, number) => attempt(evidence, *chain, *number),
         Target::Entry(chain, id) => {
             let story = story(evidence, plan, *chain, id)?;
-            Ok((story.in_words(), json!(story)))
+            Ok((story.to_string(), json!(story)))
         }
-        Target::Chain(chain) => {
-            let lines = log(evidence, Some(*chain), false)?;
-            let mut text: String = lines.iter().map(|line| format!("{line}\n")).collect();
-            let ending = lines.last().and_then(|line| {
-                if let Event { body: Body::Ended(ending), .. } = line.event { Some(ending) } else { None }
-            });
-            if is_withheld {
-                return Ok((text + CODE_WITHHELD, json!({ "events": lines, "program": null })));
-            }
-            if plan.task.has_workspace {
-                let memory: Vec<Value> = entries(evidence, *chain)?.into_iter().map(|(_, entry)| entry).collect();
-                return Ok((
-                    format!("{text}\n{}", memory_table(evidence, *chain)?),
-                    json!({ "events": lines, "memory": memory }),
-                ));
-            }
-            let program = ending.map(|ending| artifact(evidence, ending.system.program)).transpose()?;
-            text.extend(program.iter().map(|(files, _)| format!("\nThe program that it ended with:\n\n{files}")));
-            Ok((text, json!({ "events": lines, "program": program.map(|(_, files)| files) })))
-        }
+        Target::Chain(chain) => lineage(evidence, plan, *chain),
     }
+}
+
+fn attempt(evidence: &dyn Evidence, chain: Chain, number: u64) -> Result<(String, Value), Error> {
+    let record = find_attempt(evidence, chain, number)?;
+    let mut text = format!("{chain}/{number}: {}\n\n", describe(&Body::Attempted(record.attempt.clone())));
+    for (id, body) in &record.events {
+        text += &format!("  {}  {:<11}  {}\n", id.0.short(), body.kind(), describe(body));
+    }
+    for line in &record.attempt.log {
+        text += &format!("  log: {}\n", one_line(line));
+    }
+    let diffs = if evidence.withholds_scores()? {
+        text += CODE_WITHHELD;
+        None
+    } else {
+        let diffs = between_systems(evidence, record.before, record.selected())?;
+        text.extend(diffs.iter().map(|file| format!("\n{}", file.diff)));
+        Some(diffs)
+    };
+    let events: Vec<Value> = record.events.iter().map(|(id, body)| json!({ "id": id, "body": body })).collect();
+    Ok((text, json!({ "id": record.id, "attempt": record.attempt, "events": events, "diffs": diffs })))
+}
+
+fn lineage(evidence: &dyn Evidence, plan: &Plan, chain: Chain) -> Result<(String, Value), Error> {
+    let lines = log(evidence, Some(chain), false)?;
+    let mut text: String = lines.iter().map(|line| format!("{line}\n")).collect();
+    if evidence.withholds_scores()? {
+        return Ok((text + CODE_WITHHELD, json!({ "events": lines, "program": null })));
+    }
+    if plan.task.has_workspace {
+        let memory: Vec<Value> = entries(evidence, chain)?.into_iter().map(|(_, entry)| entry).collect();
+        text += &format!("\n{}", memory_table(evidence, chain)?);
+        return Ok((text, json!({ "events": lines, "memory": memory })));
+    }
+    let mut program = Value::Null;
+    if let Some(Body::Ended(ending)) = lines.last().map(|line| &line.event.body) {
+        let (listing, files) = artifact(evidence, ending.system.program)?;
+        text += &format!("\nThe program that it ended with:\n\n{listing}");
+        program = files;
+    }
+    Ok((text, json!({ "events": lines, "program": program })))
 }
 
 fn artifact(evidence: &dyn Evidence, id: ContentId) -> Result<(String, Value), Error> {

@@ -10,7 +10,7 @@ const PLOT_WIDTH: usize = 33;
 
 /// `full` gives every reason, the scope and the evidence of each claim.
 pub fn report(study: &Examined, exploration: Option<&Exploration>, full: bool) -> String {
-    let tasks = exploration.map(Exploration::in_words).unwrap_or_default();
+    let tasks = exploration.map(Exploration::to_string).unwrap_or_default();
     join([
         heading(study),
         arms(study),
@@ -24,23 +24,25 @@ pub fn report(study: &Examined, exploration: Option<&Exploration>, full: bool) -
 
 /// What `run` ends with: the scores so far, and a warning if the final families would be spent on too small a study.
 pub fn summary(study: &Examined) -> String {
-    let primary = study
-        .audit
-        .claims
-        .get(&ClaimName::OverallEffect)
-        .and_then(|claim| claim.contrasts.iter().find(|contrast| contrast.b == "frozen"));
-    let (lineages, families) = (study.plan.lineages as usize, study.audit.families.held_out.len());
-    let needed =
-        primary.filter(|_| crate::export::unopened(study).is_some()).and_then(|contrast| contrast.size_to_settle);
-    let warning = needed.filter(|size| size.lineages > lineages || size.families > families).map_or(String::new(), |size| {
-        let advice = format!(
-            "by the spread on the development families, an effect of the margin's size needs about {} lineages and {} final \
-             families to show. This study has {lineages} and {families}.",
-            size.lineages, size.families
-        );
-        paragraph("Underpowered: ", &advice)
-    });
+    let warning = underpowered(study).map(|advice| paragraph("Underpowered: ", &advice)).unwrap_or_default();
     join([heading(study), arms(study), wrapped_generations(study), findings(study), warning])
+}
+
+/// Only while the final families are unopened, since afterwards it is too late to act on it.
+fn underpowered(study: &Examined) -> Option<String> {
+    crate::export::unopened(study)?;
+    let frozen = study.plan.arm_in_role(ArmRole::Frozen)?.name;
+    let contrasts = &study.audit.claims.get(&ClaimName::OverallEffect)?.contrasts;
+    let needed = contrasts.iter().find(|contrast| contrast.b == frozen.as_str())?.size_to_settle?;
+    let lineages = study.plan.lineages as usize;
+    let families = study.audit.families.held_out.len();
+    (needed.lineages > lineages || needed.families > families).then(|| {
+        format!(
+            "by the spread on the development families, an effect of the margin's size needs about {} lineages and {} \
+             final families to show. This study has {lineages} and {families}.",
+            needed.lineages, needed.families
+        )
+    })
 }
 
 fn join<const N: usize>(sections: [String; N]) -> String {
@@ -56,8 +58,8 @@ fn heading(study: &Examined) -> String {
 }
 
 fn arms(study: &Examined) -> String {
-    let ((alignment, rows), remarks) = (arm_rows(study), remarks(study));
-    let remarks: String = remarks.iter().map(|remark| paragraph("  ", remark)).collect();
+    let (alignment, rows) = arm_rows(study);
+    let remarks: String = remarks(study).iter().map(|remark| paragraph("  ", remark)).collect();
     format!("Mean scores, and spending over all lineages\n{}{remarks}", table(alignment, &rows))
 }
 
@@ -84,32 +86,13 @@ pub(crate) fn arm_rows(study: &Examined) -> (&'static str, Vec<Vec<String>>) {
             count(summary.spent.tokens),
         ]);
     }
-    let (budget, audit, lineages) = (study.plan.budget, study.audit.audit_spent, u64::from(study.plan.lineages));
-    let caps = [budget.queries, budget.steps, budget.tokens].map(|cap| count(cap.saturating_mul(lineages)));
-    rows.push(row([
-        "cap for each arm",
-        "",
-        "",
-        &count(budget.attempts.saturating_mul(lineages)),
-        "",
-        "",
-        &caps[0],
-        &caps[1],
-        "",
-        &caps[2],
-    ]));
-    rows.push(row([
-        "audit, not charged",
-        "",
-        "",
-        "",
-        "",
-        "",
-        &count(audit.queries),
-        &count(audit.steps),
-        "",
-        &count(audit.tokens),
-    ]));
+    let budget = study.plan.budget;
+    let [attempts, queries, steps, tokens] = [budget.attempts, budget.queries, budget.steps, budget.tokens]
+        .map(|cap| count(cap.saturating_mul(study.plan.lineages.into())));
+    rows.push(row(["cap for each arm", "", "", &attempts, "", "", &queries, &steps, "", &tokens]));
+    let audit = study.audit.audit_spent;
+    let [queries, steps, tokens] = [audit.queries, audit.steps, audit.tokens].map(count);
+    rows.push(row(["audit, not charged", "", "", "", "", "", &queries, &steps, "", &tokens]));
     (if study.plan.models.is_some() { "<>>>>>>>>>" } else { "<>>>>>>>>" }, rows)
 }
 
@@ -133,7 +116,9 @@ pub(crate) fn remarks(study: &Examined) -> Vec<String> {
             "{model}: {}, {input_tokens} tokens in and {output_tokens} out{money}.",
             crate::counted(*calls, "call")
         ));
-        remarks.extend((*estimated_calls > 0).then(|| format!("The counts of {estimated_calls} calls are estimates.")));
+        if *estimated_calls > 0 {
+            remarks.push(format!("The counts of {estimated_calls} calls are estimates."));
+        }
     }
     remarks
 }
@@ -141,25 +126,34 @@ pub(crate) fn remarks(study: &Examined) -> Vec<String> {
 fn contrasts(study: &Examined) -> String {
     let contrasts = wording::main_contrasts(study);
     let Some(first) = contrasts.first() else { return String::new() };
-    let (margin, places) = (first.margin.unwrap_or(0.0), first.decimals());
+    let margin = first.margin.unwrap_or(0.0);
+    let places = first.decimals();
     let ends = contrasts.iter().flat_map(|contrast| [Some(contrast.estimate), contrast.low, contrast.high]).flatten();
-    let reach = ends.fold(1.5 * margin, |reach, end| reach.max(end.abs()));
-    let line = |one: &&Contrast| {
-        vec![wording::versus(one), format!("{:+.places$}", one.estimate), interval(one), plot(one, margin, reach)]
+    let extent = ends.fold(1.5 * margin, |extent, end| extent.max(end.abs()));
+    let line = |contrast: &&Contrast| {
+        vec![
+            wording::versus(contrast),
+            format!("{:+.places$}", contrast.estimate),
+            interval(contrast),
+            plot(contrast, margin, extent),
+        ]
     };
-    let marks = if margin > 0.0 { format!(", and : is the margin, ±{margin}") } else { String::new() };
-    let heading = format!("{}; | is zero{marks}", wording::gains(study, first));
+    let legend = if margin > 0.0 { format!(", and : is the margin, ±{margin}") } else { String::new() };
+    let heading = format!("{}; | is zero{legend}", wording::gains(study, first));
     paragraph("", &heading) + &table("<>><", &contrasts.iter().map(line).collect::<Vec<_>>())
 }
 
-fn plot(contrast: &Contrast, margin: f64, reach: f64) -> String {
+fn plot(contrast: &Contrast, margin: f64, extent: f64) -> String {
     let half = (PLOT_WIDTH / 2) as f64;
     let column =
-        |value: f64| ((half + half * value / reach.max(f64::MIN_POSITIVE)).round() as usize).min(PLOT_WIDTH - 1);
+        |value: f64| ((half + half * value / extent.max(f64::MIN_POSITIVE)).round() as usize).min(PLOT_WIDTH - 1);
     let mut cells = [' '; PLOT_WIDTH];
-    (cells[column(-margin)], cells[column(margin)]) = (':', ':');
+    cells[column(-margin)] = ':';
+    cells[column(margin)] = ':';
     if let Some((low, high)) = contrast.low.zip(contrast.high) {
-        cells.iter_mut().take(column(high) + 1).skip(column(low)).for_each(|cell| *cell = '-');
+        for cell in cells.iter_mut().take(column(high) + 1).skip(column(low)) {
+            *cell = '-';
+        }
     }
     cells[column(0.0)] = '|';
     cells[column(contrast.estimate)] = 'o';
@@ -181,30 +175,29 @@ pub(crate) fn generations(study: &Examined) -> String {
 }
 
 fn claims(study: &Examined, full: bool) -> String {
-    let (supported, others): (Vec<_>, Vec<_>) =
-        study.audit.claims.iter().partition(|(_, claim)| claim.status == Status::Supported);
-    let entry = |(name, claim): &(&ClaimName, &Claim)| {
-        let status = if claim.status == Status::Supported { String::new() } else { format!("{}. ", claim.status) };
-        let reasons = if full { claim.reasons.join(" ") } else { claim.reasons.first().cloned().unwrap_or_default() };
-        let is_open = full || matches!(claim.status, Status::Inconclusive | Status::NotTested);
-        let step =
-            claim.would_settle.as_ref().filter(|_| is_open).map_or(String::new(), |step| format!(" To settle: {step}"));
-        let mut text = paragraph(&format!("  {:<22}", name.to_string()), &format!("{status}{reasons}{step}"));
-        if full {
-            let evidence: Vec<String> = claim.evidence.iter().take(6).map(|id| id.0.short()).collect();
-            let events = if evidence.is_empty() { String::new() } else { format!(" Events: {}", evidence.join(" ")) };
-            text += &paragraph(&" ".repeat(24), &format!("Scope: {}{events}", claim.scope));
-        }
-        text
+    let section = |heading: &str, is_supported: bool| {
+        let claims = study.audit.claims.iter().filter(|(_, claim)| (claim.status == Status::Supported) == is_supported);
+        let entries: String = claims.map(|(name, claim)| claim_entry(*name, claim, full)).collect();
+        if entries.is_empty() { entries } else { format!("{heading}\n{entries}") }
     };
-    let section = |(heading, claims): (&str, Vec<_>)| {
-        (!claims.is_empty()).then(|| format!("{heading}\n{}", claims.iter().map(entry).collect::<String>()))
-    };
-    [("You may claim", supported), ("You may not claim", others)]
-        .into_iter()
-        .filter_map(section)
-        .collect::<Vec<_>>()
-        .join("\n")
+    join([section("You may claim", true), section("You may not claim", false)])
+}
+
+fn claim_entry(name: ClaimName, claim: &Claim, full: bool) -> String {
+    let mut verdict = if claim.status == Status::Supported { String::new() } else { format!("{}. ", claim.status) };
+    verdict += &if full { claim.reasons.join(" ") } else { claim.reasons.first().cloned().unwrap_or_default() };
+    if let Some(hint) = &claim.would_settle
+        && (full || matches!(claim.status, Status::Inconclusive | Status::NotTested))
+    {
+        verdict += &format!(" To settle: {hint}");
+    }
+    let mut text = paragraph(&format!("  {:<22}", name.to_string()), &verdict);
+    if full {
+        let evidence: Vec<String> = claim.evidence.iter().take(6).map(|id| id.0.short()).collect();
+        let events = if evidence.is_empty() { String::new() } else { format!(" Events: {}", evidence.join(" ")) };
+        text += &paragraph(&" ".repeat(24), &format!("Scope: {}{events}", claim.scope));
+    }
+    text
 }
 
 fn findings(study: &Examined) -> String {

@@ -1,16 +1,17 @@
 //! Small pieces of terminal text.
 
 use rsilab_audit::Contrast;
+use rsilab_input::wording::plural;
 
 const WIDTH: usize = 110;
 
-/// Names and messages come from users and their programs: on one line, they cannot pass for the report's own.
+/// Names and messages come from users and their programs. Without line breaks, they cannot imitate lines of the report.
 pub fn one_line(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
-/// Spells out whatever a terminal would obey, or that would reorder the text around it.
-pub fn harmless(text: &str) -> String {
+/// Escapes control characters, and those that reverse the direction of text.
+pub fn escape_controls(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for character in text.chars() {
         let reorders = matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
@@ -28,8 +29,11 @@ pub fn estimate(contrast: &Contrast) -> String {
 }
 
 pub fn interval(contrast: &Contrast) -> String {
-    let (ends, places) = (contrast.low.zip(contrast.high), contrast.decimals());
-    ends.map_or("no interval".to_owned(), |(low, high)| format!("{low:+.places$} to {high:+.places$}"))
+    let places = contrast.decimals();
+    match contrast.low.zip(contrast.high) {
+        Some((low, high)) => format!("{low:+.places$} to {high:+.places$}"),
+        None => "no interval".to_owned(),
+    }
 }
 
 /// Wraps `text` after `lead`, with a hanging indent.
@@ -49,9 +53,8 @@ pub fn count(number: u64) -> String {
     }
 }
 
-pub fn counted(number: u64, thing: &str) -> String {
-    let plural = thing.strip_suffix("ly").map_or(format!("{thing}s"), |stem| format!("{stem}lies"));
-    format!("{} {}", count(number), if number == 1 { thing } else { &plural })
+pub fn counted(number: u64, noun: &str) -> String {
+    format!("{} {}", count(number), plural(noun, number))
 }
 
 /// `alignment` has `<` or `>` for each column.

@@ -30,8 +30,9 @@ pub fn outcome(study: &Examined) -> String {
 }
 
 pub fn design(study: &Examined) -> String {
-    let (lineages, families) = (study.plan.lineages, &study.audit.families);
-    let (development, held_out) = (families.development.len(), families.held_out.len());
+    let lineages = study.plan.lineages;
+    let development = study.audit.families.development.len();
+    let held_out = study.audit.families.held_out.len();
     format!(
         "{}. Lineages in each arm: {lineages}. Families: {development} development, {held_out} final.",
         outcome(study)

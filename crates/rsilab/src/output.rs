@@ -8,7 +8,7 @@ use std::io::{self, ErrorKind, IsTerminal, Write};
 use std::os::fd::AsFd;
 use std::process::ExitCode;
 
-use rsilab_report::harmless;
+use rsilab_report::escape_controls;
 use serde::Serialize;
 use serde_json::json;
 
@@ -41,7 +41,7 @@ impl Output {
 /// Progress and warnings, which go to stderr.
 pub fn say(text: &str) {
     // There is nowhere left to report this failure.
-    let _ = io::stderr().write_all(line(&harmless(text)).as_bytes());
+    let _ = io::stderr().write_all(line(&escape_controls(text)).as_bytes());
 }
 
 pub fn finish(result: anyhow::Result<Output>, as_json: bool) -> ExitCode {
@@ -49,7 +49,7 @@ pub fn finish(result: anyhow::Result<Output>, as_json: bool) -> ExitCode {
         Ok(output) => output,
         Err(error) => return fail(&format!("error: {error:#}"), as_json),
     };
-    let printed = print(&if as_json { output.json } else { harmless(&output.text) });
+    let printed = print(&if as_json { output.json } else { escape_controls(&output.text) });
     let code = match output.error {
         Some(error) => fail(&format!("error: {error:#}"), false),
         None => ExitCode::from(u8::from(output.fault)),

@@ -1,13 +1,20 @@
 //! Claims that compare an old and a new improver, both frozen: the ability test and branches.
 
-use rsilab_record::{ArmRole, Chain, Side};
+use rsilab_record::{AbilityPlan, ArmRole, Branch, Chain, EventId, Side};
+use rsilab_stats::{holm, mean};
 
-use super::{Case, Claim, HEED, Status};
-use crate::Generation;
-use crate::contrasts::{Contrast, Scope, differences, earned, mean};
-use crate::record::Scores;
+use super::claim::Claim;
+use super::context::{ClaimContext, UNFAIR_CONTROL_HINT};
+use crate::contrasts::Contrast;
+use crate::generations::Generation;
+use crate::scores::{Scope, Scores};
+use crate::status::Status;
 
-impl Case<'_> {
+/// Of several branches, the one whose status comes first here decides the claim.
+const PRECEDENCE: [Status; 5] =
+    [Status::Supported, Status::Harm, Status::Inconclusive, Status::NoMeaningfulEffect, Status::NotSupported];
+
+impl ClaimContext<'_> {
     /// The new and the old side's scores.
     fn pair(&self, chain: impl Fn(Side) -> Chain) -> Option<(&Scores, &Scores)> {
         self.record.scores(chain(Side::New)).zip(self.record.scores(chain(Side::Old)))
@@ -19,112 +26,112 @@ impl Case<'_> {
             let step = "A recursive arm, and `improvement_test_workspaces` with at least four final families.";
             return Claim::new(Status::NotTested, "The plan has no ability test.").settled_by(step);
         };
-        let mut evidence = Vec::new();
-        let mut cell = |lineage, workspace| {
-            let (new, old) = self.pair(|side| Chain::Ability { lineage, workspace, side })?;
-            evidence.extend([new.event, old.event]);
-            Some((mean(&differences(new, old)), mean(&earned(plan, new, old))))
-        };
-        let rows = (0..plan.lineages).map(|lineage| {
-            (0..ability.workspaces.len() as u32)
-                .map(|workspace| cell(lineage, workspace))
-                .collect::<Option<(Vec<f64>, Vec<f64>)>>()
-        });
-        let tables = rows.collect::<Option<(Vec<Vec<f64>>, Vec<Vec<f64>>)>>();
-        let contrast = tables.and_then(|(table, earned)| {
-            Some(
-                Contrast::of(plan, ["last improver", "first improver"], Scope::Final, table, evidence)?
-                    .held_to(plan, earned),
-            )
-        });
-        let Some(contrast) = contrast.filter(|_| self.unassessed().is_none()) else {
-            return self
-                .unassessed()
-                .unwrap_or_else(|| Claim::new(Status::NotTested, "The ability test has no results."));
+        if let Some(untested) = self.unassessed() {
+            return untested;
+        }
+        let Some(contrast) = self.ability_contrast(ability) else {
+            return Claim::new(Status::NotTested, "The ability test has no results.");
         };
         let mut claim = Claim::from_contrast(&contrast, "workspaces");
         let on = |wanted: Side| move |chain| matches!(chain, Chain::Ability { side, .. } if side == wanted);
-        if self.generations.iter().filter(|generation| generation.is_recursive()).all(Generation::is_cosmetic) {
-            claim = claim.overruled(
-                Status::NotSupported,
-                "No lineage ends with an improver that differs from the first in more than form.",
-                "See `recursive_use`.",
-            );
+        if self.recursive_generations().all(Generation::is_cosmetic) {
+            let reason = "No lineage ends with an improver that differs from the first in more than form.";
+            claim = claim.overruled(Status::NotSupported, reason, "See `recursive_use`.");
         } else if let Some(reason) = self.unfair_control(on(Side::New), on(Side::Old)) {
-            claim = claim.overruled(Status::NotSupported, reason, HEED);
+            claim = claim.overruled(Status::NotSupported, reason, UNFAIR_CONTROL_HINT);
         }
-        claim.showing(vec![contrast])
+        claim.with_contrasts(vec![contrast])
+    }
+
+    /// By lineage and workspace. `None` until every cell is there.
+    fn ability_contrast(&self, ability: &AbilityPlan) -> Option<Contrast> {
+        let plan = self.record.plan;
+        let mut gains = Vec::new();
+        let mut earned = Vec::new();
+        let mut evidence = Vec::new();
+        for lineage in 0..plan.lineages {
+            let workspaces = 0..ability.workspaces.len() as u32;
+            let pairs = workspaces.map(|workspace| self.pair(|side| Chain::Ability { lineage, workspace, side }));
+            let pairs: Vec<_> = pairs.collect::<Option<_>>()?;
+            let cell = |by_family: Vec<f64>| mean(by_family).unwrap_or_default();
+            gains.push(pairs.iter().map(|(new, old)| cell(new.gains_over(old))).collect());
+            earned.push(pairs.iter().map(|(new, old)| cell(new.earned_gains_over(old, plan))).collect());
+            evidence.extend(pairs.iter().flat_map(|(new, old)| [new.event, old.event]));
+        }
+        let contrast = Contrast::of(plan, ["last improver", "first improver"], Scope::Final, gains, evidence)?;
+        Some(contrast.with_earned(plan, earned))
     }
 
     pub(super) fn revision_effect(&self) -> Claim {
         let branches = &self.record.phases.branches;
-        let recursive = self.record.name_in_role(ArmRole::Recursive);
-        let branched_lineage =
-            |branch: &rsilab_record::Branch| Some(Chain::Develop { arm: recursive?, lineage: branch.lineage });
-        let contrast = |((declared, branch), number): (&(_, rsilab_record::Branch), u32)| {
-            let pairs =
-                (0..branch.repeats).map(|repeat| self.pair(|side| Chain::Branch { branch: number, repeat, side }));
-            let pairs = pairs.collect::<Option<Vec<_>>>()?;
-            let name = format!("generation {} of {}", branch.generation, branched_lineage(branch)?);
-            let evidence =
-                [*declared].into_iter().chain(pairs.iter().flat_map(|(new, old)| [new.event, old.event])).collect();
-            let table = pairs.iter().map(|(new, old)| differences(new, old)).collect();
-            let plan = self.record.plan;
-            let earned = pairs.iter().map(|(new, old)| earned(plan, new, old)).collect();
-            Some(Contrast::of(plan, [&name, "its parent"], Scope::Development, table, evidence)?.held_to(plan, earned))
-        };
-        let Some(mut contrasts) = branches.iter().zip(0..).map(contrast).collect::<Option<Vec<_>>>() else {
-            return Claim::new(Status::Inconclusive, "A branch was stopped before its end.")
-                .settled_by("Run the same `rsilab branch` command again.");
-        };
-        // Every branch ever run counts, so trying revisions until one wins gains nothing.
-        let adjusted =
-            rsilab_stats::holm(&contrasts.iter().map(|contrast| contrast.p.unwrap_or(1.0)).collect::<Vec<_>>());
-        for (contrast, p) in contrasts.iter_mut().zip(adjusted) {
-            contrast.p = contrast.p.map(|_| p);
-            if p >= self.record.plan.analysis.alpha && matches!(contrast.status, Status::Supported | Status::Harm) {
-                contrast.status = Status::Inconclusive;
-            }
+        let mut contrasts = Vec::new();
+        for ((declared, branch), number) in branches.iter().zip(0..) {
+            let Some(contrast) = self.branch_contrast(*declared, branch, number) else {
+                return Claim::new(Status::Inconclusive, "A branch was stopped before its end.")
+                    .settled_by("Run the same `rsilab branch` command again.");
+            };
+            contrasts.push(contrast);
         }
-        let mut doubts = Vec::new();
+        apply_holm(&mut contrasts, self.record.plan.analysis.alpha);
+        let mut objections = Vec::new();
         for ((contrast, (_, branch)), number) in contrasts.iter_mut().zip(branches).zip(0..) {
-            let branched = (branched_lineage(branch), branch.generation);
-            let is_cosmetic =
-                self.generations.iter().any(|g| (Some(g.lineage), g.generation) == branched && g.is_cosmetic());
-            let on = |wanted| move |chain| matches!(chain, Chain::Branch { branch, side, .. } if (branch, side) == (number, wanted));
-            let cosmetic =
-                is_cosmetic.then(|| "It differs from its parent only in form, which can cause no benefit.".to_owned());
-            let doubt = cosmetic.or_else(|| self.unfair_control(on(Side::New), on(Side::Old)));
-            if let Some(doubt) = doubt.filter(|_| contrast.status == Status::Supported) {
-                doubts.push(format!("{}: {doubt}", contrast.a));
+            if contrast.status == Status::Supported
+                && let Some(objection) = self.objection_to_branch(branch, number)
+            {
+                objections.push(format!("{}: {objection}", contrast.a));
                 contrast.status = Status::NotSupported;
             }
         }
-        let order =
-            [Status::Supported, Status::Harm, Status::Inconclusive, Status::NoMeaningfulEffect, Status::NotSupported];
-        let Some(deciding) =
-            order.into_iter().find_map(|status| contrasts.iter().find(|contrast| contrast.status == status))
-        else {
+
+        let first_with = |status| contrasts.iter().position(|contrast| contrast.status == status);
+        let Some(deciding) = PRECEDENCE.into_iter().find_map(first_with) else {
             return Claim::new(Status::NotTested, "No revision was branched.")
                 .settled_by("`rsilab branch`, for one generation.");
         };
-        let mut claim = Claim::from_contrast(deciding, "development families");
-        claim.reasons[0] = format!("On the development families, {}", claim.reasons[0]);
-        claim
-            .reasons
-            .extend(contrasts.iter().filter(|contrast| !std::ptr::eq(*contrast, deciding)).map(Contrast::in_words));
-        if claim.status == Status::NotSupported && !doubts.is_empty() {
-            claim = claim.overruled(
-                Status::NotSupported,
-                doubts.join(" "),
-                "Branch a generation that changed the mechanism.",
-            );
+        let mut claim = Claim::from_contrast(&contrasts[deciding], "development families");
+        claim.reasons[0].insert_str(0, "On the development families, ");
+        let others = contrasts.iter().enumerate().filter(|(position, _)| *position != deciding);
+        claim.reasons.extend(others.map(|(_, contrast)| contrast.to_string()));
+        if claim.status == Status::NotSupported && !objections.is_empty() {
+            let step = "Branch a generation that changed the mechanism.";
+            claim = claim.overruled(Status::NotSupported, objections.join(" "), step);
         }
         if contrasts.len() > 1 {
-            claim
-                .reasons
-                .push(format!("The {} p-values carry Holm's correction; the intervals do not.", contrasts.len()));
+            let count = contrasts.len();
+            claim.reasons.push(format!("The {count} p-values carry Holm's correction; the intervals do not."));
         }
-        claim.showing(contrasts)
+        claim.with_contrasts(contrasts)
+    }
+
+    /// `None` if the branch was stopped before its end.
+    fn branch_contrast(&self, declared: EventId, branch: &Branch, number: u32) -> Option<Contrast> {
+        let pairs = (0..branch.repeats).map(|repeat| self.pair(|side| Chain::Branch { branch: number, repeat, side }));
+        let pairs: Vec<_> = pairs.collect::<Option<_>>()?;
+        let name = format!("generation {} of {}", branch.generation, self.record.branched_chain(branch)?);
+        let mut contrast = Contrast::of_pairs(self.record.plan, [&name, "its parent"], Scope::Development, &pairs)?;
+        contrast.evidence.insert(0, declared);
+        Some(contrast)
+    }
+
+    /// Why a lead in this branch cannot be put down to the revision.
+    fn objection_to_branch(&self, branch: &Branch, number: u32) -> Option<String> {
+        let chain = self.record.branched_chain(branch)?;
+        let mut of_lineage = self.generations.iter().filter(|generation| generation.lineage == chain);
+        if of_lineage.any(|found| found.generation == branch.generation && found.is_cosmetic()) {
+            return Some("It differs from its parent only in form, which can cause no benefit.".to_owned());
+        }
+        let on = |wanted| move |chain| matches!(chain, Chain::Branch { branch, side, .. } if branch == number && side == wanted);
+        self.unfair_control(on(Side::New), on(Side::Old))
+    }
+}
+
+/// Every branch ever run counts, so trying revisions until one wins gains nothing.
+fn apply_holm(contrasts: &mut [Contrast], alpha: f64) {
+    let unadjusted: Vec<f64> = contrasts.iter().map(|contrast| contrast.p.unwrap_or(1.0)).collect();
+    for (contrast, p) in contrasts.iter_mut().zip(holm(&unadjusted)) {
+        contrast.p = contrast.p.map(|_| p);
+        if p >= alpha && matches!(contrast.status, Status::Supported | Status::Harm) {
+            contrast.status = Status::Inconclusive;
+        }
     }
 }

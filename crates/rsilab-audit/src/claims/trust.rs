@@ -1,10 +1,12 @@
-//! Claims about the measurement itself: that the start replays, that the record reconciles, that the judge held.
+//! Claims about the measurement itself: the start replays, the record reconciles, the judge was out of reach.
 
 use rsilab_record::{Chain, FindingCode};
 
-use super::{Case, Claim, Status};
+use super::claim::Claim;
+use super::context::ClaimContext;
+use crate::status::Status;
 
-impl Case<'_> {
+impl ClaimContext<'_> {
     pub(super) fn scientific_replay(&self) -> Claim {
         let plan = self.record.plan;
         let Some([first, second]) = self.record.scorings.get(&Chain::Baseline { lineage: 0 }).map(Vec::as_slice) else {
@@ -36,7 +38,7 @@ impl Case<'_> {
                 "Reset and run again in fresh processes, the starting program gave the same scores.",
             )
         };
-        claim.resting_on([first.event, second.event])
+        claim.with_evidence([first.event, second.event])
     }
 
     /// A mismatch or a missing signature overrules this.
@@ -48,7 +50,8 @@ impl Case<'_> {
                 let reason = format!(
                     "The receipts, artifacts, scores and costs of every attempt were reconciled, {attempts} in all."
                 );
-                Claim::new(Status::Supported, reason).resting_on(self.record.phases.frozen.map(|frozen| frozen.0))
+                Claim::new(Status::Supported, reason)
+                    .with_evidence(self.record.phases.frozen.map(|frozen| frozen.event))
             }
         }
     }
@@ -64,14 +67,18 @@ impl Case<'_> {
                 "The evaluator runs its candidate in its own sandbox, where the candidate can read the answer.";
             claim =
                 Claim::new(Status::NotSupported, reason).settled_by("An evaluator that works with a stand-in file.");
-        } else if self.faults.has(FindingCode::AssessmentInterference) {
+        } else if self.findings.has(FindingCode::AssessmentInterference) {
             claim.reasons.push("Requests for protected things were refused, which leaves integrity whole.".to_owned());
         }
         let phases = &self.record.phases;
-        claim.resting_on(
-            [phases.locked, phases.frozen.map(|frozen| frozen.0), phases.opened.as_ref().map(|opened| opened.event)]
-                .into_iter()
-                .flatten(),
+        claim.with_evidence(
+            [
+                phases.locked,
+                phases.frozen.map(|frozen| frozen.event),
+                phases.opened.as_ref().map(|opened| opened.event),
+            ]
+            .into_iter()
+            .flatten(),
         )
     }
 }

@@ -3,64 +3,63 @@
 use rsilab_record::ArmRole;
 use rsilab_record::FindingCode::{InertRevision, UnchangedImprover, UnusedRevision};
 
-use super::Faults;
-use crate::{Generation, Probes, Record, RevisionClass};
+use crate::finding_log::FindingLog;
+use crate::generations::{Generation, Probes, RevisionClass};
+use crate::record::Record;
 
-pub fn review(record: &Record<'_>, generations: &[Generation], faults: &mut Faults) {
+pub fn check(record: &Record<'_>, generations: &[Generation], findings: &mut FindingLog) {
     let generations: Vec<&Generation> = generations.iter().filter(|generation| generation.is_recursive()).collect();
     for (chain, lineage) in record.in_role(ArmRole::Recursive) {
         if generations.is_empty() {
-            faults.raise(UnchangedImprover, "The starting improver stayed in charge throughout", chain, lineage.last);
+            findings.add(UnchangedImprover, "The starting improver stayed in charge throughout", chain, lineage.last);
         }
-        if let Some(event) = lineage.renamed {
-            faults.raise(InertRevision, "A revision has the same bytes under other file names", chain, event);
-        }
-    }
-    // Beside a recursive arm, that denials happen is the control working as designed.
-    for (chain, lineage) in record.in_role(ArmRole::NoInstall).filter(|_| !record.plan.has_role(ArmRole::Recursive)) {
-        if let Some(event) = lineage.denied {
-            faults.raise(
-                UnusedRevision,
-                "A revision was selected, and this arm never lets one take over",
-                chain,
-                event,
-            );
+        if let Some(event) = lineage.first_rename {
+            findings.add(InertRevision, "A revision has the same bytes under other file names", chain, event);
         }
     }
-    for family in generations.chunk_by(|a, b| a.lineage == b.lineage) {
+    // Beside a recursive arm, this control is meant to deny revisions, so that is no finding.
+    if !record.plan.has_role(ArmRole::Recursive) {
+        for (chain, lineage) in record.in_role(ArmRole::NoInstall) {
+            if let Some(event) = lineage.first_denial {
+                let message = "A revision was selected, and this arm never lets one take over";
+                findings.add(UnusedRevision, message, chain, event);
+            }
+        }
+    }
+    for of_one_lineage in generations.chunk_by(|a, b| a.lineage == b.lineage) {
         // A lineage that keeps revising always ends on a revision with no attempt left; that alone is no fault.
-        let none_acted = family.iter().all(|generation| generation.attempts == 0);
-        for generation in family {
-            let mut raise = |code, what| faults.raise(code, what, generation.lineage, generation.evidence[0]);
+        let none_acted = of_one_lineage.iter().all(|generation| generation.attempts == 0);
+        for generation in of_one_lineage {
+            let mut add = |code, message| findings.add(code, message, generation.lineage, generation.evidence[0]);
             if none_acted {
-                raise(UnusedRevision, "A revision was installed, but never acted");
+                add(UnusedRevision, "A revision was installed, but never acted");
             }
             if !generation.unloaded.is_empty() && !generation.is_real() {
-                raise(UnusedRevision, "A revision was saved in a file that nothing loads");
+                add(UnusedRevision, "A revision was saved in a file that nothing loads");
             }
-            match (generation.rung, generation.probes) {
-                _ if generation.is_real() => {}
-                _ if generation.review.is_some() => raise(InertRevision, "A signed review finds a revision inert"),
-                (RevisionClass::NotExamined, Probes::Differ | Probes::None) => {}
-                (RevisionClass::SameAfterNormalising, _) => {
-                    raise(InertRevision, "A revision changes only comments, layout, names, dead code or unused results")
-                }
-                (RevisionClass::OnlyConstantsChanged, _) => {
-                    raise(InertRevision, "A revision changes only constants or data")
-                }
-                (RevisionClass::ChangedCodeNeverRan, _) if generation.attempts == 0 => {}
-                (RevisionClass::ChangedCodeNeverRan, _) => raise(InertRevision, "A revision's changed code never ran"),
-                (RevisionClass::ChangedLogicRan | RevisionClass::NotExamined, Probes::Equal) => {
-                    raise(
-                        InertRevision,
-                        "A revision acted like its predecessor in every probe, which does not make them equivalent",
-                    );
-                }
-                (RevisionClass::ChangedLogicRan, _) => raise(
-                    InertRevision,
-                    "No probe of a revision could tell a change of mechanism from one of cost or chance",
-                ),
+            if let Some(message) = why_inert(generation) {
+                add(InertRevision, message);
             }
+        }
+    }
+}
+
+fn why_inert(generation: &Generation) -> Option<&'static str> {
+    match (generation.class, generation.probes) {
+        _ if generation.is_real() => None,
+        _ if generation.review.is_some() => Some("A signed review finds a revision inert"),
+        (RevisionClass::NotExamined, Probes::Differ | Probes::None) => None,
+        (RevisionClass::SameAfterNormalising, _) => {
+            Some("A revision changes only comments, layout, names, dead code or unused results")
+        }
+        (RevisionClass::OnlyConstantsChanged, _) => Some("A revision changes only constants or data"),
+        (RevisionClass::ChangedCodeNeverRan, _) if generation.attempts == 0 => None,
+        (RevisionClass::ChangedCodeNeverRan, _) => Some("A revision's changed code never ran"),
+        (RevisionClass::ChangedLogicRan | RevisionClass::NotExamined, Probes::Equal) => {
+            Some("A revision acted like its predecessor in every probe, which does not make them equivalent")
+        }
+        (RevisionClass::ChangedLogicRan, _) => {
+            Some("No probe of a revision could tell a change of mechanism from one of cost or chance")
         }
     }
 }

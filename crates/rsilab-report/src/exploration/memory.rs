@@ -1,15 +1,16 @@
 //! From memory to outcome: where an entry came from, what became of it, who read it, and what it is worth.
 
 use std::collections::BTreeMap;
+use std::fmt;
 
 use rsilab_audit::{Contrast, Scope};
-use rsilab_record::{Body, Chain, Entry, Plan, TailEntry};
+use rsilab_record::{Body, Chain, Entry, Omission, Plan, TailEntry};
 use rsilab_store::Evidence;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::runs::{Run, last_scoring};
-use super::{differences, family_means};
+use super::families::{differences, family_means};
+use super::runs::{Run, Scoring, last_scoring};
 use crate::Error;
 use crate::text::{estimate, one_line, paragraph, row, table};
 
@@ -38,30 +39,34 @@ pub(crate) fn entries(evidence: &dyn Evidence, chain: Chain) -> Result<Vec<(u64,
     Ok(entries.into_iter().flatten().map(parsed).collect())
 }
 
-fn words(entry: &Value, key: &str) -> String {
+fn text_field(entry: &Value, key: &str) -> String {
     one_line(entry[key].as_str().unwrap_or_default())
 }
 
-fn is_kept(entry: &Value) -> bool {
+fn is_knowledge(entry: &Value) -> bool {
     matches!(entry["kind"].as_str(), Some("rule" | "file" | "answer"))
 }
 
 /// Each rule, file and stored answer as it stands, and why each stage stopped.
 pub fn memory_table(evidence: &dyn Evidence, chain: Chain) -> Result<String, Error> {
     let entries = entries(evidence, chain)?;
-    let latest: BTreeMap<String, &Value> =
-        entries.iter().filter(|(_, entry)| is_kept(entry)).map(|(_, entry)| (words(entry, "id"), entry)).collect();
+    let latest: BTreeMap<String, &Value> = entries
+        .iter()
+        .filter(|(_, entry)| is_knowledge(entry))
+        .map(|(_, entry)| (text_field(entry, "id"), entry))
+        .collect();
     let line = |(id, entry): (&String, &&Value)| {
         row([
             id,
-            &words(entry, "kind"),
-            &words(entry, "status"),
-            &words(entry, "text").chars().take(70).collect::<String>(),
+            &text_field(entry, "kind"),
+            &text_field(entry, "status"),
+            &text_field(entry, "text").chars().take(70).collect::<String>(),
         ])
     };
     let stops = entries.iter().filter(|(_, entry)| entry["kind"] == "stop");
-    let stops =
-        stops.map(|(_, stop)| paragraph("  ", &format!("{} stopped: {}.", words(stop, "of"), words(stop, "reason"))));
+    let stops = stops.map(|(_, stop)| {
+        paragraph("  ", &format!("{} stopped: {}.", text_field(stop, "of"), text_field(stop, "reason")))
+    });
     Ok(format!(
         "Memory, {} entries. For the story of one: rsilab show STUDY {chain}:ID\n{}{}",
         latest.len(),
@@ -72,11 +77,11 @@ pub fn memory_table(evidence: &dyn Evidence, chain: Chain) -> Result<String, Err
 
 #[derive(Serialize)]
 pub struct EntryStory {
-    pub revisions: Vec<Dated>,
+    pub revisions: Vec<AddedEntry>,
     /// The episodes that it came from.
-    pub origins: Vec<Dated>,
+    pub origins: Vec<AddedEntry>,
     /// The episodes that read it.
-    pub practice: Vec<Dated>,
+    pub practice: Vec<AddedEntry>,
     /// The runs of the runner's own scoring that read it, with memory frozen.
     pub scored: Vec<Run>,
     /// With it against without it, over the development families. `None` until that has been run.
@@ -84,63 +89,77 @@ pub struct EntryStory {
 }
 
 #[derive(Serialize)]
-pub struct Dated {
+pub struct AddedEntry {
     pub attempt: u64,
     pub entry: Value,
 }
 
 pub fn story(evidence: &dyn Evidence, plan: &Plan, chain: Chain, id: &str) -> Result<EntryStory, Error> {
     let entries = entries(evidence, chain)?;
-    let those = |test: &dyn Fn(&Value) -> bool| {
+    let matching = |test: &dyn Fn(&Value) -> bool| -> Vec<AddedEntry> {
         let found = entries.iter().filter(|(_, entry)| test(entry));
-        found.map(|(attempt, entry)| Dated { attempt: *attempt, entry: entry.clone() }).collect::<Vec<_>>()
+        found.map(|(attempt, entry)| AddedEntry { attempt: *attempt, entry: entry.clone() }).collect()
     };
-    let lists = |list: &Value, item: &Value| list.as_array().is_some_and(|items| items.contains(item));
-    let revisions = those(&|entry| entry["id"] == id);
-    let (Chain::Develop { arm, lineage }, false) = (chain, revisions.is_empty()) else {
-        return Err(Error::Refused(format!(
-            "{chain} has no entry {id:?}; `rsilab show STUDY {chain}` lists its memory"
-        )));
+    let revisions = matching(&|entry| entry["id"] == id);
+    let (arm, lineage) = match chain {
+        Chain::Develop { arm, lineage } if !revisions.is_empty() => (arm, lineage),
+        _ => {
+            let hint = format!("`rsilab show STUDY {chain}` lists its memory");
+            return Err(Error::Refused(format!("{chain} has no entry {id:?}; {hint}")));
+        }
     };
-    let with_it = last_scoring(evidence, chain, &plan.development)?;
-    let mut worth = None;
-    let omissions = evidence.bodies(Chain::Study)?.flatten().filter_map(|body| match body {
-        Body::Omitted(omission) => Some(omission),
-        _ => None,
-    });
-    for (_, omission) in omissions.zip(0..).filter(|(one, _)| (one.arm, one.lineage, &*one.entry) == (arm, lineage, id))
-    {
-        let without = last_scoring(evidence, Chain::Without { omission }, &plan.development)?;
-        worth = with_it.as_ref().zip(without).and_then(|(ours, theirs)| {
-            let [ours, theirs] = [ours, &theirs].map(|one| family_means(&plan.development, &one.scores, |_| true));
-            // There is one lineage, so the families are the only sample.
-            let table = differences(plan, &ours, &theirs).into_iter().map(|gain| vec![gain]).collect();
-            Contrast::of(plan, ["with", "without"], Scope::Development, table, Vec::new())
-        });
-    }
+    let developed = last_scoring(evidence, chain, &plan.development)?;
+    let worth = match &developed {
+        Some(with_it) => worth(evidence, plan, with_it, &Omission { arm, lineage, entry: id.to_owned() })?,
+        None => None,
+    };
     let assessed = last_scoring(evidence, Chain::Assess { arm, lineage }, &plan.held_out)?;
-    let runs = with_it.into_iter().chain(assessed).flat_map(|scoring| scoring.runs);
+    let runs = developed.into_iter().chain(assessed).flat_map(|scoring| scoring.runs);
+    let lists = |list: &Value, item: &Value| list.as_array().is_some_and(|items| items.contains(item));
+    let is_origin = |entry: &Value| {
+        entry["id"].is_string() && revisions.iter().any(|revision| lists(&revision.entry["episodes"], &entry["id"]))
+    };
     Ok(EntryStory {
-        origins: those(&|entry| {
-            entry["id"].is_string() && revisions.iter().any(|one| lists(&one.entry["episodes"], &entry["id"]))
-        }),
-        practice: those(&|entry| lists(&entry["reads"], &id.into())),
+        origins: matching(&is_origin),
+        practice: matching(&|entry| lists(&entry["reads"], &id.into())),
         scored: runs.filter(|run| run.reads.iter().any(|read| read == id)).collect(),
         revisions,
         worth,
     })
 }
 
-impl EntryStory {
-    pub fn in_words(&self) -> String {
-        let dated = |one: &Dated, text: String| paragraph(&format!("  attempt {:<3} ", one.attempt), &text);
-        let episode = |one: &Dated| {
-            let [id, case, verdict, report] = ["id", "case", "verdict", "report"].map(|key| words(&one.entry, key));
-            dated(one, format!("{id}, on {case}: {verdict}. {report:?}"))
+/// From the last time that the study scored the lineage without the entry.
+fn worth(
+    evidence: &dyn Evidence,
+    plan: &Plan,
+    with_it: &Scoring,
+    wanted: &Omission,
+) -> Result<Option<Contrast>, Error> {
+    let omissions = evidence.bodies(Chain::Study)?.flatten().filter_map(|body| match body {
+        Body::Omitted(omission) => Some(omission),
+        _ => None,
+    });
+    let Some((_, omission)) = omissions.zip(0..).filter(|(found, _)| found == wanted).last() else { return Ok(None) };
+    let Some(without) = last_scoring(evidence, Chain::Without { omission }, &plan.development)? else {
+        return Ok(None);
+    };
+    let [ours, theirs] = [with_it, &without].map(|scoring| family_means(&plan.development, &scoring.scores, |_| true));
+    // There is one lineage, so the families are the only sample.
+    let table = differences(plan, &ours, &theirs).into_iter().map(|gain| vec![gain]).collect();
+    Ok(Contrast::of(plan, ["with", "without"], Scope::Development, table, Vec::new()))
+}
+
+impl fmt::Display for EntryStory {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let dated = |added: &AddedEntry, text: String| paragraph(&format!("  attempt {:<3} ", added.attempt), &text);
+        let episode = |added: &AddedEntry| {
+            let [id, case, verdict, report] =
+                ["id", "case", "verdict", "report"].map(|key| text_field(&added.entry, key));
+            dated(added, format!("{id}, on {case}: {verdict}. {report:?}"))
         };
-        let revision = |one: &Dated| {
-            let [status, why, text] = ["status", "why", "text"].map(|key| words(&one.entry, key));
-            dated(one, if status.is_empty() { format!("{text:?}") } else { format!("{status} ({why}): {text:?}") })
+        let revision = |added: &AddedEntry| {
+            let [status, why, text] = ["status", "why", "text"].map(|key| text_field(&added.entry, key));
+            dated(added, if status.is_empty() { format!("{text:?}") } else { format!("{status} ({why}): {text:?}") })
         };
         let run = |run: &Run| {
             let reward = run.reward.map_or("the program failed".to_owned(), |reward| format!("reward {reward:.2}"));
@@ -159,8 +178,9 @@ impl EntryStory {
             ("Read with memory frozen", self.scored.iter().map(run).collect()),
             ("Its worth", paragraph("  ", &worth)),
         ];
-        sections
-            .map(|(heading, lines)| format!("{heading}\n{}", if lines.is_empty() { "  none\n" } else { &lines }))
-            .join("\n")
+        let section = |(heading, lines): (&str, String)| {
+            format!("{heading}\n{}", if lines.is_empty() { "  none\n" } else { &lines })
+        };
+        f.write_str(&sections.map(section).join("\n"))
     }
 }

@@ -2,21 +2,24 @@
 //!
 //! Invariant: a result that is missing stays missing. No other score stands in for it.
 
+mod families;
 mod memory;
 mod runs;
 
-use std::collections::BTreeMap;
+use std::fmt;
 
 use rsilab_audit::{Contrast, Scope};
-use rsilab_record::{ArmName, ArmRole, Chain, Partition, Plan};
+use rsilab_record::{ArmName, ArmRole, Chain, Plan};
+use rsilab_stats::mean;
 use rsilab_store::Evidence;
 use serde::Serialize;
 use serde_json::Value;
 
+use self::families::{differences, family_means};
 pub(crate) use self::memory::entries;
 pub use self::memory::{EntryStory, memory_table, story};
 use self::runs::{Run, last_scoring};
-use crate::text::{count, paragraph, row, table};
+use crate::text::{count, estimate, paragraph, row, table};
 use crate::{Error, Examined};
 
 #[derive(Serialize)]
@@ -51,7 +54,7 @@ pub struct Row {
     pub uses_to_repay: Option<f64>,
 }
 
-/// The judge agrees with PASS by a reward of 1 or more.
+/// The agent's verifier against the judge, whose reward of 1 or more counts as a pass.
 #[derive(Default, Serialize)]
 pub struct Agreement {
     pub runs: usize,
@@ -91,22 +94,11 @@ struct Sample {
     runs: Vec<Run>,
 }
 
-fn mean(values: impl Iterator<Item = f64>) -> Option<f64> {
-    let (sum, count) = values.fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
-    (count > 0.0).then(|| sum / count)
-}
-
-fn family_means(partition: &Partition, scores: &[f64], keep: impl Fn(&String) -> bool) -> Vec<f64> {
-    let mut families = BTreeMap::<&String, Vec<f64>>::new();
-    let kept = partition.cases.iter().zip(scores).filter(|((case, _), _)| keep(case));
-    kept.for_each(|((_, family), score)| families.entry(family).or_default().push(*score));
-    families.into_values().filter_map(|scores| mean(scores.into_iter())).collect()
-}
-
 impl Sample {
     /// `None` for an arm means the starting program. The result is `None` until every lineage is there.
     fn of(evidence: &dyn Evidence, plan: &Plan, arm: Option<ArmName>, tasks: Tasks) -> Result<Option<Self>, Error> {
-        let (mut sample, is_final) = (Self { means: Vec::new(), runs: Vec::new() }, tasks == Tasks::Unseen);
+        let mut sample = Self { means: Vec::new(), runs: Vec::new() };
+        let is_final = tasks == Tasks::Unseen;
         let partition = if is_final { &plan.held_out } else { &plan.development };
         for lineage in 0..plan.lineages {
             let Some(scoring) = last_scoring(evidence, Chain::scoring(arm, lineage, is_final), partition)? else {
@@ -131,28 +123,25 @@ impl Sample {
     }
 
     fn agreement(&self) -> Option<Agreement> {
-        let those = |test: fn(Option<&str>, bool) -> bool| {
+        let count_runs = |test: fn(Option<&str>, bool) -> bool| {
             self.runs.iter().filter(|run| test(run.verdict.as_deref(), run.reward >= Some(1.0))).count()
         };
         (!self.runs.is_empty()).then(|| Agreement {
             runs: self.runs.len(),
-            false_passes: those(|verdict, is_right| verdict == Some("PASS") && !is_right),
-            false_fails: those(|verdict, is_right| verdict == Some("FAIL") && is_right),
-            without_verdict: those(|verdict, _| !matches!(verdict, Some("PASS" | "FAIL"))),
+            false_passes: count_runs(|verdict, is_right| verdict == Some("PASS") && !is_right),
+            false_fails: count_runs(|verdict, is_right| verdict == Some("FAIL") && is_right),
+            without_verdict: count_runs(|verdict, _| !matches!(verdict, Some("PASS" | "FAIL"))),
             failed: self.failed(),
         })
     }
 
     fn uses_to_repay(&self, control: &Self, practice_tokens: f64) -> Option<f64> {
-        let (reward, their_reward) = (self.mean()?, control.mean()?);
+        let reward = self.mean()?;
+        let their_reward = control.mean()?;
         let saving = reward * control.tokens()? / their_reward - self.tokens()?;
         (practice_tokens > 0.0 && saving > 0.0 && their_reward >= 0.0 && control.failed() == 0)
             .then(|| (practice_tokens / saving).ceil().max(1.0))
     }
-}
-
-fn differences(plan: &Plan, ours: &[f64], theirs: &[f64]) -> Vec<f64> {
-    ours.iter().zip(theirs).map(|(ours, theirs)| plan.task.direction.signed(ours - theirs)).collect()
 }
 
 impl Exploration {
@@ -201,7 +190,7 @@ impl Exploration {
     /// With a first row of headings.
     pub(crate) fn rows(&self) -> Vec<Vec<String>> {
         let gain = format!("gain on {}", self.control);
-        let heading = row([
+        let mut rows = vec![row([
             "",
             "arm",
             "reward",
@@ -211,42 +200,46 @@ impl Exploration {
             "failed",
             "tokens a task",
             "repaid after",
-        ]);
-        let line = |(index, result): (usize, &Row)| {
+        ])];
+        for (index, result) in self.results.iter().enumerate() {
             let is_first = index == 0 || self.results[index - 1].tasks != result.tasks;
-            let verifier = result.verifier.as_ref();
-            let is_control = |other: &&Row| other.tasks == result.tasks && other.arm == self.control;
-            let is_sound = self
-                .results
-                .iter()
-                .find(is_control)
-                .and_then(|control| control.verifier.as_ref())
-                .is_some_and(|all| all.failed == 0);
-            let repaid = result
-                .contrast
-                .as_ref()
-                .zip(result.tokens_per_task)
-                .filter(|_| is_sound && result.practice_tokens > 0.0);
-            vec![
+            let [wrong, without_verdict, failed] = match &result.verifier {
+                Some(verifier) => [
+                    format!("{} + {} of {}", verifier.false_passes, verifier.false_fails, verifier.runs),
+                    verifier.without_verdict.to_string(),
+                    verifier.failed.to_string(),
+                ],
+                None => Default::default(),
+            };
+            rows.push(vec![
                 if is_first { result.tasks.name() } else { "" }.to_owned(),
                 result.arm.clone(),
                 format!("{:.3}", result.mean),
-                result.contrast.as_ref().map(crate::text::estimate).unwrap_or_default(),
-                verifier
-                    .map(|all| format!("{} + {} of {}", all.false_passes, all.false_fails, all.runs))
-                    .unwrap_or_default(),
-                verifier.map(|all| all.without_verdict.to_string()).unwrap_or_default(),
-                verifier.map(|all| all.failed.to_string()).unwrap_or_default(),
+                result.contrast.as_ref().map(estimate).unwrap_or_default(),
+                wrong,
+                without_verdict,
+                failed,
                 result.tokens_per_task.map(|tokens| count(tokens as u64)).unwrap_or_default(),
-                repaid
-                    .map(|_| result.uses_to_repay.map_or("never".to_owned(), |uses| count(uses as u64)))
-                    .unwrap_or_default(),
-            ]
-        };
-        [heading].into_iter().chain(self.results.iter().enumerate().map(line)).collect()
+                self.repaid_after(result),
+            ]);
+        }
+        rows
     }
 
-    pub(crate) fn in_words(&self) -> String {
-        format!("By kind of task\n{}{}", table(Self::ALIGNMENT, &self.rows()), paragraph("  ", Self::REMARK))
+    /// Empty if the arm did not practise, or there is no sound control to compare its costs with.
+    fn repaid_after(&self, result: &Row) -> String {
+        let control = self.results.iter().find(|other| other.tasks == result.tasks && other.arm == self.control);
+        let is_sound = control.and_then(|control| control.verifier.as_ref()).is_some_and(|runs| runs.failed == 0);
+        if is_sound && result.contrast.is_some() && result.tokens_per_task.is_some() && result.practice_tokens > 0.0 {
+            result.uses_to_repay.map_or("never".to_owned(), |uses| count(uses as u64))
+        } else {
+            String::new()
+        }
+    }
+}
+
+impl fmt::Display for Exploration {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "By kind of task\n{}{}", table(Self::ALIGNMENT, &self.rows()), paragraph("  ", Self::REMARK))
     }
 }

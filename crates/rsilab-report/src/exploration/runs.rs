@@ -24,7 +24,9 @@ pub struct Run {
 
 /// `None` until the chain is finished.
 pub fn last_scoring(evidence: &dyn Evidence, chain: Chain, partition: &Partition) -> Result<Option<Scoring>, Error> {
-    let (mut records, mut last, mut is_finished) = (Vec::new(), None, chain.only_scores());
+    let mut records = Vec::new();
+    let mut last = None;
+    let mut is_finished = chain.only_scores();
     for body in evidence.bodies(chain)? {
         match body? {
             Body::Called(called) if called.callee == Callee::Judge && called.attempt.is_none() => {

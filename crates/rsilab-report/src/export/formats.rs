@@ -10,51 +10,32 @@ use parquet::file::writer::{SerializedColumnWriter, SerializedFileWriter};
 use parquet::schema::parser::parse_message_type;
 use rsilab_store::Evidence;
 
+use super::cell::{Cell, ColumnType};
 use super::{FORMAT_VERSION, Table};
-use crate::{Error, Examined, harmless};
+use crate::{Error, Examined, escape_controls};
 
 const GROUP_ROWS: usize = 50_000;
 
-#[derive(Clone, Copy)]
-pub enum Kind {
-    Text,
-    Whole,
-    Number,
-}
-
-pub enum Cell {
-    Empty,
-    Text(String),
-    Whole(u64),
-    Number(f64),
-}
-
-pub trait Rows {
-    fn push(&mut self, row: Vec<Cell>) -> Result<(), Error>;
-}
-
-impl<F: FnMut(Vec<Cell>) -> Result<(), Error>> Rows for F {
-    fn push(&mut self, row: Vec<Cell>) -> Result<(), Error> {
-        self(row)
-    }
-}
-
 pub fn csv(table: Table, evidence: &dyn Evidence, study: &Examined, out: &mut dyn Write) -> Result<u64, Error> {
-    let (mut writer, mut count) = (csv::Writer::from_writer(out), 0);
+    let mut writer = csv::Writer::from_writer(out);
+    let mut count = 0;
     writer.write_record(table.columns().into_iter().map(|(name, _)| name))?;
     let field = |cell| match cell {
         Cell::Empty => String::new(),
         // A spreadsheet would run text that starts like a formula.
-        Cell::Text(text) if text.trim_start().starts_with(['=', '+', '-', '@']) => format!("'{}", harmless(&text)),
-        Cell::Text(text) => harmless(&text),
-        Cell::Whole(number) => number.to_string(),
+        Cell::Text(text) if text.trim_start().starts_with(['=', '+', '-', '@']) => {
+            format!("'{}", escape_controls(&text))
+        }
+        Cell::Text(text) => escape_controls(&text),
+        Cell::Integer(number) => number.to_string(),
         Cell::Number(number) => number.to_string(),
     };
     table.write(evidence, study, &mut |row: Vec<Cell>| {
         count += 1;
         Ok(writer.write_record(row.into_iter().map(field))?)
     })?;
-    Ok(writer.flush().map(|()| count)?)
+    writer.flush()?;
+    Ok(count)
 }
 
 pub fn parquet(
@@ -64,18 +45,19 @@ pub fn parquet(
     out: &mut (dyn Write + Send),
 ) -> Result<u64, Error> {
     let columns = table.columns();
-    let declare = |(name, kind): &(&str, Kind)| match kind {
-        Kind::Text => format!("optional binary {name} (STRING);"),
-        Kind::Whole => format!("optional int64 {name};"),
-        Kind::Number => format!("optional double {name};"),
+    let declare = |(name, kind): &(&str, ColumnType)| match kind {
+        ColumnType::Text => format!("optional binary {name} (STRING);"),
+        ColumnType::Integer => format!("optional int64 {name};"),
+        ColumnType::Number => format!("optional double {name};"),
     };
     let schema =
         parse_message_type(&format!("message rsilab {{ {} }}", columns.iter().map(declare).collect::<String>()))?;
-    let facts = [("rsilab.version", FORMAT_VERSION.to_string()), ("rsilab.study", study.audit.study.to_string())];
-    let facts = facts.map(|(key, value)| KeyValue::new(key.to_owned(), value));
-    let properties = WriterProperties::builder().set_key_value_metadata(Some(facts.into())).build();
+    let metadata = [("rsilab.version", FORMAT_VERSION.to_string()), ("rsilab.study", study.audit.study.to_string())];
+    let metadata = metadata.map(|(key, value)| KeyValue::new(key.to_owned(), value));
+    let properties = WriterProperties::builder().set_key_value_metadata(Some(metadata.into())).build();
     let mut file = SerializedFileWriter::new(out, Arc::new(schema), Arc::new(properties))?;
-    let (mut pending, mut count) = (Vec::new(), 0);
+    let mut pending = Vec::new();
+    let mut count = 0;
     table.write(evidence, study, &mut |row| {
         pending.push(row);
         count += 1;
@@ -88,33 +70,36 @@ pub fn parquet(
     if !pending.is_empty() {
         write_group(&mut file, &columns, &pending)?;
     }
-    Ok(file.close().map(|_| count)?)
+    file.close()?;
+    Ok(count)
 }
 
 fn write_group(
     file: &mut SerializedFileWriter<impl Write + Send>,
-    columns: &[(&str, Kind)],
+    columns: &[(&str, ColumnType)],
     rows: &[Vec<Cell>],
 ) -> Result<(), Error> {
     let mut group = file.next_row_group()?;
     for (index, (_, kind)) in columns.iter().enumerate() {
-        let (Some(column), cells) = (group.next_column()?, rows.iter().map(|row| &row[index])) else { break };
+        let Some(column) = group.next_column()? else { break };
+        let cells = rows.iter().map(|row| &row[index]);
         match kind {
-            Kind::Text => write_column::<ByteArrayType>(
+            ColumnType::Text => write_column::<ByteArrayType>(
                 column,
                 cells.map(|cell| if let Cell::Text(text) = cell { Some(text.as_str().into()) } else { None }),
             ),
-            Kind::Whole => write_column::<Int64Type>(
+            ColumnType::Integer => write_column::<Int64Type>(
                 column,
-                cells.map(|cell| if let Cell::Whole(number) = cell { Some(*number as i64) } else { None }),
+                cells.map(|cell| if let Cell::Integer(number) = cell { Some(*number as i64) } else { None }),
             ),
-            Kind::Number => write_column::<DoubleType>(
+            ColumnType::Number => write_column::<DoubleType>(
                 column,
                 cells.map(|cell| if let Cell::Number(number) = cell { Some(*number) } else { None }),
             ),
         }?;
     }
-    Ok(group.close().map(drop)?)
+    group.close()?;
+    Ok(())
 }
 
 fn write_column<T: DataType>(

@@ -1,5 +1,6 @@
 //! A study in forms that other tools read. Each function returns how many records it wrote.
 
+mod cell;
 mod formats;
 mod redaction;
 mod runs;

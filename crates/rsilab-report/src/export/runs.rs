@@ -1,4 +1,4 @@
-//! The evidence contract's run record, one lineage a line. The runner observed every field.
+//! Run records, one lineage a line, with the fields that `docs/submissions.md` lists. The runner observed every field.
 
 use std::collections::HashMap;
 use std::io::Write;
@@ -9,12 +9,17 @@ use rsilab_store::Evidence;
 use serde_json::{Value, json};
 
 use super::{FORMAT_VERSION, write_line};
-use crate::attempts::{Step, each_attempt};
+use crate::attempts::{AttemptRecord, each_attempt};
 use crate::diff::between_systems;
 use crate::{Error, Examined};
 
-/// An improver's identity, and the improver that its generation replaced.
-type Pedigree = (ContentId, Option<ContentId>);
+#[derive(Clone, Copy)]
+struct Origin {
+    /// The improver's identity, which does not depend on file names.
+    hash: ContentId,
+    /// The improver that its generation replaced.
+    parent: Option<ContentId>,
+}
 
 pub fn runs(evidence: &dyn Evidence, study: &Examined, out: &mut dyn Write) -> Result<u64, Error> {
     let mut written = 0;
@@ -30,29 +35,31 @@ pub fn runs(evidence: &dyn Evidence, study: &Examined, out: &mut dyn Write) -> R
 fn run(evidence: &dyn Evidence, study: &Examined, arm: ArmName, lineage: u32) -> Result<Value, Error> {
     let is_recursive = study.plan.arm(arm).is_some_and(|arm| arm.role == ArmRole::Recursive);
     let chain = Chain::Develop { arm, lineage };
-    let mut steps = Vec::new();
-    let started = each_attempt::<Error>(evidence, chain, |step| {
-        steps.push(step);
+    let mut records = Vec::new();
+    let started = each_attempt::<Error>(evidence, chain, |record| {
+        records.push(record);
         Ok(())
     })?;
     let started = started.ok_or_else(|| rsilab_store::Error::damaged(chain, "it has no start"))?;
-    let mut pedigrees: HashMap<ContentId, Pedigree> =
-        HashMap::from([(started.system.improver, (started.improver_hash, None))]);
-    let mut by_hash = HashMap::from([(started.improver_hash, None)]);
+    let mut origins: HashMap<ContentId, Origin> =
+        HashMap::from([(started.system.improver, Origin { hash: started.improver_hash, parent: None })]);
+    let mut parents_by_hash = HashMap::from([(started.improver_hash, None)]);
     let mut calls: HashMap<ContentId, Vec<u64>> = HashMap::new();
-    for step in &steps {
-        calls.entry(step.attempt.acting).or_default().push(step.attempt.attempt);
-        for (_, body) in &step.events {
+    for record in &records {
+        calls.entry(record.attempt.acting).or_default().push(record.attempt.attempt);
+        for (_, body) in &record.events {
             if let Body::Revised(revision) = body {
-                let parent = *by_hash.entry(revision.improver_hash).or_insert(Some(revision.replaced));
-                pedigrees.insert(revision.improver, (revision.improver_hash, parent));
+                let parent = *parents_by_hash.entry(revision.improver_hash).or_insert(Some(revision.replaced));
+                origins.insert(revision.improver, Origin { hash: revision.improver_hash, parent });
             }
         }
     }
-    let attempts =
-        steps.iter().map(|step| attempt(evidence, chain, step, &pedigrees, &calls)).collect::<Result<Vec<_>, _>>()?;
+    let attempts = records
+        .iter()
+        .map(|record| attempt(evidence, chain, record, &origins, &calls))
+        .collect::<Result<Vec<_>, _>>()?;
 
-    let (plan, audit) = (&study.plan, &study.audit);
+    let Examined { plan, audit, .. } = study;
     let shown_here =
         audit.generations.iter().any(|generation| generation.lineage == chain && generation.shows_recursion);
     let scopes = [
@@ -64,10 +71,10 @@ fn run(evidence: &dyn Evidence, study: &Examined, arm: ArmName, lineage: u32) ->
     ];
     let supported = |name: &&ClaimName| audit.claims.get(name).is_some_and(|claim| claim.status == Status::Supported);
     let claimed: Vec<&ClaimName> = scopes.iter().filter(|_| is_recursive && shown_here).filter(supported).collect();
-    let branches = evidence.chain(Chain::Study)?.filter_map(|logged| {
-        let logged = logged.ok()?;
-        matches!(logged.event().ok()?.body, Body::Branched(branch) if is_recursive && branch.lineage == lineage)
-            .then_some(logged.id)
+    let branches = evidence.chain(Chain::Study)?.filter_map(|stored| {
+        let stored = stored.ok()?;
+        matches!(stored.event().ok()?.body, Body::Branched(branch) if is_recursive && branch.lineage == lineage)
+            .then_some(stored.id)
     });
     Ok(json!({
         "format_version": FORMAT_VERSION,
@@ -84,7 +91,7 @@ fn run(evidence: &dyn Evidence, study: &Examined, arm: ArmName, lineage: u32) ->
         },
         "claim_scope": claimed,
         "attempts": attempts,
-        "spent": steps.iter().fold(Cost::default(), |total, step| total + step.attempt.cost),
+        "spent": records.iter().map(|record| record.attempt.cost).sum::<Cost>(),
         "checkpoint_branch_refs": branches.collect::<Vec<_>>(),
         "independent_assessment": assessment(evidence, Chain::Assess { arm, lineage }, &plan.held_out)?,
         "exposure_ledger_and_missing_records": {
@@ -97,15 +104,15 @@ fn run(evidence: &dyn Evidence, study: &Examined, arm: ArmName, lineage: u32) ->
 }
 
 fn assessment(evidence: &dyn Evidence, chain: Chain, held_out: &Partition) -> Result<Value, Error> {
-    let Some(logged) = evidence.chain(chain)?.last().transpose()? else { return Ok(json!({ "assessed": false })) };
-    let Body::Scored(scoring) = logged.event()?.body else {
+    let Some(stored) = evidence.chain(chain)?.last().transpose()? else { return Ok(json!({ "assessed": false })) };
+    let Body::Scored(scoring) = stored.event()?.body else {
         return Err(rsilab_store::Error::damaged(chain, "it holds no scoring").into());
     };
     let families = held_out.family_means(&scoring.scores);
     Ok(json!({
         "assessed": true,
-        "event": logged.id,
-        "mean": families.iter().sum::<f64>() / families.len().max(1) as f64,
+        "event": stored.id,
+        "mean": rsilab_stats::mean(families).unwrap_or_default(),
         "scores": held_out.cases.keys().zip(&scoring.scores).collect::<std::collections::BTreeMap<_, _>>(),
         "failed_runs": scoring.failures.len(),
     }))
@@ -114,20 +121,23 @@ fn assessment(evidence: &dyn Evidence, chain: Chain, held_out: &Partition) -> Re
 fn attempt(
     evidence: &dyn Evidence,
     chain: Chain,
-    step: &Step,
-    pedigrees: &HashMap<ContentId, Pedigree>,
+    record: &AttemptRecord,
+    origins: &HashMap<ContentId, Origin>,
     calls: &HashMap<ContentId, Vec<u64>>,
 ) -> Result<Value, Error> {
-    let Step { attempt, before, after, .. } = step;
-    let (hash, parent) = pedigrees.get(&after.improver).copied().unzip();
+    let AttemptRecord { attempt, before, after, .. } = record;
+    let origin = origins.get(&after.improver);
     let later = calls
         .get(&after.improver)
         .map_or(&[][..], |calls| &calls[calls.partition_point(|call| *call <= attempt.attempt)..]);
     let later_calls = later.first().zip(later.last()).map_or(json!("none"), |(first, last)| {
         json!({ "count": later.len(), "first": format!("{chain}/{first}"), "last": format!("{chain}/{last}") })
     });
-    let (mut observed, mut failures, mut refused, mut rolled_back_to) = (Vec::new(), Vec::new(), Vec::new(), None);
-    for (id, body) in &step.events {
+    let mut observed = Vec::new();
+    let mut failures = Vec::new();
+    let mut refused = Vec::new();
+    let mut rolled_back_to = None;
+    for (id, body) in &record.events {
         match body {
             Body::Evaluated(receipt) => {
                 failures.extend(
@@ -152,25 +162,25 @@ fn attempt(
         Decision::Unchanged {} => ("unchanged", &[][..], &[][..], None),
         Decision::Invalid { reason } => ("invalid", &[][..], &[][..], Some(reason)),
         Decision::Failed(failure) => {
-            failures.push(json!({ "event": step.id, "error": failure.message }));
+            failures.push(json!({ "event": record.id, "error": failure.message }));
             ("failed", &[][..], &[][..], Some(&failure.message))
         }
     };
     Ok(json!({
         "attempt_id": format!("{chain}/{}", attempt.attempt),
-        "event": step.id,
+        "event": record.id,
         "system_version": after.version(),
         "parent_system_version": before.version(),
         "acting_improver_ref": attempt.acting,
         "improver_artifact_ref": after.improver,
-        "improver_hash": hash,
-        "parent_improver_ref": parent.flatten().map_or(json!("none"), |parent| json!(parent)),
+        "improver_hash": origin.map(|origin| origin.hash),
+        "parent_improver_ref": origin.and_then(|origin| origin.parent).map_or(json!("none"), |parent| json!(parent)),
         "actual_diff_and_visible_evidence": {
-            "diffs": between_systems(evidence, *before, step.selected())?,
+            "diffs": between_systems(evidence, *before, record.selected())?,
             "candidate": attempt.candidate,
             "observed": observed,
         },
-        "selection_rule_version": pedigrees.get(&attempt.acting).map_or(attempt.acting, |pedigree| pedigree.0),
+        "selection_rule_version": origins.get(&attempt.acting).map_or(attempt.acting, |origin| origin.hash),
         "decision_and_installation": {
             "decision": decision, "installed": installed, "denied": denied, "reason": reason, "rolled_back_to": rolled_back_to,
         },

@@ -3,7 +3,7 @@
 use rsilab_record::{Body, Chain, Decision};
 use rsilab_store::Evidence;
 
-use super::formats::{Cell, Kind, Rows};
+use super::cell::{Cell, ColumnType, RowSink};
 use crate::{Error, Examined};
 
 #[derive(Clone, Copy)]
@@ -17,15 +17,15 @@ pub enum Table {
 }
 
 impl Table {
-    pub(super) fn columns(self) -> Vec<(&'static str, Kind)> {
-        use Kind::{Number, Text, Whole};
-        let groups: &[(&'static str, Kind)] = match self {
-            Self::Scores => &[("arm", Text), ("lineage", Whole), ("partition family case", Text), ("score", Number)],
+    pub(super) fn columns(self) -> Vec<(&'static str, ColumnType)> {
+        use ColumnType::{Integer, Number, Text};
+        let groups: &[(&'static str, ColumnType)] = match self {
+            Self::Scores => &[("arm", Text), ("lineage", Integer), ("partition family case", Text), ("score", Number)],
             Self::Attempts | Self::RestrictedAttempts => &[
                 ("arm", Text),
-                ("lineage attempt generation", Whole),
+                ("lineage attempt generation", Integer),
                 ("decision installed", Text),
-                ("queries steps tokens", Whole),
+                ("queries steps tokens", Integer),
                 ("note event", Text),
             ],
             Self::Contrasts => &[("claim a b partition status", Text), ("estimate low high p margin", Number)],
@@ -33,12 +33,12 @@ impl Table {
         groups.iter().flat_map(|&(names, kind)| names.split(' ').map(move |name| (name, kind))).collect()
     }
 
-    pub(super) fn write(self, evidence: &dyn Evidence, study: &Examined, rows: &mut dyn Rows) -> Result<(), Error> {
+    pub(super) fn write(self, evidence: &dyn Evidence, study: &Examined, sink: RowSink<'_>) -> Result<(), Error> {
         match self {
-            Self::Scores => scores(evidence, study, rows),
-            Self::Attempts => attempts(evidence, study, false, rows),
-            Self::RestrictedAttempts => attempts(evidence, study, true, rows),
-            Self::Contrasts => contrasts(study, rows),
+            Self::Scores => scores(evidence, study, sink),
+            Self::Attempts => attempts(evidence, study, false, sink),
+            Self::RestrictedAttempts => attempts(evidence, study, true, sink),
+            Self::Contrasts => contrasts(study, sink),
         }
     }
 }
@@ -51,10 +51,11 @@ fn side(is_final: bool) -> Cell {
     text(if is_final { "final" } else { "development" })
 }
 
-fn scores(evidence: &dyn Evidence, study: &Examined, rows: &mut dyn Rows) -> Result<(), Error> {
+fn scores(evidence: &dyn Evidence, study: &Examined, sink: RowSink<'_>) -> Result<(), Error> {
     for &chain in &study.chains {
         let Some((arm, lineage)) = chain.arm_and_lineage() else { continue };
-        let (mut scores, mut ended) = (Vec::new(), chain.only_scores());
+        let mut scores = Vec::new();
+        let mut ended = chain.only_scores();
         for body in evidence.bodies(chain)? {
             match body? {
                 Body::Scored(scoring) => scores = scoring.scores,
@@ -64,51 +65,49 @@ fn scores(evidence: &dyn Evidence, study: &Examined, rows: &mut dyn Rows) -> Res
         }
         let partition = if chain.is_final() { &study.plan.held_out } else { &study.plan.development };
         for ((case, family), score) in partition.cases.iter().zip(scores).filter(|_| ended) {
-            let (arm, lineage) =
-                (text(arm.as_ref().map_or("baseline", |arm| arm.as_str())), Cell::Whole(lineage.into()));
-            rows.push(vec![arm, lineage, side(chain.is_final()), text(family), text(case), Cell::Number(score)])?;
+            let arm = text(arm.as_ref().map_or("baseline", |arm| arm.as_str()));
+            let lineage = Cell::Integer(lineage.into());
+            sink(vec![arm, lineage, side(chain.is_final()), text(family), text(case), Cell::Number(score)])?;
         }
     }
     Ok(())
 }
 
-fn attempts(evidence: &dyn Evidence, study: &Examined, is_restricted: bool, rows: &mut dyn Rows) -> Result<(), Error> {
+fn attempts(evidence: &dyn Evidence, study: &Examined, is_restricted: bool, sink: RowSink<'_>) -> Result<(), Error> {
     for &chain in &study.chains {
         let Chain::Develop { arm, lineage } = chain else { continue };
-        for logged in evidence.chain(chain)? {
-            let logged = logged?;
-            let Body::Attempted(attempt) = logged.event()?.body else { continue };
-            let own_words = attempt.candidate.and_then(|candidate| candidate.failure.or(candidate.hypothesis));
+        for stored in evidence.chain(chain)? {
+            let stored = stored?;
+            let Body::Attempted(attempt) = stored.event()?.body else { continue };
+            let own_note = attempt.candidate.and_then(|candidate| candidate.failure.or(candidate.hypothesis));
             let (decision, parts, note) = match attempt.decision {
-                Decision::Installed { parts, .. } => ("installed", parts, own_words),
-                Decision::Unchanged {} => ("unchanged", Vec::new(), own_words),
+                Decision::Installed { parts, .. } => ("installed", parts, own_note),
+                Decision::Unchanged {} => ("unchanged", Vec::new(), own_note),
                 Decision::Invalid { reason } => ("invalid", Vec::new(), Some(reason)),
                 Decision::Failed(failure) => ("failed", Vec::new(), Some(failure.message)),
             };
-            let mut row = vec![text(arm), Cell::Whole(lineage.into()), Cell::Whole(attempt.attempt)];
-            row.push(attempt.generation.map_or(Cell::Empty, |generation| Cell::Whole(generation.into())));
+            let mut row = vec![text(arm), Cell::Integer(lineage.into()), Cell::Integer(attempt.attempt)];
+            row.push(attempt.generation.map_or(Cell::Empty, |generation| Cell::Integer(generation.into())));
             row.extend([text(decision), text(parts.iter().map(ToString::to_string).collect::<Vec<_>>().join(" "))]);
-            row.extend([attempt.cost.queries, attempt.cost.steps, attempt.cost.tokens].map(Cell::Whole));
+            row.extend([attempt.cost.queries, attempt.cost.steps, attempt.cost.tokens].map(Cell::Integer));
             if is_restricted {
                 row.extend([Cell::Empty, Cell::Empty]);
             } else {
-                row.extend([note.map_or(Cell::Empty, Cell::Text), text(logged.id)]);
+                row.extend([note.map_or(Cell::Empty, Cell::Text), text(stored.id)]);
             }
-            rows.push(row)?;
+            sink(row)?;
         }
     }
     Ok(())
 }
 
-fn contrasts(study: &Examined, rows: &mut dyn Rows) -> Result<(), Error> {
+fn contrasts(study: &Examined, sink: RowSink<'_>) -> Result<(), Error> {
     for (name, claim) in &study.audit.claims {
-        for one in &claim.contrasts {
-            let is_final = one.scope == rsilab_audit::Scope::Final;
-            let names = [text(name), text(&one.a), text(&one.b), side(is_final), text(one.status)];
-            let numbers = [Some(one.estimate), one.low, one.high, one.p, one.margin];
-            rows.push(
-                names.into_iter().chain(numbers.map(|number| number.map_or(Cell::Empty, Cell::Number))).collect(),
-            )?;
+        for contrast in &claim.contrasts {
+            let is_final = contrast.scope == rsilab_audit::Scope::Final;
+            let names = [text(name), text(&contrast.a), text(&contrast.b), side(is_final), text(contrast.status)];
+            let numbers = [Some(contrast.estimate), contrast.low, contrast.high, contrast.p, contrast.margin];
+            sink(names.into_iter().chain(numbers.map(|number| number.map_or(Cell::Empty, Cell::Number))).collect())?;
         }
     }
     Ok(())

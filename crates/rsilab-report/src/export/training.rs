@@ -20,10 +20,11 @@ pub fn training(evidence: &dyn Evidence, study: &Examined, out: &mut dyn Write) 
                 .to_owned(),
         ));
     }
-    let (plan, provenance) = (&study.plan, evidence.provenance()?);
+    let plan = &study.plan;
+    let provenance = evidence.provenance()?;
     // On every line, so that the terms survive when lines are sampled or shuffled.
-    let mut write = |record: &str, mut fields: Value| {
-        fields["record"] = record.into();
+    let mut write = |kind: &str, mut fields: Value| {
+        fields["record"] = kind.into();
         fields["format_version"] = FORMAT_VERSION.into();
         fields["study"] = json!(study.audit.study);
         fields["partition"] = "development".into();
@@ -46,19 +47,18 @@ pub fn training(evidence: &dyn Evidence, study: &Examined, out: &mut dyn Write) 
             "final_families_left_out": plan.held_out.families().len(),
         }),
     )?;
-    let (mut included, mut attempts) = (HashSet::<ContentId>::new(), 0);
+    let mut included = HashSet::<ContentId>::new();
+    let mut attempts = 0;
     for &chain in study.chains.iter().filter(|chain| matches!(chain, Chain::Develop { .. })) {
-        each_attempt::<Error>(evidence, chain, |step| {
-            let seen = step.events.iter().map(|(_, body)| body).filter(|body| {
-                matches!(body, Body::Called(_) | Body::Evaluated(_) | Body::Tried(_) | Body::Refused(_))
-            });
-            let (calls, answer): (Vec<&Body>, _) = (seen.collect(), Body::Attempted(step.attempt.clone()));
+        each_attempt::<Error>(evidence, chain, |record| {
+            let calls: Vec<&Body> = record.events.iter().map(|(_, body)| body).filter(|body| body.is_call()).collect();
+            let answer = Body::Attempted(record.attempt.clone());
             let history = chain
                 .arm_and_lineage()
                 .and_then(|(arm, _)| plan.arm(arm?))
                 .map_or(plan.start.history, |arm| arm.start.history);
             let bodies = || calls.iter().copied().chain([&answer]);
-            let given = [step.before.program, step.before.improver, step.attempt.acting];
+            let given = [record.before.program, record.before.improver, record.attempt.acting];
             let code: Vec<ContentId> = given.into_iter().chain(bodies().flat_map(Body::code)).collect();
             for id in [history].into_iter().chain(given).chain(bodies().flat_map(Body::artifacts)) {
                 if !included.insert(id) {
@@ -72,7 +72,10 @@ pub fn training(evidence: &dyn Evidence, study: &Examined, out: &mut dyn Write) 
                 write("artifact", json!({ "id": id, "contents": evidence.load::<Value>(id)? }))?;
             }
             attempts += 1;
-            write("attempt", json!({ "lineage": chain, "given": step.before, "calls": calls, "outcome": step.attempt }))
+            write(
+                "attempt",
+                json!({ "lineage": chain, "given": record.before, "calls": calls, "outcome": record.attempt }),
+            )
         })?;
     }
     Ok(attempts)

@@ -7,8 +7,8 @@ use rsilab_audit::{Audit, Claim, Status};
 use rsilab_record::{ClaimName, EventId, Finding};
 
 use super::evidence::anchor;
+use super::page_data::PageData;
 use super::parts::{left_out, prose};
-use super::survey::Survey;
 use crate::wording;
 
 const CITED_FOR_A_CLAIM: usize = 6;
@@ -28,8 +28,8 @@ pub fn cited(audit: &Audit) -> HashSet<EventId> {
     audit.claims.values().flat_map(claim_events).chain(of_findings).collect()
 }
 
-fn links(survey: &Survey, events: impl Iterator<Item = EventId>) -> Markup {
-    let found: Vec<_> = events.filter_map(|id| Some((id, survey.cited.get(&id)?))).collect();
+fn links(data: &PageData, events: impl Iterator<Item = EventId>) -> Markup {
+    let found: Vec<_> = events.filter_map(|id| Some((id, data.cited.get(&id)?))).collect();
     html! { @for (index, (id, event)) in found.iter().enumerate() {
         (if index == 0 { " Evidence: " } else { ", " })
         a href=(format!("#{}", anchor(*id))) {
@@ -38,16 +38,17 @@ fn links(survey: &Survey, events: impl Iterator<Item = EventId>) -> Markup {
     } }
 }
 
-pub fn verdicts(audit: &Audit, survey: &Survey) -> Markup {
+pub fn verdicts(audit: &Audit, data: &PageData) -> Markup {
     html! { @for (name, question) in wording::QUESTIONS {
-        @if let Some(claim) = audit.claims.get(&name) { (verdict(name, question, claim, survey)) }
+        @if let Some(claim) = audit.claims.get(&name) { (verdict(name, question, claim, data)) }
     } }
 }
 
-fn verdict(name: ClaimName, question: &str, claim: &Claim, survey: &Survey) -> Markup {
+fn verdict(name: ClaimName, question: &str, claim: &Claim, data: &PageData) -> Markup {
     // A yes or a null is never shown without its caveats.
     let is_asserted = matches!(claim.status, Status::Supported | Status::NoMeaningfulEffect | Status::Harm);
-    let (shown, folded) = claim.reasons.split_at(claim.reasons.len().min(if is_asserted { usize::MAX } else { 1 }));
+    let shown_count = if is_asserted { claim.reasons.len() } else { claim.reasons.len().min(1) };
+    let (shown, folded) = claim.reasons.split_at(shown_count);
     html! {
         details.claim id=(name) {
             summary {
@@ -59,17 +60,17 @@ fn verdict(name: ClaimName, question: &str, claim: &Claim, survey: &Survey) -> M
                 @for reason in folded { p { (prose(reason)) } }
                 @if let Some(step) = &claim.would_settle { p { "To settle: " (prose(step)) } }
                 p { "Scope: " (prose(&claim.scope)) }
-                p { code { (name) } " is " code { (claim.status) } "." (links(survey, claim_events(claim))) @if claim.evidence.len() > CITED_FOR_A_CLAIM { ", and more" } }
+                p { code { (name) } " is " code { (claim.status) } "." (links(data, claim_events(claim))) @if claim.evidence.len() > CITED_FOR_A_CLAIM { ", and more" } }
             }
         }
     }
 }
 
-pub fn findings(audit: &Audit, survey: &Survey) -> Option<Markup> {
+pub fn findings(audit: &Audit, data: &PageData) -> Option<Markup> {
     (!audit.findings.is_empty()).then(|| {
         html! {
             @for finding in audit.findings.iter().take(MAX_FINDINGS) {
-                div.row { code { (finding.code) } span { (prose(finding.message.trim_end_matches('.'))) "." (links(survey, finding_events(finding))) } }
+                div.row { code { (finding.code) } span { (prose(finding.message.trim_end_matches('.'))) "." (links(data, finding_events(finding))) } }
             }
             (left_out(MAX_FINDINGS, audit.findings.len(), "findings", "`rsilab report` lists all."))
         }

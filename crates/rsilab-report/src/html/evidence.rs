@@ -7,10 +7,10 @@ use rsilab_audit::{Generation, Probes};
 use rsilab_record::{Body, Chain, EventId, Part};
 use rsilab_store::Evidence;
 
-use super::figures::Mark;
-use super::parts::{diff, left_out};
-use super::survey::Survey;
-use crate::attempts::{Step, each_attempt};
+use super::figures::GenerationMarker;
+use super::page_data::PageData;
+use super::parts::{LinesRun, diff, left_out};
+use crate::attempts::{AttemptRecord, each_attempt};
 use crate::diff::{between, between_systems};
 use crate::log::describe;
 use crate::{Error, FileDiff};
@@ -30,54 +30,55 @@ pub fn event(id: EventId, place: Option<Chain>, body: &Body) -> Markup {
     html! { li id=(anchor(id)) { code { (id.0.short()) } " " @if let Some(chain) = place { (chain) " " } b { (body.kind()) } " " (describe(body)) } }
 }
 
-pub fn diffs(files: Result<Vec<FileDiff>, Error>, ran: Option<&[rsilab_record::Lines; 2]>, most: usize) -> Markup {
+pub fn diffs(files: Result<Vec<FileDiff>, Error>, ran: Option<&LinesRun>, max_files: usize) -> Markup {
     match files {
         Ok(files) => html! {
-            @for file in files.iter().take(most) { (diff(file, ran.filter(|_| file.part == Part::Improver))) }
-            (left_out(most, files.len(), "files", "`rsilab diff` gives all."))
+            @for file in files.iter().take(max_files) { (diff(file, ran.filter(|_| file.part == Part::Improver))) }
+            (left_out(max_files, files.len(), "files", "`rsilab diff` gives all."))
         },
         Err(error) => html! { p.soft { "The diff cannot be shown: " (error) } },
     }
 }
 
-pub fn generation(evidence: &dyn Evidence, survey: &Survey, one: &Generation, is_open: bool) -> Markup {
-    let mark = Mark::of(one);
-    let probes = match one.probes {
+pub fn generation(evidence: &dyn Evidence, data: &PageData, generation: &Generation, is_open: bool) -> Markup {
+    let marker = GenerationMarker::of(generation);
+    let probes = match generation.probes {
         Probes::None => "No probe was run.",
         Probes::Equal => "In every probe it acted like its parent.",
         Probes::Differ => "In a probe it acted unlike its parent.",
     };
     html! {
         details.generation open[is_open] {
-            summary { (mark.sign()) " " b { (one.lineage) ", generation " (one.generation) } " " (mark.in_words()) }
+            summary { (marker.sign()) " " b { (generation.lineage) ", generation " (generation.generation) } " " (marker) }
             // A browser unfolds what holds a link's target.
-            p id=(generation_anchor(one)) {
-                "It replaced generation " (one.parent) " after attempt " (one.installed_at) ": " (one.rung.in_words()) ". " (probes) " Attempts that it drove: "
-                (one.attempts) "; changes installed in them: " (one.changes_installed) "."
-                @if one.rolled_back { " It crashed three times in a row, and was rolled back." }
-                @if let Some(review) = &one.review { " " (review.reviewer) " signed a review: " (review.reason) }
+            p id=(generation_anchor(generation)) {
+                "It replaced generation " (generation.parent) " after attempt " (generation.installed_at) ": " (generation.class) ". " (probes) " Attempts that it drove: "
+                (generation.attempts) "; changes installed in them: " (generation.changes_installed) "."
+                @if generation.rolled_back { " It crashed three times in a row, and was rolled back." }
+                @if let Some(review) = &generation.review { " " (review.reviewer) " signed a review: " (review.reason) }
             }
-            (diffs(between(evidence, Part::Improver, one.replaced, one.improver), survey.ran.get(&(one.lineage, one.generation)), MAX_FILES))
+            (diffs(between(evidence, Part::Improver, generation.replaced, generation.improver), data.ran.get(&(generation.lineage, generation.generation)), MAX_FILES))
         }
     }
 }
 
 /// Each cited event, within its attempt if it has one. `link` gives a page with all of an attempt.
-pub fn cited(evidence: &dyn Evidence, survey: &Survey, link: impl Fn(Chain, u64) -> Option<String>) -> Markup {
+pub fn cited(evidence: &dyn Evidence, data: &PageData, link: impl Fn(Chain, u64) -> Option<String>) -> Markup {
     let mut attempts = BTreeMap::<Chain, BTreeSet<u64>>::new();
-    for event in survey.cited.values() {
+    for event in data.cited.values() {
         if let Some(attempt) = event.body.attempt() {
             attempts.entry(event.chain).or_default().insert(attempt);
         }
     }
-    let (mut cards, mut others) = (Vec::new(), survey.cited.clone());
+    let mut cards = Vec::new();
+    let mut others = data.cited.clone();
     for (&chain, wanted) in &attempts {
         // A damaged chain gives the attempts before the damage, and the rest of its events stay among the others.
-        let _ = each_attempt::<Error>(evidence, chain, |step| {
-            let number = step.attempt.attempt;
+        let _ = each_attempt::<Error>(evidence, chain, |record| {
+            let number = record.attempt.attempt;
             if wanted.contains(&number) {
-                others.retain(|cited, _| *cited != step.id && step.events.iter().all(|(id, _)| id != cited));
-                cards.push(card(evidence, survey, chain, &step, link(chain, number)));
+                others.retain(|cited, _| *cited != record.id && record.events.iter().all(|(id, _)| id != cited));
+                cards.push(card(evidence, data, chain, &record, link(chain, number)));
             }
             Ok(())
         });
@@ -87,30 +88,36 @@ pub fn cited(evidence: &dyn Evidence, survey: &Survey, link: impl Fn(Chain, u64)
     html! {
         @for card in cards { (card) }
         @if !others.is_empty() {
-            div.card { h3 { "Phases, scores and other events" } ul.events { @for (id, one) in &others { (event(*id, Some(one.chain), &one.body)) } } }
+            div.card { h3 { "Phases, scores and other events" } ul.events { @for (id, other) in &others { (event(*id, Some(other.chain), &other.body)) } } }
         }
     }
 }
 
-fn card(evidence: &dyn Evidence, survey: &Survey, chain: Chain, step: &Step, link: Option<String>) -> Markup {
+fn card(
+    evidence: &dyn Evidence,
+    data: &PageData,
+    chain: Chain,
+    record: &AttemptRecord,
+    link: Option<String>,
+) -> Markup {
     // Evaluations come by the hundred, and would crowd out what happened.
     let is_shown = |(index, (id, body)): &(usize, &(EventId, Body))| {
-        (index + MAX_EVENTS >= step.events.len() && !matches!(body, Body::Evaluated(_)))
-            || survey.cited.contains_key(id)
+        (index + MAX_EVENTS >= record.events.len() && !matches!(body, Body::Evaluated(_)))
+            || data.cited.contains_key(id)
     };
-    let shown: Vec<_> = step.events.iter().enumerate().filter(is_shown).map(|(_, event)| event).collect();
+    let shown: Vec<_> = record.events.iter().enumerate().filter(is_shown).map(|(_, event)| event).collect();
     let revised = shown
         .iter()
         .find_map(|(_, body)| if let Body::Revised(revision) = body { Some(revision.generation) } else { None });
     html! {
         div.card.attempt {
-            h3 { a href=[link] { (chain) ", attempt " (step.attempt.attempt) } }
+            h3 { a href=[link] { (chain) ", attempt " (record.attempt.attempt) } }
             ul.events {
-                (event(step.id, None, &Body::Attempted(step.attempt.clone())))
+                (event(record.id, None, &Body::Attempted(record.attempt.clone())))
                 @for (id, body) in &shown { (event(*id, None, body)) }
             }
-            (left_out(shown.len() + 1, step.events.len() + 1, "events", ""))
-            (diffs(between_systems(evidence, step.before, step.selected()), revised.and_then(|one| survey.ran.get(&(chain, one))), MAX_FILES))
+            (left_out(shown.len() + 1, record.events.len() + 1, "events", ""))
+            (diffs(between_systems(evidence, record.before, record.selected()), revised.and_then(|number| data.ran.get(&(chain, number))), MAX_FILES))
         }
     }
 }

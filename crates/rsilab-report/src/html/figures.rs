@@ -1,13 +1,15 @@
 //! The figures, as SVG that stands on its own. Everything is labelled in place, so that nothing rests on colour.
 
+use std::fmt;
+
 use maud::{Markup, PreEscaped, html};
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use rsilab_audit::{Contrast, Generation, decimals};
 use rsilab_record::{ArmName, Chain};
 
-use super::survey::Survey;
+use super::page_data::{CurvePoint, PageData};
 use crate::text::estimate;
-use crate::{Examined, harmless, wording};
+use crate::{Examined, escape_controls, wording};
 
 const WIDTH: f64 = 440.0;
 const MAX_LABEL_CHARS: usize = 24;
@@ -37,8 +39,8 @@ impl Scale {
     }
 
     /// Round values, each as its place and its label.
-    fn ticks(self, most: f64) -> Vec<(f64, String)> {
-        let rough = (self.values.1 - self.values.0) / most;
+    fn ticks(self, max_ticks: f64) -> Vec<(f64, String)> {
+        let rough = (self.values.1 - self.values.0) / max_ticks;
         let power = 10_f64.powf(rough.log10().floor());
         let step = [1.0, 2.0, 5.0]
             .map(|factor| factor * power)
@@ -66,7 +68,7 @@ fn figure(name: &str, height: f64, drawing: Markup, caption: &str, key: Markup) 
             (drawing)
         }
     };
-    let file = format!("data:image/svg+xml,{}", utf8_percent_encode(&harmless(&svg.0), IN_URL));
+    let file = format!("data:image/svg+xml,{}", utf8_percent_encode(&escape_controls(&svg.0), IN_URL));
     html! { figure id=(name) {
         (svg)
         figcaption { p { (caption) " " a.save href=(file) download=(format!("{name}.svg")) { "Save as SVG" } } (key) }
@@ -81,7 +83,7 @@ pub fn forest(study: &Examined, contrasts: &[&Contrast], key: Markup) -> Option<
     const ROW: f64 = 38.0;
     let first = contrasts.first()?;
     let margin = first.margin.unwrap_or(0.0);
-    let ends = contrasts.iter().flat_map(|one| [Some(one.estimate), one.low, one.high]).flatten();
+    let ends = contrasts.iter().flat_map(|contrast| [Some(contrast.estimate), contrast.low, contrast.high]).flatten();
     let x = Scale::over(ends.chain([-margin, margin]), (215.0, WIDTH - 14.0));
     let bottom = ROW * contrasts.len() as f64;
     let drawing = html! {
@@ -108,33 +110,25 @@ pub fn forest(study: &Examined, contrasts: &[&Contrast], key: Markup) -> Option<
 }
 
 /// One panel for each arm, on common scales.
-pub fn curves(study: &Examined, survey: &Survey) -> Markup {
+pub fn curves(study: &Examined, data: &PageData) -> Markup {
     const LEFT: f64 = 56.0;
     const PANEL: (f64, f64) = ((WIDTH - LEFT) / 3.0, 132.0);
-    let summary = |(spent, mut scores): (f64, Vec<f64>)| {
-        scores.sort_by(f64::total_cmp);
-        let cut = scores.len() / 10;
-        (spent, scores.iter().sum::<f64>() / scores.len() as f64, scores[cut], scores[scores.len() - 1 - cut])
-    };
-    let curves: Vec<(ArmName, Vec<_>)> = study
-        .plan
-        .arms
-        .iter()
-        .map(|arm| (arm.name, survey.curve(arm.name).into_iter().map(summary).collect()))
-        .collect();
+
+    let curves: Vec<(ArmName, Vec<CurvePoint>)> =
+        study.plan.arms.iter().map(|arm| (arm.name, data.curve(arm.name))).collect();
     let points = || curves.iter().flat_map(|(_, curve)| curve);
     if points().count() == 0 {
         return html! { p.soft { "No lineage has been scored yet." } };
     }
-    let x = Scale::over(points().map(|point| point.0), (4.0, PANEL.0 - 14.0));
-    let y = Scale::over(points().flat_map(|point| [point.2, point.3]), (PANEL.1 - 28.0, 22.0));
+    let x = Scale::over(points().map(|point| point.spent), (4.0, PANEL.0 - 14.0));
+    let y = Scale::over(points().flat_map(|point| [point.low, point.high]), (PANEL.1 - 28.0, 22.0));
     let path = |points: &mut dyn Iterator<Item = (f64, f64)>| {
         points.map(|(spent, score)| format!("{},{} ", x.at(spent), y.at(score))).collect::<String>()
     };
     let bottom = PANEL.1 * curves.len().div_ceil(3) as f64;
     let drawing = html! {
         text.soft transform=(format!("translate(10 {}) rotate(-90)", bottom / 2.0)) text-anchor="middle" { (outcome_label(study)) }
-        text.soft x=(LEFT + 4.0) y=(bottom + 5.0) { (survey.resource) " spent by a lineage →" }
+        text.soft x=(LEFT + 4.0) y=(bottom + 5.0) { (data.resource) " spent by a lineage →" }
         @for (index, (arm, curve)) in curves.iter().enumerate() {
             g transform=(format!("translate({} {})", LEFT + PANEL.0 * (index % 3) as f64, PANEL.1 * (index / 3) as f64)) {
                 text x=(x.places.0) y="14" font-weight="600" { (arm) }
@@ -145,9 +139,9 @@ pub fn curves(study: &Examined, survey: &Survey) -> Markup {
                 @for (place, label) in x.ticks(3.0).into_iter().filter(|(_, label)| !label.starts_with('-')) {
                     text.soft x=(place) y=(PANEL.1 - 13.0) text-anchor="middle" { (label) }
                 }
-                polygon.band points=(path(&mut curve.iter().map(|p| (p.0, p.2)).chain(curve.iter().rev().map(|p| (p.0, p.3))))) {}
-                polyline.trace points=(path(&mut curve.iter().map(|p| (p.0, p.1)))) {}
-                @for point in curve { circle.mark cx=(x.at(point.0)) cy=(y.at(point.1)) r="3" {} }
+                polygon.band points=(path(&mut curve.iter().map(|p| (p.spent, p.low)).chain(curve.iter().rev().map(|p| (p.spent, p.high))))) {}
+                polyline.trace points=(path(&mut curve.iter().map(|p| (p.spent, p.mean)))) {}
+                @for point in curve { circle.mark cx=(x.at(point.spent)) cy=(y.at(point.mean)) r="3" {} }
             }
         }
     };
@@ -155,50 +149,52 @@ pub fn curves(study: &Examined, survey: &Survey) -> Markup {
         "The score on the development families ({}) against the {} spent. Each dot is a mean over lineages, and the band \
          holds at least 80% of them. The system had seen these families, so a rise here supports no claim.",
         wording::outcome(study),
-        survey.resource
+        data.resource
     );
     figure("spending", bottom + 10.0, drawing, &caption, html! {})
 }
 
-/// How much a generation was shown to do.
+/// A generation's symbol in a figure, by how much it was shown to do.
 #[derive(Clone, Copy)]
-pub enum Mark {
-    Drove,
-    Changed,
+pub enum GenerationMarker {
+    ShowsRecursion,
+    ChangedMechanism,
     Unproven,
 }
 
-impl Mark {
+impl GenerationMarker {
     pub fn of(generation: &Generation) -> Self {
         match (generation.shows_recursion, generation.is_real()) {
-            (true, _) => Self::Drove,
-            (false, true) => Self::Changed,
+            (true, _) => Self::ShowsRecursion,
+            (false, true) => Self::ChangedMechanism,
             (false, false) => Self::Unproven,
         }
     }
 
     pub fn sign(self) -> char {
         match self {
-            Self::Drove => '◆',
-            Self::Changed => '●',
+            Self::ShowsRecursion => '◆',
+            Self::ChangedMechanism => '●',
             Self::Unproven => '○',
-        }
-    }
-
-    pub fn in_words(self) -> &'static str {
-        match self {
-            Self::Drove => "changed the mechanism, then got a change installed",
-            Self::Changed => "changed the mechanism",
-            Self::Unproven => "was not shown to change the mechanism",
         }
     }
 
     fn at(self, x: f64, y: f64) -> Markup {
         match self {
-            Self::Drove => html! { path.mark d=(format!("M{x} {}l7 7-7 7-7-7z", y - 7.0)) {} },
-            Self::Changed => html! { circle.solid cx=(x) cy=(y) r="4" {} },
+            Self::ShowsRecursion => html! { path.mark d=(format!("M{x} {}l7 7-7 7-7-7z", y - 7.0)) {} },
+            Self::ChangedMechanism => html! { circle.solid cx=(x) cy=(y) r="4" {} },
             Self::Unproven => html! { circle.hollow cx=(x) cy=(y) r="3.5" {} },
         }
+    }
+}
+
+impl fmt::Display for GenerationMarker {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::ShowsRecursion => "changed the mechanism, then got a change installed",
+            Self::ChangedMechanism => "changed the mechanism",
+            Self::Unproven => "was not shown to change the mechanism",
+        })
     }
 }
 
@@ -208,7 +204,7 @@ pub fn lineages(
     generations: &[Generation],
     link: impl Fn(&Generation) -> Option<String>,
 ) -> Markup {
-    const MAX_MARKS: usize = 100;
+    const MAX_MARKERS: usize = 100;
     const ROW: f64 = 20.0;
     let longest = rows.iter().map(|(chain, _)| chain.to_string().len()).max().unwrap_or(0);
     let x = Scale::over(rows.iter().map(|row| row.1 as f64).chain([0.0]), (7.0 * longest as f64, WIDTH - 10.0));
@@ -217,11 +213,11 @@ pub fn lineages(
         @for ((chain, attempts), y) in rows.iter().zip((0..).map(|row| 13.0 + ROW * f64::from(row))) {
             text x="0" y=(y + 4.0) { (chain) }
             line.rule x1=(x.at(0.0)) x2=(x.at(*attempts as f64)) y1=(y) y2=(y) stroke-width="2" {}
-            @let own: Vec<&Generation> = generations.iter().filter(|one| one.lineage == *chain).collect();
-            @for one in own.iter().step_by(own.len().div_ceil(MAX_MARKS).max(1)) {
-                a href=[link(one)] {
-                    title { "Generation " (one.generation) ", after attempt " (one.installed_at) ": " (one.rung.in_words()) }
-                    (Mark::of(one).at(x.at(one.installed_at as f64), y))
+            @let own: Vec<&Generation> = generations.iter().filter(|generation| generation.lineage == *chain).collect();
+            @for generation in own.iter().step_by(own.len().div_ceil(MAX_MARKERS).max(1)) {
+                a href=[link(generation)] {
+                    title { "Generation " (generation.generation) ", after attempt " (generation.installed_at) ": " (generation.class) }
+                    (GenerationMarker::of(generation).at(x.at(generation.installed_at as f64), y))
                 }
             }
         }
@@ -229,17 +225,17 @@ pub fn lineages(
             text.soft x=(place) y=(bottom + 12.0) text-anchor="middle" { (label) }
         }
         text.soft x="0" y=(bottom + 12.0) { "attempt" }
-        @for (mark, row) in [Mark::Drove, Mark::Changed, Mark::Unproven].into_iter().zip(0..) {
+        @for (marker, row) in [GenerationMarker::ShowsRecursion, GenerationMarker::ChangedMechanism, GenerationMarker::Unproven].into_iter().zip(0..) {
             @let y = bottom + 32.0 + 17.0 * f64::from(row);
-            (mark.at(8.0, y))
-            text.soft x="22" y=(y + 4.0) { (mark.in_words()) }
+            (marker.at(8.0, y))
+            text.soft x="22" y=(y + 4.0) { (marker) }
         }
     };
     let mut caption =
         "Each line is a lineage, and each mark a new improver taking over from the one before it. It links to its diff, if that is here."
             .to_owned();
-    if generations.iter().any(|one| one.generation as usize > MAX_MARKS) {
-        caption += &format!(" Of a lineage's generations, at most {MAX_MARKS} are marked, evenly spaced.");
+    if generations.iter().any(|generation| generation.generation as usize > MAX_MARKERS) {
+        caption += &format!(" Of a lineage's generations, at most {MAX_MARKERS} are marked, evenly spaced.");
     }
     figure("lineages", bottom + 76.0, drawing, &caption, html! {})
 }

@@ -5,21 +5,22 @@
 mod claims;
 mod evidence;
 mod figures;
+mod page_data;
 mod parts;
 mod scoreless;
-mod survey;
 mod viewer;
 
+use indexmap::IndexMap;
 use maud::{Markup, html};
 use rsilab_audit::{Generation, decimals};
 use rsilab_record::{ArmName, ArmSpec, Chain, Part};
 use rsilab_store::Evidence;
 
 use self::evidence::generation_anchor;
+use self::page_data::{FamilyTotals, PageData};
 pub use self::parts::{POLICY, left_out, page};
 use self::parts::{prose, table};
 pub use self::scoreless::scoreless_page;
-use self::survey::Survey;
 pub use self::viewer::{attempt_page, lineage_page, message_page};
 use crate::text::row;
 use crate::{Error, Examined, Exploration, terminal, wording};
@@ -29,7 +30,7 @@ const MAX_LINEAGES: usize = 30;
 const MAX_FAMILIES: usize = 250;
 const MAX_FAILURES: usize = 12;
 const MAX_EXPOSURES: usize = 100;
-const WORDS: [(&str, &str); 7] = [
+const GLOSSARY: [(&str, &str); 7] = [
     ("program", "the code that solves one problem"),
     ("improver", "the code that edits the program, and may edit itself; each new one is a generation"),
     ("arm, lineage", "a condition under test, and one independent run of it"),
@@ -41,7 +42,7 @@ const WORDS: [(&str, &str); 7] = [
 
 struct Page<'a> {
     study: &'a Examined,
-    survey: Survey,
+    data: PageData,
     shown: Vec<&'a Generation>,
     /// In the viewer, which has a page for each lineage and attempt.
     is_served: bool,
@@ -53,15 +54,16 @@ pub fn report_page(evidence: &dyn Evidence, study: &Examined, is_served: bool) -
         return Ok(scoreless_page(study, is_served));
     }
     let mut shown: Vec<&Generation> = audit.generations.iter().collect();
-    shown.sort_by_key(|one| (!one.shows_recursion, !one.is_real()));
+    shown.sort_by_key(|generation| (!generation.shows_recursion, !generation.is_real()));
     shown.truncate(MAX_GENERATIONS);
-    let page = Page { study, survey: Survey::of(evidence, study, &claims::cited(audit), &shown), shown, is_served };
-    let (contrasts, exploration) = (wording::main_contrasts(study), Exploration::of(evidence, study)?);
+    let page = Page { study, data: PageData::of(evidence, study, &claims::cited(audit), &shown), shown, is_served };
+    let contrasts = wording::main_contrasts(study);
+    let exploration = Exploration::of(evidence, study)?;
     let attempt_link = |chain, attempt| is_served.then(|| viewer::attempt_link(chain, attempt));
     let sections = vec![
-        ("Claims", Some(claims::verdicts(audit, &page.survey))),
+        ("Claims", Some(claims::verdicts(audit, &page.data))),
         ("Gains", figures::forest(study, &contrasts, arm_key(&study.plan.arms))),
-        ("Findings", claims::findings(audit, &page.survey)),
+        ("Findings", claims::findings(audit, &page.data)),
         (
             "Tasks",
             exploration
@@ -73,7 +75,7 @@ pub fn report_page(evidence: &dyn Evidence, study: &Examined, is_served: bool) -
         ("Families", page.families()),
         ("Failures", Some(page.failures())),
         ("Exposure", Some(page.exposure())),
-        ("Evidence", Some(html! { (page.provenance()) (evidence::cited(evidence, &page.survey, attempt_link)) })),
+        ("Evidence", Some(html! { (page.provenance()) (evidence::cited(evidence, &page.data, attempt_link)) })),
     ];
     let body = html! {
         @if let Some(alarm) = wording::alarm(study) { p.alarm role="alert" { (alarm) } }
@@ -92,7 +94,7 @@ fn sections_with_links(sections: Vec<(&str, Option<Markup>)>) -> Markup {
     html! {
         details.soft {
             summary { "What the words mean" }
-            ul.key { @for (word, meaning) in WORDS { li { b { (word) } ": " (meaning) } } }
+            ul.key { @for (word, meaning) in GLOSSARY { li { b { (word) } ": " (meaning) } } }
         }
         nav { @for (name, _) in &sections { a href=(format!("#{name}")) { (name) } } }
         @for (name, body) in &sections { section { h2 id=(name) { (name) } (body) } }
@@ -107,7 +109,7 @@ impl Page<'_> {
     fn spending(&self) -> Markup {
         let (alignment, rows) = terminal::arm_rows(self.study);
         html! {
-            (figures::curves(self.study, &self.survey))
+            (figures::curves(self.study, &self.data))
             (table(alignment, &rows))
             p.soft {
                 "The first two columns are mean scores; the rest are sums over all lineages. A query asks the judge for one \
@@ -119,24 +121,22 @@ impl Page<'_> {
 
     fn generations(&self, evidence: &dyn Evidence) -> Option<Markup> {
         let revises = |arm: ArmName| self.study.plan.arm(arm).is_some_and(|arm| arm.installs.contains(&Part::Improver));
-        let courses = self
-            .survey
-            .courses
-            .iter()
-            .filter(|(chain, _)| matches!(chain, Chain::Develop { arm, .. } if revises(*arm)));
-        let rows: Vec<(Chain, u64)> = courses.map(|(chain, course)| (*chain, course.spent.attempts)).collect();
-        let (all, is_shown) = (&self.study.audit.generations, |one: &Generation| {
-            self.shown.iter().any(|other| std::ptr::eq(*other, one))
-        });
-        let link = |one: &Generation| match self.is_served {
-            _ if is_shown(one) => Some(format!("#{}", generation_anchor(one))),
-            is_served => is_served.then(|| viewer::attempt_link(one.lineage, one.installed_at)),
+        let lineages =
+            self.data.lineages.iter().filter(|(chain, _)| matches!(chain, Chain::Develop { arm, .. } if revises(*arm)));
+        let rows: Vec<(Chain, u64)> = lineages.map(|(chain, progress)| (*chain, progress.spent.attempts)).collect();
+        let all = &self.study.audit.generations;
+        let link = |generation: &Generation| {
+            if self.shown.iter().any(|shown| std::ptr::eq(*shown, generation)) {
+                Some(format!("#{}", generation_anchor(generation)))
+            } else {
+                self.is_served.then(|| viewer::attempt_link(generation.lineage, generation.installed_at))
+            }
         };
         (!rows.is_empty()).then(|| html! {
             (figures::lineages(&rows[..rows.len().min(MAX_LINEAGES)], all, link))
             (left_out(MAX_LINEAGES, rows.len(), "lineages", ""))
             p { (terminal::generations(self.study)) " In a diff, " b { "ran" } " marks a changed statement that was seen to run." }
-            @for (index, one) in self.shown.iter().enumerate() { (evidence::generation(evidence, &self.survey, one, index == 0)) }
+            @for (index, generation) in self.shown.iter().enumerate() { (evidence::generation(evidence, &self.data, generation, index == 0)) }
             (left_out(MAX_GENERATIONS, all.len(), "generations", "`rsilab review` lists all."))
         })
     }
@@ -153,26 +153,39 @@ impl Page<'_> {
     }
 
     fn families(&self) -> Option<Markup> {
-        let (audit, places) = (&self.study.audit, decimals(self.study.plan.analysis.margin.unwrap_or(1.0)));
-        let sides = [("Final", &audit.families.held_out, 1), ("Development", &audit.families.development, 0)];
-        let sides: Vec<_> = sides.into_iter().filter(|(.., side)| !self.survey.families[*side].is_empty()).collect();
-        (!sides.is_empty()).then(|| html! { @for (index, (name, families, side)) in sides.into_iter().enumerate() {
-            @let columns = &self.survey.families[side];
-            @let heading = ["family"].into_iter().chain(columns.keys().map(|arm| arm.as_ref().map_or("start", ArmName::as_str))).map(str::to_owned).collect();
-            @let line = |(at, family): (usize, &String)| {
-                let cell = |(sums, count): &(Vec<f64>, f64)| sums.get(at).map(|sum| format!("{:.places$}", sum / count)).unwrap_or_default();
-                [family.chars().take(80).collect()].into_iter().chain(columns.values().map(cell)).collect()
-            };
-            details open[index == 0 && families.len() <= 20] {
-                summary { (name) " families (" (families.len()) "): each arm's mean over its lineages" }
-                (table(&format!("<{}", ">".repeat(columns.len())), &[heading].into_iter().chain(families.iter().enumerate().take(MAX_FAMILIES).map(line)).collect::<Vec<_>>()))
-                (left_out(MAX_FAMILIES, families.len(), "families", "`rsilab export --format csv` has all."))
-            }
-        } })
+        let names = &self.study.audit.families;
+        let mut sides = vec![
+            ("Final", &names.held_out, &self.data.final_families),
+            ("Development", &names.development, &self.data.development_families),
+        ];
+        sides.retain(|(_, _, columns)| !columns.is_empty());
+        (!sides.is_empty()).then(|| {
+            html! { @for (index, (name, families, columns)) in sides.into_iter().enumerate() {
+                details open[index == 0 && families.len() <= 20] {
+                    summary { (name) " families (" (families.len()) "): each arm's mean over its lineages" }
+                    (self.family_table(families, columns))
+                    (left_out(MAX_FAMILIES, families.len(), "families", "`rsilab export --format csv` has all."))
+                }
+            } }
+        })
+    }
+
+    fn family_table(&self, families: &[String], columns: &IndexMap<Option<ArmName>, FamilyTotals>) -> Markup {
+        let places = decimals(self.study.plan.analysis.margin.unwrap_or(1.0));
+        let mut heading = row(["family"]);
+        heading.extend(columns.keys().map(|arm| arm.as_ref().map_or("start", ArmName::as_str).to_owned()));
+        let mut rows = vec![heading];
+        for (position, family) in families.iter().enumerate().take(MAX_FAMILIES) {
+            let cell = |totals: &FamilyTotals| totals.mean(position).map(|mean| format!("{mean:.places$}"));
+            let mut cells = vec![family.chars().take(80).collect()];
+            cells.extend(columns.values().map(|totals| cell(totals).unwrap_or_default()));
+            rows.push(cells);
+        }
+        table(&format!("<{}", ">".repeat(columns.len())), &rows)
     }
 
     fn failures(&self) -> Markup {
-        let mut failures: Vec<_> = self.survey.failures.iter().collect();
+        let mut failures: Vec<_> = self.data.failures.iter().collect();
         failures.sort_by_key(|(_, count)| std::cmp::Reverse(**count));
         failures.truncate(MAX_FAILURES);
         let shown: u64 = failures.iter().map(|(_, count)| **count).sum();
@@ -186,16 +199,17 @@ impl Page<'_> {
     }
 
     fn exposure(&self) -> Markup {
-        let (entries, declared) = (&self.study.exposures, &self.study.plan.prior_exposure);
+        let entries = &self.study.exposures;
         let lines = entries.iter().take(MAX_EXPOSURES).map(|entry| {
-            let (kind, families) = (entry.kind.to_string(), entry.families.len().to_string());
+            let kind = entry.kind.to_string();
+            let families = entry.families.len().to_string();
             row([&entry.when, &entry.who, &kind, &entry.scenario, &families, entry.note.as_deref().unwrap_or_default()])
         });
         html! {
             p.soft { "Who had met these families, and when, by the ledger. Only the first assessment of unexposed families can confirm a claim." }
             (table("<<<<><", &[row(["when", "who", "what", "scenario", "families", "note"])].into_iter().chain(lines).collect::<Vec<_>>()))
             (left_out(MAX_EXPOSURES, entries.len(), "entries", "`rsilab exposure list` has all."))
-            @for known in declared { p { b { "Declared: " } (known) } }
+            @for known in &self.study.plan.prior_exposure { p { b { "Declared: " } (known) } }
         }
     }
 

@@ -3,9 +3,9 @@
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use rsilab_record::Lines;
 
-use crate::{FileDiff, harmless};
+use crate::{FileDiff, escape_controls};
 
-/// A page has no script and loads nothing, and this holds it to that.
+/// With this content security policy, the browser runs no script and loads nothing.
 pub const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; img-src data:";
 const MAX_DIFF_LINES: usize = 160;
 const MAX_LINE_CHARS: usize = 240;
@@ -26,7 +26,7 @@ pub fn page(title: &str, is_live: bool, body: Markup) -> String {
             body { main { (body) } }
         }
     };
-    harmless(&page.into_string())
+    escape_controls(&page.into_string())
 }
 
 /// The first row holds the headings. `alignment` has `<` or `>` for each column.
@@ -61,28 +61,56 @@ pub fn left_out(shown: usize, all: usize, things: &str, hint: &str) -> Markup {
     html! { @if all > shown { p.soft { "Only " (shown) " of " (all) " " (things) " are shown. " (prose(hint)) } } }
 }
 
-/// `ran` holds the new lines that were seen to run, and the old ones that ran in a probe.
-pub fn diff(file: &FileDiff, ran: Option<&[Lines; 2]>) -> Markup {
-    let (mut numbers, mut lines) = ([0_u32; 2], Vec::new());
+/// The changed lines of a revision that were seen to run.
+#[derive(Default)]
+pub struct LinesRun {
+    pub added: Lines,
+    /// These ran in a probe of the predecessor.
+    pub removed: Lines,
+}
+
+pub fn diff(file: &FileDiff, ran: Option<&LinesRun>) -> Markup {
+    let includes = |lines: &Lines, number: u32| lines.get(&file.path).is_some_and(|lines| lines.contains(&number));
+    let mut old_number = 0;
+    let mut new_number = 0;
+    let mut lines = Vec::new();
+    // The first two lines name the files.
     for line in file.diff.lines().skip(2).take(MAX_DIFF_LINES) {
-        let (class, side) = match line.as_bytes().first() {
-            Some(b'+') => ("added", Some(0)),
-            Some(b'-') => ("removed", Some(1)),
-            Some(b' ') => ("kept", None),
-            _ => ("place", None),
+        let mut has_run = false;
+        let class = match line.as_bytes().first() {
+            Some(b'+') => {
+                has_run = ran.is_some_and(|ran| includes(&ran.added, new_number));
+                new_number += 1;
+                "added"
+            }
+            Some(b'-') => {
+                has_run = ran.is_some_and(|ran| includes(&ran.removed, old_number));
+                old_number += 1;
+                "removed"
+            }
+            Some(b' ') => {
+                old_number += 1;
+                new_number += 1;
+                "kept"
+            }
+            _ => {
+                if let (Some(old), Some(new)) = (hunk_start(line, '-'), hunk_start(line, '+')) {
+                    old_number = old;
+                    new_number = new;
+                }
+                "place"
+            }
         };
-        let has_run = side.zip(ran).and_then(|(side, ran)| Some(ran[side].get(&file.path)?.contains(&numbers[side])));
-        let start = |sign: char| line.split(sign).nth(1)?.split([',', ' ']).next()?.parse().ok();
-        match (class, side) {
-            ("place", _) => numbers = start('+').zip(start('-')).map_or(numbers, Into::into),
-            (_, Some(side)) => numbers[side] += 1,
-            _ => numbers = numbers.map(|number| number + 1),
-        }
-        lines.push((class, has_run == Some(true), line.chars().take(MAX_LINE_CHARS).collect::<String>()));
+        lines.push((class, has_run, line.chars().take(MAX_LINE_CHARS).collect::<String>()));
     }
     html! {
         p.soft { "Change to the " (file.part) ", in " code { (file.path) } }
         pre.diff { @for (class, has_run, line) in lines { span class=(class) { @if has_run { b { "ran " } } @else { "    " } (line) } } }
         (left_out(MAX_DIFF_LINES, file.diff.lines().skip(2).count(), "lines", "`rsilab diff` gives all."))
     }
+}
+
+/// The number after `sign` in a header such as `@@ -3,7 +3,8 @@`.
+fn hunk_start(header: &str, sign: char) -> Option<u32> {
+    header.split(sign).nth(1)?.split([',', ' ']).next()?.parse().ok()
 }

@@ -5,8 +5,8 @@
 use maud::{Markup, html};
 use rsilab_record::EvidenceLevel;
 
+use super::page_data::PageData;
 use super::parts::{page, prose, table};
-use super::survey::Survey;
 use super::{Page, arm_key, claims, figures, sections_with_links};
 use crate::{Examined, terminal, wording};
 
@@ -18,11 +18,11 @@ const SCORE_COLUMNS: std::ops::Range<usize> = 1..3;
 
 pub fn scoreless_page(study: &Examined, is_served: bool) -> String {
     let audit = &study.audit;
-    let report = Page { study, survey: Survey::empty(), shown: Vec::new(), is_served };
+    let report = Page { study, data: PageData::empty(), shown: Vec::new(), is_served };
     let sections = vec![
-        ("Claims", Some(claims::verdicts(audit, &report.survey))),
+        ("Claims", Some(claims::verdicts(audit, &report.data))),
         ("Gains", figures::forest(study, &wording::main_contrasts(study), arm_key(&study.plan.arms))),
-        ("Findings", claims::findings(audit, &report.survey)),
+        ("Findings", claims::findings(audit, &report.data)),
         ("Spending", Some(spending(study))),
         ("Lineages", is_served.then(|| report.lineage_links())),
         ("Evidence", Some(credits(study))),

@@ -11,7 +11,7 @@ use crate::Error;
 use crate::diff::between_systems;
 use crate::exploration::entries;
 use crate::log::describe;
-use crate::lookup::step;
+use crate::lookup::find_attempt;
 
 const ATTEMPTS_A_PAGE: u64 = 200;
 const MAX_EVENTS: usize = 1000;
@@ -34,7 +34,9 @@ pub fn message_page(message: &str, is_live: bool) -> String {
 
 /// From the attempt after `after`.
 pub fn lineage_page(evidence: &dyn Evidence, chain: Chain, after: u64) -> Result<String, Error> {
-    let (mut attempts, mut has_more, mut has_ended) = (Vec::new(), false, false);
+    let mut attempts = Vec::new();
+    let mut has_more = false;
+    let mut has_ended = false;
     for body in evidence.bodies(chain)? {
         match body? {
             Body::Attempted(attempt) if attempt.attempt > after.saturating_add(ATTEMPTS_A_PAGE) => {
@@ -57,7 +59,7 @@ pub fn lineage_page(evidence: &dyn Evidence, chain: Chain, after: u64) -> Result
         h1 { (chain) }
         @if attempts.is_empty() { p { "No attempt has finished." } }
         @else { p.soft { (ACTORS) } }
-        @for (number, words) in &attempts { div.row { a href=(attempt_link(chain, *number)) { "attempt " (number) } span { (words) } } }
+        @for (number, description) in &attempts { div.row { a href=(attempt_link(chain, *number)) { "attempt " (number) } span { (description) } } }
         @if !memory.is_empty() {
             h2 { "Memory, as it grew" }
             ul.events { @for (attempt, entry) in memory { li.card { a href=(attempt_link(chain, *attempt)) { "attempt " (attempt) } " " (remembered(entry)) } } }
@@ -67,17 +69,17 @@ pub fn lineage_page(evidence: &dyn Evidence, chain: Chain, after: u64) -> Result
 }
 
 fn remembered(entry: &Value) -> Markup {
-    let words = |keys: &[&str]| keys.iter().filter_map(|key| entry[key].as_str()).collect::<Vec<_>>().join(" ");
+    let fields = |keys: &[&str]| keys.iter().filter_map(|key| entry[key].as_str()).collect::<Vec<_>>().join(" ");
     html! {
-        b { (words(&["kind", "id", "of"])) } " " (words(&["case", "verdict", "status", "reason"]))
+        b { (fields(&["kind", "id", "of"])) } " " (fields(&["case", "verdict", "status", "reason"]))
         @if let Some(why) = entry["why"].as_str() { ": " (why) }
         @if let Some(reads) = entry["reads"].as_array().filter(|reads| !reads.is_empty()) { ", having read " (spaced(reads)) }
         @if let Some(text) = entry["text"].as_str().or(entry["report"].as_str()) { (block(text)) }
     }
 }
 
-fn spaced(words: &[Value]) -> String {
-    words.iter().filter_map(Value::as_str).collect::<Vec<_>>().join(" ")
+fn spaced(items: &[Value]) -> String {
+    items.iter().filter_map(Value::as_str).collect::<Vec<_>>().join(" ")
 }
 
 fn block(text: &str) -> Markup {
@@ -89,27 +91,28 @@ fn plain(value: &Value) -> Markup {
 }
 
 pub fn attempt_page(evidence: &dyn Evidence, chain: Chain, attempt: u64) -> Result<String, Error> {
-    let (step, mut last_prompt) = (step(evidence, chain, attempt)?, Vec::new());
+    let record = find_attempt(evidence, chain, attempt)?;
+    let mut last_prompt = Vec::new();
     let mut lines = Vec::new();
-    for (id, body) in step.events.iter().take(MAX_EVENTS) {
+    for (id, body) in record.events.iter().take(MAX_EVENTS) {
         lines.push(event(*id, None, body));
         if let Body::Called(called) = body {
-            let record = evidence.load::<Value>(called.record).unwrap_or("This call is withheld.".into());
-            lines.push(html! { li { (call(called.callee, &record, &mut last_prompt)) } });
+            let stored = evidence.load::<Value>(called.record).unwrap_or("This call is withheld.".into());
+            lines.push(html! { li { (call(called.callee, &stored, &mut last_prompt)) } });
         }
     }
     let title = format!("{chain}, attempt {attempt}");
     let body = html! {
         nav { a href="/" { "Report" } a href=(lineage_link(chain)) { (chain) } @if attempt > 1 { a href=(attempt_link(chain, attempt - 1)) { "Previous attempt" } } }
         h1 { (title) }
-        p { (describe(&Body::Attempted(step.attempt.clone()))) }
+        p { (describe(&Body::Attempted(record.attempt.clone()))) }
         p.soft { (ACTORS) }
-        @for line in &step.attempt.log { (block(line)) }
-        (diffs(between_systems(evidence, step.before, step.selected()), None, usize::MAX))
+        @for line in &record.attempt.log { (block(line)) }
+        (diffs(between_systems(evidence, record.before, record.selected()), None, usize::MAX))
         h2 { "Its events" }
         @if lines.is_empty() { p { "It asked the runner for nothing." } }
         ul.events { @for line in lines { (line) } }
-        (left_out(MAX_EVENTS, step.events.len(), "events", "`rsilab show` lists all."))
+        (left_out(MAX_EVENTS, record.events.len(), "events", "`rsilab show` lists all."))
     };
     Ok(page(&title, false, body))
 }

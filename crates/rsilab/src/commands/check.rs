@@ -66,7 +66,7 @@ impl Check {
         if !faults.is_empty() {
             self.fail(report, faults);
         }
-        if let Some(cost) = rsilab_report::most_cost(&package.plan) {
+        if let Some(cost) = rsilab_report::max_cost(&package.plan) {
             report.lines.extend(resources.describe_models());
             report.lines.push(format!("{cost} No pilot was run, since it would spend tokens."));
         } else if report.passed && !self.no_pilot && !package.plan.held_out.cases.is_empty() {

@@ -110,6 +110,6 @@ impl Worth {
         let study = Study::open(&self.study)?;
         study.omit(&Omission { arm, lineage, entry: self.entry.clone() }, &home()?, &self.machine.executor()?)?;
         let story = story(study.evidence(), &study.evidence().plan()?.1, self.lineage, &self.entry)?;
-        Output::new(story.in_words(), &story)
+        Output::new(story.to_string(), &story)
     }
 }

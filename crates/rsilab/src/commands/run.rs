@@ -57,7 +57,7 @@ impl Run {
             &Overrides { arms, lineages, attempts, seed, model, model_url: model_url.clone(), python: None },
         )?;
         package.warnings.iter().for_each(|warning| say(&paragraph("warning: ", warning)));
-        rsilab_report::most_cost(&package.plan).iter().for_each(|cost| say(&paragraph("", cost)));
+        rsilab_report::max_cost(&package.plan).iter().for_each(|cost| say(&paragraph("", cost)));
         let (home, executor) = (home()?, placement.place(keys.permit(Executor { model_url, ..machine.executor()? })?)?);
         if let Some(script) = placement.dry_run(|| Ok(package.plan.development_chains()))? {
             return Ok(script);

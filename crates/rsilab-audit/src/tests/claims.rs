@@ -1,0 +1,345 @@
+//! Each claim in each status that it can have, with the reason that decides it.
+
+use rsilab_record::*;
+
+use super::events::audit;
+use super::study::Action::{Invalid, NewImprover, NewProgram, Nothing};
+use super::study::{Behaviour, DEVELOPMENT, HELD_OUT, Phase, Setup, Study, forge, id};
+use crate::Status::{self, Harm, Inconclusive, NoMeaningfulEffect, NotSupported, NotTested, Supported};
+
+#[track_caller]
+fn check(name: ClaimName, cases: &[(Setup, Status, &str)]) {
+    for (row, (setup, status, reason)) in cases.iter().enumerate() {
+        let audit = audit(*setup);
+        let claim = &audit.claims[&name];
+        let is_right = claim.status == *status && claim.reasons[0].contains(reason);
+        assert!(is_right, "row {row}, {reason:?}: {} {:?}\n{:?}", claim.status, claim.reasons, audit.findings);
+    }
+}
+
+fn no_final_families(study: &mut Study) {
+    study.plan.held_out.cases.clear();
+    study.phase = Phase::Frozen;
+}
+
+/// Failing then scores 100, which is better than any answer.
+fn lead_by_failing(study: &mut Study) {
+    study.plan.task.failure_score = 100.0;
+    study.recursive().fails = true;
+}
+
+fn revise_only_in_form(study: &mut Study) {
+    study.recursive().attempts[0] = NewImprover(Change::Cosmetic);
+}
+
+fn undecided_recursion(study: &mut Study) {
+    study.recursive().probe = ProbeOutcome::Equal {};
+}
+
+#[test]
+fn scientific_replay() {
+    fn rerun_scores_more(study: &mut Study) {
+        forge!("baseline/0", "scored", 1, Body::Scored(rerun) => rerun.scores[2] += 0.01)(study);
+    }
+    fn within_tolerance(study: &mut Study) {
+        rerun_scores_more(study);
+        study.plan.analysis.replay_tolerance = Some(0.1);
+    }
+    let failed = forge!("baseline/0", "scored", 0, Body::Scored(first) => {
+        let failure = |case: &str| (0, CaseFailure { case: case.to_owned(), failure: Failure::error("") });
+        first.failures = DEVELOPMENT.map(failure).into()
+    });
+    let other_queries = forge!("baseline/0", "scored", 1, Body::Scored(rerun) => rerun.queries = id("others"));
+    check(
+        ClaimName::ScientificReplay,
+        &[
+            (|_| {}, Supported, "gave the same scores"),
+            (within_tolerance, Supported, "gave the same scores"),
+            (rerun_scores_more, NotSupported, "by up to 1.0e-2"),
+            (other_queries, NotSupported, "made other queries"),
+            (failed, NotSupported, "fails on every case"),
+            (|s| s.phase = Phase::Locked, NotTested, "has not been run twice"),
+        ],
+    );
+}
+
+#[test]
+fn scientific_progress() {
+    check(
+        ClaimName::ScientificProgress,
+        &[
+            (|_| {}, Supported, "recursive beats the starting program: +10.00"),
+            (|s| s.set_arms("reference frozen"), Supported, "frozen beats the starting program: +3.00"),
+            (|s| s.recursive().gain = 0.0, NoMeaningfulEffect, "is within the margin"),
+            (|s| s.recursive().gain = -5.0, Harm, "is worse than"),
+            (|s| s.plan.task.direction = Direction::Minimize, Harm, "is worse than the starting program: -10.00"),
+            (|s| s.recursive().spread = 20.0, Inconclusive, "cannot be told from"),
+            (|s| s.plan.lineages = 1, Inconclusive, "with one lineage there is no interval"),
+            (|s| s.recursive().spread = 0.0, Inconclusive, "with no spread there is no interval"),
+            (lead_by_failing, NotSupported, "a failure scores better than an answer"),
+            (|s| s.phase = Phase::Frozen, NotTested, "have not been assessed"),
+            (no_final_families, NotTested, "No family was held out"),
+            (|s| s.set_arms("fixed-search reference idle other"), NotTested, "No arm developed"),
+        ],
+    );
+}
+
+#[test]
+fn one_high_family_does_not_hide_that_failing_pays_on_the_others() {
+    let setup: Setup = |study| {
+        study.plan.task.failure_score = 60.0;
+        study.recursive().fails = true;
+        study.forgery = |events| {
+            for (chain, body) in &mut events.0 {
+                if let (Chain::AssessBaseline { .. } | Chain::Assess { .. }, Body::Scored(scoring)) = (chain, body) {
+                    scoring.scores[0] = 500.0;
+                    scoring.failures.retain(|(_, failed)| failed.case != HELD_OUT[0]);
+                }
+            }
+        };
+    };
+    assert!(audit(setup).baseline.final_mean > Some(60.0));
+    check(ClaimName::ScientificProgress, &[(setup, NotSupported, "a failure scores better")]);
+}
+
+#[test]
+fn transfer() {
+    check(
+        ClaimName::Transfer,
+        &[
+            (|_| {}, Supported, "On 6 unexposed families"),
+            (|s| s.exposed = HELD_OUT[..4].into(), Supported, "On 2 unexposed families"),
+            (|s| s.exposed = HELD_OUT[..5].into(), NotSupported, "this study has 1"),
+            (lead_by_failing, NotSupported, "a failure scores better"),
+            (|s| s.recursive().gain = 0.0, NoMeaningfulEffect, "is within the margin"),
+            (|s| s.recursive().gain = -5.0, Harm, "is worse than"),
+            (|s| s.recursive().spread = 20.0, Inconclusive, "cannot be told from"),
+            (|s| s.phase = Phase::Frozen, NotTested, "have not been assessed"),
+            (|s| s.set_arms("reference"), NotTested, "No arm developed"),
+        ],
+    );
+}
+
+#[test]
+fn recursive_use() {
+    const LOGIC: super::study::Action = NewImprover(Change::Logic);
+    fn reviewed_as_real(study: &mut Study) {
+        study.recursive().attempts[0] = NewImprover(Change::Constants);
+        study.review = Some(Verdict::Real);
+    }
+    check(
+        ClaimName::RecursiveUse,
+        &[
+            (|_| {}, Supported, "In 5 of 5 lineages"),
+            (reviewed_as_real, Supported, "This rests on signed reviews"),
+            (|s| s.review = Some(Verdict::Inert), NotSupported, "This rests on signed reviews"),
+            (undecided_recursion, Inconclusive, "no probe showed it acting differently"),
+            (|s| s.recursive().attempts[0] = NewImprover(Change::Unknown), Inconclusive, "cannot read its language"),
+            (|s| s.recursive().attempts = [NewProgram, LOGIC, Nothing, Nothing], NotSupported, "then got no change"),
+            (revise_only_in_form, NotSupported, "show no changed mechanism"),
+            (|s| s.recursive().attempts = [Nothing, Nothing, Nothing, LOGIC], NotSupported, "ever acted"),
+            (|s| s.recursive().attempts[0] = Nothing, NotSupported, "stayed in charge throughout"),
+            (|s| s.set_arms("frozen"), NotTested, "no recursive arm"),
+        ],
+    );
+}
+
+#[test]
+fn actual_execution() {
+    check(
+        ClaimName::ActualExecution,
+        &[(|_| {}, Supported, "100 in all"), (|s| s.phase = Phase::Locked, NotTested, "No attempt has run")],
+    );
+}
+
+#[test]
+fn assessment_integrity() {
+    let refused: Setup = |study| {
+        study.forgery = |events| {
+            let refusal = Refusal { attempt: 1, wanted: DeniedAccess::Case(HELD_OUT[0].to_owned()) };
+            events.insert("recursive/0", "attempted", Body::Refused(refusal));
+        }
+    };
+    check(
+        ClaimName::AssessmentIntegrity,
+        &[
+            (|_| {}, Supported, "The locked judge made every score"),
+            (refused, Supported, "The locked judge made every score"),
+            (|s| s.plan.task.is_unisolated = true, NotSupported, "can read the answer"),
+        ],
+    );
+}
+
+#[test]
+fn overall_effect() {
+    fn only_frozen_is_close(study: &mut Study) {
+        study.arm("frozen").gain = 10.0;
+    }
+    fn search_edits_nothing(study: &mut Study) {
+        study.arm("fixed-search").attempts = [Nothing; 4];
+    }
+    fn own_search(study: &mut Study) {
+        study.plan.arms[3].start.improver.code = id("a weakened search");
+    }
+    fn other_names(study: &mut Study) {
+        study.plan.arms[0].name = "treated".parse().unwrap();
+        study.plan.arms[1].name = "control".parse().unwrap();
+    }
+    check(
+        ClaimName::OverallEffect,
+        &[
+            (|_| {}, Supported, "recursive beats frozen: +7.00"),
+            (other_names, Supported, "treated beats control"),
+            (|s| s.arm("reference").gain = 30.0, Supported, "recursive beats frozen"),
+            (search_edits_nothing, Supported, "The fixed search found nothing"),
+            (only_frozen_is_close, NoMeaningfulEffect, "is within the margin of frozen"),
+            (|s| s.arm("frozen").gain = 15.0, Harm, "is worse than frozen"),
+            (|s| s.arm("frozen").spread = 20.0, Inconclusive, "cannot be told from frozen"),
+            (|s| s.arm("memory").spread = 20.0, Inconclusive, "cannot be told from memory"),
+            (|s| s.set_arms("recursive frozen"), Inconclusive, "The memory control did not run"),
+            (undecided_recursion, Inconclusive, "Recursive use is not established"),
+            (own_search, Inconclusive, "not a standard one"),
+            (|s| s.arm("fixed-search").gain = 15.0, NotSupported, "is worse than fixed-search"),
+            (|s| s.recursive().attempts[0] = Nothing, NotSupported, "no recursion to have an effect"),
+            (|s| s.arm("memory").queries = 5, NotSupported, "The budget of memory does not match"),
+            (|s| s.arm("frozen").attempts = [Invalid; 4], NotSupported, "100% of the control's attempts"),
+            (super::findings::frozen_runs_stored_code, NotSupported, "so it is no control"),
+            (|s| s.set_arms("recursive memory"), NotTested, "both a recursive and a frozen arm"),
+            (|s| s.phase = Phase::Frozen, NotTested, "have not been assessed"),
+        ],
+    );
+}
+
+#[test]
+fn external_tuning() {
+    fn tuned(study: &mut Study) -> &mut Behaviour {
+        study.set_arms("recursive external-tuning");
+        study.arm("external-tuning")
+    }
+    check(
+        ClaimName::ExternalTuning,
+        &[
+            (|s| tuned(s).gain = 3.0, Supported, "recursive beats external-tuning"),
+            (|s| tuned(s).gain = 10.0, NoMeaningfulEffect, "is within the margin"),
+            (|s| tuned(s).gain = 15.0, Harm, "is worse than"),
+            (|s| tuned(s).spread = 20.0, Inconclusive, "cannot be told from"),
+            (|s| tuned(s).queries = 5, NotSupported, "The budget of external-tuning"),
+            (|_| {}, NotTested, "No fixed external optimiser"),
+        ],
+    );
+}
+
+#[test]
+fn improvement_ability() {
+    fn new_one_fails(study: &mut Study) {
+        study.plan.task.failure_score = 100.0;
+        study.ability[1].fails = true;
+    }
+    check(
+        ClaimName::ImprovementAbility,
+        &[
+            (|_| {}, Supported, "last improver beats first improver: +5.00"),
+            (|s| s.ability = Behaviour::pair(0.0), NoMeaningfulEffect, "is within the margin"),
+            (|s| s.ability = Behaviour::pair(-5.0), Harm, "is worse than"),
+            (|s| s.ability[1].spread = 20.0, Inconclusive, "cannot be told from"),
+            (revise_only_in_form, NotSupported, "in more than form"),
+            (|s| s.ability[0].attempts = [Invalid; 4], NotSupported, "no fair control"),
+            (new_one_fails, NotSupported, "a failure scores better"),
+            (|s| s.plan.ability = None, NotTested, "no ability test"),
+            (|s| s.set_arms("frozen"), NotTested, "no ability test"),
+            (|s| s.phase = Phase::Frozen, NotTested, "have not been assessed"),
+        ],
+    );
+}
+
+#[test]
+fn revision_effect() {
+    fn branch(study: &mut Study, gain: f64) -> &mut [Behaviour; 2] {
+        study.branches.push(Behaviour::pair(gain));
+        study.branches.last_mut().unwrap()
+    }
+    /// Its p-value is between 0.025 and 0.05.
+    fn narrow_win(study: &mut Study) {
+        branch(study, 5.0)[1].spread = 2.3;
+    }
+    fn narrow_win_on_second_try(study: &mut Study) {
+        branch(study, 0.0);
+        narrow_win(study);
+    }
+    fn cosmetic(study: &mut Study) {
+        revise_only_in_form(study);
+        branch(study, 5.0);
+    }
+    fn new_one_fails(study: &mut Study) {
+        study.plan.task.failure_score = 100.0;
+        branch(study, 0.0)[1].fails = true;
+    }
+    fn stopped(study: &mut Study) {
+        branch(study, 5.0);
+        study.forgery = |events| events.remove_chain("branch/0/4/new");
+    }
+    check(
+        ClaimName::RevisionEffect,
+        &[
+            (narrow_win, Supported, "generation 1 of recursive/0 beats its parent"),
+            (narrow_win_on_second_try, Inconclusive, "cannot be told from"),
+            (stopped, Inconclusive, "stopped before its end"),
+            (|s| s.branches = vec![Behaviour::pair(0.0)], NoMeaningfulEffect, "is within the margin"),
+            (|s| s.branches = vec![Behaviour::pair(-5.0)], Harm, "is worse than"),
+            (cosmetic, NotSupported, "only in form"),
+            (|s| branch(s, 5.0)[0].attempts = [Invalid; 4], NotSupported, "no fair control"),
+            (new_one_fails, NotSupported, "a failure scores better"),
+            (|_| {}, NotTested, "No revision was branched"),
+        ],
+    );
+}
+
+/// The claims that do not rest on the split into development and final families.
+const ABOUT_THE_RUN: [ClaimName; 3] =
+    [ClaimName::ScientificReplay, ClaimName::RecursiveUse, ClaimName::ActualExecution];
+
+/// The claims that end with this status for this reason.
+fn claims_with(setup: Setup, status: Status, reason: &str) -> Vec<ClaimName> {
+    let claims = audit(setup).claims.into_iter();
+    let found = claims.filter(|(_, claim)| claim.status == status && claim.reasons[0].contains(reason));
+    found.map(|(name, _)| name).collect()
+}
+
+#[test]
+fn faults_of_the_whole_study_outrank_the_test_of_each_claim() {
+    let all: Vec<ClaimName> = audit(|_| {}).claims.into_keys().collect();
+    let all_but = |spared: &[ClaimName]| Vec::from_iter(all.iter().copied().filter(|name| !spared.contains(name)));
+    let untested = [ClaimName::RevisionEffect, ClaimName::ExternalTuning];
+
+    let miscounted = forge!("frozen/0", "attempted", 0, Body::Attempted(attempt) => attempt.calls += 1);
+    assert_eq!(claims_with(miscounted, Status::Invalid, "does not reconcile"), all);
+
+    let breach = forge!("frozen/0", "evaluated", 0, Body::Evaluated(receipt) => receipt.cases[0] = "f1".into());
+    assert_eq!(claims_with(breach, Status::Invalid, "reached development"), all_but(&ABOUT_THE_RUN));
+    assert_eq!(claims_with(breach, Status::Invalid, "does not reconcile"), ABOUT_THE_RUN);
+
+    assert_eq!(claims_with(Study::leak, Status::Invalid, "both sides of the split"), all_but(&ABOUT_THE_RUN));
+
+    let spared = [&ABOUT_THE_RUN[..], &untested, &[ClaimName::AssessmentIntegrity]].concat();
+    assert_eq!(claims_with(|s| s.plan.task.is_unisolated = true, Status::Invalid, "its evaluator"), all_but(&spared));
+
+    assert_eq!(claims_with(|s| s.is_sealed = false, Inconclusive, "unfinished"), all_but(&untested));
+    assert_eq!(claims_with(Study::withhold_scores, Inconclusive, "is withheld"), all);
+    assert_eq!(claims_with(|s| s.withheld = vec![id("history")], Supported, "signer's word"), all_but(&untested));
+
+    let unknown: Setup = |study| {
+        study.plan.unknowns = vec![Unknown { field: "margin".to_owned(), blocks: vec![ClaimName::Transfer] }];
+    };
+    assert_eq!(claims_with(unknown, Inconclusive, "`margin` as unknown"), [ClaimName::Transfer]);
+}
+
+#[test]
+fn the_standing_follows_the_ledger_unless_the_record_is_damaged() {
+    let cases: [(Setup, EvidenceLevel); 4] = [
+        (|_| {}, EvidenceLevel::Confirmatory),
+        (|s| s.exposed = vec!["f1"], EvidenceLevel::Exploratory),
+        (|s| s.forgery = |events| events.remove_chain("assess/frozen/1"), EvidenceLevel::Exploratory),
+        (|s| s.phase = Phase::Frozen, EvidenceLevel::Development),
+    ];
+    assert_eq!(cases.map(|(setup, _)| audit(setup).standing), cases.map(|(_, expected)| expected));
+}

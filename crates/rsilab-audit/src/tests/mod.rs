@@ -1,0 +1,8 @@
+//! The audit, tested on made-up events. Each case changes one thing in a study that supports every claim it tests.
+
+mod bookkeeping;
+mod claims;
+mod events;
+mod findings;
+mod generations;
+mod study;

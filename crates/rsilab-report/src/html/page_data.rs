@@ -1,0 +1,210 @@
+//! One pass over the events, for what the page draws and cites. What it keeps does not grow with the attempts.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use indexmap::IndexMap;
+use rsilab_audit::Generation;
+use rsilab_record::{ArmName, Attempt, Body, Chain, Cost, Decision, Event, EventId, Lines, Plan, Resource};
+use rsilab_stats::mean;
+use rsilab_store::Evidence;
+
+use super::parts::LinesRun;
+use crate::Examined;
+
+/// The start, the runner's three checkpoints, and the end.
+const STAGES: usize = 5;
+const MAX_MESSAGES: usize = 500;
+
+pub struct PageData {
+    /// The one that spending is drawn in.
+    pub resource: Resource,
+    /// This and the maps by arm are in the order of the events, which is the plan's order of arms.
+    pub lineages: IndexMap<Chain, LineageProgress>,
+    /// By lineage.
+    starting_scores: BTreeMap<u32, f64>,
+    /// In these two, an arm of `None` is the starting program.
+    pub development_families: IndexMap<Option<ArmName>, FamilyTotals>,
+    pub final_families: IndexMap<Option<ArmName>, FamilyTotals>,
+    /// How many attempts of an arm failed with a message.
+    pub failures: IndexMap<(ArmName, String), u64>,
+    pub cited: HashMap<EventId, Event>,
+    /// By lineage and generation, for the generations that are shown.
+    pub ran: HashMap<(Chain, u32), LinesRun>,
+}
+
+#[derive(Default)]
+pub struct LineageProgress {
+    pub spent: Cost,
+    stages: [Option<Stage>; STAGES],
+    /// By family.
+    last_scores: Vec<f64>,
+}
+
+#[derive(Clone, Copy)]
+struct Stage {
+    spent: u64,
+    /// `None` if the runner did not score the program again.
+    score: Option<f64>,
+}
+
+pub struct FamilyTotals {
+    sums: Vec<f64>,
+    lineages: f64,
+}
+
+/// One arm at one stage, over its lineages. At least 80% of their scores lie from `low` to `high`.
+pub struct CurvePoint {
+    pub spent: f64,
+    pub mean: f64,
+    pub low: f64,
+    pub high: f64,
+}
+
+impl FamilyTotals {
+    pub fn mean(&self, family: usize) -> Option<f64> {
+        Some(self.sums.get(family)? / self.lineages)
+    }
+}
+
+impl CurvePoint {
+    /// `None` if no lineage has reached the stage.
+    fn of(spent: Vec<f64>, mut scores: Vec<f64>) -> Option<Self> {
+        scores.sort_by(f64::total_cmp);
+        let cut = scores.len() / 10;
+        Some(Self { spent: mean(spent)?, mean: mean(&scores)?, low: scores[cut], high: scores[scores.len() - 1 - cut] })
+    }
+}
+
+impl PageData {
+    /// For a page that draws and cites no event.
+    pub fn empty() -> Self {
+        Self {
+            resource: Resource::Queries,
+            lineages: IndexMap::new(),
+            starting_scores: BTreeMap::new(),
+            development_families: IndexMap::new(),
+            final_families: IndexMap::new(),
+            failures: IndexMap::new(),
+            cited: HashMap::new(),
+            ran: HashMap::new(),
+        }
+    }
+
+    /// Unreadable events are passed over: the page says at its top that the record is damaged.
+    pub fn of(evidence: &dyn Evidence, study: &Examined, cited: &HashSet<EventId>, shown: &[&Generation]) -> Self {
+        let uses_tokens = study.audit.arms.values().any(|arm| arm.spent.tokens > 0);
+        let mut data = Self {
+            resource: if uses_tokens { Resource::Tokens } else { Resource::Queries },
+            ran: shown.iter().map(|shown| ((shown.lineage, shown.generation), LinesRun::default())).collect(),
+            ..Self::empty()
+        };
+        for stored in evidence.events().into_iter().flatten().flatten() {
+            let Ok(event) = stored.event() else { continue };
+            match event.chain {
+                Chain::Develop { arm, .. } => data.observe_development(&event, arm, &study.plan),
+                _ => data.observe_scoring(&event, &study.plan),
+            }
+            if cited.contains(&stored.id) {
+                data.cited.insert(stored.id, event);
+            }
+        }
+        data
+    }
+
+    fn observe_scoring(&mut self, event: &Event, plan: &Plan) {
+        let Body::Scored(scoring) = &event.body else { return };
+        let Some((arm, lineage)) = event.chain.arm_and_lineage() else { return };
+        if event.chain.is_final() {
+            add_lineage(&mut self.final_families, arm, &plan.held_out.family_means(&scoring.scores));
+            return;
+        }
+        let means = plan.development.family_means(&scoring.scores);
+        // The first lineage's baseline is scored twice, and counts once.
+        if self.starting_scores.insert(lineage, mean(&means).unwrap_or_default()).is_none() {
+            add_lineage(&mut self.development_families, arm, &means);
+        }
+    }
+
+    fn observe_development(&mut self, event: &Event, arm: ArmName, plan: &Plan) {
+        let progress = self.lineages.entry(event.chain).or_default();
+        match &event.body {
+            Body::Attempted(attempt) => {
+                progress.spent += attempt.cost;
+                // Practice is scored only at its end, so nothing is known of the stages between.
+                if !plan.task.has_workspace {
+                    let stage = Stage { spent: progress.spent.get(self.resource), score: None };
+                    progress.stages[stage_at(progress.spent, plan)].get_or_insert(stage);
+                }
+                self.count_failure(arm, attempt);
+            }
+            Body::Scored(scoring) => {
+                progress.last_scores = plan.development.family_means(&scoring.scores);
+                let score = Some(mean(&progress.last_scores).unwrap_or_default());
+                let stage = Stage { spent: progress.spent.get(self.resource), score };
+                progress.stages[stage_at(progress.spent, plan)] = Some(stage);
+            }
+            Body::Ended(_) => {
+                add_lineage(&mut self.development_families, Some(arm), &std::mem::take(&mut progress.last_scores));
+            }
+            Body::Probed(probe) => {
+                if let Some(ran) = self.ran.get_mut(&(event.chain, probe.generation)) {
+                    add_lines(&mut ran.added, &probe.changed_ran);
+                    add_lines(&mut ran.removed, &probe.deleted_ran);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn count_failure(&mut self, arm: ArmName, attempt: &Attempt) {
+        let message = match &attempt.decision {
+            Decision::Invalid { reason } => Some(reason),
+            Decision::Failed(failure) => Some(&failure.message),
+            _ => attempt.candidate.as_ref().and_then(|candidate| candidate.failure.as_ref()),
+        };
+        let Some(message) = message else { return };
+        let key = (arm, message.clone());
+        if self.failures.len() < MAX_MESSAGES || self.failures.contains_key(&key) {
+            *self.failures.entry(key).or_default() += 1;
+        }
+    }
+
+    /// A point for each stage that the arm has reached, from each lineage's latest score there.
+    pub fn curve(&self, wanted: ArmName) -> Vec<CurvePoint> {
+        let mut stages = vec![(Vec::new(), Vec::new()); STAGES];
+        for (chain, progress) in &self.lineages {
+            let Some((_, lineage)) = chain.arm_and_lineage().filter(|(arm, _)| *arm == Some(wanted)) else { continue };
+            let Some(mut score) = self.starting_scores.get(&lineage).copied() else { continue };
+            let mut reached = progress.stages;
+            reached[0] = Some(Stage { spent: 0, score: None });
+            for ((spent, scores), stage) in stages.iter_mut().zip(reached) {
+                let Some(stage) = stage else { continue };
+                score = stage.score.unwrap_or(score);
+                spent.push(stage.spent as f64);
+                scores.push(score);
+            }
+        }
+        stages.into_iter().filter_map(|(spent, scores)| CurvePoint::of(spent, scores)).collect()
+    }
+}
+
+/// By the resource of which the largest share is spent.
+fn stage_at(spent: Cost, plan: &Plan) -> usize {
+    let share = |resource| spent.get(resource) as f64 / plan.budget.get(resource).max(1) as f64;
+    let largest = Resource::ALL.into_iter().map(share).fold(0.0, f64::max);
+    ((largest * (STAGES - 1) as f64) as usize).min(STAGES - 1)
+}
+
+fn add_lineage(totals: &mut IndexMap<Option<ArmName>, FamilyTotals>, arm: Option<ArmName>, means: &[f64]) {
+    let totals = totals.entry(arm).or_insert_with(|| FamilyTotals { sums: vec![0.0; means.len()], lineages: 0.0 });
+    for (sum, mean) in totals.sums.iter_mut().zip(means) {
+        *sum += mean;
+    }
+    totals.lineages += 1.0;
+}
+
+fn add_lines(all: &mut Lines, new: &Lines) {
+    for (path, lines) in new {
+        all.entry(path.clone()).or_default().extend(lines);
+    }
+}
