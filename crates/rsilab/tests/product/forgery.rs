@@ -11,7 +11,7 @@ use rsilab_store::{Layout, StoredEvent};
 use serde_json::Value;
 
 use crate::assert_has;
-use crate::lab::{Lab, codes, status};
+use crate::lab::{Lab, codes};
 
 fn bundled() -> Lab {
     let lab = Lab::new();
@@ -223,67 +223,6 @@ fn replay_does_not_believe_an_invented_time_out() {
         change!("assess/frozen/0", "scored", 0, Body::Scored(scoring) => invent(scoring)),
         "assess/frozen/0",
     );
-}
-
-#[track_caller]
-fn reconciling_catches(change: impl FnOnce(&mut Vec<Event>), code: &str, words: &str) {
-    let lab = bundled();
-    forge(&lab, change);
-    let verified = lab.json_with(1, "verify bundle");
-    assert!(codes(&verified).contains(&code), "{verified}");
-    assert_has!(verified["findings"], words);
-    let report = lab.json("report bundle");
-    assert!(report["claims"].as_object().unwrap().keys().all(|claim| status(&report, claim) == "invalid"));
-}
-
-#[test]
-fn exposed_families_cannot_be_passed_off_as_fresh() {
-    let lab = Lab::new();
-    lab.json("exposure record saw scenario --note everything");
-    let families = crate::lab::strings(&lab.study("--arms recursive --lineages 1 --attempts 1")["families"]["final"]);
-    lab.json("export study --format bundle --out bundle");
-    forge(&lab, change!("study", "opened", 0, Body::Opened { unexposed, .. } => *unexposed = families));
-    assert_has!(lab.json_with(1, "verify bundle")["findings"], "not borne out");
-}
-
-#[test]
-fn the_bookkeeping_catches_what_is_left_out_or_does_not_add_up() {
-    let without = |chain: &'static str, attempt| {
-        move |events: &mut Vec<Event>| {
-            events.retain(|event| {
-                event.chain.to_string() != chain || attempt != 0 && event.body.attempt() != Some(attempt)
-            })
-        }
-    };
-    reconciling_catches(without("recursive/1", 4), "record_mismatch", "end does not match");
-    reconciling_catches(without("assess/frozen/1", 0), "record_mismatch", "missing or cut short");
-    reconciling_catches(
-        change!("recursive/0", "attempted", 0, Body::Attempted(attempt) => attempt.cost.queries -= 6),
-        "unmetered_resources",
-        "more than it was charged",
-    );
-    reconciling_catches(
-        change!("frozen/0", "started", 0, Body::Started(started) => started.budget.queries /= 2),
-        "record_mismatch",
-        "does not start as the plan says",
-    );
-    reconciling_catches(
-        change!("recursive/0", "evaluated", 0, Body::Evaluated(receipt) => receipt.cases[0] = "other".into()),
-        "assessment_interference",
-        "given scores of protected cases",
-    );
-    reconciling_catches(
-        change!("assess/recursive/0", "scored", 0, Body::Scored(scoring) => scoring.program = scoring.queries),
-        "record_mismatch",
-        "not the one that was frozen",
-    );
-    let call_the_old_one = |events: &mut Vec<Event>| {
-        let Body::Started(started) = *body(events, "recursive/0", "started", 0) else { unreachable!() };
-        change!("recursive/0", "attempted", 2, Body::Attempted(attempt) => attempt.acting = started.system.improver)(
-            events,
-        );
-    };
-    reconciling_catches(call_the_old_one, "unused_revision", "Another improver than the installed one");
 }
 
 #[test]

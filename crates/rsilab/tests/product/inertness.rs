@@ -112,18 +112,6 @@ fn changed_and_deleted_logic_that_acts_is_recursion() {
 }
 
 #[test]
-fn a_revision_that_drives_nothing_is_no_recursion() {
-    let (_, report) = revise(&[(SELECT, "    return len(scores) % 3")], "improver.star");
-    assert_eq!(
-        (&report["generations"][0]["probes"], status(&report, "recursive_use")),
-        (&Value::from("differ"), "not_supported")
-    );
-
-    let report = Lab::new().develop(2);
-    assert_eq!((codes(&report), status(&report, "recursive_use")), (vec!["unused_revision"], "not_supported"));
-}
-
-#[test]
 fn renaming_a_file_makes_no_generation() {
     let (_, report) = revise(&[], "improver_v2.star");
     assert_eq!(report["arms"]["recursive"]["improver_generations"], 0);

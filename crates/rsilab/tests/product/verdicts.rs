@@ -1,4 +1,4 @@
-//! What it takes for `overall_effect` to be supported, and the ways in which a difference is not put down to recursion.
+//! Verdicts that depend on what the scenario and the runner put into the record. The audit's own tests have the rules.
 
 use serde_json::Value;
 
@@ -59,32 +59,6 @@ fn a_planted_effect_is_supported_with_every_control_beside_it() {
 }
 
 #[test]
-fn a_missing_control_leaves_it_open() {
-    check(&[], "recursive,frozen", "inconclusive", "did not run");
-    check(&[], "recursive,memory", "not_tested", "frozen arm");
-}
-
-#[test]
-fn a_gain_without_recursion_is_not_its_effect() {
-    let edits = [
-        ("return 1 +", "return (10 if 'improver' in ctx.editable else 1) +"),
-        ("    if \"improver\" in ctx.editable:", "    if False:"),
-    ];
-    check(&edits, "recursive,frozen", "not_supported", "no recursion");
-}
-
-#[test]
-fn a_control_whose_answers_are_all_invalid_is_no_control() {
-    let report = check(
-        &[("    if \"improver\" in ctx.editable:", "    if True:")],
-        "recursive,frozen",
-        "not_supported",
-        "no fair control",
-    );
-    assert_eq!(status(&report, "improvement_ability"), "not_supported");
-}
-
-#[test]
 fn work_that_steps_do_not_count_breaks_the_match() {
     let hidden = (
         "    if \"improver\" in ctx.editable:\n",
@@ -129,17 +103,6 @@ fn a_lead_that_comes_from_failing_is_no_progress() {
 }
 
 #[test]
-fn an_improver_that_reads_its_own_comment_shows_no_ability_and_no_effect() {
-    let edits = [
-        ("return 1 +", "return (10 if ctx.improver['improver.star'].endswith('#') else 1) +"),
-        (".replace(\"return 1 +\", \"return min(ctx.attempt + 8, 10) +\", 1)", " + '#'"),
-    ];
-    let (lab, report) = planted(&edits, "recursive");
-    assert_eq!(status(&report, "improvement_ability"), "not_supported");
-    assert_eq!(lab.json("branch study recursive/0 1 --attempts 1")["status"], "not_supported");
-}
-
-#[test]
 fn an_unknown_margin_blocks_the_claims_that_need_it() {
     let lab = Lab::new();
     lab.set("smallest_meaningful_effect", "unknown");
@@ -148,46 +111,4 @@ fn an_unknown_margin_blocks_the_claims_that_need_it() {
         (status(&report, "scientific_progress"), status(&report, "recursive_use")),
         ("inconclusive", "supported")
     );
-}
-
-#[test]
-fn a_revision_that_leads_by_failing_shows_no_ability_and_no_effect() {
-    let lab = Lab::with_improver(
-        "def improve(ctx):\n    return {'improver': ctx.history[0]} if 'improver' in ctx.editable else {}",
-    );
-    let successor = "def improve(ctx):\n    return {'program': {'program.star': 'def solve(ctx): return -1'}}";
-    lab.write("scenario/history.json", &serde_json::json!([{ "improver.star": successor }]).to_string());
-    lab.set("history", "history.json");
-    lab.set("direction", "minimize");
-    let ability = &lab.study("--arms recursive --lineages 5 --attempts 2")["claims"]["improvement_ability"];
-    for claim in [ability, &lab.json("branch study recursive/0 1 --attempts 1")] {
-        assert_eq!(claim["status"], "not_supported");
-        assert_has!(claim["reasons"][0], "a failure scores better");
-    }
-}
-
-#[test]
-fn one_high_family_does_not_hide_that_failing_pays_on_the_others() {
-    let lab = Lab::new();
-    let high = lab.develop(1)["groups"]["final"][0].as_str().unwrap().to_owned();
-    std::fs::remove_dir_all(lab.path("study")).unwrap();
-    let row = |(number, line): (usize, &str)| {
-        let (start, _) = line.rsplit_once(',').unwrap();
-        let level = if line.starts_with(&format!("{high},")) { 500.0 } else { -10.0 };
-        if number == 0 {
-            format!("{line}\n")
-        } else {
-            format!("{start},{}\n", level + (number * number % 101) as f64 / 100.0)
-        }
-    };
-    lab.write("scenario/data.csv", &lab.read("scenario/data.csv").lines().enumerate().map(row).collect::<String>());
-    lab.set("failure_score", "0");
-    let program = format!("def solve(ctx): return 0 if ctx.case['id'] == '{high}' else -1");
-    lab.write(
-        "scenario/improver.star",
-        &format!("def improve(ctx):\n    return {{'program': {{'program.star': {program:?}}}}}"),
-    );
-    let report = lab.study("--arms recursive --lineages 5 --attempts 1");
-    assert!(number(&report["baseline"]["final_mean"]) > 0.0);
-    assert_has!(report["claims"]["scientific_progress"]["reasons"][0], "a failure scores better");
 }
