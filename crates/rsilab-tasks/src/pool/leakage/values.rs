@@ -1,5 +1,7 @@
 //! Small statistics of a group's outcomes, shared by the leak check and the fingerprints.
 
+use rsilab_stats::mean;
+
 use crate::leakage::hash;
 use crate::pool::{Pool, PoolGroup};
 
@@ -25,11 +27,11 @@ impl<'a> Outcomes<'a> {
     fn new(group: &'a PoolGroup, keys: &[u64]) -> Self {
         let recorded = group.cells.iter().filter(|cell| !cell.1.is_empty());
         let mut cells: Vec<(u64, f64)> =
-            recorded.filter_map(|cell| Some((*keys.get(cell.0 as usize)?, mean(&cell.1)))).collect();
+            recorded.filter_map(|cell| Some((*keys.get(cell.0 as usize)?, mean(&cell.1).unwrap_or(0.0)))).collect();
         cells.sort_unstable_by_key(|cell| cell.0);
         let sorted = ascending(cells.iter().map(|cell| cell.1));
         let distinct = distinct(&sorted);
-        let mean = mean(&sorted);
+        let mean = mean(&sorted).unwrap_or(0.0);
         let squares: f64 = sorted.iter().map(|value| (value - mean) * (value - mean)).sum();
         let deviation = (squares / sorted.len().max(1) as f64).sqrt();
         Self { id: &group.case.id, step: decimal_step(&distinct), cells, sorted, distinct, mean, deviation }
@@ -62,10 +64,6 @@ pub fn mix(a: u64, b: u64) -> u64 {
     x = (x ^ x >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
     x = (x ^ x >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
     x ^ x >> 31
-}
-
-pub fn mean(values: &[f64]) -> f64 {
-    values.iter().sum::<f64>() / values.len().max(1) as f64
 }
 
 pub fn ascending(values: impl Iterator<Item = f64>) -> Vec<f64> {

@@ -7,6 +7,7 @@
 use std::collections::HashMap;
 
 use rsilab_record::{Features, Outcome};
+use rsilab_stats::mean;
 use serde::{Deserialize, Serialize};
 
 /// The weight of the kernel against the sample covariance.
@@ -50,11 +51,6 @@ enum Coordinate {
     Position(f64),
 }
 
-fn mean(values: impl Iterator<Item = f64>) -> f64 {
-    let (sum, count) = values.fold((0.0, 0.0_f64), |(sum, count), value| (sum + value, count + 1.0));
-    sum / count.max(1.0)
-}
-
 fn dot(a: &[f64], b: &[f64]) -> f64 {
     a.iter().zip(b).map(|(a, b)| a * b).sum()
 }
@@ -62,14 +58,16 @@ fn dot(a: &[f64], b: &[f64]) -> f64 {
 impl Prior {
     /// Each row holds one earlier case's outcomes by candidate, higher being better.
     pub fn fit(candidates: &[Features], rows: &[&Vec<(usize, f64)>]) -> Self {
-        let centres: Vec<f64> = rows.iter().map(|row| mean(row.iter().map(|cell| cell.1))).collect();
+        let centres: Vec<f64> = rows.iter().map(|row| mean(row.iter().map(|cell| cell.1)).unwrap_or(0.0)).collect();
         let centred = || {
             rows.iter()
                 .zip(&centres)
                 .enumerate()
                 .flat_map(|(case, (row, centre))| row.iter().map(move |(at, x)| (case, *at, x - centre)))
         };
-        let scale = Some(mean(centred().map(|(.., x)| x * x)).sqrt()).filter(|scale| *scale > 0.0).unwrap_or(1.0);
+        let scale = Some(mean(centred().map(|(.., x)| x * x)).unwrap_or(0.0).sqrt())
+            .filter(|scale| *scale > 0.0)
+            .unwrap_or(1.0);
         let mut seen = vec![Vec::new(); candidates.len()];
         centred().for_each(|(case, at, x)| seen[at].push((case, x / scale)));
 
@@ -77,26 +75,29 @@ impl Prior {
         let mut effects: HashMap<String, Vec<f64>> = HashMap::new();
         let levels_of = |at: usize| candidates[at].iter().map(|level| format!("{level:?}"));
         for (at, cells) in seen.iter().enumerate().filter(|(_, cells)| !cells.is_empty()) {
-            levels_of(at)
-                .for_each(|level| effects.entry(level).or_default().push(mean(cells.iter().map(|cell| cell.1))));
+            levels_of(at).for_each(|level| {
+                effects.entry(level).or_default().push(mean(cells.iter().map(|cell| cell.1)).unwrap_or(0.0))
+            });
         }
         let effects: HashMap<String, f64> =
-            effects.into_iter().map(|(level, means)| (level, mean(means.into_iter()))).collect();
+            effects.into_iter().map(|(level, means)| (level, mean(means).unwrap_or(0.0))).collect();
 
-        let level = mean(centres.iter().copied());
+        let level = mean(&centres).unwrap_or(0.0);
         let levels: Vec<f64> = centres.iter().map(|centre| (centre - level) / scale).collect();
         let level_variance =
-            if rows.len() > 1 { SHRINKAGE * mean(levels.iter().map(|x| x * x)) + NOISE } else { 100.0 };
+            if rows.len() > 1 { SHRINKAGE * mean(levels.iter().map(|x| x * x)).unwrap_or(0.0) + NOISE } else { 100.0 };
         let mut prior =
             Self { scale, level, level_variance, mean: vec![], own: vec![], residuals: vec![], levels, columns };
         for (at, cells) in seen.iter().enumerate() {
             let by_parts = levels_of(at).filter_map(|level| effects.get(&level)).sum();
-            let usual = if cells.is_empty() { by_parts } else { mean(cells.iter().map(|cell| cell.1)) };
+            let usual = if cells.is_empty() { by_parts } else { mean(cells.iter().map(|cell| cell.1)).unwrap_or(0.0) };
             let mut residuals = vec![0.0; rows.len()];
             cells.iter().for_each(|(case, x)| residuals[*case] = x - usual);
             // The less of a candidate that was seen, the more of its variance is the kernel's.
             let unseen = 1.0 / (1.0 + cells.len() as f64 * cells.len() as f64);
-            prior.own.push((SHRINKAGE * mean(cells.iter().map(|(_, x)| (x - usual) * (x - usual))) + unseen).sqrt());
+            prior.own.push(
+                (SHRINKAGE * mean(cells.iter().map(|(_, x)| (x - usual) * (x - usual))).unwrap_or(0.0) + unseen).sqrt(),
+            );
             prior.mean.push(usual);
             prior.residuals.push(residuals);
         }
@@ -116,7 +117,8 @@ impl Prior {
                 .zip(&self.residuals[b])
                 .zip(&self.levels)
                 .map(|((a, b), level)| (a + level) * (b + level)),
-        );
+        )
+        .unwrap_or(0.0);
         self.level_variance + (1.0 - SHRINKAGE) * sample + self.own[a] * self.own[b] * kernel
     }
 
@@ -167,7 +169,7 @@ impl Prior {
         let cases = 0..self.levels.len();
         let distance = |case: usize| {
             let gaps = || results.iter().map(|&(position, outcome)| outcome - past(position, case));
-            let offset = mean(gaps());
+            let offset = mean(gaps()).unwrap_or(0.0);
             gaps().map(|gap| (gap - offset) * (gap - offset)).sum::<f64>()
         };
         let distances: Vec<f64> = cases.clone().map(distance).collect();
