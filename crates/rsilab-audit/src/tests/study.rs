@@ -199,7 +199,7 @@ fn plan() -> Plan {
         version: FORMAT_VERSION,
         engine: ENGINE_VERSION,
         task: Task {
-            judge: JudgeKind::Pool,
+            judge: "pool".to_owned(),
             description: String::new(),
             outcome: "yield".to_owned(),
             unit: None,
