@@ -1,4 +1,4 @@
-"""How CPU time and memory grow with attempts, lineages and table rows. Ten times the size may cost 13 times the CPU."""
+"""How cost grows with attempts, lineages, table rows and files. Ten times the size may cost 13 times the CPU."""
 
 import random
 import sys
@@ -12,6 +12,15 @@ def improve(ctx):
     return {"history": [ctx.attempt % 100]}
 """
 CANDIDATES = 100
+# Both languages read this alike. It changes one file of P, tries that on one case, and installs it.
+EDITING_IMPROVER = """
+def improve(ctx):
+    program = dict(ctx.program)
+    program["repo/0/0.txt"] = "attempt %d" % ctx.attempt
+    ctx.evaluate(program, ctx.cases[:1])
+    return {"program": program}
+"""
+FILE_BYTES = 4000
 
 
 def measure(lab: Lab, name: str, options: str) -> None:
@@ -22,7 +31,8 @@ def measure(lab: Lab, name: str, options: str) -> None:
         for line, one in zip(lines, results, strict=True)
     ]
     rate = results[2].result["events"] / results[2].cpu_seconds
-    print(f"{name}: {'; '.join(cells)}; {rate:,.0f} events verified a CPU second", flush=True)
+    stored = (lab.folder / "study/study.db").stat().st_size / 1e6
+    print(f"{name}: {'; '.join(cells)}; {stored:.1f} MB stored; {rate:,.0f} events verified a CPU second", flush=True)
 
 
 def attempts() -> None:
@@ -58,7 +68,23 @@ def rows() -> None:
             )
 
 
+def files() -> None:
+    for extension in ["star", "py"]:
+        for count, edits in [(500, 20), (5000, 20), (5000, 200)]:
+            with scratch() as lab:
+                lab.scripted("")
+                draw = random.Random(1)
+                for number in range(count):
+                    (lab.folder / f"scenario/repo/{number % 50}").mkdir(parents=True, exist_ok=True)
+                    lab.write(f"scenario/repo/{number % 50}/{number}.txt", draw.randbytes(FILE_BYTES // 2).hex())
+                lab.write(f"scenario/program.{extension}", "def solve(ctx):\n    return 0")
+                lab.write(f"scenario/improver.{extension}", EDITING_IMPROVER)
+                lab.set("scientific_program_ref", f"[program.{extension}, repo]")
+                lab.set("improver_artifact_ref", f"[improver.{extension}]")
+                measure(lab, f"{count:,} files, .{extension}, {edits} edits", f"--lineages 1 --attempts {edits}")
+
+
 if __name__ == "__main__":
-    for part in [attempts, lineages, rows]:
+    for part in [attempts, lineages, rows, files]:
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             part()
