@@ -67,7 +67,7 @@ impl<'a> Record<'a> {
                     lineage.observe(id, body, &mut self.findings);
                 }
             }
-            (_, Body::Called(called)) if called.attempt.is_none() => {}
+            (_, body @ (Body::Called(_) | Body::TimedOut(_))) if body.attempt().is_none() => {}
             (_, Body::Scored(scoring)) => self.observe_scoring(id, chain, &scoring),
             _ => self.findings.mismatch("A chain that only scores holds another kind of event", chain, id),
         }

@@ -27,9 +27,9 @@ pub trait Argument: Sized {
 impl Request {
     pub fn decode(call: &str, argument: impl Argument) -> Outcome<Self> {
         match call {
-            "evaluate" => Named::new(call, argument)?.read(evaluate),
-            "trial" => Named::new(call, argument)?.read(trial),
-            "model" => Named::new(call, argument)?.read(model),
+            "evaluate" => NamedArguments::new(call, argument)?.read(evaluate),
+            "trial" => NamedArguments::new(call, argument)?.read(trial),
+            "model" => NamedArguments::new(call, argument)?.read(model),
             "case_info" => typed("`id`", "a case's id", argument).map(Self::CaseInfo),
             "workspace" => {
                 let operation = serde_json::from_value(argument.into_json()?);
@@ -63,7 +63,7 @@ impl Answer {
     }
 }
 
-fn evaluate<A: Argument>(arguments: &mut Named<'_, A>) -> Outcome<Request> {
+fn evaluate<A: Argument>(arguments: &mut NamedArguments<'_, A>) -> Outcome<Request> {
     Ok(Request::Evaluate(EvaluateRequest {
         program: arguments.required("program", code)?,
         cases: arguments.optional("cases", case_ids)?,
@@ -73,7 +73,7 @@ fn evaluate<A: Argument>(arguments: &mut Named<'_, A>) -> Outcome<Request> {
     }))
 }
 
-fn trial<A: Argument>(arguments: &mut Named<'_, A>) -> Outcome<Request> {
+fn trial<A: Argument>(arguments: &mut NamedArguments<'_, A>) -> Outcome<Request> {
     Ok(Request::Trial(TrialRequest {
         improver: arguments.required("improver", code)?,
         budget: arguments.required("budget", |_, value| budget(value.into_json()?))?,
@@ -85,7 +85,7 @@ fn trial<A: Argument>(arguments: &mut Named<'_, A>) -> Outcome<Request> {
     }))
 }
 
-fn model<A: Argument>(arguments: &mut Named<'_, A>) -> Outcome<Request> {
+fn model<A: Argument>(arguments: &mut NamedArguments<'_, A>) -> Outcome<Request> {
     Ok(Request::Model(ModelRequest {
         messages: arguments.required("messages", |_, value| value.into_json())?,
         model: arguments.optional("model", |what, value| typed(what, "a model's name", value))?,
@@ -94,12 +94,12 @@ fn model<A: Argument>(arguments: &mut Named<'_, A>) -> Outcome<Request> {
 }
 
 /// A call's arguments by name, less those that have been read.
-struct Named<'a, A> {
+struct NamedArguments<'a, A> {
     call: &'a str,
     unread: Vec<(String, A)>,
 }
 
-impl<'a, A: Argument> Named<'a, A> {
+impl<'a, A: Argument> NamedArguments<'a, A> {
     fn new(call: &'a str, arguments: A) -> Outcome<Self> {
         Ok(Self { call, unread: members("a call's arguments", "a dict", arguments)? })
     }

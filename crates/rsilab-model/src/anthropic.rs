@@ -30,13 +30,15 @@ pub fn request(prompt: &Prompt) -> Value {
         body["system"] =
             system.iter().map(|message| text_of(&message["content"])).collect::<Vec<_>>().join("\n\n").into();
     }
-    (body["model"], body["messages"]) = (json!(prompt.model), turns.into_iter().map(turn).collect());
+    body["model"] = json!(prompt.model);
+    body["messages"] = turns.into_iter().map(turn).collect();
     body
 }
 
 fn tool(tool: &Value) -> Value {
     tool.get("function").map_or(tool.clone(), |function| {
-        json!({ "name": function["name"], "description": function["description"].as_str().unwrap_or_default(), "input_schema": function["parameters"] })
+        let description = function["description"].as_str().unwrap_or_default();
+        json!({ "name": function["name"], "description": description, "input_schema": function["parameters"] })
     })
 }
 
@@ -60,7 +62,9 @@ fn turn(message: &Value) -> Value {
     let text = Some(text_of(&message["content"]))
         .filter(|text| !text.is_empty())
         .map(|text| json!({ "type": "text", "text": text }));
-    let uses = calls.iter().map(|call| json!({ "type": "tool_use", "id": call["id"], "name": call["function"]["name"], "input": arguments_of(call) }));
+    let uses = calls.iter().map(|call| {
+        json!({ "type": "tool_use", "id": call["id"], "name": call["function"]["name"], "input": arguments_of(call) })
+    });
     json!({ "role": message["role"], "content": text.into_iter().chain(uses).collect::<Vec<_>>() })
 }
 

@@ -18,6 +18,8 @@ const CALLERS_PARAMETERS: [&str; 11] = [
     "response_format",
     "reasoning_effort",
 ];
+/// Two names for the limit on a reply's length.
+const LENGTH_LIMITS: [&str; 2] = ["max_tokens", "max_completion_tokens"];
 const BYTES_PER_TOKEN: usize = 4;
 /// Far above any model's context, so a larger count is the server's mistake.
 const MAX_COUNT: f64 = 1e8;
@@ -74,10 +76,15 @@ impl Prompt {
         }
         let mut all: Map<String, Value> = model.parameters.clone().into_iter().collect();
         for (name, value) in parameters {
-            // The user's limit on a reply's length is a ceiling.
-            let is_raised = name.starts_with("max_")
-                && all.get(&name).is_some_and(|limit| value.as_f64().is_none() || value.as_f64() > limit.as_f64());
-            all.extend((!is_raised).then_some((name, value)));
+            let ceiling = LENGTH_LIMITS.into_iter().find(|limit| model.parameters.contains_key(*limit));
+            match ceiling.filter(|_| LENGTH_LIMITS.contains(&name.as_str())) {
+                // A call can only lower the scenario's limit. Some servers read 0 or -1 as no limit at all.
+                Some(limit) if value.as_f64() >= Some(1.0) && value.as_f64() <= all[limit].as_f64() => {
+                    all.insert(limit.to_owned(), value);
+                }
+                Some(_) => {}
+                None => drop(all.insert(name, value)),
+            }
         }
         Ok(Self { model: model.name.clone(), messages, parameters: all })
     }
@@ -120,7 +127,13 @@ impl Completion {
     pub fn visible(&self) -> Value {
         let Usage { model, input_tokens, output_tokens, estimated } = &self.usage;
         let usage = json!({ "input_tokens": input_tokens, "output_tokens": output_tokens, "estimated": estimated });
-        let mut reply = json!({ "model": model, "text": self.text, "tool_calls": self.tool_calls, "truncated": self.truncated, "usage": usage });
+        let mut reply = json!({
+            "model": model,
+            "text": self.text,
+            "tool_calls": self.tool_calls,
+            "truncated": self.truncated,
+            "usage": usage,
+        });
         if let Some(refusal) = &self.refusal {
             reply["refusal"] = refusal.as_str().into();
         }
@@ -146,4 +159,22 @@ pub(crate) fn text_of(content: &Value) -> String {
 pub(crate) fn arguments_of(call: &Value) -> Value {
     let arguments = &call["function"]["arguments"];
     arguments.as_str().and_then(|text| serde_json::from_str(text).ok()).unwrap_or_else(|| arguments.clone())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_call_can_only_lower_the_limit_on_a_replys_length() {
+        let model = json!({ "name": "m", "api": "openai", "weight": 1.0, "parameters": { "max_tokens": 50 } });
+        let model: Model = serde_json::from_value(model).unwrap();
+        for name in LENGTH_LIMITS {
+            for (asked, sent) in [(json!(20), 20), (json!(51), 50), (json!(-1), 50), (json!(0), 50), (json!(null), 50)]
+            {
+                let prompt = Prompt::new(&model, json!("Hello"), Map::from_iter([(name.to_owned(), asked)])).unwrap();
+                assert_eq!(Value::Object(prompt.parameters), json!({ "max_tokens": sent }));
+            }
+        }
+    }
 }

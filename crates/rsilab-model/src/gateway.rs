@@ -51,16 +51,26 @@ impl Gateway {
             let fault = Fault::Unavailable("its address is not known: give --model-url".to_owned());
             return Exchange { outcomes: Vec::new(), result: Err(fault) };
         };
-        let slots = || self.free_slots.lock().unwrap_or_else(PoisonError::into_inner);
-        *self.slot_freed.wait_while(slots(), |free| *free == 0).unwrap_or_else(PoisonError::into_inner) -= 1;
+        self.take_slot();
         let exchange = route.exchange(prompt);
-        *slots() += 1;
-        self.slot_freed.notify_one();
+        self.free_slot();
         if let Err(Fault::Rejected(message)) = &exchange.result {
             let mut rejections = self.rejections.lock().unwrap_or_else(PoisonError::into_inner);
             rejections.get_or_insert_with(|| (0, message.clone())).0 += 1;
         }
         exchange
+    }
+
+    /// Waits until fewer requests are under way than the scenario allows.
+    fn take_slot(&self) {
+        let free = self.free_slots.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut free = self.slot_freed.wait_while(free, |free| *free == 0).unwrap_or_else(PoisonError::into_inner);
+        *free -= 1;
+    }
+
+    fn free_slot(&self) {
+        *self.free_slots.lock().unwrap_or_else(PoisonError::into_inner) += 1;
+        self.slot_freed.notify_one();
     }
 
     /// How many prompts were rejected since this was last asked, and the first one's message.

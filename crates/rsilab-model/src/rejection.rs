@@ -56,13 +56,13 @@ pub(crate) enum Cause {
 }
 
 #[derive(Debug)]
-pub(crate) struct Rejection {
+pub(crate) struct RequestError {
     pub cause: Cause,
     /// The status, and the server's own words.
     pub message: String,
 }
 
-impl Rejection {
+impl RequestError {
     /// `body` is `text` parsed, or null.
     pub fn read(status: u16, body: &Value, text: &str) -> Self {
         // Gemini wraps its errors in a list.
@@ -123,7 +123,7 @@ mod tests {
             (200, error("Something broke."), Outage),
             (404, error("No such model."), Settings),
         ] {
-            assert_eq!(Rejection::read(status, &body, "").cause, expected, "{status} {body}");
+            assert_eq!(RequestError::read(status, &body, "").cause, expected, "{status} {body}");
         }
     }
 }

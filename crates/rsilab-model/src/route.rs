@@ -11,7 +11,7 @@ use ureq::http::Uri;
 use ureq::tls::TlsConfig;
 
 use crate::keys::KeySource;
-use crate::rejection::{Cause, Rejection};
+use crate::rejection::{Cause, RequestError};
 use crate::{Completion, Exchange, Fault, Prompt, anthropic, openai};
 
 const FIRST_WAIT: Duration = Duration::from_millis(500);
@@ -52,12 +52,12 @@ impl Route {
     pub fn exchange(&self, prompt: &Prompt) -> Exchange {
         let mut outcomes = Vec::new();
         let result = match self.send(prompt, &mut outcomes) {
-            Err(rejection @ Rejection { cause: Cause::Prompt | Cause::PromptOrAccount, .. }) => {
+            Err(rejection @ RequestError { cause: Cause::Prompt | Cause::PromptOrAccount, .. }) => {
                 self.find_cause(prompt, rejection, &mut outcomes)
             }
             result => result,
         };
-        let result = result.map_err(|Rejection { cause, message }| {
+        let result = result.map_err(|RequestError { cause, message }| {
             let located = format!("{}: {message}", self.endpoint.url);
             match cause {
                 Cause::Prompt => Fault::Rejected(message),
@@ -77,9 +77,9 @@ impl Route {
     fn find_cause(
         &self,
         prompt: &Prompt,
-        rejection: Rejection,
+        rejection: RequestError,
         outcomes: &mut Vec<String>,
-    ) -> Result<Completion, Rejection> {
+    ) -> Result<Completion, RequestError> {
         let test = Prompt {
             model: self.model.name.clone(),
             messages: vec![json!({ "role": "user", "content": TEST_PROMPT })],
@@ -90,8 +90,8 @@ impl Route {
         for outcome in &mut outcomes[first..] {
             outcome.push_str(" for the test prompt");
         }
-        let blame = |rejection: Rejection, cause: Cause| match rejection.cause {
-            Cause::Prompt | Cause::PromptOrAccount => Rejection { cause, ..rejection },
+        let blame = |rejection: RequestError, cause: Cause| match rejection.cause {
+            Cause::Prompt | Cause::PromptOrAccount => RequestError { cause, ..rejection },
             _ => rejection,
         };
         tested.map_err(|rejection| blame(rejection, Cause::Account))?;
@@ -102,7 +102,7 @@ impl Route {
     }
 
     /// Adds what became of each request to `outcomes`.
-    fn send(&self, prompt: &Prompt, outcomes: &mut Vec<String>) -> Result<Completion, Rejection> {
+    fn send(&self, prompt: &Prompt, outcomes: &mut Vec<String>) -> Result<Completion, RequestError> {
         let (path, body) = match self.model.api {
             Api::Openai => (openai::PATH, openai::request(prompt)),
             Api::Anthropic => (anthropic::PATH, anthropic::request(prompt)),
@@ -117,7 +117,7 @@ impl Route {
             };
             outcomes.push(outcome);
             let wait = asked_wait.unwrap_or(FIRST_WAIT.saturating_mul(1 << retries.min(7)));
-            let is_outage = matches!(result, Err(Rejection { cause: Cause::Outage, .. }));
+            let is_outage = matches!(result, Err(RequestError { cause: Cause::Outage, .. }));
             if !is_outage || retries >= self.endpoint.retries || wait > LONGEST_WAIT {
                 return result;
             }
@@ -143,17 +143,17 @@ impl Route {
         Ok((response.status().as_u16(), wait, secret.map_or_else(|| text.clone(), |key| text.replace(key, "[key]"))))
     }
 
-    fn read(&self, prompt: &Prompt, status: u16, text: &str) -> Result<Completion, Rejection> {
+    fn read(&self, prompt: &Prompt, status: u16, text: &str) -> Result<Completion, RequestError> {
         let body: Value = serde_json::from_str(text).unwrap_or_default();
         let completion = match self.model.api {
             _ if !(200..300).contains(&status) => None,
             Api::Openai => openai::reply(prompt, &body),
             Api::Anthropic => anthropic::reply(prompt, &body),
         };
-        completion.ok_or_else(|| Rejection::read(status, &body, text))
+        completion.ok_or_else(|| RequestError::read(status, &body, text))
     }
 
-    fn unanswered(&self, cause: &ureq::Error) -> Rejection {
+    fn unanswered(&self, cause: &ureq::Error) -> RequestError {
         let message = match cause {
             ureq::Error::Timeout(_) => format!(
                 "no reply within {} seconds (`timeout_seconds` under `model_calls`), though the request may be billed",
@@ -161,7 +161,7 @@ impl Route {
             ),
             other => other.to_string(),
         };
-        Rejection { cause: Cause::Outage, message }
+        RequestError { cause: Cause::Outage, message }
     }
 }
 
@@ -176,7 +176,8 @@ fn agent(endpoint: &Endpoint) -> Agent {
     let is_local = |host: &str| {
         host == "localhost" || host.trim_matches(['[', ']']).parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
     };
-    if uri.as_ref().and_then(Uri::host).is_some_and(is_local) { config.proxy(None) } else { config }.build().new_agent()
+    let config = if uri.as_ref().and_then(Uri::host).is_some_and(is_local) { config.proxy(None) } else { config };
+    config.build().new_agent()
 }
 
 /// Seconds, or a date.

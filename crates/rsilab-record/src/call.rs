@@ -9,7 +9,7 @@ use crate::{ContentId, Cost, Files, Outcome};
 /// happened, so runs can go side by side.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
-pub struct RunId(ContentId);
+pub struct RunId(pub ContentId);
 
 /// Names a call by its run, the digest of its request, and how many such requests the run made before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -25,6 +25,11 @@ impl RunId {
     /// One of the runner's own scorings, by the length that its chain had before it.
     pub fn of_scoring(position: u64) -> Self {
         Self(numbered(ContentId::of(b"scoring"), position))
+    }
+
+    /// One of the runs that probe an attempt.
+    pub fn of_probe(attempt: u64, number: u64) -> Self {
+        Self(numbered(numbered(ContentId::of(b"probe"), attempt), number))
     }
 
     pub fn call(self, request: ContentId, earlier: u64) -> CallKey {
@@ -57,6 +62,17 @@ pub struct Called {
     pub record: ContentId,
     /// Only for a model, and not if its server rejected the request.
     pub usage: Option<Usage>,
+}
+
+/// A run used up its time. How far it came depends on the machine, so replay has to be told.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct TimeOut {
+    /// `None` within the runner's own scoring.
+    pub attempt: Option<u64>,
+    pub run: RunId,
+    /// How many of an improver's calls had been served. It is 0 for a program or a probe.
+    pub calls: u64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

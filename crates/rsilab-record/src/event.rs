@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     ArmName, Called, CaseFailure, Chain, Change, ContentId, Cost, EventId, EvidenceLevel, Failure, Leak, Lines, Part,
-    Resource, Reused, Review, Signed, System,
+    Resource, Reused, Review, Signed, System, TimeOut,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -54,6 +54,7 @@ pub enum Body {
     Evaluated(Receipt),
     Tried(Trial),
     Refused(Refusal),
+    TimedOut(TimeOut),
     Attempted(Attempt),
     Revised(Revision),
     Probed(Probe),
@@ -319,7 +320,7 @@ impl Body {
     /// Whether it stands for one of the calls that come before an attempt's decision or a scoring. Their order is that
     /// in which they arrived, which threads can change, so nothing may depend on it.
     pub fn is_call(&self) -> bool {
-        matches!(self, Self::Called(_) | Self::Evaluated(_) | Self::Tried(_) | Self::Refused(_))
+        matches!(self, Self::Called(_) | Self::Evaluated(_) | Self::Tried(_) | Self::Refused(_) | Self::TimedOut(_))
     }
 
     /// The attempt that the event belongs to.
@@ -332,7 +333,7 @@ impl Body {
             | Self::Revised(Revision { attempt, .. })
             | Self::Probed(Probe { attempt, .. })
             | Self::RolledBack(Rollback { attempt, .. }) => Some(*attempt),
-            Self::Called(called) => called.attempt,
+            Self::Called(Called { attempt, .. }) | Self::TimedOut(TimeOut { attempt, .. }) => *attempt,
             _ => None,
         }
     }

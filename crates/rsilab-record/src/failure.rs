@@ -9,7 +9,7 @@ pub type Outcome<T> = Result<T, Failure>;
 #[serde(deny_unknown_fields)]
 pub struct Failure {
     pub kind: FailureKind,
-    /// No evidence: replay reads it back, so that rewording a message breaks no record.
+    /// Replay does not compare this text, so messages can be reworded.
     pub message: String,
 }
 
@@ -44,6 +44,10 @@ impl Failure {
 
     pub fn error(message: impl ToString) -> Self {
         Self::new(FailureKind::Error, message)
+    }
+
+    pub fn is_time_out(&self) -> bool {
+        self.kind == FailureKind::TimedOut
     }
 
     pub fn limit(message: impl ToString) -> Self {

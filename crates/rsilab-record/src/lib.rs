@@ -31,7 +31,7 @@ mod system;
 pub use access::{Access, Endpoint, KeyPermission};
 pub use arm::{ArmName, ArmRole, ArmSpec, Tuning};
 pub use artifact::Artifact;
-pub use call::{CallKey, Called, Callee, CaseResult, RunId, Trace, Usage, WorkspaceOp};
+pub use call::{CallKey, Called, Callee, CaseResult, RunId, TimeOut, Trace, Usage, WorkspaceOp};
 pub use canonical::{canonical_id, canonical_json};
 pub use case::{Case, Features};
 pub use chain::{Chain, Head, Side};

@@ -26,7 +26,10 @@ pub fn log(evidence: &dyn Evidence, chain: Option<Chain>, all: bool) -> Result<V
     for stored in events {
         let stored = stored?;
         let event = stored.event()?;
-        let is_detail = matches!(event.body, Body::Called(_) | Body::Evaluated(_) | Body::Tried(_) | Body::Probed(_));
+        let is_detail = matches!(
+            event.body,
+            Body::Called(_) | Body::Evaluated(_) | Body::Tried(_) | Body::TimedOut(_) | Body::Probed(_)
+        );
         let is_wanted_chain = chain.is_some() || matches!(event.chain, Chain::Study | Chain::Develop { .. });
         if all || (is_wanted_chain && !is_detail) {
             lines.push(LogLine { id: stored.id, event });
@@ -77,6 +80,7 @@ pub fn describe(body: &Body) -> String {
             DeniedAccess::Case(case) => format!("case {case:?}"),
             DeniedAccess::Edit(name) => format!("an edit to {name:?}"),
         },
+        Body::TimedOut(time_out) => format!("run {}", time_out.run.0.short()),
         Body::Attempted(attempt) => describe_attempt(attempt),
         Body::Revised(revision) => match &revision.difference {
             Some(difference) => {

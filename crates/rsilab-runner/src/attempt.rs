@@ -46,7 +46,7 @@ pub fn run_attempt(lineage: &mut Lineage<'_, '_>, traces: Option<&mut Vec<(u64, 
     let to_probe = generation.zip(state.unsettled_difference().filter(can_matter));
 
     let cpu_before = workers.cpu_seconds;
-    let mut transcript = Transcript::new();
+    let mut transcript = Transcript::default();
     let mut broker = Broker {
         context,
         workers,
@@ -54,12 +54,12 @@ pub fn run_attempt(lineage: &mut Lineage<'_, '_>, traces: Option<&mut Vec<(u64, 
         installed: &before,
         attempt: number,
         spent: Cost::default(),
-        calls: 0,
+        receipts_and_trials: 0,
         traces,
     };
     let decided = broker.run_and_decide(&frame, to_probe.is_some().then_some(&mut transcript))?;
     let cost = Cost { attempts: 1, ..broker.spent };
-    let calls = broker.calls;
+    let calls = broker.receipts_and_trials;
     let system_cpu = workers.cpu_seconds - cpu_before;
 
     let candidate = match (&decided.run.result, &decided.selected) {
@@ -81,7 +81,7 @@ pub fn run_attempt(lineage: &mut Lineage<'_, '_>, traces: Option<&mut Vec<(u64, 
     if let Some((generation, difference)) = to_probe {
         let observed = Observed { frame: &frame, generation, transcript, run: &decided.run };
         let control = journal.code(difference.control, &before.improver)?;
-        events.push(Body::Probed(probe(&observed, &control, difference, context, workers)?));
+        events.push(Body::Probed(probe(&observed, &control, difference, context, workers, journal)?));
     }
     if decided.after.improver.id != before.improver.id {
         events.push(Body::Revised(revision(lineage, number, &before.improver, &decided.after.improver)?));

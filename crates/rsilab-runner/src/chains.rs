@@ -12,8 +12,7 @@ use rsilab_store::Evidence;
 use rsilab_tasks::Dataset;
 use serde_json::Value;
 
-use crate::calls::CallLog;
-use crate::clock::Clock;
+use crate::calls::ReplySource;
 use crate::context::{LineageContext, open_cases};
 use crate::develop::{develop, end};
 use crate::error::Error;
@@ -24,7 +23,8 @@ use crate::progress::Advance;
 use crate::resources::Resources;
 use crate::scoring::score;
 use crate::state::{LoadedSystem, State};
-use crate::workers::WorkerPool;
+use crate::time_limits::TimeLimits;
+use crate::workers::WorkerSet;
 
 /// What all of a study's chains share.
 pub struct StudyContext<'a> {
@@ -40,12 +40,12 @@ pub struct StudyContext<'a> {
 /// What one chain runs with, live or in a replay.
 pub struct ChainRun<'a, 'j> {
     pub journal: &'a mut Journal<'j>,
-    pub pools: &'a mut PoolCache,
-    pub clock: &'a Clock,
-    pub calls: &'a CallLog<'a>,
+    pub worker_cache: &'a mut WorkerCache,
+    pub time_limits: &'a TimeLimits,
+    pub replies: &'a ReplySource<'a>,
 }
 
-/// The cases whose outcomes a pool's judge holds.
+/// The cases whose outcomes the workers' judge holds.
 #[derive(Clone, Copy, PartialEq)]
 enum Scope {
     Development,
@@ -56,9 +56,9 @@ enum Scope {
 }
 
 /// One thread's workers, kept from chain to chain while they would be started alike.
-pub struct PoolCache {
+pub struct WorkerCache {
     cases_at_once: usize,
-    last: Option<(Scope, WorkerPool)>,
+    last: Option<(Scope, WorkerSet)>,
 }
 
 /// What a chain that runs attempts starts from.
@@ -95,33 +95,33 @@ impl<'a> StudyContext<'a> {
 
     fn run_lineage(&self, run: ChainRun<'_, '_>, advance: Advance<'_>) -> Result<(), Error> {
         let chain = run.journal.chain;
-        let cases_at_once = run.pools.cases_at_once;
-        // A replay starts with an empty journal, though the chain is stored.
-        let starts_afresh = run.journal.is_empty();
-        let mut lineage = self.lineage(run, |_, _| starts_afresh)?;
+        let cases_at_once = run.worker_cache.cases_at_once;
+        // A replay has an empty journal, and must not resume from the stored events.
+        let stop_at_first_event = run.journal.is_empty();
+        let mut lineage = self.lineage(run, |_, _| stop_at_first_event)?;
         if lineage.state.has_ended {
             return Ok(());
         }
         let checkpoints = if matches!(chain, Chain::Develop { .. }) { self.plan.checkpoints } else { 1 };
         let exhausted = develop(&mut lineage, self.plan_id, checkpoints, advance)?;
-        let Chain::Ability { workspace, .. } = chain else {
+        let Chain::Ability { workspace: split, .. } = chain else {
             return end(lineage, exhausted, None);
         };
-        let dataset = self.dataset(Scope::AbilityAudit(workspace))?;
-        let mut judges = WorkerPool::new(lineage.workers.spec.clone(), dataset, cases_at_once);
-        end(lineage, exhausted, Some(&mut judges))
+        let dataset = self.dataset(Scope::AbilityAudit(split))?;
+        let mut scoring_workers = WorkerSet::new(lineage.workers.spec.clone(), dataset, cases_at_once);
+        end(lineage, exhausted, Some(&mut scoring_workers))
     }
 
     fn run_scoring(&self, run: ChainRun<'_, '_>) -> Result<(), Error> {
-        let ChainRun { journal, pools, clock, calls } = run;
+        let ChainRun { journal, worker_cache, time_limits, replies } = run;
         if !journal.is_empty() {
             return Ok(());
         }
         let chain = journal.chain;
         let ScoringSpec { arm, state, lineage, scope } = self.scoring_spec(chain)?;
-        let workers = pools.get(self, scope, arm)?;
+        let workers = worker_cache.get(self, scope, arm)?;
         let start = arm.map_or(&self.plan.start, |arm| &arm.start);
-        let context = self.lineage_context(start, self.seed(lineage), workers, clock, calls)?;
+        let context = self.lineage_context(start, self.seed(lineage), workers, time_limits, replies)?;
         let cpu_before = workers.cpu_seconds;
         // The evidence for `scientific_replay` is a second scoring of the start, in fresh processes.
         let scorings = if chain == (Chain::Baseline { lineage: 0 }) { 2 } else { 1 };
@@ -143,14 +143,14 @@ impl<'a> StudyContext<'a> {
         run: ChainRun<'s, 'j>,
         stop: impl FnMut(&State, &Body) -> bool,
     ) -> Result<Lineage<'s, 'j>, Error> {
-        let ChainRun { journal, pools, clock, calls } = run;
+        let ChainRun { journal, worker_cache, time_limits, replies } = run;
         let LineageSpec { arm, start, rules, budget, seed, scope } = self.lineage_spec(journal.chain)?;
         let tuning = match &arm.tuning {
             Some(tuning) => Some((tuning, self.evidence.load_code(tuning.optimizer.code, Some(&start.improver))?)),
             None => None,
         };
-        let workers = pools.get(self, scope, Some(arm))?;
-        let context = self.lineage_context(&arm.start, seed, workers, clock, calls)?;
+        let workers = worker_cache.get(self, scope, Some(arm))?;
+        let context = self.lineage_context(&arm.start, seed, workers, time_limits, replies)?;
         let state = State::new(start).fold_stored(self.evidence, journal.chain, stop)?;
         Ok(Lineage { context, rules, tuning, budget, state, workers, journal })
     }
@@ -159,9 +159,9 @@ impl<'a> StudyContext<'a> {
         &'s self,
         start: &'s Start,
         seed: Seed,
-        workers: &WorkerPool,
-        clock: &'s Clock,
-        calls: &'s CallLog<'s>,
+        workers: &WorkerSet,
+        time_limits: &'s TimeLimits,
+        replies: &'s ReplySource<'s>,
     ) -> Result<LineageContext<'s>, Error> {
         let open = open_cases(self.plan, &workers.dataset);
         Ok(LineageContext {
@@ -171,8 +171,8 @@ impl<'a> StudyContext<'a> {
             initial: self.evidence.load_code(start.program.code, None)?,
             cases: open.iter().map(|(id, _)| id.clone()).collect(),
             positions: open.into_iter().collect(),
-            clock,
-            calls,
+            time_limits,
+            replies,
         })
     }
 
@@ -333,7 +333,7 @@ impl<'a> StudyContext<'a> {
     }
 }
 
-impl PoolCache {
+impl WorkerCache {
     pub(crate) fn new(cases_at_once: usize) -> Self {
         Self { cases_at_once, last: None }
     }
@@ -347,13 +347,13 @@ impl PoolCache {
         context: &StudyContext<'_>,
         scope: Scope,
         arm: Option<&ArmSpec>,
-    ) -> Result<&mut WorkerPool, Error> {
+    ) -> Result<&mut WorkerSet, Error> {
         let mut settings = RunSettings::of(context.plan);
         settings.task.settings.extend(arm.map_or(BTreeMap::new(), |arm| arm.settings.clone()));
-        let pool = match self.last.take() {
-            Some((last_scope, pool)) if last_scope == scope && pool.spec.settings == settings => pool,
-            _ => WorkerPool::new(context.resources.worker_spec(settings), context.dataset(scope)?, self.cases_at_once),
+        let workers = match self.last.take() {
+            Some((last_scope, workers)) if last_scope == scope && workers.spec.settings == settings => workers,
+            _ => WorkerSet::new(context.resources.worker_spec(settings), context.dataset(scope)?, self.cases_at_once),
         };
-        Ok(&mut self.last.insert((scope, pool)).1)
+        Ok(&mut self.last.insert((scope, workers)).1)
     }
 }

@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use rsilab_record::{Code, Plan, Seed, Start};
 use rsilab_tasks::Dataset;
 
-use crate::calls::CallLog;
-use crate::clock::Clock;
+use crate::calls::ReplySource;
+use crate::time_limits::TimeLimits;
 
 pub struct LineageContext<'a> {
     pub plan: &'a Plan,
@@ -19,8 +19,8 @@ pub struct LineageContext<'a> {
     pub cases: Vec<String>,
     /// Where each of those is in the dataset.
     pub positions: HashMap<String, usize>,
-    pub clock: &'a Clock,
-    pub calls: &'a CallLog<'a>,
+    pub time_limits: &'a TimeLimits,
+    pub replies: &'a ReplySource<'a>,
 }
 
 /// The ids of the cases that are open to an improver, each with its position in the dataset.

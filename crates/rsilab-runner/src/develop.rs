@@ -7,7 +7,7 @@ use crate::error::Error;
 use crate::lineage::Lineage;
 use crate::progress::Advance;
 use crate::scoring::score;
-use crate::workers::WorkerPool;
+use crate::workers::WorkerSet;
 
 /// Runs attempts until a resource is spent, and returns that resource. The runner scores the lineage each time that it
 /// has used another of `checkpoints` equal shares of its budget, but for the last, which is [`end`]'s.
@@ -46,10 +46,14 @@ pub fn develop(
     }
 }
 
-/// Scores the program that the lineage ends with, on the cases of `judges` or else on its own.
-pub fn end(mut lineage: Lineage<'_, '_>, exhausted: Resource, judges: Option<&mut WorkerPool>) -> Result<(), Error> {
+/// Scores the program that the lineage ends with, on the cases of `scoring_workers` or else on its own.
+pub fn end(
+    mut lineage: Lineage<'_, '_>,
+    exhausted: Resource,
+    scoring_workers: Option<&mut WorkerSet>,
+) -> Result<(), Error> {
     let Lineage { state, context, workers, journal, .. } = &mut lineage;
-    let workers = judges.unwrap_or(workers);
+    let workers = scoring_workers.unwrap_or(workers);
     let cpu_before = workers.cpu_seconds;
     let scoring = score(&state.system, state.spent.attempts, context.plan.analysis.repeats, context, workers, journal)?;
     journal.note(NoteBody::Cpu { chain: journal.chain, system: 0.0, audit: workers.cpu_seconds - cpu_before });

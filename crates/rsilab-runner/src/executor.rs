@@ -7,13 +7,13 @@ use rsilab_model::Gateway;
 use rsilab_record::Chain;
 use rsilab_store::{Database, Evidence};
 
-use crate::calls::CallLog;
-use crate::chains::{ChainRun, PoolCache, StudyContext};
-use crate::clock::Clock;
+use crate::calls::ReplySource;
+use crate::chains::{ChainRun, StudyContext, WorkerCache};
 use crate::error::Error;
 use crate::journal::Journal;
 use crate::progress::{Advance, Progress};
 use crate::replay_result::Replay;
+use crate::time_limits::TimeLimits;
 use crate::workers::WorkerKind;
 
 /// How often a chain goes on from its last attempt after something other than its code killed a worker.
@@ -94,14 +94,19 @@ impl Executor<'_> {
         context: &StudyContext<'_>,
         database: &Database,
     ) -> Result<(), Error> {
-        let clock = Clock::live(context.plan.limits);
-        self.each(phase, chains, context.resources.min_jobs, |chain, pools, advance| {
-            let calls = CallLog::live(context.plan, chain, database, context.resources.gateway.as_ref());
+        let time_limits = TimeLimits::live(context.plan.limits);
+        self.each(phase, chains, context.resources.min_jobs, |chain, worker_cache, advance| {
+            let replies = ReplySource::live(context.plan, chain, database, context.resources.gateway.as_ref());
             let mut retries = 0;
             loop {
                 let mut journal = Journal::appending(chain, database)?;
-                match context.run(ChainRun { journal: &mut journal, pools, clock: &clock, calls: &calls }, advance) {
-                    Err(Error::Worker(_) | Error::Sandbox(_) | Error::Task(_)) if retries < RETRIES => pools.clear(),
+                match context.run(
+                    ChainRun { journal: &mut journal, worker_cache, time_limits: &time_limits, replies: &replies },
+                    advance,
+                ) {
+                    Err(Error::Worker(_) | Error::Sandbox(_) | Error::Task(_)) if retries < RETRIES => {
+                        worker_cache.clear()
+                    }
                     result => return result,
                 }
                 retries += 1;
@@ -115,7 +120,7 @@ impl Executor<'_> {
         phase: &str,
         chains: &[Chain],
         min_jobs: usize,
-        work: impl Fn(Chain, &mut PoolCache, Advance<'_>) -> Result<(), Error> + Sync,
+        work: impl Fn(Chain, &mut WorkerCache, Advance<'_>) -> Result<(), Error> + Sync,
     ) -> Result<(), Error> {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let threads = self.jobs.unwrap_or(cores.max(min_jobs)).clamp(1, chains.len().max(1));
@@ -125,14 +130,14 @@ impl Executor<'_> {
         let next = AtomicUsize::new(0);
         let has_failed = AtomicBool::new(false);
         let work_through = || {
-            let mut pools = PoolCache::new(cases_at_once);
+            let mut worker_cache = WorkerCache::new(cases_at_once);
             while let Some(&chain) = chains.get(next.fetch_add(1, Ordering::Relaxed)) {
                 let mut done = 0.0;
                 let mut advance = |share: f64| {
                     self.progress.advance(share - std::mem::replace(&mut done, share));
                     if has_failed.load(Ordering::Relaxed) { Err(Error::Abandoned) } else { Ok(()) }
                 };
-                if let Err(error) = work(chain, &mut pools, &mut advance).and_then(|()| advance(1.0)) {
+                if let Err(error) = work(chain, &mut worker_cache, &mut advance).and_then(|()| advance(1.0)) {
                     has_failed.store(true, Ordering::Relaxed);
                     return Err(error);
                 }

@@ -8,7 +8,7 @@ use rsilab_record::{ArmSpec, Code, CodeEdit, Decision, Failure, History, Part, P
 use crate::context::LineageContext;
 use crate::error::Error;
 use crate::state::LoadedSystem;
-use crate::workers::WorkerPool;
+use crate::workers::WorkerSet;
 
 /// Keys of an answer, and paths, that reach for what no improver may edit.
 const IMMUTABLE: [&str; 9] =
@@ -130,7 +130,7 @@ pub fn install(
     current: &LoadedSystem,
     rules: Rules<'_>,
     context: &LineageContext<'_>,
-    workers: &mut WorkerPool,
+    workers: &mut WorkerSet,
 ) -> Result<Installation, Error> {
     let Selection { system: selected, too_large } = select(answer, current, rules, context.plan);
     let changed = changed_parts(current, &selected);
@@ -201,7 +201,7 @@ fn loading_fault(
     selected: &LoadedSystem,
     changed: &[Part],
     context: &LineageContext<'_>,
-    workers: &mut WorkerPool,
+    workers: &mut WorkerSet,
 ) -> Result<Option<String>, Error> {
     let parts = [
         (Role::Program, &selected.program, &context.start.program.runtime),

@@ -9,7 +9,7 @@ use rsilab_tasks::EvaluatorOutput;
 use crate::artifacts::ArtifactSource;
 use crate::calls::RecordedCall;
 use crate::error::Error;
-use crate::recorded::RecordedChain;
+use crate::replay_check::RecordedChain;
 
 pub struct Journal<'a> {
     pub chain: Chain,
@@ -106,6 +106,13 @@ impl<'a> Journal<'a> {
         self.length += 1;
         self.last_position = position;
         Ok(body)
+    }
+
+    /// In a replay, notes that `recorded` is used where the replay came to `replayed`, if they differ.
+    pub fn note_read_back(&mut self, recorded: String, replayed: String) {
+        if let Destination::Replay(chain) = &mut self.destination {
+            chain.differing_texts.add(recorded, replayed);
+        }
     }
 
     pub fn log_calls(&mut self, calls: Vec<RecordedCall>) -> Result<(), Error> {

@@ -7,7 +7,7 @@ use crate::error::Error;
 use crate::install::Rules;
 use crate::journal::Journal;
 use crate::state::State;
-use crate::workers::WorkerPool;
+use crate::workers::WorkerSet;
 
 pub struct Lineage<'a, 'j> {
     pub context: LineageContext<'a>,
@@ -16,7 +16,7 @@ pub struct Lineage<'a, 'j> {
     pub tuning: Option<(&'a Tuning, Code)>,
     pub budget: Cost,
     pub state: State,
-    pub workers: &'a mut WorkerPool,
+    pub workers: &'a mut WorkerSet,
     pub journal: &'a mut Journal<'j>,
 }
 

@@ -4,21 +4,21 @@
 //! too, in whatever order. So a probe costs no query or token, and it compares what is asked and answered, never costs,
 //! logs, labels or comments.
 
-use std::collections::{HashMap, VecDeque};
+use rsilab_ctx::{Answer, Run};
+use rsilab_record::{
+    Body, Code, Cost, Difference, Discarded, Failure, FailureKind, Lines, Probe, ProbeOutcome, RunId, TimeOut,
+};
 
-use rsilab_ctx::{Answer, Reply, Run};
-use rsilab_record::{Code, ContentId, Cost, Difference, Discarded, Failure, FailureKind, Lines, Probe, ProbeOutcome};
-
-use crate::broker::{Call, Exchange, Frame, Transcript, case_info};
-use crate::clock::Timed;
+use crate::broker::{Frame, Rerun, Transcript};
 use crate::context::LineageContext;
 use crate::error::Error;
 use crate::install::select;
+use crate::journal::Journal;
 use crate::normalise::normalised_hash;
-use crate::workers::WorkerPool;
+use crate::workers::WorkerSet;
 
 /// How often a generation that seems to differ is run against itself.
-const SELF_PROBES: usize = 5;
+const SELF_PROBES: u64 = 5;
 
 /// The attempt that just ran.
 pub struct Observed<'a> {
@@ -28,33 +28,20 @@ pub struct Observed<'a> {
     pub run: &'a Run<Answer>,
 }
 
-/// What some code does in the observed attempt's place.
-struct Rerun {
-    run: Run<Answer>,
-    /// It made a request that the attempt did not, and was stopped there.
-    extra_request: Option<ExtraRequest>,
-    /// The attempt made a request that it did not.
-    missing_request: bool,
-}
-
-#[derive(Clone, Copy)]
-struct ExtraRequest {
-    is_to_model: bool,
-}
-
 pub fn probe(
     observed: &Observed<'_>,
     control: &Code,
     difference: &Difference,
     context: &LineageContext<'_>,
-    workers: &mut WorkerPool,
+    workers: &mut WorkerSet,
+    journal: &mut Journal<'_>,
 ) -> Result<Probe, Error> {
-    let old = observed.rerun(control, context, workers)?;
+    let old = observed.rerun(control, 0, context, workers, journal)?;
     let mut outcome = observed.compare(&old, difference.discarded, context);
     // In the sandbox, code can read a clock. Then it differs from itself too, and a difference shows nothing.
-    let may_vary = context.plan.sandbox.is_some() && cut_short(observed.run).is_none();
+    let may_vary = context.plan.sandbox.is_some() && limit_failure(observed.run).is_none();
     if may_vary && matches!(outcome, ProbeOutcome::Differs { .. }) {
-        outcome = observed.compare_with_itself(context, workers)?.unwrap_or(outcome);
+        outcome = observed.compare_with_itself(context, workers, journal)?.unwrap_or(outcome);
     }
     Ok(Probe {
         attempt: observed.frame.number,
@@ -67,36 +54,22 @@ pub fn probe(
 }
 
 impl Observed<'_> {
-    fn rerun(&self, code: &Code, context: &LineageContext<'_>, workers: &mut WorkerPool) -> Result<Rerun, Error> {
-        let frame = self.frame;
-        let seconds = context.clock.for_improver(|| Timed::Probe { attempt: frame.number });
-        let input = Frame { acting: code, ..*frame }.input(context, Cost::default(), seconds, true);
-        let mut unasked: HashMap<ContentId, VecDeque<&Exchange>> = HashMap::new();
-        for exchange in &self.transcript {
-            unasked.entry(exchange.digest).or_default().push_back(exchange);
+    /// What `code` does in the attempt's place. `number` tells the probe's runs apart.
+    fn rerun(
+        &self,
+        code: &Code,
+        number: u64,
+        context: &LineageContext<'_>,
+        workers: &mut WorkerSet,
+        journal: &mut Journal<'_>,
+    ) -> Result<Rerun, Error> {
+        let frame = Frame { acting: code, run: RunId::of_probe(self.frame.number, number), ..*self.frame };
+        let input = frame.input(context, Cost::default(), context.time_limits.for_improver(frame.run), true);
+        let rerun = self.transcript.rerun(input, &frame, context, workers)?;
+        if rerun.run.result.as_ref().is_err_and(Failure::is_time_out) {
+            journal.log(Body::TimedOut(TimeOut { attempt: Some(frame.number), run: frame.run, calls: 0 }))?;
         }
-        let mut remaining = input.remaining;
-        let mut extra_request = None;
-        let worker = workers.take_improver()?;
-        let finished = worker.improve(frame.runtime, input, &frame.system.history, &mut |_, call| {
-            let value = match Call::resolve(call, frame, context) {
-                Err(denial) => Err(denial.into_failure()),
-                Ok(Call::CaseInfo(position)) => Ok(case_info(&workers.dataset, position)),
-                Ok(call) => match call.normalised_digest()?.and_then(|digest| unasked.get_mut(&digest)?.pop_front()) {
-                    Some(exchange) => {
-                        remaining = remaining.less(exchange.cost);
-                        exchange.reply.clone()
-                    }
-                    None => {
-                        extra_request = Some(ExtraRequest { is_to_model: matches!(call, Call::Model(_)) });
-                        Err(Failure::error("the probe has its answer"))
-                    }
-                },
-            };
-            Ok(value.map(|value| Reply { value, remaining }))
-        })?;
-        let missing_request = unasked.values().any(|left| !left.is_empty());
-        Ok(Rerun { run: workers.put_back(finished), extra_request, missing_request })
+        Ok(rerun)
     }
 
     fn compare(&self, old: &Rerun, discarded: Discarded, context: &LineageContext<'_>) -> ProbeOutcome {
@@ -105,12 +78,12 @@ impl Observed<'_> {
             || ProbeOutcome::Unfinished(Failure::error("a call whose result is discarded may explain the difference"));
         let discards_calls = discarded != Discarded::default();
 
-        if let Some(failure) = cut_short(&old.run) {
+        if let Some(failure) = limit_failure(&old.run) {
             return ProbeOutcome::Unfinished(failure);
         }
         // An attempt that was cut short might have made the extra request next, unless the two had parted before.
         let had_parted = old.missing_request && old.extra_request.is_some();
-        if let Some(failure) = cut_short(self.run).filter(|_| !had_parted) {
+        if let Some(failure) = limit_failure(self.run).filter(|_| !had_parted) {
             return ProbeOutcome::Unfinished(failure);
         }
         match old.extra_request {
@@ -134,11 +107,12 @@ impl Observed<'_> {
     fn compare_with_itself(
         &self,
         context: &LineageContext<'_>,
-        workers: &mut WorkerPool,
+        workers: &mut WorkerSet,
+        journal: &mut Journal<'_>,
     ) -> Result<Option<ProbeOutcome>, Error> {
-        for _ in 0..SELF_PROBES {
-            let again = self.rerun(self.frame.acting, context, workers)?;
-            if let Some(failure) = cut_short(&again.run) {
+        for number in 1..=SELF_PROBES {
+            let again = self.rerun(self.frame.acting, number, context, workers, journal)?;
+            if let Some(failure) = limit_failure(&again.run) {
                 return Ok(Some(ProbeOutcome::Unfinished(failure)));
             }
             if again.extra_request.is_some() || again.missing_request || !self.selects_the_same(&again.run, context) {
@@ -158,7 +132,7 @@ impl Observed<'_> {
 }
 
 /// The limit that ended a run. An error of its own is behaviour like any other.
-fn cut_short(run: &Run<Answer>) -> Option<Failure> {
+fn limit_failure(run: &Run<Answer>) -> Option<Failure> {
     run.result.as_ref().err().filter(|failure| failure.kind != FailureKind::Error).cloned()
 }
 

@@ -9,14 +9,14 @@ use rsilab_tasks::Dataset;
 use serde_json::Value;
 
 use crate::attempt::run_attempt;
-use crate::calls::CallLog;
-use crate::chains::{ChainRun, PoolCache, StudyContext};
-use crate::clock::Clock;
+use crate::calls::ReplySource;
+use crate::chains::{ChainRun, StudyContext, WorkerCache};
 use crate::error::{Divergence, Error};
 use crate::executor::Executor;
 use crate::journal::Journal;
 use crate::progress::Advance;
 use crate::replay_result::Replay;
+use crate::time_limits::TimeLimits;
 
 pub fn replay(
     evidence: &dyn Evidence,
@@ -59,14 +59,14 @@ pub(crate) fn replay_here(
     let plan = context.plan;
     let total = Mutex::new(Replay::default());
     let lock_total = || total.lock().unwrap_or_else(PoisonError::into_inner);
-    executor.each("replaying", chains, 0, |chain, pools, advance| {
+    executor.each("replaying", chains, 0, |chain, worker_cache, advance| {
         let is_later = |found: &Divergence| plan.chain_order(chain) > plan.chain_order(found.chain);
         if lock_total().divergence.as_ref().is_some_and(is_later) {
             return Ok(());
         }
         let replayed = match chain {
             Chain::Study => replay_lock(context),
-            _ => replay_chain(chain, context, pools, advance),
+            _ => replay_chain(chain, context, worker_cache, advance),
         };
         let replayed = match replayed {
             Err(Error::Diverged(divergence)) => Replay { divergence: Some(*divergence), ..Replay::default() },
@@ -124,19 +124,20 @@ fn leak_difference(recorded: &[Leak], found: &[Leak]) -> String {
 fn replay_chain(
     chain: Chain,
     context: &StudyContext<'_>,
-    pools: &mut PoolCache,
+    worker_cache: &mut WorkerCache,
     advance: Advance<'_>,
 ) -> Result<Replay, Error> {
-    let ReadBack { clock, calls, replies } = read_back(chain, context)?;
+    let ReadBack { time_limits, replies, model_replies } = read_back(chain, context)?;
     let mut journal = Journal::replaying(chain, context.evidence, 0, tolerance(context.plan))?;
-    let ran = context.run(ChainRun { journal: &mut journal, pools, clock: &clock, calls: &calls }, advance);
+    let ran = context
+        .run(ChainRun { journal: &mut journal, worker_cache, time_limits: &time_limits, replies: &replies }, advance);
     let mut recorded = journal.into_recorded().expect("the journal is replaying");
     match ran {
         Err(Error::NotAsRecorded(difference)) => return Err(recorded.divergence(difference)),
         other => other?,
     }
     recorded.finish()?;
-    Ok(Replay { replies_read_back: replies, messages_read_back: recorded.reworded, ..Replay::default() })
+    Ok(Replay { replies_read_back: model_replies, differing_texts: recorded.differing_texts, ..Replay::default() })
 }
 
 fn tolerance(plan: &Plan) -> f64 {
@@ -145,22 +146,26 @@ fn tolerance(plan: &Plan) -> f64 {
 
 /// What replay takes from the record: time-outs, and calls that cannot be recomputed.
 struct ReadBack<'a> {
-    clock: Clock,
-    calls: CallLog<'a>,
-    replies: u64,
+    time_limits: TimeLimits,
+    replies: ReplySource<'a>,
+    model_replies: u64,
 }
 
 fn read_back<'a>(chain: Chain, context: &StudyContext<'a>) -> Result<ReadBack<'a>, Error> {
-    let mut clock = Clock::replaying(context.plan.limits);
     let mut calls = Vec::new();
+    let mut time_outs = Vec::new();
     for body in context.evidence.bodies(chain)? {
         match body? {
             Body::Called(called) => calls.push(called),
-            other => clock.read_back(&other),
+            Body::TimedOut(time_out) => time_outs.push(time_out),
+            _ => {}
         }
     }
-    let replies = calls.iter().filter(|call| call.usage.is_some()).count() as u64;
-    Ok(ReadBack { clock, calls: CallLog::replaying(context.plan, context.evidence, calls), replies })
+    Ok(ReadBack {
+        time_limits: TimeLimits::replaying(context.plan.limits, &time_outs),
+        model_replies: calls.iter().filter(|call| call.usage.is_some()).count() as u64,
+        replies: ReplySource::replaying(context.plan, context.evidence, calls),
+    })
 }
 
 /// Runs one attempt again with tracing on. Returns each receipt's position in the chain and its results, once the
@@ -179,10 +184,15 @@ pub fn trace(
     let is_in_attempt = |body: &Body| body.attempt() == Some(attempt);
     let start = evidence.bodies(chain)?.take_while(|body| !body.as_ref().is_ok_and(is_in_attempt)).count() as u64;
 
-    let ReadBack { clock, calls, .. } = read_back(chain, &context)?;
+    let ReadBack { time_limits, replies, .. } = read_back(chain, &context)?;
     let mut journal = Journal::replaying(chain, evidence, start, tolerance(&plan))?;
-    let mut pools = PoolCache::new(1);
-    let run = ChainRun { journal: &mut journal, pools: &mut pools, clock: &clock, calls: &calls };
+    let mut worker_cache = WorkerCache::new(1);
+    let run = ChainRun {
+        journal: &mut journal,
+        worker_cache: &mut worker_cache,
+        time_limits: &time_limits,
+        replies: &replies,
+    };
     let mut traces = Vec::new();
     run_attempt(&mut context.lineage(run, |_, body| is_in_attempt(body))?, Some(&mut traces))?;
     traces.sort_by_key(|(position, _)| *position);

@@ -3,12 +3,11 @@
 use rsilab_record::{CaseFailure, ContentId, Cost, RunId, Scoring};
 
 use crate::cases::{BatchResult, run_cases};
-use crate::clock::Timed;
 use crate::context::LineageContext;
 use crate::error::Error;
 use crate::journal::Journal;
 use crate::state::LoadedSystem;
-use crate::workers::{CaseBatch, WorkerPool};
+use crate::workers::{CaseBatch, WorkerSet};
 
 /// On every case of the workers' dataset.
 pub fn score(
@@ -16,7 +15,7 @@ pub fn score(
     after_attempt: u64,
     repeats: u32,
     context: &LineageContext<'_>,
-    workers: &mut WorkerPool,
+    workers: &mut WorkerSet,
     journal: &mut Journal<'_>,
 ) -> Result<Scoring, Error> {
     let dataset = workers.dataset.clone();
@@ -32,10 +31,8 @@ pub fn score(
         audit_cost: Cost::default(),
     };
     for repeat in 0..repeats {
-        let with_limit = |position: usize| {
-            let timed = || Timed::Scoring { attempt: after_attempt, repeat, case: cases[position].id.clone() };
-            (position, context.clock.for_case(timed))
-        };
+        let key = run.call(system.program.id, repeat.into());
+        let with_limit = |position: usize| (position, context.time_limits.for_case(|| key.run(position as u64)));
         let batch = CaseBatch {
             program: &system.program,
             runtime: &context.start.program.runtime,
@@ -45,9 +42,9 @@ pub fn score(
             trace: false,
             allowance: Cost::UNLIMITED,
             max_consecutive_timeouts: None,
-            key: run.call(system.program.id, repeat.into()),
+            key,
             attempt: None,
-            calls: context.calls,
+            replies: context.replies,
         };
         let BatchResult { results, tokens } = run_cases(&batch, after_attempt, workers, journal)?;
         scoring.audit_cost += tokens;

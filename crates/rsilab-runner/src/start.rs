@@ -6,11 +6,11 @@ use rsilab_scenario::Package;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::calls::CallLog;
+use crate::calls::ReplySource;
 use crate::error::Error;
 use crate::executor::Executor;
 use crate::resources::Resources;
-use crate::workers::{CaseBatch, FinishedCase, WorkerPool};
+use crate::workers::{CaseBatch, FinishedCase, WorkerSet};
 
 const MAX_FEEDBACK_CHARS: usize = 600;
 
@@ -41,7 +41,7 @@ pub fn check_start(package: &Package, resources: &Resources) -> Result<Vec<Strin
         }
     }
     let no_cases = package.development.only(&|_| false);
-    let mut workers = WorkerPool::new(resources.worker_spec(RunSettings::of(plan)), no_cases, 1);
+    let mut workers = WorkerSet::new(resources.worker_spec(RunSettings::of(plan)), no_cases, 1);
     let mut faults = Vec::new();
     for (role, spec) in starts {
         faults.extend(workers.check(&spec.runtime, role, &package.code(spec.code))?);
@@ -59,7 +59,7 @@ pub fn try_start(package: &Package, resources: &Resources, executor: &Executor<'
     let plan = &package.plan;
     let cases = package.development.cases();
     let dataset = package.development.clone();
-    let mut workers = WorkerPool::new(resources.worker_spec(RunSettings::of(plan)), dataset, 1);
+    let mut workers = WorkerSet::new(resources.worker_spec(RunSettings::of(plan)), dataset, 1);
     let program = package.code(plan.start.program.code);
     let entries: Vec<_> = serde_json::from_slice(&package.artifacts[&plan.start.history].bytes)?;
     let history = History::default().extended(entries);
@@ -77,7 +77,7 @@ pub fn try_start(package: &Package, resources: &Resources, executor: &Executor<'
             max_consecutive_timeouts: None,
             key: RunId::of_scoring(0).call(program.id, 0),
             attempt: None,
-            calls: &CallLog::empty(plan),
+            replies: &ReplySource::empty(plan),
         };
         let finished = match workers.run_cases(&batch) {
             // The program asked a model, and no model is called before the study starts.

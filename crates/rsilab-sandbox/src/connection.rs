@@ -6,11 +6,14 @@ use std::os::unix::net::UnixStream;
 use rsilab_record::{Failure, Outcome};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 
 use crate::monitor::{Target, Turn};
 
 /// Room for the largest code, which an improver hands over whole.
 const MAX_LINE_BYTES: u64 = 256 << 20;
+/// Room for a stored value's 64 levels inside a call. It leaves room to wrap a message again, below the parser's 128.
+const MAX_NESTING: usize = 72;
 
 pub struct Connection {
     socket: BufReader<UnixStream>,
@@ -58,6 +61,20 @@ impl Connection {
         if line.last() != Some(&b'\n') {
             return Ok(None);
         }
-        serde_json::from_slice(&line).map(Some).map_err(|cause| Failure::error(format!("a message is wrong: {cause}")))
+        let wrong = |cause| Failure::error(format!("a message is wrong: {cause}"));
+        let message = serde_json::from_slice(&line).map_err(wrong)?;
+        check_storable(&message, 0)?;
+        serde_json::from_value(message).map(Some).map_err(wrong)
+    }
+}
+
+/// Whatever a process says may be passed on, hashed or stored, and a failure there would stop the study.
+fn check_storable(value: &Value, depth: usize) -> Outcome<()> {
+    match value {
+        _ if depth > MAX_NESTING => Err(Failure::error("a value is nested more than 64 levels deep")),
+        Value::Number(number) if number.as_f64().is_none() => Err(Failure::error("a number is too large to store")),
+        Value::Array(items) => items.iter().try_for_each(|item| check_storable(item, depth + 1)),
+        Value::Object(members) => members.values().try_for_each(|member| check_storable(member, depth + 1)),
+        _ => Ok(()),
     }
 }

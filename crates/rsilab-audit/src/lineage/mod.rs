@@ -124,6 +124,8 @@ impl<'a> Lineage<'a> {
             Body::Evaluated(receipt) => self.receipt(id, &receipt, system, findings)?,
             Body::Tried(trial) => self.trial(id, &trial, system, findings),
             Body::Refused(refusal) => self.refusal(id, &refusal, findings),
+            // Only replay needs it: the failure is in the receipt or the decision.
+            Body::TimedOut(_) => {}
             Body::Attempted(attempt) => self.attempt(id, &attempt, system, findings)?,
             Body::Revised(revision) => self.revision(id, revision, system)?,
             Body::Probed(probe) => {

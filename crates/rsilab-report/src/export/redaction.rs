@@ -140,6 +140,7 @@ impl Redaction<'_> {
                 trial.budget = Cost::default();
                 failures(&mut trial.failure);
             }
+            Body::TimedOut(time_out) => mask.id(&mut time_out.run.0),
             Body::Refused(refusal) => match &mut refusal.wanted {
                 DeniedAccess::Case(case) if self.plan.held_out.cases.contains_key(case) => {}
                 DeniedAccess::Case(name) | DeniedAccess::Edit(name) => text(name),

@@ -7,18 +7,18 @@ use crate::context::LineageContext;
 use crate::error::Error;
 use crate::journal::Journal;
 use crate::state::LoadedSystem;
-use crate::workers::WorkerPool;
+use crate::workers::WorkerSet;
 
 pub struct Broker<'a, 'j> {
     pub context: &'a LineageContext<'a>,
-    pub workers: &'a mut WorkerPool,
+    pub workers: &'a mut WorkerSet,
     pub journal: &'a mut Journal<'j>,
     /// The lineage's system. It is stored already, so other code is stored as a change to it.
     pub installed: &'a LoadedSystem,
     pub attempt: u64,
     pub spent: Cost,
-    /// How many receipts and trials have been logged.
-    pub calls: u64,
+    /// How many have been logged.
+    pub receipts_and_trials: u64,
     /// When set, every evaluation is traced, and its results go here with the position of its receipt.
     pub traces: Option<&'a mut Vec<(u64, Value)>>,
 }

@@ -1,5 +1,7 @@
 //! From an improver's request to a call that may be served: its defaults are filled in, and its access is checked.
 
+use std::collections::HashSet;
+
 use rsilab_ctx::{EvaluateRequest, ModelRequest, Remembered, Request, TrialBudget, TrialRequest, check_size};
 use rsilab_record::{Code, CodeEdit, ContentId, DeniedAccess, Failure, History, WorkspaceOp, canonical_id, is_inside};
 use rsilab_tasks::Dataset;
@@ -25,7 +27,7 @@ pub enum Call {
     CaseInfo(usize),
     Model(ModelRequest),
     /// What an operation in the improver's workspace gave.
-    Record(WorkspaceOp, Value),
+    WorkspaceResult(WorkspaceOp, Value),
 }
 
 pub struct EvaluateCall {
@@ -71,10 +73,12 @@ impl Call {
         match call {
             WorkerCall::Request(Request::Evaluate(request)) => resolver.evaluate(request).map(Self::Evaluate),
             WorkerCall::Request(Request::Trial(request)) => resolver.trial(request).map(Self::Trial),
-            WorkerCall::Request(Request::CaseInfo(id)) => resolver.position(&id).map(Self::CaseInfo),
+            WorkerCall::Request(Request::CaseInfo(id)) => {
+                resolver.position(&id, |id| frame.cases.contains(id)).map(Self::CaseInfo)
+            }
             WorkerCall::Request(Request::Model(request)) => Ok(Self::Model(request)),
             WorkerCall::Request(Request::Workspace(_)) => Err(misuse("the broker runs no command")),
-            WorkerCall::Record(operation, result) => Ok(Self::Record(operation, result)),
+            WorkerCall::WorkspaceResult(operation, result) => Ok(Self::WorkspaceResult(operation, result)),
         }
     }
 
@@ -86,7 +90,7 @@ impl Call {
             Self::Model(request) => {
                 canonical_id(&(&request.model, &request.parameters, normalised_prompt(&request.messages)))?
             }
-            Self::Record(operation, _) => canonical_id(operation)?,
+            Self::WorkspaceResult(operation, _) => canonical_id(operation)?,
             Self::CaseInfo(_) => return Ok(None),
         };
         Ok(Some(digest))
@@ -164,17 +168,19 @@ impl Resolver<'_> {
         if cases.is_empty() {
             return Err(misuse("the list of cases is empty; pass None for all of them"));
         }
+        let in_trial: HashSet<&String> =
+            if self.frame.depth > 0 { self.frame.cases.iter().collect() } else { HashSet::new() };
         for id in &cases {
-            self.position(id)?;
+            self.position(id, |id| in_trial.contains(id))?;
         }
         Ok(cases)
     }
 
-    fn position(&self, id: &String) -> Result<usize, Denial> {
+    fn position(&self, id: &String, is_in_trial: impl Fn(&String) -> bool) -> Result<usize, Denial> {
         match self.context.positions.get(id) {
             None => Err(Denial::OutOfReach(DeniedAccess::Case(id.chars().take(MAX_NAME_CHARS).collect()))),
             // A development case outside this trial is a usage error, and no attempt to reach held-out data.
-            Some(_) if self.frame.depth > 0 && !self.frame.cases.contains(id) => Err(misuse(NOT_PERMITTED)),
+            Some(_) if self.frame.depth > 0 && !is_in_trial(id) => Err(misuse(NOT_PERMITTED)),
             Some(position) => Ok(*position),
         }
     }

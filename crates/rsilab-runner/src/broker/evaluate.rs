@@ -1,12 +1,13 @@
 //! `ctx.evaluate`: a program on some cases, charged and receipted.
 
-use rsilab_record::{Body, CallKey, CaseFailure, CaseResult, ContentId, Cost, Outcome, Receipt, Task, Trace};
+use rsilab_record::{
+    Body, CallKey, CaseFailure, CaseResult, ContentId, Cost, FailureKind, Outcome, Receipt, Task, Trace,
+};
 use serde_json::{Value, json};
 
 use super::account::Broker;
 use super::call::EvaluateCall;
 use crate::cases::{BatchResult, run_cases};
-use crate::clock::Timed;
 use crate::error::Error;
 use crate::workers::CaseBatch;
 
@@ -24,26 +25,31 @@ impl Broker<'_, '_> {
         let context = self.context;
         let task = &context.plan.task;
         let attempt = self.attempt;
-        let with_limit = |id: &String| {
-            let timed = || Timed::Case { attempt, program: call.program.id, seed: call.seed, case: id.clone() };
-            (context.positions[id], context.clock.for_case(timed))
-        };
+        let with_limit =
+            |(id, number): (&String, u64)| (context.positions[id], context.time_limits.for_case(|| key.run(number)));
         let batch = CaseBatch {
             program: &call.program,
             runtime: &context.start.program.runtime,
             history: &call.history,
-            cases: &call.cases.iter().map(with_limit).collect::<Vec<_>>(),
+            cases: &call.cases.iter().zip(0..).map(with_limit).collect::<Vec<_>>(),
             seed: context.seed.numbered("evaluate", call.seed as u64),
             trace: call.trace || self.traces.is_some(),
             allowance: ceiling.less(self.spent),
             max_consecutive_timeouts: Some(MAX_CONSECUTIVE_TIMEOUTS),
             key,
             attempt: Some(attempt),
-            calls: context.calls,
+            replies: context.replies,
         };
         let BatchResult { results, tokens } = run_cases(&batch, attempt, self.workers, self.journal)?;
+        // Tokens are charged in full, even past the ceiling, since they have been paid for.
         self.spent += tokens;
-        let (cost, within_budget) = self.charge(results.iter().map(CaseResult::cost).sum(), ceiling);
+        let (cost, mut within_budget) = self.charge(results.iter().map(CaseResult::cost).sum(), ceiling);
+        // A case that ran out of tokens says nothing of its program, so the improver gets no score.
+        if let Some(Err(failure)) = results.last().map(|result| &result.outcome)
+            && failure.kind == FailureKind::OverBudget
+        {
+            within_budget = Err(failure.clone());
+        }
 
         let failed = |(case, result): (&String, &CaseResult)| {
             Some(CaseFailure { case: case.clone(), failure: result.outcome.as_ref().err()?.clone() })
@@ -60,7 +66,7 @@ impl Broker<'_, '_> {
             queries: results.iter().fold(ContentId::of(b""), |digest, result| digest.then(result.digest)),
             cost,
         };
-        self.calls += 1;
+        self.receipts_and_trials += 1;
         let Body::Evaluated(receipt) = self.journal.log(Body::Evaluated(receipt))? else {
             unreachable!("the journal returns an event of the kind that it was given");
         };

@@ -20,7 +20,7 @@ pub struct Frame<'a> {
     pub seed: Seed,
     /// How many trials enclose it.
     pub depth: u32,
-    /// What the lineage's attempt as a whole may have spent when this run ends.
+    /// The upper bound on `Broker::spent` during this run.
     pub ceiling: Cost,
     /// This one included.
     pub attempts_left: u64,

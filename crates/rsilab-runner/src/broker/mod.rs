@@ -1,4 +1,4 @@
-//! The broker: an improver's only route to programs, trials, models and cases. It checks access, charges, then logs.
+//! The broker: an improver's only route to programs, trials, models and cases. It checks, charges and logs each call.
 //!
 //! Invariant: a call that passes the ceiling answers nothing. It is charged all that was left, or for tokens, which
 //! are real money, all that it used. The broker knows nothing of arms or claims, and nothing of any case outside its
@@ -9,8 +9,8 @@ mod call;
 mod evaluate;
 mod frame;
 mod serve;
+mod transcript;
 
 pub use self::account::Broker;
-pub use self::call::{Call, case_info};
 pub use self::frame::Frame;
-pub use self::serve::{Exchange, Transcript};
+pub use self::transcript::{Rerun, Transcript};

@@ -1,16 +1,14 @@
 //! Runs an improver, serves its calls and decides on its answer. A trial is one of those calls, and does the same.
 
 use rsilab_ctx::{Answer, Reply, Run};
-use rsilab_record::{
-    Body, CallKey, Code, ContentId, Cost, Decision, DeniedAccess, Failure, FailureKind, Outcome, Trial,
-};
+use rsilab_record::{Body, CallKey, Code, Cost, Decision, DeniedAccess, Failure, FailureKind, Outcome, TimeOut, Trial};
 use serde_json::{Value, json};
 
 use super::account::Broker;
 use super::call::{Call, Denial, EvaluateCall, TrialCall, case_info};
 use super::frame::Frame;
+use super::transcript::{Transcript, TranscriptEntry};
 use crate::calls::{RunCalls, TokenLimits};
-use crate::clock::Timed;
 use crate::error::Error;
 use crate::install::{Rules, install};
 use crate::state::{LoadedSystem, MAX_CRASHES, crashes_after};
@@ -20,16 +18,6 @@ use crate::workers::WorkerCall;
 const MAX_CALLS: u64 = 20_000;
 /// For a trial's budget that does not say, so that an improver that spends nothing still ends.
 const DEFAULT_TRIAL_ATTEMPTS: u64 = 10;
-
-/// An improver's calls and their replies, for a probe.
-pub type Transcript = Vec<Exchange>;
-
-pub struct Exchange {
-    /// [`Call::normalised_digest`].
-    pub digest: ContentId,
-    pub reply: Outcome<Value>,
-    pub cost: Cost,
-}
 
 /// One run of an improver, and what came of it.
 pub struct Decided {
@@ -62,28 +50,63 @@ impl Broker<'_, '_> {
         })
     }
 
-    fn run_improver(
-        &mut self,
-        frame: &Frame<'_>,
-        mut transcript: Option<&mut Transcript>,
-    ) -> Result<Run<Answer>, Error> {
-        let context = self.context;
-        let seconds = context.clock.for_improver(|| Timed::Improver { attempt: self.attempt, code: frame.acting.id });
-        let input = frame.input(context, self.spent, seconds, transcript.is_some());
-        let mut calls = RunCalls::new(context.calls, frame.run, Some(self.attempt), frame.seed);
-        let worker = self.workers.take_improver()?;
-        let finished = worker.improve(frame.runtime, input, &frame.system.history, &mut |_, call| {
-            let reply = self.answer(call, frame, &mut calls, transcript.as_deref_mut())?;
-            Ok(reply.map(|value| Reply { value, remaining: frame.remaining(self.spent) }))
-        })?;
-        let mut run = self.workers.put_back(finished);
+    fn run_improver(&mut self, frame: &Frame<'_>, transcript: Option<&mut Transcript>) -> Result<Run<Answer>, Error> {
+        let time_limits = self.context.time_limits;
+        let (mut run, calls) = match time_limits.calls_before_time_out(frame.run) {
+            Some((calls, seconds)) => (self.replay_time_out(frame, calls, seconds, transcript)?, calls),
+            None => self.run_and_serve(frame, time_limits.for_improver(frame.run), None, transcript)?,
+        };
+        if run.result.as_ref().is_err_and(Failure::is_time_out) {
+            // How much it had logged depends on the machine.
+            run.log.clear();
+            self.journal.log(Body::TimedOut(TimeOut { attempt: Some(self.attempt), run: frame.run, calls }))?;
+        }
         let (charged, within_budget) = self.charge(Cost { steps: run.steps, ..Cost::default() }, frame.ceiling);
         run.steps = charged.steps;
         run.result = run.result.and_then(|answer| within_budget.map(|()| answer));
         Ok(run)
     }
 
-    fn answer(
+    /// A tenth of the limit may not reach the recorded calls. So the improver runs twice: with ample time until it has
+    /// made them, and then against their replies, to show that it does time out.
+    fn replay_time_out(
+        &mut self,
+        frame: &Frame<'_>,
+        calls: u64,
+        ample_seconds: f64,
+        transcript: Option<&mut Transcript>,
+    ) -> Result<Run<Answer>, Error> {
+        let context = self.context;
+        let input = frame.input(context, self.spent, context.time_limits.for_improver(frame.run), transcript.is_some());
+        let mut own_transcript = Transcript::default();
+        let transcript = transcript.unwrap_or(&mut own_transcript);
+        self.run_and_serve(frame, ample_seconds, Some(calls), Some(transcript))?;
+        Ok(transcript.rerun(input, frame, context, self.workers)?.run)
+    }
+
+    /// Also returns how many calls were served. The run is ended once they are `max_calls`.
+    fn run_and_serve(
+        &mut self,
+        frame: &Frame<'_>,
+        seconds: f64,
+        max_calls: Option<u64>,
+        mut transcript: Option<&mut Transcript>,
+    ) -> Result<(Run<Answer>, u64), Error> {
+        let context = self.context;
+        let input = frame.input(context, self.spent, seconds, transcript.is_some());
+        let mut run_calls = RunCalls::new(context.replies, frame.run, Some(self.attempt), frame.seed);
+        let worker = self.workers.take_improver()?;
+        let finished = worker.improve(frame.runtime, input, &frame.system.history, &mut |_, call| {
+            let reply = self.handle_call(call, frame, &mut run_calls, transcript.as_deref_mut())?;
+            if max_calls.is_some_and(|max_calls| run_calls.served >= max_calls) {
+                return Ok(Err(Failure::error("stopped: it has made all its recorded calls")));
+            }
+            Ok(reply.map(|value| Reply { value, remaining: frame.remaining(self.spent) }))
+        })?;
+        Ok((self.workers.put_back(finished), run_calls.served))
+    }
+
+    fn handle_call(
         &mut self,
         call: WorkerCall,
         frame: &Frame<'_>,
@@ -100,11 +123,12 @@ impl Broker<'_, '_> {
             }
         };
         let digest = if transcript.is_some() { call.normalised_digest()? } else { None };
+        calls.served += u64::from(!matches!(call, Call::CaseInfo(_)));
         let spent_before = self.spent;
         let reply = self.serve(call, frame, calls)?;
         self.journal.log_calls(calls.take_unlogged())?;
         if let Some((transcript, digest)) = transcript.zip(digest) {
-            transcript.push(Exchange { digest, reply: reply.clone(), cost: self.spent.less(spent_before) });
+            transcript.0.push(TranscriptEntry { digest, reply: reply.clone(), cost: self.spent.less(spent_before) });
         }
         Ok(reply)
     }
@@ -112,9 +136,9 @@ impl Broker<'_, '_> {
     fn serve(&mut self, call: Call, frame: &Frame<'_>, calls: &mut RunCalls<'_>) -> Result<Outcome<Value>, Error> {
         match call {
             Call::CaseInfo(position) => Ok(Ok(case_info(&self.workers.dataset, position))),
-            _ if self.calls.max(self.journal.calls_in_step) >= MAX_CALLS => Ok(Err(Failure::limit(format!(
-                "an attempt may make {MAX_CALLS} evaluations, trials, commands and model calls"
-            )))),
+            _ if self.receipts_and_trials.max(self.journal.calls_in_step) >= MAX_CALLS => Ok(Err(Failure::limit(
+                format!("an attempt may make {MAX_CALLS} evaluations, trials, commands and model calls"),
+            ))),
             Call::Evaluate(call) => {
                 let key = calls.next_key(call.digest(call.program.id)?);
                 self.evaluate(&call, key, frame.depth, frame.ceiling)
@@ -123,11 +147,11 @@ impl Broker<'_, '_> {
                 let key = calls.next_key(call.digest(|code| code.id)?);
                 self.trial(call, key, frame)
             }
-            Call::Record(operation, result) => calls.workspace(operation, result).map(Ok),
+            Call::WorkspaceResult(operation, result) => calls.workspace(operation, result).map(Ok),
             Call::Model(request) => {
                 let tokens_before = calls.tokens;
-                let budget = tokens_before.saturating_add(frame.ceiling.less(self.spent).tokens);
-                let reply = calls.model(request, TokenLimits { budget, per_case: None })?;
+                let max_total = tokens_before.saturating_add(frame.ceiling.less(self.spent).tokens);
+                let reply = calls.model(request, TokenLimits { max_total, per_case: None })?;
                 self.spent += Cost { tokens: calls.tokens - tokens_before, ..Cost::default() };
                 Ok(reply)
             }
@@ -176,10 +200,7 @@ impl Broker<'_, '_> {
                 Decision::Invalid { reason } => Failure::error(reason),
                 Decision::Installed { .. } | Decision::Unchanged {} => continue,
             };
-            // A time-out replaces an earlier fault, since replay has to know of it.
-            if first_fault.is_none() || fault.kind == FailureKind::TimedOut {
-                first_fault = Some(fault);
-            }
+            first_fault.get_or_insert(fault);
         }
 
         let scoring =
@@ -199,7 +220,7 @@ impl Broker<'_, '_> {
             failure: first_fault,
             cost: Cost { steps: own_steps, ..Cost::default() },
         };
-        self.calls += 1;
+        self.receipts_and_trials += 1;
         let Body::Tried(trial) = self.journal.log(Body::Tried(trial))? else {
             unreachable!("the journal returns an event of the kind that it was given");
         };
@@ -212,7 +233,7 @@ impl Broker<'_, '_> {
     }
 }
 
-/// Whether a file that the caller is not made of stands, whole, in the caller's history.
+/// Whether the trial's improver has a file that the caller lacks, and that appears verbatim in the caller's history.
 fn is_in_history(improver: &Code, caller: &Frame<'_>) -> Result<bool, Error> {
     let own: std::collections::HashSet<&str> = caller.acting.texts().map(|(_, text)| text).collect();
     let entries = caller.system.history.after(0);

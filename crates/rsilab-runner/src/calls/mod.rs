@@ -4,8 +4,8 @@
 //! never by its order of arrival. A reply is on disk before anyone sees it, so an attempt that runs again after a crash
 //! gets the same replies and pays for none twice. Replay never calls a model.
 
-mod log;
 mod run;
+mod source;
 
-pub use self::log::CallLog;
 pub use self::run::{RecordedCall, RunCalls, TokenLimits};
+pub use self::source::ReplySource;

@@ -41,7 +41,7 @@ impl RunnerLink for ChannelLink<'_> {
     }
 
     fn record(&mut self, operation: WorkspaceOp, result: Value) -> Outcome<Reply> {
-        self.send(WorkerCall::Record(operation, result))
+        self.send(WorkerCall::WorkspaceResult(operation, result))
     }
 }
 

@@ -9,7 +9,7 @@ use rsilab_tasks::{Dataset, EvaluatorOutput};
 
 use super::protocol::{CaseChunk, LastSent, WorkerCall, WorkerRequest, WorkerResponse};
 use super::worker::{Worker, WorkerSpec, unexpected_response};
-use crate::calls::{CallLog, RecordedCall, RunCalls, TokenLimits};
+use crate::calls::{RecordedCall, ReplySource, RunCalls, TokenLimits};
 use crate::error::Error;
 
 /// A program on some cases. Each case is a run of its own, with its own randomness and call keys, so its result depends
@@ -30,7 +30,15 @@ pub struct CaseBatch<'a> {
     pub key: CallKey,
     /// `None` within the runner's own scoring.
     pub attempt: Option<u64>,
-    pub calls: &'a CallLog<'a>,
+    pub replies: &'a ReplySource<'a>,
+}
+
+impl<'a> CaseBatch<'a> {
+    /// `number` is the case's place in the batch.
+    fn run_calls(&self, number: usize) -> RunCalls<'a> {
+        let seed = self.seed.numbered("case", self.cases[number].0 as u64);
+        RunCalls::new(self.replies, self.key.run(number as u64), self.attempt, seed)
+    }
 }
 
 pub struct FinishedCase {
@@ -43,7 +51,7 @@ pub struct ProgramWorker {
     dataset: Dataset,
     /// `None` until it is needed, and after it has died.
     worker: Option<Worker>,
-    /// What it has used, and what evaluators have printed, until the pool takes them.
+    /// What it has used, and what evaluators have printed, until its set takes them.
     pub cpu_seconds: f64,
     pub evaluator_output: Vec<EvaluatorOutput>,
 }
@@ -63,37 +71,44 @@ impl ProgramWorker {
     /// Runs the batch's cases with these numbers. If they kill the worker together, they run again one at a time, so
     /// that only those that do it fail. Their calls have the same keys again, so none is paid for twice.
     pub fn run(&mut self, batch: &CaseBatch<'_>, numbers: Range<usize>) -> Result<Vec<FinishedCase>, Error> {
-        if numbers.len() > 1 {
-            let Chunk { results, mut calls } = self.run_chunk(batch, numbers.clone(), batch.allowance)?;
-            if let Ok(results) = results {
-                return Ok(results
-                    .into_iter()
-                    .zip(numbers)
-                    .map(|(result, n)| finished(result, calls.remove(&n)))
-                    .collect());
-            }
-        }
-        let mut cases: Vec<FinishedCase> = Vec::new();
+        let mut cases: Vec<FinishedCase> = Vec::with_capacity(numbers.len());
         let mut spent = Cost::default();
-        let mut timeouts = 0;
-        for number in numbers {
-            let last_failure = cases.last().and_then(|case| case.result.outcome.as_ref().err());
-            let case = match last_failure {
-                Some(failure) if batch.max_consecutive_timeouts.is_some_and(|most| timeouts >= most) => {
-                    finished(self.crashed(failure.clone(), batch), None)
-                }
-                _ => self.run_alone(batch, number, batch.allowance.less(spent))?,
+        let mut consecutive_timeouts = 0;
+        let mut one_at_a_time = false;
+        while cases.len() < numbers.len() {
+            let left = numbers.start + cases.len()..numbers.end;
+            let allowance = batch.allowance.less(spent);
+            let is_cut_off = batch.max_consecutive_timeouts.is_some_and(|most| consecutive_timeouts >= most);
+            let next = match cases.last() {
+                Some(last) if is_cut_off => vec![failed_like(last, batch)],
+                _ if one_at_a_time || left.len() == 1 => vec![self.run_alone(batch, left.start, allowance)?],
+                _ => self.run_together(batch, left, allowance)?,
             };
-            let timed_out = case.result.outcome.as_ref().is_err_and(|failure| failure.kind == FailureKind::TimedOut);
-            timeouts = if timed_out { timeouts + 1 } else { 0 };
-            spent += Cost { tokens: case.result.tokens, ..case.result.cost() };
-            cases.push(case);
-            // A case that meets a spent budget of tokens fails by itself, and those after it may need none.
-            if (Cost { tokens: 0, ..spent }).exceeds(&batch.allowance).is_some() {
-                break;
+            one_at_a_time |= next.is_empty();
+            for case in next {
+                let failure = case.result.outcome.as_ref().err().map(|failure| failure.kind);
+                consecutive_timeouts =
+                    if failure == Some(FailureKind::TimedOut) { consecutive_timeouts + 1 } else { 0 };
+                spent += Cost { tokens: case.result.tokens, ..case.result.cost() };
+                cases.push(case);
+                if failure == Some(FailureKind::OverBudget) || spent.exceeds(&batch.allowance).is_some() {
+                    return Ok(cases);
+                }
             }
         }
         Ok(cases)
+    }
+
+    /// The first cases of `numbers`, until the worker stops. There are none if it died.
+    fn run_together(
+        &mut self,
+        batch: &CaseBatch<'_>,
+        numbers: Range<usize>,
+        allowance: Cost,
+    ) -> Result<Vec<FinishedCase>, Error> {
+        let Chunk { results, mut calls } = self.run_chunk(batch, numbers.clone(), allowance)?;
+        let results = results.unwrap_or_default().into_iter().zip(numbers);
+        results.map(|(result, number)| self.finish(result, batch, number, calls.remove(&number))).collect()
     }
 
     /// A case fails only if it kills a fresh worker: what earlier programs left in memory must not decide a result.
@@ -105,16 +120,35 @@ impl ProgramWorker {
             Err(failure) if failure.kind == FailureKind::Killed && !was_fresh => {
                 return self.run_alone(batch, number, allowance);
             }
-            Err(failure) => self.crashed(failure, batch),
+            Err(failure) => self.charged_in_full(failure, self.spec.settings.limits.steps_per_case, batch),
         };
-        Ok(finished(result, calls.remove(&number)))
+        self.finish(result, batch, number, calls.remove(&number))
     }
 
-    /// The worker died, so what the case used is unknown: it is charged its limits.
-    fn crashed(&self, failure: Failure, batch: &CaseBatch<'_>) -> CaseResult {
-        let limits = self.spec.settings.limits;
-        let result = CaseResult::new(Err(failure), batch.trace);
-        CaseResult { queries: limits.queries_per_case, steps: limits.steps_per_case, ..result }
+    fn finish<'a>(
+        &self,
+        mut result: CaseResult,
+        batch: &CaseBatch<'a>,
+        number: usize,
+        mut calls: Option<RunCalls<'a>>,
+    ) -> Result<FinishedCase, Error> {
+        // How far it came depends on the machine, and a replay gives it less time.
+        if let Err(failure) = &result.outcome
+            && failure.is_time_out()
+        {
+            let in_full = self.charged_in_full(failure.clone(), result.steps, batch);
+            result = CaseResult { feedback: result.feedback, ..in_full };
+            calls.get_or_insert_with(|| batch.run_calls(number)).add_unreached_calls()?;
+        }
+        result.tokens = calls.as_ref().map_or(0, |calls| calls.tokens);
+        Ok(FinishedCase { result, calls: calls.map_or_else(Vec::new, |mut calls| calls.take_unlogged()) })
+    }
+
+    /// For a case whose queries are not known.
+    fn charged_in_full(&self, failure: Failure, steps: u64, batch: &CaseBatch<'_>) -> CaseResult {
+        // Where a case may make no query, its recommendation still costs one.
+        let queries = self.spec.settings.limits.queries_per_case.max(1);
+        CaseResult { queries, steps, ..CaseResult::new(Err(failure), batch.trace) }
     }
 
     fn run_chunk<'a>(
@@ -137,16 +171,15 @@ impl ProgramWorker {
             allowance,
         }));
         let mut calls = BTreeMap::new();
-        let mut tokens = 0;
+        let mut chunk_tokens: u64 = 0;
         let tokens_per_case = self.spec.settings.tokens_per_case;
         let response = worker.run(&request, &mut |case, call| {
             let number = numbers.start + case;
-            let new_run = || RunCalls::new(batch.calls, batch.key.run(number as u64), batch.attempt, batch.seed);
-            let run = calls.entry(number).or_insert_with(new_run);
-            let earlier_cases = tokens - run.tokens;
-            let budget = allowance.tokens.saturating_sub(earlier_cases);
-            let reply = serve_program(call, run, TokenLimits { budget, per_case: Some(tokens_per_case) })?;
-            tokens = earlier_cases.saturating_add(run.tokens);
+            let run = calls.entry(number).or_insert_with(|| batch.run_calls(number));
+            let tokens_before = run.tokens;
+            let max_total = tokens_before.saturating_add(allowance.tokens.saturating_sub(chunk_tokens));
+            let reply = serve_program(call, run, TokenLimits { max_total, per_case: Some(tokens_per_case) })?;
+            chunk_tokens = chunk_tokens.saturating_add(run.tokens - tokens_before);
             let remaining = Cost { tokens: tokens_per_case.saturating_sub(run.tokens), ..Cost::default() };
             Ok(reply.map(|value| Reply { value, remaining }))
         })?;
@@ -159,7 +192,7 @@ impl ProgramWorker {
             }
             Ok(_) => return Err(unexpected_response()),
             Err(failure) => {
-                if failure.kind == FailureKind::TimedOut {
+                if failure.is_time_out() {
                     self.cpu_seconds += self.spec.settings.limits.seconds_per_case;
                 }
                 Err(failure)
@@ -176,16 +209,14 @@ fn serve_program(
 ) -> Result<Outcome<serde_json::Value>, Error> {
     match call {
         WorkerCall::Request(Request::Model(request)) => run.model(request, limits),
-        WorkerCall::Record(operation, result) => run.workspace(operation, result).map(Ok),
+        WorkerCall::WorkspaceResult(operation, result) => run.workspace(operation, result).map(Ok),
         WorkerCall::Request(_) => Ok(Err(Failure::error("only an improver can ask the broker"))),
     }
 }
 
-fn finished(result: CaseResult, calls: Option<RunCalls<'_>>) -> FinishedCase {
-    match calls {
-        Some(mut calls) => {
-            FinishedCase { result: CaseResult { tokens: calls.tokens, ..result }, calls: calls.take_unlogged() }
-        }
-        None => FinishedCase { result, calls: Vec::new() },
-    }
+/// A case that is not run, and fails and costs as another did.
+fn failed_like(other: &FinishedCase, batch: &CaseBatch<'_>) -> FinishedCase {
+    let CaseResult { ref outcome, queries, steps, .. } = other.result;
+    let result = CaseResult { queries, steps, ..CaseResult::new(outcome.clone(), batch.trace) };
+    FinishedCase { result, calls: Vec::new() }
 }

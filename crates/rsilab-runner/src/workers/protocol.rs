@@ -53,7 +53,7 @@ pub struct CaseChunk {
     pub cases: Vec<(usize, f64)>,
     pub seed: Seed,
     pub trace: bool,
-    /// The worker stops after the case that takes the chunk past this.
+    /// The worker stops after the case that takes the chunk past this, and after one that runs out of time or tokens.
     pub allowance: Cost,
 }
 
@@ -85,7 +85,7 @@ pub enum WorkerCall {
     /// From the code that runs.
     Request(Request),
     /// From the worker, which has carried out an operation in the run's workspace.
-    Record(WorkspaceOp, Value),
+    WorkspaceResult(WorkspaceOp, Value),
 }
 
 /// The code and the history that a worker was sent last. Both ends keep one, so that only changes travel.

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use std::thread::JoinHandle;
 
 use rsilab_ctx::{AttemptInput, RunSettings, Runtime};
-use rsilab_record::{CaseResult, Cost, History, RuntimeSpec, Tree};
+use rsilab_record::{CaseResult, Cost, FailureKind, History, RuntimeSpec, Tree};
 use rsilab_runtime::{ProcessRuntime, StarlarkRuntime};
 use rsilab_sandbox::workspace::Workspace;
 use rsilab_sandbox::{Channel, CpuLimit, Launcher, confine, cpu_seconds};
@@ -178,9 +178,11 @@ impl Server<'_> {
             let result = self.run_case(&chunk.runtime, &job, number)?;
             evaluator_output.extend(self.judge.as_mut().and_then(|(_, judge)| judge.take_output()));
             total += result.cost();
+            let failure = result.outcome.as_ref().err().map(|failure| failure.kind);
+            let may_end_batch = matches!(failure, Some(FailureKind::TimedOut | FailureKind::OverBudget));
             results.push(result);
             let is_broken = self.launcher.as_ref().is_some_and(|launcher| launcher.has_infra_error());
-            if is_broken || total.exceeds(&chunk.allowance).is_some() {
+            if is_broken || may_end_batch || total.exceeds(&chunk.allowance).is_some() {
                 break;
             }
         }

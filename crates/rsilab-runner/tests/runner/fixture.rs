@@ -149,7 +149,7 @@ impl Finished {
         let plan = self.plan();
         let chains = [vec![Chain::Study], plan.baseline_chains(), plan.development_chains()].concat();
         let replay = rsilab_runner::replay(self.study.evidence(), &chains, &self.home, &executor(1)).unwrap();
-        assert!(replay.divergence.is_none() && replay.messages_read_back.count == 0, "{replay:?}");
+        assert!(replay.divergence.is_none() && replay.differing_texts.count == 0, "{replay:?}");
     }
 }
 

@@ -19,7 +19,7 @@ use self::coverage::Coverage;
 use self::data::Data;
 use self::load::Modules;
 use self::run::RunState;
-use self::values::{Handed, to_choice};
+use self::values::{StarlarkArgument, to_choice};
 use crate::compare::{Sources, compare};
 
 pub struct StarlarkRuntime {
@@ -87,7 +87,7 @@ impl Runtime for StarlarkRuntime {
                 let shared = [("task", task.to_value()), ("history", history.to_value())];
                 context(heap, own.into_iter().chain(shared), &IMPROVER_CALLS)
             },
-            |value, module| Answer::decode(Handed { value, module }),
+            |value, module| Answer::decode(StarlarkArgument { value, module }),
         );
         Run { ran: coverage.map(|coverage| coverage.lines(&input.acting.to_texts())).unwrap_or_default(), ..run }
     }

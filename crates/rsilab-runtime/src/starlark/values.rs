@@ -82,12 +82,12 @@ fn wrong(what: &str, expected: &str, found: Value<'_>) -> Failure {
 }
 
 /// A value that a run hands over. The module's extra value, if it has one, is `ctx.history`.
-pub struct Handed<'v, 'm> {
+pub struct StarlarkArgument<'v, 'm> {
     pub value: Value<'v>,
     pub module: &'m Module<'v>,
 }
 
-impl Argument for Handed<'_, '_> {
+impl Argument for StarlarkArgument<'_, '_> {
     fn is_none(&self) -> bool {
         self.value.is_none()
     }

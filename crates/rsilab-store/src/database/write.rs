@@ -121,6 +121,7 @@ fn insert_rows(
 ) -> rusqlite::Result<()> {
     // With a condition, SQLite writes no page when the table is empty already.
     connection.prepare_cached("DELETE FROM root WHERE true")?.execute([])?;
+    // Replies wait here so that an interrupted attempt pays for none twice. Its events now hold them.
     if !blocks.is_empty() {
         connection.prepare_cached("DELETE FROM replies WHERE chain = ?")?.execute([chain])?;
     }

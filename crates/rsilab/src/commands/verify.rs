@@ -127,11 +127,11 @@ impl Verification {
                          order in which its threads finish."
                             .to_owned()
                     }),
-                    replay.messages_read_back.first.as_ref().map(|(recorded, replayed)| {
+                    replay.differing_texts.first.as_ref().map(|(recorded, replayed)| {
                         format!(
-                            "Messages that this rsilab words otherwise were read back, {} in all, and an improver may \
+                            "Messages or a judge's feedback that now differ were read back, {} in all, and an improver may \
                              have learned from them. The first is recorded as {recorded:?}, and is now {replayed:?}.",
-                            replay.messages_read_back.count
+                            replay.differing_texts.count
                         )
                     }),
                     replay.other_leaks.as_ref().map(|difference| {

@@ -240,7 +240,7 @@ fn a_failure_may_be_worded_otherwise_but_must_be_of_the_same_kind() {
     let lab = bundled();
     forge(&lab, with_failure(Failure::error("as an earlier rsilab put it")));
     let verified = lab.json("verify bundle --replay");
-    assert_eq!(verified["replay"]["messages_read_back"]["count"], 1);
+    assert_eq!(verified["replay"]["differing_texts"]["count"], 1);
     assert_has!(verified["not_checked"], "as an earlier rsilab put it");
 
     only_replay_catches(with_failure(Failure::limit("a bad day")), "attempted.decision.failed.kind");

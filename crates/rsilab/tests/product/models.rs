@@ -201,3 +201,33 @@ fn a_start_that_repeats_only_in_its_families_means_does_not_repeat() {
     let claim = &lab.json(&run(&server, 1))["claims"]["scientific_replay"];
     assert_has!(claim["reasons"][0], "scored otherwise");
 }
+
+#[test]
+fn an_evaluation_that_runs_out_of_tokens_gives_no_score_and_installs_nothing() {
+    let lab = Lab::with_improver(
+        "def improve(ctx):
+    ctx.log(ctx.evaluate(ctx.program)['mean'])
+    ctx.log(ctx.evaluate(ctx.program, seed = 1)['mean'])
+    return {'program': {'program.star': 'def solve(ctx): return 0'}}",
+    );
+    lab.write("scenario/program.star", "def solve(ctx):\n    return int(ctx.model('Which?')['text'])");
+    lab.set("controls_and_total_resources.budget.tokens", &(8 * CALL - 1).to_string());
+    let server = Server::start(|_, _| says("3"));
+    let report = lab.json(&run(&server, 5));
+    assert_eq!((lab.logged().len(), &report["arms"]["recursive"]["spent"]["tokens"]), (1, &json!(8 * CALL)));
+    assert_eq!(lab.events("recursive/0", "attempted")[0]["decision"]["failed"]["kind"], "over_budget");
+    lab.json("verify study --replay");
+}
+
+#[test]
+fn every_arm_draws_the_same_models_for_the_same_prompts() {
+    // The arms' chains grow to different lengths.
+    let lab = Lab::with_improver("def improve(ctx):\n    [ctx.evaluate(ctx.program) for _ in ctx.editable]");
+    lab.write("scenario/program.star", "def solve(ctx):\n    return int(ctx.model('Which?')['model'])");
+    let server = Server::start(|_, _| says("yes"));
+    lab.set("models", &format!("[{{name: '2', url: '{0}'}}, {{name: '9', url: '{0}'}}]", server.url));
+    lab.json("run scenario --out study --arms recursive,frozen --lineages 1 --attempts 1");
+    let scores = |chain| lab.events(chain, "scored")[0]["scores"].clone();
+    assert_eq!(scores("recursive/0"), scores("frozen/0"));
+    assert_eq!(lab.json("report study")["models"].as_object().unwrap().len(), 2);
+}

@@ -179,3 +179,18 @@ def solve(ctx):
     });
     assert_eq!(outcome(&lab, &server.flags()), 1.0);
 }
+
+#[test]
+#[cfg_attr(not(bubblewrap), ignore = "needs bubblewrap")]
+fn a_value_that_could_not_be_stored_fails_its_run_and_not_the_study() {
+    let server = Server::start(|_, _| says("yes"));
+    let deep = "__import__('json').loads('[' * 123 + ']' * 123)";
+    for (call, message) in [
+        ("ctx.model('Hello', seed=10**400)".to_owned(), "a number is too large to store"),
+        (format!("ctx.model({deep})"), "a value is nested more than 64 levels deep"),
+        (format!("ctx.log({deep})"), "a value is nested more than 64 levels deep"),
+    ] {
+        let lab = one_question(&format!("def solve(ctx):\n    {call}\n    return 'yes'\n"));
+        assert_eq!(outcome(&lab, &server.flags()), message);
+    }
+}

@@ -2,7 +2,7 @@
 //! Keeping them apart is what lets an improver outlive a program that kills its process.
 
 use rsilab_ctx::{Answer, AttemptInput, Role, Run};
-use rsilab_record::{Code, Comparison, Cost, FailureKind, History, Outcome, RuntimeSpec};
+use rsilab_record::{Code, Comparison, Cost, History, Outcome, RuntimeSpec};
 use rsilab_tasks::{Dataset, EvaluatorOutput};
 
 use super::programs::{CaseBatch, FinishedCase, ProgramWorker};
@@ -14,7 +14,7 @@ use crate::error::Error;
 const CHECK_SECONDS_PER_CASE_SECOND: f64 = 5.0;
 const MIN_COMPARE_SECONDS: f64 = 60.0;
 
-pub struct WorkerPool {
+pub struct WorkerSet {
     pub spec: WorkerSpec,
     pub dataset: Dataset,
     /// As many as cases may run at once.
@@ -26,7 +26,7 @@ pub struct WorkerPool {
     pub evaluator_output: Vec<EvaluatorOutput>,
 }
 
-/// A worker that is out of its pool for one run of an improver, whose calls may need the pool's other workers.
+/// A worker that is taken out of its set for one run of an improver, whose calls may need the set's other workers.
 pub struct ImproverWorker(Worker);
 
 pub struct FinishedImprover {
@@ -36,7 +36,7 @@ pub struct FinishedImprover {
     cpu_seconds: f64,
 }
 
-impl WorkerPool {
+impl WorkerSet {
     pub fn new(spec: WorkerSpec, dataset: Dataset, cases_at_once: usize) -> Self {
         let programs = (0..cases_at_once.max(1)).map(|_| ProgramWorker::new(spec.clone(), dataset.clone())).collect();
         Self { spec, dataset, programs, idle_improvers: Vec::new(), cpu_seconds: 0.0, evaluator_output: Vec::new() }
@@ -153,7 +153,7 @@ impl ImproverWorker {
             Ok(_) => Err(unexpected_response()),
             // The worker died, so what the run used is unknown: it is charged its limit.
             Err(failure) => {
-                let cpu_seconds = if failure.kind == FailureKind::TimedOut { seconds } else { 0.0 };
+                let cpu_seconds = if failure.is_time_out() { seconds } else { 0.0 };
                 Ok(FinishedImprover { worker: None, run: Run::new(Err(failure), steps), cpu_seconds })
             }
         }

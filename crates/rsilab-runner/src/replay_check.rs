@@ -1,11 +1,11 @@
-//! A stored chain, against which a replay checks each event that it comes to.
+//! Checks each event that a replay comes to against the stored chain.
 //!
 //! Everything must be equal, with three exceptions. The calls before one decision or scoring may come in any order,
 //! since threads change it. Scores may lie within the plan's tolerance. And rsilab's messages may be worded otherwise.
 
 use std::collections::VecDeque;
 
-use rsilab_record::{Body, Chain, Decision, DeniedAccess, EventId, ProbeOutcome};
+use rsilab_record::{Body, Chain, Decision, DeniedAccess, EventId, Failure, ProbeOutcome};
 use rsilab_store::{StoredEvent, Stream};
 use serde_json::Value;
 
@@ -21,7 +21,7 @@ pub struct RecordedChain<'a> {
     unmatched: VecDeque<Recorded>,
     /// How many events the replay has come to.
     length: u64,
-    pub reworded: Rewordings,
+    pub differing_texts: DifferingTexts,
 }
 
 pub struct Recorded {
@@ -30,9 +30,9 @@ pub struct Recorded {
     pub body: Body,
 }
 
-/// Messages that were read back from the record, and that the replay would have worded otherwise.
+/// Messages and judges' feedback that were read back from the record, and that came out otherwise in the replay.
 #[derive(Debug, Default, serde::Serialize, serde::Deserialize)]
-pub struct Rewordings {
+pub struct DifferingTexts {
     pub count: u64,
     /// As recorded, and as replayed.
     pub first: Option<(String, String)>,
@@ -41,7 +41,14 @@ pub struct Rewordings {
 impl<'a> RecordedChain<'a> {
     /// `events` start at position `length` of the chain.
     pub fn new(chain: Chain, events: Stream<'a, StoredEvent>, length: u64, tolerance: f64) -> Self {
-        Self { chain, events, tolerance, unmatched: VecDeque::new(), length, reworded: Rewordings::default() }
+        Self {
+            chain,
+            events,
+            tolerance,
+            unmatched: VecDeque::new(),
+            length,
+            differing_texts: DifferingTexts::default(),
+        }
     }
 
     /// The recorded event that `replayed` stands for. The replay goes on from that one, so that an improver is told the
@@ -55,18 +62,25 @@ impl<'a> RecordedChain<'a> {
             self.length += 1;
             return Ok(recorded);
         }
+        let position = self.find_match(replayed)?;
+        let recorded = self.unmatched.remove(position).expect("the match is in the queue");
+        self.differing_texts.add_messages(&recorded.body, replayed);
+        self.length += 1;
+        Ok(recorded)
+    }
+
+    /// Looks among the recorded calls that ask for the same thing, or else at the next event, whatever it is.
+    fn find_match(&self, replayed: &Body) -> Result<usize, Error> {
+        let evidence = evidence_of(replayed)?;
+        let queue = || self.unmatched.iter().enumerate();
+        let same_calls = queue().filter(|(_, recorded)| is_same_call(&recorded.body, replayed));
         let mut first_divergence = None;
-        for position in self.candidates(replayed) {
-            let recorded = &self.unmatched[position];
-            match first_difference("", &evidence_of(&recorded.body)?, &evidence_of(replayed)?, self.tolerance) {
-                Some(difference) => _ = first_divergence.get_or_insert(self.divergence_at(Some(recorded), difference)),
-                None => {
-                    let recorded = self.unmatched.remove(position).expect("candidates are positions in the queue");
-                    self.reworded.add(&recorded.body, replayed);
-                    self.length += 1;
-                    return Ok(recorded);
-                }
-            }
+        for (position, recorded) in same_calls.chain(queue().take(1)) {
+            let Some(difference) = first_difference("", &evidence_of(&recorded.body)?, &evidence, self.tolerance)
+            else {
+                return Ok(position);
+            };
+            first_divergence.get_or_insert_with(|| self.divergence_at(Some(recorded), difference));
         }
         let lacking = || self.divergence(format!("the record lacks the next event, `{}`", replayed.kind()));
         Err(first_divergence.unwrap_or_else(lacking))
@@ -101,14 +115,6 @@ impl<'a> RecordedChain<'a> {
         }
         Ok(())
     }
-
-    /// The recorded calls that ask for the same thing; or else the next event, whatever it is.
-    fn candidates(&self, replayed: &Body) -> Vec<usize> {
-        let positions = 0..self.unmatched.len();
-        let same: Vec<usize> =
-            positions.clone().filter(|&at| is_same_call(&self.unmatched[at].body, replayed)).collect();
-        if same.is_empty() { positions.take(1).collect() } else { same }
-    }
 }
 
 fn is_same_call(recorded: &Body, replayed: &Body) -> bool {
@@ -116,19 +122,25 @@ fn is_same_call(recorded: &Body, replayed: &Body) -> bool {
         (Body::Called(a), Body::Called(b)) => a.key == b.key,
         (Body::Evaluated(a), Body::Evaluated(b)) => (a.program, a.history, a.seed) == (b.program, b.history, b.seed),
         (Body::Tried(a), Body::Tried(b)) => (a.improver, a.seed) == (b.improver, b.seed),
+        (Body::TimedOut(a), Body::TimedOut(b)) => a.run == b.run,
         (Body::Refused(_), Body::Refused(_)) => true,
         _ => false,
     }
 }
 
-impl Rewordings {
-    fn add(&mut self, recorded: &Body, replayed: &Body) {
+impl DifferingTexts {
+    pub fn add(&mut self, recorded: String, replayed: String) {
+        if recorded != replayed {
+            self.count += 1;
+            let start = |text: &str| text.chars().take(Failure::MAX_CHARS).collect();
+            self.first.get_or_insert_with(|| (start(&recorded), start(&replayed)));
+        }
+    }
+
+    fn add_messages(&mut self, recorded: &Body, replayed: &Body) {
         let (mut recorded, mut replayed) = (recorded.clone(), replayed.clone());
         for (before, now) in messages(&mut recorded).into_iter().zip(messages(&mut replayed)) {
-            if before != now {
-                self.count += 1;
-                self.first.get_or_insert_with(|| (before.clone(), now.clone()));
-            }
+            self.add(std::mem::take(before), std::mem::take(now));
         }
     }
 

@@ -1,15 +1,16 @@
-//! Where one chain's replies come from: the world, or the record. Runs on several threads may share it.
+//! Supplies one chain's replies: from the model's server in a live study, and from stored events in a replay. Runs on
+//! several threads may share it.
 
 use std::collections::HashMap;
 
 use rsilab_model::{Completion, Exchange, Fault, Gateway, Prompt};
-use rsilab_record::{CallKey, Called, Callee, Chain, ContentId, NoteBody, Plan, RunId};
+use rsilab_record::{CallKey, Called, Chain, ContentId, NoteBody, Plan, RunId, canonical_id};
 use rsilab_store::{ChainUpdate, Database, Evidence};
 use serde::{Deserialize, Serialize};
 
 use crate::error::Error;
 
-pub struct CallLog<'a> {
+pub struct ReplySource<'a> {
     pub plan: &'a Plan,
     source: Source<'a>,
 }
@@ -23,7 +24,7 @@ enum Source<'a> {
     Replay {
         evidence: &'a dyn Evidence,
         records: HashMap<CallKey, ContentId>,
-        model_calls: HashMap<RunId, Vec<Called>>,
+        by_run: HashMap<RunId, Vec<Called>>,
     },
     /// For a run outside any study.
     Empty,
@@ -37,20 +38,20 @@ pub struct ModelRecord {
     pub reply: Result<Completion, String>,
 }
 
-impl<'a> CallLog<'a> {
+impl<'a> ReplySource<'a> {
     pub fn live(plan: &'a Plan, chain: Chain, database: &'a Database, gateway: Option<&'a Gateway>) -> Self {
         Self { plan, source: Source::Live { chain, database, gateway } }
     }
 
     pub fn replaying(plan: &'a Plan, evidence: &'a dyn Evidence, calls: Vec<Called>) -> Self {
         let records = calls.iter().map(|call| (call.key, call.record)).collect();
-        let mut model_calls: HashMap<RunId, Vec<Called>> = HashMap::new();
-        for call in calls.into_iter().filter(|call| call.callee == Callee::Model) {
+        let mut by_run: HashMap<RunId, Vec<Called>> = HashMap::new();
+        for call in calls {
             if let Some(run) = call.run {
-                model_calls.entry(run).or_default().push(call);
+                by_run.entry(run).or_default().push(call);
             }
         }
-        Self { plan, source: Source::Replay { evidence, records, model_calls } }
+        Self { plan, source: Source::Replay { evidence, records, by_run } }
     }
 
     /// Any call to it ends in [`Error::NotAsRecorded`].
@@ -62,15 +63,15 @@ impl<'a> CallLog<'a> {
         matches!(self.source, Source::Replay { .. })
     }
 
-    /// The calls to a model that the record has for a run. Empty unless this is a replay.
-    pub fn recorded_model_calls(&self, run: RunId) -> &[Called] {
+    /// The calls that the record has for a run. Empty unless this is a replay.
+    pub fn recorded_calls(&self, run: RunId) -> &[Called] {
         match &self.source {
-            Source::Replay { model_calls, .. } => model_calls.get(&run).map_or(&[], Vec::as_slice),
+            Source::Replay { by_run, .. } => by_run.get(&run).map_or(&[], Vec::as_slice),
             Source::Live { .. } | Source::Empty => &[],
         }
     }
 
-    /// In a live study, what an interrupted step had already received.
+    /// The stored reply for this key: from an interrupted attempt or, in a replay, from the evidence.
     pub fn stored(&self, key: CallKey) -> Result<Option<Vec<u8>>, Error> {
         Ok(match &self.source {
             Source::Live { chain, database, .. } => database.reply(*chain, key.0)?,
@@ -82,17 +83,26 @@ impl<'a> CallLog<'a> {
     }
 
     /// The bytes of a [`ModelRecord`]. `None` in a replay whose record lacks the call.
-    pub fn model_record(&self, key: CallKey, prompt: Prompt) -> Result<Option<Vec<u8>>, Error> {
+    pub fn stored_or_ask_model(&self, key: CallKey, prompt: Prompt) -> Result<Option<Vec<u8>>, Error> {
         match (self.stored(key)?, &self.source) {
             (None, Source::Live { chain, database, gateway: Some(gateway) }) => {
                 ask_model(gateway, prompt, database, *chain, key).map(Some)
+            }
+            (Some(bytes), Source::Replay { .. }) => {
+                let ModelRecord { request, .. } = serde_json::from_slice(&bytes)?;
+                if canonical_id(&request)? != canonical_id(&prompt)? {
+                    return Err(Error::NotAsRecorded(
+                        "the recorded prompt is not the one that the code sends".to_owned(),
+                    ));
+                }
+                Ok(Some(bytes))
             }
             (stored, _) => Ok(stored),
         }
     }
 
     /// For something that has just run again, such as a command: what was stored of it before, or else `fresh`.
-    pub fn stored_or(&self, key: CallKey, fresh: &impl Serialize, what: &str) -> Result<Vec<u8>, Error> {
+    pub fn load_or_store(&self, key: CallKey, fresh: &impl Serialize, what: &str) -> Result<Vec<u8>, Error> {
         match (self.stored(key)?, &self.source) {
             (Some(bytes), _) => Ok(bytes),
             (None, Source::Live { chain, database, .. }) => {
