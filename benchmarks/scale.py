@@ -70,7 +70,7 @@ def rows() -> None:
 
 def files() -> None:
     for extension in ["star", "py"]:
-        for count, edits in [(500, 20), (5000, 20), (5000, 200)]:
+        for count, edits in [(500, 20), (5000, 20), (5000, 40)]:
             with scratch() as lab:
                 lab.scripted("")
                 draw = random.Random(1)

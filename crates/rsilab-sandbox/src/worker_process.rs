@@ -62,7 +62,9 @@ impl WorkerProcess {
     pub fn start(mut command: Command) -> io::Result<Self> {
         command.env_clear().envs(std::env::var_os("TMPDIR").map(|folder| ("TMPDIR", folder)));
         // Each run frees thousands of small blocks at once, and glibc's usual cache of 7 sends them the slow way.
-        command.env("GLIBC_TUNABLES", "glibc.malloc.tcache_count=512:glibc.malloc.trim_threshold=4194304");
+        // Starlark also takes 1 MB for each run, which would otherwise be mapped and unmapped each time.
+        let tunables = ["tcache_count=512", "trim_threshold=4194304", "mmap_threshold=2097152"];
+        command.env("GLIBC_TUNABLES", tunables.map(|tunable| format!("glibc.malloc.{tunable}")).join(":"));
         // In a group of its own, the child does not get the terminal's Ctrl-C.
         command.process_group(0).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
         let mut child = command.spawn()?;

@@ -46,7 +46,7 @@ pub struct Export {
 enum Format {
     /// Everything that a stranger needs to verify and replay the study
     Bundle,
-    /// The evidence contract's run records, as JSON Lines
+    /// One run record for each lineage, as JSON Lines
     Runs,
     /// Development traces only, as JSON Lines
     Training,
