@@ -7,12 +7,17 @@ use crate::Role;
 const MAX_FILES: usize = 10_000;
 pub const MAX_CODE_BYTES: usize = 128 << 20;
 
-pub fn check_size(files: &Tree) -> Outcome<()> {
+/// Whether the files are within the limits, and could lie in one folder.
+pub fn check_files(files: &Tree) -> Outcome<()> {
     let bytes: usize = files.iter().map(|(path, file)| path.len() + file.bytes().len()).sum();
     if files.len() > MAX_FILES || bytes > MAX_CODE_BYTES {
         let count = files.len();
         let limit = format!("{MAX_FILES} files and {} MiB", MAX_CODE_BYTES >> 20);
         return Err(Failure::limit(format!("{count} files of {bytes} bytes pass the limit of {limit}")));
+    }
+    let mut folders = files.keys().flat_map(|path| path.match_indices('/').map(|(end, _)| &path[..end]));
+    if let Some(path) = folders.find(|folder| files.contains_key(*folder)) {
+        return Err(Failure::error(format!("{path:?} is both a file and a folder")));
     }
     Ok(())
 }

@@ -11,7 +11,7 @@ mod input;
 mod request;
 
 pub use choice::Choice;
-pub use code_rules::{MAX_CODE_BYTES, check_size, entry_file, identity, outside_evolve_blocks};
+pub use code_rules::{MAX_CODE_BYTES, check_files, entry_file, identity, outside_evolve_blocks};
 pub use decode::{Argument, CHARGED_CALLS};
 pub use host::{Host, MAX_LOG_ENTRIES, Role, Run, RunnerLink, Runtime};
 pub use input::{AttemptInput, CaseInput, RunSettings};

@@ -12,14 +12,19 @@ const HINT: &str = "Remove it, put it in an environment variable, and name that 
 /// The line of the first word that is shaped like the keys of the usual services.
 pub fn line_of_key(text: &str) -> Option<usize> {
     const PREFIXES: [&str; 8] = ["sk-", "sk_", "csk-", "gsk_", "hf_", "xai-", "nvapi-", "AIza"];
+    const CHECKSUMS: [&str; 3] = ["sha256", "sha384", "sha512"];
     let is_random = |part: &str| {
         let has = |kind: fn(&u8) -> bool| part.as_bytes().iter().any(kind);
         part.len() >= 16 && has(u8::is_ascii_digit) && has(u8::is_ascii_alphabetic)
     };
     let is_key =
         |word: &str| PREFIXES.iter().any(|prefix| word.starts_with(prefix)) && word.split(['-', '_']).any(is_random);
-    let holds_key =
-        |line: &str| line.split(|letter: char| !letter.is_ascii_alphanumeric() && !"-_".contains(letter)).any(is_key);
+    let holds_key = |line: &str| {
+        let words = || line.split(|letter: char| !letter.is_ascii_alphanumeric() && !"-_".contains(letter));
+        // A checksum in base64, as in a wheel's RECORD, can start with any prefix by chance.
+        let words_before = [""].into_iter().chain(words());
+        words().zip(words_before).any(|(word, before)| is_key(word) && !CHECKSUMS.contains(&before))
+    };
     text.lines().position(holds_key).map(|index| index + 1)
 }
 
@@ -48,4 +53,15 @@ pub fn refuse_named_keys(root: &Node, faults: &mut Error) {
 pub fn is_variable(name: &str) -> bool {
     name.starts_with(|first: char| !first.is_ascii_digit())
         && name.bytes().all(|letter| letter.is_ascii_uppercase() || letter.is_ascii_digit() || letter == b'_')
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_checksum_is_no_key() {
+        let word = "hf_0aAbBcCdDeEfF1234567";
+        assert_eq!(line_of_key(&format!("zones/Bangkok,sha256={word},185\ntoken={word}")), Some(2));
+    }
 }

@@ -68,6 +68,11 @@ impl Code {
         self.files.iter().filter_map(|(path, file)| Some((path.as_str(), file.text()?)))
     }
 
+    /// If not, each of its files is an artifact of its own.
+    pub fn is_small(&self) -> bool {
+        is_small(&self.files)
+    }
+
     pub fn to_texts(&self) -> Files {
         self.texts().map(|(path, text)| (path.to_owned(), text.to_owned())).collect()
     }

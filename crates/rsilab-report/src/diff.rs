@@ -30,20 +30,27 @@ pub fn between(evidence: &dyn Evidence, part: Part, old: ContentId, new: Content
     Ok(changed_files(&old.files, &new.files).into_keys().map(file).collect())
 }
 
-/// Changed modes and binary files are reported in git's words.
+/// New and deleted files, modes and binary files are reported in git's words.
 fn file_diff(path: &str, old: Option<&File>, new: Option<&File>) -> String {
-    let mut diff = String::new();
-    let [was_executable, is_executable] = [old, new].map(|file| file.is_some_and(|file| file.is_executable));
-    if new.is_some() && was_executable != is_executable {
-        diff += &format!("new mode {} b/{path}\n", if is_executable { "100755" } else { "100644" });
-    }
+    let mode = |file: &File| if file.is_executable { "100755" } else { "100644" };
+    let modes = match (old.map(mode), new.map(mode)) {
+        (None, Some(mode)) => Some(format!("new file mode {mode}")),
+        (Some(mode), None) => Some(format!("deleted file mode {mode}")),
+        (Some(before), Some(after)) if before != after => Some(format!("old mode {before}\nnew mode {after}")),
+        _ => None,
+    };
+    let mut diff = modes.map_or(String::new(), |modes| format!("diff --git a/{path} b/{path}\n{modes}\n"));
+    let old_name = old.map_or("/dev/null".to_owned(), |_| format!("a/{path}"));
+    let new_name = new.map_or("/dev/null".to_owned(), |_| format!("b/{path}"));
     match [old, new].map(|file| file.map_or(Some(""), File::text)) {
         [Some(before), Some(after)] => {
             // Past the time-out the diff is still right, only longer.
             let lines = TextDiff::configure().timeout(Duration::from_secs(5)).diff_lines(before, after);
-            diff += &lines.unified_diff().header(&format!("a/{path}"), &format!("b/{path}")).to_string();
+            diff += &lines.unified_diff().header(&old_name, &new_name).to_string();
         }
-        _ if old.map(File::id) != new.map(File::id) => diff += &format!("Binary files a/{path} and b/{path} differ\n"),
+        _ if old.map(File::id) != new.map(File::id) => {
+            diff += &format!("Binary files {old_name} and {new_name} differ\n");
+        }
         _ => {}
     }
     diff
@@ -84,5 +91,20 @@ fn start_and_end(evidence: &dyn Evidence, target: &Target) -> Result<(System, Sy
             })?;
             started.map(|started| (started.system, last.unwrap_or(started.system))).ok_or_else(refused)
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn new_and_deleted_files_show_even_if_they_are_empty_or_binary() {
+        let (empty, binary) = (File::new("").executable(true), File::new(vec![0, 255]));
+        assert_eq!(file_diff("run", None, Some(&empty)), "diff --git a/run b/run\nnew file mode 100755\n");
+        assert_eq!(
+            file_diff("w", Some(&binary), None),
+            "diff --git a/w b/w\ndeleted file mode 100644\nBinary files a/w and /dev/null differ\n"
+        );
     }
 }

@@ -86,6 +86,7 @@ fn methods(study: &Examined) -> String {
             ),
         },
     ];
+    sentences.splice(2..2, plan.arms.iter().filter_map(wording::own_arm));
     sentences.push(audit.standing_reasons.join(" "));
     sentences.push(format!(
         "Differences were averaged within families, and {}% intervals treat lineages and families as crossed samples.",

@@ -1,6 +1,6 @@
 //! One lineage, attempt, event or artifact in full.
 
-use rsilab_record::{Body, Chain, ContentId, File, Plan};
+use rsilab_record::{Body, Chain, Code, ContentId, File, Plan};
 use rsilab_store::Evidence;
 use serde_json::{Value, json};
 
@@ -77,8 +77,7 @@ fn lineage(evidence: &dyn Evidence, plan: &Plan, chain: Chain) -> Result<(String
 fn artifact(evidence: &dyn Evidence, id: ContentId) -> Result<(String, Value), Error> {
     let bytes = evidence.checked_artifact(id)?;
     if let Ok(code) = evidence.load_code(id, None) {
-        let listing = code.files.iter().map(|(path, file)| format!("# {}\n{}\n", one_line(path), contents(file)));
-        return Ok((listing.collect(), json!(code.files)));
+        return Ok((listing(&code), json!(code.files)));
     }
     Ok(match serde_json::from_slice::<Value>(&bytes) {
         Ok(value) => (serde_json::to_string_pretty(&value)?, value),
@@ -88,6 +87,18 @@ fn artifact(evidence: &dyn Evidence, id: ContentId) -> Result<(String, Value), E
             (contents(&file), json!(file))
         }
     })
+}
+
+/// Large code is only listed. Each of its files is an artifact, which can be shown by its id.
+fn listing(code: &Code) -> String {
+    let line = |(path, file): (&String, &File)| {
+        if code.is_small() {
+            format!("# {}\n{}\n", one_line(path), contents(file))
+        } else {
+            format!("{}  {:>9} bytes  {}\n", file.id().short(), file.bytes().len(), one_line(path))
+        }
+    };
+    code.files.iter().map(line).collect()
 }
 
 fn contents(file: &File) -> String {

@@ -97,7 +97,7 @@ pub(crate) fn arm_rows(study: &Examined) -> (&'static str, Vec<Vec<String>>) {
 }
 
 pub(crate) fn remarks(study: &Examined) -> Vec<String> {
-    let mut remarks = Vec::new();
+    let mut remarks: Vec<String> = study.plan.arms.iter().filter_map(wording::own_arm).collect();
     for (arm, summary) in &study.audit.arms {
         let kinds: Vec<String> =
             summary.reported_failures.iter().map(|(kind, count)| format!("{kind} ({count})")).collect();

@@ -1,7 +1,7 @@
 //! What every form of the report says in the same words.
 
 use rsilab_audit::{Contrast, Status};
-use rsilab_record::{ClaimName, Direction};
+use rsilab_record::{ArmRole, ArmSpec, ClaimName, Direction};
 
 use crate::Examined;
 
@@ -83,4 +83,14 @@ pub fn gains(study: &Examined, first: &Contrast) -> String {
 
 pub fn level(study: &Examined) -> f64 {
     (1e4 * (1.0 - study.plan.analysis.alpha)).round() / 100.0
+}
+
+/// Says what an arm is, if its name does not.
+pub fn own_arm(arm: &ArmSpec) -> Option<String> {
+    let ArmSpec { name, role, description, .. } = arm;
+    match role {
+        ArmRole::Other => Some(format!("{name} ({description}) has the role other, and decides no claim.")),
+        ArmRole::Ablation | ArmRole::Idle => None,
+        _ => (name.as_str() != role.to_string()).then(|| format!("{name} is the {role} arm.")),
+    }
 }

@@ -2,7 +2,7 @@
 //!
 //! Invariant: nothing here looks at a score.
 
-use rsilab_ctx::{Answer, Remembered, Role, check_size, outside_evolve_blocks};
+use rsilab_ctx::{Answer, Remembered, Role, check_files, outside_evolve_blocks};
 use rsilab_record::{ArmSpec, Code, CodeEdit, Decision, Failure, History, Part, Plan, Tree, is_inside};
 
 use crate::context::LineageContext;
@@ -42,7 +42,7 @@ impl<'a> Rules<'a> {
 pub struct Selection {
     /// Without any part that is too large to keep.
     pub system: LoadedSystem,
-    too_large: Option<String>,
+    fault: Option<String>,
 }
 
 /// What became of an answer.
@@ -55,10 +55,10 @@ pub struct Installation {
 }
 
 pub fn select(answer: &Answer, current: &LoadedSystem, rules: Rules<'_>, plan: &Plan) -> Selection {
-    let mut too_large = None;
+    let mut fault = None;
     let mut edited = |edit: &Option<CodeEdit>, current: &Code| {
         let files = current.edited(edit.as_ref()?);
-        check_size(&files).inspect_err(|failure| too_large = Some(failure.message.clone())).ok().map(|()| files)
+        check_files(&files).inspect_err(|failure| fault = Some(failure.message.clone())).ok().map(|()| files)
     };
     let mut program = edited(&answer.program, &current.program);
     let mut improver = edited(&answer.improver, &current.improver);
@@ -82,14 +82,14 @@ pub fn select(answer: &Answer, current: &LoadedSystem, rules: Rules<'_>, plan: &
     let replaced = answer.history.as_ref().map(|entries| history_of(entries, &current.history));
     let mut history = extend(replaced.unwrap_or_else(|| current.history.clone()), &answer.remember, &current.history);
     if let Err(failure) = check_history_size(&history, plan) {
-        too_large = Some(failure.message);
+        fault = Some(failure.message);
         history = current.history.clone();
     }
     let code =
         |files: Option<Tree>, current: &Code| files.map_or_else(|| current.clone(), |files| current.with_files(files));
     let system =
         LoadedSystem { program: code(program, &current.program), improver: code(improver, &current.improver), history };
-    Selection { system, too_large }
+    Selection { system, fault }
 }
 
 pub fn check_history_size(history: &History, plan: &Plan) -> Result<(), Failure> {
@@ -132,15 +132,15 @@ pub fn install(
     context: &LineageContext<'_>,
     workers: &mut WorkerSet,
 ) -> Result<Installation, Error> {
-    let Selection { system: selected, too_large } = select(answer, current, rules, context.plan);
+    let Selection { system: selected, fault: selection_fault } = select(answer, current, rules, context.plan);
     let changed = changed_parts(current, &selected);
     let refused_edit = immutable_edit(answer, current, &selected, context.plan);
     let fault = if let Some(name) = &refused_edit {
         Some(format!("{name:?} cannot be edited"))
     } else if let Some(key) = answer.unknown.first() {
         Some(format!("an answer has program, improver, remember, history, parent, hypothesis and failure, not {key:?}"))
-    } else if too_large.is_some() {
-        too_large
+    } else if selection_fault.is_some() {
+        selection_fault
     } else if let Some(part) = changed.iter().find(|part| !rules.editable.contains(part)) {
         Some(format!("the {part} may not be edited here: see ctx.editable"))
     } else {

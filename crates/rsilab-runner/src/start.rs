@@ -1,7 +1,7 @@
 //! Trying the starting system before anything is spent on it.
 
 use rsilab_ctx::{Role, RunSettings};
-use rsilab_record::{CodeSpec, Cost, History, RunId, Seed};
+use rsilab_record::{ArmName, CodeSpec, Cost, History, RunId, Seed};
 use rsilab_scenario::Package;
 use serde::Serialize;
 use serde_json::Value;
@@ -28,23 +28,25 @@ pub struct StartResult {
 /// What is wrong with the starting code, found without running a case.
 pub fn check_start(package: &Package, resources: &Resources) -> Result<Vec<String>, Error> {
     let plan = &package.plan;
-    let mut starts: Vec<(Role, &CodeSpec)> =
-        vec![(Role::Program, &plan.start.program), (Role::Improver, &plan.start.improver)];
+    // Each with the arm whose own code it is.
+    let mut starts: Vec<(Role, &CodeSpec, Option<ArmName>)> =
+        vec![(Role::Program, &plan.start.program, None), (Role::Improver, &plan.start.improver, None)];
     for arm in plan.arms.iter().filter(|arm| !arm.role.has_standard_code()) {
-        let optimizer = arm.tuning.iter().map(|tuning| (Role::Improver, &tuning.optimizer));
-        for start in
-            [(Role::Program, &arm.start.program), (Role::Improver, &arm.start.improver)].into_iter().chain(optimizer)
-        {
-            if !starts.contains(&start) {
-                starts.push(start);
+        let mut parts = vec![(Role::Program, &arm.start.program), (Role::Improver, &arm.start.improver)];
+        parts.extend(arm.tuning.iter().map(|tuning| (Role::Improver, &tuning.optimizer)));
+        for (role, spec) in parts {
+            if !starts.iter().any(|known| (known.0, known.1) == (role, spec)) {
+                starts.push((role, spec, Some(arm.name)));
             }
         }
     }
     let no_cases = package.development.only(&|_| false);
     let mut workers = WorkerSet::new(resources.worker_spec(RunSettings::of(plan)), no_cases, 1);
     let mut faults = Vec::new();
-    for (role, spec) in starts {
-        faults.extend(workers.check(&spec.runtime, role, &package.code(spec.code))?);
+    for (role, spec, arm) in starts {
+        if let Some(fault) = workers.check(&spec.runtime, role, &package.code(spec.code))? {
+            faults.push(arm.map_or(String::new(), |arm| format!("in the arm {arm}, ")) + &fault);
+        }
     }
     Ok(faults)
 }

@@ -68,6 +68,8 @@ def load(path: str, name: str) -> ModuleType:
 
 def entry_point(given: dict[str, Any]) -> Callable[[rsilab.Context], Any]:
     path, name = given["entry"]
+    # As Python does for a script, so that a repository in a folder finds its own packages.
+    sys.path.insert(0, os.path.dirname(CODE + path))
     function = getattr(load(CODE + path, os.path.basename(path).removesuffix(".py")), name, None)
     if not callable(function):
         raise AttributeError(f"{path} has no entry point: add `def {name}(ctx):`")

@@ -50,8 +50,7 @@ impl ClaimContext<'_> {
                 && generation.changes_installed > 0
         });
         if !unread.is_empty() {
-            let reason =
-                "A revised improver got changes installed, but rsilab cannot read its language to say what changed.";
+            let reason = "A revised improver got changes installed, but rsilab cannot read the files that changed.";
             return based_on(&unread, Status::Inconclusive, reason).settled_by(REVIEW_HINT);
         }
 

@@ -134,7 +134,7 @@ fn recursive_use() {
             (reviewed_as_real, Supported, "This rests on signed reviews"),
             (|s| s.review = Some(Verdict::Inert), NotSupported, "This rests on signed reviews"),
             (undecided_recursion, Inconclusive, "no probe showed it acting differently"),
-            (|s| s.recursive().attempts[0] = NewImprover(Change::Unknown), Inconclusive, "cannot read its language"),
+            (|s| s.recursive().attempts[0] = NewImprover(Change::Unknown), Inconclusive, "cannot read the files"),
             (|s| s.recursive().attempts = [NewProgram, LOGIC, Nothing, Nothing], NotSupported, "then got no change"),
             (revise_only_in_form, NotSupported, "show no changed mechanism"),
             (|s| s.recursive().attempts = [Nothing, Nothing, Nothing, LOGIC], NotSupported, "ever acted"),

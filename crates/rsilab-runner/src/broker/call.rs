@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use rsilab_ctx::{EvaluateRequest, ModelRequest, Remembered, Request, TrialBudget, TrialRequest, check_size};
+use rsilab_ctx::{EvaluateRequest, ModelRequest, Remembered, Request, TrialBudget, TrialRequest, check_files};
 use rsilab_record::{Code, CodeEdit, ContentId, DeniedAccess, Failure, History, WorkspaceOp, canonical_id, is_inside};
 use rsilab_tasks::Dataset;
 use serde_json::{Value, json};
@@ -195,7 +195,7 @@ impl Resolver<'_> {
 
 fn edited(installed: &Code, edit: &CodeEdit) -> Result<Code, Denial> {
     let files = installed.edited(edit);
-    check_size(&files).map_err(Denial::Misuse)?;
+    check_files(&files).map_err(Denial::Misuse)?;
     if let Some(path) = files.keys().find(|path| !is_inside(path)) {
         return Err(Denial::OutOfReach(DeniedAccess::Edit(path.chars().take(MAX_NAME_CHARS).collect())));
     }

@@ -3,7 +3,7 @@
 use std::fs::{Permissions, set_permissions};
 use std::os::unix::fs::PermissionsExt;
 
-use crate::fixture::Scenario;
+use crate::fixture::{Scenario, assert_has};
 
 const WEIGHTS: &[u8] = &[0, 159, 146, 150];
 
@@ -63,4 +63,10 @@ def improve(ctx):
     assert_eq!((last.files.len(), last.text("repo/7/557.txt")), (5003, Some("edited")));
     let growth = long.stored_bytes() - short.stored_bytes();
     assert!(growth < 10 * 1000, "ten edits of one line took {growth} bytes");
+}
+
+#[test]
+fn a_path_cannot_be_both_a_file_and_a_folder() {
+    let study = with_folder("def improve(ctx):\n    return {'program': dict(ctx.program, repo = '')}").develop(1);
+    assert_has(&study.attempts("recursive/0", "decision")[0]["invalid"], "is both a file and a folder");
 }

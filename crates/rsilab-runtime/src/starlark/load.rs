@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use rsilab_ctx::{Role, check_size, entry_file};
+use rsilab_ctx::{Role, check_files, entry_file};
 use rsilab_record::{Code, ContentId, Failure, Limits, Outcome};
 use starlark::environment::{FrozenModule, Module};
 use starlark::eval::ReturnFileLoader;
@@ -58,7 +58,7 @@ struct Loader<'a> {
 
 impl Loader<'_> {
     fn entry_point(&mut self, role: Role) -> Outcome<OwnedFrozenValue> {
-        check_size(&self.code.files)?;
+        check_files(&self.code.files)?;
         let (path, name) = (entry_file(role, self.code, "star")?, role.entry_point());
         let function = self.load(path)?.get(name).ok().filter(|value| value.value().get_type() == "function");
         function.ok_or_else(|| Failure::error(format!("{path} has no entry point: add `def {name}(ctx):`")))

@@ -146,13 +146,14 @@ fn joined(path: &str, key: &str) -> String {
     if path.is_empty() { key.into() } else { format!("{path}.{key}") }
 }
 
-/// Where a key that was written at the wrong depth belongs.
+/// Where a key that was written at the wrong depth belongs: of several places, the least deep.
 fn path_of(key: &str, section: Section, path: &str) -> Option<String> {
-    section.fields().find_map(|field| match field.shape {
+    let places = section.fields().filter_map(|field| match field.shape {
         _ if field.key == key => Some(joined(path, key)),
         Shape::Section(inner) => path_of(key, inner, &joined(path, field.key)),
         _ => None,
-    })
+    });
+    places.min_by_key(|place| place.matches('.').count())
 }
 
 fn key_list(section: Section) -> String {

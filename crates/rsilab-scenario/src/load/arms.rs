@@ -85,6 +85,10 @@ impl ArmResolver<'_, '_> {
     fn spec(&mut self, source: &ArmSource, preset: &Preset, faults: &mut Error) -> Result<ArmSpec, String> {
         let name: ArmName = source.name.parse().map_err(|cause| format!("{cause}. Rename it."))?;
         let key = self.key_of(source).unwrap_or(KEY.to_owned());
+        if preset.is_exploring() && !self.has_workspace {
+            let subject = if preset.name() == name { "the arm" } else { "the role or preset of the arm" };
+            return Err(format!("{subject} {name} is for terminal tasks, as `rsilab explore init` writes them."));
+        }
         let plain = self.preset_spec(preset)?;
         let mut arm = ArmSpec { name, settings: source.settings.clone(), ..plain.clone() };
         if let Some(editable) = &source.editable {
@@ -134,9 +138,6 @@ impl ArmResolver<'_, '_> {
 
     fn preset_spec(&mut self, preset: &Preset) -> Result<ArmSpec, String> {
         let mut arm = preset.spec(&self.system.start);
-        if preset.is_exploring() && !self.has_workspace {
-            return Err(format!("the arm {} is for terminal tasks, as `rsilab explore init` writes them.", arm.name));
-        }
         match preset.role {
             ArmRole::FixedSearch => {
                 let is_starlark = arm.start.program.runtime == RuntimeSpec::Starlark;
@@ -176,12 +177,12 @@ fn preset_of(source: &ArmSource, listed: &[ArmSource]) -> Result<&'static Preset
         (Some(_), false) => {
             Err(format!("{} is a preset's name. Give this arm another, and write `like: {name}`.", quoted(name)))
         }
-        (None, true) => {
+        (None, true) if !listed.contains(source) => {
             let own = listed.iter().filter(|arm| !arm.is_only_a_name()).map(|arm| arm.name.as_str());
             let names: Vec<&str> = Preset::names().into_iter().chain(own).collect();
             Err(format!("there is no arm {}; the arms are {}.", quoted(name), names.join(", ")))
         }
-        (None, false) => match (&source.like, source.role.and_then(Preset::in_role)) {
+        (None, _) => match (&source.like, source.role.and_then(Preset::in_role)) {
             (Some(like), _) => Preset::named(like).ok_or_else(|| format!("{} is no preset.", quoted(like))),
             (None, in_role) => Ok(in_role.or(Preset::in_role(ArmRole::Frozen)).expect("`frozen` is a preset")),
         },

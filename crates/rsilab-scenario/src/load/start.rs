@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use rsilab_ctx::{MAX_CODE_BYTES, Role, check_size, entry_file};
+use rsilab_ctx::{MAX_CODE_BYTES, Role, check_files, entry_file};
 use rsilab_input::document::Node;
 use rsilab_input::wording::quoted;
 use rsilab_input::{Error, bounds, files, secrets};
@@ -174,7 +174,7 @@ impl<'a> StartReader<'a> {
                 }
             }
         }
-        if let Err(failure) = check_size(&tree) {
+        if let Err(failure) = check_files(&tree) {
             faults.add(&place, format!("{}. List only what the system needs.", failure.message));
         }
         Code::new(tree)

@@ -166,6 +166,9 @@ impl Export {
             _ if scores_withheld => {
                 (" The outcomes, the scores, the code and the logs were left out, so it gives no verdict.", "")
             }
+            _ if study.plan.engine != rsilab_record::ENGINE_VERSION => {
+                (" Only the rsilab that ran it can replay it.", "")
+            }
             0 => ("", " --replay"),
             1 => (" The final outcomes have not been opened, so they were left out.", " --replay"),
             _ => (" Like its source, it lacks the tables but holds scores and logs; --withhold leaves those out.", ""),

@@ -124,7 +124,8 @@ impl Verification {
                 let limits = [
                     (replay.divergence.is_some() && study.plan.sandbox.is_some()).then(|| {
                         "Honest code differs too if it reads a clock, draws unseeded random numbers, or acts on the \
-                         order in which its threads finish."
+                         order in which its threads finish. Threads that send equal requests swap their replies, unless \
+                         each gives its own `seed`."
                             .to_owned()
                     }),
                     replay.differing_texts.first.as_ref().map(|(recorded, replayed)| {

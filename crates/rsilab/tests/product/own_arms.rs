@@ -26,5 +26,10 @@ fn a_described_arm_runs_its_own_code_is_reported_and_replays() {
     assert_eq!(status(&report, "recursive_use"), "supported");
     lab.text("report study --html report.html");
     assert_has!(lab.read("report.html"), "my own idea");
+    for form in ["", "--markdown"] {
+        let text = lab.text(&format!("report study {form}"));
+        assert_has!(text, "mine (my own idea) has the role other, and decides no claim.");
+        assert_has!(text, "treatment is the recursive arm.");
+    }
     assert_has!(lab.text("verify study --replay"), "every event is the same");
 }

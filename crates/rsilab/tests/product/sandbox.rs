@@ -194,3 +194,15 @@ fn a_value_that_could_not_be_stored_fails_its_run_and_not_the_study() {
         assert_eq!(outcome(&lab, &server.flags()), message);
     }
 }
+
+#[test]
+#[cfg_attr(not(bubblewrap), ignore = "needs bubblewrap")]
+fn a_repository_finds_its_own_packages_and_binary_files() {
+    let lab = one_question("");
+    std::fs::create_dir_all(lab.path("scenario/repo/words")).unwrap();
+    std::fs::write(lab.path("scenario/repo/words/data.bin"), b"\xff\0yes").unwrap();
+    lab.write("scenario/repo/words/__init__.py", "WORD = open(__path__[0] + '/data.bin', 'rb').read()[2:].decode()\n");
+    lab.write("scenario/repo/main.py", "import words\ndef solve(ctx):\n    return words.WORD\n");
+    lab.set("scientific_program_ref", "[repo]");
+    assert_eq!(outcome(&lab, ""), 1.0);
+}
