@@ -10,7 +10,7 @@ from playwright.sync_api import sync_playwright  # type: ignore[import-not-found
 from product import scratch
 
 LINEAGES, ATTEMPTS = 10, 5000
-MOST_MEGABYTES, MOST_SECONDS = 5, 2
+MAX_MEGABYTES, MAX_SECONDS = 5, 2
 # Cheap, but it fills every part of the page that could grow: new programs, new improvers and distinct failures.
 IMPROVER = """
 def improve(ctx):
@@ -51,7 +51,7 @@ def main() -> None:
     print(f"{attempts:,} attempts, {len(written.result['generations']):,} generations")
     print(f"written in {written.cpu_seconds:.1f} CPU s and {written.megabytes:.0f} MB; the page has {megabytes:.2f} MB")
     print(f"opens in {statistics.median(times):.2f} s (median of {len(times)}; slowest {max(times):.2f} s)")
-    if attempts < 100_000 or megabytes >= MOST_MEGABYTES or max(times) >= MOST_SECONDS:
+    if attempts < 100_000 or megabytes >= MAX_MEGABYTES or max(times) >= MAX_SECONDS:
         sys.exit("the target is missed")
 
 

@@ -66,6 +66,12 @@ impl Cost {
         Resource::ALL.into_iter().find(|&resource| self.get(resource) > budget.get(resource))
     }
 
+    /// Of the resource that is nearest to its cap.
+    pub fn share_of(&self, budget: &Self) -> f64 {
+        let share = |resource| self.get(resource) as f64 / budget.get(resource).max(1) as f64;
+        Resource::ALL.into_iter().map(share).fold(0.0, f64::max)
+    }
+
     /// The first resource that is spent. A cap of zero queries or tokens means that the study has no use for them.
     pub fn exhausts(&self, budget: &Self) -> Option<Resource> {
         Resource::ALL.into_iter().find(|&resource| {

@@ -3,9 +3,9 @@
 //! Invariant: nothing here runs code or decides a claim. It returns text and values; the command line prints them.
 
 mod attempts;
+mod audited;
 mod cost;
 mod diff;
-mod examine;
 mod exploration;
 pub mod export;
 mod generations;
@@ -18,10 +18,10 @@ mod terminal;
 mod text;
 mod wording;
 
+pub use audited::AuditedStudy;
 pub use cost::max_cost;
 pub use diff::{FileDiff, diff};
-pub use examine::Examined;
-pub use exploration::{EntryStory, Exploration, story};
+pub use exploration::{EntryTimeline, Exploration, timeline};
 pub use generations::{generation_details, generation_table};
 pub use log::{LogLine, log};
 pub use lookup::{Target, find};

@@ -3,7 +3,7 @@
 use rsilab_record::EvidenceLevel;
 
 use crate::text::{count, estimate, one_line, row};
-use crate::{Examined, Exploration, wording};
+use crate::{AuditedStudy, Exploration, wording};
 
 /// Names come from users, and must not turn into links, markup or mathematics.
 fn escaped(text: &str) -> String {
@@ -18,7 +18,7 @@ fn table(rows: &[Vec<String>]) -> String {
     lines.concat()
 }
 
-pub fn markdown(study: &Examined, exploration: Option<&Exploration>) -> String {
+pub fn markdown(study: &AuditedStudy, exploration: Option<&Exploration>) -> String {
     let mut sections = Vec::new();
     if let Some(alarm) = wording::alarm(study) {
         sections.push(format!("**{alarm}**\n"));
@@ -43,7 +43,7 @@ pub fn markdown(study: &Examined, exploration: Option<&Exploration>) -> String {
     sections.join("\n")
 }
 
-fn claim_rows(study: &Examined) -> Vec<Vec<String>> {
+fn claim_rows(study: &AuditedStudy) -> Vec<Vec<String>> {
     let mut rows = vec![row(["Claim", "Verdict", "Reason"])];
     for (name, question) in wording::QUESTIONS {
         if let Some(claim) = study.audit.claims.get(&name) {
@@ -54,8 +54,8 @@ fn claim_rows(study: &Examined) -> Vec<Vec<String>> {
     rows
 }
 
-fn methods(study: &Examined) -> String {
-    let Examined { plan, audit, .. } = study;
+fn methods(study: &AuditedStudy) -> String {
+    let AuditedStudy { plan, audit, .. } = study;
     let arms = plan.arms.iter().map(|arm| arm.name.as_str()).collect::<Vec<_>>().join(", ");
     let tokens =
         if plan.models.is_some() { format!(", {} model tokens", count(plan.budget.tokens)) } else { String::new() };

@@ -5,7 +5,7 @@ use rsilab_store::Evidence;
 use serde_json::{Value, json};
 
 use crate::diff::between_systems;
-use crate::exploration::{entries, memory_table, story};
+use crate::exploration::{entries, memory_table, timeline};
 use crate::log::{describe, log};
 use crate::lookup::find_attempt;
 use crate::text::one_line;
@@ -26,8 +26,8 @@ pub fn show(evidence: &dyn Evidence, plan: &Plan, target: &Target) -> Result<(St
         Target::Artifact(id) => artifact(evidence, *id),
         Target::Attempt(chain, number) => attempt(evidence, *chain, *number),
         Target::Entry(chain, id) => {
-            let story = story(evidence, plan, *chain, id)?;
-            Ok((story.to_string(), json!(story)))
+            let timeline = timeline(evidence, plan, *chain, id)?;
+            Ok((timeline.to_string(), json!(timeline)))
         }
         Target::Chain(chain) => lineage(evidence, plan, *chain),
     }

@@ -4,12 +4,12 @@ use rsilab_audit::{Claim, Contrast, ModelUse, Status, decimals};
 use rsilab_record::{ArmRole, ClaimName};
 
 use crate::text::{count, interval, one_line, paragraph, row, table};
-use crate::{Examined, Exploration, wording};
+use crate::{AuditedStudy, Exploration, wording};
 
 const PLOT_WIDTH: usize = 33;
 
 /// `full` gives every reason, the scope and the evidence of each claim.
-pub fn report(study: &Examined, exploration: Option<&Exploration>, full: bool) -> String {
+pub fn report(study: &AuditedStudy, exploration: Option<&Exploration>, full: bool) -> String {
     let tasks = exploration.map(Exploration::to_string).unwrap_or_default();
     join([
         heading(study),
@@ -23,13 +23,13 @@ pub fn report(study: &Examined, exploration: Option<&Exploration>, full: bool) -
 }
 
 /// What `run` ends with: the scores so far, and a warning if the final families would be spent on too small a study.
-pub fn summary(study: &Examined) -> String {
+pub fn summary(study: &AuditedStudy) -> String {
     let warning = underpowered(study).map(|advice| paragraph("Underpowered: ", &advice)).unwrap_or_default();
     join([heading(study), arms(study), wrapped_generations(study), findings(study), warning])
 }
 
 /// Only while the final families are unopened, since afterwards it is too late to act on it.
-fn underpowered(study: &Examined) -> Option<String> {
+fn underpowered(study: &AuditedStudy) -> Option<String> {
     crate::export::unopened(study)?;
     let frozen = study.plan.arm_in_role(ArmRole::Frozen)?.name;
     let contrasts = &study.audit.claims.get(&ClaimName::OverallEffect)?.contrasts;
@@ -49,7 +49,7 @@ fn join<const N: usize>(sections: [String; N]) -> String {
     sections.into_iter().filter(|section| !section.is_empty()).collect::<Vec<_>>().join("\n")
 }
 
-fn heading(study: &Examined) -> String {
+fn heading(study: &AuditedStudy) -> String {
     let audit = &study.audit;
     let mut text = wording::alarm(study).map_or(String::new(), |alarm| format!("{alarm}\n\n"));
     text += &paragraph("", &format!("{}: {}", wording::name(study), wording::design(study)));
@@ -57,14 +57,14 @@ fn heading(study: &Examined) -> String {
     text + &audit.disclosures.iter().map(|disclosure| paragraph("Note: ", disclosure)).collect::<String>()
 }
 
-fn arms(study: &Examined) -> String {
+fn arms(study: &AuditedStudy) -> String {
     let (alignment, rows) = arm_rows(study);
     let remarks: String = remarks(study).iter().map(|remark| paragraph("  ", remark)).collect();
     format!("Mean scores, and spending over all lineages\n{}{remarks}", table(alignment, &rows))
 }
 
 /// With the alignment of the columns that apply.
-pub(crate) fn arm_rows(study: &Examined) -> (&'static str, Vec<Vec<String>>) {
+pub(crate) fn arm_rows(study: &AuditedStudy) -> (&'static str, Vec<Vec<String>>) {
     let places = decimals(study.plan.analysis.margin.or(study.audit.baseline.development_mean).unwrap_or(1.0));
     let score = |mean: Option<f64>| mean.map_or("-".to_owned(), |mean| format!("{mean:.places$}"));
     let baseline = &study.audit.baseline;
@@ -96,7 +96,7 @@ pub(crate) fn arm_rows(study: &Examined) -> (&'static str, Vec<Vec<String>>) {
     (if study.plan.models.is_some() { "<>>>>>>>>>" } else { "<>>>>>>>>" }, rows)
 }
 
-pub(crate) fn remarks(study: &Examined) -> Vec<String> {
+pub(crate) fn remarks(study: &AuditedStudy) -> Vec<String> {
     let mut remarks: Vec<String> = study.plan.arms.iter().filter_map(wording::own_arm).collect();
     for (arm, summary) in &study.audit.arms {
         let kinds: Vec<String> =
@@ -123,7 +123,7 @@ pub(crate) fn remarks(study: &Examined) -> Vec<String> {
     remarks
 }
 
-fn contrasts(study: &Examined) -> String {
+fn contrasts(study: &AuditedStudy) -> String {
     let contrasts = wording::main_contrasts(study);
     let Some(first) = contrasts.first() else { return String::new() };
     let margin = first.margin.unwrap_or(0.0);
@@ -160,11 +160,11 @@ fn plot(contrast: &Contrast, margin: f64, extent: f64) -> String {
     cells.iter().collect()
 }
 
-fn wrapped_generations(study: &Examined) -> String {
+fn wrapped_generations(study: &AuditedStudy) -> String {
     if study.plan.has_role(ArmRole::Recursive) { paragraph("", &generations(study)) } else { String::new() }
 }
 
-pub(crate) fn generations(study: &Examined) -> String {
+pub(crate) fn generations(study: &AuditedStudy) -> String {
     let all: Vec<_> = study.audit.generations.iter().filter(|generation| generation.is_recursive()).collect();
     let real = all.iter().filter(|generation| generation.is_real()).count();
     let drove = all.iter().filter(|generation| generation.shows_recursion).count();
@@ -174,7 +174,7 @@ pub(crate) fn generations(study: &Examined) -> String {
     format!("Improver generations in the recursive arm: {}.{detail}", all.len())
 }
 
-fn claims(study: &Examined, full: bool) -> String {
+fn claims(study: &AuditedStudy, full: bool) -> String {
     let section = |heading: &str, is_supported: bool| {
         let claims = study.audit.claims.iter().filter(|(_, claim)| (claim.status == Status::Supported) == is_supported);
         let entries: String = claims.map(|(name, claim)| claim_entry(*name, claim, full)).collect();
@@ -200,7 +200,7 @@ fn claim_entry(name: ClaimName, claim: &Claim, full: bool) -> String {
     text
 }
 
-fn findings(study: &Examined) -> String {
+fn findings(study: &AuditedStudy) -> String {
     let entry = |finding: &rsilab_record::Finding| {
         paragraph(&format!("  {:<21} ", finding.code.to_string()), &one_line(&finding.message))
     };

@@ -3,10 +3,10 @@
 use rsilab_audit::{Contrast, Status};
 use rsilab_record::{ArmRole, ArmSpec, ClaimName, Direction};
 
-use crate::Examined;
+use crate::AuditedStudy;
 
 /// What a reader must know before anything else.
-pub fn alarm(study: &Examined) -> Option<&'static str> {
+pub fn alarm(study: &AuditedStudy) -> Option<&'static str> {
     if study.is_damaged() {
         Some("DAMAGED: this record does not reconcile, so no figure below can be trusted.")
     } else if !study.audit.finished {
@@ -18,18 +18,18 @@ pub fn alarm(study: &Examined) -> Option<&'static str> {
     }
 }
 
-pub fn name(study: &Examined) -> &str {
+pub fn name(study: &AuditedStudy) -> &str {
     study.provenance.as_ref().map_or("study", |provenance| &provenance.scenario_id)
 }
 
-pub fn outcome(study: &Examined) -> String {
+pub fn outcome(study: &AuditedStudy) -> String {
     let task = &study.plan.task;
     let unit = task.unit.as_ref().map_or(String::new(), |unit| format!(" ({unit})"));
     let better = if task.direction == Direction::Maximize { "higher" } else { "lower" };
     format!("{}{unit}, {better} is better", task.outcome)
 }
 
-pub fn design(study: &Examined) -> String {
+pub fn design(study: &AuditedStudy) -> String {
     let lineages = study.plan.lineages;
     let development = study.audit.families.development.len();
     let held_out = study.audit.families.held_out.len();
@@ -66,7 +66,7 @@ pub fn answer(status: Status) -> &'static str {
 }
 
 /// The system against its start, and the recursive arm against each control.
-pub fn main_contrasts(study: &Examined) -> Vec<&Contrast> {
+pub fn main_contrasts(study: &AuditedStudy) -> Vec<&Contrast> {
     let names = [ClaimName::ScientificProgress, ClaimName::OverallEffect];
     names.iter().filter_map(|name| study.audit.claims.get(name)).flat_map(|claim| &claim.contrasts).collect()
 }
@@ -75,13 +75,13 @@ pub fn versus(contrast: &Contrast) -> String {
     format!("{} vs {}", contrast.a, if contrast.b == "baseline" { "starting program" } else { &contrast.b })
 }
 
-pub fn gains(study: &Examined, first: &Contrast) -> String {
+pub fn gains(study: &AuditedStudy, first: &Contrast) -> String {
     let is_final = first.scope == rsilab_audit::Scope::Final;
     let families = if is_final { "final families" } else { "development families (descriptive only)" };
     format!("Gains on the {families}, with {}% intervals", level(study))
 }
 
-pub fn level(study: &Examined) -> f64 {
+pub fn level(study: &AuditedStudy) -> f64 {
     (1e4 * (1.0 - study.plan.analysis.alpha)).round() / 100.0
 }
 

@@ -63,8 +63,6 @@ pub fn end(
     lineage.journal.commit()
 }
 
-/// Of the resource that is nearest to its cap.
 fn share_spent(lineage: &Lineage<'_, '_>) -> f64 {
-    let share = |resource| lineage.state.spent.get(resource) as f64 / lineage.budget.get(resource).max(1) as f64;
-    Resource::ALL.into_iter().map(share).fold(0.0, f64::max)
+    lineage.state.spent.share_of(&lineage.budget)
 }

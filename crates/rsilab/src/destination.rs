@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use rsilab_files::{DraftFile, resolve};
-use rsilab_report::Examined;
+use rsilab_report::AuditedStudy;
 use rsilab_store::{Bundle, BundleWriter, Database, Layout};
 
 use crate::authorship;
@@ -133,7 +133,7 @@ impl Destination {
     /// A bundle's seal shows whether it was changed.
     fn is_superseded_by(&self, new: &Bundle) -> bool {
         Bundle::open(&self.path).is_ok_and(|old| {
-            Examined::of(&old).is_ok_and(|study| !study.is_damaged()) && new.extends(&old).unwrap_or(false)
+            AuditedStudy::of(&old).is_ok_and(|study| !study.is_damaged()) && new.extends(&old).unwrap_or(false)
         })
     }
 }

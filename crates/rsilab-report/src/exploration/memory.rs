@@ -76,7 +76,7 @@ pub fn memory_table(evidence: &dyn Evidence, chain: Chain) -> Result<String, Err
 }
 
 #[derive(Serialize)]
-pub struct EntryStory {
+pub struct EntryTimeline {
     pub revisions: Vec<AddedEntry>,
     /// The episodes that it came from.
     pub origins: Vec<AddedEntry>,
@@ -94,7 +94,7 @@ pub struct AddedEntry {
     pub entry: Value,
 }
 
-pub fn story(evidence: &dyn Evidence, plan: &Plan, chain: Chain, id: &str) -> Result<EntryStory, Error> {
+pub fn timeline(evidence: &dyn Evidence, plan: &Plan, chain: Chain, id: &str) -> Result<EntryTimeline, Error> {
     let entries = entries(evidence, chain)?;
     let matching = |test: &dyn Fn(&Value) -> bool| -> Vec<AddedEntry> {
         let found = entries.iter().filter(|(_, entry)| test(entry));
@@ -119,7 +119,7 @@ pub fn story(evidence: &dyn Evidence, plan: &Plan, chain: Chain, id: &str) -> Re
     let is_origin = |entry: &Value| {
         entry["id"].is_string() && revisions.iter().any(|revision| lists(&revision.entry["episodes"], &entry["id"]))
     };
-    Ok(EntryStory {
+    Ok(EntryTimeline {
         origins: matching(&is_origin),
         practice: matching(&|entry| lists(&entry["reads"], &id.into())),
         scored: runs.filter(|run| run.reads.iter().any(|read| read == id)).collect(),
@@ -149,7 +149,7 @@ fn worth(
     Ok(Contrast::of(plan, ["with", "without"], Scope::Development, table, Vec::new()))
 }
 
-impl fmt::Display for EntryStory {
+impl fmt::Display for EntryTimeline {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let dated = |added: &AddedEntry, text: String| paragraph(&format!("  attempt {:<3} ", added.attempt), &text);
         let episode = |added: &AddedEntry| {

@@ -17,10 +17,10 @@ use serde_json::Value;
 
 use self::families::{differences, family_means};
 pub(crate) use self::memory::entries;
-pub use self::memory::{EntryStory, memory_table, story};
+pub use self::memory::{EntryTimeline, memory_table, timeline};
 use self::runs::{Run, last_scoring};
 use crate::text::{count, estimate, paragraph, row, table};
-use crate::{Error, Examined};
+use crate::{AuditedStudy, Error};
 
 #[derive(Serialize)]
 pub struct Exploration {
@@ -146,7 +146,7 @@ impl Sample {
 
 impl Exploration {
     /// `None` for any other kind of study, and for a record that does not reconcile or has no scores.
-    pub fn of(evidence: &dyn Evidence, study: &Examined) -> Result<Option<Self>, Error> {
+    pub fn of(evidence: &dyn Evidence, study: &AuditedStudy) -> Result<Option<Self>, Error> {
         let plan = &study.plan;
         if !plan.task.has_workspace || study.is_damaged() || study.audit.scores_withheld {
             return Ok(None);

@@ -12,11 +12,11 @@ use rsilab_store::Evidence;
 
 use super::cell::{Cell, ColumnType};
 use super::{FORMAT_VERSION, Table};
-use crate::{Error, Examined, escape_controls};
+use crate::{AuditedStudy, Error, escape_controls};
 
 const GROUP_ROWS: usize = 50_000;
 
-pub fn csv(table: Table, evidence: &dyn Evidence, study: &Examined, out: &mut dyn Write) -> Result<u64, Error> {
+pub fn csv(table: Table, evidence: &dyn Evidence, study: &AuditedStudy, out: &mut dyn Write) -> Result<u64, Error> {
     let mut writer = csv::Writer::from_writer(out);
     let mut count = 0;
     writer.write_record(table.columns().into_iter().map(|(name, _)| name))?;
@@ -41,7 +41,7 @@ pub fn csv(table: Table, evidence: &dyn Evidence, study: &Examined, out: &mut dy
 pub fn parquet(
     table: Table,
     evidence: &dyn Evidence,
-    study: &Examined,
+    study: &AuditedStudy,
     out: &mut (dyn Write + Send),
 ) -> Result<u64, Error> {
     let columns = table.columns();

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use super::{FORMAT_VERSION, write_line};
 use crate::attempts::{AttemptRecord, each_attempt};
 use crate::diff::between_systems;
-use crate::{Error, Examined};
+use crate::{AuditedStudy, Error};
 
 #[derive(Clone, Copy)]
 struct Origin {
@@ -21,7 +21,7 @@ struct Origin {
     parent: Option<ContentId>,
 }
 
-pub fn runs(evidence: &dyn Evidence, study: &Examined, out: &mut dyn Write) -> Result<u64, Error> {
+pub fn runs(evidence: &dyn Evidence, study: &AuditedStudy, out: &mut dyn Write) -> Result<u64, Error> {
     let mut written = 0;
     for &chain in &study.chains {
         if let Chain::Develop { arm, lineage } = chain {
@@ -32,7 +32,7 @@ pub fn runs(evidence: &dyn Evidence, study: &Examined, out: &mut dyn Write) -> R
     Ok(written)
 }
 
-fn run(evidence: &dyn Evidence, study: &Examined, arm: ArmName, lineage: u32) -> Result<Value, Error> {
+fn run(evidence: &dyn Evidence, study: &AuditedStudy, arm: ArmName, lineage: u32) -> Result<Value, Error> {
     let is_recursive = study.plan.arm(arm).is_some_and(|arm| arm.role == ArmRole::Recursive);
     let chain = Chain::Develop { arm, lineage };
     let mut records = Vec::new();
@@ -59,7 +59,7 @@ fn run(evidence: &dyn Evidence, study: &Examined, arm: ArmName, lineage: u32) ->
         .map(|record| attempt(evidence, chain, record, &origins, &calls))
         .collect::<Result<Vec<_>, _>>()?;
 
-    let Examined { plan, audit, .. } = study;
+    let AuditedStudy { plan, audit, .. } = study;
     let shown_here =
         audit.generations.iter().any(|generation| generation.lineage == chain && generation.shows_recursion);
     let scopes = [

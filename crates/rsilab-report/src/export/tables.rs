@@ -4,7 +4,7 @@ use rsilab_record::{Body, Chain, Decision};
 use rsilab_store::Evidence;
 
 use super::cell::{Cell, ColumnType, RowSink};
-use crate::{Error, Examined};
+use crate::{AuditedStudy, Error};
 
 #[derive(Clone, Copy)]
 pub enum Table {
@@ -33,7 +33,7 @@ impl Table {
         groups.iter().flat_map(|&(names, kind)| names.split(' ').map(move |name| (name, kind))).collect()
     }
 
-    pub(super) fn write(self, evidence: &dyn Evidence, study: &Examined, sink: RowSink<'_>) -> Result<(), Error> {
+    pub(super) fn write(self, evidence: &dyn Evidence, study: &AuditedStudy, sink: RowSink<'_>) -> Result<(), Error> {
         match self {
             Self::Scores => scores(evidence, study, sink),
             Self::Attempts => attempts(evidence, study, false, sink),
@@ -51,7 +51,7 @@ fn side(is_final: bool) -> Cell {
     text(if is_final { "final" } else { "development" })
 }
 
-fn scores(evidence: &dyn Evidence, study: &Examined, sink: RowSink<'_>) -> Result<(), Error> {
+fn scores(evidence: &dyn Evidence, study: &AuditedStudy, sink: RowSink<'_>) -> Result<(), Error> {
     for &chain in &study.chains {
         let Some((arm, lineage)) = chain.arm_and_lineage() else { continue };
         let mut scores = Vec::new();
@@ -73,7 +73,12 @@ fn scores(evidence: &dyn Evidence, study: &Examined, sink: RowSink<'_>) -> Resul
     Ok(())
 }
 
-fn attempts(evidence: &dyn Evidence, study: &Examined, is_restricted: bool, sink: RowSink<'_>) -> Result<(), Error> {
+fn attempts(
+    evidence: &dyn Evidence,
+    study: &AuditedStudy,
+    is_restricted: bool,
+    sink: RowSink<'_>,
+) -> Result<(), Error> {
     for &chain in &study.chains {
         let Chain::Develop { arm, lineage } = chain else { continue };
         for stored in evidence.chain(chain)? {
@@ -101,7 +106,7 @@ fn attempts(evidence: &dyn Evidence, study: &Examined, is_restricted: bool, sink
     Ok(())
 }
 
-fn contrasts(study: &Examined, sink: RowSink<'_>) -> Result<(), Error> {
+fn contrasts(study: &AuditedStudy, sink: RowSink<'_>) -> Result<(), Error> {
     for (name, claim) in &study.audit.claims {
         for contrast in &claim.contrasts {
             let is_final = contrast.scope == rsilab_audit::Scope::Final;

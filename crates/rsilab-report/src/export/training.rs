@@ -11,9 +11,9 @@ use serde_json::{Value, json};
 
 use super::{FORMAT_VERSION, write_line};
 use crate::attempts::each_attempt;
-use crate::{Error, Examined};
+use crate::{AuditedStudy, Error};
 
-pub fn training(evidence: &dyn Evidence, study: &Examined, out: &mut dyn Write) -> Result<u64, Error> {
+pub fn training(evidence: &dyn Evidence, study: &AuditedStudy, out: &mut dyn Write) -> Result<u64, Error> {
     if study.has(FindingCode::GroupLeakage) {
         return Err(Error::Refused(
             "some development groups are related to final ones, so their traces would give final outcomes away"

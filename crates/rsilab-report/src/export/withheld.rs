@@ -8,10 +8,10 @@ use rsilab_record::{
 use rsilab_store::{BundleWriter, Error, Evidence, StoredEvent, side_log_id};
 
 use super::redaction::{Mask, Redaction};
-use crate::Examined;
+use crate::AuditedStudy;
 
 /// The final outcomes, for as long as nobody has opened them: passing a bundle around must not expose them.
-pub fn unopened(study: &Examined) -> Option<ContentId> {
+pub fn unopened(study: &AuditedStudy) -> Option<ContentId> {
     let held_out = &study.plan.held_out;
     (study.audit.standing == EvidenceLevel::Development && !held_out.cases.is_empty()).then_some(held_out.dataset)
 }
@@ -19,7 +19,7 @@ pub fn unopened(study: &Examined) -> Option<ContentId> {
 /// Writes the plan, the events and the side log redacted, linked anew and signed by `key`, and no other artifact.
 pub fn withheld_bundle(
     evidence: &dyn Evidence,
-    study: &Examined,
+    study: &AuditedStudy,
     key: &SecretKey,
     writer: &mut BundleWriter,
 ) -> Result<(), Error> {
@@ -61,7 +61,7 @@ pub fn withheld_bundle(
 /// The freeze comes before the lineages in a bundle and commits to their ends, so those are worked out first.
 fn frozen_digests(
     evidence: &dyn Evidence,
-    study: &Examined,
+    study: &AuditedStudy,
     redaction: &Redaction<'_>,
 ) -> Result<Option<(ContentId, ContentId)>, Error> {
     let mut heads = BTreeMap::new();

@@ -9,7 +9,7 @@ use rsilab_record::{ArmName, Chain};
 
 use super::page_data::{CurvePoint, PageData};
 use crate::text::estimate;
-use crate::{Examined, escape_controls, wording};
+use crate::{AuditedStudy, escape_controls, wording};
 
 const WIDTH: f64 = 440.0;
 const MAX_LABEL_CHARS: usize = 24;
@@ -75,11 +75,11 @@ fn figure(name: &str, height: f64, drawing: Markup, caption: &str, key: Markup) 
     } }
 }
 
-fn outcome_label(study: &Examined) -> String {
+fn outcome_label(study: &AuditedStudy) -> String {
     study.plan.task.outcome.chars().take(MAX_LABEL_CHARS).collect()
 }
 
-pub fn forest(study: &Examined, contrasts: &[&Contrast], key: Markup) -> Option<Markup> {
+pub fn forest(study: &AuditedStudy, contrasts: &[&Contrast], key: Markup) -> Option<Markup> {
     const ROW: f64 = 38.0;
     let first = contrasts.first()?;
     let margin = first.margin.unwrap_or(0.0);
@@ -110,7 +110,7 @@ pub fn forest(study: &Examined, contrasts: &[&Contrast], key: Markup) -> Option<
 }
 
 /// One panel for each arm, on common scales.
-pub fn curves(study: &Examined, data: &PageData) -> Markup {
+pub fn curves(study: &AuditedStudy, data: &PageData) -> Markup {
     const LEFT: f64 = 56.0;
     const PANEL: (f64, f64) = ((WIDTH - LEFT) / 3.0, 132.0);
 

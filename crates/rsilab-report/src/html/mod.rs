@@ -23,7 +23,7 @@ use self::parts::{prose, table};
 pub use self::scoreless::scoreless_page;
 pub use self::viewer::{attempt_page, lineage_page, message_page};
 use crate::text::row;
-use crate::{Error, Examined, Exploration, terminal, wording};
+use crate::{AuditedStudy, Error, Exploration, terminal, wording};
 
 const MAX_GENERATIONS: usize = 30;
 const MAX_LINEAGES: usize = 30;
@@ -41,14 +41,14 @@ const GLOSSARY: [(&str, &str); 7] = [
 ];
 
 struct Page<'a> {
-    study: &'a Examined,
+    study: &'a AuditedStudy,
     data: PageData,
     shown: Vec<&'a Generation>,
     /// In the viewer, which has a page for each lineage and attempt.
     is_served: bool,
 }
 
-pub fn report_page(evidence: &dyn Evidence, study: &Examined, is_served: bool) -> Result<String, Error> {
+pub fn report_page(evidence: &dyn Evidence, study: &AuditedStudy, is_served: bool) -> Result<String, Error> {
     let audit = &study.audit;
     if audit.scores_withheld {
         return Ok(scoreless_page(study, is_served));

@@ -9,7 +9,7 @@ use rsilab_stats::mean;
 use rsilab_store::Evidence;
 
 use super::parts::LinesRun;
-use crate::Examined;
+use crate::AuditedStudy;
 
 /// The start, the runner's three checkpoints, and the end.
 const STAGES: usize = 5;
@@ -91,7 +91,7 @@ impl PageData {
     }
 
     /// Unreadable events are passed over: the page says at its top that the record is damaged.
-    pub fn of(evidence: &dyn Evidence, study: &Examined, cited: &HashSet<EventId>, shown: &[&Generation]) -> Self {
+    pub fn of(evidence: &dyn Evidence, study: &AuditedStudy, cited: &HashSet<EventId>, shown: &[&Generation]) -> Self {
         let uses_tokens = study.audit.arms.values().any(|arm| arm.spent.tokens > 0);
         let mut data = Self {
             resource: if uses_tokens { Resource::Tokens } else { Resource::Queries },
@@ -188,11 +188,8 @@ impl PageData {
     }
 }
 
-/// By the resource of which the largest share is spent.
 fn stage_at(spent: Cost, plan: &Plan) -> usize {
-    let share = |resource| spent.get(resource) as f64 / plan.budget.get(resource).max(1) as f64;
-    let largest = Resource::ALL.into_iter().map(share).fold(0.0, f64::max);
-    ((largest * (STAGES - 1) as f64) as usize).min(STAGES - 1)
+    ((spent.share_of(&plan.budget) * (STAGES - 1) as f64) as usize).min(STAGES - 1)
 }
 
 fn add_lineage(totals: &mut IndexMap<Option<ArmName>, FamilyTotals>, arm: Option<ArmName>, means: &[f64]) {

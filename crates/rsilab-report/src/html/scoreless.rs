@@ -8,7 +8,7 @@ use rsilab_record::EvidenceLevel;
 use super::page_data::PageData;
 use super::parts::{page, prose, table};
 use super::{Page, arm_key, claims, figures, sections_with_links};
-use crate::{Examined, terminal, wording};
+use crate::{AuditedStudy, terminal, wording};
 
 const RESTRICTED: &str = "The data is restricted.";
 const MAY_BE_RESTRICTED: &str = "The record no longer says whether its data is restricted.";
@@ -16,7 +16,7 @@ const LEFT_OUT: &str = "This page therefore leaves out the scores, the code and 
 /// The columns of the arms' table that hold mean scores.
 const SCORE_COLUMNS: std::ops::Range<usize> = 1..3;
 
-pub fn scoreless_page(study: &Examined, is_served: bool) -> String {
+pub fn scoreless_page(study: &AuditedStudy, is_served: bool) -> String {
     let audit = &study.audit;
     let report = Page { study, data: PageData::empty(), shown: Vec::new(), is_served };
     let sections = vec![
@@ -42,7 +42,7 @@ pub fn scoreless_page(study: &Examined, is_served: bool) -> String {
     page(wording::name(study), false, body)
 }
 
-fn spending(study: &Examined) -> Markup {
+fn spending(study: &AuditedStudy) -> Markup {
     let (alignment, mut rows) = terminal::arm_rows(study);
     let mut alignment = alignment.to_owned();
     alignment.drain(SCORE_COLUMNS);
@@ -54,7 +54,7 @@ fn spending(study: &Examined) -> Markup {
     html! { (table(&alignment, &rows)) p.soft { "These are sums over all lineages." } }
 }
 
-fn credits(study: &Examined) -> Markup {
+fn credits(study: &AuditedStudy) -> Markup {
     html! {
         p {
             (study.events) " events" @if let Some(root) = &study.root { ", sealed by " code { (root.key) } }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use rsilab_report::{Examined, paragraph};
+use rsilab_report::{AuditedStudy, paragraph};
 use rsilab_runner::Study;
 
 use crate::environment::{Resumed, home};
@@ -29,7 +29,7 @@ impl Assess {
             return Ok(script);
         }
         study.assess(&home()?, &executor)?;
-        let audit = Examined::of(study.evidence())?.audit;
+        let audit = AuditedStudy::of(study.evidence())?.audit;
         let done = match audit.families.held_out.len() {
             0 => "There is nothing to assess.".to_owned(),
             families => format!(

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Context, bail};
 use clap::{Args, value_parser};
 use rsilab_record::{ArmRole, Chain, ClaimName};
-use rsilab_report::{Examined, paragraph};
+use rsilab_report::{AuditedStudy, paragraph};
 use rsilab_runner::{BranchRequest, Study};
 
 use crate::environment::{Resumed, home};
@@ -41,7 +41,7 @@ impl Branch {
         let request =
             BranchRequest { lineage, generation: self.generation, repeats: self.repeats, attempts: self.attempts };
         study.branch(&request, &home()?, &self.machine.executor()?)?;
-        let claim = Examined::of(study.evidence())?
+        let claim = AuditedStudy::of(study.evidence())?
             .audit
             .claims
             .remove(&ClaimName::RevisionEffect)

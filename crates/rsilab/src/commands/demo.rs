@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use rsilab_files::Scratch;
-use rsilab_report::{Examined, report};
+use rsilab_report::{AuditedStudy, report};
 use rsilab_runner::Study;
 use rsilab_scenario::Overrides;
 use rsilab_systems::starter;
@@ -51,7 +51,7 @@ impl Demo {
         study.develop(&home, &executor)?;
         study.assess(&home, &executor)?;
 
-        let examined = Examined::of(study.evidence())?;
+        let examined = AuditedStudy::of(study.evidence())?;
         let next =
             self.out.map_or("To keep the study and look inside it: rsilab demo --out STUDY".to_owned(), |folder| {
                 format!("Look inside: rsilab view {0}, rsilab review {0}, rsilab verify {0} --replay", folder.display())

@@ -7,7 +7,7 @@ use clap::{Args, Subcommand, value_parser};
 use rsilab_explore::{MAX_FAMILIES, Office, explorer, generate};
 use rsilab_files::Scratch;
 use rsilab_record::{Chain, Omission};
-use rsilab_report::{paragraph, story};
+use rsilab_report::{paragraph, timeline};
 use rsilab_runner::Study;
 
 use crate::environment::{Resumed, home};
@@ -109,7 +109,7 @@ impl Worth {
         let Chain::Develop { arm, lineage } = self.lineage else { bail!("give a lineage, such as broad-deep/0") };
         let study = Study::open(&self.study)?;
         study.omit(&Omission { arm, lineage, entry: self.entry.clone() }, &home()?, &self.machine.executor()?)?;
-        let story = story(study.evidence(), &study.evidence().plan()?.1, self.lineage, &self.entry)?;
-        Output::new(story.to_string(), &story)
+        let timeline = timeline(study.evidence(), &study.evidence().plan()?.1, self.lineage, &self.entry)?;
+        Output::new(timeline.to_string(), &timeline)
     }
 }

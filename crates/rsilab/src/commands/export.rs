@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
 use clap::{Args, ValueEnum};
-use rsilab_report::{Examined, export};
+use rsilab_report::{AuditedStudy, export};
 use rsilab_store::{Evidence, Layout, open_evidence};
 use serde_json::json;
 
@@ -76,7 +76,7 @@ impl Export {
         );
         stop_on_interrupt(NOT_WRITTEN)?;
         let evidence = &*open_evidence(&self.study)?;
-        let study = &Examined::of(evidence)?;
+        let study = &AuditedStudy::of(evidence)?;
         ensure!(!study.is_damaged(), "{0} is damaged; `rsilab verify {0}` says where", self.study.display());
         let destination = Destination::new(&self.out, Some(&self.study), self.force)?;
         let (count, records) = match self.format {
@@ -104,11 +104,11 @@ impl Export {
         )
     }
 
-    fn is_restricted(&self, study: &Examined) -> bool {
+    fn is_restricted(&self, study: &AuditedStudy) -> bool {
         study.is_restricted() && !self.include_restricted
     }
 
-    fn require_scores(&self, study: &Examined, what: &str) -> anyhow::Result<()> {
+    fn require_scores(&self, study: &AuditedStudy, what: &str) -> anyhow::Result<()> {
         ensure!(
             !study.audit.scores_withheld,
             "{} withholds its scores, so it has no {what}; ask its signer for a whole bundle",
@@ -117,7 +117,7 @@ impl Export {
         Ok(())
     }
 
-    fn require_outcomes(&self, study: &Examined, what: &str) -> anyhow::Result<()> {
+    fn require_outcomes(&self, study: &AuditedStudy, what: &str) -> anyhow::Result<()> {
         self.require_scores(study, what)?;
         ensure!(
             !self.is_restricted(study),
@@ -126,7 +126,7 @@ impl Export {
         Ok(())
     }
 
-    fn table(&self, study: &Examined) -> anyhow::Result<export::Table> {
+    fn table(&self, study: &AuditedStudy) -> anyhow::Result<export::Table> {
         Ok(match self.table {
             None | Some(Table::Scores) => {
                 self.require_outcomes(study, "tables of scores")?;
@@ -142,7 +142,12 @@ impl Export {
         })
     }
 
-    fn bundle(&self, evidence: &dyn Evidence, study: &Examined, destination: &Destination) -> anyhow::Result<Output> {
+    fn bundle(
+        &self,
+        evidence: &dyn Evidence,
+        study: &AuditedStudy,
+        destination: &Destination,
+    ) -> anyhow::Result<Output> {
         let root = study
             .root
             .clone()

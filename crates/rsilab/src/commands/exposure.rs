@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{bail, ensure};
 use clap::{Args, Subcommand, ValueEnum};
 use rsilab_record::ExposureKind;
-use rsilab_report::{Examined, paragraph};
+use rsilab_report::{AuditedStudy, paragraph};
 use rsilab_scenario::Overrides;
 use rsilab_store::{LedgerFault, LedgerItem, open_evidence};
 use rsilab_tasks::Dataset;
@@ -96,7 +96,7 @@ impl Exposure {
         match self.action {
             None | Some(Action::List { study: None }) => home.list_ledger(|item| rows.push(Row::from(item)))?,
             Some(Action::List { study: Some(study) }) => {
-                rows.extend(Examined::of(&*open_evidence(&study)?)?.exposures.into_iter().map(Row::Entry));
+                rows.extend(AuditedStudy::of(&*open_evidence(&study)?)?.exposures.into_iter().map(Row::Entry));
             }
             Some(Action::Record { kind, dir, note, family, who }) => {
                 let package = rsilab_scenario::load(&dir, &Overrides::default())?;

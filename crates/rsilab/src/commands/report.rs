@@ -6,7 +6,7 @@ use anyhow::ensure;
 use clap::Args;
 use rsilab_audit::Audit;
 use rsilab_report::html::{report_page, scoreless_page};
-use rsilab_report::{Examined, Exploration, alarm, markdown, report};
+use rsilab_report::{AuditedStudy, Exploration, alarm, markdown, report};
 use rsilab_store::open_evidence;
 use serde::Serialize;
 
@@ -54,7 +54,7 @@ impl Report {
             stop_on_interrupt(NOT_WRITTEN)?;
         }
         let evidence = open_evidence(&self.study)?;
-        let study = Examined::of(&*evidence)?;
+        let study = AuditedStudy::of(&*evidence)?;
         let exploration = Exploration::of(&*evidence, &study)?;
         let is_restricted = study.is_restricted() && !self.include_restricted && !study.audit.scores_withheld;
         let is_for_others = self.html.is_some() || self.markdown;

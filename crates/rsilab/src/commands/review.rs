@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Context, ensure};
 use clap::{Args, ValueEnum};
 use rsilab_record::{Chain, Verdict};
-use rsilab_report::{Examined, generation_details, generation_table};
+use rsilab_report::{AuditedStudy, generation_details, generation_table};
 use rsilab_runner::Study;
 use rsilab_store::open_evidence;
 use serde_json::json;
@@ -40,7 +40,7 @@ enum Judgement {
 impl Review {
     pub fn run(self) -> anyhow::Result<Output> {
         let evidence = open_evidence(&self.study)?;
-        let generations = || anyhow::Ok(Examined::of(&*evidence)?.audit.generations);
+        let generations = || anyhow::Ok(AuditedStudy::of(&*evidence)?.audit.generations);
         let Some((lineage, number)) = self.lineage.zip(self.generation) else {
             let generations = generations()?;
             let first = generations.first().map(|first| {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 use rsilab_audit::Status;
 use rsilab_record::ClaimName;
-use rsilab_report::{Examined, paragraph, summary};
+use rsilab_report::{AuditedStudy, paragraph, summary};
 use rsilab_runner::{Executor, Study};
 use rsilab_scenario::Overrides;
 
@@ -65,7 +65,7 @@ impl Run {
         let study = Study::lock(package, &dir, &out, &home, &executor)?;
         study.develop(&home, &executor)?;
 
-        let examined = Examined::of(study.evidence())?;
+        let examined = AuditedStudy::of(study.evidence())?;
         let start = examined.audit.claims.get(&ClaimName::ScientificReplay);
         let next = if let Some(unready) = start.filter(|claim| claim.status == Status::NotSupported) {
             format!(

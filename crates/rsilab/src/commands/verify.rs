@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use rsilab_record::{Chain, Finding, FindingCode, PublicKey};
-use rsilab_report::{Examined, paragraph};
+use rsilab_report::{AuditedStudy, paragraph};
 use rsilab_runner::{Executor, Replay};
 use rsilab_store::{Evidence, Home, open_evidence};
 use serde::Serialize;
@@ -50,7 +50,7 @@ impl Verify {
         let (evidence, mut result) = (open_evidence(&self.path)?, Verification::default());
         stop_on_interrupt("Stopped, with no verdict.")?;
         let executor = self.placement.place(self.machine.executor()?)?;
-        if let Some(script) = self.placement.dry_run(|| Ok(Examined::of(&*evidence)?.chains))? {
+        if let Some(script) = self.placement.dry_run(|| Ok(AuditedStudy::of(&*evidence)?.chains))? {
             return Ok(script);
         }
         let executor = self.replay.then(|| anyhow::Ok((home()?, executor))).transpose()?;
@@ -77,7 +77,7 @@ impl Verification {
         evidence: &dyn Evidence,
         executor: Option<&(Home, Executor<'_>)>,
     ) -> Result<(), rsilab_runner::Error> {
-        let study = Examined::of(evidence)?;
+        let study = AuditedStudy::of(evidence)?;
         (self.signed_by, self.events, self.artifacts) =
             (study.root.as_ref().map(|root| root.key), study.events, study.artifacts);
         if study.is_damaged() {

@@ -17,7 +17,7 @@ use axum::http::{StatusCode, Uri, header};
 use axum::response::{Html, IntoResponse, Response};
 use clap::Args;
 use rsilab_methods::Store;
-use rsilab_report::Examined;
+use rsilab_report::AuditedStudy;
 use rsilab_report::html::{POLICY, attempt_page, lineage_page, message_page, report_page};
 use rsilab_store::open_evidence;
 use serde::Deserialize;
@@ -137,5 +137,5 @@ impl Subject {
 
 fn report(path: &Path) -> anyhow::Result<String> {
     let evidence = open_evidence(path)?;
-    Ok(report_page(&*evidence, &Examined::of(&*evidence)?, true)?)
+    Ok(report_page(&*evidence, &AuditedStudy::of(&*evidence)?, true)?)
 }

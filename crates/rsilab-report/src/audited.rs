@@ -6,7 +6,7 @@ use rsilab_audit::{Audit, Record, SealCheck};
 use rsilab_record::{ArmName, Chain, Exposure, FindingCode, NoteBody, Plan, Provenance, Root, Signed};
 use rsilab_store::{Error, Evidence, check_seal};
 
-pub struct Examined {
+pub struct AuditedStudy {
     pub plan: Plan,
     pub audit: Audit,
     pub root: Option<Signed<Root>>,
@@ -19,7 +19,7 @@ pub struct Examined {
     pub cpu_seconds: BTreeMap<ArmName, f64>,
 }
 
-impl Examined {
+impl AuditedStudy {
     pub fn of(evidence: &dyn Evidence) -> Result<Self, Error> {
         let (plan_id, plan) = evidence.plan()?;
         let mut record = Record::new(&plan, plan_id, evidence.withholds_scores()?);
