@@ -86,14 +86,15 @@ fn disagreement(batch: &CaseBatch<'_>, recorded: &[CaseResult], fresh: &[CaseRes
         (before, now) => before.is_err() && now.is_err(),
     };
     if let Some((before, now)) = recorded.iter().zip(fresh).find(|pair| !agree(pair)) {
+        let (before, now) = (shown(before), shown(now));
+        if before == now {
+            return Some("the recorded queries or costs of a case are not those of its program".to_owned());
+        }
         let hint = match plan.analysis.replay_tolerance {
             Some(_) => "",
             None => ". With no `replay_tolerance` declared, a judge that varies cannot be told from a forgery",
         };
-        if shown(before) == shown(now) {
-            return Some("the recorded queries or costs of a case are not those of its program".to_owned());
-        }
-        return Some(format!("the judge is recorded as giving {}, and now gives {}{hint}", shown(before), shown(now)));
+        return Some(format!("the judge is recorded as giving {before}, and now gives {now}{hint}"));
     }
     // In a workspace, feedback is what the program returned. That depends only on recorded replies, so it must repeat.
     let repeats = |(a, b): (&CaseResult, &CaseResult)| a.feedback == b.feedback && a.tokens == b.tokens;

@@ -136,9 +136,9 @@ impl Broker<'_, '_> {
     fn serve(&mut self, call: Call, frame: &Frame<'_>, calls: &mut RunCalls<'_>) -> Result<Outcome<Value>, Error> {
         match call {
             Call::CaseInfo(position) => Ok(Ok(case_info(&self.workers.dataset, position))),
-            _ if self.receipts_and_trials.max(self.journal.calls_in_step) >= MAX_CALLS => Ok(Err(Failure::limit(
-                format!("an attempt may make {MAX_CALLS} evaluations, trials, commands and model calls"),
-            ))),
+            _ if self.journal.calls_in_step >= MAX_CALLS => Ok(Err(Failure::limit(format!(
+                "an attempt may make {MAX_CALLS} evaluations, trials, commands and model calls"
+            )))),
             Call::Evaluate(call) => {
                 let key = calls.next_key(call.digest(call.program.id)?);
                 self.evaluate(&call, key, frame.depth, frame.ceiling)
