@@ -77,7 +77,7 @@ fn lineage(evidence: &dyn Evidence, plan: &Plan, chain: Chain) -> Result<(String
 fn artifact(evidence: &dyn Evidence, id: ContentId) -> Result<(String, Value), Error> {
     let bytes = evidence.checked_artifact(id)?;
     if let Ok(code) = evidence.load_code(id, None) {
-        return Ok((listing(&code), json!(code.files)));
+        return Ok((listing(evidence, &code)?, json!(code.files)));
     }
     Ok(match serde_json::from_slice::<Value>(&bytes) {
         Ok(value) => (serde_json::to_string_pretty(&value)?, value),
@@ -89,16 +89,18 @@ fn artifact(evidence: &dyn Evidence, id: ContentId) -> Result<(String, Value), E
     })
 }
 
-/// Large code is only listed. Each of its files is an artifact, which can be shown by its id.
-fn listing(code: &Code) -> String {
-    let line = |(path, file): (&String, &File)| {
-        if code.is_small() {
-            format!("# {}\n{}\n", one_line(path), contents(file))
-        } else {
+/// A file of large code is only listed, since it can be shown by its id. Format 1 stored no file under an id.
+fn listing(evidence: &dyn Evidence, code: &Code) -> Result<String, Error> {
+    let is_small = code.is_small();
+    let mut text = String::new();
+    for (path, file) in code.files.iter() {
+        text += &if !is_small && evidence.has_artifact(file.id())? {
             format!("{}  {:>9} bytes  {}\n", file.id().short(), file.bytes().len(), one_line(path))
-        }
-    };
-    code.files.iter().map(line).collect()
+        } else {
+            format!("# {}\n{}\n", one_line(path), contents(file))
+        };
+    }
+    Ok(text)
 }
 
 fn contents(file: &File) -> String {
