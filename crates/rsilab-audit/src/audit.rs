@@ -3,17 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use indexmap::IndexMap;
-use rsilab_record::{
-    ArmName, ArmRole, ClaimName, ContentId, Cost, EvidenceLevel, Finding, FindingCode, Part, Partition,
-};
+use rsilab_record::{ArmName, ClaimName, ContentId, Cost, EvidenceLevel, Finding, FindingCode, Partition};
 use serde::Serialize;
 
 use crate::arms::{self, ArmSummary, Baseline};
-use crate::claims::{self, Claim, NO_FINAL_FAMILIES};
+use crate::claims::{self, Claim};
 use crate::generations::{self, Generation};
 use crate::model_use::ModelUse;
 use crate::record::Record;
-use crate::{completeness, findings};
+use crate::{completeness, disclosures, findings, standing};
 
 /// What checking the ids, links and signature found.
 pub struct SealCheck {
@@ -71,7 +69,7 @@ impl Audit {
         findings::gather(&record, &generations, &mut log);
 
         let claims = claims::decide(&record, &generations, &log);
-        let (standing, standing_reasons) = evidence_level(&record, log.has(FindingCode::RecordMismatch));
+        let (standing, standing_reasons) = standing::evidence_level(&record, log.has(FindingCode::RecordMismatch));
         let split = |names: fn(&Partition) -> Vec<String>| Split {
             development: names(&plan.development),
             held_out: names(&plan.held_out),
@@ -89,52 +87,9 @@ impl Audit {
             generations,
             claims,
             findings: log.into_findings(plan),
-            disclosures: disclosures(&record),
+            disclosures: disclosures::of(&record),
             audit_spent: record.audit_spent,
             models: record.models,
         }
     }
-}
-
-/// With the reasons for it.
-fn evidence_level(record: &Record<'_>, is_damaged: bool) -> (EvidenceLevel, Vec<String>) {
-    let (level, reason) = match &record.phases.opened {
-        None if record.plan.held_out.cases.is_empty() => (EvidenceLevel::Development, NO_FINAL_FAMILIES),
-        None => (EvidenceLevel::Development, "The final families have not been opened."),
-        Some(_) if is_damaged => (EvidenceLevel::Exploratory, "The record is damaged, so it can confirm nothing."),
-        Some(opened) if opened.standing == EvidenceLevel::Confirmatory => (
-            EvidenceLevel::Confirmatory,
-            "The ledger shows no exposure to these final families before these lineages were assessed.",
-        ),
-        Some(opened) => return (opened.standing, opened.reasons.clone()),
-    };
-    (level, vec![reason.to_owned()])
-}
-
-fn disclosures(record: &Record<'_>) -> Vec<String> {
-    let plan = record.plan;
-    let mut disclosures = Vec::new();
-    let mut disclose = |text: &str| disclosures.push(text.to_owned());
-    let shared = plan.shared.join(", ");
-    if !shared.is_empty() && plan.arms.iter().any(|arm| arm.installs != [Part::History]) {
-        disclose(&format!("Program and improver share {shared}, so no effect is that of one alone."));
-    }
-    if record.scores_withheld {
-        disclose(
-            "This bundle withholds the outcomes, the scores and the code, so it gives no verdict and cannot be \
-             replayed. Its standing, counts and findings are its signer's word.",
-        );
-    } else if !record.can_be_replayed() {
-        disclose(
-            "This bundle withholds the outcomes or histories, so its scores and verdicts are its signer's word and \
-             cannot be replayed.",
-        );
-    }
-    if plan.has_role(ArmRole::Ablation) {
-        disclose("In the ablations the improver is fixed, so any gain there is memory accumulation, not recursion.");
-    }
-    if plan.task.has_own_evaluator {
-        disclose("The scores are the word of the scenario's own evaluator, which rsilab locked and did not check.");
-    }
-    disclosures
 }

@@ -10,6 +10,7 @@ mod claims;
 mod completeness;
 mod contrasts;
 mod controls;
+mod disclosures;
 mod finding_log;
 mod findings;
 mod generations;
@@ -19,6 +20,7 @@ mod phases;
 mod planning;
 mod record;
 mod scores;
+mod standing;
 mod status;
 #[cfg(test)]
 mod tests;

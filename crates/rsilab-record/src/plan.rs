@@ -70,6 +70,15 @@ pub struct Task {
     pub settings: BTreeMap<String, serde_json::Value>,
 }
 
+impl Task {
+    /// For outcomes of no known range, signed so that higher is better. It ranks a failure last, and is no outcome.
+    pub const UNSCALED_FAILURE: f64 = -1e12;
+
+    pub fn has_unscaled_failures(&self) -> bool {
+        self.direction.signed(self.failure_score) <= Self::UNSCALED_FAILURE
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Direction {
@@ -240,6 +249,15 @@ pub struct Analysis {
     pub repeats: u32,
     /// How far a replayed score may lie from the recorded one; `None` if it is declared unknown.
     pub replay_tolerance: Option<f64>,
+    /// How often chance alone may fail the replay of a start that samples a model. Format 1 declared none.
+    #[serde(default = "Analysis::usual_replay_alpha")]
+    pub replay_alpha: f64,
+}
+
+impl Analysis {
+    pub fn usual_replay_alpha() -> f64 {
+        0.01
+    }
 }
 
 /// A field declared `unknown`, which keeps some claims from being supported.

@@ -6,14 +6,13 @@ use super::claim::Claim;
 use crate::finding_log::FindingLog;
 use crate::generations::Generation;
 use crate::record::Record;
+use crate::standing::NO_FINAL_FAMILIES;
 use crate::status::Status;
 
 /// A control is unfair if the share of its attempts that failed is this much above the treatment's.
 const UNFAIR_FAILURE_GAP: f64 = 0.25;
 
 pub const UNFAIR_CONTROL_HINT: &str = "An improver that heeds ctx.editable: `rsilab log` shows the failures.";
-pub const NO_FINAL_FAMILIES: &str = "No family was held out, so every score is on material that the system has seen. \
-    It can be developed on, but cannot show progress on, or transfer to, unseen problems.";
 
 pub struct ClaimContext<'a> {
     pub record: &'a Record<'a>,

@@ -51,8 +51,8 @@ impl ClaimContext<'_> {
         let (Some(progress), Some(opened)) = (self.progress(), &self.record.phases.opened) else { return no_own_arm() };
         let plan = self.record.plan;
         let families = plan.held_out.families();
-        let is_unexposed: Vec<bool> =
-            families.iter().map(|family| opened.unexposed.iter().any(|name| name == family)).collect();
+        let unexposed = crate::standing::unexposed_families(self.record);
+        let is_unexposed: Vec<bool> = families.iter().map(|family| unexposed.contains(family)).collect();
         let count = is_unexposed.iter().filter(|is_unexposed| **is_unexposed).count();
         let unexposed_columns = |table: &[Vec<f64>]| -> Vec<Vec<f64>> {
             let keep = |(cell, is_unexposed): (&f64, &bool)| is_unexposed.then_some(*cell);

@@ -13,7 +13,6 @@ use rsilab_record::{ClaimName, FindingCode};
 
 pub use self::claim::Claim;
 use self::context::ClaimContext;
-pub use self::context::NO_FINAL_FAMILIES;
 use crate::finding_log::FindingLog;
 use crate::generations::Generation;
 use crate::record::Record;

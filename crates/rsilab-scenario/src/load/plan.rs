@@ -142,6 +142,7 @@ impl PlanParts<'_> {
             alpha: analysis.analysis_unit_and_uncertainty.alpha.unwrap_or(defaults::ALPHA),
             repeats: analysis.independent_group_count_and_repetitions.repeats.unwrap_or(self.kind_defaults().repeats),
             replay_tolerance: (!is_replay_unknown).then_some(tolerance),
+            replay_alpha: Analysis::usual_replay_alpha(),
         }
     }
 }
