@@ -53,4 +53,7 @@ pub struct Provenance {
     pub limitations: Vec<String>,
     /// Whether a bundle withholds the outcomes unless told otherwise.
     pub restricted: bool,
+    /// Where the scenario says that the plan's id was published.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub preregistration: Option<String>,
 }

@@ -196,7 +196,8 @@ impl Redaction<'_> {
     pub fn note(&self, note: &mut NoteBody) {
         match note {
             // The credit and the rights stay, since a licence may ask for them wherever the work goes.
-            NoteBody::Provenance(Provenance { scenario, data_file, origin, limitations, .. }) => {
+            NoteBody::Provenance(Provenance { scenario, data_file, origin, limitations, preregistration, .. }) => {
+                texts(preregistration);
                 texts([scenario, origin]);
                 texts(limitations);
                 *data_file = None;

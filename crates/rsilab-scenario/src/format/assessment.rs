@@ -62,6 +62,8 @@ pub struct AnalysisPlan {
     pub independent_group_count_and_repetitions: Repetitions,
     /// Lineages and families are crossed samples.
     pub analysis_unit_and_uncertainty: Uncertainty,
+    /// Where the plan's id is published before the run, such as a registry's address. It is a label, and changes no id.
+    pub preregistration: Option<String>,
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]

@@ -81,6 +81,7 @@ pub fn scenario(
                 seed: Some(defaults::SEED),
             },
             analysis_unit_and_uncertainty: Uncertainty { alpha: Some(defaults::ALPHA) },
+            preregistration: None,
         },
         controls_and_total_resources: Controls {
             arms: Some(ArmItem::presets(kind_defaults.arms)),

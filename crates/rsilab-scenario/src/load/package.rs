@@ -96,6 +96,7 @@ fn provenance(scenario: &Scenario, text: String, source: &Source) -> Provenance 
         rights: known(&manifest.rights),
         limitations: manifest.limitations.clone(),
         restricted: manifest.restricted,
+        preregistration: scenario.analysis_plan.preregistration.clone(),
     }
 }
 
