@@ -34,7 +34,7 @@ assessment:
   human_team_exposure_ledger: [One formula scores every case.]
 analysis_plan:
   smallest_meaningful_effect: 0.5
-  independent_group_count_and_repetitions: {lineages: 3, repeats: 1}
+  independent_group_count_and_repetitions: {lineages: auto, repeats: 1}
   analysis_unit_and_uncertainty: {alpha: 0.05}
 controls_and_total_resources:
   arms: [recursive, frozen]

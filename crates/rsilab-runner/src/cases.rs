@@ -90,9 +90,10 @@ fn disagreement(batch: &CaseBatch<'_>, recorded: &[CaseResult], fresh: &[CaseRes
         if before == now {
             return Some("the recorded queries or costs of a case are not those of its program".to_owned());
         }
-        let hint = match plan.analysis.replay_tolerance {
-            Some(_) => "",
-            None => ". With no `replay_tolerance` declared, a judge that varies cannot be told from a forgery",
+        let hint = if tolerance > 0.0 {
+            ""
+        } else {
+            ". With no `replay_tolerance` above 0, a judge that varies cannot be told from a forgery"
         };
         return Some(format!("the judge is recorded as giving {before}, and now gives {now}{hint}"));
     }

@@ -3,7 +3,6 @@
 
 use rsilab_record::Api;
 
-pub const LINEAGES: u32 = 8;
 pub const ATTEMPTS: u64 = 24;
 pub const SEED: u64 = 1;
 pub const ALPHA: f64 = 0.05;
@@ -15,14 +14,12 @@ pub const STEPS_PER_ATTEMPT: u64 = 30_000_000;
 pub const HISTORY_MEGABYTES: u64 = 16;
 pub const SECONDS_PER_ATTEMPT: f64 = 60.0;
 
-/// What `init` writes for a system that is not Starlark, whose every run costs a process.
-pub const SANDBOX_LINEAGES: u32 = 5;
-pub const SANDBOX_ATTEMPTS: u64 = 12;
+/// Fewer final families give no verdict.
+pub const MIN_FINAL_FAMILIES: usize = 2;
+/// A gain with no spread gets a sign test over families, which fewer cannot pass at [`ALPHA`].
+pub const FAMILIES_FOR_SIGN_TEST: usize = 5;
 
-pub const IMPORTED_LINEAGES: u32 = 3;
 pub const MAX_IMPORTED_ATTEMPTS: u64 = 200;
-/// Another tool's scores have no known range, and a failure must rank below all of them.
-pub const IMPORTED_FAILURE_SCORE: f64 = -1e12;
 pub const IMPORTED_SECONDS_PER_CASE: f64 = 300.0;
 
 pub const EXPLORING_ATTEMPTS: u64 = 24;
@@ -44,6 +41,12 @@ pub const ABILITY_SHARES: u64 = 2;
 pub const MAX_WORKSPACES: usize = 6;
 pub const MIN_WORKSPACES: usize = 2;
 pub const FAMILIES_PER_WORKSPACE: usize = 2;
+
+/// What `lineages: auto` means. At [`ALPHA`], a verdict on the mean needs 14, and one on most runs needs 5. Model calls
+/// cost money, so a study that makes them settles for the second.
+pub fn lineages(has_model: bool) -> u32 {
+    if has_model { 8 } else { 16 }
+}
 
 pub fn seconds_per_case(needs_sandbox: bool) -> f64 {
     if needs_sandbox { 10.0 } else { 2.0 }

@@ -1,7 +1,7 @@
 //! The defaults of a scenario that depend on its task kind.
 
 pub struct Defaults {
-    /// The names of presets.
+    /// The names of presets. `overall_effect` needs all of the usual ones.
     pub arms: &'static [&'static str],
     pub queries_per_case: u64,
     /// How many seeds the runner averages when it scores a case.
@@ -11,6 +11,8 @@ pub struct Defaults {
     pub steps_per_query: u64,
     /// The runs of the program that one attempt's share of an `auto` budget pays for.
     pub runs_per_attempt: u64,
+    /// What one attempt's share of an `auto` budget adds for the program's own calls to a model.
+    pub program_tokens_per_attempt: u64,
     /// Whether `init` deals the families to the two sides in the order of their names, and not by a hash of them.
     pub splits_in_order: bool,
 }
@@ -18,12 +20,13 @@ pub struct Defaults {
 impl Default for Defaults {
     fn default() -> Self {
         Self {
-            arms: &["recursive", "frozen", "memory", "fixed-search"],
+            arms: &["recursive", "frozen", "memory", "fixed-search", "no-install"],
             queries_per_case: 0,
             repeats: 1,
             base_steps: 200_000,
             steps_per_query: 2_000,
             runs_per_attempt: 240,
+            program_tokens_per_attempt: 0,
             splits_in_order: false,
         }
     }
@@ -31,7 +34,8 @@ impl Default for Defaults {
 
 impl Defaults {
     /// The usual arms of a kind that has a reference method.
-    pub(crate) const ARMS_WITH_REFERENCE: &[&str] = &["recursive", "frozen", "memory", "fixed-search", "reference"];
+    pub(crate) const ARMS_WITH_REFERENCE: &[&str] =
+        &["recursive", "frozen", "memory", "fixed-search", "reference", "no-install"];
 
     /// The usual defaults, with enough runs for four passes over this many development cases.
     pub(crate) fn for_cases(count: usize) -> Self {

@@ -13,7 +13,7 @@ use rsilab_record::FindingCode;
 use super::dataset::RecordSet;
 use super::lenient::{name, placeholders_within, required};
 use super::{CheckKind, Findings};
-use crate::format::{COMPARISONS, UNSEEN};
+use crate::format::{COMPARISONS, MARGIN_KEY, UNSEEN};
 
 const MECHANISM: &[ClaimName] = &[RecursiveUse, OverallEffect, RevisionEffect];
 const DEVELOPMENT: &str = "assessment.improver_development_and_selection";
@@ -44,7 +44,7 @@ const FIELDS: &[(&str, &[ClaimName])] = &[
     ("assessment.improvement_test_workspaces.split_rationale", &[ImprovementAbility]),
     (FINAL, &[AssessmentIntegrity, OverallEffect, Transfer]),
     ("assessment.human_team_exposure_ledger", UNSEEN),
-    ("analysis_plan.smallest_meaningful_effect", COMPARISONS),
+    (MARGIN_KEY, &[]),
     ("analysis_plan.independent_group_count_and_repetitions", COMPARISONS),
     ("analysis_plan.analysis_unit_and_uncertainty", COMPARISONS),
     ("controls_and_total_resources", &[OverallEffect, ExternalTuning]),

@@ -20,6 +20,7 @@ use rsilab_input::{Error, Fault, bounds, files, secrets};
 use rsilab_record::{ClaimName, Finding, FindingCode, Leak, Unknown};
 use serde::Serialize;
 
+use crate::format::MARGIN_KEY;
 use crate::format::schema::Scope;
 use crate::load;
 
@@ -143,11 +144,17 @@ impl Findings {
 
     fn report(self, kind: CheckKind) -> CheckReport {
         let Self { faults, listed, unknowns, mut lines, runnable } = self;
-        let (blocked, harmless): (Vec<_>, Vec<_>) =
+        let (blocked, mut harmless): (Vec<_>, Vec<_>) =
             unknowns.into_iter().partition(|unknown| !unknown.blocks.is_empty());
         for Unknown { field, blocks } in &blocked {
             let claims: Vec<String> = blocks.iter().map(ClaimName::to_string).collect();
             lines.push(format!("`{field}` is unknown, which blocks {}.", claims.join(", ")));
+        }
+        if let Some(position) = harmless.iter().position(|unknown| unknown.field == MARGIN_KEY) {
+            harmless.remove(position);
+            lines.push(format!(
+                "`{MARGIN_KEY}` is unknown, which blocks no claim. Only the verdict no_meaningful_effect is out of reach."
+            ));
         }
         if !harmless.is_empty() {
             let fields: Vec<&str> = harmless.iter().map(|unknown| unknown.field.as_str()).collect();

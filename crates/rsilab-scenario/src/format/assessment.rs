@@ -4,7 +4,7 @@ use rsilab_input::{bounds, key};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{ABILITY, Budget, COMPARISONS, UNSEEN};
+use super::{ABILITY, Budget, MAX_ALPHA, NO_CLAIMS, UNSEEN};
 
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -56,7 +56,7 @@ pub struct Workspaces {
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct AnalysisPlan {
     /// The margin, in the outcome's unit. Replace the proposal with what matters in your field.
-    #[schemars(range(min = f64::MIN_POSITIVE), transform = key::required, transform = key::or_unknown(COMPARISONS))]
+    #[schemars(range(min = f64::MIN_POSITIVE), transform = key::required, transform = key::or_unknown(NO_CLAIMS))]
     pub smallest_meaningful_effect: Option<f64>,
     /// The independent groups are the final families.
     pub independent_group_count_and_repetitions: Repetitions,
@@ -68,8 +68,8 @@ pub struct AnalysisPlan {
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Repetitions {
-    /// Independent runs of each arm.
-    #[schemars(range(min = 1, max = bounds::LINEAGES))]
+    /// Independent runs of each arm. auto is 16, or 8 with a language model.
+    #[schemars(range(min = 1, max = bounds::LINEAGES), transform = key::or_auto)]
     pub lineages: Option<u32>,
     /// How many seeds the runner averages when it scores a case.
     #[schemars(range(min = 1, max = 10_000))]
@@ -80,7 +80,7 @@ pub struct Repetitions {
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Uncertainty {
-    /// Intervals miss the truth this often.
-    #[schemars(range(min = 1e-6, max = 0.5))]
+    /// Intervals miss the truth this often; at most 0.1.
+    #[schemars(range(min = 1e-6, max = MAX_ALPHA))]
     pub alpha: Option<f64>,
 }

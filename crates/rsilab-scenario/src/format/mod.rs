@@ -30,12 +30,16 @@ pub use self::scenario::*;
 pub const FILE_NAME: &str = "scenario.yaml";
 pub const SCHEMA_NAME: &str = "scenario.schema.json";
 pub const VERSION: u64 = 1;
+/// Above this, a verdict is wrong too often to be called one.
+const MAX_ALPHA: f64 = 0.1;
+/// Without it there are gains and harms, but no `no_meaningful_effect`.
+pub const MARGIN_KEY: &str = "analysis_plan.smallest_meaningful_effect";
 
 // What a key blocks when it is `unknown`.
 const NO_CLAIMS: &[ClaimName] = &[];
 const ABILITY: &[ClaimName] = &[ImprovementAbility];
 const REPLAY: &[ClaimName] = &[ScientificReplay];
-/// The claims that rest on comparing scores with a margin.
+/// The claims that rest on comparing scores.
 pub const COMPARISONS: &[ClaimName] =
     &[ScientificProgress, ImprovementAbility, OverallEffect, Transfer, RevisionEffect, ExternalTuning];
 /// The claims that need families which nobody has seen.

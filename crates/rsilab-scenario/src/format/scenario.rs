@@ -6,7 +6,7 @@ use rsilab_tasks::Kind;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{AnalysisPlan, Assessment, Controls, FreeForm, NO_CLAIMS, REPLAY, SourceManifest};
+use super::{AnalysisPlan, Assessment, Controls, FreeForm, MAX_ALPHA, NO_CLAIMS, REPLAY, SourceManifest};
 use crate::defaults;
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
@@ -55,8 +55,9 @@ pub struct Problem {
     /// maximize or minimize.
     #[schemars(with = "String", extend("enum" = [Direction::Maximize, Direction::Minimize]))]
     pub direction: Direction,
-    /// What a failed case scores. Keep it no better than the worst outcome, or failing pays.
-    pub failure_score: f64,
+    /// What a failed case scores. Keep it no better than the worst outcome, or failing pays. auto ranks it last.
+    #[schemars(transform = key::required, transform = key::or_auto)]
+    pub failure_score: Option<f64>,
     /// Options for the improver, which reads them as ctx.task["settings"].
     #[serde(default)]
     pub settings: FreeForm,
@@ -173,6 +174,9 @@ pub struct Acceptance {
     /// How far a replayed score may lie from the recorded one.
     #[schemars(range(min = 0.0), transform = key::or_unknown(REPLAY))]
     pub replay_tolerance: Option<f64>,
+    /// How often chance alone may fail the replay of a start that samples a model; at most 0.1.
+    #[schemars(range(min = 1e-6, max = MAX_ALPHA))]
+    pub replay_alpha: Option<f64>,
 }
 
 /// A value that the runner works out, so that the file only says `computed`.

@@ -57,6 +57,7 @@ pub fn import_harbor(
     let same_family = leakage::duplicate_families(&source.dataset);
     source.merge(&same_family);
     let split = Split { query: Vec::new(), audit: Vec::new(), ..Split::draw(&source) };
+    let limit = split.limit(&source);
     let development = split.development.clone();
     let held_out = split.held_out.clone();
 
@@ -64,7 +65,7 @@ pub fn import_harbor(
     let not_honoured = Vec::from_iter(not_honoured);
     let mut lines =
         vec![format!("{} in {}", count(tasks.len(), "task"), load::split_sentence(development.len(), held_out.len()))];
-    lines.extend(load::transfer_limit(&source, held_out.len()));
+    lines.extend(limit);
     lines.push(roles_sentence(&cases).into());
     if !not_honoured.is_empty() {
         lines.push(format!("Not honoured: {}.", not_honoured.join("; ")));
@@ -75,7 +76,7 @@ pub fn import_harbor(
         outcome: "reward".into(),
         unit: None,
         direction: Direction::Maximize,
-        failure_score: 0.0,
+        failure_score: Some(0.0),
         settings: explorer.settings.clone(),
     };
     let manifest = SourceManifest {

@@ -19,10 +19,13 @@ use rsilab_tasks::{Source, leakage};
 use serde::Serialize;
 
 use self::task::Task;
-use crate::format::{FILE_NAME, Problem, RuntimeSource, Scenario, SourceManifest};
+use crate::format::{FILE_NAME, ModelSource, Problem, RuntimeSource, Scenario, SourceManifest};
 use crate::init::split::Split;
 use crate::init::{Starter, folder, template};
 use crate::{defaults, load};
+
+const UNKNOWN_MARGIN: &str = "The margin is unknown, so a study can show a gain or harm, but never that there is no \
+    meaningful effect. For that, set `smallest_meaningful_effect` before you run.";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -101,7 +104,9 @@ pub fn import(
     let mut scenario = template::scenario(dir, problem(&tasks, primary), manifest, &source.dataset, split, &starter);
     let attempts = primary.settings.iterations.min(defaults::MAX_IMPORTED_ATTEMPTS);
     carry_over(&mut scenario, &tasks, primary, attempts, options);
-    lines.extend(budget_lines(primary, attempts));
+    lines.extend(size_lines(primary, source.dataset.defaults().arms.len(), attempts));
+    lines.extend(model_lines(primary));
+    lines.push(UNKNOWN_MARGIN.into());
     let not_honoured = not_honoured(&tasks, primary);
     if !not_honoured.is_empty() {
         lines.push(format!("Not honoured: {}.", not_honoured.join("; ")));
@@ -150,7 +155,8 @@ fn problem(tasks: &[Task], primary: &Task) -> Problem {
         outcome: "combined_score".into(),
         unit: None,
         direction: Direction::Maximize,
-        failure_score: defaults::IMPORTED_FAILURE_SCORE,
+        // Another tool's scores have no known range.
+        failure_score: None,
         settings: primary.settings.improver.clone(),
     }
 }
@@ -161,13 +167,11 @@ fn carry_over(scenario: &mut Scenario, tasks: &[Task], primary: &Task, attempts:
     let timeouts = tasks.iter().map(|task| task.settings.timeout.unwrap_or(defaults::IMPORTED_SECONDS_PER_CASE));
     scenario.feedback_contract.seconds_per_case = timeouts.reduce(f64::max);
     let repetitions = &mut scenario.analysis_plan.independent_group_count_and_repetitions;
-    repetitions.lineages = Some(defaults::IMPORTED_LINEAGES);
     repetitions.seed = primary.settings.seed.or(repetitions.seed);
     let controls = &mut scenario.controls_and_total_resources;
     controls.budget.attempts = Some(attempts);
     controls.models.clone_from(&primary.settings.models);
     controls.model_calls = Some(primary.settings.calls.clone());
-    scenario.acceptance_checks.replay_tolerance = None;
 }
 
 /// With several tasks, each line says which it concerns.
@@ -191,7 +195,7 @@ fn split_lines(source: &Source, split: &Split, shares_seed: bool) -> Vec<String>
         return lines;
     }
     lines.push(load::split_sentence(split.development.len(), split.held_out.len()));
-    lines.extend(load::transfer_limit(source, split.held_out.len()));
+    lines.extend(split.limit(source));
     lines.push(split.workspace_sentence());
     if !shares_seed {
         lines.push(
@@ -203,27 +207,35 @@ fn split_lines(source: &Source, split: &Split, shares_seed: bool) -> Vec<String>
     lines
 }
 
-fn budget_lines(primary: &Task, attempts: u64) -> Vec<String> {
+fn size_lines(primary: &Task, arms: usize, attempts: u64) -> Vec<String> {
     let iterations = primary.settings.iterations;
-    let lineages = defaults::IMPORTED_LINEAGES;
-    let lowered = format!(", not the task's {iterations}. --attempts raises it");
-    let lowered = if iterations > attempts { &lowered } else { "" };
-    let mut lines =
-        vec![format!("Each arm runs {lineages} lineages of {}{lowered}.", count(attempts as usize, "attempt"))];
-    lines.extend(primary.settings.models.iter().map(|model| {
+    let lineages = defaults::lineages(true);
+    let lowered = if iterations > attempts { format!(", not the task's {iterations}") } else { String::new() };
+    let mut lines = vec![format!(
+        "With a model, each of {arms} arms runs {lineages} lineages of {}{lowered}. That is {} attempts, and most \
+         call the model. --arms, --lineages and --attempts change it.",
+        count(attempts as usize, "attempt"),
+        arms as u64 * u64::from(lineages) * attempts
+    )];
+    if attempts < defaults::ATTEMPTS {
+        lines.push(format!(
+            "In so few attempts the improver seldom revises itself. For a claim about recursion, give --attempts {}.",
+            defaults::ATTEMPTS
+        ));
+    }
+    lines
+}
+
+fn model_lines(primary: &Task) -> Vec<String> {
+    if primary.settings.models.is_empty() {
+        return vec!["No model was carried over. `rsilab run` takes --model and --model-url.".into()];
+    }
+    let line = |model: &ModelSource| {
         let url = model.url.as_deref().unwrap_or_default();
         let key = model.key_variable.as_deref().unwrap_or_default();
         format!("Model {} at {url}, with the key in {key}. `rsilab check` says if it is sent.", quoted(&model.name))
-    }));
-    if primary.settings.models.is_empty() {
-        lines.push("No model was carried over. `rsilab run` takes --model and --model-url.".into());
-    }
-    lines.push(
-        "The margin and the replay tolerance are unknown, which blocks the claims that need them. Set \
-         `smallest_meaningful_effect` and `replay_tolerance` before you run."
-            .into(),
-    );
-    lines
+    };
+    primary.settings.models.iter().map(line).collect()
 }
 
 fn not_honoured(tasks: &[Task], primary: &Task) -> Vec<String> {

@@ -54,7 +54,7 @@ pub fn init(dir: &Path, request: &dyn InitRequest, starter: &Starter) -> Result<
     let mut lines = source.summary.clone();
     lines.extend(duplicate_lines(&merged));
     lines.push(load::split_sentence(split.development.len(), split.held_out.len()));
-    lines.extend(load::transfer_limit(&source, split.held_out.len()));
+    lines.extend(split.limit(&source));
     lines.push(split.workspace_sentence());
     lines.extend(proposal.lines.iter().chain(&source.warnings).cloned());
     let initialised = Initialised {
@@ -77,7 +77,7 @@ pub fn init(dir: &Path, request: &dyn InitRequest, starter: &Starter) -> Result<
         outcome: proposal.outcome,
         unit: None,
         direction: proposal.direction,
-        failure_score: proposal.failure_score,
+        failure_score: Some(proposal.failure_score),
         settings: FreeForm::new(),
     };
     let manifest = SourceManifest { same_family, origin, ..SourceManifest::new(&source.dataset, section) };

@@ -5,7 +5,10 @@
 use rsilab_record::ContentId;
 use rsilab_tasks::Source;
 
-use crate::defaults::{FAMILIES_PER_WORKSPACE, MAX_WORKSPACES, MIN_WORKSPACES};
+use crate::defaults::{
+    FAMILIES_FOR_SIGN_TEST, FAMILIES_PER_WORKSPACE, MAX_WORKSPACES, MIN_FINAL_FAMILIES, MIN_WORKSPACES,
+};
+use crate::load;
 
 #[derive(Default)]
 pub struct Split {
@@ -28,6 +31,10 @@ impl Split {
             held_out: order.iter().skip(1).step_by(2).cloned().collect(),
             ..Self::default()
         };
+        // Half of three families would give no verdict, and one is enough to develop on.
+        if split.held_out.len() < MIN_FINAL_FAMILIES && split.development.len() > 1 {
+            split.held_out.extend(split.development.pop());
+        }
         let workspaces = MAX_WORKSPACES.min(split.held_out.len() / FAMILIES_PER_WORKSPACE);
         if workspaces >= MIN_WORKSPACES {
             for workspace in 0..workspaces {
@@ -42,6 +49,19 @@ impl Split {
             names.sort();
         }
         split
+    }
+
+    /// The verdicts that so few final families put out of reach, if any.
+    pub fn limit(&self, source: &Source) -> Option<String> {
+        let families = self.held_out.len();
+        load::verdict_limit(source, families).or_else(|| {
+            (families < FAMILIES_FOR_SIGN_TEST).then(|| {
+                format!(
+                    "With {families} final families, a gain that is the same in every lineage and family stays \
+                     inconclusive: that takes {FAMILIES_FOR_SIGN_TEST}."
+                )
+            })
+        })
     }
 
     pub fn workspace_sentence(&self) -> String {

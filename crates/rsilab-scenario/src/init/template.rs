@@ -6,7 +6,7 @@ use rsilab_ctx::Role;
 use rsilab_input::files;
 use rsilab_input::table::tidy;
 use rsilab_input::wording::is_placeholder;
-use rsilab_record::{Code, Files};
+use rsilab_record::{Analysis, Code, Files};
 use rsilab_tasks::Dataset;
 
 use super::Starter;
@@ -34,11 +34,6 @@ pub fn scenario(
     let needs_sandbox = dataset.setup().has_own_evaluator
         || is_sandboxed(Role::Program, &starter.program)
         || is_sandboxed(Role::Improver, &starter.improver);
-    let (lineages, attempts) = if needs_sandbox {
-        (defaults::SANDBOX_LINEAGES, defaults::SANDBOX_ATTEMPTS)
-    } else {
-        (defaults::LINEAGES, defaults::ATTEMPTS)
-    };
     let budget = |attempts| Budget { attempts: Some(attempts), ..Budget::default() };
     Scenario {
         schema_version: VERSION,
@@ -76,7 +71,7 @@ pub fn scenario(
         analysis_plan: AnalysisPlan {
             smallest_meaningful_effect: None,
             independent_group_count_and_repetitions: Repetitions {
-                lineages: Some(lineages),
+                lineages: None,
                 repeats: Some(kind_defaults.repeats),
                 seed: Some(defaults::SEED),
             },
@@ -85,11 +80,14 @@ pub fn scenario(
         },
         controls_and_total_resources: Controls {
             arms: Some(ArmItem::presets(kind_defaults.arms)),
-            budget: budget(attempts),
+            budget: budget(defaults::ATTEMPTS),
             models: Vec::new(),
             model_calls: None,
             tuning: TuningPlan { optimizer: Vec::new(), every: Some(defaults::TUNING_EVERY) },
         },
-        acceptance_checks: Acceptance { replay_tolerance: Some(defaults::REPLAY_TOLERANCE) },
+        acceptance_checks: Acceptance {
+            replay_tolerance: Some(defaults::REPLAY_TOLERANCE),
+            replay_alpha: Some(Analysis::usual_replay_alpha()),
+        },
     }
 }

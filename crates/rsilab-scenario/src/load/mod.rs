@@ -25,7 +25,7 @@ use serde_json::Value;
 pub use self::arms::arm_with_start;
 pub use self::leaks::leaks_in_plan;
 pub use self::partial::PartialScenario;
-pub use self::sides::{split_sentence, transfer_limit};
+pub use self::sides::{split_sentence, verdict_limit};
 pub use self::source::declares_task;
 pub use self::start::language;
 use crate::format::FILE_NAME;

@@ -10,7 +10,7 @@ use super::arms::ArmResolver;
 use super::models::ModelSetup;
 use super::plan::PlanParts;
 use super::start::StartReader;
-use super::{Overrides, Package, PartialScenario, source, transfer_limit};
+use super::{Overrides, Package, PartialScenario, source, verdict_limit};
 use crate::defaults;
 use crate::format::{ArmItem, Scenario};
 
@@ -114,7 +114,7 @@ fn check_overrides(overrides: &Overrides, faults: &mut Error) {
 
 fn warnings(plan: &Plan, source: &Source, development: &Dataset) -> Vec<String> {
     let mut warnings = source.warnings.clone();
-    warnings.extend(transfer_limit(source, plan.held_out.families().len()));
+    warnings.extend(verdict_limit(source, plan.held_out.families().len()));
     let signed = |outcome| plan.task.direction.signed(outcome);
     if let Some(outcomes) = development.outcome_range()
         && signed(*outcomes.start()).min(signed(*outcomes.end())) < signed(plan.task.failure_score)

@@ -38,13 +38,14 @@ impl PlanParts<'_> {
         let budget = &self.scenario.controls_and_total_resources.budget;
         let attempts = self.overrides.attempts.or(budget.attempts).unwrap_or(defaults::ATTEMPTS);
         let needs_sandbox = self.needs_sandbox();
+        let has_model = self.models.models.is_some();
         Plan {
             version: FORMAT_VERSION,
             engine: ENGINE_VERSION,
             task: self.task(),
             seed: self.overrides.seed.or(repetitions.seed).unwrap_or(defaults::SEED),
             arms: self.arms.to_vec(),
-            lineages: self.overrides.lineages.or(repetitions.lineages).unwrap_or(defaults::LINEAGES),
+            lineages: self.overrides.lineages.or(repetitions.lineages).unwrap_or(defaults::lineages(has_model)),
             budget: self.cost(budget, TOKENS, attempts, attempts.max(defaults::MIN_SHARES), faults),
             checkpoints: defaults::CHECKPOINTS,
             limits: self.limits(needs_sandbox),
@@ -59,7 +60,7 @@ impl PlanParts<'_> {
             analysis: self.analysis(),
             derivations: self.derivations.to_vec(),
             prior_exposure: self.scenario.assessment.human_team_exposure_ledger.clone(),
-            // The others concern labels, which must not change the plan.
+            // The others are the margin, which `analysis` holds, and labels, which must not change the plan.
             unknowns: self.unknowns.iter().filter(|unknown| !unknown.blocks.is_empty()).cloned().collect(),
         }
     }
@@ -80,7 +81,7 @@ impl PlanParts<'_> {
             outcome: problem.outcome.clone(),
             unit: problem.unit.clone(),
             direction: problem.direction,
-            failure_score: problem.failure_score,
+            failure_score: problem.failure_score.unwrap_or(problem.direction.signed(Task::UNSCALED_FAILURE)),
             is_unisolated: setup.is_unisolated,
             has_own_evaluator: setup.has_own_evaluator,
             has_workspace: setup.has_workspace,
@@ -114,10 +115,11 @@ impl PlanParts<'_> {
     fn cost(&self, budget: &Budget, tokens_key: &str, attempts: u64, shares: u64, faults: &mut Error) -> Cost {
         let auto = |share: u64| share.saturating_mul(shares).min(Cost::MAX);
         let tokens_place = self.root.place_of(tokens_key);
+        let tokens_share = defaults::TOKENS_SHARE + self.kind_defaults().program_tokens_per_attempt;
         Cost {
             queries: budget.queries.unwrap_or(auto(self.kind_defaults().queries_per_attempt(self.queries_per_case()))),
             steps: budget.steps.unwrap_or(auto(defaults::STEPS_SHARE)),
-            tokens: self.models.tokens(budget.tokens, auto(defaults::TOKENS_SHARE), &tokens_place, faults),
+            tokens: self.models.tokens(budget.tokens, auto(tokens_share), &tokens_place, faults),
             attempts,
         }
     }
@@ -142,7 +144,7 @@ impl PlanParts<'_> {
             alpha: analysis.analysis_unit_and_uncertainty.alpha.unwrap_or(defaults::ALPHA),
             repeats: analysis.independent_group_count_and_repetitions.repeats.unwrap_or(self.kind_defaults().repeats),
             replay_tolerance: (!is_replay_unknown).then_some(tolerance),
-            replay_alpha: Analysis::usual_replay_alpha(),
+            replay_alpha: self.scenario.acceptance_checks.replay_alpha.unwrap_or_else(Analysis::usual_replay_alpha),
         }
     }
 }

@@ -148,8 +148,8 @@ pub fn split_sentence(development: usize, held_out: usize) -> String {
     format!("{}: {development} for development and {held_out} final.", count(development + held_out, "family"))
 }
 
-/// Why the scenario cannot support transfer, if it cannot.
-pub fn transfer_limit(source: &Source, final_families: usize) -> Option<String> {
+/// Why the scenario can give no verdict on unseen problems, if it cannot.
+pub fn verdict_limit(source: &Source, final_families: usize) -> Option<String> {
     let cause = match final_families {
         0 if let Some(cause) = source.why_one_case => cause,
         0 if source.families().len() == 1 => "All groups are in one family, so nothing unrelated can be held back",
@@ -157,5 +157,8 @@ pub fn transfer_limit(source: &Source, final_families: usize) -> Option<String> 
         1 => "There is only one final family, and a verdict needs two",
         _ => return None,
     };
-    Some(format!("{cause}: a system can be developed here, but this cannot support a claim of transfer."))
+    Some(format!(
+        "{cause}: a system can be developed here, but this cannot support a claim of transfer, of progress or of an \
+         overall effect."
+    ))
 }

@@ -12,7 +12,7 @@ fn with_arms(items: &[&str]) -> Lab {
     lab.write("study/mine.star", "def improve(ctx):\n    return None\n");
     lab.write("study/notes.json", "[1]");
     let list: String = items.iter().map(|item| format!("\n    - {item}")).collect();
-    lab.edit(" [recursive, frozen, memory, fixed-search, reference]", &list);
+    lab.edit(" [recursive, frozen, memory, fixed-search, reference, no-install]", &list);
     lab
 }
 

@@ -68,7 +68,7 @@ fn a_command_scenario_loads_with_its_own_defaults() {
         (plan.task.judge.as_str(), plan.task.is_unisolated, &plan.task.settings["islands"]),
         ("command", false, &2.into())
     );
-    assert_eq!(arm_names(&plan), ["recursive", "frozen", "fixed-search"]);
+    assert_eq!(arm_names(&plan), ["recursive", "frozen", "memory", "fixed-search", "no-install"]);
     assert_eq!((plan.limits.queries_per_case, plan.analysis.repeats, plan.budget.queries), (0, 1, 160));
     assert_eq!((plan.limits.seconds_per_case, plan.analysis.replay_tolerance), (10.0, None));
     assert!(plan.sandbox.is_some() && assert_finds(&lab.dir(), &[], &[]).runnable);

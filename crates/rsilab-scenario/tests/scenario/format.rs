@@ -139,7 +139,7 @@ fn code_that_is_not_starlark_runs_outside_with_its_own_defaults() {
     init(&lab.dir(), &LabsRequest, &python).unwrap();
     let Package { plan, access, .. } = lab.load().unwrap();
     assert_eq!((plan.sandbox.clone(), access.python), (Some(Default::default()), None));
-    assert_eq!((plan.lineages, plan.budget.attempts), (5, 12));
+    assert_eq!((plan.lineages, plan.budget.attempts), (16, 24));
     assert_eq!((plan.limits.seconds_per_case, plan.limits.memory_megabytes), (10.0, 2048));
 
     for ignored in ["prompts/.swap", "prompts/__pycache__/a.pyc"] {
@@ -177,11 +177,11 @@ fn unknown_blocks_claims_and_labels_leave_the_plan_alone() {
         .edit("ledger: []", "ledger: unknown");
     let plan = lab.load().unwrap().plan;
     assert_eq!(plan.analysis.margin, None);
-    assert!(
-        plan.unknowns[0].blocks.contains(&ClaimName::Transfer)
-            && plan.unknowns[1].blocks.contains(&ClaimName::OverallEffect)
-    );
-    assert_eq!(assert_finds(&lab.dir(), &[], &[]).blocked, plan.unknowns);
+    let blocked: Vec<_> = plan.unknowns.iter().map(|unknown| &unknown.blocks[..]).collect();
+    assert_eq!(blocked, [[ClaimName::ImprovementAbility, ClaimName::Transfer]]);
+    let report = assert_finds(&lab.dir(), &[], &[]);
+    assert_eq!(report.blocked, plan.unknowns);
+    assert!(report.lines.concat().contains("Only the verdict no_meaningful_effect is out of reach"));
 }
 
 #[test]
@@ -200,7 +200,9 @@ fn a_faulty_scenario_is_named_by_place_and_cause() {
         ("schema_version: 1", "schema_version: 2", &["newer rsilab"]),
         ("direction: maximize", "direction: unknown", &["maximize or minimize"]),
         ("  seed: ", "  seed: 2\n    seed: ", &["appears twice"]),
-        ("  lineages: ", "  lineages: -", &["whole number from 1"]),
+        ("  lineages: auto", "  lineages: -8", &["whole number from 1"]),
+        (" alpha: 0.05", " alpha: 0.2", &["uncertainty.alpha` is", "Write a number from 1e-6 to 0.1"]),
+        ("replay_alpha: 0.01", "replay_alpha: 0.2", &["replay_alpha` is", "Write a number from 1e-6 to 0.1"]),
         ("rights: unknown", "rights: <licence>", &["placeholder"]),
         ("baseline_evidence: computed", "", &["`baseline_evidence` is missing"]),
         ("[recursive", "[recursiv", &["one of recursive, frozen"]),

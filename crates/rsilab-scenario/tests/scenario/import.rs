@@ -76,8 +76,12 @@ fn an_openevolve_configuration_is_carried_over_or_named() {
         json!(first_case(&package).case.features),
         json!({"description": plan.task.description, "program": "initial_program.py"})
     );
-    assert_eq!((plan.budget.attempts, plan.lineages, plan.seed, plan.limits.seconds_per_case), (200, 3, 7, 12.0));
-    assert_eq!((plan.task.failure_score, plan.analysis.margin, plan.analysis.replay_tolerance), (-1e12, None, None));
+    assert_eq!((plan.budget.attempts, plan.lineages, plan.seed, plan.limits.seconds_per_case), (200, 8, 7, 12.0));
+    assert_eq!(
+        (plan.task.failure_score, plan.analysis.margin, plan.analysis.replay_tolerance),
+        (-1e12, None, Some(0.0))
+    );
+    assert_eq!(plan.unknowns, []);
     assert_eq!(
         json!(plan.task.settings),
         json!({"islands": 3, "exploration": 0.3, "shown_programs": 6, "rewrite_chance": 1.0})

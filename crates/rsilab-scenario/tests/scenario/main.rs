@@ -5,6 +5,7 @@ mod arms;
 mod command;
 mod damage;
 mod datasets;
+mod defaults;
 mod fixture;
 mod format;
 mod import;

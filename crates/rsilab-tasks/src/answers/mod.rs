@@ -23,6 +23,9 @@ pub use self::load::from_table;
 use crate::leakage::{Fingerprint, Text, hash};
 use crate::{Dataset, Declaration, Defaults, Judge, Source, TaskKind};
 
+/// The Python starter asks a model every question, each time that the improver tests it.
+const TOKENS_PER_QUESTION: u64 = 500;
+
 /// Questions with known answers.
 #[derive(Deserialize, JsonSchema)]
 pub struct AnswersSource(TableSource);
@@ -67,6 +70,7 @@ impl TaskKind for Answers {
     }
 
     fn defaults(&self) -> Defaults {
-        Defaults::for_cases(self.0.len())
+        let cases = self.0.len();
+        Defaults { program_tokens_per_attempt: TOKENS_PER_QUESTION * cases as u64, ..Defaults::for_cases(cases) }
     }
 }

@@ -78,11 +78,7 @@ impl TaskKind for Commands {
     }
 
     fn defaults(&self) -> Defaults {
-        Defaults {
-            arms: &["recursive", "frozen", "fixed-search"],
-            runs_per_attempt: PASSES_PER_ATTEMPT * self.0.len() as u64,
-            ..Defaults::default()
-        }
+        Defaults { runs_per_attempt: PASSES_PER_ATTEMPT * self.0.len() as u64, ..Defaults::default() }
     }
 
     fn setup(&self) -> Setup {

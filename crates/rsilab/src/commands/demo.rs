@@ -45,7 +45,7 @@ impl Demo {
         )?;
 
         say("A local search for low-autocorrelation binary sequences, and an improver that edits it and itself.");
-        say(&format!("Running it and four controls, {LINEAGES} lineages each.\n"));
+        say(&format!("Running it and five controls, {LINEAGES} lineages each.\n"));
         let folder = self.out.clone().unwrap_or_else(|| scratch.path().join("study"));
         let study = Study::lock(package, &scenario, &folder, &home, &executor)?;
         study.develop(&home, &executor)?;

@@ -33,7 +33,7 @@ pub struct Init {
     #[arg(long, requires = "tasks")]
     for_adapter: bool,
     /// How many families to generate; half are final
-    #[arg(long, value_name = "N", default_value_t = 8, value_parser = value_parser!(u8).range(1..=MAX_FAMILIES as i64))]
+    #[arg(long, value_name = "N", default_value_t = 10, value_parser = value_parser!(u8).range(1..=MAX_FAMILIES as i64))]
     families: u8,
     /// Tasks in each: a target, some for checking rules, and a changed instance
     #[arg(long, value_name = "N", default_value_t = 5, value_parser = value_parser!(u8).range(1..=100))]

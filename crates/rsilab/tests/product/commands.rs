@@ -33,7 +33,7 @@ fn run_records_have_the_contracts_fields_and_pass_the_checker() {
     lab.study("--lineages 2 --attempts 4");
     lab.json("export study --format runs --out runs.jsonl");
     let runs: Vec<Value> = lab.read("runs.jsonl").lines().map(|line| serde_json::from_str(line).unwrap()).collect();
-    assert_eq!((runs.len(), &runs[0]["run_id"]), (10, &json!("recursive/0")));
+    assert_eq!((runs.len(), &runs[0]["run_id"]), (12, &json!("recursive/0")));
     let [first, revising, later, _] = &list(&runs[0]["attempts"])[..] else { panic!() };
     assert_eq!(revising["parent_system_version"], first["system_version"]);
     assert_eq!(

@@ -64,7 +64,7 @@ fn every_table_can_be_developed_on() {
 fn on_borylation_the_developed_program_beats_random_and_nears_the_best_five() {
     let lab = Lab::empty();
     init(&lab, "ni_borylation", &grouped("electrophile_id", "product_inchi", "ligand_name,solvent_name"));
-    let report = lab.study("--arms recursive");
+    let report = lab.study("--arms recursive --lineages 8");
 
     let mut groups = BTreeMap::<String, (String, BTreeMap<String, f64>)>::new();
     for row in csv::Reader::from_path(lab.path("scenario/data.csv")).unwrap().records().map(Result::unwrap) {

@@ -40,7 +40,8 @@ fn the_labs_system_runs_and_neighbours_cost_a_query_each() {
     for (key, value) in [("queries_per_case", "300"), (LINEAGE_QUERIES, "200000"), ("repeats", "2")] {
         lab.set(key, value);
     }
-    let report = lab.json("run scenario --out study --lineages 1 --attempts 4");
+    let report =
+        lab.json("run scenario --out study --arms recursive,frozen,memory,reference --lineages 1 --attempts 4");
     assert_sound(&lab, &report);
     lab.json("verify study --replay");
     // A random sequence has a merit factor near 1, and the starting program about 2.6 at this budget.
