@@ -36,6 +36,8 @@ pub enum FindingCode {
     UnknownControl,
     /// A submitted file breaks its format, lacks a required field or holds a placeholder.
     InvalidFormat,
+    /// Submitted run records claim more than they can carry.
+    UnsupportedClaim,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -13,6 +13,9 @@ use crate::attempts::{AttemptRecord, each_attempt};
 use crate::diff::between_systems;
 use crate::{AuditedStudy, Error};
 
+/// No rule can be told apart from the rest of an improver's code, so any revision is a new version of it.
+const SELECTION_RULE: &str = "the acting improver's hash, since its code holds the rule";
+
 #[derive(Clone, Copy)]
 struct Origin {
     /// The improver's identity, which does not depend on file names.
@@ -90,6 +93,7 @@ fn run(evidence: &dyn Evidence, study: &AuditedStudy, arm: ArmName, lineage: u32
             "budget": started.budget,
         },
         "claim_scope": claimed,
+        "selection_rule_version_is": SELECTION_RULE,
         "attempts": attempts,
         "spent": records.iter().map(|record| record.attempt.cost).sum::<Cost>(),
         "checkpoint_branch_refs": branches.collect::<Vec<_>>(),
@@ -112,6 +116,7 @@ fn assessment(evidence: &dyn Evidence, chain: Chain, held_out: &Partition) -> Re
     Ok(json!({
         "assessed": true,
         "event": stored.id,
+        "final_families": families.len(),
         "mean": rsilab_stats::mean(families).unwrap_or_default(),
         "scores": held_out.cases.keys().zip(&scoring.scores).collect::<std::collections::BTreeMap<_, _>>(),
         "failed_runs": scoring.failures.len(),

@@ -13,6 +13,7 @@ mod leakage;
 mod models;
 mod packages;
 mod published;
+mod run_claims;
 mod runs;
 mod start;
 mod tables;

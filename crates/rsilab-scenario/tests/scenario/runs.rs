@@ -103,7 +103,7 @@ fn a_null_fails_only_against_its_own_claim() {
     let regressed = with(claiming("recursive", "ip"), "/independent_assessment", worse);
     finds(&regressed, &[], &[Regression]);
     finds(&with(regressed.clone(), "/independent_assessment/direction", json!("maximize")), &[], &[]);
-    finds(&with(regressed, "/claim_scope", json!("mechanism and overall effect")), &[Regression], &[]);
+    finds(&with(regressed, "/claim_scope", json!("mechanism and progress")), &[Regression], &[]);
     let refused = json!([{"case": "s9"}]);
     finds(
         &with(claiming("recursive", "ip"), "/attempts/0/outputs_failures_and_costs/refused", refused),
@@ -134,6 +134,7 @@ fn an_altered_record_fails() {
         ("/condition_and_reset/budget/queries", json!(59), UnmeteredResources),
         ("/attempts/1/outputs_failures_and_costs/cost", json!({}), UnmeteredResources),
         ("/attempts/1/selection_rule_version", json!("<policy>"), InvalidFormat),
+        ("/attempts/3/selection_rule_version", json!("h0"), RecordMismatch),
         ("/scenario_version", json!(null), InvalidFormat),
         ("/attempts", json!("six"), InvalidFormat),
         ("/format_version", json!(2), InvalidFormat),

@@ -15,6 +15,7 @@ pub struct Attempt<'a> {
     pub id: Option<&'a str>,
     pub version: Option<&'a str>,
     pub parent_version: Option<&'a str>,
+    pub selection_rule: Option<&'a str>,
     pub acting: Option<&'a str>,
     pub improver: Option<&'a str>,
     pub hash: Option<&'a str>,
@@ -61,13 +62,13 @@ impl<'a> Attempt<'a> {
             Some(value)
         };
         field("actual_diff_and_visible_evidence", MECHANISM);
-        field("selection_rule_version", RECEIPT);
         let parent = |parent: &'a Node| if is_nothing(parent) { Some(NO_PARENT) } else { name(parent) };
         Some(Self {
             node,
             id: field("attempt_id", RECEIPT).and_then(name),
             version: field("system_version", RECEIPT).and_then(name),
             parent_version: field("parent_system_version", RECEIPT).and_then(name),
+            selection_rule: field("selection_rule_version", RECEIPT).and_then(name),
             acting: field("acting_improver_ref", MECHANISM).and_then(name),
             improver: field("improver_artifact_ref", MECHANISM).and_then(name),
             hash: field("improver_hash", MECHANISM).and_then(name),

@@ -15,7 +15,7 @@ pub fn check(run: &Run, findings: &mut Findings) {
     interference(run, findings);
     mean(run, findings);
     if let Some(node) = regression(run) {
-        let contradicts = mentions(&run.claims, &["progress", "overall", "benefit"]) && !run.is_control();
+        let contradicts = mentions(&run.claims.words, &["progress", "overall", "benefit"]) && !run.is_control();
         run.observe(Regression, &node.place, "the result is worse than the start", contradicts, findings);
     }
 }

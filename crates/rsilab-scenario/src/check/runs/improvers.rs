@@ -98,6 +98,14 @@ impl<'a> Improvers<'a> {
                 );
             }
         }
+        if self.run.is_own
+            && acting == current
+            && let Some(rule) = attempt.selection_rule
+            && rule != acting
+            && self.hash(acting).is_some_and(|hash| hash != rule)
+        {
+            mismatch(attempt, "selection_rule_version", "this is not the hash of the acting improver", findings);
+        }
         let generation = self.hash(acting).and_then(|hash| *self.generations.get(hash)?);
         if let Some(revision) = generation.map(|index| &mut self.revisions[index]) {
             revision.acted = true;
@@ -221,7 +229,8 @@ impl<'a> Improvers<'a> {
     fn conclude(&self, findings: &mut Findings) -> bool {
         let run = self.run;
         let used = self.revisions.iter().any(|revision| revision.drove_change);
-        let contradicts = !used && mentions(&run.claims, &["mechanism", "recurs", "ability", "overall", "revision"]);
+        let contradicts =
+            !used && mentions(&run.claims.words, &["mechanism", "recurs", "ability", "overall", "revision"]);
         let place = |index: usize| &run.attempts[index].node.place;
         if let Some(index) = self.relabelled {
             run.observe(

@@ -1,10 +1,18 @@
 //! Run records from any runner. A field may have many shapes, but the fields must agree with each other.
 
+mod arm;
+mod assessment;
 mod attempt;
+mod claims;
 mod conduct;
 mod costs;
 mod improvers;
 mod lineage;
+mod omissions;
+mod size;
+mod statements;
+mod support;
+mod tuning;
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -13,10 +21,11 @@ use rsilab_input::document::{Content, Node, Place};
 use rsilab_input::wording::{count, quoted};
 use rsilab_record::ClaimName::{self, ActualExecution, AssessmentIntegrity, ScientificReplay};
 use rsilab_record::{ArmRole, FindingCode, Part};
-use rsilab_systems::{PRESETS, Preset};
 
 use self::attempt::Attempt;
-use super::lenient::{affirmed, is_nothing, mentions, name, placeholders_within, required};
+use self::claims::Claims;
+use self::support::Support;
+use super::lenient::{is_nothing, mentions, name, placeholders_within, required};
 use super::{CheckKind, Findings};
 use crate::format::{COMPARISONS, UNSEEN};
 
@@ -51,6 +60,7 @@ pub struct Runs {
     /// One lineage's branch is enough for the study's claim of a revision effect.
     has_branches: bool,
     claiming_revision_effect: Option<Place>,
+    support: Support,
 }
 
 struct Run<'a> {
@@ -58,12 +68,15 @@ struct Run<'a> {
     /// Written by `rsilab export`, whose fields have one known meaning.
     is_own: bool,
     arm: Option<ArmRole>,
-    claims: Vec<String>,
+    claims: Claims,
     attempts: Vec<Attempt<'a>>,
 }
 
 impl Runs {
     pub fn add(&mut self, root: &Node, findings: &mut Findings) {
+        if root.get("runs").is_some() {
+            self.support.add_preamble(root);
+        }
         for root in root.get("runs").unwrap_or(root).items() {
             self.runs += 1;
             let Some(run) = Run::read(root, findings) else { continue };
@@ -78,13 +91,14 @@ impl Runs {
             self.shows_recursion |= improvers::check(&run, findings);
             costs::check(&run, findings);
             conduct::check(&run, findings);
+            self.support.add(&run, findings);
             self.has_branches |= root.get("checkpoint_branch_refs").is_some_and(|branches| !is_nothing(branches));
-            if run.claims.windows(2).any(|words| words == ["revision", "effect"]) {
+            if run.claims.words.windows(2).any(|words| words == ["revision", "effect"]) {
                 self.claiming_revision_effect.get_or_insert(root.place.clone());
             }
             if run.is_control()
-                && mentions(&run.claims, &["mechanism", "recurs"])
-                && !mentions(&run.claims, &["overall"])
+                && mentions(&run.claims.words, &["mechanism", "recurs"])
+                && !mentions(&run.claims.words, &["overall"])
             {
                 self.control_claiming_recursion.get_or_insert(root.place.clone());
             }
@@ -105,6 +119,7 @@ impl Runs {
                 "`claim_scope` claims recursion, but this arm's improver is fixed and no run here revises one.";
             findings.fault(FindingCode::UnchangedImprover, place, message);
         }
+        self.support.finish(findings);
         findings.lines.push(format!("{} with {}.", count(self.runs, "run"), count(self.attempts, "attempt")));
         findings.lines.push("Records speak for themselves alone, so they never support actual_execution.".into());
         CheckKind::Runs
@@ -137,9 +152,7 @@ impl<'a> Run<'a> {
                 placeholders_within(value, key, findings);
             }
         }
-        let condition = root.get("condition_and_reset");
-        let arm = condition.and_then(|node| node.get("arm").unwrap_or(node).text()).and_then(arm);
-        let claims = root.get("claim_scope").map(affirmed).unwrap_or_default();
+        let claims = Claims::read(root);
         let branches = root.get("checkpoint_branch_refs");
         if branches.is_some_and(|node| !node.is_blank()) {
             let value = required(
@@ -161,7 +174,8 @@ impl<'a> Run<'a> {
             }
             _ => return None,
         };
-        let attempts = attempts.iter().filter_map(|node| Attempt::read(node, is_own, findings)).collect();
+        let attempts = attempts.iter().filter_map(|node| Attempt::read(node, is_own, findings)).collect::<Vec<_>>();
+        let arm = arm::role(root, &attempts);
         Some(Self { root, is_own, arm, claims, attempts })
     }
 
@@ -179,16 +193,4 @@ impl<'a> Run<'a> {
             findings.listed.add_coded(code, place, format!("{id}{message}."))
         }
     }
-}
-
-/// The role of the preset whose name the text starts with, as in `frozen-I, reset from the start`.
-fn arm(text: &str) -> Option<ArmRole> {
-    let text = text.trim().to_lowercase().replace(['_', ' '], "-");
-    let is_named = |preset: &&Preset| match text.strip_prefix(preset.name().as_str()) {
-        Some(rest) => {
-            ["", "-i", "-improver", "-arm", "-control"].contains(&rest.split([',', ';', ':']).next().unwrap_or(""))
-        }
-        None => false,
-    };
-    PRESETS.iter().find(is_named).map(|preset| preset.role)
 }
