@@ -75,10 +75,11 @@ class Lab:
     def write(self, name: str, text: str) -> None:
         (self.folder / name).write_text(text)
 
-    def set(self, key: str, value: object) -> None:
-        """Sets a key that scenario.yaml has once, in place of its value or its list."""
+    def set(self, key: str, value: object, depth: int | None = None) -> None:
+        """Sets a key that scenario.yaml has once, or once at that depth, in place of its value or its list."""
+        indent = " *" if depth is None else "  " * depth
         path = self.folder / "scenario/scenario.yaml"
-        text, count = re.subn(rf"(?m)^( *{key}):.*(\n +-.*)*", rf"\1: {value}", path.read_text())
+        text, count = re.subn(rf"(?m)^({indent}{key}):.*(\n +-.*)*", rf"\1: {value}", path.read_text())
         if count != 1:
             raise KeyError(key)
         path.write_text(text)
