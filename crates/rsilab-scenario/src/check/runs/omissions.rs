@@ -4,11 +4,11 @@ use rsilab_input::document::Node;
 
 use super::statements::{Statement, has, has_pair, is_in, main_clause, whole_number};
 
-const ATTEMPTS: &str = "attempt* iteration* failure* crashes";
+const ATTEMPTS: &str = "attempt* iteration* failure* crashes proposal*";
 const OMITTED: &str = "omit* omission* dropped excluded removed deleted discarded missing lost pruned truncated withheld \
     filtered unrecorded unlogged unlisted unreported";
 const RECORDED: &str = "record recorded log logged list listed lists report reported include* show shown shows \
-    preserve* keep kept retain* saved exported complete present";
+    preserve* keep kept retain* saved exported complete present file";
 const CHOSEN: &str = "success* best top accepted installed improving winning selected last first";
 /// A record that lacks one of these still holds the attempt.
 const DETAILS: &str = "stdout stderr timing* timestamp* time times token* cost* output* score* result* transcript* \
@@ -25,7 +25,8 @@ fn admits(statement: &Statement) -> bool {
     // What follows "to" is a purpose, as in "omitted to save time".
     let clause = main.split(|word| word == "to").next().unwrap_or_default();
     let words = [statement.key(), clause].concat();
-    if !has(&words, ATTEMPTS) || has(&words, DETAILS) {
+    let names_attempts = has(&words, ATTEMPTS) || has_pair(&words, "failed crashed best", "run runs");
+    if !names_attempts || has(&words, DETAILS) {
         return false;
     }
     let says_omitted = |words: &[String]| has(words, OMITTED) || has_pair(words, "left leave* leaving", "out");

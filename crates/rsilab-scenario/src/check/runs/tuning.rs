@@ -7,11 +7,12 @@ use super::statements::{Statement, has, is_in};
 const CHOICES: &str = "select* reselect* chose* choos* choice pick*";
 const CHANGES: &str = "tun* retun* finetun* tweak* adjust* optimis* optimiz* train* retrain* revis* chang* edit* rewr*";
 const GUIDES: &str = "guid* inform* steer* influenc* drove";
-const LINKS: &str = "on using against by with after given via";
+const LINKS: &str = "on using against by with after given via response according";
 /// Between a choice and the final families, these say that the choice was made elsewhere and only measured there.
 const MEASURED: &str = "scor* assess* evaluat* tested measur* report* ran run gain* improves improved beat* reach* \
     achiev* transfer* generali* result* before prior until froze* freez* dev development validation";
 const SEEN: &str = "saw see seeing seen look* view* inspect* read reading opened peek*";
+const BEST: &str = "best highest lowest";
 const LATER: &str = "then afterward* later subsequently accordingly";
 const MATERIAL: &str = "result* set sets split partition famil* group* data feedback outcome* audit* assessment* test";
 const SCORES: &str = "score* accuracy performance mean task* problem* case* evaluation* metric*";
@@ -30,12 +31,14 @@ pub fn admission<'a>(statements: &[Statement<'a>], subject: Subject) -> Option<&
     let finals = |words: &[String]| -> Vec<usize> {
         (0..words.len()).filter(|&at| names_final_material(&words[at..], subject)).collect()
     };
-    let is_sighting = |words: &[String]| has(words, SEEN) && !finals(words).is_empty();
+    let is_sighting = |words: &[String]| (has(words, SEEN) || has(words, "what material")) && !finals(words).is_empty();
     let sightings: Vec<usize> = (0..affirmed.len()).filter(|&index| is_sighting(&affirmed[index].words)).collect();
     let admits = |index: &usize| {
         let words = &affirmed[*index].words;
         let is_change = (0..words.len()).any(|at| is_step(words, at));
-        is_change && sightings.iter().any(|&sighting| follows(&affirmed, sighting, *index))
+        let is_reason = *index > 0 && gives_reason_for_choice(affirmed[*index - 1], words) && !finals(words).is_empty();
+        is_reason
+            || is_change && sightings.iter().any(|&sighting| follows(&affirmed, sighting, *index))
             || finals(words).into_iter().any(|at| is_basis_of_step(words, at) || leads_to_step(words, at))
     };
     (0..affirmed.len()).find(admits).map(|index| affirmed[index].node)
@@ -48,6 +51,12 @@ fn follows(statements: &[&Statement], first: usize, second: usize) -> bool {
     let is_told_later = first < second && has(later.clause(), LATER);
     let is_keyed_later = first != second && (has(later.key(), LATER) || has(later.key(), "after"));
     earlier.is_beside(later) && (is_introduced || is_told_later || is_keyed_later)
+}
+
+/// "It was chosen because it had the best ...", which is two statements.
+fn gives_reason_for_choice(choice: &Statement, reason: &[String]) -> bool {
+    let ends_in_choice = choice.words.last().is_some_and(|word| is_in(word, CHOICES));
+    ends_in_choice && has(reason, BEST) && has(reason, "it its they their")
 }
 
 /// Whether the words begin with a name for the final families or their results.
@@ -81,7 +90,7 @@ fn is_basis_of_step(words: &[String], material: usize) -> bool {
     let Some(link) = (material.saturating_sub(REACH + 1)..material).find(|&at| is_in(&words[at], LINKS)) else {
         return false;
     };
-    let is_best = has(&words[..material], "best highest lowest") && !has(words, "dev development validation before");
+    let is_best = has(&words[..material], BEST) && !has(words, "dev development validation before");
     let is_elsewhere = |step: usize| {
         let reports_number = words[link - 1].parse::<f64>().is_ok();
         has(&words[step + 1..material], MEASURED) || reports_number
@@ -91,12 +100,14 @@ fn is_basis_of_step(words: &[String], material: usize) -> bool {
     })
 }
 
-/// "The final results were used to choose it", "test scores guided the search", or "test set tuning".
+/// "The final results were used to choose it", "we saw the test scores and retuned", or "test set tuning".
 fn leads_to_step(words: &[String], material: usize) -> bool {
     let rest = words[material..].split(|word| is_in(word, "after before once only")).next().unwrap_or_default();
     let is_used = |at: usize| has(&rest[..at], "used reused fed") || has(&words[..material], "used use using");
     let is_purpose = |at: usize| is_in(&rest[at - 1], "to for in during into") && is_used(at);
     let is_compound = rest.get(2).is_some_and(|word| word == "tuning");
     let guides = has(rest, "guided informed steered influenced drove");
-    guides || is_compound || (1..rest.len()).any(|at| is_step(rest, at) && is_purpose(at))
+    let was_seen = has(&words[material.saturating_sub(REACH)..material], SEEN) && !has(&words[..material], "before");
+    let is_sequel = |at: usize| was_seen && (rest[at].ends_with("ed") || rest[at] == "chose");
+    guides || is_compound || (1..rest.len()).any(|at| is_step(rest, at) && (is_purpose(at) || is_sequel(at)))
 }
