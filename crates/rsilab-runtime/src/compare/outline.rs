@@ -1,13 +1,15 @@
 //! A flat list of statements, each as a shape with its constants set apart, ready to be aligned with another.
 
 use std::collections::HashMap;
-use std::fmt::Write;
 
 use super::names::{Unit, is_builtin, written};
 use crate::syntax_tree::{Kind, Node};
 
 const COMPUTERS: [&str; 14] =
     ["abs", "bool", "float", "int", "len", "list", "max", "min", "pow", "range", "round", "sorted", "str", "sum"];
+
+/// Methods that add to a list, a set or a dictionary.
+const ADDERS: [&str; 5] = ["add", "append", "extend", "insert", "update"];
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Naming {
@@ -19,8 +21,12 @@ pub enum Naming {
 
 pub struct Statement<'a> {
     pub path: &'a str,
-    pub start: usize,
+    pub node: &'a Node,
+    /// The branches that lead to it, spelled out, so that moving it to another one is a change. Empty at the top level.
+    pub place: String,
     pub shape: String,
+    /// The shape without the text that can grow with no new logic, as when a note is joined to a prompt.
+    pub logic: String,
     pub constants: Vec<Constant>,
     /// How many of the following statements are inside this one.
     pub holds: usize,
@@ -31,6 +37,45 @@ pub struct Constant {
     pub value: String,
     pub start: usize,
     pub end: usize,
+}
+
+impl Constant {
+    pub fn is_text(&self) -> bool {
+        is_text(&self.value)
+    }
+}
+
+impl<'a> Statement<'a> {
+    /// The variables that it mentions, as written.
+    pub fn names(&self) -> impl Iterator<Item = &'a str> {
+        let variables = self.node.header().filter(|node| matches!(node.kind, Kind::Name | Kind::Target));
+        variables.filter(|node| !is_builtin(&node.label)).map(|node| written(&node.label))
+    }
+
+    pub fn has_text(&self) -> bool {
+        self.constants.iter().any(Constant::is_text)
+    }
+
+    /// Whether it only adds constants to a variable, as `NOTES += "…"` does. Inside a function, numbers alone may be a
+    /// counter, and count as logic.
+    pub fn is_data(&self) -> bool {
+        let is_variable = |node: &Node| matches!(node.kind, Kind::Name | Kind::Target);
+        let are_constants = |nodes: &[Node]| nodes.iter().all(|node| constant(node).is_some());
+        let adds_constants = match (self.node.kind, &self.node.children[..]) {
+            (Kind::Update, [target, value @ ..]) => is_variable(target) && are_constants(value),
+            (Kind::Assign, [target, value]) if target.kind == Kind::Index => {
+                matches!(&target.children[..], [owner, key @ ..] if is_variable(owner) && are_constants(key))
+                    && constant(value).is_some()
+            }
+            (Kind::Assign, [target, value]) => beside_text(value).is_some_and(|old| old.label == target.label),
+            (Kind::Expression, [call]) if call.kind == Kind::Call => {
+                matches!(&call.children[..], [method, arguments @ ..]
+                    if method.kind == Kind::Dot && ADDERS.contains(&method.label.as_str()) && are_constants(arguments))
+            }
+            _ => false,
+        };
+        adds_constants && (self.place.is_empty() || self.has_text())
+    }
 }
 
 pub fn outline(unit: &Unit, naming: Naming) -> Vec<Statement<'_>> {
@@ -71,11 +116,11 @@ struct Writer<'a> {
 }
 
 impl<'a> Writer<'a> {
-    /// `place` spells out the branches that lead to the statement, so that moving it to another one is a change.
     fn statement(&mut self, path: &'a str, node: &'a Node, place: &str) {
-        let mut statement =
-            Statement { path, start: node.start, shape: place.to_owned(), constants: Vec::new(), holds: 0 };
-        self.shape(node, None, &mut statement);
+        let mut constants = Vec::new();
+        let (shape, logic) = self.shape(node, None, &mut constants);
+        let [shape, logic] = [shape, logic].map(|text| format!("{place}{text}"));
+        let statement = Statement { path, node, place: place.to_owned(), shape, logic, constants, holds: 0 };
         let index = self.statements.len();
         self.statements.push(statement);
         for (branch, block) in node.children.iter().filter(|child| child.kind == Kind::Block).enumerate() {
@@ -84,11 +129,11 @@ impl<'a> Writer<'a> {
         self.statements[index].holds = self.statements.len() - index - 1;
     }
 
-    fn shape(&mut self, node: &'a Node, callee: Option<&'a Node>, statement: &mut Statement<'a>) {
+    /// The node's part of [`Statement::shape`] and of [`Statement::logic`].
+    fn shape(&mut self, node: &'a Node, callee: Option<&'a Node>, constants: &mut Vec<Constant>) -> (String, String) {
         if let Some(value) = constant(node) {
-            statement.constants.push(Constant { value, start: node.start, end: node.end });
-            statement.shape.push('#');
-            return;
+            constants.push(Constant { value, start: node.start, end: node.end });
+            return ("#".to_owned(), "#".to_owned());
         }
         let label = match node.kind {
             Kind::Name | Kind::Target | Kind::Parameter | Kind::Def => self.name(&node.label),
@@ -98,13 +143,19 @@ impl<'a> Writer<'a> {
                 .map_or_else(|| node.label.clone(), |position| position.to_string()),
             _ => node.label.clone(),
         };
-        let _ = write!(statement.shape, "({:?} {label:?}", node.kind);
+        let mut shape = format!("({:?} {label:?}", node.kind);
+        // An f-string's label is its text.
+        let mut logic = if node.kind == Kind::Format { "(Format".to_owned() } else { shape.clone() };
         let called = node.children.first().filter(|_| node.kind == Kind::Call);
         let callee = called.and_then(|name| self.functions.get(name.label.as_str()).copied());
+        let mut kept = Vec::new();
         for child in node.children.iter().filter(|child| child.kind != Kind::Block) {
-            self.shape(child, callee, statement);
+            let (child_shape, child_logic) = self.shape(child, callee, constants);
+            shape += &child_shape;
+            kept.extend((!is_optional_text(node, child)).then_some(child_logic));
         }
-        statement.shape.push(')');
+        logic = if beside_text(node).is_some() { kept.concat() } else { logic + &kept.concat() + ")" };
+        (shape + ")", logic)
     }
 
     fn name(&mut self, name: &'a str) -> String {
@@ -114,6 +165,31 @@ impl<'a> Writer<'a> {
         let next = self.numbers.len();
         self.numbers.entry(name).or_insert(next).to_string()
     }
+}
+
+fn is_text(constant: &str) -> bool {
+    constant.contains('"')
+}
+
+/// Whether the child is text, in a place that takes any number of parts.
+fn is_optional_text(parent: &Node, child: &Node) -> bool {
+    let holds_text = |node: &Node| constant(node).is_some_and(|value| is_text(&value));
+    match parent.kind {
+        Kind::List | Kind::Tuple | Kind::Format => holds_text(child),
+        Kind::Binary => parent.label == "+" && holds_text(child),
+        Kind::Call => child.kind == Kind::Keyword && child.children.iter().all(holds_text),
+        _ => false,
+    }
+}
+
+/// In `x + "text"` or `"text" + x`, the `x`.
+fn beside_text(node: &Node) -> Option<&Node> {
+    let [left, right] = &node.children[..] else { return None };
+    let sides = [(left, right), (right, left)];
+    sides
+        .into_iter()
+        .find(|(text, _)| node.kind == Kind::Binary && is_optional_text(node, text))
+        .map(|(_, other)| other)
 }
 
 /// The text of an expression that mentions no variable, and calls only built-in functions.

@@ -125,3 +125,55 @@ fn the_control_has_the_old_logic_and_the_new_constants() {
     let comparison = check(&[("0.5", "0.9"), ("max(scores)", "max(scores) + 0")], Change::Logic);
     assert_eq!(comparison.control, one(&OLD.replace("0.5", "(0.9)")));
 }
+
+const PROMPTING: &str = r#"NOTES = "So far:"
+SCORES = {}
+
+def improve(ctx):
+    prompt = NOTES + str(SCORES)
+    reply = ctx.model([prompt])["text"]
+    return {"remember": [reply]}
+"#;
+
+/// Ways to keep a note, each with what the control then holds.
+const NOTE_TAKING: [(&str, &str, &str); 8] = [
+    ("far:\"", "far:\"\nNOTES += 'a'\nNOTES += 'b'", "far:\"; NOTES += 'a'; NOTES += 'b'"),
+    ("far:\"", "far:\"\nNOTES = NOTES + 'a'", "far:\"; NOTES = NOTES + 'a'"),
+    ("{}", "{}\nSCORES['r7'] = 61", "{}; SCORES['r7'] = 61"),
+    ("{}", "{}\nSCORES.update({'r7': 61})", "{}; SCORES.update({'r7': 61})"),
+    ("(SCORES)", "(SCORES)\n    prompt += 'a'", "(SCORES); prompt += 'a'"),
+    ("(SCORES)", "(SCORES) + 'a' + 'b'", "(SCORES) + 'a' + 'b'"),
+    ("[prompt]", "['a',\n        prompt]", "['a',\n        prompt]"),
+    ("[prompt]", "[prompt], system = 'a'", "[prompt], system = 'a'"),
+];
+
+#[test]
+fn notes_are_text_however_they_are_written_and_the_control_gets_them() {
+    for (from, to, in_control) in NOTE_TAKING {
+        let noted = PROMPTING.replace(from, to);
+        for (old, new) in [(PROMPTING, noted.as_str()), (&noted, PROMPTING)] {
+            assert_eq!(compare(&one(old), &one(new)).unwrap().change, Change::Text, "{to}");
+        }
+        let with_logic = compare(&one(PROMPTING), &one(&noted.replace("[reply]", "[reply, reply]"))).unwrap();
+        let control = PROMPTING.replace(from, in_control);
+        assert_eq!((with_logic.change, &with_logic.control), (Change::Logic, &one(&control)), "{to}");
+        assert_eq!(numbers(&with_logic.deleted), [control.lines().count() as u32], "{to}");
+        assert_eq!(compare(&one(&control), &one(&noted)).unwrap().change, Change::Cosmetic, "{to}");
+    }
+}
+
+#[test]
+fn the_words_of_an_f_string_and_a_new_data_file_are_text() {
+    let old = PROMPTING.replace("NOTES + str(SCORES)", "f'{NOTES} {SCORES}'");
+    assert_eq!(compare(&one(&old), &one(&old.replace("} {", "} r7 was good {"))).unwrap().change, Change::Text);
+    let mut new = one(PROMPTING);
+    new.insert("notes/1.txt".to_owned(), "r7 was good".to_owned());
+    assert_eq!(compare(&one(PROMPTING), &new).unwrap().change, Change::Text);
+}
+
+#[test]
+fn another_way_to_build_a_prompt_is_logic() {
+    for (from, to) in [("(SCORES)", "(SCORES) + 'a' + str(ctx.history)"), ("(SCORES)", "(SCORES)\n    prompt *= 2")] {
+        assert_eq!(compare(&one(PROMPTING), &one(&PROMPTING.replace(from, to))).unwrap().change, Change::Logic, "{to}");
+    }
+}
