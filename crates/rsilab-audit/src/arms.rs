@@ -2,14 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use rsilab_record::{ArmName, Cost, EventId};
+use rsilab_record::{ArmName, Chain, Cost, EventId};
 use rsilab_stats::mean;
 use serde::Serialize;
 
+use crate::model_use::has_prices;
 use crate::record::Record;
 use crate::scores::Scope;
+use crate::spending;
 
-/// Counts and spending are totals over the lineages; means are in the outcome's own unit.
+/// Counts and spending are totals over the lineages.
 #[derive(Debug, Serialize)]
 pub struct ArmSummary {
     pub lineages: usize,
@@ -18,23 +20,44 @@ pub struct ArmSummary {
     pub failed_attempts: u64,
     /// The last of these by kind, in the improver's words.
     pub reported_failures: BTreeMap<String, u64>,
-    /// Runs of the lineages' last programs that got the failure score, on the final families once they are assessed.
-    pub failed_runs: usize,
     /// Attempts that changed the program or the improver.
     pub changes_installed: u64,
     pub improver_generations: usize,
-    pub development_mean: Option<f64>,
-    pub final_mean: Option<f64>,
-    pub spent: Cost,
+    /// Of the programs that the lineages end with.
+    #[serde(flatten)]
+    pub program: ProgramSummary,
+    pub spent: Spent,
     /// Each lineage's last event, which commits to all of it.
     pub lineage_hashes: Vec<EventId>,
 }
 
-/// The starting program, P0.
 #[derive(Debug, Serialize)]
-pub struct Baseline {
+pub struct Spent {
+    #[serde(flatten)]
+    pub cost: Cost,
+    /// Only where every model has its prices.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub money: Option<f64>,
+}
+
+/// Means are in the outcome's own unit. The rest is of the final families once they are assessed.
+#[derive(Debug, Serialize)]
+pub struct ProgramSummary {
     pub development_mean: Option<f64>,
     pub final_mean: Option<f64>,
+    /// Runs that got the failure score, and their share of all runs.
+    pub failed_runs: usize,
+    pub failure_rate: Option<f64>,
+    pub cost_per_case: Option<CaseCost>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct CaseCost {
+    pub queries: f64,
+    pub steps: f64,
+    pub tokens: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub money: Option<f64>,
 }
 
 /// Over lineages and families. An arm of `None` is the starting program.
@@ -47,34 +70,49 @@ fn overall_mean(record: &Record<'_>, arm: Option<ArmName>, scope: Scope) -> Opti
     Some(record.plan.task.direction.signed(mean(by_lineage).unwrap_or_default()))
 }
 
-pub fn baseline(record: &Record<'_>) -> Baseline {
-    Baseline {
-        development_mean: overall_mean(record, None, Scope::Development),
-        final_mean: overall_mean(record, None, Scope::Final),
+/// An arm of `None` is the starting program.
+pub fn program_summary(record: &Record<'_>, arm: Option<ArmName>) -> ProgramSummary {
+    let plan = record.plan;
+    let is_final = record.arm_scores(arm, Scope::Final).is_some();
+    let (scope, partition) =
+        if is_final { (Scope::Final, &plan.held_out) } else { (Scope::Development, &plan.development) };
+    let scorings = record.arm_scores(arm, scope).unwrap_or_default();
+    let runs = (scorings.len() * partition.cases.len()) as f64 * f64::from(plan.analysis.repeats);
+    let failed_runs = scorings.iter().map(|scores| scores.failures).sum();
+    let cost: Cost = scorings.iter().map(|scores| scores.cost).sum();
+    let money_of = |lineage| record.scoring_money.get(&Chain::scoring(arm, lineage, is_final));
+    let cost_per_case = || CaseCost {
+        queries: cost.queries as f64 / runs,
+        steps: cost.steps as f64 / runs,
+        tokens: cost.tokens as f64 / runs,
+        money: has_prices(plan).then(|| (0..plan.lineages).filter_map(money_of).sum::<f64>() / runs),
+    };
+    ProgramSummary {
+        development_mean: overall_mean(record, arm, Scope::Development),
+        final_mean: overall_mean(record, arm, Scope::Final),
+        failed_runs,
+        failure_rate: (runs > 0.0).then(|| failed_runs as f64 / runs),
+        cost_per_case: (runs > 0.0).then(cost_per_case),
     }
 }
 
 pub fn summary(record: &Record<'_>, arm: ArmName) -> ArmSummary {
     let lineages = || record.arm(arm).map(|(_, lineage)| lineage);
-    let spent: Cost = lineages().map(|lineage| lineage.spent).sum();
+    let cost: Cost = lineages().map(|lineage| lineage.spent).sum();
+    let money = has_prices(record.plan).then(|| lineages().map(spending::money).sum());
     let mut reported_failures = BTreeMap::new();
     for (kind, count) in lineages().flat_map(|lineage| &lineage.reported_failures) {
         *reported_failures.entry(kind.clone()).or_default() += count;
     }
-    let crashed_or_invalid: u64 = lineages().map(|lineage| lineage.failed_attempts).sum();
-    let last_scorings =
-        record.arm_scores(Some(arm), Scope::Final).or_else(|| record.arm_scores(Some(arm), Scope::Development));
     ArmSummary {
         lineages: lineages().count(),
-        attempts: spent.attempts,
-        failed_attempts: crashed_or_invalid + reported_failures.values().sum::<u64>(),
+        attempts: cost.attempts,
+        failed_attempts: lineages().map(|lineage| lineage.failed_attempts).sum(),
         reported_failures,
-        failed_runs: last_scorings.into_iter().flatten().map(|scores| scores.failures).sum(),
         changes_installed: lineages().map(|lineage| lineage.changes_installed).sum(),
         improver_generations: lineages().map(|lineage| lineage.generations.len().saturating_sub(1)).sum(),
-        development_mean: overall_mean(record, Some(arm), Scope::Development),
-        final_mean: overall_mean(record, Some(arm), Scope::Final),
-        spent,
+        program: program_summary(record, Some(arm)),
+        spent: Spent { cost, money },
         lineage_hashes: lineages().map(|lineage| lineage.last).collect(),
     }
 }

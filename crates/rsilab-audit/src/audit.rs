@@ -6,12 +6,12 @@ use indexmap::IndexMap;
 use rsilab_record::{ArmName, ClaimName, ContentId, Cost, EvidenceLevel, Finding, FindingCode, Partition};
 use serde::Serialize;
 
-use crate::arms::{self, ArmSummary, Baseline};
+use crate::arms::{self, ArmSummary, ProgramSummary};
 use crate::claims::{self, Claim};
 use crate::generations::{self, Generation};
 use crate::model_use::ModelUse;
 use crate::record::Record;
-use crate::{completeness, disclosures, findings, standing};
+use crate::{completeness, disclosures, failures, findings, standing};
 
 /// What checking the ids, links and signature found.
 pub struct SealCheck {
@@ -33,7 +33,8 @@ pub struct Audit {
     pub standing_reasons: Vec<String>,
     pub groups: Split,
     pub families: Split,
-    pub baseline: Baseline,
+    /// The starting program, P0.
+    pub baseline: ProgramSummary,
     /// In the plan's order.
     pub arms: IndexMap<ArmName, ArmSummary>,
     pub generations: Vec<Generation>,
@@ -60,6 +61,8 @@ impl Audit {
         record.is_sealed = seal.sealed;
         record.withheld = seal.withheld;
 
+        failures::rescale(&mut record);
+
         let mut log = std::mem::take(&mut record.findings);
         for finding in seal.findings {
             log.push(finding);
@@ -82,7 +85,7 @@ impl Audit {
             standing_reasons,
             groups: split(|partition| partition.cases.keys().cloned().collect()),
             families: split(|partition| partition.families().into_iter().map(str::to_owned).collect()),
-            baseline: arms::baseline(&record),
+            baseline: arms::program_summary(&record, None),
             arms: plan.arms.iter().map(|arm| (arm.name, arms::summary(&record, arm.name))).collect(),
             generations,
             claims,

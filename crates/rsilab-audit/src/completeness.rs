@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use rsilab_record::{Chain, EventId, EvidenceLevel, Exposure, FindingCode};
+use rsilab_record::{Chain, EventId, EvidenceLevel, Exposure, FindingCode, Revision};
 
 use crate::finding_log::FindingLog;
+use crate::lineage::Lineage;
 use crate::phases::Opened;
 use crate::record::Record;
 
@@ -30,14 +31,15 @@ fn is_too_large(record: &Record<'_>) -> bool {
     let workspaces = plan.ability.as_ref().map_or(0, |ability| ability.workspaces.len());
     let pairs_per_lineage = (plan.arms.len() + workspaces + 1) as u64;
     let repeats: u64 = record.phases.branches.iter().map(|(_, branch)| u64::from(branch.repeats)).sum();
-    2 * (u64::from(plan.lineages) * pairs_per_lineage + repeats) > MAX_CHAINS
+    3 * (u64::from(plan.lineages) * pairs_per_lineage + repeats) > MAX_CHAINS
 }
 
 fn check_chains(record: &Record<'_>, findings: &mut FindingLog) {
     let plan = record.plan;
     let phases = &record.phases;
     let development = [plan.baseline_chains(), plan.development_chains()].concat();
-    let assessment = [plan.assessment_chains(), plan.ability_chains()].concat();
+    let is_retuned = |lineage| record.recursive_lineage(lineage).and_then(Lineage::retuned_improver).is_some();
+    let assessment = [plan.assessment_chains(), plan.ability_chains(is_retuned)].concat();
 
     // Branches need not be finished: a later command may seal a study whose last branch was stopped.
     if let Some(frozen) = phases.frozen {
@@ -49,7 +51,7 @@ fn check_chains(record: &Record<'_>, findings: &mut FindingLog) {
 
     let mut planned: BTreeSet<Chain> = development.into_iter().chain(assessment).collect();
     for ((_, branch), number) in phases.branches.iter().zip(0..) {
-        planned.extend(branch.chains(number));
+        planned.extend(branch.chains(number, record.branched_revision(branch).and_then(Revision::retuned).is_some()));
     }
     planned.extend((0..phases.omissions.len() as u32).map(|omission| Chain::Without { omission }));
     let with_attempts = record.lineages.iter().map(|(chain, lineage)| (*chain, lineage.first));

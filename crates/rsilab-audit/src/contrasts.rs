@@ -2,10 +2,11 @@
 
 use std::fmt;
 
-use rsilab_record::{Analysis, ArmName, EventId, Plan};
-use rsilab_stats::{Size, Spread};
+use rsilab_record::{ArmName, EventId, Plan};
+use rsilab_stats::{HoldsFor, Size, Spread};
 use serde::Serialize;
 
+use crate::gains::{self, Gain};
 use crate::planning::POWER;
 use crate::record::Record;
 use crate::scores::{Scope, Scores};
@@ -21,6 +22,7 @@ pub struct Contrast {
     pub b: String,
     pub scope: Scope,
     pub status: Status,
+    pub holds_for: HoldsFor,
     pub estimate: f64,
     pub low: Option<f64>,
     pub high: Option<f64>,
@@ -30,10 +32,12 @@ pub struct Contrast {
     pub size_to_settle: Option<Size>,
     /// `a` leads only through cases on which it failed, and where the failure score is better than what `b` scored.
     pub rests_on_failures: bool,
+    /// The status holds with every lead over a failure cut down to this, the largest lead where nothing failed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub failures_capped_at: Option<f64>,
     pub differences: Vec<Vec<f64>>,
-    /// The differences without what `a` gained by failing.
     #[serde(skip)]
-    pub(crate) earned: Vec<Vec<f64>>,
+    gains: Vec<Vec<Gain>>,
     #[serde(skip)]
     pub evidence: Vec<EventId>,
 }
@@ -49,57 +53,74 @@ impl Contrast {
 
     /// Each pair is a row of the table.
     pub(crate) fn of_pairs(plan: &Plan, names: [&str; 2], scope: Scope, pairs: &[(&Scores, &Scores)]) -> Option<Self> {
-        let table = pairs.iter().map(|(a, b)| a.gains_over(b)).collect();
-        let earned = pairs.iter().map(|(a, b)| a.earned_gains_over(b, plan)).collect();
+        let gains = pairs.iter().map(|(a, b)| a.gains_over(b, plan)).collect();
         let evidence = pairs.iter().flat_map(|(a, b)| [a.event, b.event]).collect();
-        Some(Self::of(plan, names, scope, table, evidence)?.with_earned(plan, earned))
+        Self::of_gains(plan, names, scope, gains, evidence)
     }
 
-    /// A lead stands only if it also holds without what was gained by failing.
-    pub(crate) fn with_earned(mut self, plan: &Plan, earned: Vec<Vec<f64>>) -> Self {
-        if earned != self.differences && self.estimate > 0.0 {
-            let retest = rsilab_stats::contrast(&earned, plan.analysis.margin, plan.analysis.alpha);
-            // Rounding can leave a trace of a gain that was taken away whole.
-            let stands = retest.is_some_and(|retest| {
-                retest.estimate > 1e-9 * self.estimate
-                    && (self.status != Status::Supported || Status::from(retest.status) == Status::Supported)
-            });
-            if !stands {
-                self.status = Status::NotSupported;
-                self.rests_on_failures = true;
-            }
-        }
-        Self { earned, ..self }
+    /// Of a table of differences by lineage and family.
+    pub fn of(plan: &Plan, names: [&str; 2], scope: Scope, table: &[Vec<f64>]) -> Option<Self> {
+        let gains = table.iter().map(|row| row.iter().copied().map(Gain::without_failures).collect()).collect();
+        Self::of_gains(plan, names, scope, gains, Vec::new())
     }
 
-    pub fn of(
+    /// Of two fixed programs, with one difference for each family.
+    pub fn over_families(plan: &Plan, names: [&str; 2], scope: Scope, differences: &[f64]) -> Option<Self> {
+        let found =
+            rsilab_stats::contrast_over_families(differences, plan.analysis.margin, plan.analysis.tested_alpha())?;
+        let differences = differences.iter().map(|difference| vec![*difference]).collect();
+        Some(Self { differences, ..Self::without_table(plan, names, scope, &found) })
+    }
+
+    pub(crate) fn of_gains(
         plan: &Plan,
         names: [&str; 2],
         scope: Scope,
-        table: Vec<Vec<f64>>,
+        gains: Vec<Vec<Gain>>,
         evidence: Vec<EventId>,
     ) -> Option<Self> {
-        let Analysis { margin, alpha, .. } = plan.analysis;
-        let found = rsilab_stats::contrast(&table, margin, alpha)?;
-        let status = Status::from(found.status);
-        let size = || Spread::of(&table)?.rough_size_for(margin?, table.first()?.len(), alpha, POWER);
+        let (found, cap) = gains::test(plan, &gains, |gain| gain.value)?;
+        let differences = gains::table_of(&gains, |gain| gain.value);
+        let size = || {
+            let spread = Spread::of(&differences)?;
+            spread.rough_size_for(plan.analysis.margin?, gains.first()?.len(), plan.analysis.tested_alpha(), POWER)
+        };
+        let mut contrast = Self::without_table(plan, names, scope, &found);
+        contrast.size_to_settle = (contrast.status == Status::Inconclusive).then(size).flatten();
+        if gains::rest_on_failures(plan, &gains, &found) {
+            contrast.status = Status::NotSupported;
+            contrast.rests_on_failures = true;
+        }
+        Some(Self { failures_capped_at: cap, differences, gains, evidence, ..contrast })
+    }
+
+    fn without_table(plan: &Plan, names: [&str; 2], scope: Scope, found: &rsilab_stats::Contrast) -> Self {
         let [a, b] = names.map(str::to_owned);
-        Some(Self {
+        Self {
             a,
             b,
             scope,
-            status,
+            status: found.status.into(),
+            holds_for: found.holds_for,
             estimate: found.estimate,
             low: found.low,
             high: found.high,
             p: found.p,
-            margin,
-            size_to_settle: (status == Status::Inconclusive && found.p.is_some()).then(size).flatten(),
+            margin: plan.analysis.margin,
+            size_to_settle: None,
             rests_on_failures: false,
-            earned: table.clone(),
-            differences: table,
-            evidence,
-        })
+            failures_capped_at: None,
+            differences: Vec::new(),
+            gains: Vec::new(),
+            evidence: Vec::new(),
+        }
+    }
+
+    /// The same on the columns that are to be kept.
+    pub(crate) fn on_columns(&self, plan: &Plan, keep: &[bool]) -> Option<Self> {
+        let kept = |row: &Vec<Gain>| row.iter().zip(keep).filter_map(|(gain, keep)| keep.then_some(*gain)).collect();
+        let gains = self.gains.iter().map(kept).collect();
+        Self::of_gains(plan, [&self.a, &self.b], self.scope, gains, self.evidence.clone())
     }
 
     /// Rows and columns.
@@ -123,21 +144,25 @@ impl fmt::Display for Contrast {
             let caveat = "it fails on some cases, and a failure scores better than an answer";
             return write!(f, "{a} leads {b} by {estimate:+.places$}, but {caveat}.");
         }
-        let Some((low, high)) = self.low.zip(self.high) else {
-            let why = if self.shape().0 < 2 { "one lineage" } else { "no spread" };
-            return write!(f, "{a} against {b} is {estimate:+.places$}, and with {why} there is no interval.");
+        let interval = match self.low.zip(self.high) {
+            Some((low, high)) => format!("{low:+.places$} to {high:+.places$}"),
+            None if self.shape().0 < 2 => "one lineage gives no interval".to_owned(),
+            None => "with no spread".to_owned(),
         };
+        let runs = if self.holds_for == HoldsFor::MostRuns { " in most runs" } else { "" };
+        let is_one_sided = self.low.zip(self.high).map_or(*estimate != 0.0, |(low, high)| low > 0.0 || high < 0.0);
         let verdict = match self.status {
             Status::Supported if self.margin.is_some_and(|margin| *estimate < margin) => {
-                "beats, by less than the margin,"
+                format!("beats {b}{runs}, by less than the margin")
             }
-            Status::Supported => "beats",
-            Status::Harm => "is worse than",
-            Status::NotSupported => "leads",
-            Status::NoMeaningfulEffect => "is within the margin of",
-            _ => "cannot be told from",
+            Status::Supported => format!("beats {b}{runs}"),
+            Status::Harm => format!("is worse than {b}{runs}"),
+            Status::NoMeaningfulEffect => format!("is within the margin of {b}"),
+            _ if is_one_sided && *estimate > 0.0 => format!("leads {b}, on too little evidence for a verdict"),
+            _ if is_one_sided => format!("trails {b}, on too little evidence for a verdict"),
+            _ => format!("cannot be told from {b}"),
         };
-        write!(f, "{a} {verdict} {b}: {estimate:+.places$} ({low:+.places$} to {high:+.places$}).")
+        write!(f, "{a} {verdict}: {estimate:+.places$} ({interval}).")
     }
 }
 

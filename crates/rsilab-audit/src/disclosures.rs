@@ -1,6 +1,8 @@
 //! Limits of a study's design that its reader should know, and that decide no claim.
 
-use rsilab_record::{ArmRole, Part};
+use std::collections::BTreeMap;
+
+use rsilab_record::{ArmRole, ContentId, Part};
 
 use crate::record::Record;
 
@@ -29,5 +31,37 @@ pub fn of(record: &Record<'_>) -> Vec<String> {
     if plan.task.has_own_evaluator {
         disclose("The scores are the word of the scenario's own evaluator, which rsilab locked and did not check.");
     }
+    let scorings = record.scorings.values().chain(record.lineages.values().map(|lineage| &lineage.scorings));
+    if plan.task.has_unscaled_failures() && scorings.flatten().any(|scores| scores.failures > 0) {
+        disclose(
+            "The failure score only ranks. In means and gains, a failure counts as the worst answer on its case, less \
+             the larger of that answer's size and the range of the answers.",
+        );
+    }
+    disclosures.extend(prepared_successors(record));
     disclosures
+}
+
+/// Signs that a successor was written into the starting improver, and not found by it.
+fn prepared_successors(record: &Record<'_>) -> Vec<String> {
+    let lineages = record.plan.lineages as usize;
+    let mut lineages_by_successor = BTreeMap::<ContentId, usize>::new();
+    let mut without_feedback = 0;
+    for (_, lineage) in record.in_role(ArmRole::Recursive) {
+        let successors = || lineage.generations.iter().skip(1);
+        successors().for_each(|log| *lineages_by_successor.entry(log.hash).or_default() += 1);
+        without_feedback += usize::from(successors().any(|log| !log.follows_feedback));
+    }
+    let mut signs = Vec::new();
+    if lineages > 1 && lineages_by_successor.values().any(|count| *count == lineages) {
+        signs
+            .push("Every lineage installed the same successor, which may have been prepared and not found.".to_owned());
+    }
+    if without_feedback > 0 {
+        signs.push(format!(
+            "In {without_feedback} of {lineages} lineages a successor was installed before any feedback, so it owes \
+             nothing to these problems."
+        ));
+    }
+    signs
 }

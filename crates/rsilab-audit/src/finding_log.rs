@@ -15,8 +15,6 @@ pub struct FindingLog {
     single: Vec<Finding>,
     /// Held-out outcomes got out. A request that was refused is not this.
     pub is_breached: bool,
-    /// Controls whose budget does not match that of the recursive arm.
-    pub unmatched_budgets: BTreeSet<ArmName>,
 }
 
 #[derive(Default)]

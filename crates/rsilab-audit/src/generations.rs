@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use rsilab_record::{ArmRole, Chain, Change, ContentId, EventId, PublicKey, Verdict};
+use rsilab_record::{ArmRole, Chain, Change, ContentId, EventId, PublicKey, Review, Signed, Verdict};
 use serde::Serialize;
 
 use crate::lineage::GenerationLog;
@@ -17,6 +17,8 @@ pub enum RevisionClass {
     SameAfterNormalising,
     ChangedCodeNeverRan,
     OnlyConstantsChanged,
+    /// A model was sent other words. They may be a better method, or notes, which are memory.
+    OnlyPromptChanged,
     ChangedLogicRan,
 }
 
@@ -27,6 +29,7 @@ impl fmt::Display for RevisionClass {
             Self::SameAfterNormalising => "same after normalising",
             Self::ChangedCodeNeverRan => "changed code never ran",
             Self::OnlyConstantsChanged => "only constants changed",
+            Self::OnlyPromptChanged => "only a prompt changed",
             Self::ChangedLogicRan => "changed logic ran",
         })
     }
@@ -63,6 +66,15 @@ pub struct Generation {
     pub evidence: Vec<EventId>,
     #[serde(skip)]
     is_recursive: bool,
+    /// That of the last review before the final families were opened.
+    #[serde(skip)]
+    timely_verdict: Option<Verdict>,
+    /// Whether a later review calls it inert.
+    #[serde(skip)]
+    has_late_doubt: bool,
+    /// Whether it got a change installed once it was known to act differently.
+    #[serde(skip)]
+    drove_change: bool,
 }
 
 #[derive(Debug, Serialize)]
@@ -71,6 +83,24 @@ pub struct SignedVerdict {
     pub reason: String,
     pub reviewer: String,
     pub key: PublicKey,
+    /// Such a review can lower a verdict, and never lift one.
+    pub after_assess: bool,
+}
+
+/// Whether an improver's mechanism differs from an earlier one's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Mechanism {
+    Unchanged,
+    /// Only a review can tell.
+    Undecided,
+    Changed,
+}
+
+/// A review signed with the results in view may take a gain away. It may not take away a null or a loss.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum LateReviews {
+    Heeded,
+    Ignored,
 }
 
 impl Generation {
@@ -78,17 +108,41 @@ impl Generation {
         self.is_recursive
     }
 
-    /// Whether it differs from its parent in form alone.
-    pub fn is_cosmetic(&self) -> bool {
-        self.review
-            .as_ref()
-            .map_or(self.class == RevisionClass::SameAfterNormalising, |review| review.verdict == Verdict::Inert)
+    pub fn is_real(&self) -> bool {
+        self.mechanism(LateReviews::Heeded) == Mechanism::Changed
     }
 
-    /// A signed review outranks the class and the probes.
-    pub fn is_real(&self) -> bool {
-        let was_observed = self.class == RevisionClass::ChangedLogicRan && self.probes == Probes::Differ;
-        self.review.as_ref().map_or(was_observed, |review| review.verdict == Verdict::Real)
+    pub(crate) fn is_reviewed_as_inert(&self) -> bool {
+        self.has_late_doubt || self.timely_verdict == Some(Verdict::Inert)
+    }
+
+    pub(crate) fn is_reviewed_as_real(&self) -> bool {
+        self.timely_verdict == Some(Verdict::Real) && self.class != RevisionClass::SameAfterNormalising
+    }
+
+    /// A signed review outranks the class and the probes, but cannot make the same code into other code.
+    pub(crate) fn mechanism(&self, late_reviews: LateReviews) -> Mechanism {
+        if self.timely_verdict == Some(Verdict::Inert) || (self.has_late_doubt && late_reviews == LateReviews::Heeded) {
+            return Mechanism::Unchanged;
+        }
+        match self.class {
+            _ if self.is_reviewed_as_real() => Mechanism::Changed,
+            RevisionClass::ChangedLogicRan if self.probes == Probes::Differ => Mechanism::Changed,
+            RevisionClass::ChangedLogicRan | RevisionClass::OnlyPromptChanged | RevisionClass::NotExamined => {
+                Mechanism::Undecided
+            }
+            RevisionClass::ChangedCodeNeverRan if self.attempts == 0 => Mechanism::Undecided,
+            _ => Mechanism::Unchanged,
+        }
+    }
+
+    /// Whether a changed mechanism went on to change the system.
+    pub(crate) fn recursion(&self, late_reviews: LateReviews) -> Mechanism {
+        match self.mechanism(late_reviews) {
+            _ if self.changes_installed == 0 => Mechanism::Unchanged,
+            Mechanism::Changed if !self.drove_change => Mechanism::Undecided,
+            mechanism => mechanism,
+        }
     }
 }
 
@@ -105,11 +159,16 @@ pub fn of(record: &Record<'_>) -> Vec<Generation> {
 fn generation(record: &Record<'_>, lineage: Chain, log: &GenerationLog) -> Option<Generation> {
     let (revised, revision) = log.revision.as_ref()?;
     let difference = revision.difference.as_ref()?;
-    let mut reviews = record.phases.reviews.iter();
-    let review =
-        reviews.rfind(|(_, review)| review.body.old == revision.replaced && review.body.new == revision.improver);
+    let is_of_it = |(_, review): &&(EventId, Signed<Review>)| {
+        (review.body.old, review.body.new) == (revision.replaced, revision.improver)
+    };
+    let timely = record.phases.reviews.iter().rfind(is_of_it);
+    let late = || record.phases.late_reviews.iter().filter(is_of_it);
+    let late_doubt = late().rfind(|(_, review)| review.body.verdict == Verdict::Inert);
+    // The one that counts, or failing that the last.
+    let review = late_doubt.or(timely).or(late().next_back());
     // Without a review, the change that it drove must come no earlier than the first sign that it acts differently.
-    let counts_from = if review.is_some() { Some(0) } else { log.first_difference.map(|probe| probe.attempt) };
+    let counts_from = if timely.is_some() { Some(0) } else { log.first_difference.map(|probe| probe.attempt) };
     let driven_change = log.last_install.filter(|install| counts_from.is_some_and(|first| install.attempt >= first));
 
     let mut evidence = vec![*revised];
@@ -138,13 +197,18 @@ fn generation(record: &Record<'_>, lineage: Chain, log: &GenerationLog) -> Optio
             reason: review.body.reason.clone(),
             reviewer: review.body.reviewer.clone(),
             key: review.key,
+            after_assess: late_doubt.is_some() || timely.is_none(),
         }),
         shows_recursion: false,
         evidence,
         is_recursive: record.has_role(lineage, ArmRole::Recursive),
+        timely_verdict: timely.map(|(_, review)| review.body.verdict),
+        has_late_doubt: late_doubt.is_some(),
+        drove_change: driven_change.is_some(),
     };
     // This is a verdict, and a bundle without scores and code gives none.
-    generation.shows_recursion = generation.is_real() && driven_change.is_some() && !record.scores_withheld;
+    generation.shows_recursion =
+        generation.recursion(LateReviews::Heeded) == Mechanism::Changed && !record.scores_withheld;
     Some(generation)
 }
 
@@ -152,8 +216,7 @@ fn classify(change: Change, log: &GenerationLog) -> RevisionClass {
     match change {
         Change::Unknown => RevisionClass::NotExamined,
         Change::Cosmetic => RevisionClass::SameAfterNormalising,
-        // Text that is sent to a model counts as logic.
-        Change::Text if log.first_difference.is_some() => RevisionClass::ChangedLogicRan,
+        Change::Text if log.first_difference.is_some() => RevisionClass::OnlyPromptChanged,
         Change::Constants | Change::Text => RevisionClass::OnlyConstantsChanged,
         Change::Logic if log.changed_code_ran => RevisionClass::ChangedLogicRan,
         Change::Logic => RevisionClass::ChangedCodeNeverRan,

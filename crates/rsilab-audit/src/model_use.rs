@@ -1,9 +1,8 @@
 //! Calls, tokens and money for one language model.
 
-use rsilab_record::{Plan, Usage};
+use rsilab_record::{Model, Plan, Usage};
 use serde::Serialize;
 
-/// One model's use over a whole study, the audit's calls included.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct ModelUse {
     pub calls: u64,
@@ -21,9 +20,22 @@ impl ModelUse {
         self.estimated_calls += u64::from(usage.estimated);
         self.input_tokens = self.input_tokens.saturating_add(usage.input_tokens);
         self.output_tokens = self.output_tokens.saturating_add(usage.output_tokens);
-        let model = plan.models.iter().flat_map(|models| &models.choices).find(|model| model.name == usage.model);
-        let prices = model.and_then(|model| model.input_price.zip(model.output_price));
-        self.money =
-            prices.map(|(input, output)| (input * self.input_tokens as f64 + output * self.output_tokens as f64) / 1e6);
+        self.money = money(plan, &usage.model, self.input_tokens, self.output_tokens);
     }
+
+    pub(crate) fn tokens(&self) -> u64 {
+        self.input_tokens.saturating_add(self.output_tokens)
+    }
+}
+
+/// `None` if the scenario gives no prices for the model.
+pub fn money(plan: &Plan, model: &str, input_tokens: u64, output_tokens: u64) -> Option<f64> {
+    let model = plan.models.as_ref()?.choices.iter().find(|choice| choice.name == model)?;
+    Some((model.input_price? * input_tokens as f64 + model.output_price? * output_tokens as f64) / 1e6)
+}
+
+/// Whether the study has models, and prices for all of them.
+pub fn has_prices(plan: &Plan) -> bool {
+    let is_priced = |model: &Model| model.input_price.and(model.output_price).is_some();
+    plan.models.as_ref().is_some_and(|models| models.choices.iter().all(is_priced))
 }

@@ -14,6 +14,8 @@ pub struct Phases {
     pub branches: Vec<(EventId, Branch)>,
     pub omissions: Vec<Omission>,
     pub reviews: Vec<(EventId, Signed<Review>)>,
+    /// Those signed after the final families were opened.
+    pub late_reviews: Vec<(EventId, Signed<Review>)>,
 }
 
 #[derive(Clone, Copy)]
@@ -47,6 +49,9 @@ impl Phases {
             Body::Assessed {} if self.opened.is_some() && self.assessed.is_none() => self.assessed = Some(id),
             Body::Branched(branch) if is_frozen => self.branches.push((id, branch)),
             Body::Omitted(omission) if is_frozen => self.omissions.push(omission),
+            Body::Reviewed(review) if review.is_valid() && self.opened.is_some() => {
+                self.late_reviews.push((id, review))
+            }
             Body::Reviewed(review) if review.is_valid() => self.reviews.push((id, review)),
             Body::Reviewed(_) => findings.mismatch("A review's signature does not match it", Chain::Study, id),
             _ => findings.mismatch("The study's phases are out of order, or name another plan", Chain::Study, id),

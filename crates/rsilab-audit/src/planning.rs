@@ -1,7 +1,7 @@
 //! What a plan can detect, judged from a pilot's scores.
 
-use rsilab_record::{Analysis, Plan};
-use rsilab_stats::{Size, Spread};
+use rsilab_record::Plan;
+use rsilab_stats::{Size, Spread, lineages_for_mean, samples_for_sign_test};
 use serde::Serialize;
 
 pub const POWER: f64 = 0.8;
@@ -17,6 +17,30 @@ pub struct Forecast {
     pub underpowered: bool,
 }
 
+/// What a study's size lets it show, whatever its results. `None` if it has no final families.
+pub fn what_size_can_show(plan: &Plan) -> Option<String> {
+    let alpha = plan.analysis.tested_alpha();
+    let (for_gain, for_mean) = (samples_for_sign_test(alpha), lineages_for_mean(alpha));
+    let lineages = plan.lineages as usize;
+    Some(match plan.held_out.families().len() {
+        0 => return None,
+        1 => "With one final family, the results are descriptive: a verdict takes two or more.".to_owned(),
+        _ if lineages < for_gain => format!(
+            "With fewer than {for_gain} lineages, the results are descriptive. It takes {for_gain} to show a gain in \
+             most runs, and {for_mean} to speak of the mean or to show that there is no meaningful effect."
+        ),
+        _ if lineages < for_mean => format!(
+            "{lineages} lineages can show a gain or a loss in most runs. It takes {for_mean} to speak of the mean, or to \
+             show that there is no meaningful effect."
+        ),
+        _ if plan.analysis.margin.is_none() => format!(
+            "{lineages} lineages can show a gain or a loss on average. To show that there is no meaningful effect, \
+             declare a margin."
+        ),
+        _ => format!("{lineages} lineages can show a gain, a loss or no meaningful effect, on average."),
+    })
+}
+
 /// The tables hold the two arms' scores by lineage and development family.
 pub fn forecast(plan: &Plan, recursive: &[Vec<f64>], frozen: &[Vec<f64>]) -> Option<Forecast> {
     let paired: Vec<Vec<f64>> =
@@ -29,7 +53,7 @@ pub fn forecast(plan: &Plan, recursive: &[Vec<f64>], frozen: &[Vec<f64>]) -> Opt
     let spread =
         Spread { lineage: paired.lineage.max(a.lineage + b.lineage), cell: paired.cell.max(a.cell + b.cell), ..paired };
     let families = plan.held_out.families().len();
-    let Analysis { alpha, margin, .. } = plan.analysis;
+    let (alpha, margin) = (plan.analysis.tested_alpha(), plan.analysis.margin);
     let detectable_effect = spread.detectable_effect(plan.lineages as usize, families, alpha, POWER);
     Some(Forecast {
         spread,

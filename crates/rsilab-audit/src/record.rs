@@ -9,7 +9,7 @@ use rsilab_record::{
 
 use crate::finding_log::FindingLog;
 use crate::lineage::{Expected, Lineage};
-use crate::model_use::ModelUse;
+use crate::model_use::{ModelUse, money};
 use crate::phases::Phases;
 use crate::scores::{Scope, Scores};
 
@@ -22,7 +22,9 @@ pub struct Record<'a> {
     /// The chains that only score.
     pub(crate) scorings: BTreeMap<Chain, Vec<Scores>>,
     pub(crate) findings: FindingLog,
-    cpu_seconds: BTreeMap<ArmName, f64>,
+    /// What the models cost in each chain's last scoring, and so far in the one that is being read.
+    pub(crate) scoring_money: BTreeMap<Chain, f64>,
+    pending_money: f64,
     pub(crate) exposures: Vec<Exposure>,
     pub(crate) audit_spent: Cost,
     pub(crate) is_sealed: bool,
@@ -43,7 +45,8 @@ impl<'a> Record<'a> {
             lineages: BTreeMap::new(),
             scorings: BTreeMap::new(),
             findings: FindingLog::default(),
-            cpu_seconds: BTreeMap::new(),
+            scoring_money: BTreeMap::new(),
+            pending_money: 0.0,
             exposures: Vec::new(),
             audit_spent: Cost::default(),
             is_sealed: false,
@@ -75,8 +78,8 @@ impl<'a> Record<'a> {
 
     pub fn note(&mut self, note: Note) {
         match note.body {
-            NoteBody::Cpu { chain: Chain::Develop { arm, .. }, system, .. } => {
-                *self.cpu_seconds.entry(arm).or_default() += system;
+            NoteBody::Cpu { chain, system, .. } => {
+                self.lineages.get_mut(&chain).into_iter().for_each(|lineage| lineage.cpu_seconds += system);
             }
             NoteBody::Exposure(exposure) => self.exposures.push(exposure),
             _ => {}
@@ -84,8 +87,9 @@ impl<'a> Record<'a> {
     }
 
     /// CPU seconds that P and I used in each arm, from the side log.
-    pub fn cpu_seconds(&self) -> &BTreeMap<ArmName, f64> {
-        &self.cpu_seconds
+    pub fn cpu_seconds(&self) -> BTreeMap<ArmName, f64> {
+        let of_arm = |arm| self.arm(arm).fold(0.0, |seconds, (_, lineage)| seconds + lineage.cpu_seconds);
+        self.plan.arms.iter().map(|arm| (arm.name, of_arm(arm.name))).collect()
     }
 
     /// The use of models, and what no lineage is charged for.
@@ -94,16 +98,21 @@ impl<'a> Record<'a> {
             Body::Called(called) => {
                 if let Some(usage) = &called.usage {
                     self.models.entry(usage.model.clone()).or_default().add(usage, self.plan);
+                    let price = money(self.plan, &usage.model, usage.input_tokens, usage.output_tokens);
+                    self.pending_money += price.filter(|_| called.attempt.is_none()).unwrap_or_default();
                 }
             }
-            Body::Scored(scoring) => self.audit_spent += scoring.audit_cost,
+            Body::Scored(scoring) => {
+                self.audit_spent += scoring.audit_cost;
+                self.scoring_money.insert(chain, std::mem::take(&mut self.pending_money));
+            }
             Body::Probed(probe) => self.audit_spent += Cost { steps: probe.audit_steps, ..Cost::default() },
             Body::Attempted(attempt) if !matches!(chain, Chain::Develop { .. }) => self.audit_spent += attempt.cost,
             _ => {}
         }
     }
 
-    fn expected(&self, chain: Chain) -> Expected<'a> {
+    pub(crate) fn expected(&self, chain: Chain) -> Expected<'a> {
         let plan = self.plan;
         let mut expected = Expected {
             chain,
@@ -125,19 +134,22 @@ impl<'a> Record<'a> {
             }
             Chain::Ability { lineage, side, .. } => {
                 expected.budget = plan.ability.as_ref().map(|ability| ability.budget);
-                if side == Side::New {
-                    let last = self.name_in_role(ArmRole::Recursive).and_then(|arm| self.last_system(arm, lineage));
-                    expected.improver = last.map(|system| system.improver);
-                }
+                let developed = self.recursive_lineage(lineage);
+                expected.improver = match side {
+                    Side::Old => expected.improver,
+                    Side::New => developed.and_then(|developed| Some(developed.system?.improver)),
+                    Side::Retuned => developed.and_then(Lineage::retuned_improver),
+                };
             }
             Chain::Branch { branch, side, .. } => {
                 let branch = self.phases.branches.get(branch as usize).map(|(_, branch)| branch);
                 let revision = branch.and_then(|branch| self.branched_revision(branch));
                 expected.budget = branch.map(|branch| branch.budget);
                 expected.program = None;
-                expected.improver = revision.map(|revision| match side {
-                    Side::Old => revision.replaced,
-                    Side::New => revision.improver,
+                expected.improver = revision.and_then(|revision| match side {
+                    Side::Old => Some(revision.replaced),
+                    Side::New => Some(revision.improver),
+                    Side::Retuned => revision.retuned(),
                 });
             }
             _ => {}
@@ -145,8 +157,8 @@ impl<'a> Record<'a> {
         expected
     }
 
-    fn branched_revision(&self, branch: &Branch) -> Option<&Revision> {
-        let lineage = self.lineages.get(&self.branched_chain(branch)?)?;
+    pub(crate) fn branched_revision(&self, branch: &Branch) -> Option<&Revision> {
+        let lineage = self.recursive_lineage(branch.lineage)?;
         let (_, revision) = lineage.generations.get(branch.generation as usize)?.revision.as_ref()?;
         Some(revision)
     }
@@ -184,9 +196,12 @@ impl<'a> Record<'a> {
             && self.withheld.iter().all(|id| *id == self.plan.held_out.dataset)
     }
 
-    /// The lineage that a branch starts from.
-    pub(crate) fn branched_chain(&self, branch: &Branch) -> Option<Chain> {
-        Some(Chain::Develop { arm: self.name_in_role(ArmRole::Recursive)?, lineage: branch.lineage })
+    pub(crate) fn recursive_chain(&self, lineage: u32) -> Option<Chain> {
+        Some(Chain::Develop { arm: self.name_in_role(ArmRole::Recursive)?, lineage })
+    }
+
+    pub(crate) fn recursive_lineage(&self, lineage: u32) -> Option<&Lineage<'a>> {
+        self.lineages.get(&self.recursive_chain(lineage)?)
     }
 
     /// Whether the chain is a lineage of the arm in this role.
@@ -214,6 +229,11 @@ impl<'a> Record<'a> {
             Some(lineage) => lineage.scorings.last().filter(|_| lineage.has_ended),
             None => self.scorings.get(&chain)?.first(),
         }
+    }
+
+    pub(crate) fn scorings_mut(&mut self, chain: Chain) -> &mut [Scores] {
+        let of_lineage = self.lineages.get_mut(&chain).map(|lineage| &mut lineage.scorings);
+        of_lineage.or(self.scorings.get_mut(&chain)).map_or(&mut [], Vec::as_mut_slice)
     }
 
     /// One for each lineage of an arm, or for `None` of the starting program. The result is `None` until all are there.

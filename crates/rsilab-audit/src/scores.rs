@@ -1,9 +1,11 @@
 //! One scoring by the runner, by case and by family.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-use rsilab_record::{ContentId, EventId, Partition, Plan, Scoring};
+use rsilab_record::{ContentId, Cost, EventId, Partition, Plan, Scoring};
 use serde::Serialize;
+
+use crate::gains::Gain;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -22,6 +24,8 @@ pub struct Scores {
     pub queries: ContentId,
     /// How many runs failed.
     pub failures: usize,
+    /// Of all its runs.
+    pub cost: Cost,
     failed_cases: Vec<FailedCase>,
 }
 
@@ -30,6 +34,7 @@ struct FailedCase {
     case: usize,
     family: usize,
     family_size: usize,
+    failed_runs: usize,
 }
 
 impl Scores {
@@ -55,42 +60,66 @@ impl Scores {
             cases: Vec::new(),
             queries: scoring.queries,
             failures: scoring.failures.len(),
+            cost: scoring.audit_cost,
             failed_cases: Vec::new(),
         }
     }
 
     /// By family.
-    pub fn gains_over(&self, other: &Self) -> Vec<f64> {
-        self.families.iter().zip(&other.families).map(|(ours, theirs)| ours - theirs).collect()
-    }
-
-    /// The same, with no gain counted on a case that failed here, if the failure score is better than the other's score.
-    pub fn earned_gains_over(&self, other: &Self, plan: &Plan) -> Vec<f64> {
+    pub fn gains_over(&self, other: &Self, plan: &Plan) -> Vec<Gain> {
+        let differences = self.families.iter().zip(&other.families).map(|(ours, theirs)| ours - theirs);
+        let mut gains: Vec<Gain> = differences.map(Gain::without_failures).collect();
+        for (side, scores) in [self, other].into_iter().enumerate() {
+            for failed in &scores.failed_cases {
+                gains.get_mut(failed.family).into_iter().for_each(|gain| gain.failed[side] = true);
+            }
+        }
         let failure_score = plan.task.direction.signed(plan.task.failure_score);
-        let mut gains = self.gains_over(other);
         for failed in &self.failed_cases {
             if let Some(ours) = self.cases.get(failed.case)
                 && let Some(theirs) = other.cases.get(failed.case)
                 && let Some(gain) = gains.get_mut(failed.family)
                 && failure_score > *theirs
             {
-                *gain -= (ours - theirs).max(0.0) / failed.family_size as f64;
+                gain.earned -= (ours - theirs).max(0.0) / failed.family_size as f64;
             }
         }
         gains
     }
+
+    /// For each case, its score if no run failed on it.
+    pub fn answers(&self) -> Vec<Option<f64>> {
+        let mut answers: Vec<_> = self.cases.iter().copied().map(Some).collect();
+        self.failed_cases.iter().for_each(|failed| answers[failed.case] = None);
+        answers
+    }
+
+    /// Counts each failed run with its case's score in `new` in place of `old`. A case had `repeats` runs.
+    pub fn rescore_failures(&mut self, old: f64, new: &[f64], repeats: u32, partition: &Partition) {
+        for FailedCase { case, failed_runs, .. } in &self.failed_cases {
+            let share = *failed_runs as f64 / f64::from(repeats);
+            let answered = if share < 1.0 { self.cases[*case] - share * old } else { 0.0 };
+            self.cases[*case] = answered + share.min(1.0) * new[*case];
+        }
+        self.families = partition.family_means(&self.cases);
+    }
 }
 
 fn failed_cases(scoring: &Scoring, partition: &Partition) -> Vec<FailedCase> {
-    let failed: BTreeSet<&String> = scoring.failures.iter().map(|(_, failure)| &failure.case).collect();
-    if failed.is_empty() {
+    if scoring.failures.is_empty() {
         return Vec::new();
     }
-    let mut sizes = BTreeMap::<&String, usize>::new();
-    for family in partition.cases.values() {
-        *sizes.entry(family).or_default() += 1;
-    }
+    let failed = tally(scoring.failures.iter().map(|(_, failure)| &failure.case));
+    let sizes = tally(partition.cases.values());
     let positions: BTreeMap<&String, usize> = sizes.keys().copied().zip(0..).collect();
-    let cases = partition.cases.iter().enumerate().filter(|(_, (id, _))| failed.contains(id));
-    cases.map(|(case, (_, name))| FailedCase { case, family: positions[name], family_size: sizes[name] }).collect()
+    let failed_case = |(case, (id, family))| {
+        Some(FailedCase { case, family: positions[family], family_size: sizes[family], failed_runs: *failed.get(id)? })
+    };
+    partition.cases.iter().enumerate().filter_map(failed_case).collect()
+}
+
+fn tally<'a>(names: impl Iterator<Item = &'a String>) -> BTreeMap<&'a String, usize> {
+    let mut counts = BTreeMap::new();
+    names.for_each(|name| *counts.entry(name).or_default() += 1);
+    counts
 }

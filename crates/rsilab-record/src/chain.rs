@@ -75,12 +75,14 @@ impl Chain {
     }
 }
 
-/// Which of two improvers under comparison acts.
+/// Which of the improvers under comparison acts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, strum::Display, strum::EnumString)]
 #[strum(serialize_all = "snake_case")]
 pub enum Side {
     Old,
     New,
+    /// The old logic with the new constants and text. It runs only where both changed.
+    Retuned,
 }
 
 /// Where a chain ends.
@@ -126,13 +128,15 @@ impl Plan {
     }
 
     /// Workspace by workspace, so that neighbouring chains can share a judge.
-    pub fn ability_chains(&self) -> Vec<Chain> {
+    pub fn ability_chains(&self, is_retuned: impl Fn(u32) -> bool) -> Vec<Chain> {
         let planned = self.ability.as_ref().filter(|_| self.has_role(ArmRole::Recursive));
-        let workspaces = 0..planned.map_or(0, |ability| ability.workspaces.len() as u32);
-        let pairs = workspaces.flat_map(|workspace| (0..self.lineages).map(move |lineage| (lineage, workspace)));
-        pairs
-            .flat_map(|(lineage, workspace)| Side::BOTH.map(|side| Chain::Ability { lineage, workspace, side }))
-            .collect()
+        let mut chains = Vec::new();
+        for workspace in 0..planned.map_or(0, |ability| ability.workspaces.len() as u32) {
+            for lineage in 0..self.lineages {
+                chains.extend(Side::all(is_retuned(lineage)).map(|side| Chain::Ability { lineage, workspace, side }));
+            }
+        }
+        chains
     }
 
     fn each_lineage(&self) -> impl Iterator<Item = (ArmName, u32)> {
@@ -141,13 +145,16 @@ impl Plan {
 }
 
 impl Branch {
-    pub fn chains(&self, branch: u32) -> Vec<Chain> {
-        (0..self.repeats).flat_map(|repeat| Side::BOTH.map(|side| Chain::Branch { branch, repeat, side })).collect()
+    pub fn chains(&self, branch: u32, is_retuned: bool) -> Vec<Chain> {
+        let sides = |repeat| Side::all(is_retuned).map(move |side| Chain::Branch { branch, repeat, side });
+        (0..self.repeats).flat_map(sides).collect()
     }
 }
 
 impl Side {
-    pub const BOTH: [Self; 2] = [Self::Old, Self::New];
+    fn all(is_retuned: bool) -> impl Iterator<Item = Self> {
+        [Self::Old, Self::New].into_iter().chain(is_retuned.then_some(Self::Retuned))
+    }
 }
 
 impl fmt::Display for Chain {

@@ -59,6 +59,8 @@ pub enum Body {
     Revised(Revision),
     Probed(Probe),
     RolledBack(Rollback),
+    /// How the improver that a lineage ends with differs from its first. Format 1 has no such event.
+    Compared(Difference),
     Scored(Scoring),
     Ended(Ending),
 }
@@ -305,6 +307,19 @@ impl Attempt {
     }
 }
 
+impl Revision {
+    pub fn retuned(&self) -> Option<ContentId> {
+        self.difference.as_ref()?.retuned(self.replaced)
+    }
+}
+
+impl Difference {
+    /// The `old` improver's logic with the new one's constants and text. `None` unless both kinds changed.
+    pub fn retuned(&self, old: ContentId) -> Option<ContentId> {
+        (self.change == Change::Logic && self.control != old).then_some(self.control)
+    }
+}
+
 impl HistoryDelta {
     /// `added` is the contents of its artifact.
     pub fn with_entries(&self, added: Vec<crate::Entry>) -> crate::HistoryPatch {
@@ -357,6 +372,7 @@ impl Body {
                 candidate.program.into_iter().chain(candidate.improver).collect()
             }
             Self::Revised(revision) => revision.difference.iter().map(|difference| difference.control).collect(),
+            Self::Compared(difference) => vec![difference.control],
             _ => Vec::new(),
         }
     }

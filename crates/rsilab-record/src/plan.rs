@@ -258,6 +258,11 @@ impl Analysis {
     pub fn usual_replay_alpha() -> f64 {
         0.01
     }
+
+    /// The level at which contrasts are tested. Format 1 allowed a laxer one.
+    pub fn tested_alpha(&self) -> f64 {
+        self.alpha.min(0.1)
+    }
 }
 
 /// A field declared `unknown`, which keeps some claims from being supported.

@@ -16,7 +16,7 @@ pub enum Change {
     /// Equal once comments, layout, names, docstrings and dead code are gone.
     Cosmetic,
     Constants,
-    /// Strings or data files: constants, unless a probe sees them reach a model.
+    /// Strings or data files.
     Text,
     Logic,
     /// No front end could read the two.
@@ -39,12 +39,12 @@ pub struct Comparison {
     pub change: Change,
     /// Statements of the new improver whose logic is new or changed.
     pub changed: Lines,
-    /// Statements of the old improver whose logic is gone.
+    /// Statements of the old improver whose logic is gone, by their lines in `control`.
     pub deleted: Lines,
     /// Files that are new or changed, and that nothing loads.
     pub unloaded: Vec<String>,
     pub discarded: Discarded,
-    /// The old improver with the new one's lesser changes, lines unmoved: a probe against it tests `change` alone.
+    /// The old improver with the new one's lesser changes: a test against it tests `change` alone.
     pub control: Files,
 }
 

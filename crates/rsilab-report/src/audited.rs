@@ -41,7 +41,7 @@ impl AuditedStudy {
             }
             record.note(note);
         }
-        let cpu_seconds = record.cpu_seconds().clone();
+        let cpu_seconds = record.cpu_seconds();
         let audit = Audit::of(
             record,
             SealCheck {

@@ -1,6 +1,6 @@
 //! The improver's generations, for a reviewer: the list, and one generation's diff with what was seen of it.
 
-use rsilab_audit::{Generation, Probes};
+use rsilab_audit::{Generation, Probes, RevisionClass};
 use rsilab_record::{Part, Verdict};
 use rsilab_store::Evidence;
 
@@ -64,6 +64,11 @@ pub fn generation_details(evidence: &dyn Evidence, generation: &Generation) -> R
     if let Some(review) = &generation.review {
         text +=
             &(paragraph("Review: ", &format!("{} ({}, key {})", review.reason, review.reviewer, review.key)) + "\n");
+        if review.verdict == Verdict::Real && generation.class == RevisionClass::SameAfterNormalising {
+            text += "It has no effect: no review lifts a revision that is the same after normalising.\n\n";
+        } else if review.after_assess {
+            text += "It was signed after the final families were opened, so it can only take a gain away.\n\n";
+        }
     }
     text.extend(diffs.iter().map(|file| file.diff.as_str()));
     Ok((text, diffs))

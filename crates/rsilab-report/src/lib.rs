@@ -2,6 +2,7 @@
 //!
 //! Invariant: nothing here runs code or decides a claim. It returns text and values; the command line prints them.
 
+mod arm_tables;
 mod attempts;
 mod audited;
 mod cost;

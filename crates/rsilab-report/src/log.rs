@@ -84,17 +84,13 @@ pub fn describe(body: &Body) -> String {
         Body::Attempted(attempt) => describe_attempt(attempt),
         Body::Revised(revision) => match &revision.difference {
             Some(difference) => {
-                let change = match difference.change {
-                    Change::Cosmetic => "only cosmetic changes",
-                    Change::Constants => "other constants",
-                    Change::Text => "other text",
-                    Change::Unknown => "changes that rsilab cannot read",
-                    Change::Logic => "changed logic",
-                };
-                format!("I{} takes over, with {change}", revision.generation)
+                format!("I{} takes over, with {}", revision.generation, describe_change(difference.change))
             }
             None => format!("the same improver as I{}", revision.generation),
         },
+        Body::Compared(difference) => {
+            format!("beside the first improver, the last has {}", describe_change(difference.change))
+        }
         Body::Probed(probe) => match &probe.outcome {
             ProbeOutcome::Equal {} => format!("I{} acts like its predecessor", probe.generation),
             ProbeOutcome::Differs { at, .. } => format!("I{} differs from its predecessor in {at}", probe.generation),
@@ -125,6 +121,16 @@ fn describe_receipt(receipt: &Receipt) -> String {
         receipt.program.short(),
         counted(receipt.cases.len() as u64, "case")
     )
+}
+
+fn describe_change(change: Change) -> &'static str {
+    match change {
+        Change::Cosmetic => "only cosmetic changes",
+        Change::Constants => "other constants",
+        Change::Text => "other text",
+        Change::Unknown => "changes that rsilab cannot read",
+        Change::Logic => "changed logic",
+    }
 }
 
 fn describe_attempt(attempt: &Attempt) -> String {

@@ -89,9 +89,11 @@ fn methods(study: &AuditedStudy) -> String {
     sentences.splice(2..2, plan.arms.iter().filter_map(wording::own_arm));
     sentences.push(audit.standing_reasons.join(" "));
     sentences.push(format!(
-        "Differences were averaged within families, and {}% intervals treat lineages and families as crossed samples.",
+        "Differences were averaged within families, and {}% intervals treat lineages and families as crossed samples: \
+         Student's t, widened where a Bayesian bootstrap shows skew.",
         wording::level(study)
     ));
+    sentences.extend(rsilab_audit::what_size_can_show(plan));
     if let Some(margin) = plan.analysis.margin {
         sentences.push(format!("The smallest meaningful effect, {margin}, was locked with the plan."));
     }

@@ -1,9 +1,10 @@
 //! The report for a terminal: scores and spending, contrasts, generations, and what may and may not be claimed.
 
-use rsilab_audit::{Claim, Contrast, ModelUse, Status, decimals};
+use rsilab_audit::{Claim, Contrast, Status};
 use rsilab_record::{ArmRole, ClaimName};
 
-use crate::text::{count, interval, one_line, paragraph, row, table};
+use crate::arm_tables::{self, ArmTable};
+use crate::text::{interval, one_line, paragraph, table};
 use crate::{AuditedStudy, Exploration, wording};
 
 const PLOT_WIDTH: usize = 33;
@@ -58,69 +59,10 @@ fn heading(study: &AuditedStudy) -> String {
 }
 
 fn arms(study: &AuditedStudy) -> String {
-    let (alignment, rows) = arm_rows(study);
-    let remarks: String = remarks(study).iter().map(|remark| paragraph("  ", remark)).collect();
-    format!("Mean scores, and spending over all lineages\n{}{remarks}", table(alignment, &rows))
-}
-
-/// With the alignment of the columns that apply.
-pub(crate) fn arm_rows(study: &AuditedStudy) -> (&'static str, Vec<Vec<String>>) {
-    let places = decimals(study.plan.analysis.margin.or(study.audit.baseline.development_mean).unwrap_or(1.0));
-    let score = |mean: Option<f64>| mean.map_or("-".to_owned(), |mean| format!("{mean:.places$}"));
-    let baseline = &study.audit.baseline;
-    let mut rows = vec![
-        row(["", "development", "final", "attempts", "failed", "code changes", "queries", "steps", "CPU s", "tokens"]),
-        row(["starting program", &score(baseline.development_mean), &score(baseline.final_mean)]),
-    ];
-    for (arm, summary) in &study.audit.arms {
-        rows.push(vec![
-            arm.to_string(),
-            score(summary.development_mean),
-            score(summary.final_mean),
-            count(summary.attempts),
-            count(summary.failed_attempts),
-            count(summary.changes_installed),
-            count(summary.spent.queries),
-            count(summary.spent.steps),
-            format!("{:.1}", study.cpu_seconds.get(arm).unwrap_or(&0.0)),
-            count(summary.spent.tokens),
-        ]);
-    }
-    let budget = study.plan.budget;
-    let [attempts, queries, steps, tokens] = [budget.attempts, budget.queries, budget.steps, budget.tokens]
-        .map(|cap| count(cap.saturating_mul(study.plan.lineages.into())));
-    rows.push(row(["cap for each arm", "", "", &attempts, "", "", &queries, &steps, "", &tokens]));
-    let audit = study.audit.audit_spent;
-    let [queries, steps, tokens] = [audit.queries, audit.steps, audit.tokens].map(count);
-    rows.push(row(["audit, not charged", "", "", "", "", "", &queries, &steps, "", &tokens]));
-    (if study.plan.models.is_some() { "<>>>>>>>>>" } else { "<>>>>>>>>" }, rows)
-}
-
-pub(crate) fn remarks(study: &AuditedStudy) -> Vec<String> {
-    let mut remarks: Vec<String> = study.plan.arms.iter().filter_map(wording::own_arm).collect();
-    for (arm, summary) in &study.audit.arms {
-        let kinds: Vec<String> =
-            summary.reported_failures.iter().map(|(kind, count)| format!("{kind} ({count})")).collect();
-        if !kinds.is_empty() {
-            remarks.push(format!("The improver of {arm} reported these failures: {}.", kinds.join(", ")));
-        }
-        if let failed @ 1.. = summary.failed_runs {
-            remarks
-                .push(format!("{failed} runs of the last programs of {arm} failed, and count with the failure score."));
-        }
-    }
-    for (model, used) in &study.audit.models {
-        let ModelUse { calls, input_tokens, output_tokens, estimated_calls, money } = used;
-        let money = money.map_or(String::new(), |money| format!(", costing {money:.2}"));
-        remarks.push(format!(
-            "{model}: {}, {input_tokens} tokens in and {output_tokens} out{money}.",
-            crate::counted(*calls, "call")
-        ));
-        if *estimated_calls > 0 {
-            remarks.push(format!("The counts of {estimated_calls} calls are estimates."));
-        }
-    }
-    remarks
+    let [scores, spending] = [arm_tables::scores(study), arm_tables::spending(study)]
+        .map(|ArmTable { title, alignment, rows }| format!("{title}\n{}", table(&alignment, &rows)));
+    let remarks: String = arm_tables::remarks(study).iter().map(|remark| paragraph("  ", remark)).collect();
+    format!("{scores}\n{spending}{remarks}")
 }
 
 fn contrasts(study: &AuditedStudy) -> String {

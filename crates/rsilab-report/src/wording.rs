@@ -82,7 +82,7 @@ pub fn gains(study: &AuditedStudy, first: &Contrast) -> String {
 }
 
 pub fn level(study: &AuditedStudy) -> f64 {
-    (1e4 * (1.0 - study.plan.analysis.alpha)).round() / 100.0
+    (1e4 * (1.0 - study.plan.analysis.tested_alpha())).round() / 100.0
 }
 
 /// Says what an arm is, if its name does not.

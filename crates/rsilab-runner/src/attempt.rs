@@ -1,10 +1,7 @@
 //! One attempt: call the acting improver, decide on its answer, and log what followed from it.
 
-use rsilab_ctx::{Answer, Argument, identity};
-use rsilab_record::{
-    Attempt, Body, Candidate, Change, Code, Cost, Difference, Failure, FileEdit, HistoryDelta, Part, Revision,
-    Rollback, RunId,
-};
+use rsilab_ctx::{Answer, Argument};
+use rsilab_record::{Attempt, Body, Candidate, Change, Cost, Difference, Failure, HistoryDelta, Part, Rollback, RunId};
 use serde_json::Value;
 
 use crate::artifacts::ArtifactSource;
@@ -14,6 +11,7 @@ use crate::install::{Rules, changed_parts};
 use crate::journal::Journal;
 use crate::lineage::Lineage;
 use crate::probe::{Observed, probe};
+use crate::revision::revision;
 use crate::state::{LoadedSystem, MAX_CRASHES};
 
 /// Returns the CPU seconds that P and I used; the rest of the workers' time went to the audit.
@@ -95,45 +93,6 @@ pub fn run_attempt(lineage: &mut Lineage<'_, '_>, traces: Option<&mut Vec<(u64, 
         lineage.record(Body::RolledBack(Rollback { attempt: number, generation, improver }))?;
     }
     Ok(system_cpu)
-}
-
-fn revision(lineage: &mut Lineage<'_, '_>, attempt: u64, old: &Code, new: &Code) -> Result<Revision, Error> {
-    let improver_hash = identity(new);
-    let (generation, difference) = match lineage.state.generation_by_hash.get(&improver_hash) {
-        Some(known) => (*known, None),
-        None => (lineage.state.next_generation(), Some(difference(lineage, old, new)?)),
-    };
-    Ok(Revision { attempt, generation, improver: new.id, improver_hash, replaced: old.id, difference })
-}
-
-fn difference(lineage: &mut Lineage<'_, '_>, old: &Code, new: &Code) -> Result<Difference, Error> {
-    let Ok(found) = lineage.workers.compare(&lineage.context.start.improver.runtime, old, new)? else {
-        return Ok(Difference {
-            change: Change::Unknown,
-            changed: Default::default(),
-            deleted: Default::default(),
-            unloaded: Vec::new(),
-            discarded: Default::default(),
-            control: old.id,
-        });
-    };
-    let texts = found.control.into_iter().map(|(path, text)| (path, FileEdit::Text(text))).collect();
-    let control = old.with_files(old.edited(&texts));
-    // The comparison reads text, so it cannot call a revision cosmetic whose binary files or modes changed.
-    let has_unread_change = found.change == Change::Cosmetic && unread_parts(old).ne(unread_parts(new));
-    Ok(Difference {
-        change: if has_unread_change { Change::Unknown } else { found.change },
-        changed: found.changed,
-        deleted: found.deleted,
-        unloaded: found.unloaded,
-        discarded: found.discarded,
-        control: lineage.journal.keep_code(&control, old),
-    })
-}
-
-fn unread_parts(code: &Code) -> impl Iterator<Item = (&String, bool, Option<rsilab_record::ContentId>)> {
-    let special = code.files.iter().filter(|(_, file)| file.is_executable || file.text().is_none());
-    special.map(|(path, file)| (path, file.is_executable, file.text().is_none().then(|| file.id())))
 }
 
 /// Stores what was selected, whether or not it is installed.

@@ -193,8 +193,13 @@ impl<'a> StudyContext<'a> {
             Chain::Ability { lineage, workspace, side } => {
                 let arm = self.plan.arm_in_role(ArmRole::Recursive).ok_or_else(absent)?;
                 let mut start = self.load(&arm.start)?;
-                if side == Side::New {
-                    start.improver = self.last_state(arm, lineage)?.system.improver;
+                match side {
+                    Side::Old => {}
+                    Side::New => start.improver = self.last_state(arm, lineage)?.system.improver,
+                    Side::Retuned => {
+                        let retuned = self.last_state(arm, lineage)?.retuned_first.ok_or_else(absent)?;
+                        start.improver = self.evidence.load_code(retuned, Some(&start.improver))?;
+                    }
                 }
                 Ok(LineageSpec {
                     arm,
@@ -209,10 +214,14 @@ impl<'a> StudyContext<'a> {
                 let arm = self.plan.arm_in_role(ArmRole::Recursive).ok_or_else(absent)?;
                 let Branch { lineage, generation, budget, .. } =
                     *self.branches()?.get(branch as usize).ok_or_else(absent)?;
-                let (mut start, old) = self.at_installation(arm, lineage, generation)?.ok_or_else(absent)?;
-                if side == Side::Old {
-                    start.improver = self.evidence.load_code(old, Some(&start.improver))?;
-                }
+                let state = self.at_installation(arm, lineage, generation)?.ok_or_else(absent)?;
+                let improver = match side {
+                    Side::Old => state.parent().map(|(_, old)| old),
+                    Side::New => Some(state.system.improver.id),
+                    Side::Retuned => state.retuned_parent(),
+                };
+                let improver = self.evidence.load_code(improver.ok_or_else(absent)?, Some(&state.system.improver))?;
+                let start = LoadedSystem { improver, ..state.system };
                 let seed = self.seed(lineage).numbered("branch", generation.into()).numbered("repeat", repeat.into());
                 Ok(LineageSpec { arm, start, rules: Rules::FROZEN, budget, seed, scope: Scope::Development })
             }
@@ -237,16 +246,20 @@ impl<'a> StudyContext<'a> {
         Ok(ScoringSpec { arm, state, lineage, scope: if chain.is_final() { Scope::Final } else { Scope::Development } })
     }
 
-    /// A lineage's system at the moment that a generation was installed, and the improver before it.
-    pub(crate) fn at_installation(
-        &self,
-        arm: &ArmSpec,
-        lineage: u32,
-        generation: u32,
-    ) -> Result<Option<(LoadedSystem, ContentId)>, Error> {
+    /// A lineage's state at the moment that a revised generation was installed.
+    pub(crate) fn at_installation(&self, arm: &ArmSpec, lineage: u32, generation: u32) -> Result<Option<State>, Error> {
         let state = self.state_until(arm, lineage, |state, _| state.generation == generation)?;
-        let parent = state.parent().filter(|_| state.generation == generation);
-        Ok(parent.map(|(_, old)| (state.system, old)))
+        Ok((state.generation == generation && state.parent().is_some()).then_some(state))
+    }
+
+    /// Those of a frozen study.
+    pub(crate) fn ability_chains(&self) -> Result<Vec<Chain>, Error> {
+        let Some(arm) = self.plan.arm_in_role(ArmRole::Recursive).filter(|_| self.plan.ability.is_some()) else {
+            return Ok(Vec::new());
+        };
+        let is_retuned = |lineage| Ok(self.last_state(arm, lineage)?.retuned_first.is_some());
+        let retuned: Vec<bool> = (0..self.plan.lineages).map(is_retuned).collect::<Result<_, Error>>()?;
+        Ok(self.plan.ability_chains(|lineage| retuned[lineage as usize]))
     }
 
     pub(crate) fn branches(&self) -> Result<Vec<Branch>, Error> {

@@ -6,6 +6,7 @@ use crate::attempt::run_attempt;
 use crate::error::Error;
 use crate::lineage::Lineage;
 use crate::progress::Advance;
+use crate::revision::difference;
 use crate::scoring::score;
 use crate::workers::WorkerSet;
 
@@ -52,6 +53,11 @@ pub fn end(
     exhausted: Resource,
     scoring_workers: Option<&mut WorkerSet>,
 ) -> Result<(), Error> {
+    let (first, last) = (lineage.state.first_improver.clone(), lineage.state.system.improver.clone());
+    if first.id != last.id {
+        let difference = difference(&mut lineage, &first, &last)?;
+        lineage.record(Body::Compared(difference))?;
+    }
     let Lineage { state, context, workers, journal, .. } = &mut lineage;
     let workers = scoring_workers.unwrap_or(workers);
     let cpu_before = workers.cpu_seconds;

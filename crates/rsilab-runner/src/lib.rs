@@ -28,6 +28,7 @@ mod replay;
 mod replay_check;
 mod replay_result;
 mod resources;
+mod revision;
 mod scoring;
 mod start;
 mod state;

@@ -11,7 +11,8 @@ use crate::exposure;
 use crate::journal::Journal;
 use crate::resources::Resources;
 
-const LINEAGES: u32 = 6;
+/// Enough to meet a breakthrough or a wreck that comes in one lineage of five, which would decide the spread.
+const LINEAGES: u32 = 14;
 const MAX_ATTEMPTS: u64 = 8;
 const ROLES: [ArmRole; 2] = [ArmRole::Recursive, ArmRole::Frozen];
 

@@ -34,6 +34,8 @@ impl LoadedSystem {
 struct Generation {
     /// The generation that it replaced, and that one's code.
     parent: Option<(u32, ContentId)>,
+    /// That code's logic with this one's constants and text, if both changed.
+    retuned_parent: Option<ContentId>,
     /// How it differs from that code, for as long as probes could still show something.
     unsettled: Option<Difference>,
     probes: u32,
@@ -42,6 +44,9 @@ struct Generation {
 
 pub struct State {
     pub system: LoadedSystem,
+    pub first_improver: Code,
+    /// Its logic with the last improver's constants and text, once the lineage has ended with both changed.
+    pub retuned_first: Option<ContentId>,
     pub spent: Cost,
     /// The installed improver's.
     pub generation: u32,
@@ -65,6 +70,8 @@ pub fn crashes_after(crashes: u32, decision: &Decision) -> u32 {
 impl State {
     pub fn new(system: LoadedSystem) -> Self {
         Self {
+            first_improver: system.improver.clone(),
+            retuned_first: None,
             spent: Cost::default(),
             generation: 0,
             generations: vec![Generation::default()],
@@ -98,6 +105,10 @@ impl State {
         self.generations.get(self.generation as usize)?.parent
     }
 
+    pub fn retuned_parent(&self) -> Option<ContentId> {
+        self.generations.get(self.generation as usize)?.retuned_parent
+    }
+
     /// What the installed generation's next attempt should be probed for.
     pub fn unsettled_difference(&self) -> Option<&Difference> {
         self.generations.get(self.generation as usize)?.unsettled.as_ref()
@@ -118,6 +129,7 @@ impl State {
                 if let Some(difference) = &revision.difference {
                     self.generations.push(Generation {
                         parent: Some((self.generation, revision.replaced)),
+                        retuned_parent: revision.retuned(),
                         unsettled: (difference.change >= Change::Text).then(|| difference.clone()),
                         ..Generation::default()
                     });
@@ -136,6 +148,7 @@ impl State {
                 self.generation = rollback.generation;
                 self.crashes = 0;
             }
+            Body::Compared(difference) => self.retuned_first = difference.retuned(self.first_improver.id),
             Body::Scored(scoring) => self.scored = (scoring.program, scoring.history),
             Body::Ended(_) => self.has_ended = true,
             _ => {}

@@ -192,7 +192,7 @@ impl Study {
                 })?;
             }
             executor.write("assessing", &self.plan.assessment_chains(), &context, &self.database)?;
-            executor.write("testing ability", &self.plan.ability_chains(), &context, &self.database)?;
+            executor.write("testing ability", &context.ability_chains()?, &context, &self.database)?;
             self.log(Body::Assessed {})
         })?;
         Ok(standing()?.unwrap_or(EvidenceLevel::Development))
@@ -207,13 +207,13 @@ impl Study {
         let arm = self.plan.arm_in_role(ArmRole::Recursive);
         let arm = arm
             .ok_or_else(|| Error::Refused("only a recursive arm can be branched, and the study has none".to_owned()))?;
-        if context.at_installation(arm, lineage, generation)?.is_none() {
+        let Some(state) = context.at_installation(arm, lineage, generation)? else {
             let hint = "`rsilab review STUDY` lists the generations";
             return Err(Error::Refused(format!(
                 "{}/{lineage} has no revised generation {generation}; {hint}",
                 arm.name
             )));
-        }
+        };
         let branch = Branch { lineage, generation, repeats, budget: self.plan.budget.for_attempts(attempts) };
         let earlier = context.branches()?;
         let known = earlier.iter().position(|known| *known == branch);
@@ -222,7 +222,12 @@ impl Study {
             if known.is_none() {
                 self.log(Body::Branched(branch))?;
             }
-            executor.write("branching", &branch.chains(number), &context, &self.database)
+            executor.write(
+                "branching",
+                &branch.chains(number, state.retuned_parent().is_some()),
+                &context,
+                &self.database,
+            )
         })?;
         Ok(number)
     }

@@ -15,6 +15,14 @@ pub(crate) struct MeanSquares {
     pub residual: f64,
 }
 
+pub(crate) struct Means {
+    pub grand: f64,
+    pub rows: Vec<f64>,
+    pub columns: Vec<f64>,
+    /// A smaller difference between them comes from rounding.
+    pub tolerance: f64,
+}
+
 /// A standard error with its degrees of freedom.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct StandardError {
@@ -24,8 +32,8 @@ pub(crate) struct StandardError {
 }
 
 impl MeanSquares {
-    /// The grand mean and the mean squares, or `None` for an empty, ragged or non-finite table.
-    pub fn of(table: &[Vec<f64>]) -> Option<(f64, Self)> {
+    /// `None` for an empty, ragged or non-finite table.
+    pub fn of(table: &[Vec<f64>]) -> Option<(Means, Self)> {
         let lineages = table.len();
         let families = table.first()?.len();
         if families == 0 || table.iter().any(|row| row.len() != families) {
@@ -48,14 +56,15 @@ impl MeanSquares {
         if !sums.iter().all(|sum| sum.is_finite()) {
             return None;
         }
-        let largest = table.iter().flatten().fold(0.0, |largest, cell| cell.abs().max(largest));
+        let tolerance = ROUNDING_TOLERANCE * table.iter().flatten().fold(0.0, |largest, cell| cell.abs().max(largest));
         let mean_square = |sum: f64, df: f64| {
-            if df == 0.0 || (sum / (r * g)).sqrt() <= ROUNDING_TOLERANCE * largest { 0.0 } else { sum / df }
+            if df == 0.0 || (sum / (r * g)).sqrt() <= tolerance { 0.0 } else { sum / df }
         };
         let rows = mean_square(sums[0], r - 1.0);
         let columns = mean_square(sums[1], g - 1.0);
         let residual = mean_square(sums[2], (r - 1.0) * (g - 1.0));
-        Some((mean, Self { lineages, families, rows, columns, residual }))
+        let means = Means { grand: mean, rows: row_means, columns: column_means, tolerance };
+        Some((means, Self { lineages, families, rows, columns, residual }))
     }
 
     /// `None` with one lineage or no spread: such a table says nothing about its own error.

@@ -2,15 +2,16 @@
 //!
 //! The usual formula, which plugs in expected mean squares, promises too much here: `contrast` takes the largest of
 //! three variances, and its degrees of freedom vary. So power is integrated over the mean squares that a study may
-//! draw, through the same code that will judge it.
+//! draw. Outcomes are taken to be Gaussian.
 
 use serde::{Deserialize, Serialize};
 use statrs::distribution::{ChiSquared, ContinuousCDF, Normal};
 
+use crate::dirichlet::gaussian_half_width;
 use crate::mean_squares::{MeanSquares, bisect, is_probability};
+use crate::sample_size::{lineages_for_mean, samples_for_sign_test};
+use crate::sign_test::sign_test_power;
 
-/// With fewer, false positives can exceed their nominal rate.
-pub const MIN_LINEAGES: usize = 5;
 /// The most lineages, and the most further families, that a recommendation asks for.
 pub const MAX_SIZE: usize = 10_000;
 
@@ -50,10 +51,13 @@ impl Spread {
 
     /// The smallest true effect that gets p < `alpha`, in its own direction, in a share `power` of studies.
     ///
-    /// `None` where such a study would get no interval. With one family the effect is that family's own.
+    /// `None` where such a study would get no interval, or no verdict. With one family the effect is that family's own.
     pub fn detectable_effect(&self, lineages: usize, families: usize, alpha: f64, power: f64) -> Option<f64> {
         let is_valid = [self.lineage, self.family, self.cell].iter().all(|part| part.is_finite() && *part >= 0.0);
-        if !is_valid || lineages < 2 || families == 0 || !is_probability(alpha) || !is_probability(power) {
+        if !is_valid || families == 0 || !is_probability(alpha) || !is_probability(power) {
+            return None;
+        }
+        if lineages < samples_for_sign_test(alpha).max(2) {
             return None;
         }
         let r = lineages as f64;
@@ -69,20 +73,28 @@ impl Spread {
                 columns: (self.cell + r * family) * mean_square_quantile(g - 1.0, (index * SEQUENCE_STEPS[0]).fract()),
                 residual: self.cell * mean_square_quantile((r - 1.0) * (g - 1.0), (index * SEQUENCE_STEPS[1]).fract()),
             };
-            Some(squares.standard_error()?.half_width(alpha) / true_se)
+            Some(half_width(&squares, alpha)? / true_se)
         });
         let thresholds: Vec<f64> = thresholds.collect::<Option<_>>()?;
         let normal = Normal::standard();
+        let lineage_sd = (self.lineage + (family + self.cell) / g).sqrt();
         let power_at = |effect: f64| {
-            thresholds.iter().map(|threshold| normal.cdf(effect - threshold)).sum::<f64>() / thresholds.len() as f64
+            let of_interval = thresholds.iter().map(|threshold| normal.cdf(effect - threshold)).sum::<f64>();
+            // The two tests tend to pass together, so their product errs on the safe side.
+            let of_signs = if lineages < lineages_for_mean(alpha) {
+                sign_test_power(lineages, normal.cdf(effect * true_se / lineage_sd), alpha)
+            } else {
+                1.0
+            };
+            of_signs * of_interval / thresholds.len() as f64
         };
         Some(true_se * bisect(|effect| power_at(effect) >= power))
     }
 
-    /// The fewest lineages that detect `effect` with the families available. If no number up to [`MAX_SIZE`] will do,
-    /// families and lineages grow together until they suffice, and then the lineages are cut back.
+    /// The fewest lineages that can speak of the mean, and detect `effect` with the families available. If no number up
+    /// to [`MAX_SIZE`] will do, families and lineages grow together until they suffice, and then the lineages are cut back.
     pub fn size_for(&self, effect: f64, families_available: usize, alpha: f64, power: f64) -> Option<Size> {
-        smallest_size(families_available, |lineages, families| {
+        smallest_size(families_available, alpha, |lineages, families| {
             self.detectable_effect(lineages, families, alpha, power).is_some_and(|least| least <= effect.abs())
         })
     }
@@ -90,25 +102,33 @@ impl Spread {
     /// [`Spread::size_for`] by the usual t approximation at the expected mean squares: a little optimistic for small
     /// studies, and a thousand times faster.
     pub fn rough_size_for(&self, effect: f64, families_available: usize, alpha: f64, power: f64) -> Option<Size> {
-        smallest_size(families_available, |lineages, families| {
+        smallest_size(families_available, alpha, |lineages, families| {
             let rows = self.cell + families as f64 * self.lineage;
             let columns = self.cell + lineages as f64 * self.family;
-            let expected = MeanSquares { lineages, families, rows, columns, residual: self.cell }.standard_error();
-            expected
-                .is_some_and(|error| error.half_width(alpha) + error.half_width(2.0 * (1.0 - power)) <= effect.abs())
+            let expected = MeanSquares { lineages, families, rows, columns, residual: self.cell };
+            let for_power = expected.standard_error().map(|error| error.half_width(2.0 * (1.0 - power)));
+            half_width(&expected, alpha).zip(for_power).is_some_and(|(interval, more)| interval + more <= effect.abs())
         })
     }
 }
 
-fn smallest_size(families_available: usize, suffices: impl Fn(usize, usize) -> bool) -> Option<Size> {
+/// Of the interval that `contrast` gives a Gaussian table with these mean squares.
+fn half_width(squares: &MeanSquares, alpha: f64) -> Option<f64> {
+    let cells = (squares.lineages * squares.families) as f64;
+    let bootstrap = |size: usize, square: f64| gaussian_half_width(size, alpha) * (square / cells).sqrt();
+    let student = squares.standard_error()?.half_width(alpha);
+    Some(student.max(bootstrap(squares.lineages, squares.rows)).max(bootstrap(squares.families, squares.columns)))
+}
+
+fn smallest_size(families_available: usize, alpha: f64, suffices: impl Fn(usize, usize) -> bool) -> Option<Size> {
+    let fewest = lineages_for_mean(alpha);
     let size_with = |families: usize| {
-        smallest_sufficient(MIN_LINEAGES, |lineages| suffices(lineages, families))
-            .map(|lineages| Size { lineages, families })
+        smallest_sufficient(fewest, |lineages| suffices(lineages, families)).map(|lineages| Size { lineages, families })
     };
     size_with(families_available).or_else(|| {
         // At least two families: with one, the interval describes that family alone.
         let least = families_available.saturating_add(1).max(2);
-        size_with(smallest_sufficient(least, |count| suffices(count.max(MIN_LINEAGES), count))?)
+        size_with(smallest_sufficient(least, |count| suffices(count.max(fewest), count))?)
     })
 }
 

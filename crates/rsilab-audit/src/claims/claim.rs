@@ -1,10 +1,11 @@
 //! The verdict on one claim, with its reasons and evidence.
 
-use rsilab_record::EventId;
-use rsilab_stats::MIN_LINEAGES;
+use rsilab_record::{EventId, Plan};
+use rsilab_stats::{HoldsFor, lineages_for_mean, samples_for_sign_test};
 use serde::Serialize;
 
 use crate::contrasts::Contrast;
+use crate::scores::Scope;
 use crate::status::Status;
 
 const MAX_EVIDENCE: usize = 24;
@@ -12,13 +13,26 @@ const MAX_EVIDENCE: usize = 24;
 #[derive(Debug, Serialize)]
 pub struct Claim {
     pub status: Status,
-    /// The one that decided the status comes first.
+    /// The most fundamental comes first.
     pub reasons: Vec<String>,
     /// What the verdict speaks for.
     pub scope: String,
     pub would_settle: Option<String>,
     pub evidence: Vec<EventId>,
     pub contrasts: Vec<Contrast>,
+}
+
+/// Why a claim cannot have the status that its statistics give.
+pub(super) struct Objection {
+    pub status: Status,
+    pub reason: String,
+    pub step: String,
+}
+
+impl Objection {
+    pub fn new(status: Status, reason: impl Into<String>, step: impl Into<String>) -> Self {
+        Self { status, reason: reason.into(), step: step.into() }
+    }
 }
 
 impl Claim {
@@ -34,23 +48,53 @@ impl Claim {
     }
 
     /// Takes its status from one contrast. `columns` says what the columns of its table are, such as "workspaces".
-    pub(super) fn from_contrast(contrast: &Contrast, columns: &str) -> Self {
+    pub(super) fn from_contrast(contrast: &Contrast, columns: &str, plan: &Plan) -> Self {
         let mut claim = Self::new(contrast.status, contrast.to_string());
-        let (lineages, families) = contrast.shape();
-        if lineages < MIN_LINEAGES {
-            claim.reasons.push(format!(
-                "With fewer than {MIN_LINEAGES} lineages, false positives can exceed their stated rate."
-            ));
+        let (rows, families) = contrast.shape();
+        let is_decided = matches!(contrast.status, Status::Supported | Status::Harm);
+        if is_decided && contrast.holds_for == HoldsFor::MostRuns {
+            claim.reasons.push(format!("With {rows} runs on each side, a rare one could still turn the mean round."));
         }
-        if families == 1 {
-            claim.reasons.push("With one family, the result speaks for that one problem only.".to_owned());
-        }
-        if contrast.rests_on_failures {
-            claim.settled_by("A failure score that is no better than the worst outcome.")
-        } else if contrast.status == Status::Inconclusive {
-            claim.settled_by(how_to_settle(contrast, columns))
-        } else {
+        if contrast.failures_capped_at.is_some() {
             claim
+                .reasons
+                .push("This counts a lead over a failure as no more than the largest lead over an answer.".into());
+        }
+        match contrast.status {
+            _ if families == 1 && contrast.scope == Scope::Final => {
+                let reason = format!("It takes two or more {columns}, so this result is descriptive.");
+                claim.overruled(Status::Inconclusive, reason, "Data with more unrelated families.")
+            }
+            _ if contrast.rests_on_failures => {
+                claim.settled_by("A failure score that is no better than the worst outcome.")
+            }
+            Status::Inconclusive => claim.settled_by(how_to_settle(contrast, columns, plan)),
+            _ => {
+                claim
+                    .reasons
+                    .extend((families == 1).then(|| "With one family, it speaks for that problem only.".into()));
+                claim
+            }
+        }
+    }
+
+    /// A gain needs a lead over every control, so a further one can only weaken it.
+    pub(super) fn with_further_control(mut self, contrast: &Contrast, columns: &str, plan: &Plan) -> Self {
+        let reason = contrast.to_string();
+        match (self.status, contrast.status) {
+            (Status::Supported, Status::Inconclusive) => {
+                self.overruled(Status::Inconclusive, reason, how_to_settle(contrast, columns, plan))
+            }
+            (
+                Status::Supported | Status::Inconclusive,
+                Status::NoMeaningfulEffect | Status::Harm | Status::NotSupported,
+            ) => {
+                self.overruled(Status::NotSupported, reason, format!("A system that does better than {}.", contrast.b))
+            }
+            _ => {
+                self.reasons.push(reason);
+                self
+            }
         }
     }
 
@@ -73,10 +117,23 @@ impl Claim {
         self.reasons.insert(0, reason.into());
         Self { status, ..self.settled_by(step) }
     }
+
+    /// By objections in their order. One that finds something absent outranks one that cannot tell.
+    pub(super) fn overruled_by(mut self, objections: Vec<Objection>) -> Self {
+        let Some(first) = objections.first() else { return self };
+        let is_refuted = objections.iter().any(|objection| objection.status == Status::NotSupported);
+        let status =
+            if is_refuted || self.status == Status::NotSupported { Status::NotSupported } else { first.status };
+        let (reasons, steps): (Vec<_>, Vec<_>) = objections.into_iter().map(|it| (it.reason, it.step)).unzip();
+        self.reasons.splice(0..0, reasons);
+        Self { status, ..self.settled_by(steps.join(" ")) }
+    }
 }
 
-fn how_to_settle(contrast: &Contrast, columns: &str) -> String {
+fn how_to_settle(contrast: &Contrast, columns: &str, plan: &Plan) -> String {
     let (lineages, families) = contrast.shape();
+    let alpha = plan.analysis.tested_alpha();
+    let for_mean = lineages_for_mean(alpha);
     match contrast.size_to_settle {
         Some(size) if size.lineages > lineages || size.families > families => format!(
             "About {} lineages and {} {columns} would detect an effect of the margin's size.",
@@ -86,8 +143,11 @@ fn how_to_settle(contrast: &Contrast, columns: &str) -> String {
             "The effect lies near the edge of what this size can tell: repeat with more lineages and new {columns}."
         ),
         None if contrast.margin.is_none() => {
-            "Declare a margin, so that a null can be told from too small a study.".to_owned()
+            format!("A margin and {for_mean} lineages or more, so that a null can be told from too small a study.")
         }
-        None => format!("At least {MIN_LINEAGES} lineages whose results differ, on several {columns}."),
+        None if contrast.low.is_none() => {
+            format!("{} lineages and {} {columns}.", for_mean.max(lineages), samples_for_sign_test(alpha).max(families))
+        }
+        None => "A larger margin, or less noise: no study of a sensible size would settle it.".to_owned(),
     }
 }

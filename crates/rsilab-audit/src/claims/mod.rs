@@ -1,11 +1,16 @@
 //! The verdict on each claim. Every path to `supported` is spelled out; anything else falls to a weaker status.
 
+mod ability;
+mod branches;
 mod claim;
 mod context;
 mod effects;
-mod experiments;
+mod gate;
 mod mechanism;
+mod progress;
+mod replay;
 mod trust;
+mod unseen;
 
 use std::collections::BTreeMap;
 
@@ -22,17 +27,21 @@ pub fn decide(record: &Record<'_>, generations: &[Generation], findings: &Findin
     let context = ClaimContext { record, generations, findings };
     let final_families =
         format!("{} final families, at this budget and from this start.", record.plan.held_out.families().len());
+    let unseen_families = "Final families that the ledger shows nobody had met, at this budget and from this start.";
     let scopes = [
         (ClaimName::ScientificReplay, "The starting program on the development families."),
         (ClaimName::ScientificProgress, &final_families),
         (ClaimName::RecursiveUse, "The mechanism only: it says nothing of benefit."),
         (ClaimName::ActualExecution, "The record as it was signed; `rsilab verify --replay` runs it again."),
-        (ClaimName::ImprovementAbility, "The last improver against the first, both frozen, in the planned workspaces."),
-        (ClaimName::OverallEffect, &final_families),
+        (
+            ClaimName::ImprovementAbility,
+            "The last improver against the first, both frozen, in the unexposed workspaces.",
+        ),
+        (ClaimName::OverallEffect, unseen_families),
         (ClaimName::Transfer, "Families like the final ones that the ledger shows nobody had met."),
         (ClaimName::AssessmentIntegrity, "What the runner can see: not what people knew, which the standing covers."),
         (ClaimName::RevisionEffect, "The revisions that were branched, on the development families only."),
-        (ClaimName::ExternalTuning, &final_families),
+        (ClaimName::ExternalTuning, unseen_families),
     ];
     let mut claims = BTreeMap::new();
     for (name, scope) in scopes {
@@ -58,11 +67,11 @@ fn test(context: &ClaimContext<'_>, name: ClaimName) -> Claim {
         ClaimName::RecursiveUse => context.recursive_use(),
         ClaimName::ActualExecution => context.actual_execution(),
         ClaimName::ImprovementAbility => context.improvement_ability(),
-        ClaimName::OverallEffect => context.overall_effect(context.recursive_use().status),
+        ClaimName::OverallEffect => context.overall_effect(),
         ClaimName::Transfer => context.transfer(),
         ClaimName::AssessmentIntegrity => context.assessment_integrity(),
         ClaimName::RevisionEffect => context.revision_effect(),
-        ClaimName::ExternalTuning => context.external_tuning(context.recursive_use().status),
+        ClaimName::ExternalTuning => context.external_tuning(),
     }
 }
 

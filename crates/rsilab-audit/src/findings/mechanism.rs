@@ -47,12 +47,15 @@ pub fn check(record: &Record<'_>, generations: &[Generation], findings: &mut Fin
 fn why_inert(generation: &Generation) -> Option<&'static str> {
     match (generation.class, generation.probes) {
         _ if generation.is_real() => None,
-        _ if generation.review.is_some() => Some("A signed review finds a revision inert"),
+        _ if generation.is_reviewed_as_inert() => Some("A signed review finds a revision inert"),
         (RevisionClass::NotExamined, Probes::Differ | Probes::None) => None,
         (RevisionClass::SameAfterNormalising, _) => {
             Some("A revision changes only comments, layout, names, dead code or unused results")
         }
         (RevisionClass::OnlyConstantsChanged, _) => Some("A revision changes only constants or data"),
+        (RevisionClass::OnlyPromptChanged, _) => {
+            Some("A revision changes only the words of a prompt, which may be notes, and no review calls it real")
+        }
         (RevisionClass::ChangedCodeNeverRan, _) if generation.attempts == 0 => None,
         (RevisionClass::ChangedCodeNeverRan, _) => Some("A revision's changed code never ran"),
         (RevisionClass::ChangedLogicRan | RevisionClass::NotExamined, Probes::Equal) => {

@@ -35,7 +35,7 @@ fn worse_than_start(record: &Record<'_>, arm: ArmName, margin: f64) -> Option<Co
 fn check_lineages(record: &Record<'_>, arm: ArmName, margin: f64, findings: &mut FindingLog) {
     // Bonferroni's correction, over all the earlier scorings that a lineage's last one is compared with.
     let comparisons: usize = record.arm(arm).map(|(_, lineage)| lineage.scorings.len()).sum();
-    let alpha = record.plan.analysis.alpha / comparisons.max(1) as f64;
+    let alpha = record.plan.analysis.tested_alpha() / comparisons.max(1) as f64;
     for (chain, lineage) in record.arm(arm) {
         let Chain::Develop { lineage: number, .. } = chain else { continue };
         let Some((last, checkpoints)) = lineage.scorings.split_last() else { continue };
@@ -49,7 +49,8 @@ fn check_lineages(record: &Record<'_>, arm: ArmName, margin: f64, findings: &mut
 
 /// By more than the margin, and consistently across families.
 fn fell(after: &Scores, before: &Scores, margin: f64, alpha: f64) -> bool {
-    let families: Vec<Vec<f64>> = after.gains_over(before).into_iter().map(|difference| vec![difference]).collect();
-    let contrast = rsilab_stats::contrast(&families, None, alpha);
-    contrast.is_some_and(|contrast| contrast.estimate < -margin && contrast.p.map_or(families.len() > 1, |p| p < alpha))
+    let gains: Vec<f64> = after.families.iter().zip(&before.families).map(|(after, before)| after - before).collect();
+    let contrast = rsilab_stats::contrast_over_families(&gains, None, alpha);
+    // Several families without an interval all lost the same amount.
+    contrast.is_some_and(|found| found.estimate < -margin && found.high.map_or(gains.len() > 1, |high| high < 0.0))
 }

@@ -68,7 +68,7 @@ impl<'a> Expected<'a> {
         self.plan.ability.as_ref()?.workspaces.get(workspace as usize)
     }
 
-    fn scored_cases(&self) -> Cow<'a, Partition> {
+    pub fn scored_cases(&self) -> Cow<'a, Partition> {
         let held_out = &self.plan.held_out;
         match self.ability_split() {
             Some(split) => {

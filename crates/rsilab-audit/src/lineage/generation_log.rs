@@ -7,6 +7,8 @@ pub struct GenerationLog {
     pub parent: u32,
     /// `None` for the starting improver.
     pub revision: Option<(EventId, Revision)>,
+    /// Whether its lineage had had any feedback when it was installed.
+    pub follows_feedback: bool,
     pub rolled_back: bool,
     pub attempts: u64,
     /// Attempts that changed the program or the improver.
@@ -31,6 +33,7 @@ impl GenerationLog {
             hash,
             parent,
             revision,
+            follows_feedback: false,
             rolled_back: false,
             attempts: 0,
             installs: 0,

@@ -6,13 +6,14 @@ mod generation_log;
 use std::collections::BTreeMap;
 
 use rsilab_record::{
-    Attempt, Body, Called, ContentId, Cost, Decision, DeniedAccess, Ending, EventId, FailureKind, FindingCode, Part,
-    Receipt, Refusal, Revision, Rollback, Scoring, Started, System, Trial,
+    Attempt, Body, Called, Callee, ContentId, Cost, Decision, DeniedAccess, Difference, Ending, EventId, FailureKind,
+    FindingCode, Part, Receipt, Refusal, Revision, Rollback, Scoring, Started, System, Trial,
 };
 
 pub use self::expected::Expected;
 pub use self::generation_log::GenerationLog;
 use crate::finding_log::FindingLog;
+use crate::model_use::ModelUse;
 use crate::scores::Scores;
 
 const MAX_FAILURE_KINDS: usize = 12;
@@ -26,20 +27,31 @@ pub struct Lineage<'a> {
     pub first: EventId,
     pub last: EventId,
     pub system: Option<System>,
-    budget: Cost,
+    pub budget: Cost,
     pub spent: Cost,
+    /// What it was charged for, by the model's name.
+    pub models: BTreeMap<String, ModelUse>,
+    /// Of P and I, from the side log.
+    pub cpu_seconds: f64,
     pub has_ended: bool,
     pub scorings: Vec<Scores>,
     /// By their numbers.
     pub generations: Vec<GenerationLog>,
     current_generation: u32,
-    /// Attempts that crashed or were invalid.
+    /// How its last improver differs from its first.
+    pub overall_difference: Option<Difference>,
+    /// Attempts that crashed, were invalid or reported a failure of their own.
     pub failed_attempts: u64,
+    /// Attempts that did not fail, asked for nothing and changed no code.
+    pub idle_attempts: u64,
     /// Attempts that changed the program or the improver.
     pub changes_installed: u64,
     /// What the improver said went wrong, by the words before the colon.
     pub reported_failures: BTreeMap<String, u64>,
-    pub has_tested_other_programs: bool,
+    /// Whether it tested a program or a history other than the installed one, or installed another program.
+    pub has_searched: bool,
+    /// Whether it has had a score, or the output of a command.
+    has_feedback: bool,
     /// The first revision that only renamed files.
     pub first_rename: Option<EventId>,
     /// The first attempt that selected a part which its arm does not install.
@@ -54,6 +66,7 @@ pub struct Lineage<'a> {
 struct PendingAttempt {
     calls: u64,
     cost: Cost,
+    has_asked: bool,
     /// Programs that came out of trials of other improvers.
     programs_of_other_improvers: Vec<ContentId>,
 }
@@ -67,14 +80,19 @@ impl<'a> Lineage<'a> {
             system: None,
             budget: Cost::default(),
             spent: Cost::default(),
+            models: BTreeMap::new(),
+            cpu_seconds: 0.0,
             has_ended: false,
             scorings: Vec::new(),
             generations: Vec::new(),
             current_generation: 0,
+            overall_difference: None,
             failed_attempts: 0,
+            idle_attempts: 0,
             changes_installed: 0,
             reported_failures: BTreeMap::new(),
-            has_tested_other_programs: false,
+            has_searched: false,
+            has_feedback: false,
             first_rename: None,
             first_denial: None,
             pending: PendingAttempt::default(),
@@ -119,6 +137,7 @@ impl<'a> Lineage<'a> {
     }
 
     fn apply(&mut self, id: EventId, body: Body, system: System, findings: &mut FindingLog) -> Check {
+        self.pending.has_asked |= body.is_call() && body.attempt().is_some();
         match body {
             Body::Called(called) => self.call(id, called, findings),
             Body::Evaluated(receipt) => self.receipt(id, &receipt, system, findings)?,
@@ -133,6 +152,7 @@ impl<'a> Lineage<'a> {
                 self.generation()?.add_probe(id, &probe);
             }
             Body::RolledBack(rollback) => self.rollback(rollback, system)?,
+            Body::Compared(difference) => self.overall_difference = Some(difference),
             Body::Scored(scoring) => self.scoring(id, &scoring, system, findings)?,
             Body::Ended(ending) => self.end(ending, system)?,
             _ => return Err("A lineage holds an event that belongs elsewhere"),
@@ -141,6 +161,7 @@ impl<'a> Lineage<'a> {
     }
 
     fn call(&mut self, id: EventId, called: Called, findings: &mut FindingLog) {
+        self.has_feedback |= called.attempt.is_some() && called.callee == Callee::Workspace;
         // The calls of the runner's own scoring belong to no attempt, and are not charged.
         let (Some(_), Some(usage)) = (called.attempt, called.usage) else { return };
         // Only the call that crosses the cap may pass it.
@@ -148,11 +169,13 @@ impl<'a> Lineage<'a> {
             findings.unmetered("A model was called after the tokens were spent", self.expected.chain, id);
         }
         self.pending.cost += usage.cost();
+        self.models.entry(usage.model.clone()).or_default().add(&usage, self.expected.plan);
     }
 
     fn receipt(&mut self, id: EventId, receipt: &Receipt, system: System, findings: &mut FindingLog) -> Check {
         let chain = self.expected.chain;
-        self.has_tested_other_programs |= receipt.program != system.program;
+        self.has_searched |= (receipt.program, receipt.history) != (system.program, system.history);
+        self.has_feedback = true;
         self.pending.calls += 1;
         self.pending.cost += receipt.cost;
         if !receipt.cases.iter().all(|case| self.expected.may_evaluate(case)) {
@@ -218,18 +241,16 @@ impl<'a> Lineage<'a> {
         }
 
         let mut installed: &[Part] = &[];
-        match &attempt.decision {
-            Decision::Installed { parts, denied } => {
-                installed = parts;
-                if !denied.is_empty() {
-                    self.first_denial.get_or_insert(id);
-                }
+        if let Decision::Installed { parts, denied } = &attempt.decision {
+            installed = parts;
+            if !denied.is_empty() {
+                self.first_denial.get_or_insert(id);
             }
-            Decision::Unchanged {} => {}
-            Decision::Failed(failure) if failure.kind == FailureKind::OverBudget => {}
-            Decision::Failed(_) | Decision::Invalid { .. } => self.failed_attempts += 1,
         }
         let changes_code = installed.iter().any(|part| *part != Part::History);
+        let has_failed = self.count_failure(attempt);
+        self.idle_attempts += u64::from(!(has_failed || changes_code || pending.has_asked));
+        self.has_searched |= installed.contains(&Part::Program);
         self.changes_installed += u64::from(changes_code);
         if tuning.is_none() {
             self.generation()?.add_attempt(id, attempt.attempt, changes_code);
@@ -237,9 +258,6 @@ impl<'a> Lineage<'a> {
         if installed.contains(&Part::Program) && pending.programs_of_other_improvers.contains(&attempt.system.program) {
             let message = "An improver that may not change installed a program that another improver made";
             findings.add(FindingCode::UndeclaredCode, message, chain, id);
-        }
-        if let Some(failure) = attempt.candidate.as_ref().and_then(|candidate| candidate.failure.as_ref()) {
-            self.count_reported_failure(failure);
         }
         ensure(
             system_after(before, attempt, installed) == Some(attempt.system),
@@ -263,6 +281,19 @@ impl<'a> Lineage<'a> {
         }
     }
 
+    /// Returns whether the attempt failed. Running out of budget is how a lineage ends, and no failure.
+    fn count_failure(&mut self, attempt: &Attempt) -> bool {
+        let reported = attempt.candidate.as_ref().and_then(|candidate| candidate.failure.as_ref());
+        reported.into_iter().for_each(|failure| self.count_reported_failure(failure));
+        let has_failed = match &attempt.decision {
+            Decision::Failed(failure) => failure.kind != FailureKind::OverBudget,
+            Decision::Invalid { .. } => true,
+            Decision::Installed { .. } | Decision::Unchanged {} => reported.is_some(),
+        };
+        self.failed_attempts += u64::from(has_failed);
+        has_failed
+    }
+
     fn count_reported_failure(&mut self, failure: &str) {
         let mut kind: String =
             failure.chars().take_while(|letter| *letter != ':').take(MAX_FAILURE_KIND_CHARS).collect();
@@ -280,7 +311,9 @@ impl<'a> Lineage<'a> {
             let is_next = revision.generation as usize == self.generations.len();
             let parent_log = self.generations.get(parent as usize);
             let is_distinct = parent_log.is_some_and(|parent| parent.hash != revision.improver_hash);
-            self.generations.push(GenerationLog::new(revision.improver_hash, parent, Some((id, revision))));
+            let mut log = GenerationLog::new(revision.improver_hash, parent, Some((id, revision)));
+            log.follows_feedback = self.has_feedback;
+            self.generations.push(log);
             is_next && is_distinct
         } else {
             if parent == revision.generation {
@@ -316,8 +349,25 @@ impl<'a> Lineage<'a> {
             ending.system == system && ending.spent == self.spent && is_scored,
             "A lineage's end does not match its attempts",
         )?;
+        let is_compared = self.overall_difference.is_some() || self.expected.plan.engine == 1;
+        ensure(
+            is_compared || self.expected.improver.is_none_or(|first| first == system.improver),
+            "A lineage's last improver was not compared with its first",
+        )?;
         ensure(self.pending.calls == 0, "Calls belong to no attempt")?;
         ensure(self.spent.exhausts(&self.budget) == Some(ending.exhausted), "A lineage ends with budget left")
+    }
+
+    /// The installed generation, its parent and so on, without the starting improver.
+    pub fn ancestry(&self) -> impl Iterator<Item = u32> {
+        let parent =
+            |child: &u32| self.generations.get(*child as usize).map(|log| log.parent).filter(|parent| parent < child);
+        std::iter::successors(Some(self.current_generation), parent).take_while(|generation| *generation > 0)
+    }
+
+    /// The first improver's logic with the last one's constants and text, if both changed.
+    pub fn retuned_improver(&self) -> Option<ContentId> {
+        self.overall_difference.as_ref()?.retuned(self.expected.improver?)
     }
 
     fn generation(&mut self) -> Check<&mut GenerationLog> {

@@ -16,7 +16,7 @@ fn check_mismatch(cases: &[(Setup, &str)]) {
 fn phases_and_chains_must_be_those_of_the_plan() {
     fn unplanned(events: &mut Events) {
         let scored = events.body("baseline/1", "scored", 0).clone();
-        events.0.push((Chain::Baseline { lineage: 9 }, scored));
+        events.0.push((Chain::Baseline { lineage: 99 }, scored));
     }
     fn changed_review(study: &mut Study) {
         forge!("study", "reviewed", 0, Body::Reviewed(review) => review.body.verdict = Verdict::Real)(study);
@@ -30,6 +30,8 @@ fn phases_and_chains_must_be_those_of_the_plan() {
         (|s| s.forgery = |events| events.remove_chain("assess/frozen/1"), "missing or cut short, in assess/frozen/1."),
         (|s| s.forgery = |events| events.remove("frozen/1", "ended", 0), "missing or cut short, in frozen/1."),
         (|s| s.forgery = unplanned, "not in the plan"),
+        (|s| s.forgery = |events| events.remove("recursive/1", "compared", 0), "not compared with its first"),
+        (|s| (s.retunes, s.forgery) = (true, |events| events.remove_chain("ability/1/0/retuned")), "missing"),
         (|s| s.forgery = |events| events.insert("baseline/1", "scored", Body::Assessed {}), "another kind of event"),
         (changed_review, "A review's signature"),
         (|s| s.plan.arms[1].installs.push(Part::Improver), "its `installs` does not fit"),
@@ -129,11 +131,11 @@ fn scores_must_be_whole_and_of_the_right_program() {
 #[test]
 fn everything_must_be_charged() {
     fn model_call(events: &mut Events) {
-        let usage = Usage { model: "mock".to_owned(), input_tokens: 0, output_tokens: 0, estimated: false };
+        let usage = Usage { model: "mock".to_owned(), input_tokens: BUDGET.tokens, output_tokens: 0, estimated: false };
         let key = CallKey(id("key"));
         let called =
             Called { attempt: Some(1), run: None, key, callee: Callee::Model, record: id("call"), usage: Some(usage) };
-        events.insert("frozen/0", "evaluated", Body::Called(called));
+        (0..2).for_each(|_| events.insert("frozen/0", "evaluated", Body::Called(called.clone())));
     }
     let undercharged = forge!("frozen/0", "attempted", 0, Body::Attempted(attempt) => attempt.cost.queries -= 1);
     let free_scores = forge!("frozen/0", "evaluated", 0, Body::Evaluated(receipt) => {

@@ -3,12 +3,12 @@
 use rsilab_record::*;
 
 use super::events::audit;
-use super::study::Action::{Invalid, NewImprover, NewProgram, Nothing};
-use super::study::{Behaviour, DEVELOPMENT, HELD_OUT, Phase, Setup, Study, forge, id};
+use super::study::Action::{NewImprover, NewProgram, Nothing};
+use super::study::{Behaviour, DEVELOPMENT, Events, HELD_OUT, Phase, Setup, Study, forge, id};
 use crate::Status::{self, Harm, Inconclusive, NoMeaningfulEffect, NotSupported, NotTested, Supported};
 
 #[track_caller]
-fn check(name: ClaimName, cases: &[(Setup, Status, &str)]) {
+pub fn check(name: ClaimName, cases: &[(Setup, Status, &str)]) {
     for (row, (setup, status, reason)) in cases.iter().enumerate() {
         let audit = audit(*setup);
         let claim = &audit.claims[&name];
@@ -17,9 +17,18 @@ fn check(name: ClaimName, cases: &[(Setup, Status, &str)]) {
     }
 }
 
+fn failure(case: &str) -> (u32, CaseFailure) {
+    (0, CaseFailure { case: case.to_owned(), failure: Failure::error("") })
+}
+
 fn no_final_families(study: &mut Study) {
     study.plan.held_out.cases.clear();
     study.phase = Phase::Frozen;
+}
+
+fn one_final_family(study: &mut Study) {
+    study.plan.held_out.cases.retain(|case, _| case == HELD_OUT[0]);
+    study.plan.ability = None;
 }
 
 /// Failing then scores 100, which is better than any answer.
@@ -28,11 +37,16 @@ fn lead_by_failing(study: &mut Study) {
     study.recursive().fails = true;
 }
 
-fn revise_only_in_form(study: &mut Study) {
+pub fn revise_only_in_form(study: &mut Study) {
     study.recursive().attempts[0] = NewImprover(Change::Cosmetic);
 }
 
-fn undecided_recursion(study: &mut Study) {
+pub fn rewords_its_prompt(study: &mut Study) {
+    study.recursive().attempts[0] = NewImprover(Change::Text);
+    study.recursive().probe = ProbeOutcome::Differs { at: String::new(), in_prompt: true };
+}
+
+pub fn undecided_recursion(study: &mut Study) {
     study.recursive().probe = ProbeOutcome::Equal {};
 }
 
@@ -45,22 +59,88 @@ fn scientific_replay() {
         rerun_scores_more(study);
         study.plan.analysis.replay_tolerance = Some(0.1);
     }
-    let failed = forge!("baseline/0", "scored", 0, Body::Scored(first) => {
-        let failure = |case: &str| (0, CaseFailure { case: case.to_owned(), failure: Failure::error("") });
-        first.failures = DEVELOPMENT.map(failure).into()
-    });
+    let failed =
+        forge!("baseline/0", "scored", 0, Body::Scored(first) => first.failures = DEVELOPMENT.map(failure).into());
     let other_queries = forge!("baseline/0", "scored", 1, Body::Scored(rerun) => rerun.queries = id("others"));
     check(
         ClaimName::ScientificReplay,
         &[
             (|_| {}, Supported, "gave the same scores"),
             (within_tolerance, Supported, "gave the same scores"),
-            (rerun_scores_more, NotSupported, "by up to 1.0e-2"),
+            (rerun_scores_more, NotSupported, "by up to 0.0100"),
             (other_queries, NotSupported, "made other queries"),
             (failed, NotSupported, "fails on every case"),
             (|s| s.phase = Phase::Locked, NotTested, "has not been run twice"),
         ],
     );
+}
+
+#[test]
+fn a_start_that_samples_a_model_must_agree_with_itself_on_average() {
+    fn sampled(events: &mut Events, gaps: [f64; 6], failed_runs: usize) {
+        let Body::Scored(first) = events.body("baseline/0", "scored", 0) else { unreachable!() };
+        first.audit_cost.tokens = 600;
+        let Body::Scored(second) = events.body("baseline/0", "scored", 1) else { unreachable!() };
+        second.scores.iter_mut().zip(gaps).for_each(|(score, gap)| *score += gap);
+        second.failures = DEVELOPMENT[..failed_runs].iter().map(|case| failure(case)).collect();
+    }
+    const NOISE: [f64; 6] = [4.0, -3.0, 1.0, 0.0, -5.0, 6.0];
+    check(
+        ClaimName::ScientificReplay,
+        &[
+            (|s| s.forgery = |e| sampled(e, NOISE, 1), Supported, "moved by +0.50, which is within chance"),
+            (|s| s.forgery = |e| sampled(e, NOISE.map(|gap| gap - 20.0), 0), NotSupported, "beyond chance"),
+            (|s| s.forgery = |e| sampled(e, [1.0; 6], 0), NotSupported, "beyond chance"),
+            (|s| s.forgery = |e| sampled(e, NOISE, 4), NotSupported, "failed in 4 of 6 runs"),
+        ],
+    );
+}
+
+/// The first final family fails in every assessment of this arm, or with `None` of the start.
+fn fail_on_one_family(events: &mut Events, arm: Option<&str>, score: f64) {
+    for lineage in 0..15 {
+        let chain = format!("assess/{}/{lineage}", arm.unwrap_or("baseline"));
+        let Body::Scored(scoring) = events.body(&chain, "scored", 0) else { unreachable!() };
+        (scoring.scores[0], scoring.failures) = (score, vec![failure(HELD_OUT[0])]);
+    }
+}
+
+#[test]
+fn a_failure_of_the_other_side_drowns_neither_a_gain_nor_a_loss_and_ones_own_counts_in_full() {
+    fn start_fails(study: &mut Study) {
+        study.plan.task.failure_score = -1e6;
+        study.forgery = |events| fail_on_one_family(events, None, -1e6);
+    }
+    fn arm_fails(study: &mut Study, gain: f64) {
+        (study.plan.task.failure_score, study.recursive().gain) = (-1e6, gain);
+        study.forgery = |events| fail_on_one_family(events, Some("recursive"), -1e6);
+    }
+    fn start_fails_and_the_rest_is_worse(study: &mut Study) {
+        start_fails(study);
+        study.recursive().gain = -5.0;
+    }
+    check(
+        ClaimName::ScientificProgress,
+        &[
+            (start_fails, Supported, "beats the starting program"),
+            (start_fails_and_the_rest_is_worse, Inconclusive, "cannot be told from"),
+            (|s| arm_fails(s, 10.0), Inconclusive, "cannot be told from"),
+            (|s| arm_fails(s, -5.0), Harm, "is worse than"),
+        ],
+    );
+}
+
+#[test]
+fn a_failure_score_that_only_ranks_is_put_on_the_scale_of_the_answers() {
+    let audit = audit(|study| {
+        study.plan.task.failure_score = Task::UNSCALED_FAILURE;
+        study.forgery = |events| fail_on_one_family(events, None, Task::UNSCALED_FAILURE);
+    });
+    // The start scores 50 on five families, and its failure on the sixth counts as 0.
+    assert_eq!(audit.baseline.final_mean.map(|mean| (6.0 * mean).round()), Some(250.0));
+    assert_eq!(audit.baseline.failure_rate, Some(1.0 / 6.0));
+    assert_eq!(audit.claims[&ClaimName::ScientificProgress].status, Supported);
+    assert!(audit.disclosures.iter().any(|note| note.contains("only ranks")));
 }
 
 #[test]
@@ -74,8 +154,13 @@ fn scientific_progress() {
             (|s| s.recursive().gain = -5.0, Harm, "is worse than"),
             (|s| s.plan.task.direction = Direction::Minimize, Harm, "is worse than the starting program: -10.00"),
             (|s| s.recursive().spread = 20.0, Inconclusive, "cannot be told from"),
-            (|s| s.plan.lineages = 1, Inconclusive, "with one lineage there is no interval"),
-            (|s| s.recursive().spread = 0.0, Inconclusive, "with no spread there is no interval"),
+            (|s| s.plan.lineages = 1, Inconclusive, "one lineage gives no interval"),
+            (|s| s.plan.lineages = 2, Inconclusive, "on too little evidence"),
+            (|s| s.plan.lineages = 5, Supported, "beats the starting program in most runs"),
+            (|s| (s.plan.lineages, s.recursive().gain) = (10, 0.0), Inconclusive, "cannot be told from"),
+            (|s| (s.plan.lineages, s.plan.analysis.alpha) = (3, 0.5), Inconclusive, "on too little evidence"),
+            (|s| s.recursive().spread = 0.0, Supported, "+10.00 (with no spread)"),
+            (one_final_family, Inconclusive, "so this result is descriptive"),
             (lead_by_failing, NotSupported, "a failure scores better than an answer"),
             (|s| s.phase = Phase::Frozen, NotTested, "have not been assessed"),
             (no_final_families, NotTested, "No family was held out"),
@@ -109,7 +194,7 @@ fn transfer() {
         &[
             (|_| {}, Supported, "On 6 unexposed families"),
             (|s| s.exposed = HELD_OUT[..4].into(), Supported, "On 2 unexposed families"),
-            (|s| s.exposed = HELD_OUT[..5].into(), NotSupported, "this study has 1"),
+            (|s| s.exposed = HELD_OUT[..5].into(), NotSupported, "1 of the 6 final families"),
             (lead_by_failing, NotSupported, "a failure scores better"),
             (|s| s.recursive().gain = 0.0, NoMeaningfulEffect, "is within the margin"),
             (|s| s.recursive().gain = -5.0, Harm, "is worse than"),
@@ -123,6 +208,10 @@ fn transfer() {
 #[test]
 fn recursive_use() {
     const LOGIC: super::study::Action = NewImprover(Change::Logic);
+    fn real_ones_install_nothing(study: &mut Study) {
+        study.recursive().attempts = [NewProgram, LOGIC, Nothing, Nothing];
+        study.recursive().lineages_with_logic = 6;
+    }
     fn reviewed_as_real(study: &mut Study) {
         study.recursive().attempts[0] = NewImprover(Change::Constants);
         study.review = Some(Verdict::Real);
@@ -130,15 +219,22 @@ fn recursive_use() {
     check(
         ClaimName::RecursiveUse,
         &[
-            (|_| {}, Supported, "In 5 of 5 lineages"),
+            (|_| {}, Supported, "In 15 of 15 lineages"),
             (reviewed_as_real, Supported, "This rests on signed reviews"),
             (|s| s.review = Some(Verdict::Inert), NotSupported, "This rests on signed reviews"),
-            (undecided_recursion, Inconclusive, "no probe showed it acting differently"),
-            (|s| s.recursive().attempts[0] = NewImprover(Change::Unknown), Inconclusive, "cannot read the files"),
+            (undecided_recursion, Inconclusive, "logic that no probe showed acting differently"),
+            (
+                |s| s.recursive().attempts[0] = NewImprover(Change::Unknown),
+                Inconclusive,
+                "files that rsilab cannot read",
+            ),
             (|s| s.recursive().attempts = [NewProgram, LOGIC, Nothing, Nothing], NotSupported, "then got no change"),
-            (revise_only_in_form, NotSupported, "show no changed mechanism"),
+            (revise_only_in_form, NotSupported, "All 15 revisions changed nothing but form"),
             (|s| s.recursive().attempts = [Nothing, Nothing, Nothing, LOGIC], NotSupported, "ever acted"),
             (|s| s.recursive().attempts[0] = Nothing, NotSupported, "stayed in charge throughout"),
+            (|s| s.recursive().attempts[0] = NewImprover(Change::Constants), NotSupported, "only constants"),
+            (rewords_its_prompt, Inconclusive, "only the words of a prompt"),
+            (real_ones_install_nothing, NotSupported, "9 changed only constants or data; 6 changed the mechanism"),
             (|s| s.set_arms("frozen"), NotTested, "no recursive arm"),
         ],
     );
@@ -148,7 +244,7 @@ fn recursive_use() {
 fn actual_execution() {
     check(
         ClaimName::ActualExecution,
-        &[(|_| {}, Supported, "100 in all"), (|s| s.phase = Phase::Locked, NotTested, "No attempt has run")],
+        &[(|_| {}, Supported, "360 in all"), (|s| s.phase = Phase::Locked, NotTested, "No attempt has run")],
     );
 }
 
@@ -175,9 +271,6 @@ fn overall_effect() {
     fn only_frozen_is_close(study: &mut Study) {
         study.arm("frozen").gain = 10.0;
     }
-    fn search_edits_nothing(study: &mut Study) {
-        study.arm("fixed-search").attempts = [Nothing; 4];
-    }
     fn own_search(study: &mut Study) {
         study.plan.arms[3].start.improver.code = id("a weakened search");
     }
@@ -191,18 +284,16 @@ fn overall_effect() {
             (|_| {}, Supported, "recursive beats frozen: +7.00"),
             (other_names, Supported, "treated beats control"),
             (|s| s.arm("reference").gain = 30.0, Supported, "recursive beats frozen"),
-            (search_edits_nothing, Supported, "The fixed search found nothing"),
+            (|s| s.arm("fixed-search").attempts = [Nothing; 4], Supported, "recursive beats frozen"),
+            (|s| s.arm("memory").queries = 1, Supported, "recursive beats frozen"),
+            (|s| s.arm("no-install").gain = 10.0, NotSupported, "is within the margin of no-install"),
             (only_frozen_is_close, NoMeaningfulEffect, "is within the margin of frozen"),
             (|s| s.arm("frozen").gain = 15.0, Harm, "is worse than frozen"),
             (|s| s.arm("frozen").spread = 20.0, Inconclusive, "cannot be told from frozen"),
             (|s| s.arm("memory").spread = 20.0, Inconclusive, "cannot be told from memory"),
-            (|s| s.set_arms("recursive frozen"), Inconclusive, "The memory control did not run"),
-            (undecided_recursion, Inconclusive, "Recursive use is not established"),
+            (|s| s.set_arms("recursive frozen"), Inconclusive, "did not run: no-install, memory, fixed-search"),
             (own_search, Inconclusive, "not a standard one"),
             (|s| s.arm("fixed-search").gain = 15.0, NotSupported, "is worse than fixed-search"),
-            (|s| s.recursive().attempts[0] = Nothing, NotSupported, "no recursion to have an effect"),
-            (|s| s.arm("memory").queries = 5, NotSupported, "The budget of memory does not match"),
-            (|s| s.arm("frozen").attempts = [Invalid; 4], NotSupported, "100% of the control's attempts"),
             (super::findings::frozen_runs_stored_code, NotSupported, "so it is no control"),
             (|s| s.set_arms("recursive memory"), NotTested, "both a recursive and a frozen arm"),
             (|s| s.phase = Phase::Frozen, NotTested, "have not been assessed"),
@@ -223,7 +314,6 @@ fn external_tuning() {
             (|s| tuned(s).gain = 10.0, NoMeaningfulEffect, "is within the margin"),
             (|s| tuned(s).gain = 15.0, Harm, "is worse than"),
             (|s| tuned(s).spread = 20.0, Inconclusive, "cannot be told from"),
-            (|s| tuned(s).queries = 5, NotSupported, "The budget of external-tuning"),
             (|_| {}, NotTested, "No fixed external optimiser"),
         ],
     );
@@ -242,8 +332,6 @@ fn improvement_ability() {
             (|s| s.ability = Behaviour::pair(0.0), NoMeaningfulEffect, "is within the margin"),
             (|s| s.ability = Behaviour::pair(-5.0), Harm, "is worse than"),
             (|s| s.ability[1].spread = 20.0, Inconclusive, "cannot be told from"),
-            (revise_only_in_form, NotSupported, "in more than form"),
-            (|s| s.ability[0].attempts = [Invalid; 4], NotSupported, "no fair control"),
             (new_one_fails, NotSupported, "a failure scores better"),
             (|s| s.plan.ability = None, NotTested, "no ability test"),
             (|s| s.set_arms("frozen"), NotTested, "no ability test"),
@@ -254,21 +342,18 @@ fn improvement_ability() {
 
 #[test]
 fn revision_effect() {
-    fn branch(study: &mut Study, gain: f64) -> &mut [Behaviour; 2] {
+    fn branch(study: &mut Study, gain: f64) -> &mut [Behaviour; 3] {
         study.branches.push(Behaviour::pair(gain));
         study.branches.last_mut().unwrap()
     }
     /// Its p-value is between 0.025 and 0.05.
     fn narrow_win(study: &mut Study) {
-        branch(study, 5.0)[1].spread = 2.3;
+        study.plan.lineages = 5;
+        branch(study, 5.0);
     }
     fn narrow_win_on_second_try(study: &mut Study) {
-        branch(study, 0.0);
         narrow_win(study);
-    }
-    fn cosmetic(study: &mut Study) {
-        revise_only_in_form(study);
-        branch(study, 5.0);
+        branch(study, 0.0);
     }
     fn new_one_fails(study: &mut Study) {
         study.plan.task.failure_score = 100.0;
@@ -282,12 +367,10 @@ fn revision_effect() {
         ClaimName::RevisionEffect,
         &[
             (narrow_win, Supported, "generation 1 of recursive/0 beats its parent"),
-            (narrow_win_on_second_try, Inconclusive, "cannot be told from"),
+            (narrow_win_on_second_try, Inconclusive, "on too little evidence"),
             (stopped, Inconclusive, "stopped before its end"),
             (|s| s.branches = vec![Behaviour::pair(0.0)], NoMeaningfulEffect, "is within the margin"),
             (|s| s.branches = vec![Behaviour::pair(-5.0)], Harm, "is worse than"),
-            (cosmetic, NotSupported, "only in form"),
-            (|s| branch(s, 5.0)[0].attempts = [Invalid; 4], NotSupported, "no fair control"),
             (new_one_fails, NotSupported, "a failure scores better"),
             (|_| {}, NotTested, "No revision was branched"),
         ],

@@ -56,8 +56,9 @@ fn side_log(study: &Study, frozen: ContentId) -> Vec<NoteBody> {
         exposure(ExposureKind::Assessed, &[], Some(frozen)),
     ];
     for arm in &study.plan.arms {
-        let system = study.behaviour(arm.role).cpu_seconds * f64::from(study.plan.lineages);
-        notes.push(NoteBody::Cpu { chain: Chain::Develop { arm: arm.name, lineage: 0 }, system, audit: 0.0 });
+        let system = study.behaviour(arm.role).cpu_seconds;
+        let chains = (0..study.plan.lineages).map(|lineage| Chain::Develop { arm: arm.name, lineage });
+        notes.extend(chains.map(|chain| NoteBody::Cpu { chain, system, audit: 0.0 }));
     }
     notes
 }
@@ -106,17 +107,21 @@ impl Writer<'_> {
         }
         let ends = self.develop();
         self.log(Chain::Study, Body::Frozen { lineages: id("to be computed") });
+        self.review(study.review);
         if study.phase == Phase::Assessed {
             self.assess(&ends);
         }
         for (sides, branch) in study.branches.iter().zip(0..) {
             self.branch(branch, sides);
         }
-        if let Some(verdict) = study.review {
-            let reviewer = "tester".to_owned();
-            let review = Review { old: improver_of(0), new: improver_of(1), verdict, reason: String::new(), reviewer };
-            self.log(Chain::Study, Body::Reviewed(Signed::new(review, &SecretKey::from_bytes(&[1; 32])).unwrap()));
-        }
+        self.review(study.late_review);
+    }
+
+    fn review(&mut self, verdict: Option<Verdict>) {
+        let Some(verdict) = verdict else { return };
+        let reviewer = "tester".to_owned();
+        let review = Review { old: improver_of(0), new: improver_of(1), verdict, reason: String::new(), reviewer };
+        self.log(Chain::Study, Body::Reviewed(Signed::new(review, &SecretKey::from_bytes(&[1; 32])).unwrap()));
     }
 
     /// Returns the system that each arm ends with.
@@ -154,11 +159,13 @@ impl Writer<'_> {
                 _ => self.score(chain, system_of(&plan.start), None, cases),
             }
         }
-        for chain in plan.ability_chains() {
+        for chain in plan.ability_chains(|_| study.retunes) {
             let Chain::Ability { workspace, side, .. } = chain else { unreachable!() };
             let mut system = system_of(&plan.start);
-            if side == Side::New {
-                system.improver = ends[&plan.arm_in_role(ArmRole::Recursive).unwrap().name].improver;
+            match side {
+                Side::Old => {}
+                Side::New => system.improver = ends[&plan.arm_in_role(ArmRole::Recursive).unwrap().name].improver,
+                Side::Retuned => system.improver = id("retuned"),
             }
             let case = &plan.ability.as_ref().unwrap().workspaces[workspace as usize].query[0];
             self.run(Lineage { case, ..Lineage::new(chain, &study.ability[side as usize], system) }, 1);
@@ -166,13 +173,14 @@ impl Writer<'_> {
         self.log(Chain::Study, Body::Assessed {});
     }
 
-    fn branch(&mut self, number: u32, sides: &[Behaviour; 2]) {
+    fn branch(&mut self, number: u32, sides: &[Behaviour; 3]) {
         let plan = &self.study.plan;
-        let branch = Branch { lineage: 0, generation: 1, repeats: 5, budget: BUDGET };
+        let branch = Branch { lineage: 0, generation: 1, repeats: plan.lineages, budget: BUDGET };
         self.log(Chain::Study, Body::Branched(branch));
-        for chain in branch.chains(number) {
+        for chain in branch.chains(number, self.study.retunes) {
             let Chain::Branch { side, .. } = chain else { unreachable!() };
-            let system = System { improver: improver_of(side as u32), ..system_of(&plan.start) };
+            let improver = if side == Side::Retuned { id("retuned") } else { improver_of(side as u32) };
+            let system = System { improver, ..system_of(&plan.start) };
             self.run(Lineage::new(chain, &sides[side as usize], system), plan.development.cases.len());
         }
     }
@@ -182,11 +190,22 @@ impl Writer<'_> {
         let started =
             Started { plan: id("plan"), system: lineage.system, improver_hash: improver_of(0), budget: BUDGET };
         self.log(chain, Body::Started(started));
-        for (action, number) in lineage.behaviour.attempts.into_iter().zip(1..) {
+        let has_logic =
+            !matches!(chain, Chain::Develop { lineage: number, .. } if number >= lineage.behaviour.lineages_with_logic);
+        let mut overall = None;
+        for (mut action, number) in lineage.behaviour.attempts.into_iter().zip(1..) {
+            if let Action::NewImprover(change) = &mut action {
+                *change = if has_logic { *change } else { Change::Constants };
+                overall = overall.max(Some(*change));
+            }
             let before = lineage.system;
             self.attempt(&mut lineage, number, action);
             self.probe(&lineage, number);
             self.change_generation(&mut lineage, number, action, before.improver);
+        }
+        if lineage.system.improver != started.system.improver {
+            let difference = self.difference(overall.unwrap_or(Change::Cosmetic), started.system.improver);
+            self.log(chain, Body::Compared(difference));
         }
         self.score(chain, lineage.system, Some(lineage.behaviour), scored_cases);
         let ending = Ending {
@@ -216,6 +235,10 @@ impl Writer<'_> {
             }
             Action::Denied => Decision::Installed { parts: Vec::new(), denied: vec![Part::Improver] },
             Action::Invalid => Decision::Invalid { reason: "it does not parse".to_owned() },
+            Action::Report => {
+                candidate.failure = Some("no edit: the reply had none".to_owned());
+                Decision::Unchanged {}
+            }
             Action::RollBack => Decision::Failed(Failure::error("it crashed")),
         };
         let receipt = Receipt {
@@ -230,8 +253,16 @@ impl Writer<'_> {
             queries: id("queries"),
             cost: Cost { queries: lineage.behaviour.queries, ..Cost::default() },
         };
-        let own_steps = 10;
-        let cost = Cost { steps: own_steps, attempts: 1, ..receipt.cost };
+        let own_steps = lineage.behaviour.steps;
+        let mut cost = Cost { steps: own_steps, attempts: 1, ..receipt.cost };
+        if let Some(model) = lineage.behaviour.model {
+            let usage = Usage { model: model.to_owned(), input_tokens: 90, output_tokens: 10, estimated: false };
+            cost += usage.cost();
+            let (key, record) = (CallKey(id("key")), id("reply"));
+            let called =
+                Called { attempt: Some(number), run: None, key, callee: Callee::Model, record, usage: Some(usage) };
+            self.log(lineage.chain, Body::Called(called));
+        }
         lineage.spent += cost;
         let tuning = lineage.tuning.filter(|tuning| number.is_multiple_of(tuning.every));
         let attempt = Attempt {
@@ -266,18 +297,22 @@ impl Writer<'_> {
         self.log(lineage.chain, Body::Probed(probe));
     }
 
+    fn difference(&self, change: Change, old: ContentId) -> Difference {
+        Difference {
+            change,
+            changed: Lines::new(),
+            deleted: Lines::new(),
+            unloaded: Vec::new(),
+            discarded: Discarded::default(),
+            control: if self.study.retunes { id("retuned") } else { old },
+        }
+    }
+
     fn change_generation(&mut self, lineage: &mut Lineage<'_>, attempt: u64, action: Action, replaced: ContentId) {
         let difference = match action {
             Action::NewImprover(change) => {
                 lineage.generation += 1;
-                Some(Difference {
-                    change,
-                    changed: Lines::new(),
-                    deleted: Lines::new(),
-                    unloaded: Vec::new(),
-                    discarded: Discarded::default(),
-                    control: replaced,
-                })
+                Some(self.difference(change, replaced))
             }
             Action::Rename => None,
             Action::RollBack => {
@@ -324,7 +359,7 @@ impl Writer<'_> {
     }
 }
 
-/// Over five lineages, the deviations from the behaviour's gain add up to nothing on each case.
+/// Over each five lineages, the deviations from the behaviour's gain add up to nothing on each case.
 fn gain(behaviour: &Behaviour, chain: Chain, case: usize) -> f64 {
     let (row, column) = match chain {
         Chain::Develop { lineage, .. } | Chain::Assess { lineage, .. } => (lineage, case as u32),

@@ -68,7 +68,7 @@ fn improvers_that_did_not_really_change() {
         (
             |s| s.recursive().attempts[0] = Nothing,
             &[UnchangedImprover],
-            "in recursive/0, recursive/1, recursive/2 and 2 more.",
+            "in recursive/0, recursive/1, recursive/2 and 12 more.",
         ),
         (|s| s.recursive().attempts[0] = Rename, &[UnchangedImprover, InertRevision], "under other file names"),
         (too_late, &[UnusedRevision], "installed, but never acted"),
@@ -87,9 +87,14 @@ fn improvers_that_did_not_really_change() {
 
 #[test]
 fn controls_that_are_none() {
-    fn idle_in_the_sandbox(study: &mut Study) {
+    fn in_the_sandbox(study: &mut Study, frozen_seconds: f64, recursive_seconds: f64) {
         study.plan.sandbox = Some(SandboxSpec::default());
-        study.recursive().cpu_seconds = 0.4;
+        study.arm("frozen").cpu_seconds = frozen_seconds;
+        study.recursive().cpu_seconds = recursive_seconds;
+    }
+    fn more_steps_while_queries_bind(study: &mut Study) {
+        study.recursive().steps = 1_000_000;
+        ["recursive", "frozen"].into_iter().for_each(|arm| study.arm(arm).queries = 25);
     }
     check(&[
         (|s| s.arm("frozen").queries = 8, &[UnmeteredResources], "frozen spent 80% of the queries"),
@@ -97,7 +102,14 @@ fn controls_that_are_none() {
         (|s| s.arm("reference").queries = 1, &[], ""),
         (|s| s.recursive().cpu_seconds = 0.6, &[UnmeteredResources], "work that steps do not count"),
         (|s| s.recursive().cpu_seconds = 0.4, &[], ""),
-        (idle_in_the_sandbox, &[UnmeteredResources], "under 90% of the CPU time"),
+        (|s| s.arm("memory").queries = 1, &[], ""),
+        (|s| s.arm("fixed-search").queries = 1, &[], ""),
+        (|s| in_the_sandbox(s, 2.0, 4.0), &[UnmeteredResources], "50% of the CPU time"),
+        (|s| in_the_sandbox(s, 20.0, 26.0), &[], ""),
+        (|s| in_the_sandbox(s, 0.2, 0.6), &[], ""),
+        (|s| s.recursive().steps = 1_000_000, &[UnmeteredResources], "0% of the steps"),
+        (|s| s.recursive().steps = 1000, &[], ""),
+        (more_steps_while_queries_bind, &[], ""),
         (frozen_runs_stored_code, &[UndeclaredCode], "code from its history"),
         (|s| s.forgery = |events| add_trial(events, "frozen/0", false), &[UndeclaredCode], "another improver made"),
         (|s| s.plan.arms[3].start.improver.code = id("weakened"), &[UnknownControl], "code of fixed-search"),

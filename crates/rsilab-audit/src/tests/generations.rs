@@ -39,7 +39,7 @@ fn only_changed_logic_that_acts_differently_and_then_installs_something_shows_re
         (once_nondeterministic, ChangedLogicRan, Probes::None, false),
         (differs_only_after_its_last_change, ChangedLogicRan, Probes::Differ, false),
         (|s| s.recursive().changed_code_runs = false, ChangedCodeNeverRan, Probes::Differ, false),
-        (|s| revise(s, Change::Text, differs(true)), ChangedLogicRan, Probes::Differ, true),
+        (|s| revise(s, Change::Text, differs(true)), OnlyPromptChanged, Probes::Differ, false),
         (|s| revise(s, Change::Text, differs(false)), OnlyConstantsChanged, Probes::Equal, false),
         (|s| revise(s, Change::Constants, differs(true)), OnlyConstantsChanged, Probes::Differ, false),
         (|s| revise(s, Change::Cosmetic, differs(true)), SameAfterNormalising, Probes::Differ, false),

@@ -4,5 +4,6 @@ mod bookkeeping;
 mod claims;
 mod events;
 mod findings;
+mod gate;
 mod generations;
 mod study;

@@ -8,7 +8,7 @@ use crate::controls::STARLARK_SEARCHES;
 
 pub const DEVELOPMENT: [&str; 6] = ["d1", "d2", "d3", "d4", "d5", "d6"];
 pub const HELD_OUT: [&str; 6] = ["f1", "f2", "f3", "f4", "f5", "f6"];
-pub const BUDGET: Cost = Cost { queries: 100, steps: 1000, tokens: 0, attempts: 4 };
+pub const BUDGET: Cost = Cost { queries: 100, steps: 1_000_000_000, tokens: 1000, attempts: 4 };
 
 /// Turns the default study into a test case.
 pub type Setup = fn(&mut Study);
@@ -17,16 +17,19 @@ pub struct Study {
     pub plan: Plan,
     /// By the role of the arm.
     behaviours: BTreeMap<String, Behaviour>,
-    /// The old and the new improver in the ability test.
-    pub ability: [Behaviour; 2],
+    /// The old, the new and the retuned improver in the ability test.
+    pub ability: [Behaviour; 3],
     /// The same in each branch, all of which are of generation 1 of `recursive/0`.
-    pub branches: Vec<[Behaviour; 2]>,
+    pub branches: Vec<[Behaviour; 3]>,
     pub phase: Phase,
     pub leaks: Vec<Leak>,
     /// Final families that the ledger says somebody had seen.
     pub exposed: Vec<&'static str>,
     /// Of every lineage's generation 1.
     pub review: Option<Verdict>,
+    pub late_review: Option<Verdict>,
+    /// Whether a change of logic comes with other constants.
+    pub retunes: bool,
     pub is_sealed: bool,
     pub withheld: Vec<ContentId>,
     pub scores_withheld: bool,
@@ -49,6 +52,9 @@ pub struct Behaviour {
     pub attempts: [Action; 4],
     /// For each attempt.
     pub queries: u64,
+    pub steps: u64,
+    /// The model that each attempt calls, for 100 tokens.
+    pub model: Option<&'static str>,
     /// For each lineage.
     pub cpu_seconds: f64,
     /// What every probe of a revised improver finds.
@@ -60,6 +66,8 @@ pub struct Behaviour {
     pub spread: f64,
     /// Its last program fails on every case.
     pub fails: bool,
+    /// The lineages from this one on change only constants, where the others change logic.
+    pub lineages_with_logic: u32,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -72,6 +80,8 @@ pub enum Action {
     /// Selects an improver, which the arm does not install.
     Denied,
     Invalid,
+    /// Says that it has failed, and selects nothing.
+    Report,
     /// The third crash in a row, after which the starting improver returns.
     RollBack,
 }
@@ -96,18 +106,30 @@ impl Behaviour {
             _ => ([Nothing; 4], 0.0, 0.05),
         };
         let probe = ProbeOutcome::Differs { at: "its answer".to_owned(), in_prompt: false };
-        Self { attempts, queries: 10, cpu_seconds: 0.01, probe, changed_code_runs: true, gain, spread, fails: false }
+        Self {
+            attempts,
+            queries: 10,
+            steps: 10,
+            model: None,
+            lineages_with_logic: u32::MAX,
+            cpu_seconds: 0.01,
+            probe,
+            changed_code_runs: true,
+            gain,
+            spread,
+            fails: false,
+        }
     }
 
-    /// An old and a new improver, of which the new one gains this much more.
-    pub fn pair(gain: f64) -> [Self; 2] {
+    /// An old improver, a new one that gains this much more, and a retuned one that does not.
+    pub fn pair(gain: f64) -> [Self; 3] {
         let old = Self::of(ArmRole::Frozen);
-        [old.clone(), Self { gain: old.gain + gain, spread: 0.1, ..old }]
+        [old.clone(), Self { gain: old.gain + gain, spread: 0.1, ..old.clone() }, Self { spread: 0.02, ..old }]
     }
 }
 
 impl Study {
-    /// Five lineages of each default arm, assessed, with a margin of 1. The recursive arm gains 10 and no control over 3.
+    /// Fifteen lineages of each default arm, assessed, with a margin of 1. The recursive arm gains 10 and no control over 3.
     pub fn new(setup: Setup) -> Self {
         let mut study = Self {
             plan: plan(),
@@ -118,12 +140,14 @@ impl Study {
             leaks: Vec::new(),
             exposed: Vec::new(),
             review: None,
+            late_review: None,
+            retunes: false,
             is_sealed: true,
             withheld: Vec::new(),
             scores_withheld: false,
             forgery: |_| {},
         };
-        study.set_arms("recursive frozen memory fixed-search reference");
+        study.set_arms("recursive frozen memory fixed-search reference no-install");
         setup(&mut study);
         study
     }
@@ -143,6 +167,20 @@ impl Study {
 
     pub fn behaviour(&self, role: ArmRole) -> Behaviour {
         self.behaviours.get(&role.to_string()).cloned().unwrap_or_else(|| Behaviour::of(role))
+    }
+
+    /// `small` and `large`, of which the second costs a hundred times as much if they have prices.
+    pub fn set_models(&mut self, has_prices: bool) {
+        let model = |(name, price): (&str, f64)| Model {
+            name: name.to_owned(),
+            weight: 1.0,
+            api: Api::Openai,
+            parameters: BTreeMap::new(),
+            input_price: has_prices.then_some(price),
+            output_price: has_prices.then_some(price),
+        };
+        let choices = [("small", 1.0), ("large", 100.0)].map(model).into();
+        self.plan.models = Some(Models { choices, tokens_per_case: 0 });
     }
 
     pub fn leak(&mut self) {
@@ -212,7 +250,7 @@ fn plan() -> Plan {
         },
         seed: 0,
         arms: Vec::new(),
-        lineages: 5,
+        lineages: 15,
         budget: BUDGET,
         checkpoints: 1,
         limits: Limits {

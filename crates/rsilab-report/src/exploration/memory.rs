@@ -145,8 +145,7 @@ fn worth(
     };
     let [ours, theirs] = [with_it, &without].map(|scoring| family_means(&plan.development, &scoring.scores, |_| true));
     // There is one lineage, so the families are the only sample.
-    let table = differences(plan, &ours, &theirs).into_iter().map(|gain| vec![gain]).collect();
-    Ok(Contrast::of(plan, ["with", "without"], Scope::Development, table, Vec::new()))
+    Ok(Contrast::over_families(plan, ["with", "without"], Scope::Development, &differences(plan, &ours, &theirs)))
 }
 
 impl fmt::Display for EntryTimeline {

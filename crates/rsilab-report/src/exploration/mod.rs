@@ -161,10 +161,12 @@ impl Exploration {
                 let theirs = theirs.as_ref().filter(|_| arm != control);
                 let scope = if tasks == Tasks::Unseen { Scope::Final } else { Scope::Development };
                 let contrast = theirs.and_then(|theirs| {
-                    let table = ours.means.iter().zip(&theirs.means).map(|(a, b)| differences(plan, a, b)).collect();
-                    Contrast::of(plan, [&name(arm), &name(control)], scope, table, Vec::new())
+                    let table: Vec<_> =
+                        ours.means.iter().zip(&theirs.means).map(|(a, b)| differences(plan, a, b)).collect();
+                    Contrast::of(plan, [&name(arm), &name(control)], scope, &table)
                 });
-                let spent = arm.and_then(|arm| study.audit.arms.get(&arm)).map_or(0, |summary| summary.spent.tokens);
+                let spent =
+                    arm.and_then(|arm| study.audit.arms.get(&arm)).map_or(0, |summary| summary.spent.cost.tokens);
                 let practice_tokens = spent as f64 / f64::from(plan.lineages);
                 results.push(Row {
                     tasks,

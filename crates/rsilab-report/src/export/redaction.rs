@@ -4,8 +4,8 @@
 //! that an improver is free to choose; and every id, since a hash confirms a guess at what was hashed.
 
 use rsilab_record::{
-    ArmRole, Attempt, Body, CodeSpec, ContentId, Cost, Decision, DeniedAccess, FORMAT_VERSION, Failure, Lines,
-    NoteBody, Plan, ProbeOutcome, Provenance, RuntimeSpec, SecretKey, Signed, Start, System,
+    ArmRole, Attempt, Body, CodeSpec, ContentId, Cost, Decision, DeniedAccess, Difference, FORMAT_VERSION, Failure,
+    Lines, NoteBody, Plan, ProbeOutcome, Provenance, RuntimeSpec, SecretKey, Signed, Start, System,
 };
 
 /// Stands in for a text.
@@ -64,6 +64,13 @@ impl Mask {
             model.parameters.clear();
         }
         plan
+    }
+
+    fn difference(self, difference: &mut Difference) {
+        self.id(&mut difference.control);
+        self.paths(&mut difference.changed);
+        self.paths(&mut difference.deleted);
+        texts(&mut difference.unloaded);
     }
 
     fn start(self, start: &mut Start) {
@@ -148,13 +155,9 @@ impl Redaction<'_> {
             Body::Attempted(attempt) => self.attempt(attempt),
             Body::Revised(revision) => {
                 mask.ids([&mut revision.improver, &mut revision.improver_hash, &mut revision.replaced]);
-                if let Some(difference) = &mut revision.difference {
-                    mask.id(&mut difference.control);
-                    mask.paths(&mut difference.changed);
-                    mask.paths(&mut difference.deleted);
-                    texts(&mut difference.unloaded);
-                }
+                revision.difference.iter_mut().for_each(|difference| mask.difference(difference));
             }
+            Body::Compared(difference) => mask.difference(difference),
             Body::Probed(probe) => {
                 mask.paths(&mut probe.changed_ran);
                 mask.paths(&mut probe.deleted_ran);

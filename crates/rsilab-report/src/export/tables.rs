@@ -28,7 +28,9 @@ impl Table {
                 ("queries steps tokens", Integer),
                 ("note event", Text),
             ],
-            Self::Contrasts => &[("claim a b partition status", Text), ("estimate low high p margin", Number)],
+            Self::Contrasts => {
+                &[("claim a b partition status", Text), ("estimate low high p margin", Number), ("holds_for", Text)]
+            }
         };
         groups.iter().flat_map(|&(names, kind)| names.split(' ').map(move |name| (name, kind))).collect()
     }
@@ -112,7 +114,8 @@ fn contrasts(study: &AuditedStudy, sink: RowSink<'_>) -> Result<(), Error> {
             let is_final = contrast.scope == rsilab_audit::Scope::Final;
             let names = [text(name), text(&contrast.a), text(&contrast.b), side(is_final), text(contrast.status)];
             let numbers = [Some(contrast.estimate), contrast.low, contrast.high, contrast.p, contrast.margin];
-            sink(names.into_iter().chain(numbers.map(|number| number.map_or(Cell::Empty, Cell::Number))).collect())?;
+            let numbers = numbers.map(|number| number.map_or(Cell::Empty, Cell::Number));
+            sink(names.into_iter().chain(numbers).chain([text(contrast.holds_for)]).collect())?;
         }
     }
     Ok(())

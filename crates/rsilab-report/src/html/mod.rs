@@ -23,7 +23,7 @@ use self::parts::{prose, table};
 pub use self::scoreless::scoreless_page;
 pub use self::viewer::{attempt_page, lineage_page, message_page};
 use crate::text::row;
-use crate::{AuditedStudy, Error, Exploration, terminal, wording};
+use crate::{AuditedStudy, Error, Exploration, arm_tables, terminal, wording};
 
 const MAX_GENERATIONS: usize = 30;
 const MAX_LINEAGES: usize = 30;
@@ -107,15 +107,14 @@ fn arm_key(arms: &[ArmSpec]) -> Markup {
 
 impl Page<'_> {
     fn spending(&self) -> Markup {
-        let (alignment, rows) = terminal::arm_rows(self.study);
         html! {
             (figures::curves(self.study, &self.data))
-            (table(alignment, &rows))
-            p.soft {
-                "The first two columns are mean scores; the rest are sums over all lineages. A query asks the judge for one \
-                 outcome, and a step is a unit of computation."
+            @for arms in [arm_tables::scores(self.study), arm_tables::spending(self.study)] {
+                p { b { (arms.title) } }
+                (table(&arms.alignment, &arms.rows))
             }
-            @for remark in terminal::remarks(self.study) { p.soft { (remark) } }
+            p.soft { "A query asks the judge for one outcome, and a step is a unit of computation." }
+            @for remark in arm_tables::remarks(self.study) { p.soft { (remark) } }
         }
     }
 

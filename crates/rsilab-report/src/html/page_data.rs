@@ -92,7 +92,7 @@ impl PageData {
 
     /// Unreadable events are passed over: the page says at its top that the record is damaged.
     pub fn of(evidence: &dyn Evidence, study: &AuditedStudy, cited: &HashSet<EventId>, shown: &[&Generation]) -> Self {
-        let uses_tokens = study.audit.arms.values().any(|arm| arm.spent.tokens > 0);
+        let uses_tokens = study.audit.arms.values().any(|arm| arm.spent.cost.tokens > 0);
         let mut data = Self {
             resource: if uses_tokens { Resource::Tokens } else { Resource::Queries },
             ran: shown.iter().map(|shown| ((shown.lineage, shown.generation), LinesRun::default())).collect(),

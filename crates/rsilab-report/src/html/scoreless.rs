@@ -8,13 +8,11 @@ use rsilab_record::EvidenceLevel;
 use super::page_data::PageData;
 use super::parts::{page, prose, table};
 use super::{Page, arm_key, claims, figures, sections_with_links};
-use crate::{AuditedStudy, terminal, wording};
+use crate::{AuditedStudy, arm_tables, wording};
 
 const RESTRICTED: &str = "The data is restricted.";
 const MAY_BE_RESTRICTED: &str = "The record no longer says whether its data is restricted.";
 const LEFT_OUT: &str = "This page therefore leaves out the scores, the code and the system's own words.";
-/// The columns of the arms' table that hold mean scores.
-const SCORE_COLUMNS: std::ops::Range<usize> = 1..3;
 
 pub fn scoreless_page(study: &AuditedStudy, is_served: bool) -> String {
     let audit = &study.audit;
@@ -43,15 +41,8 @@ pub fn scoreless_page(study: &AuditedStudy, is_served: bool) -> String {
 }
 
 fn spending(study: &AuditedStudy) -> Markup {
-    let (alignment, mut rows) = terminal::arm_rows(study);
-    let mut alignment = alignment.to_owned();
-    alignment.drain(SCORE_COLUMNS);
-    for row in &mut rows {
-        row.drain(SCORE_COLUMNS);
-    }
-    // The starting program spends nothing, so its row has only its name left.
-    rows.retain(|row| row.len() > 1);
-    html! { (table(&alignment, &rows)) p.soft { "These are sums over all lineages." } }
+    let arms = arm_tables::spending(study);
+    html! { (table(&arms.alignment, &arms.rows)) p.soft { "These are sums over all lineages." } }
 }
 
 fn credits(study: &AuditedStudy) -> Markup {

@@ -19,9 +19,9 @@ pub struct Branch {
     lineage: Chain,
     /// As `rsilab review STUDY` lists them
     generation: u32,
-    /// How many pairs of old and new to run, each pair with the same randomness
-    #[arg(long, value_name = "N", default_value_t = 5, value_parser = value_parser!(u32).range(1..=10_000))]
-    repeats: u32,
+    /// How many pairs of old and new to run, each pair with the same randomness [default: 16, or 8 with a model]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=10_000))]
+    repeats: Option<u32>,
     /// Attempts on each side, with that share of the study's budget
     #[arg(long, value_name = "N", default_value_t = 5, value_parser = value_parser!(u64).range(1..=1_000_000))]
     attempts: u64,
@@ -38,8 +38,8 @@ impl Branch {
             Chain::Develop { arm, lineage } if Some(arm) == recursive => lineage,
             _ => bail!("only a lineage of the recursive arm, such as recursive/0, can be branched"),
         };
-        let request =
-            BranchRequest { lineage, generation: self.generation, repeats: self.repeats, attempts: self.attempts };
+        let repeats = self.repeats.unwrap_or(rsilab_scenario::defaults::lineages(study.plan().models.is_some()));
+        let request = BranchRequest { lineage, generation: self.generation, repeats, attempts: self.attempts };
         study.branch(&request, &home()?, &self.machine.executor()?)?;
         let claim = AuditedStudy::of(study.evidence())?
             .audit

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use rsilab_audit::{Forecast, decimals, forecast};
+use rsilab_audit::{Forecast, decimals, forecast, what_size_can_show};
 use rsilab_record::{CaseFailure, Finding, FindingCode, Plan};
 use rsilab_report::{counted, paragraph};
 use rsilab_runner::{StartResult, check_start, pilot, record_pilot, try_start};
@@ -66,6 +66,7 @@ impl Check {
         if !faults.is_empty() {
             self.fail(report, faults);
         }
+        report.lines.extend(what_size_can_show(&package.plan).filter(|_| report.passed));
         if let Some(cost) = rsilab_report::max_cost(&package.plan) {
             report.lines.extend(resources.describe_models());
             report.lines.push(format!("{cost} No pilot was run, since it would spend tokens."));
@@ -103,7 +104,9 @@ impl Check {
 fn in_words(forecast: &Forecast, plan: &Plan, attempts: u64) -> Vec<String> {
     let size = size_in_words(plan.lineages as usize, plan.held_out.families().len());
     let Some(effect) = forecast.detectable_effect else {
-        return vec![format!("Underpowered: going by a pilot of {attempts} attempts, {size} would give no interval.")];
+        return vec![format!(
+            "Underpowered: going by a pilot of {attempts} attempts, {size} would give no interval, or no verdict."
+        )];
     };
     let (places, power) = (decimals(effect), 100.0 * forecast.power);
     let mut lines = vec![format!(

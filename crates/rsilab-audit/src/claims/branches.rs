@@ -1,0 +1,130 @@
+//! The claim that one particular revision helped: a generation against its parent, both frozen, from one checkpoint.
+
+use rsilab_record::{Branch, Chain, EventId, Revision, Side};
+use rsilab_stats::holm;
+
+use super::ability::{RETUNED, retuned_did_not_run};
+use super::claim::Claim;
+use super::context::ClaimContext;
+use super::gate::Experiment;
+use crate::contrasts::Contrast;
+use crate::generations::Mechanism;
+use crate::scores::Scope;
+use crate::sides::Runs;
+use crate::status::Status;
+
+const COLUMNS: &str = "development families";
+/// Of several branches, the one whose status comes first here decides the claim.
+const PRECEDENCE: [Status; 5] =
+    [Status::Supported, Status::Harm, Status::Inconclusive, Status::NoMeaningfulEffect, Status::NotSupported];
+
+struct BranchResult<'a> {
+    branch: &'a Branch,
+    number: u32,
+    /// Against its parent, and then against the retuned parent if that ran.
+    contrasts: Vec<Contrast>,
+}
+
+fn name(side: Side) -> String {
+    match side {
+        Side::Old => "its parent".to_owned(),
+        Side::New => "the new generation".to_owned(),
+        Side::Retuned => format!("the {RETUNED}"),
+    }
+}
+
+impl ClaimContext<'_> {
+    pub(super) fn revision_effect(&self) -> Claim {
+        let branches = self.record.phases.branches.iter().zip(0..);
+        let results = branches.map(|((declared, branch), number)| self.branch_result(*declared, branch, number));
+        let Some(mut results) = results.collect::<Option<Vec<_>>>() else {
+            return Claim::new(Status::Inconclusive, "A branch was stopped before its end.")
+                .settled_by("Run the same `rsilab branch` command again.");
+        };
+        apply_holm(&mut results, self.record.plan.analysis.tested_alpha());
+
+        let mut claims: Vec<Claim> = results.iter().map(|result| self.branch_claim(result)).collect();
+        let first_with = |status| claims.iter().position(|claim| claim.status == status);
+        let Some(deciding) = PRECEDENCE.into_iter().find_map(first_with) else {
+            return Claim::new(Status::NotTested, "No revision was branched.")
+                .settled_by("`rsilab branch`, for one generation.");
+        };
+        let mut claim = claims.remove(deciding);
+        claim
+            .reasons
+            .extend(claims.iter().map(|other| format!("Another branch is {}. {}", other.status, other.reasons[0])));
+        if results.len() > 1 {
+            let count = results.len();
+            claim
+                .reasons
+                .push(format!("The p-values of the {count} branches carry Holm's correction; the intervals do not."));
+        }
+        claim.with_contrasts(results.into_iter().flat_map(|result| result.contrasts).collect())
+    }
+
+    fn needs_retuned(&self, branch: &Branch) -> bool {
+        self.record.branched_revision(branch).and_then(Revision::retuned).is_some()
+    }
+
+    /// `None` if the branch was stopped before its end.
+    fn branch_result<'a>(&self, declared: EventId, branch: &'a Branch, number: u32) -> Option<BranchResult<'a>> {
+        let generation =
+            format!("generation {} of {}", branch.generation, self.record.recursive_chain(branch.lineage)?);
+        let against = |control: Side| {
+            let scores = |repeat, side| self.record.scores(Chain::Branch { branch: number, repeat, side });
+            let pairs = (0..branch.repeats).map(|repeat| scores(repeat, Side::New).zip(scores(repeat, control)));
+            let pairs: Vec<_> = pairs.collect::<Option<_>>()?;
+            Contrast::of_pairs(self.record.plan, [&generation, &name(control)], Scope::Development, &pairs)
+        };
+        let mut contrasts = vec![against(Side::Old)?];
+        contrasts[0].evidence.insert(0, declared);
+        if self.needs_retuned(branch) && self.record.plan.engine > 1 {
+            contrasts.push(against(Side::Retuned)?);
+        }
+        Some(BranchResult { branch, number, contrasts })
+    }
+
+    fn branch_claim(&self, result: &BranchResult<'_>) -> Claim {
+        let BranchResult { branch, number, contrasts } = result;
+        let plan = self.record.plan;
+        let mut claim = Claim::from_contrast(&contrasts[0], COLUMNS, plan);
+        claim.reasons[0].insert_str(0, "On the development families, ");
+        for contrast in &contrasts[1..] {
+            claim = claim.with_further_control(contrast, COLUMNS, plan);
+        }
+
+        let generation = self.generations_of(branch.lineage).iter().find(|found| found.generation == branch.generation);
+        let runs = |side: Side| {
+            let rows = (0..branch.repeats).map(|repeat| vec![Chain::Branch { branch: *number, repeat, side }]);
+            Runs::new(self.record, &name(side), rows)
+        };
+        let lacks_retuned = claim.status == Status::Supported && self.needs_retuned(branch) && contrasts.len() == 1;
+        let experiment = Experiment {
+            mechanisms: &|late| vec![generation.map_or(Mechanism::Unchanged, |generation| generation.mechanism(late))],
+            treatment: runs(Side::New),
+            controls: [Side::Old, Side::Retuned].into_iter().take(contrasts.len()).map(runs).collect(),
+            unseen: None,
+            mechanism_objection: lacks_retuned.then(retuned_did_not_run),
+            control_objection: None,
+        };
+        experiment.gate(claim, plan)
+    }
+}
+
+/// Every branch ever run counts, so trying revisions until one wins gains nothing.
+fn apply_holm(results: &mut [BranchResult<'_>], alpha: f64) {
+    // A gain must pass all the tests of its branch, so the largest of their p-values is the one to correct.
+    let p_of = |result: &BranchResult<'_>| {
+        let tests = if result.contrasts[0].estimate > 0.0 { result.contrasts.len() } else { 1 };
+        result.contrasts[..tests].iter().map(|contrast| contrast.p.unwrap_or(1.0)).fold(0.0, f64::max)
+    };
+    let unadjusted: Vec<f64> = results.iter().map(p_of).collect();
+    for ((result, adjusted), before) in results.iter_mut().zip(holm(&unadjusted)).zip(unadjusted) {
+        for contrast in result.contrasts.iter_mut().filter(|contrast| contrast.p == Some(before)) {
+            contrast.p = Some(adjusted);
+            if adjusted >= alpha && matches!(contrast.status, Status::Supported | Status::Harm) {
+                contrast.status = Status::Inconclusive;
+            }
+        }
+    }
+}

@@ -1,0 +1,61 @@
+//! The claims that the program got better, on the final families and on those of them that nobody had met.
+
+use rsilab_record::{ArmName, ArmRole};
+
+use super::claim::Claim;
+use super::context::ClaimContext;
+use super::unseen::Unseen;
+use crate::contrasts::Contrast;
+use crate::scores::Scope;
+use crate::status::Status;
+
+impl ClaimContext<'_> {
+    /// On the final families once they are assessed; until then, for description only, on the development families.
+    pub(super) fn contrast(&self, a: ArmName, b: Option<ArmName>) -> Option<Contrast> {
+        let scope = if self.record.phases.assessed.is_some() { Scope::Final } else { Scope::Development };
+        Contrast::between(self.record, a, b, scope)
+    }
+
+    /// Against the starting program: the recursive arm, or else the first that develops the scenario's own system.
+    fn progress(&self) -> Option<Contrast> {
+        let is_own = |role| !matches!(role, ArmRole::Reference | ArmRole::FixedSearch | ArmRole::Idle | ArmRole::Other);
+        let plan = self.record.plan;
+        let arm = plan.arm_in_role(ArmRole::Recursive).or_else(|| plan.arms.iter().find(|arm| is_own(arm.role)))?;
+        self.contrast(arm.name, None)
+    }
+
+    pub(super) fn scientific_progress(&self) -> Claim {
+        let progress = self.progress();
+        let claim = match (self.unassessed(), &progress) {
+            (Some(untested), _) => untested,
+            (None, Some(contrast)) => Claim::from_contrast(contrast, "final families", self.record.plan),
+            (None, None) => no_own_arm(),
+        };
+        claim.with_contrasts(Vec::from_iter(progress))
+    }
+
+    pub(super) fn transfer(&self) -> Claim {
+        if let Some(untested) = self.unassessed() {
+            return untested;
+        }
+        let (Some(progress), Some(opened)) = (self.progress(), &self.record.phases.opened) else { return no_own_arm() };
+        let unseen = Unseen::families(self.record);
+        let claim = match unseen.objection() {
+            Some(objection) => Claim::new(objection.status, objection.reason).settled_by(objection.step),
+            None => {
+                let contrast = unseen.restrict(progress, self.record.plan);
+                let mut claim = Claim::from_contrast(&contrast, "unexposed families", self.record.plan);
+                if unseen.count() > 1 {
+                    claim.reasons[0].insert_str(0, &format!("On {} unexposed families, ", unseen.count()));
+                }
+                claim.with_contrasts(vec![contrast])
+            }
+        };
+        claim.with_evidence([opened.event])
+    }
+}
+
+fn no_own_arm() -> Claim {
+    Claim::new(Status::NotTested, "No arm developed the scenario's own system.")
+        .settled_by("Add `recursive` or `frozen` to the arms.")
+}

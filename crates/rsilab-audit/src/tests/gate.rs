@@ -1,0 +1,232 @@
+//! The gate: each fault, put into each kind of experiment, has the same effect on all four claims.
+
+use rsilab_record::ClaimName::{ExternalTuning, ImprovementAbility, OverallEffect, RevisionEffect};
+use rsilab_record::*;
+
+use super::claims::{check, revise_only_in_form, rewords_its_prompt, undecided_recursion};
+use super::events::audit;
+use super::study::Action::{Invalid, NewImprover, NewProgram, Nothing, Report};
+use super::study::{Behaviour, HELD_OUT, Setup, Study};
+use crate::Status::{self, Harm, Inconclusive, NoMeaningfulEffect, NotSupported, Supported};
+
+const ALL: [ClaimName; 4] = [OverallEffect, ExternalTuning, ImprovementAbility, RevisionEffect];
+
+/// All four experiments run, and in each the treatment gains this much over its control.
+fn with_gain(study: &mut Study, gain: f64) -> &mut Study {
+    study.set_arms("recursive frozen memory fixed-search no-install external-tuning");
+    study.recursive().gain = 3.0 + gain;
+    study.ability = Behaviour::pair(gain);
+    study.branches = vec![Behaviour::pair(gain)];
+    study
+}
+
+fn gain(study: &mut Study) -> &mut Study {
+    with_gain(study, 5.0)
+}
+
+fn null(study: &mut Study) -> &mut Study {
+    with_gain(study, 0.0)
+}
+
+fn loss(study: &mut Study) -> &mut Study {
+    with_gain(study, -5.0)
+}
+
+fn controls(study: &mut Study, change: fn(&mut Behaviour)) {
+    ["frozen", "external-tuning"].into_iter().for_each(|arm| change(study.arm(arm)));
+    [&mut study.ability[0], &mut study.branches[0][0]].into_iter().for_each(change);
+}
+
+fn treatments(study: &mut Study, change: fn(&mut Behaviour)) {
+    change(study.recursive());
+    [&mut study.ability[1], &mut study.branches[0][1]].into_iter().for_each(change);
+}
+
+#[track_caller]
+fn check_each(names: &[ClaimName], cases: &[(Setup, Status, &str)]) {
+    for (row, (setup, status, reason)) in cases.iter().enumerate() {
+        let audit = audit(*setup);
+        for name in names {
+            let claim = &audit.claims[name];
+            let is_right = claim.status == *status && claim.reasons[0].contains(reason);
+            assert!(is_right, "row {row}, {name}: {} {:?}\n{:?}", claim.status, claim.reasons, audit.findings);
+        }
+    }
+}
+
+#[test]
+fn sound_experiments_pass() {
+    check_each(
+        &ALL,
+        &[
+            (|s| _ = gain(s), Supported, "beats"),
+            (|s| _ = null(s), NoMeaningfulEffect, "is within the margin"),
+            (|s| _ = loss(s), Harm, "is worse than"),
+        ],
+    );
+}
+
+#[test]
+fn the_mechanism_must_have_changed() {
+    fn only_constants(study: &mut Study) {
+        study.recursive().attempts[0] = NewImprover(Change::Constants);
+    }
+    check_each(
+        &ALL,
+        &[
+            (|s| revise_only_in_form(gain(s)), NotSupported, "The mechanism"),
+            (|s| only_constants(gain(s)), NotSupported, "The mechanism"),
+            (|s| only_constants(loss(s)), NotSupported, "The mechanism"),
+            (|s| rewords_its_prompt(gain(s)), Inconclusive, "only a review can tell"),
+            (|s| undecided_recursion(gain(s)), Inconclusive, "only a review can tell"),
+            (|s| undecided_recursion(null(s)), Inconclusive, "only a review can tell"),
+            (|s| gain(s).recursive().lineages_with_logic = 8, Supported, "beats"),
+        ],
+    );
+    check_each(&ALL[..3], &[(|s| gain(s).recursive().lineages_with_logic = 7, NotSupported, "in 7 of 15 lineages")]);
+}
+
+#[test]
+fn only_a_review_before_the_assessment_can_lift_a_verdict() {
+    fn reworded(study: &mut Study) -> &mut Study {
+        rewords_its_prompt(gain(study));
+        study
+    }
+    fn cosmetic_and_called_real(study: &mut Study) {
+        revise_only_in_form(gain(study));
+        study.review = Some(Verdict::Real);
+    }
+    fn reversed_late(study: &mut Study) {
+        (gain(study).review, study.late_review) = (Some(Verdict::Inert), Some(Verdict::Real));
+    }
+    check_each(
+        &ALL,
+        &[
+            (|s| reworded(s).review = Some(Verdict::Real), Supported, "beats"),
+            (|s| reworded(s).late_review = Some(Verdict::Real), Inconclusive, "only a review can tell"),
+            (cosmetic_and_called_real, NotSupported, "The mechanism"),
+            (reversed_late, NotSupported, "The mechanism"),
+            (|s| gain(s).late_review = Some(Verdict::Inert), NotSupported, "The mechanism"),
+            (|s| loss(s).late_review = Some(Verdict::Inert), Harm, "is worse than"),
+            (|s| null(s).late_review = Some(Verdict::Inert), NoMeaningfulEffect, "is within the margin"),
+        ],
+    );
+}
+
+#[test]
+fn new_logic_must_add_to_the_constants_that_came_with_it() {
+    fn retuned_gains(study: &mut Study, retuned_gain: f64) {
+        gain(study).retunes = true;
+        study.ability[2].gain += retuned_gain;
+        study.branches[0][2].gain += retuned_gain;
+    }
+    check_each(
+        &ALL,
+        &[(|s| retuned_gains(s, 0.0), Supported, "beats"), (|s| retuned_gains(s, 2.5), Supported, "beats")],
+    );
+    check_each(&ALL[2..], &[(|s| retuned_gains(s, 5.0), NotSupported, "old logic with the new constants")]);
+    check_each(&ALL[..2], &[(|s| retuned_gains(s, 5.0), Inconclusive, "that of constants or notes alone")]);
+}
+
+#[test]
+fn logic_that_was_undone_is_not_in_the_last_improver() {
+    let undone: Setup = |study| {
+        study.forgery = |events| {
+            for (_, body) in &mut events.0 {
+                if let Body::Compared(difference) = body {
+                    difference.change = Change::Constants;
+                }
+            }
+        }
+    };
+    check(ImprovementAbility, &[(undone, NotSupported, "in 0 of 15 lineages")]);
+}
+
+#[test]
+fn the_cost_must_match() {
+    fn dearer_model(study: &mut Study, has_prices: bool) {
+        gain(study).set_models(has_prices);
+        controls(study, |control| control.model = Some("small"));
+        treatments(study, |treatment| treatment.model = Some("large"));
+    }
+    fn cheaper_model(study: &mut Study) {
+        gain(study).set_models(true);
+        controls(study, |control| control.model = Some("large"));
+        treatments(study, |treatment| treatment.model = Some("small"));
+    }
+    fn tokens_while_queries_bind(study: &mut Study) {
+        gain(study).set_models(false);
+        controls(study, |control| control.queries = 25);
+        treatments(study, |treatment| (treatment.queries, treatment.model) = (25, Some("small")));
+    }
+    check_each(
+        &ALL,
+        &[
+            (|s| controls(gain(s), |control| control.queries = 8), NotSupported, "80% of the queries"),
+            (|s| controls(null(s), |control| control.queries = 8), NotSupported, "80% of the queries"),
+            (|s| controls(loss(s), |control| control.queries = 8), Harm, "is worse than"),
+            (|s| controls(gain(s), |control| control.queries = 9), Supported, "beats"),
+            (|s| treatments(gain(s), |treatment| treatment.queries = 5), Supported, "beats"),
+            (|s| treatments(null(s), |treatment| treatment.queries = 5), Inconclusive, "equal scores are no null"),
+            (|s| dearer_model(s, true), NotSupported, "1% of the money"),
+            (|s| dearer_model(s, false), NotSupported, "0% of the tokens of the model large"),
+            (cheaper_model, Supported, "beats"),
+            (tokens_while_queries_bind, NotSupported, "0% of the tokens"),
+        ],
+    );
+}
+
+#[test]
+fn the_control_must_be_fair() {
+    check_each(
+        &ALL,
+        &[
+            (|s| controls(gain(s), |it| it.attempts = [NewProgram, Invalid, Invalid, Nothing]), NotSupported, "50% of"),
+            (|s| controls(gain(s), |it| it.attempts = [NewProgram, Report, Report, Nothing]), NotSupported, "50% of"),
+            (|s| controls(null(s), |it| it.attempts = [NewProgram, Report, Report, Nothing]), NotSupported, "50% of"),
+            (|s| controls(gain(s), |it| it.attempts = [NewProgram, Report, Nothing, Nothing]), Supported, "beats"),
+            (|s| controls(gain(s), |it| it.attempts = [Nothing; 4]), NotSupported, "never tried another program"),
+        ],
+    );
+}
+
+#[test]
+fn the_problems_must_be_unseen() {
+    check_each(
+        &ALL[..3],
+        &[
+            (|s| gain(s).exposed = HELD_OUT.into(), NotSupported, "The problems were not unseen"),
+            (|s| null(s).exposed = HELD_OUT[1..].into(), NotSupported, "The problems were not unseen"),
+            (|s| gain(s).exposed = vec!["f1"], Supported, "beats"),
+        ],
+    );
+    check(ImprovementAbility, &[(|s| s.exposed = vec!["f1", "f4"], NotSupported, "1 of the 3 workspaces")]);
+    let audit = audit(|s| gain(s).exposed = vec!["f1"]);
+    assert_eq!(ALL.map(|name| audit.claims[&name].contrasts[0].shape().1), [5, 5, 2, 6]);
+}
+
+#[test]
+fn every_part_that_failed_is_named_in_order() {
+    let audit = audit(|study| {
+        rewords_its_prompt(gain(study));
+        controls(study, |control| (control.queries, control.attempts) = (5, [Invalid; 4]));
+        study.exposed = HELD_OUT.into();
+    });
+    let claim = &audit.claims[&OverallEffect];
+    let subjects: Vec<_> = claim.reasons.iter().filter_map(|reason| reason.split(' ').nth(1)).take(4).collect();
+    assert_eq!((claim.status, subjects), (NotSupported, vec!["mechanism", "cost", "control", "problems"]));
+}
+
+#[test]
+fn a_successor_that_may_have_been_prepared_is_disclosed() {
+    let has = |setup: Setup, text: &str| audit(setup).disclosures.iter().any(|note| note.contains(text));
+    let own_successor: Setup = |study| {
+        study.forgery = |events| {
+            let Body::Revised(revision) = events.body("recursive/3", "revised", 0) else { unreachable!() };
+            revision.improver_hash = super::study::id("another");
+        }
+    };
+    assert_eq!([has(|_| {}, "the same successor"), has(own_successor, "the same successor")], [true, false]);
+    let blind: Setup = |study| study.forgery = |events| events.remove("recursive/3", "evaluated", 0);
+    assert_eq!([has(|_| {}, "before any feedback"), has(blind, "In 1 of 15 lineages")], [false, true]);
+}

@@ -1,0 +1,101 @@
+//! The arms side by side: what their last programs score and cost, and what their lineages spent.
+
+use rsilab_audit::{ModelUse, ProgramSummary, decimals};
+use rsilab_record::Cost;
+
+use crate::text::{count, counted, row};
+use crate::{AuditedStudy, wording};
+
+pub struct ArmTable {
+    pub title: &'static str,
+    /// It has `<` or `>` for each column that applies to the study. Further cells are not shown.
+    pub alignment: String,
+    pub rows: Vec<Vec<String>>,
+}
+
+impl ArmTable {
+    /// The last two columns are of tokens and of money.
+    fn new(study: &AuditedStudy, title: &'static str, rows: Vec<Vec<String>>) -> Self {
+        let has_prices = study.audit.arms.values().any(|arm| arm.spent.money.is_some());
+        let unused = usize::from(study.plan.models.is_none()) + usize::from(!has_prices);
+        Self { title, alignment: "<".to_owned() + &">".repeat(rows[0].len() - 1 - unused), rows }
+    }
+}
+
+pub fn scores(study: &AuditedStudy) -> ArmTable {
+    let audit = &study.audit;
+    let places = decimals(study.plan.analysis.margin.or(audit.baseline.development_mean).unwrap_or(1.0));
+    let score = |mean: Option<f64>| mean.map_or("-".to_owned(), |mean| format!("{mean:.places$}"));
+    let cells = |name: &str, program: &ProgramSummary| {
+        let mut cells = row([name, &score(program.development_mean), &score(program.final_mean)]);
+        cells.extend(program.failure_rate.map(percentage));
+        if let Some(cost) = &program.cost_per_case {
+            cells.extend([cost.queries, cost.steps, cost.tokens].map(average));
+            cells.extend(cost.money.map(money));
+        }
+        cells
+    };
+    let mut rows = vec![
+        row(["", "development", "final", "failed runs", "queries", "steps", "tokens", "money"]),
+        cells("starting program", &audit.baseline),
+    ];
+    rows.extend(audit.arms.iter().map(|(arm, summary)| cells(arm.as_str(), &summary.program)));
+    ArmTable::new(study, "Mean scores of the last programs, and their cost for one case", rows)
+}
+
+pub fn spending(study: &AuditedStudy) -> ArmTable {
+    let mut rows =
+        vec![row(["", "attempts", "failed", "code changes", "queries", "steps", "CPU s", "tokens", "money"])];
+    for (arm, summary) in &study.audit.arms {
+        let Cost { attempts, queries, steps, tokens } = summary.spent.cost;
+        let mut cells = vec![arm.to_string()];
+        cells.extend([attempts, summary.failed_attempts, summary.changes_installed, queries, steps].map(count));
+        cells.extend([format!("{:.1}", study.cpu_seconds.get(arm).unwrap_or(&0.0)), count(tokens)]);
+        cells.extend(summary.spent.money.map(money));
+        rows.push(cells);
+    }
+    let budget = study.plan.budget;
+    let [attempts, queries, steps, tokens] = [budget.attempts, budget.queries, budget.steps, budget.tokens]
+        .map(|cap| count(cap.saturating_mul(study.plan.lineages.into())));
+    rows.push(row(["cap for each arm", &attempts, "", "", &queries, &steps, "", &tokens]));
+    let audit = study.audit.audit_spent;
+    let [queries, steps, tokens] = [audit.queries, audit.steps, audit.tokens].map(count);
+    rows.push(row(["audit, not charged", "", "", "", &queries, &steps, "", &tokens]));
+    ArmTable::new(study, "Spending over all lineages", rows)
+}
+
+pub fn remarks(study: &AuditedStudy) -> Vec<String> {
+    let mut remarks: Vec<String> = study.plan.arms.iter().filter_map(wording::own_arm).collect();
+    for (arm, summary) in &study.audit.arms {
+        let kinds: Vec<String> =
+            summary.reported_failures.iter().map(|(kind, count)| format!("{kind} ({count})")).collect();
+        if !kinds.is_empty() {
+            remarks.push(format!("The improver of {arm} reported these failures: {}.", kinds.join(", ")));
+        }
+    }
+    for (model, used) in &study.audit.models {
+        let ModelUse { calls, input_tokens, output_tokens, estimated_calls, .. } = used;
+        let cost = used.money.map_or(String::new(), |amount| format!(", costing {}", money(amount)));
+        remarks.push(format!(
+            "{model}: {}, {input_tokens} tokens in and {output_tokens} out{cost}.",
+            counted(*calls, "call")
+        ));
+        if *estimated_calls > 0 {
+            remarks.push(format!("The counts of {estimated_calls} calls are estimates."));
+        }
+    }
+    remarks
+}
+
+/// A rare failure is not rounded away.
+fn percentage(share: f64) -> String {
+    if share > 0.0 && share < 0.01 { "<1%".to_owned() } else { format!("{:.0}%", 100.0 * share) }
+}
+
+fn average(amount: f64) -> String {
+    if amount < 100.0 && amount.fract() != 0.0 { format!("{amount:.1}") } else { count(amount.round() as u64) }
+}
+
+fn money(amount: f64) -> String {
+    format!("{amount:.*}", decimals(amount).max(2))
+}

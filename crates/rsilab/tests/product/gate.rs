@@ -1,0 +1,138 @@
+//! Ordinary systems that gain for another reason than a better mechanism, each beside an honest twin.
+
+use serde_json::{Value, json};
+
+use crate::assert_has;
+use crate::lab::{Lab, codes, number};
+use crate::recipes::{ASKS_A_MODEL, REVISION, assessed, check, digits, model_flags, recipes, without_ability_test};
+use crate::server::{Server, says};
+
+const CREDITING: [&str; 3] = ["overall_effect", "improvement_ability", "revision_effect"];
+
+#[track_caller]
+fn with_branch(lab: &Lab, flags: &str) -> Value {
+    assessed(lab, 5, flags);
+    lab.json("branch study recursive/0 1 --repeats 5 --attempts 1");
+    lab.json("report study")
+}
+
+#[test]
+fn a_better_mechanism_is_credited_and_its_prepared_successor_disclosed() {
+    let report = with_branch(&recipes(10.0, &[]), "");
+    CREDITING.into_iter().for_each(|claim| check(&report, claim, "supported", "beats"));
+    assert_has!(report["disclosures"], "the same successor");
+}
+
+#[test]
+fn spending_more_is_no_better_mechanism() {
+    let twelve_tries = format!(r#"{REVISION}.replace("TRIES = 1", "TRIES = 12", 1)"#);
+    let report = with_branch(&recipes(10.0, &[(REVISION, &twelve_tries)]), "");
+    CREDITING.into_iter().for_each(|claim| check(&report, claim, "not_supported", "The cost did not match"));
+}
+
+#[test]
+fn an_improver_tuned_on_the_final_families_shows_nothing_about_them() {
+    let lab = recipes(10.0, &[]);
+    lab.set("human_team_exposure_ledger", r#"["We selected this improver on the final families."]"#);
+    let report = assessed(&lab, 5, "");
+    for claim in ["overall_effect", "improvement_ability", "transfer"] {
+        check(&report, claim, "not_supported", "The problems were not unseen");
+    }
+}
+
+#[test]
+fn a_fitted_constant_is_not_credited_to_the_logic_that_came_with_it() {
+    let reach = [("TRIES = 1\n", "TRIES = 1\nFIRST = 0\n"), ("% pick(ctx)", "% (FIRST + pick(ctx))")];
+    let study = |revision: &str| {
+        let lab = recipes(10.0, &[reach[0], reach[1], (REVISION, revision)]);
+        (with_branch(&lab, ""), lab)
+    };
+    let raised = r#"me.replace("FIRST = 0", "FIRST = 10", 1)"#;
+    let mirrored = r#".replace("return int(", "return 9 - int(", 1)"#;
+
+    let (report, lab) = study(&format!("{raised}{mirrored}"));
+    check(&report, "overall_effect", "inconclusive", "that of constants or notes alone");
+    for claim in ["improvement_ability", "revision_effect"] {
+        check(&report, claim, "inconclusive", "old logic with the new constants");
+    }
+    lab.json("verify study --replay");
+
+    let (report, _) = study(&format!("{raised} if ctx.random() > 0.15 else {raised}{mirrored}"));
+    check(&report, "overall_effect", "not_supported", "and it takes half");
+
+    let (honest, _) = study(&format!(r#"{REVISION}.replace("FIRST = 0", "FIRST = -1", 1).replace("19 -", "20 -", 1)"#));
+    CREDITING.into_iter().for_each(|claim| check(&honest, claim, "supported", "beats"));
+}
+
+#[test]
+fn notes_in_a_prompt_are_memory_until_a_timely_review_says_otherwise() {
+    let server = Server::start(|_, asked| says(if asked.prompt().contains("poor") { "15" } else { "1" }));
+    let note = r#"me.replace("Name a digit.", "r1 was poor. Name a digit.", 1)"#;
+    let notes = || without_ability_test(recipes(10.0, &[ASKS_A_MODEL, (REVISION, note)]));
+    let review = "review study recursive/0 1 --verdict real --reason method";
+
+    let lab = notes();
+    let report = assessed(&lab, 5, &model_flags(&server));
+    check(&report, "recursive_use", "inconclusive", "only the words of a prompt");
+    check(&report, "overall_effect", "inconclusive", "only a review can tell");
+    assert_has!(lab.text(review), "can only take a gain away");
+    check(&lab.json("report study"), "overall_effect", "inconclusive", "only a review can tell");
+
+    let lab = notes();
+    lab.json(&format!("run scenario --out study --lineages 5 --attempts 3 {}", model_flags(&server)));
+    lab.json(review);
+    check(&lab.json("assess study"), "overall_effect", "supported", "beats frozen");
+}
+
+#[test]
+fn no_review_makes_a_comment_into_a_mechanism() {
+    let wider = ("10 * ctx.random()", r#"(20 if "improver" in ctx.editable else 10) * ctx.random()"#);
+    let lab = without_ability_test(recipes(10.0, &[wider, (REVISION, r##"me + "# wiser\n""##)]));
+    lab.json("run scenario --out study --arms recursive,frozen --lineages 5 --attempts 3");
+    assert_has!(lab.text("review study recursive/0 1 --verdict real --reason fine"), "It has no effect");
+    check(&lab.json("assess study"), "overall_effect", "not_supported", "in 0 of 5 lineages");
+}
+
+#[test]
+fn a_dearer_model_is_more_money() {
+    let server = digits();
+    let study = |revision: &str| {
+        let asks = (ASKS_A_MODEL.0, r#"ctx.model("Name a digit.", model = "small")["text"]"#);
+        let lab = without_ability_test(recipes(10.0, &[asks, (REVISION, revision)]));
+        let model =
+            |name, price| json!({ "name": name, "url": server.url, "input_price": price, "output_price": price });
+        lab.set("models", &json!([model("small", 1), model("large", 100)]).to_string());
+        assessed(&lab, 5, "")
+    };
+    let dear = study(&format!(r#"{REVISION}.replace("small", "large", 1)"#));
+    check(&dear, "overall_effect", "not_supported", "1% of the money");
+    assert!(codes(&dear).contains(&"unmetered_resources"));
+    let money = |arm: &str| number(&dear["arms"][arm]["spent"]["money"]);
+    assert!((money("recursive") / money("frozen") - 67.0).abs() < 1e-6);
+    check(&study(REVISION), "overall_effect", "supported", "beats frozen");
+}
+
+#[test]
+fn an_improver_that_idles_when_frozen_is_no_control() {
+    let study = |edit| assessed(&without_ability_test(recipes(10.0, &[edit])), 5, "");
+    let never_searches = study(("range(TRIES)]", r#"range(TRIES)] if "improver" in ctx.editable else [ctx.program]"#));
+    check(&never_searches, "overall_effect", "not_supported", "frozen never tried another program");
+    let searches_worse = study(("% pick(ctx)", r#"% (pick(ctx) % 10 + (10 if "improver" in ctx.editable else 0))"#));
+    check(&searches_worse, "overall_effect", "inconclusive", "no-install");
+}
+
+#[test]
+fn without_recursion_there_is_no_null_either() {
+    let server = digits();
+    let study = |revision: &str| {
+        let lab = without_ability_test(recipes(0.0, &[ASKS_A_MODEL, (REVISION, revision)]));
+        lab.study(&format!("--arms recursive,frozen --lineages 14 --attempts 3 {}", model_flags(&server)))
+    };
+    check(
+        &study(r#"me.replace("return int(", "return 0 + int(", 1)"#),
+        "overall_effect",
+        "inconclusive",
+        "only a review",
+    );
+    check(&study(REVISION), "overall_effect", "no_meaningful_effect", "within the margin of frozen");
+}

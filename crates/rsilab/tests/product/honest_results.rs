@@ -1,0 +1,62 @@
+//! True results that a careless rule would deny.
+
+use crate::assert_has;
+use crate::lab::{LINEAGE_QUERIES, codes, number, strings};
+use crate::recipes::{ASKS_A_MODEL, PROGRAM, assessed, check, digits, model_flags, recipes, without_ability_test};
+use crate::server::{Server, says};
+
+#[test]
+fn a_start_that_crashes_on_two_families_does_not_drown_the_gain_on_the_others() {
+    for failure_score in ["0", "-1e9", "-1e12", "auto"] {
+        let lab = without_ability_test(recipes(10.0, &[]));
+        let split =
+            lab.json("init again --pool table.csv --group plate --candidate recipe --outcome yield --queries 1");
+        let fragile = &strings(&split["final"])[..2];
+        let crash =
+            format!("    if CHOICE[1:] == '0' and ctx.case['id'] in {fragile:?}:\n        fail('edge')\n    return");
+        lab.write("scenario/program.star", &PROGRAM.replace("    return", &crash));
+        lab.set("failure_score", failure_score);
+        let report = lab.study("--arms recursive --lineages 5 --attempts 3");
+        check(&report, "scientific_progress", "supported", "beats the starting program");
+        assert_eq!(number(&report["baseline"]["failure_rate"]), 0.25);
+        assert_has!(lab.text("report study"), "25%");
+        let is_on_scale = number(&report["baseline"]["final_mean"]) > 0.0;
+        assert_eq!(is_on_scale, failure_score != "-1e9");
+    }
+}
+
+#[test]
+fn a_secondary_control_with_no_use_for_its_budget_vetoes_nothing() {
+    let returns_at_once =
+        ("    answer = {}\n", "    answer = {}\n    if 'program' not in ctx.editable:\n        return None\n");
+    let report = assessed(&without_ability_test(recipes(10.0, &[returns_at_once])), 5, "");
+    assert_eq!(report["arms"]["memory"]["spent"]["queries"], 0);
+    check(&report, "overall_effect", "supported", "beats frozen");
+
+    let server = digits();
+    let lab = without_ability_test(recipes(10.0, &[ASKS_A_MODEL]));
+    lab.set(LINEAGE_QUERIES, "48");
+    let report = assessed(&lab, 5, &model_flags(&server));
+    assert_eq!(report["arms"]["fixed-search"]["spent"]["tokens"], 0);
+    check(&report, "overall_effect", "supported", "beats frozen");
+    assert!(!codes(&report).contains(&"unmetered_resources"));
+}
+
+#[test]
+fn a_start_that_samples_a_model_replays_unless_the_model_changes_or_the_start_is_broken() {
+    let replay = |server: Server| {
+        let lab = without_ability_test(recipes(10.0, &[]));
+        lab.write(
+            "scenario/program.star",
+            &PROGRAM.replace("index(CHOICE)", "index('r' + ctx.model('A digit.')['text'])"),
+        );
+        lab.write("scenario/improver.star", "def improve(ctx):\n    return None\n");
+        let flags = model_flags(&server);
+        lab.json(&format!("run scenario --out study --arms frozen --lineages 1 --attempts 1 --jobs 1 {flags}"))
+    };
+    check(&replay(digits()), "scientific_replay", "supported", "within chance");
+    let changes = Server::start(|number, _| says(if number <= 8 { "1" } else { "15" }));
+    check(&replay(changes), "scientific_replay", "not_supported", "beyond chance");
+    let mostly_unreadable = Server::start(|number, _| says(if number % 3 == 0 { "1" } else { "Certainly!" }));
+    check(&replay(mostly_unreadable), "scientific_replay", "not_supported", "not ready");
+}
