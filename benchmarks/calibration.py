@@ -184,7 +184,8 @@ def errors_in(cell: Cell, verdicts: list[Verdict]) -> Count:
         return count("missed effects", lambda verdict: verdict.status != "supported", 1 - POWER)
     if cell.mean == 0:
         return count("false gains", lambda verdict: verdict.is_false_gain(cell), ALPHA)
-    return count("false nulls", lambda verdict: verdict.is_false_null(cell), ALPHA)
+    # A gain in most runs can be false here too. No size allows both errors, so one count serves.
+    return count("false verdicts at the margin", lambda v: v.is_false_null(cell) or v.is_false_gain(cell), ALPHA)
 
 
 def describe(cell: Cell, verdicts: list[Verdict], errors: Count) -> str:
