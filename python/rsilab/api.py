@@ -61,17 +61,21 @@ def run(
     lineages: int | None = None,
     attempts: int | None = None,
     seed: int | None = None,
+    confirm: bool = False,
+    wait_for_review: bool = False,
+    lock_only: bool = False,
     jobs: int | None = None,
     model: str | None = None,
     model_url: str | None = None,
     key_variable: str | None = None,
     python: Location | None = None,
 ) -> Study:
-    """Develops every arm, and leaves the final families closed. The same call resumes a study that was stopped."""
+    """Develops every arm; only `confirm` opens the final families. The same call resumes a study that was stopped."""
     study, names = Study(out), arms if arms is None or isinstance(arms, str) else ",".join(arms)
     size = {"arms": names, "lineages": lineages, "attempts": attempts, "seed": seed}
     means = {"jobs": jobs, "model": model, "model_url": model_url, "key_variable": key_variable, "python": python}
-    command("run", Path(scenario).absolute(), out=study.path, **size, **means)
+    phases = {"confirm": confirm, "wait_for_review": wait_for_review, "lock_only": lock_only}
+    command("run", Path(scenario).absolute(), out=study.path, **size, **means, **phases)
     return study
 
 
@@ -87,13 +91,15 @@ class Study:
     def assess(
         self,
         *,
+        exploratory: bool = False,
         jobs: int | None = None,
         model_url: str | None = None,
         key_variable: str | None = None,
         python: Location | None = None,
     ) -> Study:
         """Opens the final families. Only their first assessment can confirm a claim."""
-        command("assess", self.path, jobs=jobs, model_url=model_url, key_variable=key_variable, python=python)
+        means = {"jobs": jobs, "model_url": model_url, "key_variable": key_variable, "python": python}
+        command("assess", self.path, exploratory=exploratory, **means)
         return self
 
     def report(self) -> dict[str, Any]:

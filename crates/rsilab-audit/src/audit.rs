@@ -3,7 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use indexmap::IndexMap;
-use rsilab_record::{ArmName, ClaimName, ContentId, Cost, EvidenceLevel, Finding, FindingCode, Partition};
+use rsilab_record::{
+    Admission, ArmName, ClaimName, ContentId, Cost, EvidenceLevel, Exposure, Finding, FindingCode, Partition,
+};
 use serde::Serialize;
 
 use crate::arms::{self, ArmSummary, ProgramSummary};
@@ -20,7 +22,8 @@ pub struct SealCheck {
     pub findings: Vec<Finding>,
 }
 
-/// What `rsilab report --json` prints. It holds no time, name or path, so equal studies give equal audits.
+/// What `rsilab report --json` prints. Only the ledger's entries hold times and names, so equal studies give equal
+/// audits.
 #[derive(Debug, Serialize)]
 pub struct Audit {
     pub study: ContentId,
@@ -31,6 +34,14 @@ pub struct Audit {
     pub scores_withheld: bool,
     pub standing: EvidenceLevel,
     pub standing_reasons: Vec<String>,
+    /// Whether the plan was named beforehand as the confirming one.
+    pub confirming: bool,
+    /// Where the scenario says that the plan's id was published.
+    pub preregistration: Option<String>,
+    /// Other plans on these families, and other runs of this one, from before the assessment.
+    pub earlier_plans: Vec<Exposure>,
+    /// What people admitted after the assessment.
+    pub admissions: Vec<Admission>,
     pub groups: Split,
     pub families: Split,
     /// The starting program, P0.
@@ -83,6 +94,7 @@ impl Audit {
             scores_withheld: record.scores_withheld,
             standing,
             standing_reasons,
+            confirming: standing::is_confirming(&record),
             groups: split(|partition| partition.cases.keys().cloned().collect()),
             families: split(|partition| partition.families().into_iter().map(str::to_owned).collect()),
             baseline: arms::program_summary(&record, None),
@@ -91,6 +103,9 @@ impl Audit {
             claims,
             findings: log.into_findings(plan),
             disclosures: disclosures::of(&record),
+            preregistration: record.preregistration,
+            earlier_plans: record.earlier_plans,
+            admissions: record.admissions,
             audit_spent: record.audit_spent,
             models: record.models,
         }

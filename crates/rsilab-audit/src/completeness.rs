@@ -8,6 +8,7 @@ use crate::finding_log::FindingLog;
 use crate::lineage::Lineage;
 use crate::phases::Opened;
 use crate::record::Record;
+use crate::standing::is_confirming;
 
 /// A plan that asks for more chains than this is no plan that rsilab would lock.
 const MAX_CHAINS: u64 = 50_000_000;
@@ -86,12 +87,13 @@ fn check_opening(record: &Record<'_>, opened: &Opened, findings: &mut FindingLog
         findings.mismatch("Only the final outcomes are withheld, though they were opened", Chain::Study, opened.event);
     }
 
-    // The side log has the study's entry for development first, and then the ledger's entries in the ledger's order.
+    // The side log has the study's entry for its lock first, and then the ledger's entries in the ledger's order.
     let frozen = record.phases.frozen.map(|frozen| frozen.lineages);
-    let is_own_assessment = |entry: &Exposure| entry.lineages.is_some() && entry.lineages == frozen;
+    let is_own_assessment = |entry: &Exposure| frozen.is_some_and(|lineages| entry.is_assessment_of(lineages));
     let earlier = record.exposures.iter().skip(1).take_while(|entry| !is_own_assessment(entry));
     let exposed: BTreeSet<&String> = earlier.flat_map(|entry| &entry.families).collect();
-    let is_fresh = |family: &String| plan.prior_exposure.is_empty() && !exposed.contains(family);
+    let may_be_picked = !record.earlier_plans.is_empty() && !is_confirming(record);
+    let is_fresh = |family: &String| plan.prior_exposure.is_empty() && !may_be_picked && !exposed.contains(family);
     let lists_all_as_unexposed = opened.unexposed.iter().map(String::as_str).eq(plan.held_out.families());
     let is_borne_out = opened.unexposed.iter().all(is_fresh)
         && (opened.standing != EvidenceLevel::Confirmatory || lists_all_as_unexposed)

@@ -11,6 +11,8 @@ pub struct Phases {
     pub frozen: Option<Frozen>,
     pub opened: Option<Opened>,
     pub assessed: Option<EventId>,
+    /// Why the finished assessment confirms nothing, whatever its standing was when it was opened.
+    pub doubts_at_end: Vec<String>,
     pub branches: Vec<(EventId, Branch)>,
     pub omissions: Vec<Omission>,
     pub reviews: Vec<(EventId, Signed<Review>)>,
@@ -46,7 +48,10 @@ impl Phases {
             Body::Opened { standing, reasons, unexposed } if is_frozen && self.opened.is_none() => {
                 self.opened = Some(Opened { event: id, standing, reasons, unexposed });
             }
-            Body::Assessed {} if self.opened.is_some() && self.assessed.is_none() => self.assessed = Some(id),
+            Body::Assessed { reasons } if self.opened.is_some() && self.assessed.is_none() => {
+                self.assessed = Some(id);
+                self.doubts_at_end = reasons;
+            }
             Body::Branched(branch) if is_frozen => self.branches.push((id, branch)),
             Body::Omitted(omission) if is_frozen => self.omissions.push(omission),
             Body::Reviewed(review) if review.is_valid() && self.opened.is_some() => {

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use rsilab_record::{
-    ArmName, ArmRole, Body, Branch, Chain, ContentId, Cost, Event, EventId, Exposure, Note, NoteBody, Plan, Revision,
-    Scoring, Side, System,
+    Admission, ArmName, ArmRole, Body, Branch, Chain, ContentId, Cost, Event, EventId, Exposure, Note, NoteBody, Plan,
+    Revision, Scoring, Side, System,
 };
 
 use crate::finding_log::FindingLog;
@@ -26,6 +26,9 @@ pub struct Record<'a> {
     pub(crate) scoring_money: BTreeMap<Chain, f64>,
     pending_money: f64,
     pub(crate) exposures: Vec<Exposure>,
+    pub(crate) earlier_plans: Vec<Exposure>,
+    pub(crate) admissions: Vec<Admission>,
+    pub(crate) preregistration: Option<String>,
     pub(crate) audit_spent: Cost,
     pub(crate) is_sealed: bool,
     /// The artifacts that a bundle leaves out.
@@ -48,6 +51,9 @@ impl<'a> Record<'a> {
             scoring_money: BTreeMap::new(),
             pending_money: 0.0,
             exposures: Vec::new(),
+            earlier_plans: Vec::new(),
+            admissions: Vec::new(),
+            preregistration: None,
             audit_spent: Cost::default(),
             is_sealed: false,
             withheld: BTreeSet::new(),
@@ -82,6 +88,9 @@ impl<'a> Record<'a> {
                 self.lineages.get_mut(&chain).into_iter().for_each(|lineage| lineage.cpu_seconds += system);
             }
             NoteBody::Exposure(exposure) => self.exposures.push(exposure),
+            NoteBody::EarlierPlan(entry) => self.earlier_plans.push(entry),
+            NoteBody::Admission(admission) => self.admissions.push(admission),
+            NoteBody::Provenance(provenance) => self.preregistration = provenance.preregistration,
             _ => {}
         }
     }

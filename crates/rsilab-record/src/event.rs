@@ -44,7 +44,11 @@ pub enum Body {
         reasons: Vec<String>,
         unexposed: Vec<String>,
     },
-    Assessed {},
+    Assessed {
+        /// Why it confirms nothing, whatever its standing was when it was opened.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        reasons: Vec<String>,
+    },
     Branched(Branch),
     Omitted(Omission),
     Reviewed(Signed<Review>),

@@ -38,7 +38,7 @@ pub use chain::{Chain, Head, Side};
 pub use code::{Code, CodeEdit, CodePatch, FileEdit, Manifest};
 pub use cost::{Cost, Resource};
 pub use event::*;
-pub use exposure::{EvidenceLevel, Exposure, ExposureKind};
+pub use exposure::{Admission, CommandId, EvidenceLevel, Exposure, ExposureKind};
 pub use failure::{CaseFailure, Failure, FailureKind, Outcome};
 pub use file::{File, Files, Tree, changed_files, is_inside};
 pub use finding::{ClaimName, Finding, FindingCode};

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Chain, ContentId, Exposure};
+use crate::{Admission, Chain, CommandId, ContentId, Exposure};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -16,12 +16,19 @@ pub struct Note {
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
 pub enum NoteBody {
     Provenance(Provenance),
+    /// The study's own entry in the ledger, which comes first; or one that exposed its final families.
     Exposure(Exposure),
+    /// Another plan on these families, or another run of this one, from before the assessment.
+    EarlierPlan(Exposure),
+    Admission(Admission),
     /// A command began to write. `resumed` says that an earlier one stopped before it had sealed the study.
     Command {
         name: String,
         version: String,
         resumed: bool,
+        /// `None` in format 1.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        id: Option<CommandId>,
     },
     /// What became of each request that one model call sent, retries included.
     Requests {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use rsilab_audit::{Audit, Record, SealCheck};
-use rsilab_record::{ArmName, Chain, Exposure, FindingCode, NoteBody, Plan, Provenance, Root, Signed};
+use rsilab_record::{Admission, ArmName, Chain, Exposure, FindingCode, Note, NoteBody, Plan, Provenance, Root, Signed};
 use rsilab_store::{Error, Evidence, check_seal};
 
 pub struct AuditedStudy {
@@ -15,12 +15,20 @@ pub struct AuditedStudy {
     pub artifacts: u64,
     /// From the side log. `None` if that is damaged, which the audit then reports.
     pub provenance: Option<Provenance>,
+    /// Every entry of the ledger that it carries or was given.
     pub exposures: Vec<Exposure>,
+    /// The notes that were audited with it, and that its side log lacks.
+    pub additions: Vec<Note>,
     pub cpu_seconds: BTreeMap<ArmName, f64>,
 }
 
 impl AuditedStudy {
     pub fn of(evidence: &dyn Evidence) -> Result<Self, Error> {
+        Self::with_additions(evidence, Vec::new())
+    }
+
+    /// `additions` are what the ledger has learned of the study since it was sealed.
+    pub fn with_additions(evidence: &dyn Evidence, additions: Vec<Note>) -> Result<Self, Error> {
         let (plan_id, plan) = evidence.plan()?;
         let mut record = Record::new(&plan, plan_id, evidence.withholds_scores()?);
         let mut chains = Vec::new();
@@ -33,10 +41,12 @@ impl AuditedStudy {
         let mut provenance = None;
         let mut exposures = Vec::new();
         // An unreadable line cannot match the signed side log, so the seal has a finding for it.
-        for note in evidence.notes().into_iter().flatten().flatten() {
+        for note in evidence.notes().into_iter().flatten().flatten().chain(additions.iter().cloned()) {
             match &note.body {
                 NoteBody::Provenance(found) => provenance = Some(found.clone()),
-                NoteBody::Exposure(entry) => exposures.push(entry.clone()),
+                NoteBody::Exposure(entry)
+                | NoteBody::EarlierPlan(entry)
+                | NoteBody::Admission(Admission { entry, .. }) => exposures.push(entry.clone()),
                 _ => {}
             }
             record.note(note);
@@ -59,6 +69,7 @@ impl AuditedStudy {
             artifacts: seal.artifacts,
             provenance,
             exposures,
+            additions,
             cpu_seconds,
         })
     }

@@ -15,6 +15,7 @@ mod log;
 mod lookup;
 mod markdown;
 mod show;
+mod standing;
 mod terminal;
 mod text;
 mod wording;

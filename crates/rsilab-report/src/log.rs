@@ -55,7 +55,7 @@ pub fn describe(body: &Body) -> String {
         Body::Locked { plan, leaks, .. } => format!("plan {}, {} leaks", plan.short(), leaks.len()),
         Body::Frozen { lineages } => format!("lineages {}", lineages.short()),
         Body::Opened { standing, .. } => format!("final families, {standing}"),
-        Body::Assessed {} => String::new(),
+        Body::Assessed { reasons } => reasons.join(" "),
         Body::Branched(branch) => format!("generation {} of lineage {}", branch.generation, branch.lineage),
         Body::Omitted(omission) => format!("{:?} of {}/{}", omission.entry, omission.arm, omission.lineage),
         Body::Reviewed(review) => {

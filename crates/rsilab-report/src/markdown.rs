@@ -101,6 +101,6 @@ fn methods(study: &AuditedStudy) -> String {
     if !models.is_empty() {
         sentences.push(format!("The language models were {models}, and every reply is stored."));
     }
-    sentences.extend(audit.disclosures.clone());
+    sentences.extend(crate::standing::notes(study));
     sentences.join(" ")
 }

@@ -55,7 +55,7 @@ fn heading(study: &AuditedStudy) -> String {
     let mut text = wording::alarm(study).map_or(String::new(), |alarm| format!("{alarm}\n\n"));
     text += &paragraph("", &format!("{}: {}", wording::name(study), wording::design(study)));
     text += &paragraph("Standing: ", &format!("{}. {}", audit.standing, audit.standing_reasons.join(" ")));
-    text + &audit.disclosures.iter().map(|disclosure| paragraph("Note: ", disclosure)).collect::<String>()
+    text + &crate::standing::notes(study).iter().map(|note| paragraph("Note: ", note)).collect::<String>()
 }
 
 fn arms(study: &AuditedStudy) -> String {

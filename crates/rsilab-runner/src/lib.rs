@@ -4,6 +4,7 @@
 //! writes a chain, resumes it and replays it. The runner has no opinion about quality and makes no claim.
 
 mod artifacts;
+mod assess;
 mod attempt;
 mod broker;
 mod calls;
@@ -18,6 +19,7 @@ mod exposure;
 mod install;
 mod journal;
 mod lineage;
+mod lock;
 mod machine;
 mod normalise;
 mod pilot;
@@ -39,7 +41,8 @@ mod workers;
 pub use cluster::{Cluster, Settings as SlurmSettings, TASK_COMMAND, run_task};
 pub use error::{Divergence, Error};
 pub use executor::{Executor, Remote};
-pub use exposure::record_exposure;
+pub use exposure::{Additions, Intent, additions, record_exposure};
+pub use lock::Purpose;
 pub use machine::{try_sandbox, try_workspace};
 pub use pilot::{Pilot, pilot, record_pilot};
 pub use progress::Progress;

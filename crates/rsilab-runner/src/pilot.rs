@@ -43,7 +43,7 @@ fn pilot_plan(package: &Package) -> Plan {
 /// Tells the ledger that the development families are about to be scored. Returns the id of the pilot's plan.
 pub fn record_pilot(package: &Package, home: &Home) -> Result<ContentId, Error> {
     let plan_id = Artifact::json(&pilot_plan(package))?.id;
-    exposure::record_development(home, package, plan_id)?;
+    exposure::record_trial(home, package, plan_id)?;
     Ok(plan_id)
 }
 

@@ -34,6 +34,8 @@ pub enum Error {
     Missing(ContentId),
     #[error("{} withholds what this needs, which may hold recorded outcomes; ask its signer for a whole bundle", .0.display())]
     Withheld(PathBuf),
+    #[error("the operating system gave no random number ({0}); check that /dev/urandom can be read")]
+    NoRandomness(String),
     #[error("cannot serialise a record: {0}")]
     Serialise(#[from] serde_json::Error),
 }

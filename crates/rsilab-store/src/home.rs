@@ -12,6 +12,7 @@ use crate::{Error, Ledger, LedgerItem, ledger, sharing};
 
 const WORK_FOLDER: &str = "slurm";
 
+#[derive(Clone)]
 pub struct Home {
     pub folder: PathBuf,
     /// The name that goes into the ledger.

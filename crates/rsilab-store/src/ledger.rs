@@ -16,17 +16,23 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Error, sharing};
 
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 /// How many entries were ever written. Without it, a ledger that lost whole lines would look sound.
 const COUNT_FILE: &str = "exposure.count";
+
+/// By family, one sketch for each group. They could be searched for outcomes, so they never leave the ledger.
+pub type Fingerprints = BTreeMap<String, Vec<Vec<u64>>>;
 
 #[derive(Serialize, Deserialize)]
 pub struct LedgerEntry {
     version: u32,
     pub exposure: Exposure,
-    /// By family, one sketch for each group. They could be searched for outcomes, so they never leave the ledger.
-    pub fingerprints: BTreeMap<String, Vec<Vec<u64>>>,
+    /// Of the families that the entry exposes.
+    pub fingerprints: Fingerprints,
+    /// Of a locked plan's final families, which it does not expose.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub final_fingerprints: Fingerprints,
 }
 
 pub enum LedgerItem {
@@ -109,11 +115,18 @@ impl Ledger {
     }
 
     /// The entry is on disk when this returns. After an error, the ledger is as it was.
-    pub fn append(&mut self, exposure: Exposure, fingerprints: BTreeMap<String, Vec<Vec<u64>>>) -> Result<(), Error> {
+    pub fn append(
+        &mut self,
+        exposure: Exposure,
+        fingerprints: Fingerprints,
+        final_fingerprints: Fingerprints,
+    ) -> Result<(), Error> {
         if self.written.is_none() {
             self.read(drop)?;
         }
-        let entry = serde_json::to_vec(&LedgerEntry { version: VERSION, exposure, fingerprints })?;
+        // An earlier rsilab must refuse a ledger with entries that it would misread, and reads a person's plain entry.
+        let version = if exposure.kind.is_admission() && exposure.study.is_none() { 1 } else { VERSION };
+        let entry = serde_json::to_vec(&LedgerEntry { version, exposure, fingerprints, final_fingerprints })?;
         let length = self.file.metadata().map_err(Error::io(&self.path))?.len();
         if let Err(cause) = self.write_line(&entry, length) {
             // Nobody was told that this entry exists, so a partial line must not be reported later as a lost entry.

@@ -26,13 +26,13 @@ mod update;
 use std::path::Path;
 
 pub use access::{read_access, write_access};
-pub use bundle::{Bundle, BundleWriter};
+pub use bundle::{Amendment, Bundle, BundleWriter};
 pub use database::Database;
 pub use delta::PackedArtifact;
 pub use error::Error;
 pub use evidence::{Evidence, Layout, StoredEvent, Stream};
 pub use home::Home;
-pub use ledger::{Ledger, LedgerEntry, LedgerFault, LedgerItem};
+pub use ledger::{Fingerprints, Ledger, LedgerEntry, LedgerFault, LedgerItem};
 pub use seal::{Seal, check_seal, side_log_id};
 pub use segment::{read_segment, write_segment};
 pub use segment_entry::SegmentEntry;
@@ -47,4 +47,9 @@ pub fn open_evidence(path: &Path) -> Result<Box<dyn Evidence>, Error> {
 /// The present moment as the side log and the ledger write it.
 pub fn now() -> String {
     format!("{:.0}", jiff::Timestamp::now())
+}
+
+/// From the operating system, so that nobody can choose or foresee it.
+pub fn random_number() -> Result<u64, Error> {
+    getrandom::u64().map_err(|cause| Error::NoRandomness(cause.to_string()))
 }

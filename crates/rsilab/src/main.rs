@@ -7,6 +7,7 @@ mod environment;
 mod help;
 mod output;
 mod placement;
+mod reading;
 mod signals;
 
 use std::process::ExitCode;

@@ -25,14 +25,17 @@ fn phases_and_chains_must_be_those_of_the_plan() {
     check_mismatch(&[
         (|s| s.forgery = |events| events.remove_chain("study"), "no lock"),
         (forge!("study", "locked", 0, Body::Locked { plan, .. } => *plan = id("other")), "name another plan"),
-        (|s| s.forgery = |events| events.insert("study", "frozen", Body::Assessed {}), "out of order"),
+        (|s| s.forgery = |events| events.insert("study", "frozen", Body::Assessed { reasons: vec![] }), "out of order"),
         (forge!("study", "frozen", 0, Body::Frozen { lineages } => *lineages = id("x")), "not those that were frozen"),
         (|s| s.forgery = |events| events.remove_chain("assess/frozen/1"), "missing or cut short, in assess/frozen/1."),
         (|s| s.forgery = |events| events.remove("frozen/1", "ended", 0), "missing or cut short, in frozen/1."),
         (|s| s.forgery = unplanned, "not in the plan"),
         (|s| s.forgery = |events| events.remove("recursive/1", "compared", 0), "not compared with its first"),
         (|s| (s.retunes, s.forgery) = (true, |events| events.remove_chain("ability/1/0/retuned")), "missing"),
-        (|s| s.forgery = |events| events.insert("baseline/1", "scored", Body::Assessed {}), "another kind of event"),
+        (
+            |s| s.forgery = |events| events.insert("baseline/1", "scored", Body::Assessed { reasons: vec![] }),
+            "another kind of event",
+        ),
         (changed_review, "A review's signature"),
         (|s| s.plan.arms[1].installs.push(Part::Improver), "its `installs` does not fit"),
         (|s| s.plan.arms[2].role = ArmRole::Frozen, "the name or the role of another"),
@@ -68,7 +71,10 @@ fn a_lineage_must_follow_from_its_own_events() {
         (forge!("frozen/0", "started", 0, Body::Started(start) => start.plan = id("other")), "does not start as"),
         (forge!("frozen/0", "started", 0, Body::Started(start) => start.budget.queries /= 2), "does not start as"),
         (forge!("frozen/0", "started", 0, Body::Started(start) => start.system.program = id("x")), "does not start as"),
-        (|s| s.forgery = |events| events.insert("frozen/0", "ended", Body::Assessed {}), "belongs elsewhere"),
+        (
+            |s| s.forgery = |events| events.insert("frozen/0", "ended", Body::Assessed { reasons: vec![] }),
+            "belongs elsewhere",
+        ),
         (
             |s| s.forgery = |events| events.0.push(events.0.iter().rfind(|it| it.1.kind() == "ended").unwrap().clone()),
             "goes on after its end",

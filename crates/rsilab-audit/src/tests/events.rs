@@ -40,14 +40,9 @@ pub fn audit(setup: Setup) -> Audit {
 fn side_log(study: &Study, frozen: ContentId) -> Vec<NoteBody> {
     let exposure = |kind, families: &[&str], lineages| {
         NoteBody::Exposure(Exposure {
-            who: "tester".to_owned(),
-            when: String::new(),
-            kind,
-            scenario: String::new(),
-            study: None,
             lineages,
             families: names(families),
-            note: None,
+            ..Exposure::new("tester".to_owned(), String::new(), kind, String::new())
         })
     };
     let mut notes = vec![
@@ -170,7 +165,7 @@ impl Writer<'_> {
             let case = &plan.ability.as_ref().unwrap().workspaces[workspace as usize].query[0];
             self.run(Lineage { case, ..Lineage::new(chain, &study.ability[side as usize], system) }, 1);
         }
-        self.log(Chain::Study, Body::Assessed {});
+        self.log(Chain::Study, Body::Assessed { reasons: Vec::new() });
     }
 
     fn branch(&mut self, number: u32, sides: &[Behaviour; 3]) {

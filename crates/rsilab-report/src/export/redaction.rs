@@ -4,8 +4,8 @@
 //! that an improver is free to choose; and every id, since a hash confirms a guess at what was hashed.
 
 use rsilab_record::{
-    ArmRole, Attempt, Body, CodeSpec, ContentId, Cost, Decision, DeniedAccess, Difference, FORMAT_VERSION, Failure,
-    Lines, NoteBody, Plan, ProbeOutcome, Provenance, RuntimeSpec, SecretKey, Signed, Start, System,
+    Admission, ArmRole, Attempt, Body, CodeSpec, ContentId, Cost, Decision, DeniedAccess, Difference, FORMAT_VERSION,
+    Failure, Lines, NoteBody, Plan, ProbeOutcome, Provenance, RuntimeSpec, SecretKey, Signed, Start, System,
 };
 
 /// Stands in for a text.
@@ -113,11 +113,11 @@ impl Redaction<'_> {
                 texts(leaks.iter_mut().map(|leak| &mut leak.cause));
             }
             Body::Frozen { lineages } => self.recompute(lineages),
-            Body::Opened { reasons, .. } => {
+            Body::Opened { reasons, .. } | Body::Assessed { reasons } => {
                 reasons.truncate(1);
                 reasons.fill("The reasons are withheld.".to_owned());
             }
-            Body::Assessed {} | Body::Branched(_) => {}
+            Body::Branched(_) => {}
             Body::Omitted(omission) => text(&mut omission.entry),
             Body::Reviewed(signed) => {
                 let mut review = signed.body.clone();
@@ -205,9 +205,10 @@ impl Redaction<'_> {
                 texts(limitations);
                 *data_file = None;
             }
-            NoteBody::Exposure(exposure) => {
-                [&mut exposure.study, &mut exposure.lineages].into_iter().flatten().for_each(|id| self.recompute(id));
-                texts(&mut exposure.note);
+            NoteBody::Exposure(entry) | NoteBody::EarlierPlan(entry) | NoteBody::Admission(Admission { entry, .. }) => {
+                let ids = [&mut entry.study, &mut entry.lineages, &mut entry.results];
+                ids.into_iter().flatten().for_each(|id| self.recompute(id));
+                texts(&mut entry.note);
             }
             // A server's refusal may quote the prompt.
             NoteBody::Requests { outcomes, .. } => texts(outcomes),

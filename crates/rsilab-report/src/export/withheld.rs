@@ -39,7 +39,7 @@ pub fn withheld_bundle(
     let mut chains = BTreeMap::new();
     writer.events(evidence.events()?.map(|stored| relink(&stored?, &redaction, &mut chains)))?;
 
-    writer.side_log(evidence.notes()?.map(|note| {
+    writer.side_log(evidence.notes()?.chain(study.additions.iter().cloned().map(Ok)).map(|note| {
         let mut note = note?;
         redaction.note(&mut note.body);
         Ok(canonical_json(&note)?)

@@ -82,7 +82,7 @@ pub fn report_page(evidence: &dyn Evidence, study: &AuditedStudy, is_served: boo
         h1 { (wording::name(study)) }
         p { "Outcome: " (wording::design(study)) }
         p { b { "Standing: " (audit.standing) ". " } (prose(&audit.standing_reasons.join(" "))) }
-        @for disclosure in &audit.disclosures { p { b { "Note: " } (prose(disclosure)) } }
+        @for note in crate::standing::notes(study) { p { b { "Note: " } (prose(&note)) } }
         (sections_with_links(sections))
     };
     Ok(parts::page(wording::name(study), is_served && !audit.finished, body))

@@ -34,7 +34,7 @@ pub fn scoreless_page(study: &AuditedStudy, is_served: bool) -> String {
         p { "Outcome: " (wording::design(study)) }
         p { b { "Standing: " (audit.standing) ". " } (prose(&reasons.join(" "))) }
         @if !audit.scores_withheld { p { b { "Note: " } (cause) " " (LEFT_OUT) } }
-        @for disclosure in &audit.disclosures { p { b { "Note: " } (prose(disclosure)) } }
+        @for note in crate::standing::notes(study) { p { b { "Note: " } (prose(&note)) } }
         (sections_with_links(sections))
     };
     page(wording::name(study), false, body)

@@ -96,7 +96,15 @@ impl Scenario {
         let package = rsilab_scenario::load(&self.path(""), &overrides).unwrap();
         let folder = TempDir::new().unwrap();
         let home = Home { folder: folder.path().join("home"), user: "tester".to_owned() };
-        let study = Study::lock(package, &self.path(""), &folder.path().join("study"), &home, &executor(jobs)).unwrap();
+        let study = Study::lock(
+            package,
+            rsilab_runner::Purpose::Develop,
+            &self.path(""),
+            &folder.path().join("study"),
+            &home,
+            &executor(jobs),
+        )
+        .unwrap();
         study.develop(&home, &executor(jobs)).unwrap();
         Finished { study, home, folder }
     }

@@ -24,7 +24,7 @@ use self::files::{ARTIFACT_FOLDER, COMPRESSED_EVENTS, PACK, PLAIN_EVENTS, ROOT, 
 use self::frames::Position;
 use self::lines::Lines;
 use self::pack::Pack;
-pub use self::writer::BundleWriter;
+pub use self::writer::{Amendment, BundleWriter};
 use crate::delta::PackedArtifact;
 use crate::evidence::MAX_LINE_BYTES;
 use crate::unpack::{Unpacked, Unpacker};

@@ -8,14 +8,14 @@ use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use rsilab_files::DraftFolder;
-use rsilab_record::{ContentId, Root, SecretKey, Signed, canonical_json};
+use rsilab_record::{ContentId, Note, Root, SecretKey, Signed, canonical_json};
 
 use super::files::{self, ARTIFACT_FOLDER, PACK, ROOT, SIDE_LOG};
 use super::frames::FrameWriter;
 use super::pack::PackWriter;
 use super::{Bundle, event_line};
 use crate::delta::PackedArtifact;
-use crate::{Error, Evidence, Layout, StoredEvent};
+use crate::{Error, Evidence, Layout, StoredEvent, side_log_id};
 
 pub struct BundleWriter {
     draft: DraftFolder,
@@ -23,6 +23,15 @@ pub struct BundleWriter {
     layout: Layout,
     /// `None` in the plain layout.
     pack: Option<PackWriter>,
+}
+
+/// How a copy differs from its source. That changes the root, so `key` signs it anew.
+pub struct Amendment<'a> {
+    /// The artifacts to leave out.
+    pub withheld: BTreeSet<ContentId>,
+    /// Added to the side log.
+    pub notes: &'a [Note],
+    pub key: &'a SecretKey,
 }
 
 impl BundleWriter {
@@ -35,14 +44,13 @@ impl BundleWriter {
         Ok(Self { draft, folder: folder.to_owned(), layout, pack })
     }
 
-    /// Leaving artifacts out changes the root, so the key that comes with them signs it anew.
     pub fn copy(
         &mut self,
         evidence: &dyn Evidence,
         mut root: Signed<Root>,
-        leave_out: Option<(BTreeSet<ContentId>, &SecretKey)>,
+        amendment: Option<Amendment<'_>>,
     ) -> Result<(), Error> {
-        let is_left_out = |id| leave_out.as_ref().is_some_and(|(ids, _)| ids.contains(&id));
+        let is_left_out = |id| amendment.as_ref().is_some_and(|amendment| amendment.withheld.contains(&id));
         let mut artifacts = 0;
         for id in evidence.artifact_ids()? {
             let id = id?;
@@ -59,11 +67,13 @@ impl BundleWriter {
                 self.artifact(id, &evidence.artifact(id)?)?;
             }
         }
-        if let Some((withheld, key)) = leave_out {
-            root = Signed::new(Root { artifacts, withheld, ..root.body }, key)?;
-        }
         self.events(evidence.events()?)?;
-        self.side_log(evidence.note_lines()?)?;
+        let added = amendment.iter().flat_map(|amendment| amendment.notes).map(|note| Ok(canonical_json(note)?));
+        self.side_log(evidence.note_lines()?.chain(added))?;
+        if let Some(Amendment { withheld, key, .. }) = amendment {
+            let side_log = side_log_id(&self.written()?)?;
+            root = Signed::new(Root { artifacts, withheld, side_log, ..root.body }, key)?;
+        }
         self.root(&root)
     }
 

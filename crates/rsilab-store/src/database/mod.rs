@@ -15,15 +15,17 @@ mod write;
 
 use std::fs::{self, File};
 use std::path::Path;
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
+use rsilab_record::Chain;
 use rusqlite::OpenFlags;
 
 use self::format1::Format1Database;
 use self::schema::Schema;
 use self::sqlite::Sqlite;
 use crate::unpack::Unpacker;
-use crate::{Error, Evidence, SegmentEntry, disk, sharing};
+use crate::{ChainUpdate, Error, Evidence, SegmentEntry, disk, sharing};
 
 /// Without a write-ahead log, each commit waits for the queries of readers.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(600);
@@ -34,9 +36,12 @@ pub struct Database {
     /// `None` for a reader, and for a scratch database.
     lock: Option<File>,
     on_append: Option<AppendHook>,
+    before_first_attempt: Mutex<Option<AttemptHook>>,
 }
 
 type AppendHook = Box<dyn Fn(SegmentEntry, u64) -> Result<(), Error> + Send + Sync>;
+
+type AttemptHook = Box<dyn Fn() -> Result<(), Error> + Send>;
 
 /// Opens a study of any format to read.
 pub(crate) fn open_evidence(folder: &Path) -> Result<Box<dyn Evidence>, Error> {
@@ -130,11 +135,25 @@ impl Database {
     }
 
     fn new(sqlite: Sqlite, lock: Option<File>) -> Self {
-        Self { sqlite, unpacker: Unpacker::default(), lock, on_append: None }
+        Self { sqlite, unpacker: Unpacker::default(), lock, on_append: None, before_first_attempt: Mutex::new(None) }
     }
 
     /// From now on, `hook` gets each update before it is stored, with the length that its chain had before it.
     pub fn on_append(&mut self, hook: impl Fn(SegmentEntry, u64) -> Result<(), Error> + Send + Sync + 'static) {
         self.on_append = Some(Box::new(hook));
+    }
+
+    /// No further event of a development lineage is stored until `hook` has succeeded, once.
+    pub fn before_first_attempt(&self, hook: impl Fn() -> Result<(), Error> + Send + 'static) {
+        *self.before_first_attempt.lock().unwrap_or_else(PoisonError::into_inner) = Some(Box::new(hook));
+    }
+
+    fn announce(&self, chain: Chain, update: &ChainUpdate) -> Result<(), Error> {
+        if matches!(chain, Chain::Develop { .. }) && !update.events.is_empty() {
+            let mut hook = self.before_first_attempt.lock().unwrap_or_else(PoisonError::into_inner);
+            hook.as_ref().map_or(Ok(()), |hook| hook())?;
+            *hook = None;
+        }
+        Ok(())
     }
 }

@@ -31,6 +31,7 @@ impl Database {
 
     /// Stores an update whole or not at all. The study is unsealed until [`Database::seal`].
     pub fn append(&self, chain: Chain, update: &ChainUpdate) -> Result<(), Error> {
+        self.announce(chain, update)?;
         if let Some(hook) = &self.on_append {
             let head = self.head(chain)?;
             let entry = SegmentEntry::new(chain, head.map(|head| head.id), update);

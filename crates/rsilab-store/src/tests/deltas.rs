@@ -83,7 +83,8 @@ fn an_artifact_that_is_left_out_is_nobodys_base() {
     study.add_artifacts(&artifacts);
     let (secret, rest) = artifacts.split_first().unwrap();
     let mut writer = BundleWriter::new(&study.path("bundle"), Layout::Compressed).unwrap();
-    writer.copy(&study.database, study.seal(), Some((BTreeSet::from([secret.id]), &key()))).unwrap();
+    let amendment = crate::Amendment { withheld: BTreeSet::from([secret.id]), notes: &[], key: &key() };
+    writer.copy(&study.database, study.seal(), Some(amendment)).unwrap();
     writer.publish().unwrap();
 
     let bundle = open_evidence(&study.path("bundle")).unwrap();

@@ -1,10 +1,10 @@
 //! `rsilab assess`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 use rsilab_report::{AuditedStudy, paragraph};
-use rsilab_runner::Study;
+use rsilab_runner::{Intent, Study};
 
 use crate::environment::{Resumed, home};
 use crate::output::Output;
@@ -14,6 +14,9 @@ use crate::signals::{RESUMABLE, stop_on_interrupt};
 #[derive(Args)]
 pub struct Assess {
     study: PathBuf,
+    /// Confirm nothing, and spend the final families even if other plans were developed for them
+    #[arg(long)]
+    exploratory: bool,
     #[command(flatten)]
     machine: Resumed,
     #[command(flatten)]
@@ -28,17 +31,22 @@ impl Assess {
         if let Some(script) = self.placement.dry_run(|| Ok(study.evidence().plan()?.1.assessment_chains()))? {
             return Ok(script);
         }
-        study.assess(&home()?, &executor)?;
-        let audit = AuditedStudy::of(study.evidence())?.audit;
-        let done = match audit.families.held_out.len() {
-            0 => "There is nothing to assess.".to_owned(),
-            families => format!(
-                "Assessed on {}. Standing: {}.",
-                rsilab_report::counted(families as u64, "final family"),
-                audit.standing
-            ),
-        };
-        let text = paragraph("", &format!("{done} {}", audit.standing_reasons.join(" ")));
-        Output::new(format!("{text}Next: rsilab report {}", self.study.display()), &audit)
+        study.assess(if self.exploratory { Intent::Explore } else { Intent::Confirm }, &home()?, &executor)?;
+        assessed(&study, &self.study)
     }
+}
+
+/// What a command that has assessed the study ends with.
+pub fn assessed(study: &Study, folder: &Path) -> anyhow::Result<Output> {
+    let audit = AuditedStudy::of(study.evidence())?.audit;
+    let done = match audit.families.held_out.len() {
+        0 => "There is nothing to assess.".to_owned(),
+        families => format!(
+            "Assessed on {}. Standing: {}.",
+            rsilab_report::counted(families as u64, "final family"),
+            audit.standing
+        ),
+    };
+    let text = paragraph("", &format!("{done} {}", audit.standing_reasons.join(" ")));
+    Output::new(format!("{text}Next: rsilab report {}", folder.display()), &audit)
 }

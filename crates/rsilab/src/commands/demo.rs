@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 use rsilab_files::Scratch;
 use rsilab_report::{AuditedStudy, report};
-use rsilab_runner::Study;
+use rsilab_runner::{Intent, Purpose, Study};
 use rsilab_scenario::Overrides;
 use rsilab_systems::starter;
 use rsilab_tasks::init::InitRequest;
@@ -47,9 +47,9 @@ impl Demo {
         say("A local search for low-autocorrelation binary sequences, and an improver that edits it and itself.");
         say(&format!("Running it and five controls, {LINEAGES} lineages each.\n"));
         let folder = self.out.clone().unwrap_or_else(|| scratch.path().join("study"));
-        let study = Study::lock(package, &scenario, &folder, &home, &executor)?;
+        let study = Study::lock(package, Purpose::Develop, &scenario, &folder, &home, &executor)?;
         study.develop(&home, &executor)?;
-        study.assess(&home, &executor)?;
+        study.assess(Intent::ConfirmIfPossible, &home, &executor)?;
 
         let examined = AuditedStudy::of(study.evidence())?;
         let next =

@@ -5,12 +5,13 @@ use std::path::PathBuf;
 use anyhow::{Context, ensure};
 use clap::{Args, ValueEnum};
 use rsilab_report::{AuditedStudy, export};
-use rsilab_store::{Evidence, Layout, open_evidence};
+use rsilab_store::{Amendment, Evidence, Layout, open_evidence};
 use serde_json::json;
 
 use crate::destination::Destination;
 use crate::environment::home;
 use crate::output::Output;
+use crate::reading;
 use crate::signals::{NOT_WRITTEN, stop_on_interrupt};
 
 pub const GAIN_ON_ONE_CASE: &str = "the scenario calls its outcomes restricted, and a gain on a single case would give \
@@ -76,7 +77,7 @@ impl Export {
         );
         stop_on_interrupt(NOT_WRITTEN)?;
         let evidence = &*open_evidence(&self.study)?;
-        let study = &AuditedStudy::of(evidence)?;
+        let study = &reading::audit(evidence)?;
         ensure!(!study.is_damaged(), "{0} is damaged; `rsilab verify {0}` says where", self.study.display());
         let destination = Destination::new(&self.out, Some(&self.study), self.force)?;
         let (count, records) = match self.format {
@@ -160,8 +161,10 @@ impl Export {
             } else {
                 let mut withheld = root.body.withheld.clone();
                 withheld.extend(export::unopened(study));
-                let key = (withheld != root.body.withheld).then(|| anyhow::Ok(home()?.key()?)).transpose()?;
-                writer.copy(evidence, root, key.as_ref().map(|key| (withheld, key)))?;
+                let notes = &study.additions[..];
+                let is_amended = withheld != root.body.withheld || !notes.is_empty();
+                let key = is_amended.then(|| anyhow::Ok(home()?.key()?)).transpose()?;
+                writer.copy(evidence, root, key.as_ref().map(|key| Amendment { withheld, notes, key }))?;
             }
             writer.written()?.root()?.context("the bundle has no root")
         })?;

@@ -5,14 +5,17 @@ use std::path::PathBuf;
 use anyhow::{bail, ensure};
 use clap::{Args, Subcommand, ValueEnum};
 use rsilab_record::ExposureKind;
-use rsilab_report::{AuditedStudy, paragraph};
+use rsilab_report::paragraph;
 use rsilab_scenario::Overrides;
 use rsilab_store::{LedgerFault, LedgerItem, open_evidence};
 use rsilab_tasks::Dataset;
 use serde::Serialize;
 
 use crate::environment::home;
-use crate::output::Output;
+use crate::output::{Output, say};
+use crate::reading;
+
+const COUNTS_FOR_ALL: &str = "Without --after, this also counts against studies that were assessed on these families.";
 
 #[derive(Args)]
 pub struct Exposure {
@@ -41,6 +44,9 @@ enum Action {
         /// The person, if not you
         #[arg(long, value_name = "NAME")]
         who: Option<String>,
+        /// It happened only after this study's results were in, so that study keeps its standing
+        #[arg(long, value_name = "STUDY")]
+        after: Option<PathBuf>,
     },
 }
 
@@ -57,7 +63,7 @@ enum Kind {
 #[derive(Serialize)]
 #[serde(untagged)]
 enum Row {
-    Entry(rsilab_record::Exposure),
+    Entry(Box<rsilab_record::Exposure>),
     Fault {
         #[serde(flatten)]
         fault: LedgerFault,
@@ -68,7 +74,7 @@ enum Row {
 impl From<LedgerItem> for Row {
     fn from(item: LedgerItem) -> Self {
         match item {
-            LedgerItem::Entry(entry) => Self::Entry(entry.exposure),
+            LedgerItem::Entry(entry) => Self::Entry(Box::new(entry.exposure)),
             LedgerItem::Fault(fault) => Self::Fault { fault, note: fault.to_string() },
         }
     }
@@ -79,8 +85,18 @@ impl Row {
         match self {
             Self::Entry(entry) => {
                 let note = entry.note.as_ref().map_or(String::new(), |note| format!(": {note}"));
-                let what = format!("{}, {} families of {:?}{note}", entry.who, entry.families.len(), entry.scenario);
-                paragraph(&format!("{}  {:<9}  ", entry.when, entry.kind.to_string()), &what)
+                let families = match entry.families.len() {
+                    0 => String::new(),
+                    count => format!("{count} families of "),
+                };
+                let plan = match entry.study.map(|id| id.short()) {
+                    None => String::new(),
+                    Some(_) if entry.is_pilot => ", a pilot".to_owned(),
+                    Some(id) if entry.kind.is_admission() => format!(", after the results of plan {id}"),
+                    Some(id) => format!(", plan {id}"),
+                };
+                let what = format!("{}, {families}{:?}{plan}{note}", entry.who, entry.scenario);
+                paragraph(&format!("{}  {:<10}  ", entry.when, entry.kind.to_string()), &what)
             }
             Self::Fault { note, .. } => {
                 paragraph("warning: ", &format!("{note} Until then, new assessments are exploratory."))
@@ -96,9 +112,11 @@ impl Exposure {
         match self.action {
             None | Some(Action::List { study: None }) => home.list_ledger(|item| rows.push(Row::from(item)))?,
             Some(Action::List { study: Some(study) }) => {
-                rows.extend(AuditedStudy::of(&*open_evidence(&study)?)?.exposures.into_iter().map(Row::Entry));
+                rows.extend(
+                    reading::audit(&*open_evidence(&study)?)?.exposures.into_iter().map(Box::new).map(Row::Entry),
+                );
             }
-            Some(Action::Record { kind, dir, note, family, who }) => {
+            Some(Action::Record { kind, dir, note, family, who, after }) => {
                 let package = rsilab_scenario::load(&dir, &Overrides::default())?;
                 let (development, held_out) = (package.plan.development.families(), package.plan.held_out.families());
                 if let Some(unknown) =
@@ -121,14 +139,19 @@ impl Exposure {
                     Kind::Changed => ExposureKind::Changed,
                     Kind::Public => ExposureKind::Public,
                 };
+                let after = after.map(|study| open_evidence(&study)).transpose()?;
                 home.user = who.unwrap_or(home.user);
-                rows.push(Row::Entry(rsilab_runner::record_exposure(
+                rows.push(Row::Entry(Box::new(rsilab_runner::record_exposure(
                     &home,
                     kind,
                     package.provenance.scenario_id.clone(),
                     &datasets,
                     note,
-                )?));
+                    after.as_deref(),
+                )?)));
+                if after.is_none() {
+                    say(&paragraph("", COUNTS_FOR_ALL));
+                }
             }
         }
         let empty = format!("The ledger in {} is empty.", home.folder.display());

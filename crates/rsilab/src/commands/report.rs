@@ -6,13 +6,14 @@ use anyhow::ensure;
 use clap::Args;
 use rsilab_audit::Audit;
 use rsilab_report::html::{report_page, scoreless_page};
-use rsilab_report::{AuditedStudy, Exploration, alarm, markdown, report};
+use rsilab_report::{Exploration, alarm, markdown, report};
 use rsilab_store::open_evidence;
 use serde::Serialize;
 
 use super::export::GAIN_ON_ONE_CASE;
 use crate::destination::Destination;
 use crate::output::Output;
+use crate::reading;
 use crate::signals::{NOT_WRITTEN, stop_on_interrupt};
 
 const LEFT_OUT: &str = " As for all restricted data, the page has no scores or code; --include-restricted adds them.";
@@ -54,7 +55,7 @@ impl Report {
             stop_on_interrupt(NOT_WRITTEN)?;
         }
         let evidence = open_evidence(&self.study)?;
-        let study = AuditedStudy::of(&*evidence)?;
+        let study = reading::audit(&*evidence)?;
         let exploration = Exploration::of(&*evidence, &study)?;
         let is_restricted = study.is_restricted() && !self.include_restricted && !study.audit.scores_withheld;
         let is_for_others = self.html.is_some() || self.markdown;

@@ -2,16 +2,20 @@
 
 use std::path::PathBuf;
 
+use anyhow::anyhow;
 use clap::Args;
 use rsilab_audit::Status;
 use rsilab_record::ClaimName;
-use rsilab_report::{AuditedStudy, paragraph, summary};
-use rsilab_runner::{Executor, Study};
+use rsilab_report::{paragraph, summary};
+use rsilab_runner::{Executor, Intent, Purpose, Study};
 use rsilab_scenario::Overrides;
+use serde_json::json;
 
+use super::assess::assessed;
 use crate::environment::{Keys, Machine, home};
 use crate::output::{Output, say};
 use crate::placement::Placement;
+use crate::reading;
 use crate::signals::{RESUMABLE, stop_on_interrupt};
 
 #[derive(Args)]
@@ -34,6 +38,15 @@ pub struct Run {
     /// It never moves a family across the split
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
+    /// Name this plan as the one that confirms on its final families, draw its seed, develop it and assess it
+    #[arg(long, conflicts_with = "seed")]
+    confirm: bool,
+    /// Stop before the assessment, to review the generations
+    #[arg(long, requires = "confirm")]
+    wait_for_review: bool,
+    /// Lock the plan and print its id, to publish before anything runs
+    #[arg(long)]
+    lock_only: bool,
     /// The language model behind ctx.model
     #[arg(long, value_name = "NAME")]
     model: Option<String>,
@@ -51,7 +64,7 @@ pub struct Run {
 impl Run {
     pub fn run(self) -> anyhow::Result<Output> {
         stop_on_interrupt(RESUMABLE)?;
-        let Self { dir, out, arms, lineages, attempts, seed, model, model_url, keys, machine, placement } = self;
+        let Self { dir, out, arms, lineages, attempts, seed, model, model_url, keys, machine, placement, .. } = self;
         let package = rsilab_scenario::load(
             &dir,
             &Overrides { arms, lineages, attempts, seed, model, model_url: model_url.clone(), python: None },
@@ -62,25 +75,55 @@ impl Run {
         if let Some(script) = placement.dry_run(|| Ok(package.plan.development_chains()))? {
             return Ok(script);
         }
-        let study = Study::lock(package, &dir, &out, &home, &executor)?;
+        let purpose = if self.confirm { Purpose::Confirm } else { Purpose::Develop };
+        let study = Study::lock(package, purpose, &dir, &out, &home, &executor)?;
+        if self.lock_only {
+            return locked(&study, purpose);
+        }
+        if self.confirm {
+            say(&format!("Confirming plan {}, with the seed {}.", study.plan_id(), study.plan().seed));
+        }
         study.develop(&home, &executor)?;
 
-        let examined = AuditedStudy::of(study.evidence())?;
+        let examined = reading::audit(study.evidence())?;
+        let with_summary =
+            |next: &str| Output::new(format!("{}\n{}", summary(&examined), paragraph("", next)), &examined.audit);
+        let folder = out.display();
+        let is_unopened = rsilab_report::export::unopened(&examined).is_some();
         let start = examined.audit.claims.get(&ClaimName::ScientificReplay);
-        let next = if let Some(unready) = start.filter(|claim| claim.status == Status::NotSupported) {
-            format!(
-                "Do not assess this study yet. {} `rsilab report {}` says what to do.",
-                unready.reasons.join(" "),
-                out.display()
-            )
-        } else if rsilab_report::export::unopened(&examined).is_some() {
-            format!(
-                "Next: rsilab assess {}. Only the first assessment of these final families can confirm a claim.",
-                out.display()
-            )
-        } else {
-            format!("Next: rsilab report {}", out.display())
+        if let Some(unready) = start.filter(|claim| claim.status == Status::NotSupported) {
+            let cause = format!("{} `rsilab report {folder}` says what to do.", unready.reasons.join(" "));
+            if self.confirm && is_unopened {
+                let stopped = anyhow!("the start is not ready, so the final families were not opened. {cause}");
+                return with_summary("")?.failed_with(stopped);
+            }
+            return with_summary(&format!("Do not assess this study yet. {cause}"));
+        }
+        if self.confirm && !self.wait_for_review {
+            study.assess(Intent::Confirm, &home, &executor)?;
+            return assessed(&study, &out);
+        }
+        let next = match is_unopened.then(|| study.refusal_to_assess(&home)).transpose()? {
+            None => format!("Next: rsilab report {folder}"),
+            Some(Some(refusal)) => format!("Next: a plain `rsilab assess` would refuse this study. {refusal}"),
+            Some(None) if self.confirm => format!("Next: rsilab review {folder}, and then rsilab assess {folder}"),
+            Some(None) => format!(
+                "Next: rsilab assess {folder}. Only the first assessment of these final families can confirm a claim."
+            ),
         };
-        Output::new(format!("{}\n{}", summary(&examined), paragraph("", &next)), &examined.audit)
+        with_summary(&next)
     }
+}
+
+fn locked(study: &Study, purpose: Purpose) -> anyhow::Result<Output> {
+    let (plan, seed, confirming) = (study.plan_id(), study.plan().seed, purpose == Purpose::Confirm);
+    let role = match purpose {
+        Purpose::Confirm => "It is the confirming plan of its final families.",
+        Purpose::Develop => "It is not named as the confirming plan; --confirm does that, with a seed of its own.",
+    };
+    let next = "Next: publish the id, and run the same command without --lock-only.";
+    Output::new(
+        format!("Locked plan {plan}\n{}{next}", paragraph("", &format!("Its seed is {seed}. {role}"))),
+        &json!({ "study": plan, "plan": plan, "seed": seed, "confirming": confirming }),
+    )
 }

@@ -17,7 +17,6 @@ use axum::http::{StatusCode, Uri, header};
 use axum::response::{Html, IntoResponse, Response};
 use clap::Args;
 use rsilab_methods::Store;
-use rsilab_report::AuditedStudy;
 use rsilab_report::html::{POLICY, attempt_page, lineage_page, message_page, report_page};
 use rsilab_store::open_evidence;
 use serde::Deserialize;
@@ -25,6 +24,7 @@ use serde_json::json;
 
 use self::node_pages::{node_page, task_page};
 use crate::output::{Output, say};
+use crate::reading;
 use crate::signals::on_interrupt;
 
 #[derive(Args)]
@@ -137,5 +137,5 @@ impl Subject {
 
 fn report(path: &Path) -> anyhow::Result<String> {
     let evidence = open_evidence(path)?;
-    Ok(report_page(&*evidence, &AuditedStudy::of(&*evidence)?, true)?)
+    Ok(report_page(&*evidence, &reading::audit(&*evidence)?, true)?)
 }

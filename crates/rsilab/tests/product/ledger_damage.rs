@@ -31,13 +31,13 @@ fn assert_in_doubt(lab: &Lab, study: &str, reason: &str) {
     lab.json(&format!("verify {study}"));
 }
 
-/// Damages a ledger of two lines, whose second is an assessment.
+/// Damages the ledger of one study, whose first three lines are its development and whose last two are its assessment.
 #[track_caller]
 fn check_damage(damage: impl Fn(&str, &str) -> String, reason: &str) {
     let lab = Lab::new();
     assert_eq!(assess(&lab, "first", 1)["standing"], "confirmatory");
     let whole = lab.read(LEDGER);
-    let (developed, assessed) = whole.split_at(whole.find('\n').unwrap() + 1);
+    let (developed, assessed) = whole.split_at(whole.match_indices('\n').nth(2).unwrap().0 + 1);
     let damaged = damage(developed, assessed);
     lab.write(LEDGER, &damaged);
 
@@ -48,31 +48,30 @@ fn check_damage(damage: impl Fn(&str, &str) -> String, reason: &str) {
     develop(&lab, "second", 2);
     assert_in_doubt(&lab, "second", reason);
     assert!(lab.read(LEDGER).starts_with(&damaged));
-    assert!(kinds(&lab).windows(2).any(|pair| pair == ["developed", "assessed"]));
+    assert!(kinds(&lab).windows(2).any(|pair| pair == ["frozen", "assessed"]));
 }
 
 #[test]
 fn a_line_that_cannot_be_read_is_kept_shown_and_counted() {
-    check_damage(|first, last| format!("{first}{}", &last[..last.len() - 5]), "line 2");
-    check_damage(|first, last| format!("{first}{}", "\0".repeat(last.len())), "line 2");
+    check_damage(|first, last| format!("{first}{}", &last[..last.len() - 5]), "line 5");
+    check_damage(|first, last| format!("{first}{}", "\0".repeat(last.len())), "line 4");
     check_damage(|first, last| format!("{}\n{last}", &first[..40]), "line 1");
     check_damage(|first, last| format!("{}{last}", &first[..40]), "line 1");
 }
 
 #[test]
 fn whole_lines_that_are_lost_are_missed() {
-    check_damage(|first, _| first.to_owned(), "lost 1 of its entries");
-    check_damage(|_, _| String::new(), "lost 2 of its entries");
+    check_damage(|first, _| first.to_owned(), "lost 2 of its entries");
+    check_damage(|_, _| String::new(), "lost 5 of its entries");
 }
 
 #[test]
 fn an_editors_line_ends_and_byte_order_mark_are_no_damage() {
     let lab = Lab::new();
     develop(&lab, "first", 1);
-    develop(&lab, "second", 2);
     lab.write(LEDGER, &format!("\u{feff}{}", lab.read(LEDGER).trim_end().replace('\n', "\r\n\r\n")));
     assert_eq!(lab.json("assess first")["standing"], "confirmatory");
-    assert_eq!(kinds(&lab), ["developed", "developed", "assessed"]);
+    assert_eq!(kinds(&lab), ["locked", "developed", "frozen", "assessed", "scored"]);
 }
 
 #[test]
@@ -90,7 +89,7 @@ fn a_ledger_without_the_studys_own_entry_confirms_nothing() {
 #[test]
 fn restoring_the_line_ends_the_doubt() {
     let lab = Lab::new();
-    develop(&lab, "other", 2);
+    lab.json(&format!("run scenario --out other {SMALL} --seed 2 --lock-only"));
     let whole = lab.read(LEDGER);
     lab.write(LEDGER, &whole[..40]);
     develop(&lab, "study", 1);

@@ -3,6 +3,7 @@
 mod accounts;
 mod bad_code;
 mod commands;
+mod confirming;
 mod engine;
 mod evaluators;
 mod evolve_blocks;

@@ -41,7 +41,7 @@ fn two_accounts_of_one_name_share_the_ledger_and_keep_their_keys() {
         };
         assert_has!(study(ADA, 1), "\"confirmatory\"");
         assert_has!(study(BOB, 2), "were already assessed");
-        assert_eq!(lab.read("home/exposure.count"), "4\n");
+        assert_eq!(lab.read("home/exposure.count"), "10\n");
         assert_eq!(lab.shell("stat -c '%u %a' home/key-* | sort"), format!("{ADA} 600\n{BOB} 600\n"));
         assert_ne!(lab.json(&format!("verify {ADA}"))["signed_by"], lab.json(&format!("verify {BOB}"))["signed_by"]);
     }

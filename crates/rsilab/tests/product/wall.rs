@@ -66,7 +66,7 @@ def improve(ctx):
     ];
     lab.edit("scenario/data.csv", "7719337", "7719338");
     seen.push(lab.refusal("run scenario --out study --arms recursive --lineages 1 --attempts 7"));
-    lab.json("assess study");
+    lab.json("assess study --exploratory");
     lab.json("export study --format training --out training.jsonl");
     seen.push(lab.read("training.jsonl"));
 
@@ -96,7 +96,7 @@ fn only_the_first_assessment_and_its_replications_are_confirmatory() {
     let carried = lab.json("exposure list bundle");
     assert_eq!(
         list(&carried).iter().map(|entry| entry["kind"].as_str().unwrap()).collect::<Vec<_>>(),
-        ["developed", "assessed", "assessed"]
+        ["locked", "assessed", "assessed", "developed"]
     );
 }
 
@@ -133,7 +133,7 @@ fn what_a_person_declares_counts_family_by_family() {
     let report = lab.json("assess study");
     assert_has!(report["standing_reasons"], "1 of the 6 final families were looked at (ada");
     assert_eq!(list(&report["claims"]["transfer"]["contrasts"][0]["differences"][0]).len(), 5);
-    assert_eq!(list(&lab.json("exposure")).len(), 3);
+    assert_eq!(list(&lab.json("exposure")).len(), 6);
 
     let declared = Lab::new();
     declared.set("human_team_exposure_ledger", "[the paper's figures]");

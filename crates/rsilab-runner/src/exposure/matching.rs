@@ -1,0 +1,75 @@
+//! Recognises a study's families in the ledger's entries, whatever they were called there.
+
+use std::collections::{BTreeSet, HashMap};
+
+use rsilab_store::Fingerprints;
+use rsilab_tasks::Dataset;
+use rsilab_tasks::leakage::{FINGERPRINT_VERSION, fingerprints, is_same_data};
+
+const _: () = assert!(FINGERPRINT_VERSION == 1, "ledgers hold fingerprints of version 1, which must stay recognisable");
+
+/// The two sides of a study.
+#[derive(Default)]
+pub struct Families {
+    pub development: Fingerprints,
+    pub held_out: Fingerprints,
+}
+
+impl Families {
+    pub fn of(development: &Dataset, held_out: &Dataset) -> Self {
+        Self { development: fingerprints(development), held_out: fingerprints(held_out) }
+    }
+}
+
+/// Finds our groups by the elements of their sketches, so that reading the ledger stays linear.
+pub struct Index<'a> {
+    families: &'a Fingerprints,
+    by_element: HashMap<u64, Vec<(&'a str, &'a [u64])>>,
+}
+
+impl<'a> Index<'a> {
+    pub fn new(families: &'a Fingerprints) -> Self {
+        let mut by_element: HashMap<u64, Vec<_>> = HashMap::new();
+        for (family, sketch) in
+            families.iter().flat_map(|(family, groups)| groups.iter().map(move |sketch| (family, sketch)))
+        {
+            for element in sketch {
+                by_element.entry(*element).or_default().push((family.as_str(), &sketch[..]));
+            }
+        }
+        Self { families, by_element }
+    }
+
+    /// Our families that an earlier one is the same as.
+    fn matches(&self, groups: &[Vec<u64>]) -> BTreeSet<&'a str> {
+        let mut families = BTreeSet::new();
+        for theirs in groups {
+            for (family, ours) in theirs.iter().filter_map(|element| self.by_element.get(element)).flatten() {
+                if !families.contains(family) && is_same_data(ours, theirs) {
+                    families.insert(*family);
+                }
+            }
+        }
+        families
+    }
+
+    pub fn has_any(&self, theirs: &Fingerprints) -> bool {
+        theirs.values().any(|groups| !self.matches(groups).is_empty())
+    }
+
+    /// The final families that an entry exposed. A fingerprint can miss a heavily disguised group, so where most of an
+    /// entry is recognised and the rest is nowhere in this study, that rest could be any of them.
+    pub fn exposed_by(&self, theirs: &Fingerprints, development: &Index<'_>) -> Vec<String> {
+        let mut exposed = BTreeSet::new();
+        let mut lost = 0;
+        for groups in theirs.values() {
+            let found = self.matches(groups);
+            lost += usize::from(found.is_empty() && development.matches(groups).is_empty());
+            exposed.extend(found);
+        }
+        if !exposed.is_empty() && lost > 0 && 2 * lost <= theirs.len() {
+            return self.families.keys().cloned().collect();
+        }
+        exposed.into_iter().map(str::to_owned).collect()
+    }
+}
