@@ -1,5 +1,6 @@
 //! Recognises a study's families in the ledger's entries, whatever they were called there.
 
+use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap};
 
 use rsilab_store::Fingerprints;
@@ -25,6 +26,8 @@ impl Families {
 pub struct Index<'a> {
     families: &'a Fingerprints,
     by_element: HashMap<u64, Vec<(&'a str, &'a [u64])>>,
+    /// A comparison is slow, and every plan on the same data has the same sketches.
+    compared: RefCell<HashMap<Vec<u64>, Vec<&'a str>>>,
 }
 
 impl<'a> Index<'a> {
@@ -37,17 +40,24 @@ impl<'a> Index<'a> {
                 by_element.entry(*element).or_default().push((family.as_str(), &sketch[..]));
             }
         }
-        Self { families, by_element }
+        Self { families, by_element, compared: RefCell::default() }
     }
 
     /// Our families that an earlier one is the same as.
     fn matches(&self, groups: &[Vec<u64>]) -> BTreeSet<&'a str> {
         let mut families = BTreeSet::new();
         for theirs in groups {
-            for (family, ours) in theirs.iter().filter_map(|element| self.by_element.get(element)).flatten() {
-                if !families.contains(family) && is_same_data(ours, theirs) {
-                    families.insert(*family);
-                }
+            if let Some(known) = self.compared.borrow().get(theirs) {
+                families.extend(known);
+                continue;
+            }
+            let near: BTreeSet<_> =
+                theirs.iter().filter_map(|element| self.by_element.get(element)).flatten().collect();
+            if !near.is_empty() {
+                let same = near.into_iter().filter(|(_, ours)| is_same_data(ours, theirs));
+                let same: Vec<&str> = same.map(|(family, _)| *family).collect();
+                families.extend(&same);
+                self.compared.borrow_mut().insert(theirs.clone(), same);
             }
         }
         families
