@@ -5,7 +5,7 @@ use serde_json::Value;
 use crate::assert_has;
 use crate::lab::{Lab, TABLE, finish, list, status, strings};
 
-const SMALL: &str = "--arms recursive --lineages 2 --attempts 3";
+const SMALL: &str = "--arms recursive --lineages 5 --attempts 3";
 
 fn assess(lab: &Lab, scenario: &str, study: &str, options: &str) -> Value {
     lab.json(&format!("run {scenario} --out {study} {SMALL} {options}"));
