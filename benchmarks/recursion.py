@@ -47,6 +47,7 @@ def study(folder: Path, problem: str, options: str) -> None:
     report = lab.run("assess study")
     claims = report["claims"]
     print(f"\n{problem}, {options}: overall_effect {claims['overall_effect']['status']}, {report['standing']}")
+    print(f"  {claims['overall_effect']['reasons'][0]}")
     print(f"  {claims['recursive_use']['reasons'][0]}\n  start: {report['baseline']['final_mean']:.5g}")
     for arm, summary in report["arms"].items():
         print(
