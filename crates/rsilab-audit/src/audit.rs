@@ -73,6 +73,10 @@ impl Audit {
         record.withheld = seal.withheld;
 
         failures::rescale(&mut record);
+        if standing::is_second_assessment(&record) {
+            let phases = &mut record.phases;
+            phases.late_reviews.splice(0..0, std::mem::take(&mut phases.reviews));
+        }
 
         let mut log = std::mem::take(&mut record.findings);
         for finding in seal.findings {

@@ -41,6 +41,14 @@ pub fn unexposed_families<'a>(record: &'a Record<'_>) -> BTreeSet<&'a str> {
         .collect()
 }
 
+/// Whether another copy or run of these lineages was assessed first, so that their results were known all along.
+pub fn is_second_assessment(record: &Record<'_>) -> bool {
+    let Some(frozen) = record.phases.frozen else { return false };
+    let mut assessments = record.exposures.iter().filter(|entry| entry.is_assessment_of(frozen.lineages));
+    let Some(own) = assessments.next_back() else { return false };
+    assessments.any(|other| other.commands.last().is_none_or(|command| !own.commands.contains(command)))
+}
+
 /// Whether the ledger named the plan as the confirming one before it ran.
 pub fn is_confirming(record: &Record<'_>) -> bool {
     record.exposures.iter().any(|entry| entry.kind == ExposureKind::Confirming && entry.study == Some(record.plan_id))

@@ -113,6 +113,10 @@ pub fn migrate_plan(stored: Value, is_starlark: impl Fn(ContentId) -> bool) -> s
     let mut plan = Map::deserialize(stored)?;
     plan.retain(|key, _| !["outside", "tuning", "practice"].contains(&key.as_str()));
     plan.extend(Map::deserialize(changed)?);
+    // Today an unknown margin rules out only a null, which needs no entry here.
+    if let Some(Value::Array(unknowns)) = plan.get_mut("unknowns") {
+        unknowns.retain(|unknown| unknown["field"] != "analysis_plan.smallest_meaningful_effect");
+    }
     Ok(plan.into())
 }
 

@@ -5,7 +5,7 @@ use rsilab_record::{AbilityPlan, Plan};
 use super::claim::Objection;
 use crate::contrasts::Contrast;
 use crate::record::Record;
-use crate::standing::unexposed_families;
+use crate::standing::{evidence_level, unexposed_families};
 use crate::status::Status;
 
 /// With one, a result is of that problem and not of problems like it.
@@ -16,13 +16,20 @@ pub struct Unseen {
     is_unseen: Vec<bool>,
     /// What the columns are.
     pub noun: &'static str,
+    /// The first reason for the study's standing.
+    cause: String,
 }
 
 impl Unseen {
+    fn new(record: &Record<'_>, is_unseen: Vec<bool>, noun: &'static str) -> Self {
+        let (_, reasons) = evidence_level(record, false);
+        Self { is_unseen, noun, cause: reasons.into_iter().next().unwrap_or_default() }
+    }
+
     pub fn families(record: &Record<'_>) -> Self {
         let unexposed = unexposed_families(record);
         let is_unseen = record.plan.held_out.families().iter().map(|family| unexposed.contains(family)).collect();
-        Self { is_unseen, noun: "final families" }
+        Self::new(record, is_unseen, "final families")
     }
 
     /// A workspace is unseen if all its families are, on both of its sides.
@@ -31,7 +38,7 @@ impl Unseen {
         let families = &record.plan.held_out.cases;
         let is_unexposed = |case| families.get(case).is_some_and(|family| unexposed.contains(family.as_str()));
         let is_unseen = ability.workspaces.iter().map(|split| split.query.iter().chain(&split.audit).all(is_unexposed));
-        Self { is_unseen: is_unseen.collect(), noun: "workspaces" }
+        Self::new(record, is_unseen.collect(), "workspaces")
     }
 
     pub fn count(&self) -> usize {
@@ -56,11 +63,11 @@ impl Unseen {
 
     pub fn objection(&self) -> Option<Objection> {
         let (count, all, noun) = (self.count(), self.is_unseen.len(), self.noun);
+        let cause = &self.cause;
         let reason = format!(
-            "The problems were not unseen: {count} of the {all} {noun} can be shown to be unexposed, and it takes \
-             {FEWEST}. New seeds are not new problems."
+            "The problems do not count as unseen: {count} of the {all} {noun} do, and it takes {FEWEST}. {cause}"
         );
-        let step = "Final families that nobody has developed on, assessed or seen: the standing says who met these.";
+        let step = "`rsilab run --confirm`, on final families that nobody has developed on, assessed or seen.";
         (self.dropped() > 0 && count < FEWEST).then(|| Objection::new(Status::NotSupported, reason, step))
     }
 }

@@ -195,8 +195,8 @@ fn the_problems_must_be_unseen() {
     check_each(
         &ALL[..3],
         &[
-            (|s| gain(s).exposed = HELD_OUT.into(), NotSupported, "The problems were not unseen"),
-            (|s| null(s).exposed = HELD_OUT[1..].into(), NotSupported, "The problems were not unseen"),
+            (|s| gain(s).exposed = HELD_OUT.into(), NotSupported, "do not count as unseen"),
+            (|s| null(s).exposed = HELD_OUT[1..].into(), NotSupported, "do not count as unseen"),
             (|s| gain(s).exposed = vec!["f1"], Supported, "beats"),
         ],
     );

@@ -15,7 +15,6 @@ use crate::environment::{Machine, home};
 use crate::output::{Output, say};
 use crate::signals::{RESUMABLE, stop_on_interrupt};
 
-const LINEAGES: u32 = 10;
 const ATTEMPTS: u64 = 16;
 
 #[derive(Args)]
@@ -41,11 +40,11 @@ impl Demo {
         rsilab_scenario::init(&scenario, &LabsRequest, &starter(LabsRequest.starting_code()))?;
         let package = rsilab_scenario::load(
             &scenario,
-            &Overrides { lineages: Some(LINEAGES), attempts: Some(ATTEMPTS), seed: self.seed, ..Overrides::default() },
+            &Overrides { attempts: Some(ATTEMPTS), seed: self.seed, ..Overrides::default() },
         )?;
 
         say("A local search for low-autocorrelation binary sequences, and an improver that edits it and itself.");
-        say(&format!("Running it and five controls, {LINEAGES} lineages each.\n"));
+        say(&format!("Running it and five controls, {} lineages each.\n", package.plan.lineages));
         let folder = self.out.clone().unwrap_or_else(|| scratch.path().join("study"));
         let study = Study::lock(package, Purpose::Develop, &scenario, &folder, &home, &executor)?;
         study.develop(&home, &executor)?;

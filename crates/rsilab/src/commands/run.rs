@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::anyhow;
 use clap::Args;
-use rsilab_audit::Status;
+use rsilab_audit::{Status, what_size_can_show};
 use rsilab_record::ClaimName;
 use rsilab_report::{paragraph, summary};
 use rsilab_runner::{Executor, Intent, Purpose, Study};
@@ -70,6 +70,7 @@ impl Run {
             &Overrides { arms, lineages, attempts, seed, model, model_url: model_url.clone(), python: None },
         )?;
         package.warnings.iter().for_each(|warning| say(&paragraph("warning: ", warning)));
+        what_size_can_show(&package.plan).iter().for_each(|reach| say(&paragraph("", reach)));
         rsilab_report::max_cost(&package.plan).iter().for_each(|cost| say(&paragraph("", cost)));
         let (home, executor) = (home()?, placement.place(keys.permit(Executor { model_url, ..machine.executor()? })?)?);
         if let Some(script) = placement.dry_run(|| Ok(package.plan.development_chains()))? {
