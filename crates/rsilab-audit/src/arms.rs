@@ -101,13 +101,13 @@ pub fn summary(record: &Record<'_>, arm: ArmName) -> ArmSummary {
     let cost: Cost = lineages().map(|lineage| lineage.spent).sum();
     let money = has_prices(record.plan).then(|| lineages().map(spending::money).sum());
     let mut reported_failures = BTreeMap::new();
-    for (kind, count) in lineages().flat_map(|lineage| &lineage.reported_failures) {
+    for (kind, count) in lineages().flat_map(|lineage| &lineage.effort.reported_failures) {
         *reported_failures.entry(kind.clone()).or_default() += count;
     }
     ArmSummary {
         lineages: lineages().count(),
         attempts: cost.attempts,
-        failed_attempts: lineages().map(|lineage| lineage.failed_attempts).sum(),
+        failed_attempts: lineages().map(|lineage| lineage.effort.failed).sum(),
         reported_failures,
         changes_installed: lineages().map(|lineage| lineage.changes_installed).sum(),
         improver_generations: lineages().map(|lineage| lineage.generations.len().saturating_sub(1)).sum(),

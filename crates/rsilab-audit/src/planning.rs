@@ -37,6 +37,10 @@ pub fn what_size_can_show(plan: &Plan) -> Option<String> {
             "{lineages} lineages can show a gain or a loss on average. To show that there is no meaningful effect, \
              declare a margin."
         ),
+        families if families < for_mean => format!(
+            "{lineages} lineages can show a gain, a loss or no meaningful effect, on average. With {families} final \
+             families, an effect on a rare kind of family may be missed."
+        ),
         _ => format!("{lineages} lineages can show a gain, a loss or no meaningful effect, on average."),
     })
 }

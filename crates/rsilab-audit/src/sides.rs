@@ -5,6 +5,9 @@ use rsilab_record::{ArmName, Chain};
 use crate::lineage::Lineage;
 use crate::record::Record;
 
+/// A side that fails in this share of its attempts did not search.
+const BROKEN_FAILURE_SHARE: f64 = 0.75;
+
 pub struct Runs<'a> {
     /// As the subject of a sentence.
     pub name: String,
@@ -34,8 +37,18 @@ impl<'a> Runs<'a> {
         self.all().fold(0.0, |total, lineage| total + amount(lineage))
     }
 
-    /// Whether at least half of them tried something other than what they started from.
-    pub fn have_searched(&self) -> bool {
-        2 * self.all().filter(|lineage| lineage.has_searched).count() >= self.all().count()
+    /// Whether at least half of them tried this many candidates or more, up to three.
+    pub fn have_tried(&self, candidates: usize) -> bool {
+        2 * self.all().filter(|lineage| lineage.effort.candidates() >= candidates).count() >= self.all().count()
+    }
+
+    pub fn have_worked(&self) -> bool {
+        self.have_tried(1) && self.failure_share() < BROKEN_FAILURE_SHARE
+    }
+
+    /// Idle attempts are left out, or a side that rests would seem to fail less.
+    pub fn failure_share(&self) -> f64 {
+        let failed = self.total(|lineage| (lineage.effort.failed - lineage.effort.rejections) as f64);
+        failed / self.total(|lineage| lineage.effort.active as f64).max(1.0)
     }
 }

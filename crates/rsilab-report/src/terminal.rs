@@ -8,6 +8,7 @@ use crate::text::{interval, one_line, paragraph, table};
 use crate::{AuditedStudy, Exploration, wording};
 
 const PLOT_WIDTH: usize = 33;
+const CLAIM_HEADINGS: [&str; 3] = ["You may claim", "You may report a null or a loss", "You may not claim"];
 
 /// `full` gives every reason, the scope and the evidence of each claim.
 pub fn report(study: &AuditedStudy, exploration: Option<&Exploration>, full: bool) -> String {
@@ -117,12 +118,16 @@ pub(crate) fn generations(study: &AuditedStudy) -> String {
 }
 
 fn claims(study: &AuditedStudy, full: bool) -> String {
-    let section = |heading: &str, is_supported: bool| {
-        let claims = study.audit.claims.iter().filter(|(_, claim)| (claim.status == Status::Supported) == is_supported);
+    let heading_of = |claim: &Claim| match claim.status {
+        Status::Supported => CLAIM_HEADINGS[0],
+        Status::NoMeaningfulEffect | Status::Harm => CLAIM_HEADINGS[1],
+        _ => CLAIM_HEADINGS[2],
+    };
+    join(CLAIM_HEADINGS.map(|heading| {
+        let claims = study.audit.claims.iter().filter(|(_, claim)| heading_of(claim) == heading);
         let entries: String = claims.map(|(name, claim)| claim_entry(*name, claim, full)).collect();
         if entries.is_empty() { entries } else { format!("{heading}\n{entries}") }
-    };
-    join([section("You may claim", true), section("You may not claim", false)])
+    }))
 }
 
 fn claim_entry(name: ClaimName, claim: &Claim, full: bool) -> String {

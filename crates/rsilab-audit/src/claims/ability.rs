@@ -56,14 +56,10 @@ impl ClaimContext<'_> {
         }
         claim.reasons.extend(unseen.remark());
 
-        let runs = |side: &Side| {
-            let rows = (0..plan.lineages).map(|lineage| self.ability_row(lineage, *side));
-            Runs::new(self.record, &format!("the {}", name(*side)), rows)
-        };
         let experiment = Experiment {
             mechanisms: &|late| (0..plan.lineages).map(|lineage| self.last_mechanism(lineage, late)).collect(),
-            treatment: runs(&Side::New),
-            controls: controls.iter().map(runs).collect(),
+            treatment: self.ability_runs(Side::New),
+            control: self.ability_runs(Side::Old),
             unseen: Some(&unseen),
             mechanism_objection: (claim.status == Status::Supported && self.lacks_retuned()).then(retuned_did_not_run),
             control_objection: None,
@@ -71,8 +67,8 @@ impl ClaimContext<'_> {
         experiment.gate(claim, plan).with_contrasts(contrasts)
     }
 
-    /// The objection to an arm's gain, if the ability test shows that the new constants and text gain without the new
-    /// logic, and does not show that the logic adds to them.
+    /// The objection to an arm's gain, if the ability test does not show that the new logic adds to the new constants
+    /// and text, and points to them instead.
     pub(super) fn constants_explain_it(&self) -> Option<Objection> {
         let of_constants = self.has_retuned().then(|| self.ability_contrast(Side::Retuned, Side::Old))??;
         let of_logic = self.ability_contrast(Side::New, Side::Retuned)?;
@@ -80,8 +76,17 @@ impl ClaimContext<'_> {
             "The gain may be that of constants or notes alone. In the ability test, the {of_constants} But the {of_logic}"
         );
         let step = "Keep notes and fitted numbers in the history, where the frozen improver has them too.";
-        (of_constants.status == Status::Supported && of_logic.status != Status::Supported)
+        let points_to_constants = of_constants.status == Status::Supported
+            || of_constants.estimate > of_logic.estimate
+            || (of_logic.estimate <= 0.0 && self.ability_runs(Side::New).have_worked());
+        (points_to_constants && of_logic.status != Status::Supported)
             .then(|| Objection::new(Status::Inconclusive, reason, step))
+    }
+
+    /// Whether constants or text changed along with the logic, and nothing shows that the logic adds to them.
+    pub(super) fn is_logic_unproven(&self) -> bool {
+        let is_proven = |of_logic: Contrast| of_logic.status == Status::Supported;
+        self.has_retuned() && !self.ability_contrast(Side::New, Side::Retuned).is_some_and(is_proven)
     }
 
     fn has_retuned(&self) -> bool {
@@ -100,6 +105,11 @@ impl ClaimContext<'_> {
                 && lineage.ancestry().next().is_some()
                 && revisions.any(|(_, revision)| changed_constants(revision))
         })
+    }
+
+    fn ability_runs(&self, side: Side) -> Runs<'_> {
+        let rows = (0..self.record.plan.lineages).map(|lineage| self.ability_row(lineage, side));
+        Runs::new(self.record, &format!("the {}", name(side)), rows)
     }
 
     /// One chain for each workspace. Where no constant changed with the logic, the first improver is the retuned one.

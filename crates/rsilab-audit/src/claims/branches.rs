@@ -102,7 +102,7 @@ impl ClaimContext<'_> {
         let experiment = Experiment {
             mechanisms: &|late| vec![generation.map_or(Mechanism::Unchanged, |generation| generation.mechanism(late))],
             treatment: runs(Side::New),
-            controls: [Side::Old, Side::Retuned].into_iter().take(contrasts.len()).map(runs).collect(),
+            control: runs(Side::Old),
             unseen: None,
             mechanism_objection: lacks_retuned.then(retuned_did_not_run),
             control_objection: None,

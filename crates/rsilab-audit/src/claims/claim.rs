@@ -55,6 +55,10 @@ impl Claim {
         if is_decided && contrast.holds_for == HoldsFor::MostRuns {
             claim.reasons.push(format!("With {rows} runs on each side, a rare one could still turn the mean round."));
         }
+        if contrast.status == Status::NoMeaningfulEffect && families < lineages_for_mean(plan.analysis.tested_alpha()) {
+            claim.reasons[0] +=
+                &format!(" That is on {families} {columns}, too few to rule out an effect on a rare one.");
+        }
         if contrast.failures_capped_at.is_some() {
             claim
                 .reasons
@@ -96,6 +100,15 @@ impl Claim {
                 self
             }
         }
+    }
+
+    /// A gain is never shown without it.
+    pub(super) fn with_caveat(mut self, caveat: impl AsRef<str>) -> Self {
+        match self.status {
+            Status::Supported => self.reasons[0] += &format!(" {}", caveat.as_ref()),
+            _ => self.reasons.push(caveat.as_ref().to_owned()),
+        }
+        self
     }
 
     pub(super) fn settled_by(self, step: impl Into<String>) -> Self {

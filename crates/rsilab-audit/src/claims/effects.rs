@@ -56,8 +56,8 @@ impl ClaimContext<'_> {
         });
         let searchers =
             [ArmRole::NoInstall, ArmRole::FixedSearch].into_iter().filter_map(|role| self.runs_in_role(role));
-        for idle in searchers.filter(|runs| !runs.have_searched()) {
-            claim.reasons.push(format!("{} tried no other program, so it is no stronger than the start.", idle.name));
+        for idle in searchers.filter(|runs| !runs.have_tried(1)) {
+            claim = claim.with_caveat(format!("{} tried no other program, so beating it shows little.", idle.name));
         }
         self.gate_arms(claim, ArmRole::Frozen, &FURTHER_CONTROLS, unseen)
     }
@@ -90,13 +90,17 @@ impl ClaimContext<'_> {
         let experiment = Experiment {
             mechanisms: &mechanisms,
             treatment,
-            controls: vec![control],
+            control,
             unseen: Some(unseen),
             mechanism_objection: self
                 .without_recursion(late_reviews(claim.status))
                 .or_else(|| is_gain.then(|| self.constants_explain_it()).flatten()),
             control_objection: self.unsound_control(&[&[primary], others].concat(), is_gain),
         };
+        if self.is_logic_unproven() {
+            claim = claim
+                .with_caveat("Constants or text changed too, and no ability test shows that the logic adds to them.");
+        }
         claim.reasons.extend(unseen.remark());
         experiment.gate(claim, plan)
     }

@@ -22,8 +22,8 @@ pub struct Experiment<'a> {
     /// For each lineage, or for the one generation under test.
     pub mechanisms: &'a dyn Fn(LateReviews) -> Vec<Mechanism>,
     pub treatment: Runs<'a>,
-    /// Those that stand in for the treatment, and so must match its cost.
-    pub controls: Vec<Runs<'a>>,
+    /// The one that stands in for the treatment, and so must match its cost.
+    pub control: Runs<'a>,
     /// `None` for a claim that speaks only of the development families.
     pub unseen: Option<&'a Unseen>,
     /// What only this kind of experiment can find wrong with the mechanism, and with the controls.
@@ -38,12 +38,11 @@ pub fn late_reviews(status: Status) -> LateReviews {
 impl Experiment<'_> {
     /// `claim` has the status that the statistics give.
     pub fn gate(self, claim: Claim, plan: &Plan) -> Claim {
-        // A loss that comes in spite of an advantage is a loss all the same.
-        let controls = if claim.status == Status::Harm { &[] } else { &self.controls[..] };
+        let (treatment, control, status) = (&self.treatment, &self.control, claim.status);
         let parts = [
-            mechanism(&(self.mechanisms)(late_reviews(claim.status))).or(self.mechanism_objection),
-            controls.iter().find_map(|control| cost(&self.treatment, control, claim.status, plan)),
-            controls.iter().find_map(|control| fairness(&self.treatment, control)).or(self.control_objection),
+            mechanism(&(self.mechanisms)(late_reviews(status))).or(self.mechanism_objection),
+            cost(treatment, control, status, plan),
+            fairness(treatment, control, status).or(self.control_objection),
             self.unseen.and_then(Unseen::objection),
         ];
         claim.overruled_by(parts.into_iter().flatten().collect())
@@ -73,34 +72,46 @@ fn mechanism(mechanisms: &[Mechanism]) -> Option<Objection> {
 }
 
 fn cost(treatment: &Runs<'_>, control: &Runs<'_>, status: Status, plan: &Plan) -> Option<Objection> {
-    if let Some(advantage) = spending::advantage(treatment, control, plan) {
+    // A loss that comes in spite of an advantage is a loss all the same.
+    if let Some(advantage) = spending::advantage(treatment, control, plan).filter(|_| status != Status::Harm) {
         return Some(Objection::new(Status::NotSupported, format!("The cost did not match: {advantage}."), COST_HINT));
     }
-    let saving = spending::saving(treatment, control, plan).filter(|_| status == Status::NoMeaningfulEffect)?;
-    let reason = format!("The cost did not match: {saving}, so equal scores are no null.");
+    let consequence = match status {
+        Status::NoMeaningfulEffect => "equal scores are no null",
+        // A revision that broke the search did the harm, and saved nothing.
+        Status::Harm if treatment.have_worked() => "the loss may come from spending less",
+        _ => return None,
+    };
+    let reason = format!("The cost did not match: {}, so {consequence}.", spending::saving(treatment, control, plan)?);
     Some(Objection::new(Status::Inconclusive, reason, COST_HINT))
 }
 
-fn fairness(treatment: &Runs<'_>, control: &Runs<'_>) -> Option<Objection> {
-    let [our_failures, failures] = [treatment, control].map(share_of_failed_attempts);
-    let fault = if failures > our_failures + UNFAIR_FAILURE_GAP {
-        format!(
-            "{:.0}% of the attempts of {} crashed, were invalid or reported a failure, and {:.0}% of those of {}",
-            100.0 * failures,
-            control.name,
-            100.0 * our_failures,
-            treatment.name
-        )
-    } else if treatment.have_searched() && !control.have_searched() {
-        format!("in most of its runs, {} never tried another program", control.name)
-    } else {
-        return None;
+fn fairness(treatment: &Runs<'_>, control: &Runs<'_>, status: Status) -> Option<Objection> {
+    let (our_failures, failures) = (100.0 * treatment.failure_share(), 100.0 * control.failure_share());
+    let (ours, theirs) = (&treatment.name, &control.name);
+    let fault = match status {
+        Status::Harm => return None,
+        _ if control.failure_share() > treatment.failure_share() + UNFAIR_FAILURE_GAP => format!(
+            "{failures:.0}% of the attempts of {theirs} crashed, were invalid or reported a failure, and \
+             {our_failures:.0}% of those of {ours}"
+        ),
+        _ if treatment.have_tried(1) && !control.have_tried(1) => {
+            format!("in most of its runs, {theirs} never tried another program")
+        }
+        _ if treatment.have_tried(3) && !control.have_tried(2) => {
+            format!("in most of its runs, {theirs} was stuck on one candidate")
+        }
+        Status::NoMeaningfulEffect if !control.have_worked() => {
+            let how = if control.have_tried(1) || failures > 0.0 {
+                format!("failed in {failures:.0}% of its attempts")
+            } else {
+                "never tried another program".to_owned()
+            };
+            let reason = format!("Equal scores are no null where nothing was searched: {theirs} {how}.");
+            let step = "An improver that works on these cases, and within this budget: `rsilab log` shows what it did.";
+            return Some(Objection::new(Status::Inconclusive, reason, step));
+        }
+        _ => return None,
     };
     Some(Objection::new(Status::NotSupported, format!("The control was not fair: {fault}."), CONTROL_HINT))
-}
-
-/// Idle attempts are left out, or a treatment that rests would seem to fail less.
-fn share_of_failed_attempts(runs: &Runs<'_>) -> f64 {
-    let active = runs.total(|lineage| lineage.spent.attempts.saturating_sub(lineage.idle_attempts) as f64);
-    runs.total(|lineage| lineage.failed_attempts as f64) / active.max(1.0)
 }

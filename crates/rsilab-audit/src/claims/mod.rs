@@ -27,7 +27,8 @@ pub fn decide(record: &Record<'_>, generations: &[Generation], findings: &Findin
     let context = ClaimContext { record, generations, findings };
     let final_families =
         format!("{} final families, at this budget and from this start.", record.plan.held_out.families().len());
-    let unseen_families = "Final families that the ledger shows nobody had met, at this budget and from this start.";
+    let unseen_families =
+        "The final families that the ledger shows nobody had met, at this budget and from this start.";
     let scopes = [
         (ClaimName::ScientificReplay, "The starting program on the development families."),
         (ClaimName::ScientificProgress, &final_families),

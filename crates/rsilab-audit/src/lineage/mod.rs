@@ -1,23 +1,22 @@
 //! Follows one lineage, doing the runner's bookkeeping again: who acted, what was installed and what it cost.
 
+mod effort;
 mod expected;
 mod generation_log;
 
 use std::collections::BTreeMap;
 
 use rsilab_record::{
-    Attempt, Body, Called, Callee, ContentId, Cost, Decision, DeniedAccess, Difference, Ending, EventId, FailureKind,
-    FindingCode, Part, Receipt, Refusal, Revision, Rollback, Scoring, Started, System, Trial,
+    Attempt, Body, Called, Callee, ContentId, Cost, Decision, DeniedAccess, Difference, Ending, EventId, FindingCode,
+    Part, Receipt, Refusal, Revision, Rollback, Scoring, Started, System, Trial,
 };
 
+use self::effort::Effort;
 pub use self::expected::Expected;
 pub use self::generation_log::GenerationLog;
 use crate::finding_log::FindingLog;
 use crate::model_use::ModelUse;
 use crate::scores::Scores;
-
-const MAX_FAILURE_KINDS: usize = 12;
-const MAX_FAILURE_KIND_CHARS: usize = 40;
 
 /// `Err` is the message of a record mismatch.
 type Check<T = ()> = Result<T, &'static str>;
@@ -40,16 +39,9 @@ pub struct Lineage<'a> {
     current_generation: u32,
     /// How its last improver differs from its first.
     pub overall_difference: Option<Difference>,
-    /// Attempts that crashed, were invalid or reported a failure of their own.
-    pub failed_attempts: u64,
-    /// Attempts that did not fail, asked for nothing and changed no code.
-    pub idle_attempts: u64,
+    pub effort: Effort,
     /// Attempts that changed the program or the improver.
     pub changes_installed: u64,
-    /// What the improver said went wrong, by the words before the colon.
-    pub reported_failures: BTreeMap<String, u64>,
-    /// Whether it tested a program or a history other than the installed one, or installed another program.
-    pub has_searched: bool,
     /// Whether it has had a score, or the output of a command.
     has_feedback: bool,
     /// The first revision that only renamed files.
@@ -66,7 +58,6 @@ pub struct Lineage<'a> {
 struct PendingAttempt {
     calls: u64,
     cost: Cost,
-    has_asked: bool,
     /// Programs that came out of trials of other improvers.
     programs_of_other_improvers: Vec<ContentId>,
 }
@@ -87,11 +78,8 @@ impl<'a> Lineage<'a> {
             generations: Vec::new(),
             current_generation: 0,
             overall_difference: None,
-            failed_attempts: 0,
-            idle_attempts: 0,
+            effort: Effort::default(),
             changes_installed: 0,
-            reported_failures: BTreeMap::new(),
-            has_searched: false,
             has_feedback: false,
             first_rename: None,
             first_denial: None,
@@ -137,10 +125,10 @@ impl<'a> Lineage<'a> {
     }
 
     fn apply(&mut self, id: EventId, body: Body, system: System, findings: &mut FindingLog) -> Check {
-        self.pending.has_asked |= body.is_call() && body.attempt().is_some();
+        self.effort.observe(&body, system);
         match body {
             Body::Called(called) => self.call(id, called, findings),
-            Body::Evaluated(receipt) => self.receipt(id, &receipt, system, findings)?,
+            Body::Evaluated(receipt) => self.receipt(id, &receipt, findings)?,
             Body::Tried(trial) => self.trial(id, &trial, system, findings),
             Body::Refused(refusal) => self.refusal(id, &refusal, findings),
             // Only replay needs it: the failure is in the receipt or the decision.
@@ -172,9 +160,8 @@ impl<'a> Lineage<'a> {
         self.models.entry(usage.model.clone()).or_default().add(&usage, self.expected.plan);
     }
 
-    fn receipt(&mut self, id: EventId, receipt: &Receipt, system: System, findings: &mut FindingLog) -> Check {
+    fn receipt(&mut self, id: EventId, receipt: &Receipt, findings: &mut FindingLog) -> Check {
         let chain = self.expected.chain;
-        self.has_searched |= (receipt.program, receipt.history) != (system.program, system.history);
         self.has_feedback = true;
         self.pending.calls += 1;
         self.pending.cost += receipt.cost;
@@ -248,9 +235,6 @@ impl<'a> Lineage<'a> {
             }
         }
         let changes_code = installed.iter().any(|part| *part != Part::History);
-        let has_failed = self.count_failure(attempt);
-        self.idle_attempts += u64::from(!(has_failed || changes_code || pending.has_asked));
-        self.has_searched |= installed.contains(&Part::Program);
         self.changes_installed += u64::from(changes_code);
         if tuning.is_none() {
             self.generation()?.add_attempt(id, attempt.attempt, changes_code);
@@ -279,28 +263,6 @@ impl<'a> Lineage<'a> {
         } else if observed != attempt.cost || pending.calls != attempt.calls {
             findings.mismatch("An attempt's calls and cost do not match its receipts", chain, id);
         }
-    }
-
-    /// Returns whether the attempt failed. Running out of budget is how a lineage ends, and no failure.
-    fn count_failure(&mut self, attempt: &Attempt) -> bool {
-        let reported = attempt.candidate.as_ref().and_then(|candidate| candidate.failure.as_ref());
-        reported.into_iter().for_each(|failure| self.count_reported_failure(failure));
-        let has_failed = match &attempt.decision {
-            Decision::Failed(failure) => failure.kind != FailureKind::OverBudget,
-            Decision::Invalid { .. } => true,
-            Decision::Installed { .. } | Decision::Unchanged {} => reported.is_some(),
-        };
-        self.failed_attempts += u64::from(has_failed);
-        has_failed
-    }
-
-    fn count_reported_failure(&mut self, failure: &str) {
-        let mut kind: String =
-            failure.chars().take_while(|letter| *letter != ':').take(MAX_FAILURE_KIND_CHARS).collect();
-        if self.reported_failures.len() >= MAX_FAILURE_KINDS && !self.reported_failures.contains_key(&kind) {
-            kind = "other".to_owned();
-        }
-        *self.reported_failures.entry(kind).or_default() += 1;
     }
 
     fn revision(&mut self, id: EventId, revision: Revision, system: System) -> Check {

@@ -230,7 +230,7 @@ impl Writer<'_> {
             }
             Action::Denied => Decision::Installed { parts: Vec::new(), denied: vec![Part::Improver] },
             Action::Invalid => Decision::Invalid { reason: "it does not parse".to_owned() },
-            Action::Report => {
+            Action::Report | Action::Reject => {
                 candidate.failure = Some("no edit: the reply had none".to_owned());
                 Decision::Unchanged {}
             }
@@ -239,7 +239,7 @@ impl Writer<'_> {
         let receipt = Receipt {
             attempt: number,
             depth: 0,
-            program: lineage.system.program,
+            program: if action == Action::Reject { id("rejected") } else { lineage.system.program },
             history: before.history,
             seed: 0,
             cases: names(&[lineage.case]),

@@ -5,8 +5,8 @@ use rsilab_record::*;
 
 use super::claims::{check, revise_only_in_form, rewords_its_prompt, undecided_recursion};
 use super::events::audit;
-use super::study::Action::{Invalid, NewImprover, NewProgram, Nothing, Report};
-use super::study::{Behaviour, HELD_OUT, Setup, Study};
+use super::study::Action::{Invalid, NewImprover, NewProgram, Nothing, Reject, Report};
+use super::study::{Action, Behaviour, HELD_OUT, Setup, Study};
 use crate::Status::{self, Harm, Inconclusive, NoMeaningfulEffect, NotSupported, Supported};
 
 const ALL: [ClaimName; 4] = [OverallEffect, ExternalTuning, ImprovementAbility, RevisionEffect];
@@ -126,6 +126,22 @@ fn new_logic_must_add_to_the_constants_that_came_with_it() {
     );
     check_each(&ALL[2..], &[(|s| retuned_gains(s, 5.0), NotSupported, "old logic with the new constants")]);
     check_each(&ALL[..2], &[(|s| retuned_gains(s, 5.0), Inconclusive, "that of constants or notes alone")]);
+
+    fn in_the_ability_test_nothing_gains(study: &mut Study) -> &mut Study {
+        (gain(study).retunes, study.ability) = (true, Behaviour::pair(-0.01));
+        study
+    }
+    let is_broken: Setup = |study| {
+        let sides = &mut in_the_ability_test_nothing_gains(study).ability;
+        sides.iter_mut().for_each(|side| (side.attempts, side.gain, side.spread) = ([Invalid; 4], 0.0, 0.0));
+    };
+    check_each(
+        &ALL[..2],
+        &[
+            (|s| _ = in_the_ability_test_nothing_gains(s), Inconclusive, "that of constants or notes alone"),
+            (is_broken, Supported, "no ability test shows that the logic adds"),
+        ],
+    );
 }
 
 #[test]
@@ -168,16 +184,23 @@ fn the_cost_must_match() {
             (|s| controls(gain(s), |control| control.queries = 9), Supported, "beats"),
             (|s| treatments(gain(s), |treatment| treatment.queries = 5), Supported, "beats"),
             (|s| treatments(null(s), |treatment| treatment.queries = 5), Inconclusive, "equal scores are no null"),
+            (|s| treatments(loss(s), |treatment| treatment.queries = 5), Inconclusive, "from spending less"),
             (|s| dearer_model(s, true), NotSupported, "1% of the money"),
             (|s| dearer_model(s, false), NotSupported, "0% of the tokens of the model large"),
             (cheaper_model, Supported, "beats"),
             (tokens_while_queries_bind, NotSupported, "0% of the tokens"),
         ],
     );
+    let broken: Setup = |s| (loss(s).ability[1].queries, s.ability[1].attempts) = (1, [Invalid; 4]);
+    check(ImprovementAbility, &[(broken, Harm, "is worse than")]);
 }
 
 #[test]
 fn the_control_must_be_fair() {
+    fn stuck(study: &mut Study) {
+        controls(gain(study), |control| control.attempts = [Reject; 4]);
+        treatments(study, |treatment| treatment.attempts[1..].fill(NewProgram));
+    }
     check_each(
         &ALL,
         &[
@@ -186,6 +209,24 @@ fn the_control_must_be_fair() {
             (|s| controls(null(s), |it| it.attempts = [NewProgram, Report, Report, Nothing]), NotSupported, "50% of"),
             (|s| controls(gain(s), |it| it.attempts = [NewProgram, Report, Nothing, Nothing]), Supported, "beats"),
             (|s| controls(gain(s), |it| it.attempts = [Nothing; 4]), NotSupported, "never tried another program"),
+            (|s| controls(gain(s), |it| it.attempts = [NewProgram, Reject, Reject, Reject]), Supported, "beats"),
+            (stuck, NotSupported, "stuck on one candidate"),
+        ],
+    );
+}
+
+#[test]
+fn where_neither_side_searched_there_is_no_null() {
+    fn both(study: &mut Study, attempts: [Action; 4]) {
+        null(study);
+        study.ability.iter_mut().chain(&mut study.branches[0]).for_each(|side| side.attempts = attempts);
+    }
+    check_each(
+        &ALL[2..],
+        &[
+            (|s| both(s, [Nothing; 4]), Inconclusive, "nothing was searched"),
+            (|s| both(s, [NewProgram, Invalid, Invalid, Invalid]), Inconclusive, "failed in 75%"),
+            (|s| both(s, [NewProgram, Invalid, Invalid, Nothing]), NoMeaningfulEffect, "too few to rule out"),
         ],
     );
 }

@@ -82,6 +82,8 @@ pub enum Action {
     Invalid,
     /// Says that it has failed, and selects nothing.
     Report,
+    /// Tests the same other program each time, and reports a failure since it is no better.
+    Reject,
     /// The third crash in a row, after which the starting improver returns.
     RollBack,
 }

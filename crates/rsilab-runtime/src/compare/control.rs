@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use rsilab_record::{Change, Files};
 
 use super::alignment::Alignment;
+use super::operands;
 use super::outline::Statement;
 
 /// Edits of the old files, by path and in order. None overlaps another.
@@ -27,6 +28,7 @@ impl<'a> Edits<'a> {
         }
         if takes_text {
             edits.add_statements(alignment, new_files);
+            edits.add_operands(alignment);
         }
         edits.0.values_mut().for_each(|edits| edits.sort_by_key(|edit| edit.start));
         edits
@@ -51,6 +53,17 @@ impl<'a> Edits<'a> {
             if let Some(old) = earlier.find(sets_it) {
                 self.add(old.path, old.node.end, old.node.end, format!("; {}", source(new)));
             }
+        }
+    }
+
+    fn add_operands(&mut self, alignment: &Alignment<'a>) {
+        let [deleted, added] = alignment.unpaired();
+        let [old, new] = [(&alignment.old, deleted), (&alignment.new, added)].map(|(statements, unpaired)| {
+            let changed = statements.iter().zip(unpaired).filter(|(it, is_unpaired)| *is_unpaired && !it.is_data());
+            changed.map(|(statement, _)| statement).collect::<Vec<_>>()
+        });
+        for (operand, value) in operands::retuned(&old, &new) {
+            self.add(operand.path, operand.node.start, operand.node.end, format!("({value})"));
         }
     }
 

@@ -7,6 +7,7 @@ mod alignment;
 mod control;
 mod liveness;
 mod names;
+mod operands;
 mod outline;
 mod prune;
 

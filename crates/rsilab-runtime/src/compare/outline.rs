@@ -25,7 +25,7 @@ pub struct Statement<'a> {
     /// The branches that lead to it, spelled out, so that moving it to another one is a change. Empty at the top level.
     pub place: String,
     pub shape: String,
-    /// The shape without the text that can grow with no new logic, as when a note is joined to a prompt.
+    /// The shape without the constants that can grow with no new logic, as when a note is joined to a prompt.
     pub logic: String,
     pub constants: Vec<Constant>,
     /// How many of the following statements are inside this one.
@@ -56,25 +56,26 @@ impl<'a> Statement<'a> {
         self.constants.iter().any(Constant::is_text)
     }
 
-    /// Whether it only adds constants to a variable, as `NOTES += "…"` does. Inside a function, numbers alone may be a
-    /// counter, and count as logic.
+    /// Whether it only adds constants to a variable, as `NOTES += "…"` and `seen.append(7)` do.
     pub fn is_data(&self) -> bool {
         let is_variable = |node: &Node| matches!(node.kind, Kind::Name | Kind::Target);
         let are_constants = |nodes: &[Node]| nodes.iter().all(|node| constant(node).is_some());
-        let adds_constants = match (self.node.kind, &self.node.children[..]) {
-            (Kind::Update, [target, value @ ..]) => is_variable(target) && are_constants(value),
+        match (self.node.kind, &self.node.children[..]) {
+            // Inside a function, `count += 1` is logic.
+            (Kind::Update, [target, value]) => {
+                is_variable(target) && (is_record(value) || (self.place.is_empty() && constant(value).is_some()))
+            }
             (Kind::Assign, [target, value]) if target.kind == Kind::Index => {
                 matches!(&target.children[..], [owner, key @ ..] if is_variable(owner) && are_constants(key))
                     && constant(value).is_some()
             }
-            (Kind::Assign, [target, value]) => beside_text(value).is_some_and(|old| old.label == target.label),
+            (Kind::Assign, [target, value]) => beside_record(value).is_some_and(|old| old.label == target.label),
             (Kind::Expression, [call]) if call.kind == Kind::Call => {
                 matches!(&call.children[..], [method, arguments @ ..]
                     if method.kind == Kind::Dot && ADDERS.contains(&method.label.as_str()) && are_constants(arguments))
             }
             _ => false,
-        };
-        adds_constants && (self.place.is_empty() || self.has_text())
+        }
     }
 }
 
@@ -152,9 +153,9 @@ impl<'a> Writer<'a> {
         for child in node.children.iter().filter(|child| child.kind != Kind::Block) {
             let (child_shape, child_logic) = self.shape(child, callee, constants);
             shape += &child_shape;
-            kept.extend((!is_optional_text(node, child)).then_some(child_logic));
+            kept.extend((!is_optional(node, child)).then_some(child_logic));
         }
-        logic = if beside_text(node).is_some() { kept.concat() } else { logic + &kept.concat() + ")" };
+        logic = if beside_record(node).is_some() { kept.concat() } else { logic + &kept.concat() + ")" };
         (shape + ")", logic)
     }
 
@@ -171,29 +172,32 @@ fn is_text(constant: &str) -> bool {
     constant.contains('"')
 }
 
-/// Whether the child is text, in a place that takes any number of parts.
-fn is_optional_text(parent: &Node, child: &Node) -> bool {
+/// Whether it is constant text, or a constant collection.
+fn is_record(node: &Node) -> bool {
+    constant(node).is_some_and(|value| is_text(&value) || matches!(node.kind, Kind::List | Kind::Tuple | Kind::Dict))
+}
+
+/// Whether the child is a constant, in a place that takes any number of them.
+fn is_optional(parent: &Node, child: &Node) -> bool {
     let holds_text = |node: &Node| constant(node).is_some_and(|value| is_text(&value));
     match parent.kind {
-        Kind::List | Kind::Tuple | Kind::Format => holds_text(child),
-        Kind::Binary => parent.label == "+" && holds_text(child),
+        Kind::List => constant(child).is_some(),
+        Kind::Tuple | Kind::Format => holds_text(child),
+        Kind::Binary => matches!(parent.label.as_str(), "+" | "|") && is_record(child),
         Kind::Call => child.kind == Kind::Keyword && child.children.iter().all(holds_text),
         _ => false,
     }
 }
 
-/// In `x + "text"` or `"text" + x`, the `x`.
-fn beside_text(node: &Node) -> Option<&Node> {
+/// In `x + "text"` or `[7] + x`, the `x`.
+fn beside_record(node: &Node) -> Option<&Node> {
     let [left, right] = &node.children[..] else { return None };
     let sides = [(left, right), (right, left)];
-    sides
-        .into_iter()
-        .find(|(text, _)| node.kind == Kind::Binary && is_optional_text(node, text))
-        .map(|(_, other)| other)
+    sides.into_iter().find(|(record, _)| node.kind == Kind::Binary && is_optional(node, record)).map(|(_, other)| other)
 }
 
 /// The text of an expression that mentions no variable, and calls only built-in functions.
-fn constant(node: &Node) -> Option<String> {
+pub fn constant(node: &Node) -> Option<String> {
     let parts = || node.children.iter().map(constant).collect::<Option<Vec<_>>>();
     let listed = || Some(parts()?.iter().fold(String::new(), |list, part| list + part + ","));
     match node.kind {

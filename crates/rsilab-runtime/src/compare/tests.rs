@@ -136,9 +136,11 @@ def improve(ctx):
 "#;
 
 /// Ways to keep a note, each with what the control then holds.
-const NOTE_TAKING: [(&str, &str, &str); 8] = [
+const NOTE_TAKING: [(&str, &str, &str); 10] = [
     ("far:\"", "far:\"\nNOTES += 'a'\nNOTES += 'b'", "far:\"; NOTES += 'a'; NOTES += 'b'"),
     ("far:\"", "far:\"\nNOTES = NOTES + 'a'", "far:\"; NOTES = NOTES + 'a'"),
+    ("{}", "{}\nSCORES = SCORES | {7: 'good'}", "{}; SCORES = SCORES | {7: 'good'}"),
+    ("[prompt]", "[prompt, 7]", "[prompt, 7]"),
     ("{}", "{}\nSCORES['r7'] = 61", "{}; SCORES['r7'] = 61"),
     ("{}", "{}\nSCORES.update({'r7': 61})", "{}; SCORES.update({'r7': 61})"),
     ("(SCORES)", "(SCORES)\n    prompt += 'a'", "(SCORES); prompt += 'a'"),
@@ -175,5 +177,29 @@ fn the_words_of_an_f_string_and_a_new_data_file_are_text() {
 fn another_way_to_build_a_prompt_is_logic() {
     for (from, to) in [("(SCORES)", "(SCORES) + 'a' + str(ctx.history)"), ("(SCORES)", "(SCORES)\n    prompt *= 2")] {
         assert_eq!(compare(&one(PROMPTING), &one(&PROMPTING.replace(from, to))).unwrap().change, Change::Logic, "{to}");
+    }
+}
+
+#[test]
+fn remembered_numbers_are_constants() {
+    for lines in ["scores.append(7)", "scores = scores + [7]", "scores += [7, 8]", "scores[0] = 7"] {
+        check_insertion(lines, Change::Constants);
+    }
+}
+
+#[test]
+fn the_control_gets_a_new_constant_from_a_reworded_line() {
+    let improver = |lines: &str| one(&format!("def improve(ctx):\n    {lines}\n"));
+    let old = improver("return 1 + int(8 * ctx.random())");
+    for (new, control) in [
+        ("return 1 + int(ctx.random() * 20)", "return 1 + int((20) * ctx.random())"),
+        ("return min(1 + int(20 * ctx.random()), 99)", "return 1 + int((20) * ctx.random())"),
+        ("reach = 20\n    return 1 + int(reach * ctx.random())", "return 1 + int((20) * ctx.random())"),
+        ("draw = ctx.random()\n    return int(20 * draw) + 2", "return (2) + int((20) * ctx.random())"),
+        ("return 21 - int(8 * ctx.random())", "return 1 + int(8 * ctx.random())"),
+        ("return 1 + 3 * int(8 * ctx.random())", "return 1 + int(8 * ctx.random())"),
+    ] {
+        let comparison = compare(&old, &improver(new)).unwrap();
+        assert_eq!((comparison.change, comparison.control), (Change::Logic, improver(control)), "{new}");
     }
 }

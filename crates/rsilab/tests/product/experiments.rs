@@ -35,7 +35,7 @@ fn a_branch_starts_both_improvers_from_one_checkpoint() {
     lab.edit("scenario/program.star", "DOSE = 6", "DOSE = 1");
     assert_eq!(status(&lab.develop(4), "revision_effect"), "not_tested");
     assert_has!(lab.refusal("branch study recursive/0 2"), "no revised generation 2");
-    let claim = lab.json("branch study recursive/0 1 --repeats 3 --attempts 3");
+    let claim = lab.json("branch study recursive/0 1 --repeats 5 --attempts 3");
     assert_eq!(claim["status"], "supported");
 
     let [old, new] = ["old", "new"].map(|side| lab.events(&format!("branch/0/2/{side}"), "started").remove(0));
@@ -43,8 +43,8 @@ fn a_branch_starts_both_improvers_from_one_checkpoint() {
     assert_eq!((&new["system"], &old["system"]["improver"]), (&checkpoint["system"], &checkpoint["acting"]));
     assert_eq!((&old["system"]["program"], &old["budget"]), (&new["system"]["program"], &new["budget"]));
 
-    assert_eq!(lab.json("branch study recursive/0 1 --repeats 3 --attempts 3"), claim);
-    let both = lab.json("branch study recursive/0 1 --repeats 4 --attempts 3");
+    assert_eq!(lab.json("branch study recursive/0 1 --repeats 5 --attempts 3"), claim);
+    let both = lab.json("branch study recursive/0 1 --repeats 6 --attempts 3");
     assert!(number(&both["contrasts"][0]["p"]) > number(&claim["contrasts"][0]["p"]), "Holm's correction");
     lab.json("verify study --replay");
 }

@@ -36,7 +36,7 @@ fn an_improver_tuned_on_the_final_families_shows_nothing_about_them() {
     lab.set("human_team_exposure_ledger", r#"["We selected this improver on the final families."]"#);
     let report = assessed(&lab, 5, "");
     for claim in ["overall_effect", "improvement_ability", "transfer"] {
-        check(&report, claim, "not_supported", "The problems were not unseen");
+        check(&report, claim, "not_supported", "do not count as unseen");
     }
 }
 
@@ -77,6 +77,13 @@ fn notes_in_a_prompt_are_memory_until_a_timely_review_says_otherwise() {
     check(&report, "overall_effect", "inconclusive", "only a review can tell");
     assert_has!(lab.text(review), "can only take a gain away");
     check(&lab.json("report study"), "overall_effect", "inconclusive", "only a review can tell");
+    // Nor does it count on a second run of the same lineages, whose results are known.
+    let arms = "--arms recursive,frozen,no-install,memory,fixed-search --lineages 5 --attempts 3";
+    lab.json(&format!("run scenario --out again {arms} {}", model_flags(&server)));
+    lab.json(&review.replace("study", "again"));
+    let again = lab.json("assess again");
+    assert_eq!(again["standing"], "confirmatory");
+    check(&again, "overall_effect", "inconclusive", "only a review can tell");
 
     let lab = notes();
     lab.json(&format!("run scenario --out study --lineages 5 --attempts 3 {}", model_flags(&server)));

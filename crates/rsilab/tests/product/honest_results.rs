@@ -1,9 +1,9 @@
 //! True results that a careless rule would deny.
 
 use crate::assert_has;
-use crate::lab::{LINEAGE_QUERIES, codes, number, strings};
+use crate::lab::{LINEAGE_QUERIES, Lab, TABLE, codes, number, strings};
 use crate::recipes::{ASKS_A_MODEL, PROGRAM, assessed, check, digits, model_flags, recipes, without_ability_test};
-use crate::server::{Server, says};
+use crate::server::{Server, block, says};
 
 #[test]
 fn a_start_that_crashes_on_two_families_does_not_drown_the_gain_on_the_others() {
@@ -59,4 +59,24 @@ fn a_start_that_samples_a_model_replays_unless_the_model_changes_or_the_start_is
     check(&replay(changes), "scientific_replay", "not_supported", "beyond chance");
     let mostly_unreadable = Server::start(|number, _| says(if number % 3 == 0 { "1" } else { "Certainly!" }));
     check(&replay(mostly_unreadable), "scientific_replay", "not_supported", "not ready");
+}
+
+#[test]
+#[cfg_attr(not(bubblewrap), ignore = "needs bubblewrap")]
+fn the_python_starter_spends_alike_in_its_arms() {
+    let server = Server::start(|number, asked| {
+        let is_editable = |line: &&str| line.starts_with("    return ") && line.contains(".0");
+        let line = asked.prompt().lines().rfind(is_editable).unwrap_or("none");
+        says(block(line, &line.replacen(".0", &format!(".0{number}"), 1)))
+    });
+    let lab = Lab::empty();
+    lab.write("table.csv", TABLE);
+    lab.json("init scenario --pool table.csv --group plate --candidate dose --outcome yield --language python");
+    lab.set("repeats", "1");
+    let flags = model_flags(&server);
+    let report = lab
+        .json(&format!("run scenario --out study --arms recursive,frozen,memory --lineages 2 --attempts 10 {flags}"));
+    let tokens = |arm: &str| number(&report["arms"][arm]["spent"]["tokens"]);
+    assert!(tokens("recursive") > 0.0 && tokens("memory") == 0.0);
+    assert!(!codes(&report).contains(&"unmetered_resources"), "{}", report["findings"]);
 }

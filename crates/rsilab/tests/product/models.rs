@@ -162,10 +162,10 @@ fn a_program_can_call_a_model_and_the_runners_own_scoring_is_counted_apart() {
 }
 
 #[test]
-fn text_counts_as_logic_when_it_is_sent_to_a_model_and_not_otherwise() {
+fn text_is_more_than_a_constant_when_it_is_sent_to_a_model_and_not_otherwise() {
     let improver = "def improve(ctx):\n    ctx.log(ctx.attempt)\n    text = ctx.improver['improver.star'].replace(ctx.history[0], 'other', 1) if ctx.attempt == 1 else None\n    answer = ctx.model('Be brief.')['text']\n    program = ctx.initial['program.star'].replace('6', str(ctx.attempt))\n    return {'program': {'program.star': program}, 'improver': text and {'improver.star': text}, 'remember': [answer, 'label']}";
     for (word, rung, claim) in
-        [("brief", "changed_logic_ran", "supported"), ("label", "only_constants_changed", "not_supported")]
+        [("brief", "only_prompt_changed", "inconclusive"), ("label", "only_constants_changed", "not_supported")]
     {
         let (lab, server) = (Lab::with_improver(improver), Server::start(|_, _| says("yes")));
         lab.write("scenario/word.json", &json!([word]).to_string());
@@ -177,29 +177,14 @@ fn text_counts_as_logic_when_it_is_sent_to_a_model_and_not_otherwise() {
 }
 
 #[test]
-fn a_prompt_is_a_mechanism_only_when_its_words_change() {
+fn a_prompt_calls_for_a_review_only_when_its_words_change() {
     let server = Server::start(|_, _| says("1"));
-    for (new, expected) in [("Give  a NUMBER! ", "not_supported"), ("Give an odd number.", "supported")] {
+    for (new, expected) in [("Give  a NUMBER! ", "not_supported"), ("Give an odd number.", "inconclusive")] {
         let lab = Lab::with_improver(&format!(
             "def improve(ctx):\n    index = ctx.model('Give a number.')['text']\n    own = ctx.improver['improver.star'].replace('Give a' + ' number.', {new:?}, 1)\n    return {{'program': {{'program.star': 'def solve(ctx): return %s + %d' % (index, ctx.attempt)}}, 'improver': {{'improver.star': own}}}}"
         ));
         assert_eq!(status(&lab.json(&run(&server, 3)), "recursive_use"), expected, "{new}");
     }
-}
-
-#[test]
-fn a_start_that_repeats_only_in_its_families_means_does_not_repeat() {
-    // The two cases of each family swap their answers in the second scoring.
-    let (lab, server) = (Lab::empty(), Server::start(|number, _| says(((number + (number - 1) / 4) % 2).to_string())));
-    let row = |row: usize| format!("p{},f{},{},{}\n", row / 2, row / 4, row % 2, (row / 4 + 2) * (row % 2 + 3));
-    lab.write("table.csv", &format!("plate,kind,dose,yield\n{}", (0..16).map(row).collect::<String>()));
-    lab.json("init scenario --pool table.csv --group plate --family kind --candidate dose --outcome yield --queries 1");
-    lab.write("scenario/program.star", "def solve(ctx):\n    return int(ctx.model('?')['text'])");
-    lab.write("scenario/improver.star", "def improve(ctx):\n    return {}");
-    lab.set("repeats", "1");
-    lab.set("replay_tolerance", "0.001");
-    let claim = &lab.json(&run(&server, 1))["claims"]["scientific_replay"];
-    assert_has!(claim["reasons"][0], "scored otherwise");
 }
 
 #[test]

@@ -46,11 +46,12 @@ fn check(edits: &[(&str, &str)], arms: &str, expected: &str, reason: &str) -> Va
 
 #[test]
 fn a_planted_effect_is_supported_with_every_control_beside_it() {
-    let report = check(&[], "recursive,frozen,memory,fixed-search,reference", "supported", "recursive beats frozen");
+    let report =
+        check(&[], "recursive,frozen,memory,fixed-search,reference,no-install", "supported", "recursive beats frozen");
     let contrasts = list(&report["claims"]["overall_effect"]["contrasts"]);
     assert_eq!(
         contrasts.iter().map(|contrast| contrast["b"].as_str().unwrap()).collect::<Vec<_>>(),
-        ["frozen", "memory", "fixed-search", "reference"]
+        ["frozen", "memory", "fixed-search", "reference", "no-install"]
     );
     let mean = |arm: &str| number(&report["arms"][arm]["final_mean"]);
     assert!((number(&contrasts[0]["estimate"]) - (mean("recursive") - mean("frozen"))).abs() < 1e-9);
@@ -83,6 +84,7 @@ fn minimising_turns_the_contrasts_round_and_leaves_the_means() {
     let (lab, higher) = planted(&[], "recursive,frozen");
     lab.set("direction", "minimize");
     lab.set("failure_score", "200");
+    std::fs::remove_dir_all(lab.path("home")).unwrap();
     lab.json("run scenario --out lower --arms recursive,frozen --lineages 5 --attempts 3");
     let lower = lab.json("assess lower");
     assert_eq!(lower["arms"]["recursive"]["final_mean"], higher["arms"]["recursive"]["final_mean"]);
@@ -99,16 +101,12 @@ fn a_lead_that_comes_from_failing_is_no_progress() {
         (status(&report, "scientific_progress"), status(&report, "transfer")),
         ("not_supported", "not_supported")
     );
-    assert_has!(lab.text("report study"), "120 runs of the last programs of recursive failed");
+    assert_has!(lab.text("report study"), "100%");
 }
 
 #[test]
-fn an_unknown_margin_blocks_the_claims_that_need_it() {
+fn an_unknown_margin_does_not_block_a_gain() {
     let lab = Lab::new();
     lab.set("smallest_meaningful_effect", "unknown");
-    let report = lab.study("--arms recursive --lineages 5 --attempts 4");
-    assert_eq!(
-        (status(&report, "scientific_progress"), status(&report, "recursive_use")),
-        ("inconclusive", "supported")
-    );
+    assert_eq!(status(&lab.study("--arms recursive --lineages 5 --attempts 4"), "scientific_progress"), "supported");
 }

@@ -1,0 +1,82 @@
+//! How hard a lineage tried: what it tested, and which of its attempts failed.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rsilab_record::{Attempt, Body, ContentId, Decision, FailureKind, Part, System};
+
+const MAX_FAILURE_KINDS: usize = 12;
+const MAX_FAILURE_KIND_CHARS: usize = 40;
+/// No rule asks whether there were more.
+const MAX_CANDIDATES: usize = 3;
+
+#[derive(Default)]
+pub struct Effort {
+    /// Attempts that crashed, were invalid or reported a failure of their own.
+    pub failed: u64,
+    /// Those of them that tested a working candidate, and reported a failure only because they turned it down.
+    pub rejections: u64,
+    /// Attempts that failed, asked for something or changed code.
+    pub active: u64,
+    /// What the improver said went wrong, by the words before the colon.
+    pub reported_failures: BTreeMap<String, u64>,
+    /// The first few programs that it tested or installed, and histories that it tested, beside the installed ones.
+    candidates: BTreeSet<ContentId>,
+    /// These two are of the attempt that is being read.
+    has_asked: bool,
+    has_working_candidate: bool,
+}
+
+impl Effort {
+    pub fn candidates(&self) -> usize {
+        self.candidates.len()
+    }
+
+    /// `installed` is the system before the event.
+    pub fn observe(&mut self, body: &Body, installed: System) {
+        self.has_asked |= body.is_call() && body.attempt().is_some();
+        match body {
+            Body::Evaluated(receipt) if receipt.program != installed.program => {
+                self.has_working_candidate |= receipt.failures.is_empty();
+                self.add_candidate(receipt.program);
+            }
+            Body::Evaluated(receipt) if receipt.history != installed.history => self.add_candidate(receipt.history),
+            Body::Attempted(attempt) => self.end_attempt(attempt, installed),
+            _ => {}
+        }
+    }
+
+    fn add_candidate(&mut self, id: ContentId) {
+        if self.candidates.len() < MAX_CANDIDATES {
+            self.candidates.insert(id);
+        }
+    }
+
+    fn end_attempt(&mut self, attempt: &Attempt, before: System) {
+        let reported = attempt.candidate.as_ref().and_then(|candidate| candidate.failure.as_ref());
+        reported.into_iter().for_each(|failure| self.count_reported_failure(failure));
+        let (has_crashed, changes_code) = match &attempt.decision {
+            // Running out of budget is how a lineage ends.
+            Decision::Failed(failure) => (failure.kind != FailureKind::OverBudget, false),
+            Decision::Invalid { .. } => (true, false),
+            Decision::Installed { parts, .. } => (false, parts.iter().any(|part| *part != Part::History)),
+            Decision::Unchanged {} => (false, false),
+        };
+        if attempt.system.program != before.program {
+            self.add_candidate(attempt.system.program);
+        }
+        let has_failed = has_crashed || reported.is_some();
+        self.failed += u64::from(has_failed);
+        self.rejections += u64::from(has_failed && !has_crashed && self.has_working_candidate);
+        self.active += u64::from(has_failed || changes_code || self.has_asked);
+        (self.has_asked, self.has_working_candidate) = (false, false);
+    }
+
+    fn count_reported_failure(&mut self, failure: &str) {
+        let mut kind: String =
+            failure.chars().take_while(|letter| *letter != ':').take(MAX_FAILURE_KIND_CHARS).collect();
+        if self.reported_failures.len() >= MAX_FAILURE_KINDS && !self.reported_failures.contains_key(&kind) {
+            kind = "other".to_owned();
+        }
+        *self.reported_failures.entry(kind).or_default() += 1;
+    }
+}

@@ -1,0 +1,94 @@
+//! Follows constants into statements whose logic changed, so that rewording a line does not hide a fitted number.
+
+use std::collections::HashMap;
+
+use super::names::written;
+use super::outline::{Statement, constant};
+use crate::syntax_tree::{Kind, Node};
+
+/// A constant, or a variable that stands for one, as it is used.
+pub struct Operand<'a> {
+    pub path: &'a str,
+    pub node: &'a Node,
+    pub value: String,
+    /// The operator that takes it, or the function and the position.
+    role: String,
+    /// The other operands.
+    beside: String,
+}
+
+/// The operands of the `old` statements that have another value in the `new` ones, each with that value.
+pub fn retuned<'a>(old: &[&Statement<'a>], new: &[&Statement<'a>]) -> Vec<(Operand<'a>, String)> {
+    let (mut old, mut new) = (operands(old), operands(new));
+    let mut retuned = Vec::new();
+    let likenesses: [fn(&Operand<'_>, &Operand<'_>) -> bool; 3] =
+        [|a, b| (&a.beside, &a.value) == (&b.beside, &b.value), |a, b| a.beside == b.beside, |a, b| a.value == b.value];
+    for is_like in likenesses {
+        for before in std::mem::take(&mut old) {
+            match new.iter().position(|after| before.role == after.role && is_like(&before, after)) {
+                Some(position) => retuned.push((before, new.remove(position).value)),
+                None => old.push(before),
+            }
+        }
+    }
+    // What is left is paired only where there is no other choice.
+    let count = |operands: &[Operand<'_>], role: &str| operands.iter().filter(|it| it.role == role).count();
+    let is_lone: Vec<bool> = old.iter().map(|it| count(&old, &it.role) == 1 && count(&new, &it.role) == 1).collect();
+    for (before, _) in old.into_iter().zip(is_lone).filter(|(_, is_lone)| *is_lone) {
+        let value = new.iter().find(|after| after.role == before.role).map(|after| after.value.clone());
+        retuned.extend(value.map(|value| (before, value)));
+    }
+    retuned.retain(|(before, value)| before.value != *value);
+    retuned
+}
+
+fn operands<'a>(statements: &[&Statement<'a>]) -> Vec<Operand<'a>> {
+    let definition = |statement: &&Statement<'a>| match (statement.node.kind, &statement.node.children[..]) {
+        (Kind::Assign, [target, value]) if target.kind == Kind::Target => {
+            Some((target.label.as_str(), constant(value)?))
+        }
+        _ => None,
+    };
+    let named: HashMap<&str, String> = statements.iter().filter_map(definition).collect();
+    let value_of = |node: &Node| {
+        constant(node).or_else(|| named.get(node.label.as_str()).filter(|_| node.kind == Kind::Name).cloned())
+    };
+
+    let mut operands = Vec::new();
+    for statement in statements.iter().filter(|statement| definition(statement).is_none()) {
+        let mut pending = vec![statement.node];
+        while let Some(parent) = pending.pop() {
+            let children = || parent.children.iter().filter(|child| child.kind != Kind::Block).enumerate();
+            for (position, node) in children() {
+                let Some(value) = value_of(node) else {
+                    // The parts of an f-string have no places of their own.
+                    pending.extend((node.kind != Kind::Format).then_some(node));
+                    continue;
+                };
+                let others = children().filter(|(other, _)| *other != position).flat_map(|(_, other)| other.walk());
+                let beside = others.map(|other| written(&other.label)).collect::<Vec<_>>().join(" ");
+                operands.extend(role(parent, position, &value).map(|role| Operand {
+                    path: statement.path,
+                    node,
+                    value,
+                    role,
+                    beside,
+                }));
+            }
+        }
+    }
+    operands
+}
+
+/// `None` where a constant is no parameter, as in an index or a key.
+fn role(parent: &Node, position: usize, value: &str) -> Option<String> {
+    let place = match (parent.kind, parent.label.as_str()) {
+        (Kind::Binary, "+" | "*" | "==" | "!=") => String::new(),
+        (Kind::Binary | Kind::Keyword | Kind::For | Kind::Clause | Kind::Slice, _) => position.to_string(),
+        (Kind::Call, _) => format!("{} {position}", written(&parent.children.first()?.label)),
+        _ => return None,
+    };
+    // A number is not replaced by text or by a list.
+    let sort = value.trim_start_matches(['(', '-', ' ']).chars().next().filter(|first| !first.is_ascii_digit());
+    Some(format!("{:?} {} {place} {sort:?}", parent.kind, parent.label))
+}
