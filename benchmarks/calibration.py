@@ -209,7 +209,7 @@ def totals(counts: dict[Cell, Count]) -> dict[str, Count]:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--studies", type=int, default=200, help="in each of the 42 cells")
+    parser.add_argument("--studies", type=int, default=100, help="in each of the 42 cells")
     studies: int = parser.parse_args().studies
     if studies < 1:
         parser.error("--studies must be at least 1")
