@@ -6,7 +6,7 @@ use rsilab_record::{ArmName, EventId, Plan};
 use rsilab_stats::{HoldsFor, Size, Spread};
 use serde::Serialize;
 
-use crate::gains::{self, Gain};
+use crate::gains::{self, FailureFault, Gain};
 use crate::planning::POWER;
 use crate::record::Record;
 use crate::scores::{Scope, Scores};
@@ -30,12 +30,14 @@ pub struct Contrast {
     pub margin: Option<f64>,
     /// The study that would detect an effect of the margin's size, given the spread seen here.
     pub size_to_settle: Option<Size>,
-    /// `a` leads only through cases on which it failed, and where the failure score is better than what `b` scored.
+    /// A side leads only where it failed, or the two are equal since both mostly failed.
     pub rests_on_failures: bool,
     /// The status holds with every lead over a failure cut down to this, the largest lead where nothing failed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub failures_capped_at: Option<f64>,
     pub differences: Vec<Vec<f64>>,
+    #[serde(skip)]
+    pub(crate) failure_fault: Option<FailureFault>,
     #[serde(skip)]
     gains: Vec<Vec<Gain>>,
     #[serde(skip)]
@@ -79,7 +81,7 @@ impl Contrast {
         gains: Vec<Vec<Gain>>,
         evidence: Vec<EventId>,
     ) -> Option<Self> {
-        let (found, cap) = gains::test(plan, &gains, |gain| gain.value)?;
+        let (found, cap) = gains::test(plan, &gains)?;
         let differences = gains::table_of(&gains, |gain| gain.value);
         let size = || {
             let spread = Spread::of(&differences)?;
@@ -87,9 +89,11 @@ impl Contrast {
         };
         let mut contrast = Self::without_table(plan, names, scope, &found);
         contrast.size_to_settle = (contrast.status == Status::Inconclusive).then(size).flatten();
-        if gains::rest_on_failures(plan, &gains, &found) {
-            contrast.status = Status::NotSupported;
-            contrast.rests_on_failures = true;
+        contrast.failure_fault = gains::failure_fault(plan, &gains, &found);
+        contrast.rests_on_failures = contrast.failure_fault.is_some();
+        if contrast.rests_on_failures {
+            let is_own_lead = contrast.failure_fault == Some(FailureFault::FailingPays) && found.estimate > 0.0;
+            contrast.status = if is_own_lead { Status::NotSupported } else { Status::Inconclusive };
         }
         Some(Self { failures_capped_at: cap, differences, gains, evidence, ..contrast })
     }
@@ -111,6 +115,7 @@ impl Contrast {
             rests_on_failures: false,
             failures_capped_at: None,
             differences: Vec::new(),
+            failure_fault: None,
             gains: Vec::new(),
             evidence: Vec::new(),
         }
@@ -140,9 +145,13 @@ impl fmt::Display for Contrast {
         let Self { a, estimate, .. } = self;
         let b = if self.b == BASELINE { "the starting program" } else { &self.b };
         let places = self.decimals();
-        if self.rests_on_failures {
-            let caveat = "it fails on some cases, and a failure scores better than an answer";
-            return write!(f, "{a} leads {b} by {estimate:+.places$}, but {caveat}.");
+        if let Some(fault) = self.failure_fault {
+            let caveat = "fails on some cases, and a failure scores better than an answer";
+            return match fault {
+                FailureFault::BothFail => write!(f, "{a} and {b} score alike since both fail in most runs."),
+                _ if *estimate > 0.0 => write!(f, "{a} leads {b} by {estimate:+.places$}, but it {caveat}."),
+                _ => write!(f, "{a} trails {b} by {estimate:+.places$}, but that one {caveat}."),
+            };
         }
         let interval = match self.low.zip(self.high) {
             Some((low, high)) => format!("{low:+.places$} to {high:+.places$}"),

@@ -29,6 +29,8 @@ pub struct Record<'a> {
     pub(crate) earlier_plans: Vec<Exposure>,
     pub(crate) admissions: Vec<Admission>,
     pub(crate) preregistration: Option<String>,
+    /// Those of copies and reruns of the study too.
+    pub(crate) branches_in_ledger: usize,
     pub(crate) audit_spent: Cost,
     pub(crate) is_sealed: bool,
     /// The artifacts that a bundle leaves out.
@@ -54,6 +56,7 @@ impl<'a> Record<'a> {
             earlier_plans: Vec::new(),
             admissions: Vec::new(),
             preregistration: None,
+            branches_in_ledger: 0,
             audit_spent: Cost::default(),
             is_sealed: false,
             withheld: BTreeSet::new(),
@@ -88,6 +91,7 @@ impl<'a> Record<'a> {
                 self.lineages.get_mut(&chain).into_iter().for_each(|lineage| lineage.cpu_seconds += system);
             }
             NoteBody::Exposure(exposure) => self.exposures.push(exposure),
+            NoteBody::Branches { count } => self.branches_in_ledger = self.branches_in_ledger.max(count as usize),
             NoteBody::EarlierPlan(entry) => self.earlier_plans.push(entry),
             NoteBody::Admission(admission) => self.admissions.push(admission),
             NoteBody::Provenance(provenance) => self.preregistration = provenance.preregistration,

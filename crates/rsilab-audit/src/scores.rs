@@ -69,19 +69,15 @@ impl Scores {
     pub fn gains_over(&self, other: &Self, plan: &Plan) -> Vec<Gain> {
         let differences = self.families.iter().zip(&other.families).map(|(ours, theirs)| ours - theirs);
         let mut gains: Vec<Gain> = differences.map(Gain::without_failures).collect();
-        for (side, scores) in [self, other].into_iter().enumerate() {
-            for failed in &scores.failed_cases {
-                gains.get_mut(failed.family).into_iter().for_each(|gain| gain.failed[side] = true);
-            }
-        }
         let failure_score = plan.task.direction.signed(plan.task.failure_score);
-        for failed in &self.failed_cases {
-            if let Some(ours) = self.cases.get(failed.case)
-                && let Some(theirs) = other.cases.get(failed.case)
-                && let Some(gain) = gains.get_mut(failed.family)
-                && failure_score > *theirs
-            {
-                gain.earned -= (ours - theirs).max(0.0) / failed.family_size as f64;
+        for (side, (scores, rival)) in [(self, other), (other, self)].into_iter().enumerate() {
+            for FailedCase { case, family, family_size, failed_runs } in &scores.failed_cases {
+                let (Some(gain), Some(theirs)) = (gains.get_mut(*family), rival.cases.get(*case)) else { continue };
+                let size = *family_size as f64;
+                gain.failed[side] += *failed_runs as f64 / f64::from(plan.analysis.repeats) / size;
+                if failure_score > *theirs {
+                    gain.unearned[side] += (scores.cases[*case] - theirs).max(0.0) / size;
+                }
             }
         }
         gains

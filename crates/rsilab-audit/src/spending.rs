@@ -1,6 +1,6 @@
 //! Whether two sides spent alike. Equal caps and equal attempts are not enough.
 
-use rsilab_record::{Plan, Resource};
+use rsilab_record::{Model, Plan, Resource};
 use rsilab_stats::t_test_above;
 
 use crate::lineage::Lineage;
@@ -86,9 +86,10 @@ fn charged(treatment: &Runs<'_>, control: &Runs<'_>, plan: &Plan) -> Vec<Amounts
     amounts
 }
 
-/// Without prices, any model may be the dear one, so each is matched on its own.
+/// Without prices, or with a price of nothing, any model may be the dear one, so each is matched on its own.
 fn other_model(treatment: &Runs<'_>, control: &Runs<'_>, plan: &Plan) -> Option<Amounts> {
-    let models = plan.models.as_ref().filter(|_| !has_prices(plan))?;
+    let is_free = |model: &Model| model.input_price.zip(model.output_price).is_none_or(|prices| prices == (0.0, 0.0));
+    let models = plan.models.as_ref().filter(|models| models.choices.iter().any(is_free))?;
     let tokens = |name: &String| {
         let used = |lineage: &Lineage<'_>| lineage.models.get(name).map_or(0.0, |used| used.tokens() as f64);
         Amounts::of(&format!("tokens of the model {name}"), treatment, control, used)

@@ -37,7 +37,7 @@ pub struct Exposure {
     /// The commands that had worked on the study's folder. The last one wrote the entry.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub commands: Vec<CommandId>,
-    /// The digest of a finished assessment.
+    /// The digest of a finished assessment, or the id of a branch.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub results: Option<ContentId>,
     /// The development was a pilot or a trial of the start, which nobody can assess.
@@ -57,6 +57,8 @@ pub enum ExposureKind {
     /// A command ran lineages.
     Developed,
     Frozen,
+    /// A command began a branch of the frozen lineages.
+    Branched,
     /// A command opened the final families, or went on scoring them.
     Assessed,
     /// The assessment was finished.
@@ -134,7 +136,7 @@ impl ExposureKind {
     /// What it says of the families that it names.
     pub fn in_words(self) -> &'static str {
         match self {
-            Self::Locked | Self::Confirming | Self::Developed | Self::Frozen => "were developed on",
+            Self::Locked | Self::Confirming | Self::Developed | Self::Frozen | Self::Branched => "were developed on",
             Self::Assessed | Self::Scored => "were already assessed",
             Self::Saw => "were looked at",
             Self::Changed => "informed a change",

@@ -21,6 +21,10 @@ pub enum NoteBody {
     /// Another plan on these families, or another run of this one, from before the assessment.
     EarlierPlan(Exposure),
     Admission(Admission),
+    /// How many different branches of these lineages the ledger holds, from this study, its copies and its reruns.
+    Branches {
+        count: u32,
+    },
     /// A command began to write. `resumed` says that an earlier one stopped before it had sealed the study.
     Command {
         name: String,

@@ -4,7 +4,7 @@
 use std::path::Path;
 
 use rsilab_record::{
-    Access, ArmRole, Body, Branch, Chain, CommandId, ContentId, NoteBody, Omission, Plan, Review, Signed,
+    Access, ArmRole, Artifact, Body, Branch, Chain, CommandId, ContentId, NoteBody, Omission, Plan, Review, Signed,
 };
 use rsilab_store::{Database, Evidence, Home, check_seal, random_number, read_access, write_access};
 
@@ -88,7 +88,7 @@ impl Study {
 
     /// Runs old against new improver from the moment that a generation was installed. Returns the branch's number.
     pub fn branch(&self, request: &BranchRequest, home: &Home, executor: &Executor<'_>) -> Result<u32, Error> {
-        self.require_frozen()?;
+        let lineages = self.require_frozen()?;
         let &BranchRequest { lineage, generation, repeats, attempts } = request;
         let resources = self.resources(home, executor)?;
         let context = self.context(&resources);
@@ -106,7 +106,13 @@ impl Study {
         let earlier = context.branches()?;
         let known = earlier.iter().position(|known| *known == branch);
         let number = known.unwrap_or(earlier.len()) as u32;
+        let author = Author::of(&Subject::of(self.evidence())?, home);
+        let count = author.record_branch(lineages, Artifact::json(&branch)?.id, home)?;
         self.command("branch", home, || {
+            self.add(|journal| {
+                journal.note(NoteBody::Branches { count });
+                Ok(())
+            })?;
             if known.is_none() {
                 self.log(Body::Branched(branch))?;
             }

@@ -9,7 +9,6 @@ use super::unseen::Unseen;
 use crate::contrasts::Contrast;
 use crate::gains::Gain;
 use crate::generations::{Generation, LateReviews, Mechanism};
-use crate::lineage::Lineage;
 use crate::scores::Scope;
 use crate::sides::Runs;
 use crate::status::Status;
@@ -76,9 +75,11 @@ impl ClaimContext<'_> {
             "The gain may be that of constants or notes alone. In the ability test, the {of_constants} But the {of_logic}"
         );
         let step = "Keep notes and fitted numbers in the history, where the frozen improver has them too.";
+        let most_that_logic_adds = of_logic.high.unwrap_or(of_logic.estimate);
+        let adds_little = most_that_logic_adds < self.record.plan.analysis.margin.unwrap_or(f64::MIN_POSITIVE);
         let points_to_constants = of_constants.status == Status::Supported
-            || of_constants.estimate > of_logic.estimate
-            || (of_logic.estimate <= 0.0 && self.ability_runs(Side::New).have_worked());
+            || of_constants.estimate > most_that_logic_adds
+            || (adds_little && self.ability_runs(Side::New).have_worked());
         (points_to_constants && of_logic.status != Status::Supported)
             .then(|| Objection::new(Status::Inconclusive, reason, step))
     }
@@ -89,8 +90,20 @@ impl ClaimContext<'_> {
         self.has_retuned() && !self.ability_contrast(Side::New, Side::Retuned).is_some_and(is_proven)
     }
 
+    /// Whether constants or text changed in some lineage.
     fn has_retuned(&self) -> bool {
-        self.record.in_role(ArmRole::Recursive).any(|(_, lineage)| lineage.retuned_improver().is_some())
+        (0..self.record.plan.lineages).any(|lineage| self.retuned_side(lineage) != Side::Old)
+    }
+
+    /// The side that has the first improver's logic, with the last one's constants and text.
+    fn retuned_side(&self, number: u32) -> Side {
+        let Some(lineage) = self.record.recursive_lineage(number) else { return Side::Old };
+        let is_reviewed = || self.generations_of(number).iter().any(Generation::is_reviewed_as_real);
+        match lineage.overall_difference.as_ref().map(|difference| difference.change) {
+            Some(Change::Constants | Change::Text) if !is_reviewed() => Side::New,
+            _ if lineage.retuned_improver().is_some() => Side::Retuned,
+            _ => Side::Old,
+        }
     }
 
     /// Format 1 did not compare the last improver with the first, so there it goes by each revision.
@@ -112,10 +125,9 @@ impl ClaimContext<'_> {
         Runs::new(self.record, &format!("the {}", name(side)), rows)
     }
 
-    /// One chain for each workspace. Where no constant changed with the logic, the first improver is the retuned one.
+    /// One chain for each workspace.
     fn ability_row(&self, lineage: u32, side: Side) -> Vec<Chain> {
-        let is_retuned = self.record.recursive_lineage(lineage).and_then(Lineage::retuned_improver).is_some();
-        let side = if side == Side::Retuned && !is_retuned { Side::Old } else { side };
+        let side = if side == Side::Retuned { self.retuned_side(lineage) } else { side };
         let workspaces = 0..self.ability_plan().map_or(0, |ability| ability.workspaces.len() as u32);
         workspaces.map(|workspace| Chain::Ability { lineage, workspace, side }).collect()
     }

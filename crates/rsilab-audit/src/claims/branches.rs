@@ -14,6 +14,8 @@ use crate::sides::Runs;
 use crate::status::Status;
 
 const COLUMNS: &str = "development families";
+/// A record that claims more is not given the memory to list them.
+const MAX_BRANCHES: usize = 1_000_000;
 /// Of several branches, the one whose status comes first here decides the claim.
 const PRECEDENCE: [Status; 5] =
     [Status::Supported, Status::Harm, Status::Inconclusive, Status::NoMeaningfulEffect, Status::NotSupported];
@@ -41,7 +43,8 @@ impl ClaimContext<'_> {
             return Claim::new(Status::Inconclusive, "A branch was stopped before its end.")
                 .settled_by("Run the same `rsilab branch` command again.");
         };
-        apply_holm(&mut results, self.record.plan.analysis.tested_alpha());
+        let count = results.len().max(self.record.branches_in_ledger.min(MAX_BRANCHES));
+        apply_holm(&mut results, count, self.record.plan.analysis.tested_alpha());
 
         let mut claims: Vec<Claim> = results.iter().map(|result| self.branch_claim(result)).collect();
         let first_with = |status| claims.iter().position(|claim| claim.status == status);
@@ -53,11 +56,10 @@ impl ClaimContext<'_> {
         claim
             .reasons
             .extend(claims.iter().map(|other| format!("Another branch is {}. {}", other.status, other.reasons[0])));
-        if results.len() > 1 {
-            let count = results.len();
+        if count > 1 {
             claim
                 .reasons
-                .push(format!("The p-values of the {count} branches carry Holm's correction; the intervals do not."));
+                .push(format!("The p-values carry Holm's correction for the {count} branches of these lineages."));
         }
         claim.with_contrasts(results.into_iter().flat_map(|result| result.contrasts).collect())
     }
@@ -111,14 +113,15 @@ impl ClaimContext<'_> {
     }
 }
 
-/// Every branch ever run counts, so trying revisions until one wins gains nothing.
-fn apply_holm(results: &mut [BranchResult<'_>], alpha: f64) {
+/// All `count` branches that were ever run count, so trying revisions until one wins gains nothing.
+fn apply_holm(results: &mut [BranchResult<'_>], count: usize, alpha: f64) {
     // A gain must pass all the tests of its branch, so the largest of their p-values is the one to correct.
     let p_of = |result: &BranchResult<'_>| {
         let tests = if result.contrasts[0].estimate > 0.0 { result.contrasts.len() } else { 1 };
         result.contrasts[..tests].iter().map(|contrast| contrast.p.unwrap_or(1.0)).fold(0.0, f64::max)
     };
-    let unadjusted: Vec<f64> = results.iter().map(p_of).collect();
+    let mut unadjusted: Vec<f64> = results.iter().map(p_of).collect();
+    unadjusted.resize(count, 1.0);
     for ((result, adjusted), before) in results.iter_mut().zip(holm(&unadjusted)).zip(unadjusted) {
         for contrast in result.contrasts.iter_mut().filter(|contrast| contrast.p == Some(before)) {
             contrast.p = Some(adjusted);

@@ -5,6 +5,7 @@ use rsilab_stats::{HoldsFor, lineages_for_mean, samples_for_sign_test};
 use serde::Serialize;
 
 use crate::contrasts::Contrast;
+use crate::gains::FailureFault;
 use crate::scores::Scope;
 use crate::status::Status;
 
@@ -69,10 +70,7 @@ impl Claim {
                 let reason = format!("It takes two or more {columns}, so this result is descriptive.");
                 claim.overruled(Status::Inconclusive, reason, "Data with more unrelated families.")
             }
-            _ if contrast.rests_on_failures => {
-                claim.settled_by("A failure score that is no better than the worst outcome.")
-            }
-            Status::Inconclusive => claim.settled_by(how_to_settle(contrast, columns, plan)),
+            Status::Inconclusive | Status::NotSupported => claim.settled_by(how_to_settle(contrast, columns, plan)),
             _ => {
                 claim
                     .reasons
@@ -148,6 +146,12 @@ fn how_to_settle(contrast: &Contrast, columns: &str, plan: &Plan) -> String {
     let alpha = plan.analysis.tested_alpha();
     let for_mean = lineages_for_mean(alpha);
     match contrast.size_to_settle {
+        _ if contrast.failure_fault == Some(FailureFault::FailingPays) => {
+            "A failure score that is no better than the worst outcome.".to_owned()
+        }
+        _ if contrast.rests_on_failures => {
+            "Programs that run on these cases: `rsilab show` has their errors.".to_owned()
+        }
         Some(size) if size.lineages > lineages || size.families > families => format!(
             "About {} lineages and {} {columns} would detect an effect of the margin's size.",
             size.lineages, size.families

@@ -69,11 +69,17 @@ impl ClaimContext<'_> {
             let step = "Run with `recursive` and `external-tuning` among the arms.";
             return Claim::new(Status::NotTested, "No fixed external optimiser was compared.").settled_by(step);
         };
+        // A tuner that wastes its attempts is beaten by doing nothing, which is no merit of the revisions.
+        let frozen = self.record.name_in_role(ArmRole::Frozen).and_then(|arm| self.recursive_against(arm, &unseen));
         let claim = self.unassessed().unwrap_or_else(|| {
             let claim = Claim::from_contrast(&contrast, unseen.noun, self.record.plan);
+            let claim = match &frozen {
+                Some(frozen) => claim.with_further_control(frozen, unseen.noun, self.record.plan),
+                None => claim.with_caveat("No frozen arm shows that the revisions helped at all."),
+            };
             self.gate_arms(claim, ArmRole::ExternalTuning, &[], &unseen)
         });
-        claim.with_contrasts(vec![contrast])
+        claim.with_contrasts([contrast].into_iter().chain(frozen).collect())
     }
 
     fn gate_arms(&self, mut claim: Claim, primary: ArmRole, others: &[ArmRole], unseen: &Unseen) -> Claim {

@@ -1,6 +1,6 @@
 //! Programs that got worse, by the runner's own scoring. Poor selection is a finding, never a fault in the record.
 
-use rsilab_record::{ArmName, Chain, FindingCode};
+use rsilab_record::{ArmName, Chain, FindingCode, Plan};
 
 use crate::contrasts::Contrast;
 use crate::finding_log::FindingLog;
@@ -28,7 +28,7 @@ fn worse_than_start(record: &Record<'_>, arm: ArmName, margin: f64) -> Option<Co
     scopes.into_iter().filter_map(|scope| Contrast::between(record, arm, None, scope)).find(|contrast| {
         // Several lineages without an interval all lost the same amount.
         let is_certain = contrast.high.map_or(contrast.shape().0 > 1, |high| high < 0.0);
-        contrast.estimate < -margin && is_certain
+        contrast.estimate < -margin && is_certain && !contrast.rests_on_failures
     })
 }
 
@@ -40,16 +40,16 @@ fn check_lineages(record: &Record<'_>, arm: ArmName, margin: f64, findings: &mut
         let Chain::Develop { lineage: number, .. } = chain else { continue };
         let Some((last, checkpoints)) = lineage.scorings.split_last() else { continue };
         let mut earlier = checkpoints.iter().chain(record.scores(Chain::Baseline { lineage: number }));
-        if earlier.any(|before| fell(last, before, margin, alpha)) {
+        if earlier.any(|before| fell(last, before, record.plan, margin, alpha)) {
             let message = "A lineage ends below a program that it had earlier";
             findings.add(FindingCode::Regression, message, chain, last.event);
         }
     }
 }
 
-/// By more than the margin, and consistently across families.
-fn fell(after: &Scores, before: &Scores, margin: f64, alpha: f64) -> bool {
-    let gains: Vec<f64> = after.families.iter().zip(&before.families).map(|(after, before)| after - before).collect();
+/// By more than the margin, and consistently across families. What the earlier one gained by failing is left out.
+fn fell(after: &Scores, before: &Scores, plan: &Plan, margin: f64, alpha: f64) -> bool {
+    let gains: Vec<f64> = after.gains_over(before, plan).iter().map(|gain| gain.value + gain.unearned[1]).collect();
     let contrast = rsilab_stats::contrast_over_families(&gains, None, alpha);
     // Several families without an interval all lost the same amount.
     contrast.is_some_and(|found| found.estimate < -margin && found.high.map_or(gains.len() > 1, |high| high < 0.0))

@@ -131,6 +131,36 @@ fn a_failure_of_the_other_side_drowns_neither_a_gain_nor_a_loss_and_ones_own_cou
 }
 
 #[test]
+fn failures_make_neither_a_loss_nor_a_null() {
+    fn control_leads_by_failing(study: &mut Study) {
+        (study.plan.task.failure_score, study.arm("frozen").fails) = (100.0, true);
+    }
+    fn both_fail(study: &mut Study) {
+        study.set_arms("recursive frozen");
+        ["recursive", "frozen"].into_iter().for_each(|arm| study.arm(arm).fails = true);
+    }
+    check(
+        ClaimName::OverallEffect,
+        &[
+            (control_leads_by_failing, Inconclusive, "but that one fails"),
+            (both_fail, Inconclusive, "both fail in most"),
+        ],
+    );
+    let start_fails: Setup = |study| {
+        study.plan.task.failure_score = 1000.0;
+        study.forgery = |events| {
+            for (chain, body) in &mut events.0 {
+                if let (Chain::Baseline { .. } | Chain::AssessBaseline { .. }, Body::Scored(scoring)) = (chain, body) {
+                    scoring.scores.fill(1000.0);
+                    scoring.failures = DEVELOPMENT.into_iter().chain(HELD_OUT).map(failure).collect();
+                }
+            }
+        };
+    };
+    assert_eq!(audit(start_fails).findings, []);
+}
+
+#[test]
 fn a_failure_score_that_only_ranks_is_put_on_the_scale_of_the_answers() {
     let audit = audit(|study| {
         study.plan.task.failure_score = Task::UNSCALED_FAILURE;
@@ -303,6 +333,10 @@ fn overall_effect() {
 
 #[test]
 fn external_tuning() {
+    fn beats_only_a_poor_tuner(study: &mut Study) {
+        study.set_arms("recursive frozen external-tuning");
+        study.arm("frozen").gain = 15.0;
+    }
     fn tuned(study: &mut Study) -> &mut Behaviour {
         study.set_arms("recursive external-tuning");
         study.arm("external-tuning")
@@ -314,6 +348,7 @@ fn external_tuning() {
             (|s| tuned(s).gain = 10.0, NoMeaningfulEffect, "is within the margin"),
             (|s| tuned(s).gain = 15.0, Harm, "is worse than"),
             (|s| tuned(s).spread = 20.0, Inconclusive, "cannot be told from"),
+            (beats_only_a_poor_tuner, NotSupported, "is worse than frozen"),
             (|_| {}, NotTested, "No fixed external optimiser"),
         ],
     );

@@ -80,7 +80,6 @@ fn the_mechanism_must_have_changed() {
             (|s| rewords_its_prompt(gain(s)), Inconclusive, "only a review can tell"),
             (|s| undecided_recursion(gain(s)), Inconclusive, "only a review can tell"),
             (|s| undecided_recursion(null(s)), Inconclusive, "only a review can tell"),
-            (|s| gain(s).recursive().lineages_with_logic = 8, Supported, "beats"),
         ],
     );
     check_each(&ALL[..3], &[(|s| gain(s).recursive().lineages_with_logic = 7, NotSupported, "in 7 of 15 lineages")]);
@@ -145,6 +144,26 @@ fn new_logic_must_add_to_the_constants_that_came_with_it() {
 }
 
 #[test]
+fn lineages_that_changed_only_constants_add_nothing_to_the_credit_of_the_logic() {
+    fn gains_where_logic_changed(study: &mut Study) {
+        gain(study).recursive().lineages_with_logic = 8;
+    }
+    fn gains_only_elsewhere(study: &mut Study) {
+        gains_where_logic_changed(study);
+        study.forgery = |events| {
+            for (chain, body) in &mut events.0 {
+                if let (Chain::Ability { lineage: ..8, side: Side::New, .. }, Body::Scored(scoring)) = (chain, body) {
+                    scoring.scores[0] -= 5.0;
+                }
+            }
+        };
+    }
+    check_each(&ALL, &[(gains_where_logic_changed, Supported, "beats")]);
+    check(OverallEffect, &[(gains_only_elsewhere, Inconclusive, "that of constants or notes alone")]);
+    check(ImprovementAbility, &[(gains_only_elsewhere, NotSupported, "old logic with the new constants")]);
+}
+
+#[test]
 fn logic_that_was_undone_is_not_in_the_last_improver() {
     let undone: Setup = |study| {
         study.forgery = |events| {
@@ -156,22 +175,23 @@ fn logic_that_was_undone_is_not_in_the_last_improver() {
         }
     };
     check(ImprovementAbility, &[(undone, NotSupported, "in 0 of 15 lineages")]);
+    check(OverallEffect, &[(undone, Inconclusive, "that of constants or notes alone")]);
 }
 
 #[test]
 fn the_cost_must_match() {
-    fn dearer_model(study: &mut Study, has_prices: bool) {
-        gain(study).set_models(has_prices);
+    fn dearer_model(study: &mut Study, price: Option<f64>) {
+        gain(study).set_models(price);
         controls(study, |control| control.model = Some("small"));
         treatments(study, |treatment| treatment.model = Some("large"));
     }
     fn cheaper_model(study: &mut Study) {
-        gain(study).set_models(true);
+        gain(study).set_models(Some(1.0));
         controls(study, |control| control.model = Some("large"));
         treatments(study, |treatment| treatment.model = Some("small"));
     }
     fn tokens_while_queries_bind(study: &mut Study) {
-        gain(study).set_models(false);
+        gain(study).set_models(None);
         controls(study, |control| control.queries = 25);
         treatments(study, |treatment| (treatment.queries, treatment.model) = (25, Some("small")));
     }
@@ -185,8 +205,9 @@ fn the_cost_must_match() {
             (|s| treatments(gain(s), |treatment| treatment.queries = 5), Supported, "beats"),
             (|s| treatments(null(s), |treatment| treatment.queries = 5), Inconclusive, "equal scores are no null"),
             (|s| treatments(loss(s), |treatment| treatment.queries = 5), Inconclusive, "from spending less"),
-            (|s| dearer_model(s, true), NotSupported, "1% of the money"),
-            (|s| dearer_model(s, false), NotSupported, "0% of the tokens of the model large"),
+            (|s| dearer_model(s, Some(1.0)), NotSupported, "1% of the money"),
+            (|s| dearer_model(s, Some(0.0)), NotSupported, "0% of the tokens of the model large"),
+            (|s| dearer_model(s, None), NotSupported, "0% of the tokens of the model large"),
             (cheaper_model, Supported, "beats"),
             (tokens_while_queries_bind, NotSupported, "0% of the tokens"),
         ],

@@ -172,14 +172,14 @@ impl Study {
     }
 
     /// `small` and `large`, of which the second costs a hundred times as much if they have prices.
-    pub fn set_models(&mut self, has_prices: bool) {
+    pub fn set_models(&mut self, small_price: Option<f64>) {
         let model = |(name, price): (&str, f64)| Model {
             name: name.to_owned(),
             weight: 1.0,
             api: Api::Openai,
             parameters: BTreeMap::new(),
-            input_price: has_prices.then_some(price),
-            output_price: has_prices.then_some(price),
+            input_price: small_price.map(|small| small * price),
+            output_price: small_price.map(|small| small * price),
         };
         let choices = [("small", 1.0), ("large", 100.0)].map(model).into();
         self.plan.models = Some(Models { choices, tokens_per_case: 0 });

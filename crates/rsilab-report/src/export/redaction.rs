@@ -212,7 +212,7 @@ impl Redaction<'_> {
             }
             // A server's refusal may quote the prompt.
             NoteBody::Requests { outcomes, .. } => texts(outcomes),
-            NoteBody::Command { .. } | NoteBody::Cpu { .. } => {}
+            NoteBody::Branches { .. } | NoteBody::Command { .. } | NoteBody::Cpu { .. } => {}
         }
     }
 }

@@ -1,5 +1,7 @@
 //! The entries that people and studies write to the ledger.
 
+use std::collections::BTreeSet;
+
 use rsilab_record::{Body, Chain, CommandId, ContentId, Exposure, ExposureKind};
 use rsilab_scenario::Package;
 use rsilab_store::{Evidence, Fingerprints, Home, Ledger, LedgerItem, now, random_number};
@@ -65,6 +67,24 @@ impl Author {
     pub fn record_development(&self, lineages: Option<ContentId>, home: &Home) -> Result<(), rsilab_store::Error> {
         let kind = if lineages.is_some() { ExposureKind::Frozen } else { ExposureKind::Developed };
         home.ledger()?.append(Exposure { lineages, ..self.entry(kind) }, Fingerprints::new(), Fingerprints::new())
+    }
+
+    /// Returns how many different branches of these lineages the ledger then holds.
+    pub fn record_branch(&self, lineages: ContentId, branch: ContentId, home: &Home) -> Result<u32, Error> {
+        let mut ledger = home.ledger()?;
+        let mut branches = BTreeSet::new();
+        ledger.read(|item| match item {
+            LedgerItem::Entry(entry) if entry.exposure.kind == ExposureKind::Branched => {
+                branches.extend(entry.exposure.results.filter(|_| entry.exposure.lineages == Some(lineages)));
+            }
+            _ => {}
+        })?;
+        if branches.insert(branch) {
+            let entry =
+                Exposure { lineages: Some(lineages), results: Some(branch), ..self.entry(ExposureKind::Branched) };
+            ledger.append(entry, Fingerprints::new(), Fingerprints::new())?;
+        }
+        Ok(branches.len() as u32)
     }
 }
 

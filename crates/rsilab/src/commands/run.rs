@@ -109,7 +109,8 @@ impl Run {
             Some(Some(refusal)) => format!("Next: a plain `rsilab assess` would refuse this study. {refusal}"),
             Some(None) if self.confirm => format!("Next: rsilab review {folder}, and then rsilab assess {folder}"),
             Some(None) => format!(
-                "Next: rsilab assess {folder}. Only the first assessment of these final families can confirm a claim."
+                "Next: rsilab assess {folder}. Only the first assessment of these final families can confirm a claim. \
+                 If you try another plan first, name the one that counts with `run --confirm`."
             ),
         };
         with_summary(&next)

@@ -47,6 +47,11 @@ fn a_branch_starts_both_improvers_from_one_checkpoint() {
     let both = lab.json("branch study recursive/0 1 --repeats 6 --attempts 3");
     assert!(number(&both["contrasts"][0]["p"]) > number(&claim["contrasts"][0]["p"]), "Holm's correction");
     lab.json("verify study --replay");
+
+    lab.json("run scenario --out again --arms recursive --lineages 1 --attempts 4");
+    let alone = lab.json("branch again recursive/0 1 --repeats 5 --attempts 3");
+    assert_eq!(number(&alone["contrasts"][0]["p"]), 2.0 * number(&claim["contrasts"][0]["p"]));
+    assert_eq!(alone["status"], "inconclusive", "a rerun does not forget the other branch");
 }
 
 #[test]
