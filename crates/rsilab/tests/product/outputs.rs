@@ -173,7 +173,10 @@ fn a_failed_write_leaves_nothing() {
 
 /// The key is read while the draft is open, so a pipe in its place holds the export at that point.
 fn export_held_midway(lab: &Lab, key: &Path) -> (Child, File) {
-    let mut command = lab.command("export study --format bundle --withhold --out out/new/bundle");
+    // Under `nohup` the export would inherit an ignored signal, and wait for ever.
+    let mut command = lab.program("env");
+    command.arg("--default-signal").arg(binary());
+    command.args("export study --format bundle --withhold --out out/new/bundle".split(' '));
     let child = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
     (child, File::options().write(true).open(key).unwrap())
 }
