@@ -10,9 +10,9 @@ from product import Lab
 QUERIES = 5
 
 
-def table(material: dict[str, Any], sign: float) -> Any:
+def table(dataset: dict[str, Any], sign: float) -> Any:
     """Groups by candidates, higher being better. Both tables here are complete, with one outcome in each cell."""
-    return sign * np.array([[outcome for _, [outcome] in group["cells"]] for group in material["pool"]["groups"]])
+    return sign * np.array([[outcome for _, [outcome] in group["cells"]] for group in dataset["pool"]["groups"]])
 
 
 def complementary(past: Any) -> list[int]:
@@ -42,7 +42,7 @@ def scores(lab: Lab, plan_id: str) -> dict[str, float]:
 
     plan = load(plan_id)
     sign = 1.0 if plan["task"]["direction"] == "maximize" else -1.0
-    past, final = (table(load(plan[side]["material"]), sign) for side in ["development", "final"])
+    past, final = (table(load(plan[side]["dataset"]), sign) for side in ["development", "final"])
     families, count = np.array(list(plan["final"]["cases"].values())), final.shape[1]
     by_group = {
         "random": np.sort(final) @ [comb(below, QUERIES - 1) / comb(count, QUERIES) for below in range(count)],
