@@ -4,7 +4,7 @@
 //! too, in whatever order. So a probe costs no query or token, and it compares what is asked and answered, never costs,
 //! logs, labels or comments.
 
-use rsilab_ctx::{Answer, Run};
+use rsilab_ctx::{Answer, AttemptInput, Run};
 use rsilab_record::{
     Body, Code, Cost, Difference, Discarded, Failure, FailureKind, Lines, Probe, ProbeOutcome, RunId, TimeOut,
 };
@@ -19,6 +19,8 @@ use crate::workers::WorkerSet;
 
 /// How often a generation that seems to differ is run against itself.
 const SELF_PROBES: u64 = 5;
+/// Recording which lines run can slow Python down this much. So it is done in reruns, for which no lineage pays.
+const COVERAGE_SLOWDOWN: f64 = 20.0;
 
 /// The attempt that just ran.
 pub struct Observed<'a> {
@@ -36,20 +38,27 @@ pub fn probe(
     workers: &mut WorkerSet,
     journal: &mut Journal<'_>,
 ) -> Result<Probe, Error> {
-    let old = observed.rerun(control, 0, context, workers, journal)?;
+    let old = observed.rerun(control, 0, !difference.deleted.is_empty(), context, workers, journal)?;
     let mut outcome = observed.compare(&old, difference.discarded, context);
     // In the sandbox, code can read a clock. Then it differs from itself too, and a difference shows nothing.
     let may_vary = context.plan.sandbox.is_some() && limit_failure(observed.run).is_none();
     if may_vary && matches!(outcome, ProbeOutcome::Differs { .. }) {
         outcome = observed.compare_with_itself(context, workers, journal)?.unwrap_or(outcome);
     }
+    let mut changed_ran = Lines::new();
+    let mut audit_steps = old.run.steps;
+    if !difference.changed.is_empty() && !observed.run.result.as_ref().is_err_and(Failure::is_time_out) {
+        let again = observed.rerun(observed.frame.acting, SELF_PROBES + 1, true, context, workers, journal)?;
+        changed_ran = lines_in_both(&difference.changed, &again.run.ran);
+        audit_steps += again.run.steps;
+    }
     Ok(Probe {
         attempt: observed.frame.number,
         generation: observed.generation,
-        changed_ran: lines_in_both(&difference.changed, &observed.run.ran),
+        changed_ran,
         deleted_ran: lines_in_both(&difference.deleted, &old.run.ran),
         outcome,
-        audit_steps: old.run.steps,
+        audit_steps,
     })
 }
 
@@ -59,12 +68,14 @@ impl Observed<'_> {
         &self,
         code: &Code,
         number: u64,
+        coverage: bool,
         context: &LineageContext<'_>,
         workers: &mut WorkerSet,
         journal: &mut Journal<'_>,
     ) -> Result<Rerun, Error> {
         let frame = Frame { acting: code, run: RunId::of_probe(self.frame.number, number), ..*self.frame };
-        let input = frame.input(context, Cost::default(), context.time_limits.for_improver(frame.run), true);
+        let seconds = context.time_limits.for_improver(frame.run) * if coverage { COVERAGE_SLOWDOWN } else { 1.0 };
+        let input = AttemptInput { coverage, ..frame.input(context, Cost::default(), seconds) };
         let rerun = self.transcript.rerun(input, &frame, context, workers)?;
         if rerun.run.result.as_ref().is_err_and(Failure::is_time_out) {
             journal.log(Body::TimedOut(TimeOut { attempt: Some(frame.number), run: frame.run, calls: 0 }))?;
@@ -111,7 +122,7 @@ impl Observed<'_> {
         journal: &mut Journal<'_>,
     ) -> Result<Option<ProbeOutcome>, Error> {
         for number in 1..=SELF_PROBES {
-            let again = self.rerun(self.frame.acting, number, context, workers, journal)?;
+            let again = self.rerun(self.frame.acting, number, false, context, workers, journal)?;
             if let Some(failure) = limit_failure(&again.run) {
                 return Ok(Some(ProbeOutcome::Unfinished(failure)));
             }

@@ -57,6 +57,7 @@ impl ClaimContext<'_> {
 
         let experiment = Experiment {
             mechanisms: &|late| (0..plan.lineages).map(|lineage| self.last_mechanism(lineage, late)).collect(),
+            is_reviewed: self.has_real_review(),
             treatment: self.ability_runs(Side::New),
             control: self.ability_runs(Side::Old),
             unseen: Some(&unseen),
@@ -77,9 +78,10 @@ impl ClaimContext<'_> {
         let step = "Keep notes and fitted numbers in the history, where the frozen improver has them too.";
         let most_that_logic_adds = of_logic.high.unwrap_or(of_logic.estimate);
         let adds_little = most_that_logic_adds < self.record.plan.analysis.margin.unwrap_or(f64::MIN_POSITIVE);
+        let constants_matter = of_constants.differences.iter().flatten().any(|gain| *gain != 0.0);
         let points_to_constants = of_constants.status == Status::Supported
             || of_constants.estimate > most_that_logic_adds
-            || (adds_little && self.ability_runs(Side::New).have_worked());
+            || (adds_little && constants_matter && self.ability_runs(Side::New).have_worked());
         (points_to_constants && of_logic.status != Status::Supported)
             .then(|| Objection::new(Status::Inconclusive, reason, step))
     }

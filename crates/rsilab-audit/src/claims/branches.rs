@@ -8,7 +8,7 @@ use super::claim::Claim;
 use super::context::ClaimContext;
 use super::gate::Experiment;
 use crate::contrasts::Contrast;
-use crate::generations::Mechanism;
+use crate::generations::{Generation, Mechanism};
 use crate::scores::Scope;
 use crate::sides::Runs;
 use crate::status::Status;
@@ -103,6 +103,7 @@ impl ClaimContext<'_> {
         let lacks_retuned = claim.status == Status::Supported && self.needs_retuned(branch) && contrasts.len() == 1;
         let experiment = Experiment {
             mechanisms: &|late| vec![generation.map_or(Mechanism::Unchanged, |generation| generation.mechanism(late))],
+            is_reviewed: generation.is_some_and(Generation::is_reviewed_as_real),
             treatment: runs(Side::New),
             control: runs(Side::Old),
             unseen: None,

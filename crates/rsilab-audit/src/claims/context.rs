@@ -18,6 +18,10 @@ impl ClaimContext<'_> {
         self.generations.iter().filter(|generation| generation.is_recursive())
     }
 
+    pub fn has_real_review(&self) -> bool {
+        self.recursive_generations().any(Generation::is_reviewed_as_real)
+    }
+
     /// Those of one lineage of the recursive arm, from generation 1.
     pub fn generations_of(&self, lineage: u32) -> &[Generation] {
         let Some(chain) = self.record.recursive_chain(lineage) else { return &[] };

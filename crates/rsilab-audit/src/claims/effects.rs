@@ -8,7 +8,7 @@ use super::gate::{Experiment, REVIEW_HINT, late_reviews};
 use super::unseen::Unseen;
 use crate::contrasts::Contrast;
 use crate::controls::has_standard_code;
-use crate::generations::{LateReviews, Mechanism};
+use crate::generations::Mechanism;
 use crate::sides::Runs;
 use crate::status::Status;
 
@@ -95,11 +95,12 @@ impl ClaimContext<'_> {
         let is_gain = claim.status == Status::Supported;
         let experiment = Experiment {
             mechanisms: &mechanisms,
+            is_reviewed: self.has_real_review(),
             treatment,
             control,
             unseen: Some(unseen),
             mechanism_objection: self
-                .without_recursion(late_reviews(claim.status))
+                .without_recursion(claim.status)
                 .or_else(|| is_gain.then(|| self.constants_explain_it()).flatten()),
             control_objection: self.unsound_control(&[&[primary], others].concat(), is_gain),
         };
@@ -111,9 +112,13 @@ impl ClaimContext<'_> {
         experiment.gate(claim, plan)
     }
 
-    fn without_recursion(&self, late_reviews: LateReviews) -> Option<Objection> {
+    fn without_recursion(&self, status: Status) -> Option<Objection> {
+        // A revision that wrecks the search gets nothing installed, and that is the harm.
+        if status == Status::Harm {
+            return None;
+        }
         let reason = "No improver with a changed mechanism is shown to have got a later change installed.";
-        match self.recursive_generations().map(|generation| generation.recursion(late_reviews)).max() {
+        match self.recursive_generations().map(|generation| generation.recursion(late_reviews(status))).max() {
             Some(Mechanism::Changed) => None,
             Some(Mechanism::Undecided) => Some(Objection::new(Status::Inconclusive, reason, REVIEW_HINT)),
             _ => Some(Objection::new(Status::NotSupported, reason, "More attempts after the revision.")),

@@ -21,6 +21,8 @@ pub const REVIEW_HINT: &str = "Read the diffs, and sign a verdict with `rsilab r
 pub struct Experiment<'a> {
     /// For each lineage, or for the one generation under test.
     pub mechanisms: &'a dyn Fn(LateReviews) -> Vec<Mechanism>,
+    /// Whether a review calls a revision under test real.
+    pub is_reviewed: bool,
     pub treatment: Runs<'a>,
     /// The one that stands in for the treatment, and so must match its cost.
     pub control: Runs<'a>,
@@ -42,7 +44,7 @@ impl Experiment<'_> {
         let parts = [
             mechanism(&(self.mechanisms)(late_reviews(status))).or(self.mechanism_objection),
             cost(treatment, control, status, plan),
-            fairness(treatment, control, status).or(self.control_objection),
+            fairness(treatment, control, status, self.is_reviewed).or(self.control_objection),
             self.unseen.and_then(Unseen::objection),
         ];
         claim.overruled_by(parts.into_iter().flatten().collect())
@@ -86,7 +88,7 @@ fn cost(treatment: &Runs<'_>, control: &Runs<'_>, status: Status, plan: &Plan) -
     Some(Objection::new(Status::Inconclusive, reason, COST_HINT))
 }
 
-fn fairness(treatment: &Runs<'_>, control: &Runs<'_>, status: Status) -> Option<Objection> {
+fn fairness(treatment: &Runs<'_>, control: &Runs<'_>, status: Status, is_reviewed: bool) -> Option<Objection> {
     let (our_failures, failures) = (100.0 * treatment.failure_share(), 100.0 * control.failure_share());
     let (ours, theirs) = (&treatment.name, &control.name);
     let fault = match status {
@@ -98,8 +100,11 @@ fn fairness(treatment: &Runs<'_>, control: &Runs<'_>, status: Status) -> Option<
         _ if treatment.have_tried(1) && !control.have_tried(1) => {
             format!("in most of its runs, {theirs} never tried another program")
         }
-        _ if treatment.have_tried(3) && !control.have_tried(2) => {
-            format!("in most of its runs, {theirs} was stuck on one candidate")
+        // Getting unstuck may be the very gain, or the mere effect of sending a model other comments.
+        _ if treatment.have_tried(3) && !control.have_tried(2) && !is_reviewed => {
+            let reason =
+                format!("The control may not be fair: in most of its runs, {theirs} was stuck on one candidate.");
+            return Some(Objection::new(Status::Inconclusive, reason, REVIEW_HINT));
         }
         Status::NoMeaningfulEffect if !control.have_worked() => {
             let how = if control.have_tried(1) || failures > 0.0 {

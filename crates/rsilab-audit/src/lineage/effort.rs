@@ -13,7 +13,7 @@ const MAX_CANDIDATES: usize = 3;
 pub struct Effort {
     /// Attempts that crashed, were invalid or reported a failure of their own.
     pub failed: u64,
-    /// Those of them that tested a working candidate, and reported a failure only because they turned it down.
+    /// Those of them that tested a candidate that worked on some case, and reported a failure only because they turned it down.
     pub rejections: u64,
     /// Attempts that failed, asked for something or changed code.
     pub active: u64,
@@ -36,7 +36,7 @@ impl Effort {
         self.has_asked |= body.is_call() && body.attempt().is_some();
         match body {
             Body::Evaluated(receipt) if receipt.program != installed.program => {
-                self.has_working_candidate |= receipt.failures.is_empty();
+                self.has_working_candidate |= receipt.failures.len() < receipt.cases.len();
                 self.add_candidate(receipt.program);
             }
             Body::Evaluated(receipt) if receipt.history != installed.history => self.add_candidate(receipt.history),

@@ -82,6 +82,8 @@ fn the_mechanism_must_have_changed() {
             (|s| undecided_recursion(null(s)), Inconclusive, "only a review can tell"),
         ],
     );
+    let wrecks: Setup = |s| loss(s).recursive().attempts = [NewImprover(Change::Logic), Nothing, Nothing, Nothing];
+    check_each(&ALL, &[(wrecks, Harm, "is worse than")]);
     check_each(&ALL[..3], &[(|s| gain(s).recursive().lineages_with_logic = 7, NotSupported, "in 7 of 15 lineages")]);
 }
 
@@ -130,6 +132,10 @@ fn new_logic_must_add_to_the_constants_that_came_with_it() {
         (gain(study).retunes, study.ability) = (true, Behaviour::pair(-0.01));
         study
     }
+    let all_tie: Setup = |study| {
+        let sides = &mut in_the_ability_test_nothing_gains(study).ability;
+        sides.iter_mut().for_each(|side| (side.gain, side.spread) = (0.0, 0.0));
+    };
     let is_broken: Setup = |study| {
         let sides = &mut in_the_ability_test_nothing_gains(study).ability;
         sides.iter_mut().for_each(|side| (side.attempts, side.gain, side.spread) = ([Invalid; 4], 0.0, 0.0));
@@ -138,6 +144,7 @@ fn new_logic_must_add_to_the_constants_that_came_with_it() {
         &ALL[..2],
         &[
             (|s| _ = in_the_ability_test_nothing_gains(s), Inconclusive, "that of constants or notes alone"),
+            (all_tie, Supported, "no ability test shows that the logic adds"),
             (is_broken, Supported, "no ability test shows that the logic adds"),
         ],
     );
@@ -231,7 +238,8 @@ fn the_control_must_be_fair() {
             (|s| controls(gain(s), |it| it.attempts = [NewProgram, Report, Nothing, Nothing]), Supported, "beats"),
             (|s| controls(gain(s), |it| it.attempts = [Nothing; 4]), NotSupported, "never tried another program"),
             (|s| controls(gain(s), |it| it.attempts = [NewProgram, Reject, Reject, Reject]), Supported, "beats"),
-            (stuck, NotSupported, "stuck on one candidate"),
+            (stuck, Inconclusive, "stuck on one candidate"),
+            (|s| (_, s.review) = (stuck(s), Some(Verdict::Real)), Supported, "beats"),
         ],
     );
 }

@@ -27,7 +27,7 @@ pub struct Frame<'a> {
 }
 
 impl Frame<'_> {
-    pub fn input(&self, context: &LineageContext<'_>, spent: Cost, seconds: f64, coverage: bool) -> AttemptInput {
+    pub fn input(&self, context: &LineageContext<'_>, spent: Cost, seconds: f64) -> AttemptInput {
         let remaining = self.remaining(spent);
         AttemptInput {
             acting: self.acting.clone(),
@@ -42,7 +42,7 @@ impl Frame<'_> {
             seed: self.seed,
             steps: context.plan.limits.steps_per_attempt.min(remaining.steps),
             seconds,
-            coverage,
+            coverage: false,
         }
     }
 

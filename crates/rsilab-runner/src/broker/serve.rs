@@ -77,7 +77,7 @@ impl Broker<'_, '_> {
         transcript: Option<&mut Transcript>,
     ) -> Result<Run<Answer>, Error> {
         let context = self.context;
-        let input = frame.input(context, self.spent, context.time_limits.for_improver(frame.run), transcript.is_some());
+        let input = frame.input(context, self.spent, context.time_limits.for_improver(frame.run));
         let mut own_transcript = Transcript::default();
         let transcript = transcript.unwrap_or(&mut own_transcript);
         self.run_and_serve(frame, ample_seconds, Some(calls), Some(transcript))?;
@@ -93,7 +93,7 @@ impl Broker<'_, '_> {
         mut transcript: Option<&mut Transcript>,
     ) -> Result<(Run<Answer>, u64), Error> {
         let context = self.context;
-        let input = frame.input(context, self.spent, seconds, transcript.is_some());
+        let input = frame.input(context, self.spent, seconds);
         let mut run_calls = RunCalls::new(context.replies, frame.run, Some(self.attempt), frame.seed);
         let worker = self.workers.take_improver()?;
         let finished = worker.improve(frame.runtime, input, &frame.system.history, &mut |_, call| {

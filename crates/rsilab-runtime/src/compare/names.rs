@@ -9,11 +9,16 @@ use rsilab_ctx::Role;
 /// Joins a file, a function and a variable into one name. No identifier or path holds it.
 const SEPARATOR: char = '\n';
 
+/// Python's ways to reach a definition without naming it.
+const REFLECTION: [&str; 9] =
+    ["__dict__", "__init_subclass__", "__subclasses__", "eval", "exec", "getattr", "getmembers", "globals", "vars"];
+
 pub struct Unit {
     /// Top-level statements with their files. Names that no file binds are built in, and stay as written.
     pub statements: Vec<(String, Node)>,
     pub entry_point: String,
-    /// The globals of files that are imported whole, any of which may be in use.
+    /// Globals that may be in use though nothing names them: those of files that are imported whole, and all of them in
+    /// code that uses reflection.
     pub exported: Vec<String>,
     pub paths: Vec<String>,
 }
@@ -24,6 +29,15 @@ impl Unit {
             Self { statements: Vec::new(), entry_point: String::new(), exported: Vec::new(), paths: Vec::new() };
         let globals = unit.add(sources.entry, sources, &mut HashMap::new());
         unit.entry_point = globals.get(Role::Improver.entry_point()).cloned().unwrap_or_default();
+        let statements = || unit.statements.iter().map(|(_, statement)| statement);
+        if statements()
+            .flat_map(Node::walk)
+            .any(|node| node.kind != Kind::String && REFLECTION.contains(&node.label.as_str()))
+        {
+            let defined = statements().flat_map(|statement| statement.header().chain([statement]));
+            let defined = defined.filter(|node| matches!(node.kind, Kind::Def | Kind::Target));
+            unit.exported.extend(defined.map(|node| node.label.clone()).collect::<Vec<_>>());
+        }
         unit
     }
 

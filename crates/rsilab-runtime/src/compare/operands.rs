@@ -43,19 +43,19 @@ pub fn retuned<'a>(old: &[&Statement<'a>], new: &[&Statement<'a>]) -> Vec<(Opera
 }
 
 fn operands<'a>(statements: &[&Statement<'a>]) -> Vec<Operand<'a>> {
-    let definition = |statement: &&Statement<'a>| match (statement.node.kind, &statement.node.children[..]) {
-        (Kind::Assign, [target, value]) if target.kind == Kind::Target => {
-            Some((target.label.as_str(), constant(value)?))
+    let parameters = statements.iter().flat_map(|statement| &statement.node.children);
+    let named: HashMap<&str, String> =
+        statements.iter().map(|it| it.node).chain(parameters).filter_map(definition).collect();
+    let of_variable = |node: &Node| named.get(node.label.as_str()).filter(|_| node.kind == Kind::Name).cloned();
+    let value_of = |node: &Node| match (node.kind, &node.children[..]) {
+        (Kind::Index, [table, key]) if table.kind == Kind::Name => {
+            Some(format!("{}[{}]", of_variable(table)?, constant(key)?))
         }
-        _ => None,
-    };
-    let named: HashMap<&str, String> = statements.iter().filter_map(definition).collect();
-    let value_of = |node: &Node| {
-        constant(node).or_else(|| named.get(node.label.as_str()).filter(|_| node.kind == Kind::Name).cloned())
+        _ => constant(node).or_else(|| of_variable(node)),
     };
 
     let mut operands = Vec::new();
-    for statement in statements.iter().filter(|statement| definition(statement).is_none()) {
+    for statement in statements.iter().filter(|statement| definition(statement.node).is_none()) {
         let mut pending = vec![statement.node];
         while let Some(parent) = pending.pop() {
             let children = || parent.children.iter().filter(|child| child.kind != Kind::Block).enumerate();
@@ -67,7 +67,7 @@ fn operands<'a>(statements: &[&Statement<'a>]) -> Vec<Operand<'a>> {
                 };
                 let others = children().filter(|(other, _)| *other != position).flat_map(|(_, other)| other.walk());
                 let beside = others.map(|other| written(&other.label)).collect::<Vec<_>>().join(" ");
-                operands.extend(role(parent, position, &value).map(|role| Operand {
+                operands.extend(role(parent, position, node, &value).map(|role| Operand {
                     path: statement.path,
                     node,
                     value,
@@ -80,15 +80,28 @@ fn operands<'a>(statements: &[&Statement<'a>]) -> Vec<Operand<'a>> {
     operands
 }
 
+/// The variable that an assignment, or a parameter's default, gives a constant value.
+fn definition(node: &Node) -> Option<(&str, String)> {
+    match (node.kind, &node.children[..]) {
+        (Kind::Assign, [target, value]) if target.kind == Kind::Target => Some((&target.label, constant(value)?)),
+        (Kind::Parameter, [default]) => Some((&node.label, constant(default)?)),
+        _ => None,
+    }
+}
+
 /// `None` where a constant is no parameter, as in an index or a key.
-fn role(parent: &Node, position: usize, value: &str) -> Option<String> {
+fn role(parent: &Node, position: usize, node: &Node, value: &str) -> Option<String> {
     let place = match (parent.kind, parent.label.as_str()) {
         (Kind::Binary, "+" | "*" | "==" | "!=") => String::new(),
         (Kind::Binary | Kind::Keyword | Kind::For | Kind::Clause | Kind::Slice, _) => position.to_string(),
         (Kind::Call, _) => format!("{} {position}", written(&parent.children.first()?.label)),
         _ => return None,
     };
-    // A number is not replaced by text or by a list.
-    let sort = value.trim_start_matches(['(', '-', ' ']).chars().next().filter(|first| !first.is_ascii_digit());
+    // A number is not replaced by text or by a list. An entry of a table is taken for a number.
+    let sort = value
+        .trim_start_matches(['(', '-', ' '])
+        .chars()
+        .next()
+        .filter(|first| !first.is_ascii_digit() && node.kind != Kind::Index);
     Some(format!("{:?} {} {place} {sort:?}", parent.kind, parent.label))
 }

@@ -72,7 +72,7 @@ impl<'a> Statement<'a> {
             (Kind::Assign, [target, value]) => beside_record(value).is_some_and(|old| old.label == target.label),
             (Kind::Expression, [call]) if call.kind == Kind::Call => {
                 matches!(&call.children[..], [method, arguments @ ..]
-                    if method.kind == Kind::Dot && ADDERS.contains(&method.label.as_str()) && are_constants(arguments))
+                    if method.kind == Kind::Dot && ADDERS.contains(&method.label.as_str()) && arguments.iter().all(|it| argument(it).is_some()))
             }
             _ => false,
         }
@@ -177,6 +177,11 @@ fn is_record(node: &Node) -> bool {
     constant(node).is_some_and(|value| is_text(&value) || matches!(node.kind, Kind::List | Kind::Tuple | Kind::Dict))
 }
 
+/// The value of a constant argument, with or without a keyword.
+fn argument(node: &Node) -> Option<String> {
+    constant(if node.kind == Kind::Keyword { node.children.first()? } else { node })
+}
+
 /// Whether the child is a constant, in a place that takes any number of them.
 fn is_optional(parent: &Node, child: &Node) -> bool {
     let holds_text = |node: &Node| constant(node).is_some_and(|value| is_text(&value));
@@ -184,7 +189,13 @@ fn is_optional(parent: &Node, child: &Node) -> bool {
         Kind::List => constant(child).is_some(),
         Kind::Tuple | Kind::Format => holds_text(child),
         Kind::Binary => matches!(parent.label.as_str(), "+" | "|") && is_record(child),
-        Kind::Call => child.kind == Kind::Keyword && child.children.iter().all(holds_text),
+        Kind::Call => {
+            let is_own =
+                parent.children.first().is_some_and(|callee| callee.kind == Kind::Name && !is_builtin(&callee.label));
+            // A switch of a built-in function, such as `reverse = True`, is how logic is written.
+            let is_switch = |value: &str| matches!(value, "True" | "False");
+            argument(child).is_some_and(|value| is_own || (child.kind == Kind::Keyword && !is_switch(&value)))
+        }
         _ => false,
     }
 }

@@ -195,6 +195,10 @@ fn the_control_gets_a_new_constant_from_a_reworded_line() {
         ("return 1 + int(ctx.random() * 20)", "return 1 + int((20) * ctx.random())"),
         ("return min(1 + int(20 * ctx.random()), 99)", "return 1 + int((20) * ctx.random())"),
         ("reach = 20\n    return 1 + int(reach * ctx.random())", "return 1 + int((20) * ctx.random())"),
+        (
+            "P = {'w': 20}\n    return 1 + int(P['w'] * ctx.random())",
+            "return 1 + int(({\"w\":20}[\"w\"]) * ctx.random())",
+        ),
         ("draw = ctx.random()\n    return int(20 * draw) + 2", "return (2) + int((20) * ctx.random())"),
         ("return 21 - int(8 * ctx.random())", "return 1 + int(8 * ctx.random())"),
         ("return 1 + 3 * int(8 * ctx.random())", "return 1 + int(8 * ctx.random())"),
@@ -202,4 +206,31 @@ fn the_control_gets_a_new_constant_from_a_reworded_line() {
         let comparison = compare(&old, &improver(new)).unwrap();
         assert_eq!((comparison.change, comparison.control), (Change::Logic, improver(control)), "{new}");
     }
+}
+
+#[test]
+fn a_constant_argument_is_no_logic_unless_it_switches_a_built_in_function() {
+    check(&[("floor = 1)", "1)")], Change::Text);
+    check(&[(", floor = 1)", ")")], Change::Text);
+    check(&[("evaluate(ctx.program)", "evaluate(ctx.program, seed = 3)")], Change::Text);
+    check_insertion("scores.update(w = 20)", Change::Constants);
+    let sorting = OLD.replace("max(scores)", "sorted(scores)[0]");
+    let reversed = sorting.replace("sorted(scores)", "sorted(scores, reverse = True)");
+    assert_eq!(compare(&one(&sorting), &one(&reversed)).unwrap().change, Change::Logic);
+}
+
+#[test]
+fn the_control_gets_a_constant_that_became_a_default() {
+    let old = "def pick(ctx):\n    return 8 * ctx.random()\n\ndef improve(ctx):\n    return pick(ctx)\n";
+    let new = old.replace("def pick(ctx)", "def pick(ctx, width = 20)").replace("8 *", "width *");
+    assert_eq!(compare(&one(old), &one(&new)).unwrap().control, one(&old.replace('8', "(20)")));
+}
+
+#[test]
+fn where_code_uses_reflection_no_definition_is_dead() {
+    let old = "def rule(ctx):\n    return 1\n\ndef improve(ctx):\n    return getattr(ctx, 'rule')\n";
+    assert_eq!(
+        compare(&one(old), &one(&old.replace("return 1", "return ctx.random()"))).unwrap().change,
+        Change::Logic
+    );
 }

@@ -80,3 +80,26 @@ fn the_python_starter_spends_alike_in_its_arms() {
     assert!(tokens("recursive") > 0.0 && tokens("memory") == 0.0);
     assert!(!codes(&report).contains(&"unmetered_resources"), "{}", report["findings"]);
 }
+
+#[test]
+#[cfg_attr(not(bubblewrap), ignore = "needs bubblewrap")]
+fn a_revised_improver_is_not_slowed_down_by_the_tracing_of_its_lines() {
+    let lab = Lab::empty();
+    lab.write("table.csv", TABLE);
+    lab.json("init scenario --pool table.csv --group plate --candidate dose --outcome yield --language python");
+    lab.set("repeats", "1");
+    lab.write(
+        "scenario/improver.py",
+        r#"import sys
+
+def improve(ctx):
+    ctx.log(sys.gettrace() is None)
+    me = ctx.improver["improver.py"]
+    note = ctx.attempt
+    return {"improver": ctx.improver | {"improver.py": me.replace("note =", "note = 1 +", 1)} if ctx.attempt == 1 else None, "remember": [note]}
+"#,
+    );
+    let report = lab.develop(2);
+    assert_eq!(lab.logged(), ["true", "true"]);
+    assert_eq!(report["generations"][0]["rung"], "changed_logic_ran");
+}
