@@ -39,7 +39,16 @@ impl<'a> Runs<'a> {
 
     /// Whether at least half of them tried this many candidates or more, up to three.
     pub fn have_tried(&self, candidates: usize) -> bool {
-        2 * self.all().filter(|lineage| lineage.effort.candidates() >= candidates).count() >= self.all().count()
+        2 * self.all().filter(|lineage| lineage.effort.candidates().len() >= candidates).count() >= self.all().count()
+    }
+
+    /// Whether each run began with the same candidates as its partner, and ended with the same program and scores.
+    pub fn acted_like(&self, other: &Self) -> bool {
+        let course = |lineage: &'a Lineage<'a>| {
+            let scores = lineage.scorings.last().map(|scores| &scores.cases);
+            (lineage.effort.candidates(), lineage.system.map(|system| system.program), scores)
+        };
+        self.all().map(course).eq(other.all().map(course))
     }
 
     pub fn have_worked(&self) -> bool {

@@ -69,6 +69,7 @@ struct LineageSpec<'a> {
     budget: Cost,
     seed: Seed,
     scope: Scope,
+    earlier_attempts: u64,
 }
 
 /// What a chain that only scores has to score. An `arm` of `None` is the scenario's own start.
@@ -144,13 +145,15 @@ impl<'a> StudyContext<'a> {
         stop: impl FnMut(&State, &Body) -> bool,
     ) -> Result<Lineage<'s, 'j>, Error> {
         let ChainRun { journal, worker_cache, time_limits, replies } = run;
-        let LineageSpec { arm, start, rules, budget, seed, scope } = self.lineage_spec(journal.chain)?;
+        let LineageSpec { arm, start, rules, budget, seed, scope, earlier_attempts } =
+            self.lineage_spec(journal.chain)?;
         let tuning = match &arm.tuning {
             Some(tuning) => Some((tuning, self.evidence.load_code(tuning.optimizer.code, Some(&start.improver))?)),
             None => None,
         };
         let workers = worker_cache.get(self, scope, Some(arm))?;
         let context = self.lineage_context(&arm.start, seed, workers, time_limits, replies)?;
+        let context = LineageContext { earlier_attempts, ..context };
         let state = State::new(start).fold_stored(self.evidence, journal.chain, stop)?;
         Ok(Lineage { context, rules, tuning, budget, state, workers, journal })
     }
@@ -168,6 +171,7 @@ impl<'a> StudyContext<'a> {
             plan: self.plan,
             start,
             seed,
+            earlier_attempts: 0,
             initial: self.evidence.load_code(start.program.code, None)?,
             cases: open.iter().map(|(id, _)| id.clone()).collect(),
             positions: open.into_iter().collect(),
@@ -188,6 +192,7 @@ impl<'a> StudyContext<'a> {
                     budget: self.plan.budget,
                     seed: self.seed(lineage),
                     scope: Scope::Development,
+                    earlier_attempts: 0,
                 })
             }
             Chain::Ability { lineage, workspace, side } => {
@@ -208,6 +213,7 @@ impl<'a> StudyContext<'a> {
                     budget: self.plan.ability.as_ref().ok_or_else(absent)?.budget,
                     seed: self.seed(lineage).numbered("workspace", workspace.into()),
                     scope: Scope::AbilityQuery(workspace),
+                    earlier_attempts: 0,
                 })
             }
             Chain::Branch { branch, repeat, side } => {
@@ -223,7 +229,15 @@ impl<'a> StudyContext<'a> {
                 let improver = self.evidence.load_code(improver.ok_or_else(absent)?, Some(&state.system.improver))?;
                 let start = LoadedSystem { improver, ..state.system };
                 let seed = self.seed(lineage).numbered("branch", generation.into()).numbered("repeat", repeat.into());
-                Ok(LineageSpec { arm, start, rules: Rules::FROZEN, budget, seed, scope: Scope::Development })
+                Ok(LineageSpec {
+                    arm,
+                    start,
+                    rules: Rules::FROZEN,
+                    budget,
+                    seed,
+                    scope: Scope::Development,
+                    earlier_attempts: state.spent.attempts,
+                })
             }
             _ => Err(absent()),
         }

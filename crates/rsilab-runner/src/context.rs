@@ -13,6 +13,8 @@ pub struct LineageContext<'a> {
     /// The arm's. It says how programs and improvers are run.
     pub start: &'a Start,
     pub seed: Seed,
+    /// In a branch, those of its lineage before the checkpoint. `ctx.attempt` counts on from them.
+    pub earlier_attempts: u64,
     /// The starting program, whose evolve blocks bound every later one.
     pub initial: Code,
     /// The cases that an improver may use.

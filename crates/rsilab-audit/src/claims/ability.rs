@@ -4,7 +4,7 @@ use rsilab_record::{AbilityPlan, ArmRole, Chain, Change, Revision, Side};
 
 use super::claim::{Claim, Objection};
 use super::context::ClaimContext;
-use super::gate::Experiment;
+use super::gate::{Experiment, frozen_test_objection, is_broken};
 use super::unseen::Unseen;
 use crate::contrasts::Contrast;
 use crate::gains::Gain;
@@ -54,14 +54,21 @@ impl ClaimContext<'_> {
             claim = claim.with_further_control(contrast, unseen.noun, plan);
         }
         claim.reasons.extend(unseen.remark());
+        if claim.status == Status::NoMeaningfulEffect {
+            claim.reasons[0] += &format!(" Each improver had up to {} attempts.", ability.budget.attempts);
+        }
 
+        let [new, old] = [Side::New, Side::Old].map(|side| self.ability_runs(side));
+        let retuned = self.has_retuned().then(|| self.ability_runs(Side::Retuned));
+        let objection = frozen_test_objection(claim.status, [&new, &old], retuned.as_ref(), self.has_real_review());
         let experiment = Experiment {
             mechanisms: &|late| (0..plan.lineages).map(|lineage| self.last_mechanism(lineage, late)).collect(),
             is_reviewed: self.has_real_review(),
-            treatment: self.ability_runs(Side::New),
-            control: self.ability_runs(Side::Old),
+            treatment: new,
+            control: old,
             unseen: Some(&unseen),
-            mechanism_objection: (claim.status == Status::Supported && self.lacks_retuned()).then(retuned_did_not_run),
+            mechanism_objection: objection
+                .or_else(|| (claim.status == Status::Supported && self.lacks_retuned()).then(retuned_did_not_run)),
             control_objection: None,
         };
         experiment.gate(claim, plan).with_contrasts(contrasts)
@@ -88,7 +95,10 @@ impl ClaimContext<'_> {
 
     /// Whether constants or text changed along with the logic, and nothing shows that the logic adds to them.
     pub(super) fn is_logic_unproven(&self) -> bool {
-        let is_proven = |of_logic: Contrast| of_logic.status == Status::Supported;
+        let is_proven = |of_logic: Contrast| {
+            of_logic.status == Status::Supported
+                && !is_broken(&self.ability_runs(Side::Retuned), &self.ability_runs(Side::New))
+        };
         self.has_retuned() && !self.ability_contrast(Side::New, Side::Retuned).is_some_and(is_proven)
     }
 

@@ -6,7 +6,7 @@ use rsilab_stats::holm;
 use super::ability::{RETUNED, retuned_did_not_run};
 use super::claim::Claim;
 use super::context::ClaimContext;
-use super::gate::Experiment;
+use super::gate::{Experiment, frozen_test_objection};
 use crate::contrasts::Contrast;
 use crate::generations::{Generation, Mechanism};
 use crate::scores::Scope;
@@ -101,13 +101,17 @@ impl ClaimContext<'_> {
             Runs::new(self.record, &name(side), rows)
         };
         let lacks_retuned = claim.status == Status::Supported && self.needs_retuned(branch) && contrasts.len() == 1;
+        let [new, old] = [Side::New, Side::Old].map(runs);
+        let retuned = (contrasts.len() > 1).then(|| runs(Side::Retuned));
+        let is_reviewed = generation.is_some_and(Generation::is_reviewed_as_real);
+        let objection = frozen_test_objection(claim.status, [&new, &old], retuned.as_ref(), is_reviewed);
         let experiment = Experiment {
             mechanisms: &|late| vec![generation.map_or(Mechanism::Unchanged, |generation| generation.mechanism(late))],
-            is_reviewed: generation.is_some_and(Generation::is_reviewed_as_real),
-            treatment: runs(Side::New),
-            control: runs(Side::Old),
+            is_reviewed,
+            treatment: new,
+            control: old,
             unseen: None,
-            mechanism_objection: lacks_retuned.then(retuned_did_not_run),
+            mechanism_objection: objection.or_else(|| lacks_retuned.then(retuned_did_not_run)),
             control_objection: None,
         };
         experiment.gate(claim, plan)

@@ -51,6 +51,33 @@ impl Experiment<'_> {
     }
 }
 
+/// What a test of two frozen improvers can find wrong with the mechanism. `retuned` is there if that side ran.
+pub fn frozen_test_objection(
+    status: Status,
+    [new, old]: [&Runs<'_>; 2],
+    retuned: Option<&Runs<'_>>,
+    is_reviewed: bool,
+) -> Option<Objection> {
+    match (status, retuned) {
+        (Status::NoMeaningfulEffect, _) if new.have_worked() && new.acted_like(old) => {
+            let reason = format!(
+                "The test may be too short to reach the changed code: {} acted just like {}.",
+                new.name, old.name
+            );
+            Some(Objection::new(Status::Inconclusive, reason, "More attempts in the test."))
+        }
+        (Status::Supported, Some(retuned)) if is_broken(retuned, new) && !is_reviewed => {
+            let reason = format!("The gain may be that of constants or notes alone: {} did not work.", retuned.name);
+            Some(Objection::new(Status::Inconclusive, reason, REVIEW_HINT))
+        }
+        _ => None,
+    }
+}
+
+pub fn is_broken(control: &Runs<'_>, treatment: &Runs<'_>) -> bool {
+    control.failure_share() > treatment.failure_share() + UNFAIR_FAILURE_GAP
+}
+
 fn mechanism(mechanisms: &[Mechanism]) -> Option<Objection> {
     let count = |wanted| mechanisms.iter().filter(|mechanism| **mechanism == wanted).count();
     let (changed, undecided, all) = (count(Mechanism::Changed), count(Mechanism::Undecided), mechanisms.len());
@@ -93,7 +120,7 @@ fn fairness(treatment: &Runs<'_>, control: &Runs<'_>, status: Status, is_reviewe
     let (ours, theirs) = (&treatment.name, &control.name);
     let fault = match status {
         Status::Harm => return None,
-        _ if control.failure_share() > treatment.failure_share() + UNFAIR_FAILURE_GAP => format!(
+        _ if is_broken(control, treatment) => format!(
             "{failures:.0}% of the attempts of {theirs} crashed, were invalid or reported a failure, and \
              {our_failures:.0}% of those of {ours}"
         ),

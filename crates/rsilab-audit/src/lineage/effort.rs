@@ -27,8 +27,8 @@ pub struct Effort {
 }
 
 impl Effort {
-    pub fn candidates(&self) -> usize {
-        self.candidates.len()
+    pub fn candidates(&self) -> &BTreeSet<ContentId> {
+        &self.candidates
     }
 
     /// `installed` is the system before the event.

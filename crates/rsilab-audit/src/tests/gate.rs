@@ -261,6 +261,23 @@ fn where_neither_side_searched_there_is_no_null() {
 }
 
 #[test]
+fn a_test_of_frozen_improvers_that_could_show_nothing_decides_nothing() {
+    fn sides(study: &mut Study) -> [&mut [Behaviour; 3]; 2] {
+        [&mut study.ability, &mut study.branches[0]]
+    }
+    fn retuned_crashes(study: &mut Study) {
+        gain(study).retunes = true;
+        sides(study).into_iter().for_each(|sides| sides[2].attempts = [Invalid; 4]);
+    }
+    fn never_differ(study: &mut Study) {
+        sides(null(study)).into_iter().for_each(|sides| sides[1] = sides[0].clone());
+    }
+    check_each(&ALL[2..], &[(retuned_crashes, Inconclusive, "did not work")]);
+    check_each(&ALL[..2], &[(retuned_crashes, Supported, "no ability test shows that the logic adds")]);
+    check(RevisionEffect, &[(never_differ, Inconclusive, "acted just like its parent")]);
+}
+
+#[test]
 fn the_problems_must_be_unseen() {
     check_each(
         &ALL[..3],

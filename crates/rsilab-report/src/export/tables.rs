@@ -28,9 +28,11 @@ impl Table {
                 ("queries steps tokens", Integer),
                 ("note event", Text),
             ],
-            Self::Contrasts => {
-                &[("claim a b partition status", Text), ("estimate low high p margin", Number), ("holds_for", Text)]
-            }
+            Self::Contrasts => &[
+                ("claim a b partition status", Text),
+                ("estimate low high p margin", Number),
+                ("holds_for claim_status", Text),
+            ],
         };
         groups.iter().flat_map(|&(names, kind)| names.split(' ').map(move |name| (name, kind))).collect()
     }
@@ -115,7 +117,7 @@ fn contrasts(study: &AuditedStudy, sink: RowSink<'_>) -> Result<(), Error> {
             let names = [text(name), text(&contrast.a), text(&contrast.b), side(is_final), text(contrast.status)];
             let numbers = [Some(contrast.estimate), contrast.low, contrast.high, contrast.p, contrast.margin];
             let numbers = numbers.map(|number| number.map_or(Cell::Empty, Cell::Number));
-            sink(names.into_iter().chain(numbers).chain([text(contrast.holds_for)]).collect())?;
+            sink(names.into_iter().chain(numbers).chain([text(contrast.holds_for), text(claim.status)]).collect())?;
         }
     }
     Ok(())

@@ -34,7 +34,7 @@ impl Frame<'_> {
             program: self.system.program.clone(),
             improver: self.system.improver.clone(),
             initial: context.initial.clone(),
-            attempt: self.number,
+            attempt: self.number + if self.depth == 0 { context.earlier_attempts } else { 0 },
             version: self.system.ids().version(),
             cases: self.cases.into(),
             editable: self.rules.editable.into(),

@@ -1,6 +1,6 @@
 //! Writes the old improver with the new one's lesser changes, so that a test against it is of the greatest alone.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use rsilab_record::{Change, Files};
 
@@ -85,5 +85,16 @@ impl<'a> Edits<'a> {
     pub fn moved(&self, path: &str, offset: usize) -> usize {
         let earlier = self.0.get(path).into_iter().flatten().take_while(|edit| edit.end <= offset);
         earlier.fold(offset, |moved, edit| moved + edit.text.len() - (edit.end - edit.start))
+    }
+}
+
+/// An improver that shows a model its own source can keep notes in comments. They go at the end of their file.
+pub fn add_new_comments(control: &mut Files, new_files: &Files, code_suffix: &str) {
+    for (path, text) in control.iter_mut().filter(|(path, _)| path.ends_with(code_suffix)) {
+        let known: HashSet<&str> = text.lines().map(str::trim).collect();
+        let lines = new_files.get(path).into_iter().flat_map(|new| new.lines()).map(str::trim);
+        let comments: String =
+            lines.filter(|line| line.starts_with('#') && !known.contains(line)).flat_map(|line| ["\n", line]).collect();
+        *text += &comments;
     }
 }

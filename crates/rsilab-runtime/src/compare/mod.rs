@@ -16,7 +16,7 @@ use std::collections::{BTreeMap, HashSet};
 use rsilab_record::{Change, Comparison, Discarded, Failure, Files, Lines, Outcome};
 
 use self::alignment::Alignment;
-use self::control::Edits;
+use self::control::{Edits, add_new_comments};
 use self::names::Unit;
 use self::outline::Statement;
 use crate::syntax_tree::{LineIndex, Node};
@@ -50,6 +50,9 @@ pub fn compare(old: &Sources<'_>, new: &Sources<'_>) -> Outcome<Comparison> {
     let mut control = edits.applied_to(old_files);
     if change != Change::Text {
         control.extend(edited_data.into_iter().map(|(path, text)| (path.clone(), text.clone())));
+    }
+    if change == Change::Logic {
+        add_new_comments(&mut control, new_files, suffix);
     }
     let [deleted, added] = alignment.unpaired();
     Ok(Comparison {

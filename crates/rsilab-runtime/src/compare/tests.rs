@@ -234,3 +234,10 @@ fn where_code_uses_reflection_no_definition_is_dead() {
         Change::Logic
     );
 }
+
+#[test]
+fn the_control_gets_new_comments() {
+    let comparison =
+        check(&[("max(scores)", "max(scores) + 0"), ("def improve", "# r7 scored 61.\ndef improve")], Change::Logic);
+    assert_eq!(comparison.control, one(&format!("{OLD}\n# r7 scored 61.")));
+}

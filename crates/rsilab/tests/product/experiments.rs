@@ -33,6 +33,7 @@ fn the_ability_test_keeps_audit_subcases_from_both_improvers() {
 fn a_branch_starts_both_improvers_from_one_checkpoint() {
     let lab = Lab::new();
     lab.edit("scenario/program.star", "DOSE = 6", "DOSE = 1");
+    lab.edit("scenario/improver.star", "def improve(ctx):\n", "def improve(ctx):\n    ctx.log(ctx.attempt)\n");
     assert_eq!(status(&lab.develop(4), "revision_effect"), "not_tested");
     assert_has!(lab.refusal("branch study recursive/0 2"), "no revised generation 2");
     let claim = lab.json("branch study recursive/0 1 --repeats 5 --attempts 3");
@@ -41,6 +42,7 @@ fn a_branch_starts_both_improvers_from_one_checkpoint() {
     let [old, new] = ["old", "new"].map(|side| lab.events(&format!("branch/0/2/{side}"), "started").remove(0));
     let checkpoint = &lab.events("recursive/0", "attempted")[1];
     assert_eq!((&new["system"], &old["system"]["improver"]), (&checkpoint["system"], &checkpoint["acting"]));
+    assert_eq!(lab.events("branch/0/2/new", "attempted")[0]["log"], json!(["3"]));
     assert_eq!((&old["system"]["program"], &old["budget"]), (&new["system"]["program"], &new["budget"]));
 
     assert_eq!(lab.json("branch study recursive/0 1 --repeats 5 --attempts 3"), claim);
