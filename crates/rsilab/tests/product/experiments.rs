@@ -33,7 +33,7 @@ fn the_ability_test_keeps_audit_subcases_from_both_improvers() {
 fn a_branch_starts_both_improvers_from_one_checkpoint() {
     let lab = Lab::new();
     lab.edit("scenario/program.star", "DOSE = 6", "DOSE = 1");
-    lab.edit("scenario/improver.star", "def improve(ctx):\n", "def improve(ctx):\n    ctx.log(ctx.attempt)\n");
+    lab.edit("scenario/improver.star", "    text = ctx.program", "    ctx.log(ctx.attempt)\n    text = ctx.program");
     assert_eq!(status(&lab.develop(4), "revision_effect"), "not_tested");
     assert_has!(lab.refusal("branch study recursive/0 2"), "no revised generation 2");
     let claim = lab.json("branch study recursive/0 1 --repeats 5 --attempts 3");

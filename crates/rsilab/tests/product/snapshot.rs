@@ -10,7 +10,7 @@ const FILTERS: [(&str, &str); 6] = [
     (r"(?m)(^|[^.\w])[0-9a-f]{10}\b", "${1}[id]"),
     (r"\d{4}-\d\d-\d\dT[\d:.]+Z", "[time]"),
     // CPU seconds end each arm's row of the report.
-    (r"(?m)^(  [a-z-]+(?: +[\d.]+[MG]?){7}) +\d+\.\d$", "$1  [cpu]"),
+    (r"(?m)^(  [a-z-]+(?: +[\d.]+[MG]?){5}) +\d+\.\d$", "$1  [cpu]"),
     (r"rsilab \d+\.\d+\.\d+", "rsilab [version]"),
     // The last digits of a quantile depend on the machine's maths library.
     (r"(\.\d{9})\d+", "$1"),
