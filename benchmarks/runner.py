@@ -32,7 +32,8 @@ def studies() -> None:
         share("demo (target: about 60 s, under 300 MB)", lab, lab.measure("demo --jobs 2 --out study"))
     with scratch() as lab:
         lab.run(f"init scenario --pool {SHARED}/pools/oboe_classifiers.csv --wide --minimize")
-        share("oboe_classifiers", lab, lab.measure("run scenario --out study --lineages 2"))
+        arms = "recursive,frozen,memory,fixed-search,reference"
+        share("oboe_classifiers", lab, lab.measure(f"run scenario --out study --lineages 2 --arms {arms}"))
     with scratch() as lab, mock_model("--by-prompt") as url:
         lab.run(f"import openevolve {SHARED}/peers/tiny_task scenario")
         options = f"--lineages 2 --attempts 60 --model mock --model-url {url}/v1"
