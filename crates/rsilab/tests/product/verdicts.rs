@@ -5,10 +5,12 @@ use serde_json::Value;
 use crate::assert_has;
 use crate::lab::{LINEAGE_QUERIES, Lab, codes, list, number, status};
 
-/// A planted effect: only the revised improver proposes high doses.
+/// A planted effect: only the revised improver proposes high doses, and no constant changes.
 const PLANTED: &str = r#"
+DOSES = [1, 9]
+
 def dose_for(ctx):
-    return 1 + int(2 * ctx.random())
+    return min(DOSES) + int(2 * ctx.random())
 
 def improve(ctx):
     program = {"program.star": ctx.initial["program.star"].replace("6", str(dose_for(ctx)), 1)}
@@ -18,7 +20,7 @@ def improve(ctx):
         ctx.evaluate(program)
     answer = {"program": program} if "program" in ctx.editable else {}
     if "improver" in ctx.editable:
-        answer["improver"] = {"improver.star": ctx.improver["improver.star"].replace("return 1 +", "return min(ctx.attempt + 8, 10) +", 1)}
+        answer["improver"] = {"improver.star": ctx.improver["improver.star"].replace("min" + "(DOSES)", "max(DOSES)")}
     return answer
 "#;
 
