@@ -16,6 +16,12 @@ def require(holds: object, what: str, seen: object) -> None:
     print(f"ok  {sys.argv[2]}: {what}")
 
 
+def awaits_review(report: Json) -> None:
+    claim = report["claims"]["recursive_use"]
+    is_waiting = claim["status"] == "inconclusive" and "Only a review can tell" in claim["reasons"][0]
+    require(is_waiting, "a revised prompt that waits for a review", claim)
+
+
 def takeover(report: Json) -> None:
     claim = report["claims"]["recursive_use"]
     require(claim["status"] == "supported", "a revised improver that takes over", claim)
@@ -59,7 +65,7 @@ def replay(verdict: Json) -> None:
     require(is_whole, "a replay from stored replies", verdict)
 
 
-CHECKS: list[Callable[..., None]] = [takeover, tokens, edits, counted, failures, nothing_learned, replay]
+CHECKS: list[Callable[..., None]] = [awaits_review, takeover, tokens, edits, counted, failures, nothing_learned, replay]
 
 if __name__ == "__main__":
     name, path, *arguments = sys.argv[1:]
