@@ -1,12 +1,12 @@
 //! The confirming run is named beforehand: other plans, `run --confirm`, second assessments and late admissions.
 
-use std::process::Stdio;
 use std::time::Duration;
 
 use serde_json::Value;
 
 use crate::assert_has;
 use crate::lab::{Lab, PROGRAM, TABLE, finish, list, status, strings};
+use crate::resume::kill_until_it_finishes;
 use crate::server::{Server, fails, says};
 use crate::viewer::Viewer;
 
@@ -207,16 +207,8 @@ fn final_families_get_one_confirming_plan_and_one_seed() {
 fn a_confirming_run_can_be_killed_at_any_moment() {
     let lab = Lab::new();
     let line = "run scenario --out study --arms recursive --lineages 1 --attempts 4 --confirm";
-    for delay in (0..).map(|round| Duration::from_millis(10).mul_f64(1.25_f64.powi(round))) {
-        let mut child = lab.command(line).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
-        std::thread::sleep(delay);
-        child.kill().unwrap();
-        let output = child.wait_with_output().unwrap();
-        if output.status.success() {
-            break;
-        }
-        assert_eq!(output.status.code(), None, "{}", String::from_utf8_lossy(&output.stderr));
-    }
+    let delays = (0..).map(|round| Duration::from_millis(10).mul_f64(1.25_f64.powi(round)));
+    kill_until_it_finishes(&lab, line, delays);
     let report = lab.json("report study");
     assert_eq!((&report["standing"], &report["confirming"]), (&"confirmatory".into(), &true.into()));
     assert!(list(&lab.json("exposure")).iter().all(|entry| entry["study"] == report["study"]));

@@ -15,6 +15,24 @@ fn start(lab: &Lab, line: &str) -> Child {
     lab.command(line).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap()
 }
 
+/// Runs `line` again and again, killing it after each delay. Returns how often it was killed before it finished.
+#[track_caller]
+pub fn kill_until_it_finishes(lab: &Lab, line: &str, delays: impl Iterator<Item = Duration>) -> usize {
+    let mut kills = 0;
+    for delay in delays {
+        let mut child = start(lab, line);
+        std::thread::sleep(delay);
+        child.kill().unwrap();
+        let output = child.wait_with_output().unwrap();
+        if output.status.success() {
+            break;
+        }
+        assert_eq!(output.status.code(), None, "{}", String::from_utf8_lossy(&output.stderr));
+        kills += 1;
+    }
+    kills
+}
+
 fn wait_for_an_attempt(lab: &Lab) {
     for _ in 0..3000 {
         if lab.run("show study recursive/0/1").code == Some(0) {
@@ -35,17 +53,7 @@ fn uninterrupted() -> Value {
 fn killing_at_any_moment_changes_nothing() {
     let (lab, mut kills) = (Lab::new(), 0);
     for line in [RUN, "assess study"] {
-        for delay in (1..).map(|round| Duration::from_millis(4 * round)) {
-            let mut child = start(&lab, line);
-            std::thread::sleep(delay);
-            child.kill().unwrap();
-            let output = child.wait_with_output().unwrap();
-            if output.status.success() {
-                break;
-            }
-            assert_eq!(output.status.code(), None, "{}", String::from_utf8_lossy(&output.stderr));
-            kills += 1;
-        }
+        kills += kill_until_it_finishes(&lab, line, (1..).map(|round| Duration::from_millis(4 * round)));
     }
     assert!(kills > 2);
     assert_eq!(lab.json("report study"), uninterrupted());
