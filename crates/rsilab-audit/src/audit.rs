@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use indexmap::IndexMap;
 use rsilab_record::{
-    Admission, ArmName, ClaimName, ContentId, Cost, EvidenceLevel, Exposure, Finding, FindingCode, Partition,
+    Admission, ArmName, Chain, ClaimName, ContentId, Cost, EvidenceLevel, Exposure, Finding, FindingCode, Partition,
 };
 use serde::Serialize;
 
 use crate::arms::{self, ArmSummary, ProgramSummary};
-use crate::claims::{self, Claim};
+use crate::claims::{self, Claim, ClaimContext};
 use crate::generations::{self, Generation};
 use crate::model_use::ModelUse;
 use crate::record::Record;
@@ -53,9 +53,12 @@ pub struct Audit {
     pub findings: Vec<Finding>,
     /// Limits of the design that a reader should know.
     pub disclosures: Vec<String>,
-    /// The runner's own scoring, probes, ability test and branches, for which no lineage was charged.
+    /// The runner's own scoring, probes, retuned lineages, ability test and branches, for which no lineage was charged.
     pub audit_spent: Cost,
     pub models: BTreeMap<String, ModelUse>,
+    /// The chains that the scores on the final families call for, beside the planned ones.
+    #[serde(skip)]
+    pub further_controls: Vec<Chain>,
 }
 
 #[derive(Debug, Serialize)]
@@ -86,7 +89,8 @@ impl Audit {
         let generations = generations::of(&record);
         findings::gather(&record, &generations, &mut log);
 
-        let claims = claims::decide(&record, &generations, &log);
+        let context = ClaimContext { record: &record, generations: &generations, findings: &log };
+        let (claims, further_controls) = (claims::decide(&context), context.retuned_chains_due());
         let (standing, standing_reasons) = standing::evidence_level(&record, log.has(FindingCode::RecordMismatch));
         let split = |names: fn(&Partition) -> Vec<String>| Split {
             development: names(&plan.development),
@@ -112,6 +116,7 @@ impl Audit {
             admissions: record.admissions,
             audit_spent: record.audit_spent,
             models: record.models,
+            further_controls,
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use rsilab_record::{Chain, EventId, EvidenceLevel, Exposure, FindingCode, Revision};
+use rsilab_record::{Chain, EventId, EvidenceLevel, Exposure, FindingCode};
 
 use crate::finding_log::FindingLog;
 use crate::lineage::Lineage;
@@ -32,7 +32,7 @@ fn is_too_large(record: &Record<'_>) -> bool {
     let workspaces = plan.ability.as_ref().map_or(0, |ability| ability.workspaces.len());
     let pairs_per_lineage = (plan.arms.len() + workspaces + 1) as u64;
     let repeats: u64 = record.phases.branches.iter().map(|(_, branch)| u64::from(branch.repeats)).sum();
-    3 * (u64::from(plan.lineages) * pairs_per_lineage + repeats) > MAX_CHAINS
+    4 * (u64::from(plan.lineages) * pairs_per_lineage + repeats) > MAX_CHAINS
 }
 
 fn check_chains(record: &Record<'_>, findings: &mut FindingLog) {
@@ -52,8 +52,10 @@ fn check_chains(record: &Record<'_>, findings: &mut FindingLog) {
 
     let mut planned: BTreeSet<Chain> = development.into_iter().chain(assessment).collect();
     for ((_, branch), number) in phases.branches.iter().zip(0..) {
-        planned.extend(branch.chains(number, record.branched_revision(branch).and_then(Revision::retuned).is_some()));
+        planned.extend(record.branched_revision(branch).into_iter().flat_map(|it| branch.chains(number, it)));
     }
+    // Leaving these out can only lose a gain.
+    planned.extend((0..plan.lineages).map(|lineage| Chain::Retuned { lineage }));
     planned.extend((0..phases.omissions.len() as u32).map(|omission| Chain::Without { omission }));
     let with_attempts = record.lineages.iter().map(|(chain, lineage)| (*chain, lineage.first));
     let only_scored = record.scorings.iter().filter_map(|(chain, scores)| Some((*chain, scores.first()?.event)));

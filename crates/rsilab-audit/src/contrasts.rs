@@ -128,6 +128,12 @@ impl Contrast {
         Self::of_gains(plan, [&self.a, &self.b], self.scope, gains, self.evidence.clone())
     }
 
+    /// The same with the other's columns too.
+    pub(crate) fn joined(&self, other: &Self, plan: &Plan) -> Option<Self> {
+        let gains = self.gains.iter().zip(&other.gains).map(|(ours, theirs)| [&ours[..], theirs].concat()).collect();
+        Self::of_gains(plan, [&self.a, &self.b], self.scope, gains, Vec::new())
+    }
+
     /// Rows and columns.
     pub fn shape(&self) -> (usize, usize) {
         (self.differences.len(), self.differences.first().map_or(0, Vec::len))

@@ -65,6 +65,11 @@ pub struct Generation {
     pub shows_recursion: bool,
     pub evidence: Vec<EventId>,
     #[serde(skip)]
+    pub(crate) change: Change,
+    /// Whether it has other constants, text or comments than its parent.
+    #[serde(skip)]
+    pub(crate) has_lesser_change: bool,
+    #[serde(skip)]
     is_recursive: bool,
     /// That of the last review before the final families were opened.
     #[serde(skip)]
@@ -148,7 +153,7 @@ impl Generation {
 
 pub fn of(record: &Record<'_>) -> Vec<Generation> {
     let mut generations = Vec::new();
-    for (chain, lineage) in &record.lineages {
+    for (chain, lineage) in record.lineages.iter().filter(|(chain, _)| matches!(chain, Chain::Develop { .. })) {
         generations.extend(lineage.generations.iter().filter_map(|log| generation(record, *chain, log)));
     }
     generations.sort_by_key(|generation| record.plan.chain_order(generation.lineage));
@@ -201,6 +206,8 @@ fn generation(record: &Record<'_>, lineage: Chain, log: &GenerationLog) -> Optio
         }),
         shows_recursion: false,
         evidence,
+        change: difference.change,
+        has_lesser_change: difference.old_logic() != Some(revision.replaced),
         is_recursive: record.has_role(lineage, ArmRole::Recursive),
         timely_verdict: timely.map(|(_, review)| review.body.verdict),
         has_late_doubt: late_doubt.is_some(),

@@ -8,7 +8,7 @@ use rsilab_record::{
 };
 
 use crate::finding_log::FindingLog;
-use crate::lineage::{Expected, Lineage};
+use crate::lineage::{Expected, GenerationLog, Lineage};
 use crate::model_use::{ModelUse, money};
 use crate::phases::Phases;
 use crate::scores::{Scope, Scores};
@@ -71,7 +71,7 @@ impl<'a> Record<'a> {
         self.count_spending(chain, &body);
         match (chain, body) {
             (Chain::Study, body) => self.phases.observe(id, body, self.plan_id, &mut self.findings),
-            (Chain::Develop { .. } | Chain::Ability { .. } | Chain::Branch { .. }, body) => {
+            (Chain::Develop { .. } | Chain::Retuned { .. } | Chain::Ability { .. } | Chain::Branch { .. }, body) => {
                 if !self.lineages.contains_key(&chain) {
                     self.lineages.insert(chain, Lineage::new(id, self.expected(chain)));
                 }
@@ -145,6 +145,7 @@ impl<'a> Record<'a> {
                 expected.program = named.map(|arm| arm.start.program.code);
                 expected.improver = named.map(|arm| arm.start.improver.code);
             }
+            Chain::Retuned { .. } => expected.arm = plan.arm_in_role(ArmRole::Recursive),
             Chain::Ability { lineage, side, .. } => {
                 expected.budget = plan.ability.as_ref().map(|ability| ability.budget);
                 let developed = self.recursive_lineage(lineage);
@@ -152,28 +153,28 @@ impl<'a> Record<'a> {
                     Side::Old => expected.improver,
                     Side::New => developed.and_then(|developed| Some(developed.system?.improver)),
                     Side::Retuned => developed.and_then(Lineage::retuned_improver),
+                    Side::Rewound => None,
                 };
             }
             Chain::Branch { branch, side, .. } => {
                 let branch = self.phases.branches.get(branch as usize).map(|(_, branch)| branch);
-                let revision = branch.and_then(|branch| self.branched_revision(branch));
-                expected.budget = branch.map(|branch| branch.budget);
+                let generation = branch.and_then(|branch| self.branched_generation(branch));
+                let repeated = generation.filter(|_| side == Side::Rewound).map(|log| log.cost_of_revising);
+                expected.budget = branch.map(|branch| branch.budget + repeated.unwrap_or_default());
                 expected.program = None;
-                expected.improver = revision.and_then(|revision| match side {
-                    Side::Old => Some(revision.replaced),
-                    Side::New => Some(revision.improver),
-                    Side::Retuned => revision.retuned(),
-                });
+                expected.improver = branch.and_then(|branch| self.branched_revision(branch)?.improver_of(side));
             }
             _ => {}
         }
         expected
     }
 
+    fn branched_generation(&self, branch: &Branch) -> Option<&GenerationLog> {
+        self.recursive_lineage(branch.lineage)?.generations.get(branch.generation as usize)
+    }
+
     pub(crate) fn branched_revision(&self, branch: &Branch) -> Option<&Revision> {
-        let lineage = self.recursive_lineage(branch.lineage)?;
-        let (_, revision) = lineage.generations.get(branch.generation as usize)?.revision.as_ref()?;
-        Some(revision)
+        Some(&self.branched_generation(branch)?.revision.as_ref()?.1)
     }
 
     fn last_system(&self, arm: ArmName, lineage: u32) -> Option<System> {

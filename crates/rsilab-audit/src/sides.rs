@@ -7,6 +7,8 @@ use crate::record::Record;
 
 /// A side that fails in this share of its attempts did not search.
 const BROKEN_FAILURE_SHARE: f64 = 0.75;
+/// A side fails more than another if the share of its attempts that failed is this much higher.
+const FAILURE_GAP: f64 = 0.25;
 
 pub struct Runs<'a> {
     /// As the subject of a sentence.
@@ -53,6 +55,10 @@ impl<'a> Runs<'a> {
 
     pub fn have_worked(&self) -> bool {
         self.have_tried(1) && self.failure_share() < BROKEN_FAILURE_SHARE
+    }
+
+    pub fn fails_more_than(&self, other: &Self) -> bool {
+        self.failure_share() > other.failure_share() + FAILURE_GAP
     }
 
     /// Idle attempts are left out, or a side that rests would seem to fail less.

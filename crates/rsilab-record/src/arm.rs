@@ -13,7 +13,7 @@ use crate::{CodeSpec, Part, Start};
 
 const MAX_NAME_BYTES: usize = 40;
 /// The first words of chains that belong to no arm.
-const RESERVED_NAMES: [&str; 6] = ["study", "baseline", "assess", "ability", "branch", "without"];
+const RESERVED_NAMES: [&str; 7] = ["study", "baseline", "assess", "retuned", "ability", "branch", "without"];
 
 /// Held inline, so that a [`crate::Chain`] can be copied.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -6,7 +6,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::id::parse_string;
-use crate::{ArmName, ArmRole, Branch, ContentId, EventId, Plan};
+use crate::{ArmName, ArmRole, Branch, ContentId, EventId, Plan, Revision};
 
 /// Every kind of chain comes after those that it depends on. A bundle is in [`Plan::chain_order`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -27,6 +27,11 @@ pub enum Chain {
     },
     Assess {
         arm: ArmName,
+        lineage: u32,
+    },
+    /// A recursive lineage again, in which only the constants and text of its revisions act. It develops on the
+    /// development families, and is scored on the final ones.
+    Retuned {
         lineage: u32,
     },
     Ability {
@@ -71,7 +76,12 @@ impl Chain {
 
     /// Whether it meets the final families.
     pub fn is_final(self) -> bool {
-        matches!(self, Self::AssessBaseline { .. } | Self::Assess { .. } | Self::Ability { .. })
+        matches!(self, Self::AssessBaseline { .. } | Self::Assess { .. } | Self::Retuned { .. } | Self::Ability { .. })
+    }
+
+    /// Whether it has the whole budget of a lineage, and may revise its improver.
+    pub fn is_whole_lineage(self) -> bool {
+        matches!(self, Self::Develop { .. } | Self::Retuned { .. })
     }
 }
 
@@ -83,6 +93,9 @@ pub enum Side {
     New,
     /// The old logic with the new constants and text. It runs only where both changed.
     Retuned,
+    /// The old logic from before the attempt that revised it, which it makes again. It runs only in a branch, and only
+    /// where that attempt rewrote the history, perhaps in a form that the old logic cannot read.
+    Rewound,
 }
 
 /// Where a chain ends.
@@ -103,7 +116,9 @@ impl Plan {
             Chain::Develop { arm, .. } => (1, position(arm), chain),
             Chain::AssessBaseline { .. } => (2, 0, chain),
             Chain::Assess { arm, .. } => (3, position(arm), chain),
-            Chain::Ability { .. } | Chain::Branch { .. } | Chain::Without { .. } => (4, 0, chain),
+            Chain::Retuned { .. } | Chain::Ability { .. } | Chain::Branch { .. } | Chain::Without { .. } => {
+                (4, 0, chain)
+            }
         }
     }
 
@@ -133,7 +148,11 @@ impl Plan {
         let mut chains = Vec::new();
         for workspace in 0..planned.map_or(0, |ability| ability.workspaces.len() as u32) {
             for lineage in 0..self.lineages {
-                chains.extend(Side::all(is_retuned(lineage)).map(|side| Chain::Ability { lineage, workspace, side }));
+                chains.extend(Side::all(is_retuned(lineage), false).map(|side| Chain::Ability {
+                    lineage,
+                    workspace,
+                    side,
+                }));
             }
         }
         chains
@@ -145,15 +164,23 @@ impl Plan {
 }
 
 impl Branch {
-    pub fn chains(&self, branch: u32, is_retuned: bool) -> Vec<Chain> {
-        let sides = |repeat| Side::all(is_retuned).map(move |side| Chain::Branch { branch, repeat, side });
+    pub fn chains(&self, branch: u32, revision: &Revision) -> Vec<Chain> {
+        let sides = |repeat| revision.sides().map(move |side| Chain::Branch { branch, repeat, side });
         (0..self.repeats).flat_map(sides).collect()
     }
 }
 
+impl Revision {
+    /// Those of a branch.
+    pub fn sides(&self) -> impl Iterator<Item = Side> {
+        Side::all(self.retuned().is_some(), self.rewrote_history)
+    }
+}
+
 impl Side {
-    fn all(is_retuned: bool) -> impl Iterator<Item = Self> {
-        [Self::Old, Self::New].into_iter().chain(is_retuned.then_some(Self::Retuned))
+    fn all(is_retuned: bool, is_rewound: bool) -> impl Iterator<Item = Self> {
+        let further = [is_retuned.then_some(Self::Retuned), is_rewound.then_some(Self::Rewound)];
+        [Self::Old, Self::New].into_iter().chain(further.into_iter().flatten())
     }
 }
 
@@ -165,6 +192,7 @@ impl fmt::Display for Chain {
             Self::Develop { arm, lineage } => write!(f, "{arm}/{lineage}"),
             Self::AssessBaseline { lineage } => write!(f, "assess/baseline/{lineage}"),
             Self::Assess { arm, lineage } => write!(f, "assess/{arm}/{lineage}"),
+            Self::Retuned { lineage } => write!(f, "retuned/{lineage}"),
             Self::Ability { lineage, workspace, side } => write!(f, "ability/{lineage}/{workspace}/{side}"),
             Self::Branch { branch, repeat, side } => write!(f, "branch/{branch}/{repeat}/{side}"),
             Self::Without { omission } => write!(f, "without/{omission}"),
@@ -184,6 +212,7 @@ impl FromStr for Chain {
             ["study"] => Self::Study,
             ["without", omission] => Self::Without { omission: number(omission)? },
             ["baseline", lineage] => Self::Baseline { lineage: number(lineage)? },
+            ["retuned", lineage] => Self::Retuned { lineage: number(lineage)? },
             [arm, lineage] => Self::Develop { arm: arm_name(arm)?, lineage: number(lineage)? },
             ["assess", "baseline", lineage] => Self::AssessBaseline { lineage: number(lineage)? },
             ["assess", arm, lineage] => Self::Assess { arm: arm_name(arm)?, lineage: number(lineage)? },

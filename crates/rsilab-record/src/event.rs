@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     ArmName, Called, CaseFailure, Chain, Change, ContentId, Cost, EventId, EvidenceLevel, Failure, Leak, Lines, Part,
-    Resource, Reused, Review, Signed, System, TimeOut,
+    Resource, Reused, Review, Side, Signed, System, TimeOut,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -63,7 +63,8 @@ pub enum Body {
     Revised(Revision),
     Probed(Probe),
     RolledBack(Rollback),
-    /// How the improver that a lineage ends with differs from its first. Format 1 has no such event.
+    /// How the installed improver differs from the lineage's first: at its end, and in a retuned lineage after each
+    /// change too. Format 1 has no such event.
     Compared(Difference),
     Scored(Scoring),
     Ended(Ending),
@@ -228,6 +229,9 @@ pub struct Revision {
     pub replaced: ContentId,
     /// `None` if the improver is not distinct.
     pub difference: Option<Difference>,
+    /// Whether the attempt also changed or removed entries of the history.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub rewrote_history: bool,
 }
 
 /// A [`crate::Comparison`] as it is stored.
@@ -315,12 +319,27 @@ impl Revision {
     pub fn retuned(&self) -> Option<ContentId> {
         self.difference.as_ref()?.retuned(self.replaced)
     }
+
+    /// The improver that acts on one side of a branch.
+    pub fn improver_of(&self, side: Side) -> Option<ContentId> {
+        match side {
+            Side::Old => Some(self.replaced),
+            Side::New => Some(self.improver),
+            Side::Retuned => self.retuned(),
+            Side::Rewound => self.rewrote_history.then(|| self.retuned().unwrap_or(self.replaced)),
+        }
+    }
 }
 
 impl Difference {
     /// The `old` improver's logic with the new one's constants and text. `None` unless both kinds changed.
     pub fn retuned(&self, old: ContentId) -> Option<ContentId> {
-        (self.change == Change::Logic && self.control != old).then_some(self.control)
+        self.old_logic().filter(|control| *control != old)
+    }
+
+    /// The same, whether or not constants and text changed. `None` if the new improver has the old logic itself.
+    pub fn old_logic(&self) -> Option<ContentId> {
+        (self.change >= Change::Logic).then_some(self.control)
     }
 }
 

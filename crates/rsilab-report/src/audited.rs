@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 
 use rsilab_audit::{Audit, Record, SealCheck};
-use rsilab_record::{Admission, ArmName, Chain, Exposure, FindingCode, Note, NoteBody, Plan, Provenance, Root, Signed};
+use rsilab_record::{
+    Admission, ArmName, ArmRole, Chain, Exposure, FindingCode, Note, NoteBody, Plan, Provenance, Root, Signed,
+};
 use rsilab_store::{Error, Evidence, check_seal};
 
 pub struct AuditedStudy {
@@ -20,6 +22,15 @@ pub struct AuditedStudy {
     /// The notes that were audited with it, and that its side log lacks.
     pub additions: Vec<Note>,
     pub cpu_seconds: BTreeMap<ArmName, f64>,
+}
+
+/// The chains that a study in the middle of its assessment still needs for its verdicts.
+pub fn further_controls(evidence: &dyn Evidence) -> Result<Vec<Chain>, Error> {
+    let (_, plan) = evidence.plan()?;
+    if !plan.has_role(ArmRole::Recursive) {
+        return Ok(Vec::new());
+    }
+    Ok(AuditedStudy::of(evidence)?.audit.further_controls)
 }
 
 impl AuditedStudy {

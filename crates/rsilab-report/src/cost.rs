@@ -1,6 +1,6 @@
 //! The most that a plan can spend on language models, for saying before it runs.
 
-use rsilab_record::{Models, Plan};
+use rsilab_record::{ArmRole, Models, Plan};
 
 use crate::count;
 
@@ -18,8 +18,13 @@ pub fn max_cost(plan: &Plan) -> Option<String> {
         text += &format!(", and the ability test in `assess` {}", amount(tests * ability.budget.tokens as f64));
     }
     text += "; each may pass its cap by one call.";
+    let retuned = if plan.has_role(ArmRole::Recursive) { f64::from(plan.lineages) } else { 0.0 };
+    if retuned > 0.0 {
+        let tokens = amount(retuned * plan.budget.tokens as f64);
+        text += &format!(" If recursion gains, `assess` can use {tokens} more to test its logic.");
+    }
     if models.tokens_per_case > 0 {
-        let tokens = scoring_runs(plan, lineages, tests) * models.tokens_per_case as f64;
+        let tokens = scoring_runs(plan, lineages + retuned, tests) * models.tokens_per_case as f64;
         text += &format!(" If the program itself calls a model, scoring it can add {}.", amount(tokens));
     }
     Some(text)

@@ -1,7 +1,9 @@
 //! One attempt: call the acting improver, decide on its answer, and log what followed from it.
 
 use rsilab_ctx::{Answer, Argument};
-use rsilab_record::{Attempt, Body, Candidate, Change, Cost, Difference, Failure, HistoryDelta, Part, Rollback, RunId};
+use rsilab_record::{
+    Attempt, Body, Candidate, Chain, Change, Cost, Difference, Failure, HistoryDelta, Part, Rollback, RunId,
+};
 use serde_json::Value;
 
 use crate::artifacts::ArtifactSource;
@@ -11,7 +13,7 @@ use crate::install::{Rules, changed_parts};
 use crate::journal::Journal;
 use crate::lineage::Lineage;
 use crate::probe::{Observed, probe};
-use crate::revision::revision;
+use crate::revision::{compare_with_first, revision};
 use crate::state::{LoadedSystem, MAX_CRASHES};
 
 /// Returns the CPU seconds that P and I used; the rest of the workers' time went to the audit.
@@ -21,9 +23,14 @@ pub fn run_attempt(lineage: &mut Lineage<'_, '_>, traces: Option<&mut Vec<(u64, 
     let number = state.spent.attempts + 1;
     let left = lineage.budget.less(state.spent);
     let optimizer = lineage.tuning.as_ref().filter(|(tuning, _)| number.is_multiple_of(tuning.every));
+    let is_retuned = matches!(journal.chain, Chain::Retuned { .. });
+    let own = match state.first_logic.filter(|_| is_retuned) {
+        Some(first_logic) => journal.code(first_logic, &before.improver)?,
+        None => before.improver.clone(),
+    };
     let (acting, runtime, rules) = match optimizer {
         Some((tuning, code)) => (code, &tuning.optimizer.runtime, Rules::OPTIMIZER),
-        None => (&before.improver, &context.start.improver.runtime, lineage.rules),
+        None => (&own, &context.start.improver.runtime, lineage.rules),
     };
     let generation = optimizer.is_none().then_some(state.generation);
     let frame = Frame {
@@ -34,14 +41,14 @@ pub fn run_attempt(lineage: &mut Lineage<'_, '_>, traces: Option<&mut Vec<(u64, 
         rules,
         cases: &context.cases,
         number,
-        seed: context.seed.numbered("attempt", number),
+        seed: context.attempt_seed(number),
         depth: 0,
         ceiling: left,
         attempts_left: left.attempts,
     };
     // Changed text matters only if a model can be sent it.
     let can_matter = |difference: &&Difference| difference.change != Change::Text || context.plan.models.is_some();
-    let to_probe = generation.zip(state.unsettled_difference().filter(can_matter));
+    let to_probe = generation.zip(state.unsettled_difference().filter(can_matter)).filter(|_| !is_retuned);
 
     let cpu_before = workers.cpu_seconds;
     let mut transcript = Transcript::default();
@@ -82,7 +89,7 @@ pub fn run_attempt(lineage: &mut Lineage<'_, '_>, traces: Option<&mut Vec<(u64, 
         events.push(Body::Probed(probe(&observed, &control, difference, context, workers, journal)?));
     }
     if decided.after.improver.id != before.improver.id {
-        events.push(Body::Revised(revision(lineage, number, &before.improver, &decided.after.improver)?));
+        events.push(Body::Revised(revision(lineage, number, &before, &decided.after)?));
     }
     for event in events {
         lineage.record(event)?;
@@ -91,6 +98,9 @@ pub fn run_attempt(lineage: &mut Lineage<'_, '_>, traces: Option<&mut Vec<(u64, 
         && lineage.state.crashes >= MAX_CRASHES
     {
         lineage.record(Body::RolledBack(Rollback { attempt: number, generation, improver }))?;
+    }
+    if is_retuned && lineage.state.system.improver.id != before.improver.id {
+        compare_with_first(lineage)?;
     }
     Ok(system_cpu)
 }

@@ -70,6 +70,7 @@ struct LineageSpec<'a> {
     seed: Seed,
     scope: Scope,
     earlier_attempts: u64,
+    repeated_seed: Option<Seed>,
 }
 
 /// What a chain that only scores has to score. An `arm` of `None` is the scenario's own start.
@@ -105,10 +106,11 @@ impl<'a> StudyContext<'a> {
         }
         let checkpoints = if matches!(chain, Chain::Develop { .. }) { self.plan.checkpoints } else { 1 };
         let exhausted = develop(&mut lineage, self.plan_id, checkpoints, advance)?;
-        let Chain::Ability { workspace: split, .. } = chain else {
-            return end(lineage, exhausted, None);
-        };
-        let dataset = self.dataset(Scope::AbilityAudit(split))?;
+        let dataset = self.dataset(match chain {
+            Chain::Retuned { .. } => Scope::Final,
+            Chain::Ability { workspace, .. } => Scope::AbilityAudit(workspace),
+            _ => return end(lineage, exhausted, None),
+        })?;
         let mut scoring_workers = WorkerSet::new(lineage.workers.spec.clone(), dataset, cases_at_once);
         end(lineage, exhausted, Some(&mut scoring_workers))
     }
@@ -145,7 +147,7 @@ impl<'a> StudyContext<'a> {
         stop: impl FnMut(&State, &Body) -> bool,
     ) -> Result<Lineage<'s, 'j>, Error> {
         let ChainRun { journal, worker_cache, time_limits, replies } = run;
-        let LineageSpec { arm, start, rules, budget, seed, scope, earlier_attempts } =
+        let LineageSpec { arm, start, rules, budget, seed, scope, earlier_attempts, repeated_seed } =
             self.lineage_spec(journal.chain)?;
         let tuning = match &arm.tuning {
             Some(tuning) => Some((tuning, self.evidence.load_code(tuning.optimizer.code, Some(&start.improver))?)),
@@ -153,7 +155,7 @@ impl<'a> StudyContext<'a> {
         };
         let workers = worker_cache.get(self, scope, Some(arm))?;
         let context = self.lineage_context(&arm.start, seed, workers, time_limits, replies)?;
-        let context = LineageContext { earlier_attempts, ..context };
+        let context = LineageContext { earlier_attempts, repeated_seed, ..context };
         let state = State::new(start).fold_stored(self.evidence, journal.chain, stop)?;
         Ok(Lineage { context, rules, tuning, budget, state, workers, journal })
     }
@@ -172,6 +174,7 @@ impl<'a> StudyContext<'a> {
             start,
             seed,
             earlier_attempts: 0,
+            repeated_seed: None,
             initial: self.evidence.load_code(start.program.code, None)?,
             cases: open.iter().map(|(id, _)| id.clone()).collect(),
             positions: open.into_iter().collect(),
@@ -182,65 +185,92 @@ impl<'a> StudyContext<'a> {
 
     fn lineage_spec(&self, chain: Chain) -> Result<LineageSpec<'a>, Error> {
         let absent = || Error::damaged(chain, "the study has no such lineage");
+        let recursive = || self.plan.arm_in_role(ArmRole::Recursive).ok_or_else(absent);
         match chain {
-            Chain::Develop { arm, lineage } => {
-                let arm = self.arm(arm)?;
-                Ok(LineageSpec {
-                    arm,
-                    start: self.load(&arm.start)?,
-                    rules: Rules::of(arm),
-                    budget: self.plan.budget,
-                    seed: self.seed(lineage),
-                    scope: Scope::Development,
-                    earlier_attempts: 0,
-                })
-            }
+            Chain::Develop { arm, lineage } => self.whole_lineage_spec(self.arm(arm)?, lineage),
+            Chain::Retuned { lineage } => self.whole_lineage_spec(recursive()?, lineage),
             Chain::Ability { lineage, workspace, side } => {
-                let arm = self.plan.arm_in_role(ArmRole::Recursive).ok_or_else(absent)?;
-                let mut start = self.load(&arm.start)?;
-                match side {
-                    Side::Old => {}
-                    Side::New => start.improver = self.last_state(arm, lineage)?.system.improver,
-                    Side::Retuned => {
-                        let retuned = self.last_state(arm, lineage)?.retuned_first.ok_or_else(absent)?;
-                        start.improver = self.evidence.load_code(retuned, Some(&start.improver))?;
-                    }
-                }
-                Ok(LineageSpec {
-                    arm,
-                    start,
-                    rules: Rules::FROZEN,
-                    budget: self.plan.ability.as_ref().ok_or_else(absent)?.budget,
-                    seed: self.seed(lineage).numbered("workspace", workspace.into()),
-                    scope: Scope::AbilityQuery(workspace),
-                    earlier_attempts: 0,
-                })
+                self.ability_spec(recursive()?, lineage, workspace, side)?.ok_or_else(absent)
             }
             Chain::Branch { branch, repeat, side } => {
-                let arm = self.plan.arm_in_role(ArmRole::Recursive).ok_or_else(absent)?;
-                let Branch { lineage, generation, budget, .. } =
-                    *self.branches()?.get(branch as usize).ok_or_else(absent)?;
-                let state = self.at_installation(arm, lineage, generation)?.ok_or_else(absent)?;
-                let improver = match side {
-                    Side::Old => state.parent().map(|(_, old)| old),
-                    Side::New => Some(state.system.improver.id),
-                    Side::Retuned => state.retuned_parent(),
-                };
-                let improver = self.evidence.load_code(improver.ok_or_else(absent)?, Some(&state.system.improver))?;
-                let start = LoadedSystem { improver, ..state.system };
-                let seed = self.seed(lineage).numbered("branch", generation.into()).numbered("repeat", repeat.into());
-                Ok(LineageSpec {
-                    arm,
-                    start,
-                    rules: Rules::FROZEN,
-                    budget,
-                    seed,
-                    scope: Scope::Development,
-                    earlier_attempts: state.spent.attempts,
-                })
+                let branch = *self.branches()?.get(branch as usize).ok_or_else(absent)?;
+                self.branch_spec(recursive()?, branch, repeat, side)?.ok_or_else(absent)
             }
             _ => Err(absent()),
         }
+    }
+
+    fn whole_lineage_spec(&self, arm: &'a ArmSpec, lineage: u32) -> Result<LineageSpec<'a>, Error> {
+        Ok(LineageSpec {
+            arm,
+            start: self.load(&arm.start)?,
+            rules: Rules::of(arm),
+            budget: self.plan.budget,
+            seed: self.seed(lineage),
+            scope: Scope::Development,
+            earlier_attempts: 0,
+            repeated_seed: None,
+        })
+    }
+
+    fn ability_spec(
+        &self,
+        arm: &'a ArmSpec,
+        lineage: u32,
+        workspace: u32,
+        side: Side,
+    ) -> Result<Option<LineageSpec<'a>>, Error> {
+        let improver = match side {
+            Side::Old => Some(arm.start.improver.code),
+            Side::New => Some(self.last_state(arm, lineage)?.system.improver.id),
+            Side::Retuned => self.last_state(arm, lineage)?.retuned_first(),
+            Side::Rewound => None,
+        };
+        let Some((improver, ability)) = improver.zip(self.plan.ability.as_ref()) else { return Ok(None) };
+        let whole = self.whole_lineage_spec(arm, lineage)?;
+        Ok(Some(LineageSpec {
+            start: self.with_improver(whole.start, improver)?,
+            rules: Rules::FROZEN,
+            budget: ability.budget,
+            seed: whole.seed.numbered("workspace", workspace.into()),
+            scope: Scope::AbilityQuery(workspace),
+            ..whole
+        }))
+    }
+
+    fn branch_spec(
+        &self,
+        arm: &'a ArmSpec,
+        branch: Branch,
+        repeat: u32,
+        side: Side,
+    ) -> Result<Option<LineageSpec<'a>>, Error> {
+        let Branch { lineage, generation, budget, .. } = branch;
+        let Some(installed) = self.at_installation(arm, lineage, generation)? else { return Ok(None) };
+        let Some(improver) = installed.revision().and_then(|revision| revision.improver_of(side)) else {
+            return Ok(None);
+        };
+        let spent = installed.spent;
+        let (state, repeated_seed) = if side == Side::Rewound {
+            let before = self.state_until(arm, lineage, |_, body| body.attempt() == Some(spent.attempts))?;
+            (before, Some(self.seed(lineage).numbered("attempt", spent.attempts)))
+        } else {
+            (installed, None)
+        };
+        Ok(Some(LineageSpec {
+            arm,
+            start: self.with_improver(state.system, improver)?,
+            rules: Rules::FROZEN,
+            budget: budget + spent.less(state.spent),
+            seed: self.seed(lineage).numbered("branch", generation.into()).numbered("repeat", repeat.into()),
+            scope: Scope::Development,
+            earlier_attempts: state.spent.attempts,
+            repeated_seed,
+        }))
+    }
+
+    fn with_improver(&self, system: LoadedSystem, improver: ContentId) -> Result<LoadedSystem, Error> {
+        Ok(LoadedSystem { improver: self.evidence.load_code(improver, Some(&system.improver))?, ..system })
     }
 
     fn scoring_spec(&self, chain: Chain) -> Result<ScoringSpec<'a>, Error> {
@@ -271,7 +301,7 @@ impl<'a> StudyContext<'a> {
         let Some(arm) = self.plan.arm_in_role(ArmRole::Recursive).filter(|_| self.plan.ability.is_some()) else {
             return Ok(Vec::new());
         };
-        let is_retuned = |lineage| Ok(self.last_state(arm, lineage)?.retuned_first.is_some());
+        let is_retuned = |lineage| Ok(self.last_state(arm, lineage)?.retuned_first().is_some());
         let retuned: Vec<bool> = (0..self.plan.lineages).map(is_retuned).collect::<Result<_, Error>>()?;
         Ok(self.plan.ability_chains(|lineage| retuned[lineage as usize]))
     }

@@ -6,7 +6,7 @@ use crate::attempt::run_attempt;
 use crate::error::Error;
 use crate::lineage::Lineage;
 use crate::progress::Advance;
-use crate::revision::difference;
+use crate::revision::compare_with_first;
 use crate::scoring::score;
 use crate::workers::WorkerSet;
 
@@ -53,10 +53,8 @@ pub fn end(
     exhausted: Resource,
     scoring_workers: Option<&mut WorkerSet>,
 ) -> Result<(), Error> {
-    let (first, last) = (lineage.state.first_improver.clone(), lineage.state.system.improver.clone());
-    if first.id != last.id {
-        let difference = difference(&mut lineage, &first, &last)?;
-        lineage.record(Body::Compared(difference))?;
+    if lineage.state.first_improver.id != lineage.state.system.improver.id {
+        compare_with_first(&mut lineage)?;
     }
     let Lineage { state, context, workers, journal, .. } = &mut lineage;
     let workers = scoring_workers.unwrap_or(workers);

@@ -1,21 +1,35 @@
 //! What is recorded of how one improver differs from another.
 
 use rsilab_ctx::identity;
-use rsilab_record::{Change, Code, ContentId, Difference, FileEdit, Revision};
+use rsilab_record::{Body, Change, Code, ContentId, Difference, FileEdit, Revision};
 
 use crate::error::Error;
 use crate::lineage::Lineage;
+use crate::state::LoadedSystem;
 
-pub fn revision(lineage: &mut Lineage<'_, '_>, attempt: u64, old: &Code, new: &Code) -> Result<Revision, Error> {
+pub fn revision(
+    lineage: &mut Lineage<'_, '_>,
+    attempt: u64,
+    before: &LoadedSystem,
+    after: &LoadedSystem,
+) -> Result<Revision, Error> {
+    let (old, new) = (&before.improver, &after.improver);
+    let rewrote_history = after.history.shared_with(&before.history) < before.history.length();
     let improver_hash = identity(new);
     let (generation, difference) = match lineage.state.generation_by_hash.get(&improver_hash) {
         Some(known) => (*known, None),
         None => (lineage.state.next_generation(), Some(difference(lineage, old, new)?)),
     };
-    Ok(Revision { attempt, generation, improver: new.id, improver_hash, replaced: old.id, difference })
+    Ok(Revision { attempt, generation, improver: new.id, improver_hash, replaced: old.id, difference, rewrote_history })
 }
 
-pub fn difference(lineage: &mut Lineage<'_, '_>, old: &Code, new: &Code) -> Result<Difference, Error> {
+pub fn compare_with_first(lineage: &mut Lineage<'_, '_>) -> Result<(), Error> {
+    let (first, installed) = (lineage.state.first_improver.clone(), lineage.state.system.improver.clone());
+    let difference = difference(lineage, &first, &installed)?;
+    lineage.record(Body::Compared(difference))
+}
+
+fn difference(lineage: &mut Lineage<'_, '_>, old: &Code, new: &Code) -> Result<Difference, Error> {
     let Ok(found) = lineage.workers.compare(&lineage.context.start.improver.runtime, old, new)? else {
         return Ok(Difference {
             change: Change::Unknown,

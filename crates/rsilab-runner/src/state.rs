@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use rsilab_record::{
     Attempt, Body, Chain, Change, Code, ContentId, Cost, Decision, Difference, FailureKind, History, Probe,
-    ProbeOutcome, System,
+    ProbeOutcome, Revision, System,
 };
 use rsilab_store::Evidence;
 
@@ -32,12 +32,10 @@ impl LoadedSystem {
 
 #[derive(Default)]
 struct Generation {
-    /// The generation that it replaced, and that one's code.
-    parent: Option<(u32, ContentId)>,
-    /// That code's logic with this one's constants and text, if both changed.
-    retuned_parent: Option<ContentId>,
-    /// How it differs from that code, for as long as probes could still show something.
-    unsettled: Option<Difference>,
+    /// The generation that it replaced, and how.
+    origin: Option<(u32, Revision)>,
+    /// Whether probes could still show something.
+    is_unsettled: bool,
     probes: u32,
     changed_code_ran: bool,
 }
@@ -45,8 +43,8 @@ struct Generation {
 pub struct State {
     pub system: LoadedSystem,
     pub first_improver: Code,
-    /// Its logic with the last improver's constants and text, once the lineage has ended with both changed.
-    pub retuned_first: Option<ContentId>,
+    /// Its logic with the installed improver's constants and text, if their last comparison found other logic.
+    pub first_logic: Option<ContentId>,
     pub spent: Cost,
     /// The installed improver's.
     pub generation: u32,
@@ -71,7 +69,7 @@ impl State {
     pub fn new(system: LoadedSystem) -> Self {
         Self {
             first_improver: system.improver.clone(),
-            retuned_first: None,
+            first_logic: None,
             spent: Cost::default(),
             generation: 0,
             generations: vec![Generation::default()],
@@ -102,16 +100,23 @@ impl State {
 
     /// The generation that the installed one replaced, and its code.
     pub fn parent(&self) -> Option<(u32, ContentId)> {
-        self.generations.get(self.generation as usize)?.parent
+        let (parent, revision) = self.generations.get(self.generation as usize)?.origin.as_ref()?;
+        Some((*parent, revision.replaced))
     }
 
-    pub fn retuned_parent(&self) -> Option<ContentId> {
-        self.generations.get(self.generation as usize)?.retuned_parent
+    /// The one that made the installed generation.
+    pub fn revision(&self) -> Option<&Revision> {
+        Some(&self.generations.get(self.generation as usize)?.origin.as_ref()?.1)
+    }
+
+    /// The first improver's logic with the last one's constants and text, once the lineage has ended with both changed.
+    pub fn retuned_first(&self) -> Option<ContentId> {
+        self.first_logic.filter(|code| *code != self.first_improver.id)
     }
 
     /// What the installed generation's next attempt should be probed for.
     pub fn unsettled_difference(&self) -> Option<&Difference> {
-        self.generations.get(self.generation as usize)?.unsettled.as_ref()
+        self.generations.get(self.generation as usize).filter(|generation| generation.is_unsettled)?.difference()
     }
 
     pub fn next_generation(&self) -> u32 {
@@ -128,9 +133,8 @@ impl State {
             Body::Revised(revision) => {
                 if let Some(difference) = &revision.difference {
                     self.generations.push(Generation {
-                        parent: Some((self.generation, revision.replaced)),
-                        retuned_parent: revision.retuned(),
-                        unsettled: (difference.change >= Change::Text).then(|| difference.clone()),
+                        origin: Some((self.generation, revision.clone())),
+                        is_unsettled: difference.change >= Change::Text,
                         ..Generation::default()
                     });
                     self.generation_by_hash.insert(revision.improver_hash, revision.generation);
@@ -148,7 +152,7 @@ impl State {
                 self.generation = rollback.generation;
                 self.crashes = 0;
             }
-            Body::Compared(difference) => self.retuned_first = difference.retuned(self.first_improver.id),
+            Body::Compared(difference) => self.first_logic = difference.old_logic(),
             Body::Scored(scoring) => self.scored = (scoring.program, scoring.history),
             Body::Ended(_) => self.has_ended = true,
             _ => {}
@@ -176,10 +180,14 @@ impl State {
 }
 
 impl Generation {
+    fn difference(&self) -> Option<&Difference> {
+        self.origin.as_ref()?.1.difference.as_ref()
+    }
+
     fn add_probe(&mut self, probe: &Probe) {
         self.probes += 1;
         self.changed_code_ran |= !(probe.changed_ran.is_empty() && probe.deleted_ran.is_empty());
-        let change = self.unsettled.as_ref().map(|difference| difference.change);
+        let change = self.difference().map(|difference| difference.change);
         let is_settled = match probe.outcome {
             ProbeOutcome::Nondeterministic {} => true,
             ProbeOutcome::Differs { in_prompt, .. } if change == Some(Change::Text) => in_prompt,
@@ -187,7 +195,7 @@ impl Generation {
             ProbeOutcome::Equal {} | ProbeOutcome::Unfinished(_) => false,
         };
         if is_settled || self.probes >= MAX_PROBES {
-            self.unsettled = None;
+            self.is_unsettled = false;
         }
     }
 }

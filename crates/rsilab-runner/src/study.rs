@@ -15,6 +15,7 @@ use crate::exposure::{Author, Subject};
 use crate::journal::Journal;
 use crate::replay::require_engine;
 use crate::resources::Resources;
+use crate::state::State;
 
 /// A study that this process alone may write to.
 pub struct Study {
@@ -95,7 +96,8 @@ impl Study {
         let arm = self.plan.arm_in_role(ArmRole::Recursive);
         let arm = arm
             .ok_or_else(|| Error::Refused("only a recursive arm can be branched, and the study has none".to_owned()))?;
-        let Some(state) = context.at_installation(arm, lineage, generation)? else {
+        let state = context.at_installation(arm, lineage, generation)?;
+        let Some(revision) = state.as_ref().and_then(State::revision) else {
             let hint = "`rsilab review STUDY` lists the generations";
             return Err(Error::Refused(format!(
                 "{}/{lineage} has no revised generation {generation}; {hint}",
@@ -116,12 +118,7 @@ impl Study {
             if known.is_none() {
                 self.log(Body::Branched(branch))?;
             }
-            executor.write(
-                "branching",
-                &branch.chains(number, state.retuned_parent().is_some()),
-                &context,
-                &self.database,
-            )
+            executor.write("branching", &branch.chains(number, revision), &context, &self.database)
         })?;
         Ok(number)
     }

@@ -2,9 +2,10 @@
 
 use rsilab_record::{AbilityPlan, ArmRole, Chain, Change, Revision, Side};
 
-use super::claim::{Claim, Objection};
+use super::claim::Claim;
 use super::context::ClaimContext;
-use super::gate::{Experiment, frozen_test_objection, is_broken};
+use super::gate::{Experiment, frozen_test_objection};
+use super::retuned::{RETUNED, retuned_did_not_run};
 use super::unseen::Unseen;
 use crate::contrasts::Contrast;
 use crate::gains::Gain;
@@ -13,20 +14,12 @@ use crate::scores::Scope;
 use crate::sides::Runs;
 use crate::status::Status;
 
-pub const RETUNED: &str = "old logic with the new constants and text";
-
 fn name(side: Side) -> &'static str {
     match side {
         Side::Old => "first improver",
         Side::New => "last improver",
-        Side::Retuned => RETUNED,
+        Side::Retuned | Side::Rewound => RETUNED,
     }
-}
-
-/// For a record that is older than that test.
-pub fn retuned_did_not_run() -> Objection {
-    let reason = format!("Constants or text changed along with the logic, and the {RETUNED} has not run.");
-    Objection::new(Status::Inconclusive, reason, "Run the study again with this rsilab.")
 }
 
 impl ClaimContext<'_> {
@@ -72,34 +65,6 @@ impl ClaimContext<'_> {
             control_objection: None,
         };
         experiment.gate(claim, plan).with_contrasts(contrasts)
-    }
-
-    /// The objection to an arm's gain, if the ability test does not show that the new logic adds to the new constants
-    /// and text, and points to them instead.
-    pub(super) fn constants_explain_it(&self) -> Option<Objection> {
-        let of_constants = self.has_retuned().then(|| self.ability_contrast(Side::Retuned, Side::Old))??;
-        let of_logic = self.ability_contrast(Side::New, Side::Retuned)?;
-        let reason = format!(
-            "The gain may be that of constants or notes alone. In the ability test, the {of_constants} But the {of_logic}"
-        );
-        let step = "Keep notes and fitted numbers in the history, where the frozen improver has them too.";
-        let most_that_logic_adds = of_logic.high.unwrap_or(of_logic.estimate);
-        let adds_little = most_that_logic_adds < self.record.plan.analysis.margin.unwrap_or(f64::MIN_POSITIVE);
-        let constants_matter = of_constants.differences.iter().flatten().any(|gain| *gain != 0.0);
-        let points_to_constants = of_constants.status == Status::Supported
-            || of_constants.estimate > most_that_logic_adds
-            || (adds_little && constants_matter && self.ability_runs(Side::New).have_worked());
-        (points_to_constants && of_logic.status != Status::Supported)
-            .then(|| Objection::new(Status::Inconclusive, reason, step))
-    }
-
-    /// Whether constants or text changed along with the logic, and nothing shows that the logic adds to them.
-    pub(super) fn is_logic_unproven(&self) -> bool {
-        let is_proven = |of_logic: Contrast| {
-            of_logic.status == Status::Supported
-                && !is_broken(&self.ability_runs(Side::Retuned), &self.ability_runs(Side::New))
-        };
-        self.has_retuned() && !self.ability_contrast(Side::New, Side::Retuned).is_some_and(is_proven)
     }
 
     /// Whether constants or text changed in some lineage.

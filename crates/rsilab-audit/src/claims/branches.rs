@@ -3,10 +3,10 @@
 use rsilab_record::{Branch, Chain, EventId, Revision, Side};
 use rsilab_stats::holm;
 
-use super::ability::{RETUNED, retuned_did_not_run};
 use super::claim::Claim;
 use super::context::ClaimContext;
 use super::gate::{Experiment, frozen_test_objection};
+use super::retuned::{RETUNED, retuned_did_not_run};
 use crate::contrasts::Contrast;
 use crate::generations::{Generation, Mechanism};
 use crate::scores::Scope;
@@ -23,7 +23,9 @@ const PRECEDENCE: [Status; 5] =
 struct BranchResult<'a> {
     branch: &'a Branch,
     number: u32,
-    /// Against its parent, and then against the retuned parent if that ran.
+    /// The first stands for the parent.
+    controls: Vec<Side>,
+    /// One for each control.
     contrasts: Vec<Contrast>,
 }
 
@@ -32,6 +34,7 @@ fn name(side: Side) -> String {
         Side::Old => "its parent".to_owned(),
         Side::New => "the new generation".to_owned(),
         Side::Retuned => format!("the {RETUNED}"),
+        Side::Rewound => "its parent with the history that it had".to_owned(),
     }
 }
 
@@ -64,8 +67,21 @@ impl ClaimContext<'_> {
         claim.with_contrasts(results.into_iter().flat_map(|result| result.contrasts).collect())
     }
 
-    fn needs_retuned(&self, branch: &Branch) -> bool {
-        self.record.branched_revision(branch).and_then(Revision::retuned).is_some()
+    fn branch_runs(&self, branch: &Branch, number: u32, side: Side) -> Runs<'_> {
+        let rows = (0..branch.repeats).map(|repeat| vec![Chain::Branch { branch: number, repeat, side }]);
+        Runs::new(self.record, &name(side), rows)
+    }
+
+    fn branch_controls(&self, branch: &Branch, number: u32) -> Vec<Side> {
+        let Some(revision) = self.record.branched_revision(branch).filter(|_| self.record.plan.engine > 1) else {
+            return vec![Side::Old];
+        };
+        let [new, old, rewound] =
+            [Side::New, Side::Old, Side::Rewound].map(|side| self.branch_runs(branch, number, side));
+        if revision.rewrote_history && old.fails_more_than(&new) && !rewound.fails_more_than(&new) {
+            return vec![Side::Rewound];
+        }
+        revision.sides().filter(|side| *side != Side::New).collect()
     }
 
     /// `None` if the branch was stopped before its end.
@@ -78,16 +94,14 @@ impl ClaimContext<'_> {
             let pairs: Vec<_> = pairs.collect::<Option<_>>()?;
             Contrast::of_pairs(self.record.plan, [&generation, &name(control)], Scope::Development, &pairs)
         };
-        let mut contrasts = vec![against(Side::Old)?];
+        let controls = self.branch_controls(branch, number);
+        let mut contrasts: Vec<_> = controls.iter().copied().map(against).collect::<Option<_>>()?;
         contrasts[0].evidence.insert(0, declared);
-        if self.needs_retuned(branch) && self.record.plan.engine > 1 {
-            contrasts.push(against(Side::Retuned)?);
-        }
-        Some(BranchResult { branch, number, contrasts })
+        Some(BranchResult { branch, number, controls, contrasts })
     }
 
     fn branch_claim(&self, result: &BranchResult<'_>) -> Claim {
-        let BranchResult { branch, number, contrasts } = result;
+        let BranchResult { branch, number, controls, contrasts } = result;
         let plan = self.record.plan;
         let mut claim = Claim::from_contrast(&contrasts[0], COLUMNS, plan);
         claim.reasons[0].insert_str(0, "On the development families, ");
@@ -96,13 +110,11 @@ impl ClaimContext<'_> {
         }
 
         let generation = self.generations_of(branch.lineage).iter().find(|found| found.generation == branch.generation);
-        let runs = |side: Side| {
-            let rows = (0..branch.repeats).map(|repeat| vec![Chain::Branch { branch: *number, repeat, side }]);
-            Runs::new(self.record, &name(side), rows)
-        };
-        let lacks_retuned = claim.status == Status::Supported && self.needs_retuned(branch) && contrasts.len() == 1;
-        let [new, old] = [Side::New, Side::Old].map(runs);
-        let retuned = (contrasts.len() > 1).then(|| runs(Side::Retuned));
+        let runs = |side: Side| self.branch_runs(branch, *number, side);
+        let needs_retuned = self.record.branched_revision(branch).and_then(Revision::retuned).is_some();
+        let lacks_retuned = claim.status == Status::Supported && needs_retuned && plan.engine == 1;
+        let [new, old] = [Side::New, controls[0]].map(runs);
+        let retuned = controls.contains(&Side::Retuned).then(|| runs(Side::Retuned));
         let is_reviewed = generation.is_some_and(Generation::is_reviewed_as_real);
         let objection = frozen_test_objection(claim.status, [&new, &old], retuned.as_ref(), is_reviewed);
         let experiment = Experiment {

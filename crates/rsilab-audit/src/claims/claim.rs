@@ -10,6 +10,7 @@ use crate::scores::Scope;
 use crate::status::Status;
 
 const MAX_EVIDENCE: usize = 24;
+pub const REVIEW_HINT: &str = "Read the diffs, and sign a verdict with `rsilab review` before `rsilab assess`.";
 
 #[derive(Debug, Serialize)]
 pub struct Claim {
@@ -118,9 +119,11 @@ impl Claim {
         self
     }
 
-    pub(super) fn with_contrasts(self, contrasts: Vec<Contrast>) -> Self {
-        let claim = self.with_evidence(contrasts.iter().flat_map(|contrast| contrast.evidence.iter().copied()));
-        Self { contrasts, ..claim }
+    /// They go before any that it has.
+    pub(super) fn with_contrasts(mut self, contrasts: Vec<Contrast>) -> Self {
+        self = self.with_evidence(contrasts.iter().flat_map(|contrast| contrast.evidence.iter().copied()));
+        self.contrasts.splice(0..0, contrasts);
+        self
     }
 
     /// Replaces the status, and keeps what was said before as further reasons.

@@ -2,9 +2,9 @@
 
 use rsilab_record::{ArmName, ArmRole, ArmSpec, FindingCode};
 
-use super::claim::{Claim, Objection};
+use super::claim::{Claim, Objection, REVIEW_HINT};
 use super::context::ClaimContext;
-use super::gate::{Experiment, REVIEW_HINT, late_reviews};
+use super::gate::{Experiment, late_reviews};
 use super::unseen::Unseen;
 use crate::contrasts::Contrast;
 use crate::controls::has_standard_code;
@@ -59,7 +59,7 @@ impl ClaimContext<'_> {
         for idle in searchers.filter(|runs| !runs.have_tried(1)) {
             claim = claim.with_caveat(format!("{} tried no other program, so beating it shows little.", idle.name));
         }
-        self.gate_arms(claim, ArmRole::Frozen, &FURTHER_CONTROLS, unseen)
+        self.gate_arms(self.allowing_for_rare_families(claim, primary), ArmRole::Frozen, &FURTHER_CONTROLS, unseen)
     }
 
     pub(super) fn external_tuning(&self) -> Claim {
@@ -77,7 +77,7 @@ impl ClaimContext<'_> {
                 Some(frozen) => claim.with_further_control(frozen, unseen.noun, self.record.plan),
                 None => claim.with_caveat("No frozen arm shows that the revisions helped at all."),
             };
-            self.gate_arms(claim, ArmRole::ExternalTuning, &[], &unseen)
+            self.gate_arms(self.allowing_for_rare_families(claim, &contrast), ArmRole::ExternalTuning, &[], &unseen)
         });
         claim.with_contrasts([contrast].into_iter().chain(frozen).collect())
     }
@@ -93,6 +93,8 @@ impl ClaimContext<'_> {
             (0..plan.lineages).map(|lineage| furthest(lineage).unwrap_or(Mechanism::Unchanged)).collect()
         };
         let is_gain = claim.status == Status::Supported;
+        let of_logic =
+            self.record.name_in_role(primary).filter(|_| is_gain).and_then(|arm| self.gain_of_logic(arm, unseen));
         let experiment = Experiment {
             mechanisms: &mechanisms,
             is_reviewed: self.has_real_review(),
@@ -101,15 +103,12 @@ impl ClaimContext<'_> {
             unseen: Some(unseen),
             mechanism_objection: self
                 .without_recursion(claim.status)
-                .or_else(|| is_gain.then(|| self.constants_explain_it()).flatten()),
+                .or_else(|| is_gain.then(|| self.constants_objection(of_logic.as_ref())).flatten()),
             control_objection: self.unsound_control(&[&[primary], others].concat(), is_gain),
         };
-        if self.is_logic_unproven() {
-            claim = claim
-                .with_caveat("Constants or text changed too, and no ability test shows that the logic adds to them.");
-        }
+        claim.reasons.extend(of_logic.iter().filter(|it| it.status == Status::Supported).map(Contrast::to_string));
         claim.reasons.extend(unseen.remark());
-        experiment.gate(claim, plan)
+        experiment.gate(claim, plan).with_contrasts(Vec::from_iter(of_logic))
     }
 
     fn without_recursion(&self, status: Status) -> Option<Objection> {

@@ -3,20 +3,17 @@
 
 use rsilab_record::Plan;
 
-use super::claim::{Claim, Objection};
+use super::claim::{Claim, Objection, REVIEW_HINT};
+use super::retuned::{does_not_fit, retuned_did_not_work};
 use super::unseen::Unseen;
 use crate::generations::{LateReviews, Mechanism};
 use crate::sides::Runs;
 use crate::spending;
 use crate::status::Status;
 
-/// A control is unfair if the share of its attempts that failed is this much above the treatment's.
-const UNFAIR_FAILURE_GAP: f64 = 0.25;
-
 const COST_HINT: &str = "A cap on queries or tokens that every side uses up, and one model or prices for all.";
 const CONTROL_HINT: &str =
     "An improver that does its best whatever ctx.editable holds: `rsilab log` shows what it did.";
-pub const REVIEW_HINT: &str = "Read the diffs, and sign a verdict with `rsilab review` before `rsilab assess`.";
 
 pub struct Experiment<'a> {
     /// For each lineage, or for the one generation under test.
@@ -66,16 +63,11 @@ pub fn frozen_test_objection(
             );
             Some(Objection::new(Status::Inconclusive, reason, "More attempts in the test."))
         }
-        (Status::Supported, Some(retuned)) if is_broken(retuned, new) && !is_reviewed => {
-            let reason = format!("The gain may be that of constants or notes alone: {} did not work.", retuned.name);
-            Some(Objection::new(Status::Inconclusive, reason, REVIEW_HINT))
+        (Status::Supported, Some(retuned)) if does_not_fit(retuned, new) && !is_reviewed => {
+            Some(retuned_did_not_work())
         }
         _ => None,
     }
-}
-
-pub fn is_broken(control: &Runs<'_>, treatment: &Runs<'_>) -> bool {
-    control.failure_share() > treatment.failure_share() + UNFAIR_FAILURE_GAP
 }
 
 fn mechanism(mechanisms: &[Mechanism]) -> Option<Objection> {
@@ -120,7 +112,7 @@ fn fairness(treatment: &Runs<'_>, control: &Runs<'_>, status: Status, is_reviewe
     let (ours, theirs) = (&treatment.name, &control.name);
     let fault = match status {
         Status::Harm => return None,
-        _ if is_broken(control, treatment) => format!(
+        _ if control.fails_more_than(treatment) => format!(
             "{failures:.0}% of the attempts of {theirs} crashed, were invalid or reported a failure, and \
              {our_failures:.0}% of those of {ours}"
         ),

@@ -4,9 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rsilab_record::ArmRole;
 
-use super::claim::Claim;
+use super::claim::{Claim, REVIEW_HINT};
 use super::context::ClaimContext;
-use super::gate::REVIEW_HINT;
 use crate::generations::{Generation, LateReviews, Mechanism, RevisionClass};
 use crate::status::Status;
 

@@ -8,7 +8,9 @@ mod effects;
 mod gate;
 mod mechanism;
 mod progress;
+mod rare_families;
 mod replay;
+mod retuned;
 mod trust;
 mod unseen;
 
@@ -17,14 +19,11 @@ use std::collections::BTreeMap;
 use rsilab_record::{ClaimName, FindingCode};
 
 pub use self::claim::Claim;
-use self::context::ClaimContext;
-use crate::finding_log::FindingLog;
-use crate::generations::Generation;
-use crate::record::Record;
+pub use self::context::ClaimContext;
 use crate::status::Status;
 
-pub fn decide(record: &Record<'_>, generations: &[Generation], findings: &FindingLog) -> BTreeMap<ClaimName, Claim> {
-    let context = ClaimContext { record, generations, findings };
+pub fn decide(context: &ClaimContext<'_>) -> BTreeMap<ClaimName, Claim> {
+    let record = context.record;
     let final_families =
         format!("{} final families, at this budget and from this start.", record.plan.held_out.families().len());
     let unseen_families =
@@ -46,7 +45,7 @@ pub fn decide(record: &Record<'_>, generations: &[Generation], findings: &Findin
     ];
     let mut claims = BTreeMap::new();
     for (name, scope) in scopes {
-        let mut claim = overrule_for_study_faults(&context, name, test(&context, name));
+        let mut claim = overrule_for_study_faults(context, name, test(context, name));
         if !record.can_be_replayed() && !record.scores_withheld && claim.status != Status::NotTested {
             claim.reasons[0] += " This is the signer's word: the bundle cannot be replayed.";
         }

@@ -28,7 +28,10 @@ impl ClaimContext<'_> {
         let progress = self.progress();
         let claim = match (self.unassessed(), &progress) {
             (Some(untested), _) => untested,
-            (None, Some(contrast)) => Claim::from_contrast(contrast, "final families", self.record.plan),
+            (None, Some(contrast)) => self.allowing_for_rare_families(
+                Claim::from_contrast(contrast, "final families", self.record.plan),
+                contrast,
+            ),
             (None, None) => no_own_arm(),
         };
         claim.with_contrasts(Vec::from_iter(progress))
@@ -48,7 +51,7 @@ impl ClaimContext<'_> {
                 if unseen.count() > 1 {
                     claim.reasons[0].insert_str(0, &format!("On {} unexposed families, ", unseen.count()));
                 }
-                claim.with_contrasts(vec![contrast])
+                self.allowing_for_rare_families(claim, &contrast).with_contrasts(vec![contrast])
             }
         };
         claim.with_evidence([opened.event])

@@ -15,6 +15,8 @@ pub struct Effort {
     pub failed: u64,
     /// Those of them that tested a candidate that worked on some case, and reported a failure only because they turned it down.
     pub rejections: u64,
+    /// Those of them in which the improver itself raised an error.
+    pub errors: u64,
     /// Attempts that failed, asked for something or changed code.
     pub active: u64,
     /// What the improver said went wrong, by the words before the colon.
@@ -66,6 +68,7 @@ impl Effort {
         }
         let has_failed = has_crashed || reported.is_some();
         self.failed += u64::from(has_failed);
+        self.errors += u64::from(matches!(&attempt.decision, Decision::Failed(it) if it.kind == FailureKind::Error));
         self.rejections += u64::from(has_failed && !has_crashed && self.has_working_candidate);
         self.active += u64::from(has_failed || changes_code || self.has_asked);
         (self.has_asked, self.has_working_candidate) = (false, false);

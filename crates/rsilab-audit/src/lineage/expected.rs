@@ -76,7 +76,7 @@ impl<'a> Expected<'a> {
                 let cases = audited.map(|(case, family)| (case.clone(), family.clone())).collect();
                 Cow::Owned(Partition { dataset: held_out.dataset, cases, reserved: Vec::new() })
             }
-            None if self.chain.only_scores() && self.chain.is_final() => Cow::Borrowed(held_out),
+            None if self.chain.is_final() && !matches!(self.chain, Chain::Ability { .. }) => Cow::Borrowed(held_out),
             None => Cow::Borrowed(&self.plan.development),
         }
     }

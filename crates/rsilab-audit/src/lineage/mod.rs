@@ -7,8 +7,8 @@ mod generation_log;
 use std::collections::BTreeMap;
 
 use rsilab_record::{
-    Attempt, Body, Called, Callee, ContentId, Cost, Decision, DeniedAccess, Difference, Ending, EventId, FindingCode,
-    Part, Receipt, Refusal, Revision, Rollback, Scoring, Started, System, Trial,
+    Attempt, Body, Called, Callee, Chain, ContentId, Cost, Decision, DeniedAccess, Difference, Ending, EventId,
+    FindingCode, Part, Receipt, Refusal, Revision, Rollback, Scoring, Started, System, Trial,
 };
 
 use self::effort::Effort;
@@ -49,6 +49,7 @@ pub struct Lineage<'a> {
     /// The first attempt that selected a part which its arm does not install.
     pub first_denial: Option<EventId>,
     pending: PendingAttempt,
+    last_attempt_cost: Cost,
     /// The improver that the last attempt replaced, until its `Revised` event.
     replaced_improver: Option<ContentId>,
 }
@@ -84,6 +85,7 @@ impl<'a> Lineage<'a> {
             first_rename: None,
             first_denial: None,
             pending: PendingAttempt::default(),
+            last_attempt_cost: Cost::default(),
             replaced_improver: None,
         }
     }
@@ -214,13 +216,14 @@ impl<'a> Lineage<'a> {
         let pending = std::mem::take(&mut self.pending);
         self.system = Some(attempt.system);
         self.spent += attempt.cost;
+        self.last_attempt_cost = attempt.cost;
         self.replaced_improver = (before.improver != attempt.system.improver).then_some(before.improver);
         self.check_cost(id, attempt, &pending, findings);
 
         let tuning = self.expected.tuning_at(attempt.attempt);
         let is_right_improver = match tuning {
             Some(tuning) => attempt.acting == tuning.optimizer.code && attempt.generation.is_none(),
-            None => attempt.acting == before.improver && attempt.generation == Some(self.current_generation),
+            None => attempt.acting == self.due_to_act(before) && attempt.generation == Some(self.current_generation),
         };
         if !is_right_improver {
             findings.add(FindingCode::UnusedRevision, "Another improver than the installed one was called", chain, id);
@@ -253,6 +256,12 @@ impl<'a> Lineage<'a> {
         )
     }
 
+    fn due_to_act(&self, system: System) -> ContentId {
+        let difference =
+            self.overall_difference.as_ref().filter(|_| matches!(self.expected.chain, Chain::Retuned { .. }));
+        difference.and_then(Difference::old_logic).unwrap_or(system.improver)
+    }
+
     fn check_cost(&self, id: EventId, attempt: &Attempt, pending: &PendingAttempt, findings: &mut FindingLog) {
         let chain = self.expected.chain;
         let observed = pending.cost + Cost { steps: attempt.own_steps, attempts: 1, ..Cost::default() };
@@ -275,6 +284,7 @@ impl<'a> Lineage<'a> {
             let is_distinct = parent_log.is_some_and(|parent| parent.hash != revision.improver_hash);
             let mut log = GenerationLog::new(revision.improver_hash, parent, Some((id, revision)));
             log.follows_feedback = self.has_feedback;
+            log.cost_of_revising = self.last_attempt_cost;
             self.generations.push(log);
             is_next && is_distinct
         } else {

@@ -154,13 +154,18 @@ impl Writer<'_> {
                 _ => self.score(chain, system_of(&plan.start), None, cases),
             }
         }
+        if let Some(behaviour) = &study.retuned {
+            for lineage in 0..plan.lineages.min(behaviour.lineages_with_logic) {
+                self.run(Lineage::new(Chain::Retuned { lineage }, behaviour, system_of(&plan.start)), cases);
+            }
+        }
         for chain in plan.ability_chains(|_| study.retunes) {
             let Chain::Ability { workspace, side, .. } = chain else { unreachable!() };
             let mut system = system_of(&plan.start);
             match side {
                 Side::Old => {}
                 Side::New => system.improver = ends[&plan.arm_in_role(ArmRole::Recursive).unwrap().name].improver,
-                Side::Retuned => system.improver = id("retuned"),
+                Side::Retuned | Side::Rewound => system.improver = id("retuned"),
             }
             let case = &plan.ability.as_ref().unwrap().workspaces[workspace as usize].query[0];
             self.run(Lineage { case, ..Lineage::new(chain, &study.ability[side as usize], system) }, 1);
@@ -172,7 +177,9 @@ impl Writer<'_> {
         let plan = &self.study.plan;
         let branch = Branch { lineage: 0, generation: 1, repeats: plan.lineages, budget: BUDGET };
         self.log(Chain::Study, Body::Branched(branch));
-        for chain in branch.chains(number, self.study.retunes) {
+        let revision =
+            self.events.iter().find_map(|(_, body)| if let Body::Revised(it) = body { Some(it) } else { None });
+        for chain in branch.chains(number, &revision.unwrap().clone()) {
             let Chain::Branch { side, .. } = chain else { unreachable!() };
             let improver = if side == Side::Retuned { id("retuned") } else { improver_of(side as u32) };
             let system = System { improver, ..system_of(&plan.start) };
@@ -325,6 +332,7 @@ impl Writer<'_> {
             improver_hash: improver_of(lineage.generation),
             replaced,
             difference,
+            rewrote_history: false,
         };
         self.log(lineage.chain, Body::Revised(revision));
     }
@@ -357,7 +365,9 @@ impl Writer<'_> {
 /// Over each five lineages, the deviations from the behaviour's gain add up to nothing on each case.
 fn gain(behaviour: &Behaviour, chain: Chain, case: usize) -> f64 {
     let (row, column) = match chain {
-        Chain::Develop { lineage, .. } | Chain::Assess { lineage, .. } => (lineage, case as u32),
+        Chain::Develop { lineage, .. } | Chain::Assess { lineage, .. } | Chain::Retuned { lineage } => {
+            (lineage, case as u32)
+        }
         Chain::Ability { lineage, workspace, .. } => (lineage, workspace),
         Chain::Branch { repeat, .. } => (repeat, case as u32),
         _ => unreachable!(),

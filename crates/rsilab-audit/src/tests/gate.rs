@@ -6,7 +6,7 @@ use rsilab_record::*;
 use super::claims::{check, revise_only_in_form, rewords_its_prompt, undecided_recursion};
 use super::events::audit;
 use super::study::Action::{Invalid, NewImprover, NewProgram, Nothing, Reject, Report};
-use super::study::{Action, Behaviour, HELD_OUT, Setup, Study};
+use super::study::{Action, Behaviour, Events, HELD_OUT, Setup, Study};
 use crate::Status::{self, Harm, Inconclusive, NoMeaningfulEffect, NotSupported, Supported};
 
 const ALL: [ClaimName; 4] = [OverallEffect, ExternalTuning, ImprovementAbility, RevisionEffect];
@@ -30,6 +30,15 @@ fn null(study: &mut Study) -> &mut Study {
 
 fn loss(study: &mut Study) -> &mut Study {
     with_gain(study, -5.0)
+}
+
+/// Constants changed along with the logic, and give this much of its gain of 5.
+fn retuned_gains(study: &mut Study, retuned_gain: f64) -> &mut Study {
+    gain(study).retunes = true;
+    study.ability[2].gain += retuned_gain;
+    study.branches[0][2].gain += retuned_gain;
+    study.retuned = Some(study.ability[2].clone());
+    study
 }
 
 fn controls(study: &mut Study, change: fn(&mut Behaviour)) {
@@ -116,36 +125,38 @@ fn only_a_review_before_the_assessment_can_lift_a_verdict() {
 
 #[test]
 fn new_logic_must_add_to_the_constants_that_came_with_it() {
-    fn retuned_gains(study: &mut Study, retuned_gain: f64) {
-        gain(study).retunes = true;
-        study.ability[2].gain += retuned_gain;
-        study.branches[0][2].gain += retuned_gain;
-    }
     check_each(
         &ALL,
-        &[(|s| retuned_gains(s, 0.0), Supported, "beats"), (|s| retuned_gains(s, 2.5), Supported, "beats")],
+        &[
+            (|s| _ = retuned_gains(s, 0.0), Supported, "beats"),
+            (|s| _ = retuned_gains(s, 2.5), Supported, "beats"),
+            (|s| _ = retuned_gains(s, 5.0), NotSupported, "old logic with the new constants"),
+        ],
     );
-    check_each(&ALL[2..], &[(|s| retuned_gains(s, 5.0), NotSupported, "old logic with the new constants")]);
-    check_each(&ALL[..2], &[(|s| retuned_gains(s, 5.0), Inconclusive, "that of constants or notes alone")]);
-
-    fn in_the_ability_test_nothing_gains(study: &mut Study) -> &mut Study {
-        (gain(study).retunes, study.ability) = (true, Behaviour::pair(-0.01));
-        study
-    }
-    let all_tie: Setup = |study| {
-        let sides = &mut in_the_ability_test_nothing_gains(study).ability;
-        sides.iter_mut().for_each(|side| (side.gain, side.spread) = (0.0, 0.0));
-    };
-    let is_broken: Setup = |study| {
-        let sides = &mut in_the_ability_test_nothing_gains(study).ability;
-        sides.iter_mut().for_each(|side| (side.attempts, side.gain, side.spread) = ([Invalid; 4], 0.0, 0.0));
-    };
     check_each(
         &ALL[..2],
         &[
-            (|s| _ = in_the_ability_test_nothing_gains(s), Inconclusive, "that of constants or notes alone"),
-            (all_tie, Supported, "no ability test shows that the logic adds"),
-            (is_broken, Supported, "no ability test shows that the logic adds"),
+            (|s| retuned_gains(s, 5.0).plan.ability = None, NotSupported, "that of constants or notes alone"),
+            (|s| retuned_gains(s, 0.0).plan.ability = None, Supported, "beats"),
+            (|s| retuned_gains(s, 0.0).retuned = None, Inconclusive, "has not run"),
+        ],
+    );
+}
+
+#[test]
+fn a_null_on_few_families_gives_way_to_a_rare_effect_in_development() {
+    fn gains_on(events: &mut Events, families: usize) {
+        for (chain, body) in &mut events.0 {
+            if let (true, Body::Scored(scoring)) = (chain.to_string().starts_with("recursive/"), body) {
+                scoring.scores[..families].iter_mut().for_each(|score| *score += 10.0);
+            }
+        }
+    }
+    check_each(
+        &ALL[..2],
+        &[
+            (|s| null(s).forgery = |events| gains_on(events, 1), Inconclusive, "on 1 of the 6 development families"),
+            (|s| null(s).forgery = |events| gains_on(events, 5), NoMeaningfulEffect, "too few to rule out"),
         ],
     );
 }
@@ -159,14 +170,19 @@ fn lineages_that_changed_only_constants_add_nothing_to_the_credit_of_the_logic()
         gains_where_logic_changed(study);
         study.forgery = |events| {
             for (chain, body) in &mut events.0 {
-                if let (Chain::Ability { lineage: ..8, side: Side::New, .. }, Body::Scored(scoring)) = (chain, body) {
-                    scoring.scores[0] -= 5.0;
+                let has_new_logic = match chain {
+                    Chain::Ability { lineage: ..8, side, .. } => *side == Side::New,
+                    Chain::Assess { arm, lineage: ..8 } => arm.as_str() == "recursive",
+                    _ => false,
+                };
+                if let (true, Body::Scored(scoring)) = (has_new_logic, body) {
+                    scoring.scores.iter_mut().for_each(|score| *score -= 5.0);
                 }
             }
         };
     }
     check_each(&ALL, &[(gains_where_logic_changed, Supported, "beats")]);
-    check(OverallEffect, &[(gains_only_elsewhere, Inconclusive, "that of constants or notes alone")]);
+    check(OverallEffect, &[(gains_only_elsewhere, NotSupported, "that of constants or notes alone")]);
     check(ImprovementAbility, &[(gains_only_elsewhere, NotSupported, "old logic with the new constants")]);
 }
 
@@ -182,7 +198,6 @@ fn logic_that_was_undone_is_not_in_the_last_improver() {
         }
     };
     check(ImprovementAbility, &[(undone, NotSupported, "in 0 of 15 lineages")]);
-    check(OverallEffect, &[(undone, Inconclusive, "that of constants or notes alone")]);
 }
 
 #[test]
@@ -266,14 +281,13 @@ fn a_test_of_frozen_improvers_that_could_show_nothing_decides_nothing() {
         [&mut study.ability, &mut study.branches[0]]
     }
     fn retuned_crashes(study: &mut Study) {
-        gain(study).retunes = true;
+        retuned_gains(study, 0.0).retuned.as_mut().unwrap().attempts = [Invalid; 4];
         sides(study).into_iter().for_each(|sides| sides[2].attempts = [Invalid; 4]);
     }
     fn never_differ(study: &mut Study) {
         sides(null(study)).into_iter().for_each(|sides| sides[1] = sides[0].clone());
     }
-    check_each(&ALL[2..], &[(retuned_crashes, Inconclusive, "did not work")]);
-    check_each(&ALL[..2], &[(retuned_crashes, Supported, "no ability test shows that the logic adds")]);
+    check_each(&ALL, &[(retuned_crashes, Inconclusive, "did not work")]);
     check(RevisionEffect, &[(never_differ, Inconclusive, "acted just like its parent")]);
 }
 

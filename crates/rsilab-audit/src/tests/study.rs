@@ -30,6 +30,8 @@ pub struct Study {
     pub late_review: Option<Verdict>,
     /// Whether a change of logic comes with other constants.
     pub retunes: bool,
+    /// The retuned lineages, if they ran.
+    pub retuned: Option<Behaviour>,
     pub is_sealed: bool,
     pub withheld: Vec<ContentId>,
     pub scores_withheld: bool,
@@ -144,6 +146,7 @@ impl Study {
             review: None,
             late_review: None,
             retunes: false,
+            retuned: None,
             is_sealed: true,
             withheld: Vec::new(),
             scores_withheld: false,
@@ -183,6 +186,7 @@ impl Study {
         };
         let choices = [("small", 1.0), ("large", 100.0)].map(model).into();
         self.plan.models = Some(Models { choices, tokens_per_case: 0 });
+        self.retuned = Some(Behaviour::of(ArmRole::Frozen));
     }
 
     pub fn leak(&mut self) {

@@ -97,7 +97,8 @@ impl WorkFolder {
             shared.extend(plan.starts().map(|start| start.history));
             shared.extend(&code);
             for &chain in *chains {
-                shared.insert(if chain.is_final() { plan.held_out.dataset } else { plan.development.dataset });
+                shared.extend(chain.is_final().then_some(plan.held_out.dataset));
+                shared.extend((!chain.is_final() || chain.is_whole_lineage()).then_some(plan.development.dataset));
                 needed.extend(sources(chain, context)?.into_iter().chain([chain]));
             }
             let mut steps = Vec::new();

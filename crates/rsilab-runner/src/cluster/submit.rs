@@ -124,7 +124,7 @@ impl Remote for Cluster {
 
 /// A lineage has a task to itself while the array has room. Other chains are short, and go in runs.
 fn split_into_tasks(chains: &[Chain], limit: usize) -> Vec<&[Chain]> {
-    let is_long = chains.iter().any(|chain| matches!(chain, Chain::Develop { .. }));
+    let is_long = chains.iter().any(|chain| chain.is_whole_lineage());
     chains.chunks(chains.len().div_ceil(limit).max(if is_long { 1 } else { 16 })).collect()
 }
 

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use rsilab_report::{AuditedStudy, paragraph};
+use rsilab_report::{AuditedStudy, further_controls, paragraph};
 use rsilab_runner::{Intent, Study};
 
 use crate::environment::{Resumed, home};
@@ -31,7 +31,12 @@ impl Assess {
         if let Some(script) = self.placement.dry_run(|| Ok(study.evidence().plan()?.1.assessment_chains()))? {
             return Ok(script);
         }
-        study.assess(if self.exploratory { Intent::Explore } else { Intent::Confirm }, &home()?, &executor)?;
+        study.assess(
+            if self.exploratory { Intent::Explore } else { Intent::Confirm },
+            &home()?,
+            &executor,
+            further_controls,
+        )?;
         assessed(&study, &self.study)
     }
 }

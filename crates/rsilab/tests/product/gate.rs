@@ -4,7 +4,9 @@ use serde_json::{Value, json};
 
 use crate::assert_has;
 use crate::lab::{Lab, codes, number};
-use crate::recipes::{ASKS_A_MODEL, REVISION, assessed, check, digits, model_flags, recipes, without_ability_test};
+use crate::recipes::{
+    ASKS_A_MODEL, REVISION, assessed, check, digits, model_flags, recipes, with_qualities, without_ability_test,
+};
 use crate::server::{Server, says};
 
 const CREDITING: [&str; 3] = ["overall_effect", "improvement_ability", "revision_effect"];
@@ -62,6 +64,74 @@ fn a_fitted_constant_is_not_credited_to_the_logic_that_came_with_it() {
 
     let (honest, _) = study(&format!(r#"{REVISION}.replace("FIRST = 0", "FIRST = -1", 1).replace("19 -", "20 -", 1)"#));
     CREDITING.into_iter().for_each(|claim| check(&honest, claim, "supported", "beats"));
+}
+
+#[test]
+fn notes_in_the_improver_are_not_credited_to_its_logic_even_without_an_ability_test() {
+    let climbs = [("TRIES = 1\n", "TRIES = 1\nFIRST = 0\n"), ("% pick(ctx)", "% (FIRST + pick(ctx))")];
+    let every_attempt = (" and ctx.attempt == 1", "");
+    let study = |first: &str| {
+        // The note is written only once the logic has changed.
+        let note = r#"me.replace("FIRST = 0", "FIRST = 10", int("return " + "9 -" in me))"#;
+        let revision = format!("{first} if ctx.attempt == 1 else {note}");
+        let lab = without_ability_test(recipes(10.0, &[climbs[0], climbs[1], every_attempt, (REVISION, &revision)]));
+        (assessed(&lab, 5, ""), lab)
+    };
+    let (report, lab) = study(r#"me.replace("return int(", "return " + "9 - int(", 1)"#);
+    check(&report, "overall_effect", "inconclusive", "that of constants or notes alone");
+    let attempts = lab.events("retuned/0", "attempted");
+    assert_eq!(attempts[1]["acting"], attempts[0]["acting"], "new logic never acts");
+    assert_ne!(attempts[2]["acting"], attempts[0]["acting"], "new constants do");
+    lab.json("verify study --replay");
+
+    let (honest, _) = study(&format!(r#"{REVISION}.replace("TRIES = 1", "TRIES = 1  # enough\n# a note", 1)"#));
+    check(&honest, "overall_effect", "supported", "beats");
+    assert_has!(honest["claims"]["overall_effect"]["reasons"], "beats the old logic with the new constants");
+}
+
+#[test]
+fn a_null_pays_for_no_retuned_lineages() {
+    let revision = format!(r#"{REVISION}.replace("TRIES = 1", "TRIES = 1\n# a note", 1)"#);
+    let lab = without_ability_test(recipes(0.0, &[(REVISION, &revision)]));
+    assessed(&lab, 5, "");
+    assert_has!(lab.refusal("log study retuned/0"), "retuned/0");
+}
+
+/// It climbs from the best recipe that it remembers, and its revision stores the history in another form.
+const MIGRATES: &str = r#"def recall(ctx):
+    return [entry for entry in ctx.history if type(entry) == "int"]
+
+def entry_for(n):
+    return n
+
+def improve(ctx):
+    known = recall(ctx)
+    known += [max(known + [0]) + 1 + int(2 * ctx.random())]
+    child = {"program.star": ctx.initial["program.star"].replace("r0", "r%d" % known[-1])}
+    best = max([ctx.program, child], key = lambda program: ctx.evaluate(program)["mean"])
+    answer = {"program": best, "history": [entry_for(n) for n in known]}
+    if "improver" in ctx.editable and ctx.attempt == 3:
+        me = ctx.improver["improver.star"].replace('[entry for entry in ctx.history if type(entry) == "int"]', "[it['n'] for it in ctx.history]", 1)
+        answer["improver"] = {"improver.star": me.replace("return n\n", "return dict(n = n)\n", 1)}
+        answer["history"] = [dict(n = n) for n in known]
+    return answer
+"#;
+
+#[test]
+fn a_parent_that_cannot_read_the_new_history_is_given_its_own() {
+    let branched = |improver: String| {
+        let lab = with_qualities(&(0..30).map(|recipe| f64::from(3 * recipe)).collect::<Vec<_>>(), &[]);
+        lab.write("scenario/improver.star", &improver);
+        lab.json("run scenario --out study --arms recursive --lineages 1 --attempts 5");
+        lab.json("branch study recursive/0 1 --repeats 14 --attempts 2");
+        lab.json("verify study --replay");
+        lab.json("report study")
+    };
+    check(&branched(MIGRATES.to_owned()), "revision_effect", "not_supported", "within the margin of its parent with");
+    let strides = MIGRATES.replace("me.replace(", r#"me.replace("+ 1 + int(", "+ 1 + len(known) + int(", 1).replace("#);
+    check(&branched(strides.clone()), "revision_effect", "supported", "beats its parent");
+    let crashes = strides.replace(r#" if type(entry) == "int""#, "");
+    check(&branched(crashes), "revision_effect", "supported", "beats its parent with the history that it had");
 }
 
 #[test]

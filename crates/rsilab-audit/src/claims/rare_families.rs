@@ -1,0 +1,38 @@
+//! A null on few final families may have met none of a kind on which the effect is large. The development families are
+//! more of the same sample, and can show that there is such a kind.
+
+use rsilab_stats::{lineages_for_mean, mean};
+
+use super::claim::Claim;
+use super::context::ClaimContext;
+use crate::contrasts::Contrast;
+use crate::scores::Scope;
+use crate::status::Status;
+
+impl ClaimContext<'_> {
+    /// `contrast` decided the claim, and is of two arms, or of an arm and the starting program.
+    pub(super) fn allowing_for_rare_families(&self, claim: Claim, contrast: &Contrast) -> Claim {
+        let is_open_to_doubt = claim.status == Status::NoMeaningfulEffect
+            && contrast.shape().1 < lineages_for_mean(self.record.plan.analysis.tested_alpha());
+        match is_open_to_doubt.then(|| self.rare_effect(contrast)).flatten() {
+            Some(reason) => claim.overruled(Status::Inconclusive, reason, "More final families."),
+            None => claim,
+        }
+    }
+
+    fn rare_effect(&self, contrast: &Contrast) -> Option<String> {
+        let (a, b) = (contrast.a.parse().ok()?, contrast.b.parse().ok());
+        let development = Contrast::between(self.record, a, b, Scope::Development)?;
+        let (margin, (_, families)) = (contrast.margin?, development.shape());
+        let effect_on = |family: usize| mean(development.differences.iter().map(|row| row[family]));
+        let affected = (0..families).filter_map(effect_on).filter(|effect| effect.abs() >= margin).count();
+        // An effect on most development families and on no final one is one of fitting them.
+        let is_rare = affected > 0 && 2 * affected < families;
+        (is_rare && contrast.joined(&development, self.record.plan)?.status != Status::NoMeaningfulEffect).then(|| {
+            format!(
+                "The effect passes the margin on {affected} of the {families} development families, and the final ones \
+                 are too few to rule out more of that kind."
+            )
+        })
+    }
+}
