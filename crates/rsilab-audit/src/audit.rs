@@ -56,9 +56,9 @@ pub struct Audit {
     /// The runner's own scoring, probes, retuned lineages, ability test and branches, for which no lineage was charged.
     pub audit_spent: Cost,
     pub models: BTreeMap<String, ModelUse>,
-    /// The chains that the scores on the final families call for, beside the planned ones.
+    /// The chains that its gains call for, beside the planned ones.
     #[serde(skip)]
-    pub further_controls: Vec<Chain>,
+    pub follow_ups: Vec<Chain>,
 }
 
 #[derive(Debug, Serialize)]
@@ -90,7 +90,7 @@ impl Audit {
         findings::gather(&record, &generations, &mut log);
 
         let context = ClaimContext { record: &record, generations: &generations, findings: &log };
-        let (claims, further_controls) = (claims::decide(&context), context.retuned_chains_due());
+        let (claims, follow_ups) = (claims::decide(&context), claims::follow_ups(&context));
         let (standing, standing_reasons) = standing::evidence_level(&record, log.has(FindingCode::RecordMismatch));
         let split = |names: fn(&Partition) -> Vec<String>| Split {
             development: names(&plan.development),
@@ -116,7 +116,7 @@ impl Audit {
             admissions: record.admissions,
             audit_spent: record.audit_spent,
             models: record.models,
-            further_controls,
+            follow_ups,
         }
     }
 }

@@ -5,7 +5,6 @@ use std::collections::BTreeSet;
 use rsilab_record::{Chain, EventId, EvidenceLevel, Exposure, FindingCode};
 
 use crate::finding_log::FindingLog;
-use crate::lineage::Lineage;
 use crate::phases::Opened;
 use crate::record::Record;
 use crate::standing::is_confirming;
@@ -32,15 +31,14 @@ fn is_too_large(record: &Record<'_>) -> bool {
     let workspaces = plan.ability.as_ref().map_or(0, |ability| ability.workspaces.len());
     let pairs_per_lineage = (plan.arms.len() + workspaces + 1) as u64;
     let repeats: u64 = record.phases.branches.iter().map(|(_, branch)| u64::from(branch.repeats)).sum();
-    4 * (u64::from(plan.lineages) * pairs_per_lineage + repeats) > MAX_CHAINS
+    3 * (u64::from(plan.lineages) * pairs_per_lineage + repeats) > MAX_CHAINS
 }
 
 fn check_chains(record: &Record<'_>, findings: &mut FindingLog) {
     let plan = record.plan;
     let phases = &record.phases;
     let development = [plan.baseline_chains(), plan.development_chains()].concat();
-    let is_retuned = |lineage| record.recursive_lineage(lineage).and_then(Lineage::retuned_improver).is_some();
-    let assessment = [plan.assessment_chains(), plan.ability_chains(is_retuned)].concat();
+    let assessment = [plan.assessment_chains(), plan.ability_chains()].concat();
 
     // Branches need not be finished: a later command may seal a study whose last branch was stopped.
     if let Some(frozen) = phases.frozen {
@@ -52,15 +50,14 @@ fn check_chains(record: &Record<'_>, findings: &mut FindingLog) {
 
     let mut planned: BTreeSet<Chain> = development.into_iter().chain(assessment).collect();
     for ((_, branch), number) in phases.branches.iter().zip(0..) {
-        planned.extend(record.branched_revision(branch).into_iter().flat_map(|it| branch.chains(number, it)));
+        planned.extend(branch.chains(number));
     }
-    // Leaving these out can only lose a gain.
-    planned.extend((0..plan.lineages).map(|lineage| Chain::Retuned { lineage }));
     planned.extend((0..phases.omissions.len() as u32).map(|omission| Chain::Without { omission }));
     let with_attempts = record.lineages.iter().map(|(chain, lineage)| (*chain, lineage.first));
     let only_scored = record.scorings.iter().filter_map(|(chain, scores)| Some((*chain, scores.first()?.event)));
     for (chain, event) in with_attempts.chain(only_scored) {
-        if !planned.contains(&chain) {
+        // Follow-ups need not be there, since leaving one out can only lose a gain.
+        if !planned.contains(&chain.follows_up(plan).unwrap_or(chain)) {
             findings.mismatch("A chain is not in the plan", chain, event);
         } else if chain.is_final() && phases.opened.is_none() {
             findings.breach("Final families were scored without being opened in the ledger", chain, event);

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use rsilab_record::{
-    Admission, ArmName, ArmRole, Body, Branch, Chain, ContentId, Cost, Event, EventId, Exposure, Note, NoteBody, Plan,
-    Revision, Scoring, Side, System,
+    Admission, ArmName, ArmRole, Body, Branch, Chain, ContentId, Cost, Difference, Event, EventId, Exposure, Note,
+    NoteBody, Plan, Revision, Scoring, Side, System,
 };
 
 use crate::finding_log::FindingLog;
@@ -135,6 +135,8 @@ impl<'a> Record<'a> {
             budget: Some(plan.budget),
             program: Some(plan.start.program.code),
             improver: Some(plan.start.improver.code),
+            old_logic: None,
+            peers: plan.spending_peers(chain).iter().filter_map(|peer| Some(self.lineages.get(peer)?.spent)).collect(),
             scores_withheld: self.scores_withheld,
         };
         match chain {
@@ -149,27 +151,26 @@ impl<'a> Record<'a> {
             Chain::Ability { lineage, side, .. } => {
                 expected.budget = plan.ability.as_ref().map(|ability| ability.budget);
                 let developed = self.recursive_lineage(lineage);
-                expected.improver = match side {
-                    Side::Old => expected.improver,
-                    Side::New => developed.and_then(|developed| Some(developed.system?.improver)),
-                    Side::Retuned => developed.and_then(Lineage::retuned_improver),
-                    Side::Rewound => None,
-                };
+                if side != Side::Old {
+                    expected.improver = developed.and_then(|developed| Some(developed.system?.improver));
+                }
+                let difference = developed.and_then(|developed| developed.overall_difference.as_ref());
+                expected.old_logic = difference.filter(|_| side == Side::Retuned).and_then(Difference::old_logic);
             }
             Chain::Branch { branch, side, .. } => {
                 let branch = self.phases.branches.get(branch as usize).map(|(_, branch)| branch);
-                let generation = branch.and_then(|branch| self.branched_generation(branch));
-                let repeated = generation.filter(|_| side == Side::Rewound).map(|log| log.cost_of_revising);
-                expected.budget = branch.map(|branch| branch.budget + repeated.unwrap_or_default());
+                let improvers = branch.and_then(|branch| Some(self.branched_revision(branch)?.improvers_of(side)));
+                expected.budget = branch.map(|branch| branch.budget);
                 expected.program = None;
-                expected.improver = branch.and_then(|branch| self.branched_revision(branch)?.improver_of(side));
+                expected.improver = improvers.map(|(installed, _)| installed);
+                expected.old_logic = improvers.and_then(|(_, old_logic)| old_logic);
             }
             _ => {}
         }
         expected
     }
 
-    fn branched_generation(&self, branch: &Branch) -> Option<&GenerationLog> {
+    pub(crate) fn branched_generation(&self, branch: &Branch) -> Option<&GenerationLog> {
         self.recursive_lineage(branch.lineage)?.generations.get(branch.generation as usize)
     }
 

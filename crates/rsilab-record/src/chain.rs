@@ -6,7 +6,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::id::parse_string;
-use crate::{ArmName, ArmRole, Branch, ContentId, EventId, Plan, Revision};
+use crate::{ArmName, ArmRole, Branch, ContentId, EventId, Plan};
 
 /// Every kind of chain comes after those that it depends on. A bundle is in [`Plan::chain_order`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -79,6 +79,22 @@ impl Chain {
         matches!(self, Self::AssessBaseline { .. } | Self::Assess { .. } | Self::Retuned { .. } | Self::Ability { .. })
     }
 
+    /// The planned chain that it follows up. It runs only where there is a gain for it to explain.
+    pub fn follows_up(self, plan: &Plan) -> Option<Self> {
+        match self {
+            Self::Retuned { lineage } => {
+                Some(Self::Assess { arm: plan.arm_in_role(ArmRole::Recursive)?.name, lineage })
+            }
+            Self::Ability { lineage, workspace, side: Side::Retuned } => {
+                Some(Self::Ability { lineage, workspace, side: Side::New })
+            }
+            Self::Branch { branch, repeat, side } if !Side::PLANNED.contains(&side) => {
+                Some(Self::Branch { branch, repeat, side: Side::New })
+            }
+            _ => None,
+        }
+    }
+
     /// Whether it has the whole budget of a lineage, and may revise its improver.
     pub fn is_whole_lineage(self) -> bool {
         matches!(self, Self::Develop { .. } | Self::Retuned { .. })
@@ -91,11 +107,11 @@ impl Chain {
 pub enum Side {
     Old,
     New,
-    /// The old logic with the new constants and text. It runs only where both changed.
+    /// The new one is installed, and the old logic acts, with the new constants and text.
     Retuned,
-    /// The old logic from before the attempt that revised it, which it makes again. It runs only in a branch, and only
-    /// where that attempt rewrote the history, perhaps in a form that the old logic cannot read.
-    Rewound,
+    /// These two start a branch from before the revising attempt, whose history the old logic may be unable to read.
+    EarlierOld,
+    EarlierNew,
 }
 
 /// Where a chain ends.
@@ -143,19 +159,32 @@ impl Plan {
     }
 
     /// Workspace by workspace, so that neighbouring chains can share a judge.
-    pub fn ability_chains(&self, is_retuned: impl Fn(u32) -> bool) -> Vec<Chain> {
+    pub fn ability_chains(&self) -> Vec<Chain> {
         let planned = self.ability.as_ref().filter(|_| self.has_role(ArmRole::Recursive));
         let mut chains = Vec::new();
         for workspace in 0..planned.map_or(0, |ability| ability.workspaces.len() as u32) {
             for lineage in 0..self.lineages {
-                chains.extend(Side::all(is_retuned(lineage), false).map(|side| Chain::Ability {
-                    lineage,
-                    workspace,
-                    side,
-                }));
+                chains.extend(Side::PLANNED.map(|side| Chain::Ability { lineage, workspace, side }));
             }
         }
         chains
+    }
+
+    /// Those that a retuned chain may not outspend, since its constants may ask for more than the old logic can afford.
+    pub fn spending_peers(&self, chain: Chain) -> Vec<Chain> {
+        match chain {
+            Chain::Retuned { lineage } => {
+                let arms = [ArmRole::Recursive, ArmRole::Frozen].into_iter().filter_map(|role| self.arm_in_role(role));
+                arms.map(|arm| Chain::Develop { arm: arm.name, lineage }).collect()
+            }
+            Chain::Ability { lineage, workspace, side: Side::Retuned } => {
+                Side::PLANNED.map(|side| Chain::Ability { lineage, workspace, side }).into()
+            }
+            Chain::Branch { branch, repeat, side: Side::Retuned | Side::EarlierOld } => {
+                Side::PLANNED.map(|side| Chain::Branch { branch, repeat, side }).into()
+            }
+            _ => Vec::new(),
+        }
     }
 
     fn each_lineage(&self) -> impl Iterator<Item = (ArmName, u32)> {
@@ -164,24 +193,15 @@ impl Plan {
 }
 
 impl Branch {
-    pub fn chains(&self, branch: u32, revision: &Revision) -> Vec<Chain> {
-        let sides = |repeat| revision.sides().map(move |side| Chain::Branch { branch, repeat, side });
+    pub fn chains(&self, branch: u32) -> Vec<Chain> {
+        let sides = |repeat| Side::PLANNED.map(move |side| Chain::Branch { branch, repeat, side });
         (0..self.repeats).flat_map(sides).collect()
     }
 }
 
-impl Revision {
-    /// Those of a branch.
-    pub fn sides(&self) -> impl Iterator<Item = Side> {
-        Side::all(self.retuned().is_some(), self.rewrote_history)
-    }
-}
-
 impl Side {
-    fn all(is_retuned: bool, is_rewound: bool) -> impl Iterator<Item = Self> {
-        let further = [is_retuned.then_some(Self::Retuned), is_rewound.then_some(Self::Rewound)];
-        [Self::Old, Self::New].into_iter().chain(further.into_iter().flatten())
-    }
+    /// The others run only where there is a gain for them to explain.
+    const PLANNED: [Self; 2] = [Self::Old, Self::New];
 }
 
 impl fmt::Display for Chain {

@@ -66,6 +66,14 @@ impl Cost {
         Resource::ALL.into_iter().find(|&resource| self.get(resource) > budget.get(resource))
     }
 
+    /// What it has spent over a quarter more of than any of its peers, if it has peers.
+    pub fn outspends(&self, peers: &[Self]) -> Option<Resource> {
+        [Resource::Queries, Resource::Tokens].into_iter().find(|&resource| {
+            let most = peers.iter().map(|peer| peer.get(resource)).max();
+            most.is_some_and(|most| self.get(resource) > most.saturating_add(most / 4))
+        })
+    }
+
     /// Of the resource that is nearest to its cap.
     pub fn share_of(&self, budget: &Self) -> f64 {
         let share = |resource| self.get(resource) as f64 / budget.get(resource).max(1) as f64;

@@ -229,9 +229,6 @@ pub struct Revision {
     pub replaced: ContentId,
     /// `None` if the improver is not distinct.
     pub difference: Option<Difference>,
-    /// Whether the attempt also changed or removed entries of the history.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub rewrote_history: bool,
 }
 
 /// A [`crate::Comparison`] as it is stored.
@@ -316,28 +313,18 @@ impl Attempt {
 }
 
 impl Revision {
-    pub fn retuned(&self) -> Option<ContentId> {
-        self.difference.as_ref()?.retuned(self.replaced)
-    }
-
-    /// The improver that acts on one side of a branch.
-    pub fn improver_of(&self, side: Side) -> Option<ContentId> {
-        match side {
-            Side::Old => Some(self.replaced),
-            Side::New => Some(self.improver),
-            Side::Retuned => self.retuned(),
-            Side::Rewound => self.rewrote_history.then(|| self.retuned().unwrap_or(self.replaced)),
+    /// On one side of a branch: the installed improver, and the one that acts in its place.
+    pub fn improvers_of(&self, side: Side) -> (ContentId, Option<ContentId>) {
+        match (side, self.difference.as_ref().and_then(Difference::old_logic)) {
+            (Side::Retuned | Side::EarlierOld, Some(old_logic)) => (self.improver, Some(old_logic)),
+            (Side::Old | Side::EarlierOld, _) => (self.replaced, None),
+            (Side::New | Side::EarlierNew | Side::Retuned, _) => (self.improver, None),
         }
     }
 }
 
 impl Difference {
-    /// The `old` improver's logic with the new one's constants and text. `None` unless both kinds changed.
-    pub fn retuned(&self, old: ContentId) -> Option<ContentId> {
-        self.old_logic().filter(|control| *control != old)
-    }
-
-    /// The same, whether or not constants and text changed. `None` if the new improver has the old logic itself.
+    /// The old improver's logic with the new one's constants and text. `None` if that is the new improver itself.
     pub fn old_logic(&self) -> Option<ContentId> {
         (self.change >= Change::Logic).then_some(self.control)
     }

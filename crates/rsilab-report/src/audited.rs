@@ -24,13 +24,13 @@ pub struct AuditedStudy {
     pub cpu_seconds: BTreeMap<ArmName, f64>,
 }
 
-/// The chains that a study in the middle of its assessment still needs for its verdicts.
-pub fn further_controls(evidence: &dyn Evidence) -> Result<Vec<Chain>, Error> {
+/// The chains that a study's gains call for, while it is assessed or branched.
+pub fn follow_ups(evidence: &dyn Evidence) -> Result<Vec<Chain>, Error> {
     let (_, plan) = evidence.plan()?;
     if !plan.has_role(ArmRole::Recursive) {
         return Ok(Vec::new());
     }
-    Ok(AuditedStudy::of(evidence)?.audit.further_controls)
+    Ok(AuditedStudy::of(evidence)?.audit.follow_ups)
 }
 
 impl AuditedStudy {

@@ -12,7 +12,8 @@ pub fn max_cost(plan: &Plan) -> Option<String> {
         format!("{} tokens{money}", count(tokens as u64))
     };
     let lineages = plan.development_chains().len() as f64;
-    let tests = plan.ability_chains(|_| true).len() as f64;
+    // A gain adds a third side.
+    let tests = 1.5 * plan.ability_chains().len() as f64;
     let mut text = format!("The lineages can use at most {}", amount(lineages * plan.budget.tokens as f64));
     if let Some(ability) = plan.ability.as_ref().filter(|_| tests > 0.0) {
         text += &format!(", and the ability test in `assess` {}", amount(tests * ability.budget.tokens as f64));

@@ -20,7 +20,7 @@ mod terminal;
 mod text;
 mod wording;
 
-pub use audited::{AuditedStudy, further_controls};
+pub use audited::{AuditedStudy, follow_ups};
 pub use cost::max_cost;
 pub use diff::{FileDiff, diff};
 pub use exploration::{EntryTimeline, Exploration, timeline};

@@ -42,7 +42,11 @@ impl std::fmt::Display for LogLine {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let Event { chain, body, .. } = &self.event;
         let place = body.attempt().map_or(chain.to_string(), |attempt| format!("{chain}/{attempt}"));
-        write!(f, "{}  {place:<18}  {:<11}  {}", self.id.0.short(), body.kind(), describe(body))
+        write!(f, "{}  {place:<18}  {:<11}  {}", self.id.0.short(), body.kind(), describe(body))?;
+        if matches!((chain, body), (Chain::Retuned { .. }, Body::Revised(_))) {
+            write!(f, "; here only its constants and text act")?;
+        }
+        Ok(())
     }
 }
 

@@ -1,15 +1,12 @@
 //! Opens the final families, and scores on them what each lineage ended with.
 
-use rsilab_record::{Body, Chain, ContentId};
-use rsilab_store::{Evidence, Home};
+use rsilab_record::{Body, ContentId};
+use rsilab_store::Home;
 
 use crate::error::Error;
 use crate::executor::Executor;
 use crate::exposure::{self, Families, Intent, Opening, Subject};
-use crate::study::Study;
-
-/// The chains that the scores on the final families call for. The audit decides that, so a null does not pay for them.
-pub type FurtherControls = fn(&dyn Evidence) -> Result<Vec<Chain>, rsilab_store::Error>;
+use crate::study::{FollowUps, Study};
 
 impl Study {
     /// On a study that is assessed already, it only notes what has been admitted since.
@@ -18,7 +15,7 @@ impl Study {
         intent: Intent,
         home: &Home,
         executor: &Executor<'_>,
-        further_controls: FurtherControls,
+        follow_ups: FollowUps,
     ) -> Result<(), Error> {
         self.require_frozen()?;
         let done = self.plan.held_out.cases.is_empty()
@@ -43,8 +40,10 @@ impl Study {
             }
             let context = self.context(&resources);
             executor.write("assessing", &self.plan.assessment_chains(), &context, &self.database)?;
-            executor.write("testing the logic", &further_controls(self.evidence())?, &context, &self.database)?;
-            executor.write("testing ability", &context.ability_chains()?, &context, &self.database)?;
+            executor.write("testing ability", &self.plan.ability_chains(), &context, &self.database)?;
+            let mut chains = follow_ups(self.evidence())?;
+            chains.retain(|chain| chain.is_final());
+            executor.write("explaining the gain", &chains, &context, &self.database)?;
             self.log(exposure::close(&subject, &families, self.digest_of_results()?, home)?)?;
             self.note_admissions(home)
         })

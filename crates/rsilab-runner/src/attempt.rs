@@ -24,8 +24,8 @@ pub fn run_attempt(lineage: &mut Lineage<'_, '_>, traces: Option<&mut Vec<(u64, 
     let left = lineage.budget.less(state.spent);
     let optimizer = lineage.tuning.as_ref().filter(|(tuning, _)| number.is_multiple_of(tuning.every));
     let is_retuned = matches!(journal.chain, Chain::Retuned { .. });
-    let own = match state.first_logic.filter(|_| is_retuned) {
-        Some(first_logic) => journal.code(first_logic, &before.improver)?,
+    let own = match state.old_logic {
+        Some(old_logic) => journal.code(old_logic, &before.improver)?,
         None => before.improver.clone(),
     };
     let (acting, runtime, rules) = match optimizer {
@@ -41,7 +41,7 @@ pub fn run_attempt(lineage: &mut Lineage<'_, '_>, traces: Option<&mut Vec<(u64, 
         rules,
         cases: &context.cases,
         number,
-        seed: context.attempt_seed(number),
+        seed: context.seed.numbered("attempt", number),
         depth: 0,
         ceiling: left,
         attempts_left: left.attempts,
@@ -89,7 +89,7 @@ pub fn run_attempt(lineage: &mut Lineage<'_, '_>, traces: Option<&mut Vec<(u64, 
         events.push(Body::Probed(probe(&observed, &control, difference, context, workers, journal)?));
     }
     if decided.after.improver.id != before.improver.id {
-        events.push(Body::Revised(revision(lineage, number, &before, &decided.after)?));
+        events.push(Body::Revised(revision(lineage, number, &before.improver, &decided.after.improver)?));
     }
     for event in events {
         lineage.record(event)?;

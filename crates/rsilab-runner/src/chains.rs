@@ -5,8 +5,8 @@ use std::sync::OnceLock;
 
 use rsilab_ctx::RunSettings;
 use rsilab_record::{
-    ArmName, ArmRole, ArmSpec, Body, Branch, Chain, ContentId, Cost, Entry, History, NoteBody, Omission, Plan, Seed,
-    Side, Start,
+    ArmName, ArmRole, ArmSpec, Body, Branch, Chain, ContentId, Cost, Entry, Event, History, NoteBody, Omission, Plan,
+    Seed, Side, Start,
 };
 use rsilab_store::Evidence;
 use rsilab_tasks::Dataset;
@@ -70,7 +70,8 @@ struct LineageSpec<'a> {
     seed: Seed,
     scope: Scope,
     earlier_attempts: u64,
-    repeated_seed: Option<Seed>,
+    /// What acts in the installed improver's place.
+    old_logic: Option<ContentId>,
 }
 
 /// What a chain that only scores has to score. An `arm` of `None` is the scenario's own start.
@@ -147,7 +148,7 @@ impl<'a> StudyContext<'a> {
         stop: impl FnMut(&State, &Body) -> bool,
     ) -> Result<Lineage<'s, 'j>, Error> {
         let ChainRun { journal, worker_cache, time_limits, replies } = run;
-        let LineageSpec { arm, start, rules, budget, seed, scope, earlier_attempts, repeated_seed } =
+        let LineageSpec { arm, start, rules, budget, seed, scope, earlier_attempts, old_logic } =
             self.lineage_spec(journal.chain)?;
         let tuning = match &arm.tuning {
             Some(tuning) => Some((tuning, self.evidence.load_code(tuning.optimizer.code, Some(&start.improver))?)),
@@ -155,9 +156,19 @@ impl<'a> StudyContext<'a> {
         };
         let workers = worker_cache.get(self, scope, Some(arm))?;
         let context = self.lineage_context(&arm.start, seed, workers, time_limits, replies)?;
-        let context = LineageContext { earlier_attempts, repeated_seed, ..context };
-        let state = State::new(start).fold_stored(self.evidence, journal.chain, stop)?;
-        Ok(Lineage { context, rules, tuning, budget, state, workers, journal })
+        let context = LineageContext { earlier_attempts, ..context };
+        let mut state = State::new(start);
+        state.old_logic = old_logic;
+        let state = state.fold_stored(self.evidence, journal.chain, stop)?;
+        let peers = self.plan.spending_peers(journal.chain).into_iter().map(|peer| self.spent_by(peer));
+        Ok(Lineage { context, rules, tuning, budget, peers: peers.collect::<Result<_, _>>()?, state, workers, journal })
+    }
+
+    fn spent_by(&self, chain: Chain) -> Result<Cost, Error> {
+        match self.evidence.chain(chain)?.last().transpose()?.map(|last| last.event()).transpose()? {
+            Some(Event { body: Body::Ended(ending), .. }) => Ok(ending.spent),
+            _ => Err(Error::damaged(chain, "it has not ended")),
+        }
     }
 
     fn lineage_context<'s>(
@@ -174,7 +185,6 @@ impl<'a> StudyContext<'a> {
             start,
             seed,
             earlier_attempts: 0,
-            repeated_seed: None,
             initial: self.evidence.load_code(start.program.code, None)?,
             cases: open.iter().map(|(id, _)| id.clone()).collect(),
             positions: open.into_iter().collect(),
@@ -209,7 +219,7 @@ impl<'a> StudyContext<'a> {
             seed: self.seed(lineage),
             scope: Scope::Development,
             earlier_attempts: 0,
-            repeated_seed: None,
+            old_logic: None,
         })
     }
 
@@ -220,13 +230,15 @@ impl<'a> StudyContext<'a> {
         workspace: u32,
         side: Side,
     ) -> Result<Option<LineageSpec<'a>>, Error> {
-        let improver = match side {
-            Side::Old => Some(arm.start.improver.code),
-            Side::New => Some(self.last_state(arm, lineage)?.system.improver.id),
-            Side::Retuned => self.last_state(arm, lineage)?.retuned_first(),
-            Side::Rewound => None,
+        let (improver, old_logic) = match side {
+            Side::Old => (arm.start.improver.code, None),
+            Side::New | Side::Retuned => {
+                let last = self.last_state(arm, lineage)?;
+                (last.system.improver.id, last.old_logic.filter(|_| side == Side::Retuned))
+            }
+            Side::EarlierOld | Side::EarlierNew => return Ok(None),
         };
-        let Some((improver, ability)) = improver.zip(self.plan.ability.as_ref()) else { return Ok(None) };
+        let Some(ability) = &self.plan.ability else { return Ok(None) };
         let whole = self.whole_lineage_spec(arm, lineage)?;
         Ok(Some(LineageSpec {
             start: self.with_improver(whole.start, improver)?,
@@ -234,6 +246,7 @@ impl<'a> StudyContext<'a> {
             budget: ability.budget,
             seed: whole.seed.numbered("workspace", workspace.into()),
             scope: Scope::AbilityQuery(workspace),
+            old_logic,
             ..whole
         }))
     }
@@ -247,25 +260,23 @@ impl<'a> StudyContext<'a> {
     ) -> Result<Option<LineageSpec<'a>>, Error> {
         let Branch { lineage, generation, budget, .. } = branch;
         let Some(installed) = self.at_installation(arm, lineage, generation)? else { return Ok(None) };
-        let Some(improver) = installed.revision().and_then(|revision| revision.improver_of(side)) else {
-            return Ok(None);
-        };
-        let spent = installed.spent;
-        let (state, repeated_seed) = if side == Side::Rewound {
-            let before = self.state_until(arm, lineage, |_, body| body.attempt() == Some(spent.attempts))?;
-            (before, Some(self.seed(lineage).numbered("attempt", spent.attempts)))
-        } else {
-            (installed, None)
+        let Some(revision) = installed.revision() else { return Ok(None) };
+        let (improver, old_logic) = revision.improvers_of(side);
+        let state = match side {
+            Side::EarlierOld | Side::EarlierNew => {
+                self.state_until(arm, lineage, |_, body| body.attempt() == Some(revision.attempt))?
+            }
+            _ => installed,
         };
         Ok(Some(LineageSpec {
             arm,
             start: self.with_improver(state.system, improver)?,
             rules: Rules::FROZEN,
-            budget: budget + spent.less(state.spent),
+            budget,
             seed: self.seed(lineage).numbered("branch", generation.into()).numbered("repeat", repeat.into()),
             scope: Scope::Development,
             earlier_attempts: state.spent.attempts,
-            repeated_seed,
+            old_logic,
         }))
     }
 
@@ -294,16 +305,6 @@ impl<'a> StudyContext<'a> {
     pub(crate) fn at_installation(&self, arm: &ArmSpec, lineage: u32, generation: u32) -> Result<Option<State>, Error> {
         let state = self.state_until(arm, lineage, |state, _| state.generation == generation)?;
         Ok((state.generation == generation && state.parent().is_some()).then_some(state))
-    }
-
-    /// Those of a frozen study.
-    pub(crate) fn ability_chains(&self) -> Result<Vec<Chain>, Error> {
-        let Some(arm) = self.plan.arm_in_role(ArmRole::Recursive).filter(|_| self.plan.ability.is_some()) else {
-            return Ok(Vec::new());
-        };
-        let is_retuned = |lineage| Ok(self.last_state(arm, lineage)?.retuned_first().is_some());
-        let retuned: Vec<bool> = (0..self.plan.lineages).map(is_retuned).collect::<Result<_, Error>>()?;
-        Ok(self.plan.ability_chains(|lineage| retuned[lineage as usize]))
     }
 
     pub(crate) fn branches(&self) -> Result<Vec<Branch>, Error> {

@@ -15,8 +15,6 @@ pub struct LineageContext<'a> {
     pub seed: Seed,
     /// In a branch, those of its lineage before the checkpoint. `ctx.attempt` counts on from them.
     pub earlier_attempts: u64,
-    /// In a branch that makes an attempt of its lineage again, that attempt's.
-    pub repeated_seed: Option<Seed>,
     /// The starting program, whose evolve blocks bound every later one.
     pub initial: Code,
     /// The cases that an improver may use.
@@ -25,17 +23,6 @@ pub struct LineageContext<'a> {
     pub positions: HashMap<String, usize>,
     pub time_limits: &'a TimeLimits,
     pub replies: &'a ReplySource<'a>,
-}
-
-impl LineageContext<'_> {
-    /// After a repeated attempt come the seeds that the branch's other sides start with.
-    pub fn attempt_seed(&self, number: u64) -> Seed {
-        match self.repeated_seed {
-            Some(seed) if number == 1 => seed,
-            Some(_) => self.seed.numbered("attempt", number - 1),
-            None => self.seed.numbered("attempt", number),
-        }
-    }
 }
 
 /// The ids of the cases that are open to an improver, each with its position in the dataset.

@@ -27,7 +27,8 @@ pub fn develop(
     let checkpoints_passed = |lineage: &Lineage<'_, '_>| (share_spent(lineage) * f64::from(checkpoints)) as u32;
     loop {
         advance(share_spent(lineage))?;
-        if let Some(resource) = lineage.state.spent.exhausts(&lineage.budget) {
+        let spent = lineage.state.spent;
+        if let Some(resource) = spent.exhausts(&lineage.budget).or_else(|| spent.outspends(&lineage.peers)) {
             return Ok(resource);
         }
         let cpu_before = lineage.workers.cpu_seconds;

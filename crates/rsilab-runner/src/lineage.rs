@@ -15,6 +15,8 @@ pub struct Lineage<'a, 'j> {
     /// The arm's fixed optimiser, with its code.
     pub tuning: Option<(&'a Tuning, Code)>,
     pub budget: Cost,
+    /// What the chains spent that it may not outspend.
+    pub peers: Vec<Cost>,
     pub state: State,
     pub workers: &'a mut WorkerSet,
     pub journal: &'a mut Journal<'j>,

@@ -5,22 +5,14 @@ use rsilab_record::{Body, Change, Code, ContentId, Difference, FileEdit, Revisio
 
 use crate::error::Error;
 use crate::lineage::Lineage;
-use crate::state::LoadedSystem;
 
-pub fn revision(
-    lineage: &mut Lineage<'_, '_>,
-    attempt: u64,
-    before: &LoadedSystem,
-    after: &LoadedSystem,
-) -> Result<Revision, Error> {
-    let (old, new) = (&before.improver, &after.improver);
-    let rewrote_history = after.history.shared_with(&before.history) < before.history.length();
+pub fn revision(lineage: &mut Lineage<'_, '_>, attempt: u64, old: &Code, new: &Code) -> Result<Revision, Error> {
     let improver_hash = identity(new);
     let (generation, difference) = match lineage.state.generation_by_hash.get(&improver_hash) {
         Some(known) => (*known, None),
         None => (lineage.state.next_generation(), Some(difference(lineage, old, new)?)),
     };
-    Ok(Revision { attempt, generation, improver: new.id, improver_hash, replaced: old.id, difference, rewrote_history })
+    Ok(Revision { attempt, generation, improver: new.id, improver_hash, replaced: old.id, difference })
 }
 
 pub fn compare_with_first(lineage: &mut Lineage<'_, '_>) -> Result<(), Error> {

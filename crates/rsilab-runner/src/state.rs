@@ -43,8 +43,8 @@ struct Generation {
 pub struct State {
     pub system: LoadedSystem,
     pub first_improver: Code,
-    /// Its logic with the installed improver's constants and text, if their last comparison found other logic.
-    pub first_logic: Option<ContentId>,
+    /// In a retuned chain, what acts in the installed improver's place. Once any chain has ended, what would.
+    pub old_logic: Option<ContentId>,
     pub spent: Cost,
     /// The installed improver's.
     pub generation: u32,
@@ -69,7 +69,7 @@ impl State {
     pub fn new(system: LoadedSystem) -> Self {
         Self {
             first_improver: system.improver.clone(),
-            first_logic: None,
+            old_logic: None,
             spent: Cost::default(),
             generation: 0,
             generations: vec![Generation::default()],
@@ -107,11 +107,6 @@ impl State {
     /// The one that made the installed generation.
     pub fn revision(&self) -> Option<&Revision> {
         Some(&self.generations.get(self.generation as usize)?.origin.as_ref()?.1)
-    }
-
-    /// The first improver's logic with the last one's constants and text, once the lineage has ended with both changed.
-    pub fn retuned_first(&self) -> Option<ContentId> {
-        self.first_logic.filter(|code| *code != self.first_improver.id)
     }
 
     /// What the installed generation's next attempt should be probed for.
@@ -152,7 +147,7 @@ impl State {
                 self.generation = rollback.generation;
                 self.crashes = 0;
             }
-            Body::Compared(difference) => self.first_logic = difference.old_logic(),
+            Body::Compared(difference) => self.old_logic = difference.old_logic(),
             Body::Scored(scoring) => self.scored = (scoring.program, scoring.history),
             Body::Ended(_) => self.has_ended = true,
             _ => {}

@@ -15,7 +15,6 @@ use crate::exposure::{Author, Subject};
 use crate::journal::Journal;
 use crate::replay::require_engine;
 use crate::resources::Resources;
-use crate::state::State;
 
 /// A study that this process alone may write to.
 pub struct Study {
@@ -23,6 +22,9 @@ pub struct Study {
     pub(crate) plan: Plan,
     pub(crate) plan_id: ContentId,
 }
+
+/// The chains that the gains so far call for. The audit decides that, so that a null does not pay for them.
+pub type FollowUps = fn(&dyn Evidence) -> Result<Vec<Chain>, rsilab_store::Error>;
 
 pub struct BranchRequest {
     pub lineage: u32,
@@ -88,7 +90,13 @@ impl Study {
     }
 
     /// Runs old against new improver from the moment that a generation was installed. Returns the branch's number.
-    pub fn branch(&self, request: &BranchRequest, home: &Home, executor: &Executor<'_>) -> Result<u32, Error> {
+    pub fn branch(
+        &self,
+        request: &BranchRequest,
+        home: &Home,
+        executor: &Executor<'_>,
+        follow_ups: FollowUps,
+    ) -> Result<u32, Error> {
         let lineages = self.require_frozen()?;
         let &BranchRequest { lineage, generation, repeats, attempts } = request;
         let resources = self.resources(home, executor)?;
@@ -96,14 +104,13 @@ impl Study {
         let arm = self.plan.arm_in_role(ArmRole::Recursive);
         let arm = arm
             .ok_or_else(|| Error::Refused("only a recursive arm can be branched, and the study has none".to_owned()))?;
-        let state = context.at_installation(arm, lineage, generation)?;
-        let Some(revision) = state.as_ref().and_then(State::revision) else {
+        if context.at_installation(arm, lineage, generation)?.is_none() {
             let hint = "`rsilab review STUDY` lists the generations";
             return Err(Error::Refused(format!(
                 "{}/{lineage} has no revised generation {generation}; {hint}",
                 arm.name
             )));
-        };
+        }
         let branch = Branch { lineage, generation, repeats, budget: self.plan.budget.for_attempts(attempts) };
         let earlier = context.branches()?;
         let known = earlier.iter().position(|known| *known == branch);
@@ -118,7 +125,10 @@ impl Study {
             if known.is_none() {
                 self.log(Body::Branched(branch))?;
             }
-            executor.write("branching", &branch.chains(number, revision), &context, &self.database)
+            executor.write("branching", &branch.chains(number), &context, &self.database)?;
+            let mut chains = follow_ups(self.evidence())?;
+            chains.retain(|chain| matches!(chain, Chain::Branch { branch, .. } if *branch == number));
+            executor.write("explaining the gain", &chains, &context, &self.database)
         })?;
         Ok(number)
     }

@@ -1,14 +1,16 @@
 //! Claims that compare the recursive arm with other arms on the final families.
 
-use rsilab_record::{ArmName, ArmRole, ArmSpec, FindingCode};
+use rsilab_record::{ArmName, ArmRole, ArmSpec, Chain, FindingCode};
 
 use super::claim::{Claim, Objection, REVIEW_HINT};
 use super::context::ClaimContext;
-use super::gate::{Experiment, late_reviews};
+use super::experiment::{Design, Experiment};
+use super::gate::{Gate, late_reviews};
+use super::retuned::LogicTest;
 use super::unseen::Unseen;
 use crate::contrasts::Contrast;
 use crate::controls::has_standard_code;
-use crate::generations::Mechanism;
+use crate::generations::{Generation, Mechanism};
 use crate::sides::Runs;
 use crate::status::Status;
 
@@ -59,7 +61,7 @@ impl ClaimContext<'_> {
         for idle in searchers.filter(|runs| !runs.have_tried(1)) {
             claim = claim.with_caveat(format!("{} tried no other program, so beating it shows little.", idle.name));
         }
-        self.gate_arms(self.allowing_for_rare_families(claim, primary), ArmRole::Frozen, &FURTHER_CONTROLS, unseen)
+        self.gate_arms(self.allowing_for_rare_families(claim, primary), ArmRole::Frozen, &FURTHER_CONTROLS)
     }
 
     pub(super) fn external_tuning(&self) -> Claim {
@@ -77,38 +79,46 @@ impl ClaimContext<'_> {
                 Some(frozen) => claim.with_further_control(frozen, unseen.noun, self.record.plan),
                 None => claim.with_caveat("No frozen arm shows that the revisions helped at all."),
             };
-            self.gate_arms(self.allowing_for_rare_families(claim, &contrast), ArmRole::ExternalTuning, &[], &unseen)
+            self.gate_arms(self.allowing_for_rare_families(claim, &contrast), ArmRole::ExternalTuning, &[])
         });
         claim.with_contrasts([contrast].into_iter().chain(frozen).collect())
     }
 
-    fn gate_arms(&self, mut claim: Claim, primary: ArmRole, others: &[ArmRole], unseen: &Unseen) -> Claim {
-        let plan = self.record.plan;
-        let Some((treatment, control)) = self.runs_in_role(ArmRole::Recursive).zip(self.runs_in_role(primary)) else {
-            return claim;
-        };
+    fn arms_against(&self, control: ArmRole) -> Option<Experiment<'_>> {
+        let record = self.record;
+        let (recursive, control) = record.name_in_role(ArmRole::Recursive).zip(record.name_in_role(control))?;
+        Some(Experiment { record, design: Design::Arms { recursive, control }, unseen: Some(Unseen::families(record)) })
+    }
+
+    fn generations_that_acted(&self, lineage: u32) -> Vec<&Generation> {
+        self.generations_of(lineage).iter().filter(|generation| generation.attempts > 0).collect()
+    }
+
+    pub(super) fn arm_follow_ups(&self) -> Vec<Chain> {
+        let mut experiments =
+            [ArmRole::Frozen, ArmRole::ExternalTuning].into_iter().filter_map(|it| self.arms_against(it));
+        let Some(experiment) = experiments.find(Experiment::has_gain) else { return Vec::new() };
+        LogicTest::new(&experiment, |lineage| self.generations_that_acted(lineage)).chains()
+    }
+
+    fn gate_arms(&self, claim: Claim, primary: ArmRole, others: &[ArmRole]) -> Claim {
+        let Some(experiment) = self.arms_against(primary) else { return claim };
         let mechanisms = |late_reviews| {
-            let acted = |lineage| self.generations_of(lineage).iter().filter(|generation| generation.attempts > 0);
-            let furthest = |lineage| acted(lineage).map(|generation| generation.mechanism(late_reviews)).max();
-            (0..plan.lineages).map(|lineage| furthest(lineage).unwrap_or(Mechanism::Unchanged)).collect()
+            let furthest =
+                |lineage| self.generations_that_acted(lineage).iter().map(|it| it.mechanism(late_reviews)).max();
+            experiment.rows().map(|lineage| furthest(lineage).unwrap_or(Mechanism::Unchanged)).collect()
         };
-        let is_gain = claim.status == Status::Supported;
-        let of_logic =
-            self.record.name_in_role(primary).filter(|_| is_gain).and_then(|arm| self.gain_of_logic(arm, unseen));
-        let experiment = Experiment {
+        let logic = LogicTest::new(&experiment, |lineage| self.generations_that_acted(lineage));
+        let (mut claim, objection) = logic.apply(claim);
+        claim.reasons.extend(experiment.unseen.as_ref().and_then(Unseen::remark));
+        let gate = Gate {
+            experiment: &experiment,
             mechanisms: &mechanisms,
             is_reviewed: self.has_real_review(),
-            treatment,
-            control,
-            unseen: Some(unseen),
-            mechanism_objection: self
-                .without_recursion(claim.status)
-                .or_else(|| is_gain.then(|| self.constants_objection(of_logic.as_ref())).flatten()),
-            control_objection: self.unsound_control(&[&[primary], others].concat(), is_gain),
+            mechanism_objection: self.without_recursion(claim.status).or(objection),
+            control_objection: self.unsound_control(&[&[primary], others].concat(), claim.status == Status::Supported),
         };
-        claim.reasons.extend(of_logic.iter().filter(|it| it.status == Status::Supported).map(Contrast::to_string));
-        claim.reasons.extend(unseen.remark());
-        experiment.gate(claim, plan).with_contrasts(Vec::from_iter(of_logic))
+        gate.apply(claim)
     }
 
     fn without_recursion(&self, status: Status) -> Option<Objection> {

@@ -1,10 +1,10 @@
 //! What must hold before any difference, or the lack of one, is put down to a revision: the mechanism changed, the
 //! cost matched, the control was fair, and the problems were unseen. Every claim that credits a revision ends here.
 
-use rsilab_record::Plan;
+use rsilab_record::{Plan, Side};
 
 use super::claim::{Claim, Objection, REVIEW_HINT};
-use super::retuned::{does_not_fit, retuned_did_not_work};
+use super::experiment::Experiment;
 use super::unseen::Unseen;
 use crate::generations::{LateReviews, Mechanism};
 use crate::sides::Runs;
@@ -15,16 +15,13 @@ const COST_HINT: &str = "A cap on queries or tokens that every side uses up, and
 const CONTROL_HINT: &str =
     "An improver that does its best whatever ctx.editable holds: `rsilab log` shows what it did.";
 
-pub struct Experiment<'a> {
+pub struct Gate<'a> {
+    /// Its old side stands in for the new one, and so must match its cost.
+    pub experiment: &'a Experiment<'a>,
     /// For each lineage, or for the one generation under test.
     pub mechanisms: &'a dyn Fn(LateReviews) -> Vec<Mechanism>,
     /// Whether a review calls a revision under test real.
     pub is_reviewed: bool,
-    pub treatment: Runs<'a>,
-    /// The one that stands in for the treatment, and so must match its cost.
-    pub control: Runs<'a>,
-    /// `None` for a claim that speaks only of the development families.
-    pub unseen: Option<&'a Unseen>,
     /// What only this kind of experiment can find wrong with the mechanism, and with the controls.
     pub mechanism_objection: Option<Objection>,
     pub control_objection: Option<Objection>,
@@ -34,40 +31,29 @@ pub fn late_reviews(status: Status) -> LateReviews {
     if matches!(status, Status::Harm | Status::NoMeaningfulEffect) { LateReviews::Ignored } else { LateReviews::Heeded }
 }
 
-impl Experiment<'_> {
+impl Gate<'_> {
     /// `claim` has the status that the statistics give.
-    pub fn gate(self, claim: Claim, plan: &Plan) -> Claim {
-        let (treatment, control, status) = (&self.treatment, &self.control, claim.status);
+    pub fn apply(self, claim: Claim) -> Claim {
+        let (plan, status) = (self.experiment.record.plan, claim.status);
+        let [treatment, control] = &[Side::New, Side::Old].map(|side| self.experiment.runs(side));
         let parts = [
             mechanism(&(self.mechanisms)(late_reviews(status))).or(self.mechanism_objection),
             cost(treatment, control, status, plan),
             fairness(treatment, control, status, self.is_reviewed).or(self.control_objection),
-            self.unseen.and_then(Unseen::objection),
+            self.experiment.unseen.as_ref().and_then(Unseen::objection),
         ];
         claim.overruled_by(parts.into_iter().flatten().collect())
     }
 }
 
-/// What a test of two frozen improvers can find wrong with the mechanism. `retuned` is there if that side ran.
-pub fn frozen_test_objection(
-    status: Status,
-    [new, old]: [&Runs<'_>; 2],
-    retuned: Option<&Runs<'_>>,
-    is_reviewed: bool,
-) -> Option<Objection> {
-    match (status, retuned) {
-        (Status::NoMeaningfulEffect, _) if new.have_worked() && new.acted_like(old) => {
-            let reason = format!(
-                "The test may be too short to reach the changed code: {} acted just like {}.",
-                new.name, old.name
-            );
-            Some(Objection::new(Status::Inconclusive, reason, "More attempts in the test."))
-        }
-        (Status::Supported, Some(retuned)) if does_not_fit(retuned, new) && !is_reviewed => {
-            Some(retuned_did_not_work())
-        }
-        _ => None,
-    }
+/// To a null in a test of two frozen improvers.
+pub fn too_short(experiment: &Experiment<'_>, status: Status) -> Option<Objection> {
+    let [new, old] = [Side::New, Side::Old].map(|side| experiment.runs(side));
+    (status == Status::NoMeaningfulEffect && new.have_worked() && new.acted_like(&old)).then(|| {
+        let reason =
+            format!("The test may be too short to reach the changed code: {} acted just like {}.", new.name, old.name);
+        Objection::new(Status::Inconclusive, reason, "More attempts in the test.")
+    })
 }
 
 fn mechanism(mechanisms: &[Mechanism]) -> Option<Objection> {

@@ -5,6 +5,7 @@ mod branches;
 mod claim;
 mod context;
 mod effects;
+mod experiment;
 mod gate;
 mod mechanism;
 mod progress;
@@ -16,7 +17,7 @@ mod unseen;
 
 use std::collections::BTreeMap;
 
-use rsilab_record::{ClaimName, FindingCode};
+use rsilab_record::{Chain, ClaimName, FindingCode};
 
 pub use self::claim::Claim;
 pub use self::context::ClaimContext;
@@ -53,6 +54,16 @@ pub fn decide(context: &ClaimContext<'_>) -> BTreeMap<ClaimName, Claim> {
         claims.insert(name, claim);
     }
     claims
+}
+
+/// The chains that the gains so far call for, to show whether the new logic made them.
+pub fn follow_ups(context: &ClaimContext<'_>) -> Vec<Chain> {
+    let on_final_families = context.record.phases.opened.is_some() && context.record.phases.assessed.is_none();
+    let mut chains = context.branch_follow_ups();
+    if on_final_families {
+        chains.extend(context.arm_follow_ups().into_iter().chain(context.ability_follow_ups()));
+    }
+    chains
 }
 
 fn test(context: &ClaimContext<'_>, name: ClaimName) -> Claim {

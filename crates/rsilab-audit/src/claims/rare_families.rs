@@ -9,8 +9,11 @@ use crate::contrasts::Contrast;
 use crate::scores::Scope;
 use crate::status::Status;
 
+/// An effect that keeps to the development families against such odds comes from fitting them.
+const FITTING_BELOW: f64 = 0.01;
+
 impl ClaimContext<'_> {
-    /// `contrast` decided the claim, and is of two arms, or of an arm and the starting program.
+    /// `contrast` is of two arms, or of an arm and the starting program.
     pub(super) fn allowing_for_rare_families(&self, claim: Claim, contrast: &Contrast) -> Claim {
         let is_open_to_doubt = claim.status == Status::NoMeaningfulEffect
             && contrast.shape().1 < lineages_for_mean(self.record.plan.analysis.tested_alpha());
@@ -26,8 +29,10 @@ impl ClaimContext<'_> {
         let (margin, (_, families)) = (contrast.margin?, development.shape());
         let effect_on = |family: usize| mean(development.differences.iter().map(|row| row[family]));
         let affected = (0..families).filter_map(effect_on).filter(|effect| effect.abs() >= margin).count();
-        // An effect on most development families and on no final one is one of fitting them.
-        let is_rare = affected > 0 && 2 * affected < families;
+        // Were the families dealt at random, this is how often all of those would be among the development ones.
+        let all = families + contrast.shape().1;
+        let chance: f64 = (0..affected).map(|dealt| (families - dealt) as f64 / (all - dealt) as f64).product();
+        let is_rare = affected > 0 && chance >= FITTING_BELOW;
         (is_rare && contrast.joined(&development, self.record.plan)?.status != Status::NoMeaningfulEffect).then(|| {
             format!(
                 "The effect passes the margin on {affected} of the {families} development families, and the final ones \

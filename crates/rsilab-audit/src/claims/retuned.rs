@@ -1,117 +1,103 @@
-//! Whether an arm's gain is that of its new logic. Notes and fitted numbers that a lineage keeps in its improver gain
-//! too, so it must beat a retuned lineage: the same again, with only the constants and text of its revisions acting.
+//! Whether a gain is that of new logic. Notes and fitted numbers that are kept in an improver gain too, so the new one
+//! must also beat the old logic with the new constants and text.
 
-use rsilab_record::{ArmName, ArmRole, Chain, Change};
+use rsilab_record::{Chain, Change, Plan, Side};
 
-use super::claim::{Objection, REVIEW_HINT};
-use super::context::ClaimContext;
-use super::unseen::Unseen;
+use super::claim::{Claim, Objection, REVIEW_HINT};
+use super::experiment::{Experiment, RETUNED};
 use crate::contrasts::Contrast;
 use crate::generations::Generation;
-use crate::scores::Scope;
 use crate::sides::Runs;
 use crate::status::Status;
 
-pub const RETUNED: &str = "old logic with the new constants and text";
+const DOUBT: &str = "The gain may be that of constants or notes alone";
 
-/// What shows how a lineage would have done without its new logic.
-#[derive(Clone, Copy, PartialEq)]
-enum WithoutLogic {
-    /// It changed no constants or text, or a review calls them mechanism.
-    Control,
-    /// It changed no logic.
-    Itself,
-    Retuned,
+pub struct LogicTest<'a> {
+    experiment: &'a Experiment<'a>,
+    /// By row, the side that shows how it would have done without its new logic.
+    stand_ins: Vec<Side>,
+    is_reviewed: bool,
 }
 
-pub fn retuned_did_not_run() -> Objection {
-    let reason = format!("Constants or text may have changed along with the logic, and the {RETUNED} has not run.");
-    Objection::new(Status::Inconclusive, reason, "Run the study again with this rsilab.")
+impl<'a> LogicTest<'a> {
+    /// `under_test` gives the generations that make a row's new side what it is.
+    pub fn new<'g>(experiment: &'a Experiment<'a>, under_test: impl Fn(u32) -> Vec<&'g Generation>) -> Self {
+        let rows: Vec<_> = experiment.rows().map(under_test).collect();
+        Self {
+            experiment,
+            stand_ins: rows.iter().map(|generations| stand_in(generations, experiment.record.plan)).collect(),
+            is_reviewed: rows.iter().flatten().any(|generation| generation.is_reviewed_as_real()),
+        }
+    }
+
+    fn retuned_rows(&self) -> impl Iterator<Item = u32> {
+        self.experiment.rows().filter(|row| self.stand_ins[*row as usize] == Side::Retuned)
+    }
+
+    pub fn chains(&self) -> Vec<Chain> {
+        self.retuned_rows().flat_map(|row| self.experiment.chains(row, Side::Retuned)).collect()
+    }
+
+    /// `None` where it would only repeat the contrast with the old side, and until the retuned side has run.
+    fn contrast(&self) -> Option<Contrast> {
+        self.stand_ins.iter().find(|side| **side != Side::Old)?;
+        self.experiment.contrast_by_row(Side::New, Side::Retuned, |row| self.stand_ins[row as usize])
+    }
+
+    /// A gain gets the contrast, and perhaps an objection for the gate.
+    pub fn apply(&self, mut claim: Claim) -> (Claim, Option<Objection>) {
+        if claim.status != Status::Supported {
+            return (claim, None);
+        }
+        let contrast = self.contrast();
+        let objection = self.objection(contrast.as_ref());
+        claim.reasons.extend(contrast.iter().filter(|it| it.status == Status::Supported).map(Contrast::to_string));
+        (claim.with_contrasts(Vec::from_iter(contrast)), objection)
+    }
+
+    /// To a gain, given [`Self::contrast`].
+    fn objection(&self, contrast: Option<&Contrast>) -> Option<Objection> {
+        let Some(contrast) = contrast else {
+            let step = "Run the command again if it was stopped, or else the study, with this rsilab.";
+            let reason = format!("{DOUBT}: {RETUNED} has not run.");
+            return self.retuned_rows().next().map(|_| Objection::new(Status::Inconclusive, reason, step));
+        };
+        if contrast.status != Status::Supported {
+            let status = if contrast.status == Status::Inconclusive { contrast.status } else { Status::NotSupported };
+            let step = "Keep notes and fitted numbers in the history, where the frozen improver has them too.";
+            return Some(Objection::new(status, format!("{DOUBT}: {contrast}"), step));
+        }
+        let sides =
+            [Side::Retuned, Side::New, Side::Old].map(|side| self.experiment.runs_in(self.retuned_rows(), side));
+        (!self.is_reviewed && does_not_fit(&sides))
+            .then(|| Objection::new(Status::Inconclusive, format!("{DOUBT}: {RETUNED} did not work."), REVIEW_HINT))
+    }
 }
 
-pub fn retuned_did_not_work() -> Objection {
-    let reason = format!("The gain may be that of constants or notes alone: the {RETUNED} did not work.");
-    Objection::new(Status::Inconclusive, reason, REVIEW_HINT)
+fn stand_in(generations: &[&Generation], plan: &Plan) -> Side {
+    if generations.iter().any(|generation| generation.change < Change::Logic && generation.is_reviewed_as_real()) {
+        return Side::Old;
+    }
+    // A model that is shown the improver's source can take any of it for notes.
+    let may_keep_notes = plan.models.is_some() || generations.iter().any(|generation| generation.has_lesser_change);
+    match generations.iter().map(|generation| generation.change).max() {
+        Some(Change::Logic) if may_keep_notes => Side::Retuned,
+        Some(Change::Logic | Change::Unknown) | None => Side::Old,
+        Some(Change::Cosmetic | Change::Constants | Change::Text) => Side::New,
+    }
 }
 
-/// Old logic may not fit new text at all, as when a template gains a field. Even a few crashes then set it back.
-pub fn does_not_fit(retuned: &Runs<'_>, treatment: &Runs<'_>) -> bool {
+/// Old logic may not fit new constants at all. It crashes when a template gains a field, and accepts nothing when a
+/// threshold changes its unit.
+fn does_not_fit([retuned, new, old]: &[Runs<'_>; 3]) -> bool {
+    let half = 0.5 * retuned.all().count() as f64;
     let errors = |runs: &Runs<'_>| runs.total(|lineage| lineage.effort.errors as f64);
-    retuned.fails_more_than(treatment)
-        || errors(retuned) >= 2.0 * errors(treatment) + 0.5 * retuned.all().count() as f64
-}
-
-impl ClaimContext<'_> {
-    fn without_logic(&self, lineage: u32) -> WithoutLogic {
-        let acted = || self.generations_of(lineage).iter().filter(|generation| generation.attempts > 0);
-        let has_logic = |generation: &Generation| generation.change >= Change::Logic;
-        if acted().any(|generation| !has_logic(generation) && generation.is_reviewed_as_real()) {
-            return WithoutLogic::Control;
-        }
-        // A model that is shown the improver's source can take any of it for notes.
-        let may_keep_notes =
-            self.record.plan.models.is_some() || acted().any(|generation| generation.has_lesser_change);
-        match acted().map(|generation| generation.change).max() {
-            Some(Change::Logic) if may_keep_notes => WithoutLogic::Retuned,
-            Some(Change::Logic | Change::Unknown) | None => WithoutLogic::Control,
-            Some(Change::Cosmetic | Change::Constants | Change::Text) => WithoutLogic::Itself,
-        }
-    }
-
-    fn lineages_to_retune(&self) -> impl Iterator<Item = u32> {
-        (0..self.record.plan.lineages).filter(|lineage| self.without_logic(*lineage) == WithoutLogic::Retuned)
-    }
-
-    /// None unless there is a gain for them to explain.
-    pub fn retuned_chains_due(&self) -> Vec<Chain> {
-        let record = self.record;
-        let gains_over = |control: ArmRole| {
-            let (recursive, control) = record.name_in_role(ArmRole::Recursive).zip(record.name_in_role(control))?;
-            let contrast = Contrast::between(record, recursive, Some(control), Scope::Final)?;
-            Some(Unseen::families(record).restrict(contrast, record.plan).status == Status::Supported)
-        };
-        let is_due = record.phases.assessed.is_none()
-            && [ArmRole::Frozen, ArmRole::ExternalTuning].into_iter().any(|role| gains_over(role) == Some(true));
-        self.lineages_to_retune().filter(|_| is_due).map(|lineage| Chain::Retuned { lineage }).collect()
-    }
-
-    /// `None` where it would only repeat the contrast with `control`, and until the retuned lineages have run.
-    pub(super) fn gain_of_logic(&self, control: ArmName, unseen: &Unseen) -> Option<Contrast> {
-        let (record, plan) = (self.record, self.record.plan);
-        let recursive = record.name_in_role(ArmRole::Recursive)?;
-        let rows: Vec<WithoutLogic> = (0..plan.lineages).map(|lineage| self.without_logic(lineage)).collect();
-        if rows.iter().all(|row| *row == WithoutLogic::Control) {
-            return None;
-        }
-        let pair = |(row, lineage): (WithoutLogic, u32)| {
-            let own = Chain::Assess { arm: recursive, lineage };
-            record.scores(own).zip(record.scores(match row {
-                WithoutLogic::Control => Chain::Assess { arm: control, lineage },
-                WithoutLogic::Itself => own,
-                WithoutLogic::Retuned => Chain::Retuned { lineage },
-            }))
-        };
-        let pairs: Vec<_> = rows.into_iter().zip(0..).map(pair).collect::<Option<_>>()?;
-        let contrast = Contrast::of_pairs(plan, [recursive.as_str(), &format!("the {RETUNED}")], Scope::Final, &pairs)?;
-        Some(unseen.restrict(contrast, plan))
-    }
-
-    /// To a gain of the recursive arm. `of_logic` is from [`Self::gain_of_logic`].
-    pub(super) fn constants_objection(&self, of_logic: Option<&Contrast>) -> Option<Objection> {
-        let Some(of_logic) = of_logic else { return self.lineages_to_retune().next().map(|_| retuned_did_not_run()) };
-        let reason = format!("The gain may be that of constants or notes alone: {of_logic}");
-        let step = "Keep notes and fitted numbers in the history, where the frozen improver has them too.";
-        match of_logic.status {
-            Status::Supported => {}
-            Status::Inconclusive => return Some(Objection::new(Status::Inconclusive, reason, step)),
-            _ => return Some(Objection::new(Status::NotSupported, reason, step)),
-        }
-        let runs = |chain: &dyn Fn(u32) -> Option<Chain>| {
-            Runs::new(self.record, RETUNED, self.lineages_to_retune().map(|lineage| Vec::from_iter(chain(lineage))))
-        };
-        let retuned = runs(&|lineage| Some(Chain::Retuned { lineage }));
-        let recursive = runs(&|lineage| self.record.recursive_chain(lineage));
-        let is_unfit = retuned.all().next().is_some() && does_not_fit(&retuned, &recursive);
-        (is_unfit && !self.has_real_review()).then(retuned_did_not_work)
-    }
+    let stalled = retuned.all().zip(old.all()).filter(|(retuned, old)| {
+        let since = retuned.effort.first_revision;
+        retuned.effort.last_new_program <= since && old.effort.last_new_program > since
+    });
+    half > 0.0
+        && (retuned.fails_more_than(new)
+            || errors(retuned) >= 2.0 * errors(new) + half
+            || stalled.count() as f64 > half)
 }

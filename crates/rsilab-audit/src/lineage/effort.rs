@@ -19,6 +19,9 @@ pub struct Effort {
     pub errors: u64,
     /// Attempts that failed, asked for something or changed code.
     pub active: u64,
+    /// The attempts that first changed the improver, and last changed the program; 0 if none did.
+    pub first_revision: u64,
+    pub last_new_program: u64,
     /// What the improver said went wrong, by the words before the colon.
     pub reported_failures: BTreeMap<String, u64>,
     /// The first few programs that it tested or installed, and histories that it tested, beside the installed ones.
@@ -43,6 +46,7 @@ impl Effort {
             }
             Body::Evaluated(receipt) if receipt.history != installed.history => self.add_candidate(receipt.history),
             Body::Attempted(attempt) => self.end_attempt(attempt, installed),
+            Body::Revised(revision) if self.first_revision == 0 => self.first_revision = revision.attempt,
             _ => {}
         }
     }
@@ -65,6 +69,7 @@ impl Effort {
         };
         if attempt.system.program != before.program {
             self.add_candidate(attempt.system.program);
+            self.last_new_program = attempt.attempt;
         }
         let has_failed = has_crashed || reported.is_some();
         self.failed += u64::from(has_failed);

@@ -20,6 +20,10 @@ pub struct Expected<'a> {
     /// For these two, `None` means that any will do.
     pub program: Option<ContentId>,
     pub improver: Option<ContentId>,
+    /// What acts in the installed improver's place, on a retuned side.
+    pub old_logic: Option<ContentId>,
+    /// What the chains spent that it may not outspend.
+    pub peers: Vec<Cost>,
     pub scores_withheld: bool,
 }
 

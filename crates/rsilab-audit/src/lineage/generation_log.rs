@@ -1,6 +1,6 @@
 //! What was observed of one generation of the improver while its lineage ran.
 
-use rsilab_record::{Change, ContentId, Cost, EventId, Probe, ProbeOutcome, Revision};
+use rsilab_record::{Change, ContentId, EventId, Probe, ProbeOutcome, Revision};
 
 pub struct GenerationLog {
     pub hash: ContentId,
@@ -9,8 +9,8 @@ pub struct GenerationLog {
     pub revision: Option<(EventId, Revision)>,
     /// Whether its lineage had had any feedback when it was installed.
     pub follows_feedback: bool,
-    /// That of the whole attempt that installed it.
-    pub cost_of_revising: Cost,
+    /// Whether the attempt that installed it changed the history too.
+    pub came_with_history: bool,
     pub rolled_back: bool,
     pub attempts: u64,
     /// Attempts that changed the program or the improver.
@@ -36,7 +36,7 @@ impl GenerationLog {
             parent,
             revision,
             follows_feedback: false,
-            cost_of_revising: Cost::default(),
+            came_with_history: false,
             rolled_back: false,
             attempts: 0,
             installs: 0,

@@ -49,7 +49,7 @@ pub struct Lineage<'a> {
     /// The first attempt that selected a part which its arm does not install.
     pub first_denial: Option<EventId>,
     pending: PendingAttempt,
-    last_attempt_cost: Cost,
+    last_attempt_changed_history: bool,
     /// The improver that the last attempt replaced, until its `Revised` event.
     replaced_improver: Option<ContentId>,
 }
@@ -85,7 +85,7 @@ impl<'a> Lineage<'a> {
             first_rename: None,
             first_denial: None,
             pending: PendingAttempt::default(),
-            last_attempt_cost: Cost::default(),
+            last_attempt_changed_history: false,
             replaced_improver: None,
         }
     }
@@ -216,7 +216,7 @@ impl<'a> Lineage<'a> {
         let pending = std::mem::take(&mut self.pending);
         self.system = Some(attempt.system);
         self.spent += attempt.cost;
-        self.last_attempt_cost = attempt.cost;
+        self.last_attempt_changed_history = before.history != attempt.system.history;
         self.replaced_improver = (before.improver != attempt.system.improver).then_some(before.improver);
         self.check_cost(id, attempt, &pending, findings);
 
@@ -259,7 +259,7 @@ impl<'a> Lineage<'a> {
     fn due_to_act(&self, system: System) -> ContentId {
         let difference =
             self.overall_difference.as_ref().filter(|_| matches!(self.expected.chain, Chain::Retuned { .. }));
-        difference.and_then(Difference::old_logic).unwrap_or(system.improver)
+        difference.and_then(Difference::old_logic).or(self.expected.old_logic).unwrap_or(system.improver)
     }
 
     fn check_cost(&self, id: EventId, attempt: &Attempt, pending: &PendingAttempt, findings: &mut FindingLog) {
@@ -284,7 +284,7 @@ impl<'a> Lineage<'a> {
             let is_distinct = parent_log.is_some_and(|parent| parent.hash != revision.improver_hash);
             let mut log = GenerationLog::new(revision.improver_hash, parent, Some((id, revision)));
             log.follows_feedback = self.has_feedback;
-            log.cost_of_revising = self.last_attempt_cost;
+            log.came_with_history = self.last_attempt_changed_history;
             self.generations.push(log);
             is_next && is_distinct
         } else {
@@ -327,7 +327,8 @@ impl<'a> Lineage<'a> {
             "A lineage's last improver was not compared with its first",
         )?;
         ensure(self.pending.calls == 0, "Calls belong to no attempt")?;
-        ensure(self.spent.exhausts(&self.budget) == Some(ending.exhausted), "A lineage ends with budget left")
+        let exhausted = self.spent.exhausts(&self.budget).or_else(|| self.spent.outspends(&self.expected.peers));
+        ensure(exhausted == Some(ending.exhausted), "A lineage ends with budget left")
     }
 
     /// The installed generation, its parent and so on, without the starting improver.
@@ -335,11 +336,6 @@ impl<'a> Lineage<'a> {
         let parent =
             |child: &u32| self.generations.get(*child as usize).map(|log| log.parent).filter(|parent| parent < child);
         std::iter::successors(Some(self.current_generation), parent).take_while(|generation| *generation > 0)
-    }
-
-    /// The first improver's logic with the last one's constants and text, if both changed.
-    pub fn retuned_improver(&self) -> Option<ContentId> {
-        self.overall_difference.as_ref()?.retuned(self.expected.improver?)
     }
 
     fn generation(&mut self) -> Check<&mut GenerationLog> {

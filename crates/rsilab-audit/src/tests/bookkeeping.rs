@@ -32,10 +32,6 @@ fn phases_and_chains_must_be_those_of_the_plan() {
         (|s| s.forgery = unplanned, "not in the plan"),
         (|s| s.forgery = |events| events.remove("recursive/1", "compared", 0), "not compared with its first"),
         (
-            |s| (s.retunes, s.forgery) = (true, |events: &mut Events| events.remove_chain("ability/1/0/retuned")),
-            "missing",
-        ),
-        (
             |s| s.forgery = |events| events.insert("baseline/1", "scored", Body::Assessed { reasons: vec![] }),
             "another kind of event",
         ),

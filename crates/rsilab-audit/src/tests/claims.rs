@@ -402,7 +402,7 @@ fn revision_effect() {
         ClaimName::RevisionEffect,
         &[
             (narrow_win, Supported, "generation 1 of recursive/0 beats its parent"),
-            (narrow_win_on_second_try, Inconclusive, "on too little evidence"),
+            (narrow_win_on_second_try, Inconclusive, "With 2 branches tried"),
             (stopped, Inconclusive, "stopped before its end"),
             (|s| s.branches = vec![Behaviour::pair(0.0)], NoMeaningfulEffect, "is within the margin"),
             (|s| s.branches = vec![Behaviour::pair(-5.0)], Harm, "is worse than"),

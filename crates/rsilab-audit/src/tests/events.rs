@@ -159,13 +159,11 @@ impl Writer<'_> {
                 self.run(Lineage::new(Chain::Retuned { lineage }, behaviour, system_of(&plan.start)), cases);
             }
         }
-        for chain in plan.ability_chains(|_| study.retunes) {
+        for chain in self.with_retuned(plan.ability_chains()) {
             let Chain::Ability { workspace, side, .. } = chain else { unreachable!() };
             let mut system = system_of(&plan.start);
-            match side {
-                Side::Old => {}
-                Side::New => system.improver = ends[&plan.arm_in_role(ArmRole::Recursive).unwrap().name].improver,
-                Side::Retuned | Side::Rewound => system.improver = id("retuned"),
+            if side != Side::Old {
+                system.improver = ends[&plan.arm_in_role(ArmRole::Recursive).unwrap().name].improver;
             }
             let case = &plan.ability.as_ref().unwrap().workspaces[workspace as usize].query[0];
             self.run(Lineage { case, ..Lineage::new(chain, &study.ability[side as usize], system) }, 1);
@@ -177,14 +175,19 @@ impl Writer<'_> {
         let plan = &self.study.plan;
         let branch = Branch { lineage: 0, generation: 1, repeats: plan.lineages, budget: BUDGET };
         self.log(Chain::Study, Body::Branched(branch));
-        let revision =
-            self.events.iter().find_map(|(_, body)| if let Body::Revised(it) = body { Some(it) } else { None });
-        for chain in branch.chains(number, &revision.unwrap().clone()) {
+        for chain in self.with_retuned(branch.chains(number)) {
             let Chain::Branch { side, .. } = chain else { unreachable!() };
-            let improver = if side == Side::Retuned { id("retuned") } else { improver_of(side as u32) };
+            let improver = improver_of((side != Side::Old).into());
             let system = System { improver, ..system_of(&plan.start) };
             self.run(Lineage::new(chain, &sides[side as usize], system), plan.development.cases.len());
         }
+    }
+
+    fn with_retuned(&self, mut chains: Vec<Chain>) -> Vec<Chain> {
+        let retuned = chains.iter().filter_map(|chain| chain.to_string().strip_suffix("/new").map(str::to_owned));
+        let retuned: Vec<Chain> = retuned.map(|row| format!("{row}/retuned").parse().unwrap()).collect();
+        chains.extend(retuned.into_iter().filter(|_| self.study.retuned.is_some()));
+        chains
     }
 
     fn run(&mut self, mut lineage: Lineage<'_>, scored_cases: usize) -> System {
@@ -267,9 +270,15 @@ impl Writer<'_> {
         }
         lineage.spent += cost;
         let tuning = lineage.tuning.filter(|tuning| number.is_multiple_of(tuning.every));
+        let own = match lineage.chain {
+            Chain::Ability { side: Side::Retuned, .. } | Chain::Branch { side: Side::Retuned, .. } => {
+                self.difference(Change::Logic, improver_of(0)).control
+            }
+            _ => before.improver,
+        };
         let attempt = Attempt {
             attempt: number,
-            acting: tuning.map_or(before.improver, |tuning| tuning.optimizer.code),
+            acting: tuning.map_or(own, |tuning| tuning.optimizer.code),
             generation: tuning.is_none().then_some(lineage.generation),
             candidate: Some(candidate),
             decision,
@@ -332,7 +341,6 @@ impl Writer<'_> {
             improver_hash: improver_of(lineage.generation),
             replaced,
             difference,
-            rewrote_history: false,
         };
         self.log(lineage.chain, Body::Revised(revision));
     }

@@ -141,6 +141,8 @@ fn new_logic_must_add_to_the_constants_that_came_with_it() {
             (|s| retuned_gains(s, 0.0).retuned = None, Inconclusive, "has not run"),
         ],
     );
+    let left_out: Setup = |s| retuned_gains(s, 0.0).forgery = |events| events.remove_chain("ability/1/0/retuned");
+    check(ImprovementAbility, &[(left_out, Inconclusive, "has not run")]);
 }
 
 #[test]
@@ -153,9 +155,10 @@ fn a_null_on_few_families_gives_way_to_a_rare_effect_in_development() {
         }
     }
     check_each(
-        &ALL[..2],
+        &ALL[..3],
         &[
             (|s| null(s).forgery = |events| gains_on(events, 1), Inconclusive, "on 1 of the 6 development families"),
+            (|s| null(s).forgery = |events| gains_on(events, 3), Inconclusive, "on 3 of the 6 development families"),
             (|s| null(s).forgery = |events| gains_on(events, 5), NoMeaningfulEffect, "too few to rule out"),
         ],
     );
@@ -287,7 +290,14 @@ fn a_test_of_frozen_improvers_that_could_show_nothing_decides_nothing() {
     fn never_differ(study: &mut Study) {
         sides(null(study)).into_iter().for_each(|sides| sides[1] = sides[0].clone());
     }
-    check_each(&ALL, &[(retuned_crashes, Inconclusive, "did not work")]);
+    fn retuned_accepts_nothing(study: &mut Study) {
+        retuned_gains(study, -3.0).retuned.as_mut().unwrap().attempts = [Reject; 4];
+        sides(study).into_iter().for_each(|sides| sides[2].attempts = [Reject; 4]);
+    }
+    check_each(
+        &ALL,
+        &[(retuned_crashes, Inconclusive, "did not work"), (retuned_accepts_nothing, Inconclusive, "did not work")],
+    );
     check(RevisionEffect, &[(never_differ, Inconclusive, "acted just like its parent")]);
 }
 

@@ -99,7 +99,7 @@ impl WorkFolder {
             for &chain in *chains {
                 shared.extend(chain.is_final().then_some(plan.held_out.dataset));
                 shared.extend((!chain.is_final() || chain.is_whole_lineage()).then_some(plan.development.dataset));
-                needed.extend(sources(chain, context)?.into_iter().chain([chain]));
+                needed.extend(sources(chain, context)?.into_iter().chain(plan.spending_peers(chain)).chain([chain]));
             }
             let mut steps = Vec::new();
             for chain in needed {

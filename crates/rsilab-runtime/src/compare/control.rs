@@ -5,8 +5,9 @@ use std::collections::{BTreeMap, HashSet};
 use rsilab_record::{Change, Files};
 
 use super::alignment::Alignment;
-use super::operands;
 use super::outline::Statement;
+use super::{bindings, operands};
+use crate::syntax_tree::{Kind, Node};
 
 /// Edits of the old files, by path and in order. None overlaps another.
 pub struct Edits<'a>(BTreeMap<&'a str, Vec<Edit>>);
@@ -62,13 +63,20 @@ impl<'a> Edits<'a> {
             let changed = statements.iter().zip(unpaired).filter(|(it, is_unpaired)| *is_unpaired && !it.is_data());
             changed.map(|(statement, _)| statement).collect::<Vec<_>>()
         });
+        for (binding, value) in bindings::retuned(&old, &new) {
+            self.add(binding.path, binding.node.start, binding.node.end, format!("({value})"));
+        }
         for (operand, value) in operands::retuned(&old, &new) {
             self.add(operand.path, operand.node.start, operand.node.end, format!("({value})"));
         }
     }
 
+    /// Of two that overlap, the first stands.
     fn add(&mut self, path: &'a str, start: usize, end: usize, text: String) {
-        self.0.entry(path).or_default().push(Edit { start, end, text });
+        let edits = self.0.entry(path).or_default();
+        if !edits.iter().any(|edit| edit.start < end && start < edit.end) {
+            edits.push(Edit { start, end, text });
+        }
     }
 
     pub fn applied_to(&self, old_files: &Files) -> Files {
@@ -88,13 +96,23 @@ impl<'a> Edits<'a> {
     }
 }
 
-/// An improver that shows a model its own source can keep notes in comments. They go at the end of their file.
-pub fn add_new_comments(control: &mut Files, new_files: &Files, code_suffix: &str) {
-    for (path, text) in control.iter_mut().filter(|(path, _)| path.ends_with(code_suffix)) {
-        let known: HashSet<&str> = text.lines().map(str::trim).collect();
-        let lines = new_files.get(path).into_iter().flat_map(|new| new.lines()).map(str::trim);
+/// An improver that shows a model its own files can keep notes in comments and docstrings. They go at the end of their
+/// file, as comments.
+pub fn add_new_comments(control: &mut Files, new_files: &Files, new_trees: &BTreeMap<String, Node>) {
+    for (path, text) in control.iter_mut() {
+        let Some((new, tree)) = new_files.get(path).zip(new_trees.get(path)) else { continue };
+        let known: HashSet<&str> = text.lines().map(str::trim).flat_map(|line| [line, comment(line)]).collect();
+        let docstrings = tree.walk().filter(|node| node.kind == Kind::Expression).flat_map(|node| &node.children);
+        let docstrings = docstrings.filter(|node| node.kind == Kind::String).filter_map(|it| new.get(it.start..it.end));
+        let notes = new.lines().map(comment).chain(docstrings.flat_map(str::lines)).map(str::trim);
+        let unknown = notes.filter(|note| !note.is_empty() && !known.contains(note));
         let comments: String =
-            lines.filter(|line| line.starts_with('#') && !known.contains(line)).flat_map(|line| ["\n", line]).collect();
+            unknown.flat_map(|note| [if note.starts_with('#') { "\n" } else { "\n# " }, note]).collect();
         *text += &comments;
     }
+}
+
+/// From the first `#`, even one inside a string: a comment too many does no harm.
+fn comment(line: &str) -> &str {
+    line.find('#').map_or("", |start| line[start..].trim_end())
 }

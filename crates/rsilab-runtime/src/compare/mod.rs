@@ -4,6 +4,7 @@
 //! finds no difference.
 
 mod alignment;
+mod bindings;
 mod control;
 mod liveness;
 mod names;
@@ -52,7 +53,7 @@ pub fn compare(old: &Sources<'_>, new: &Sources<'_>) -> Outcome<Comparison> {
         control.extend(edited_data.into_iter().map(|(path, text)| (path.clone(), text.clone())));
     }
     if change == Change::Logic {
-        add_new_comments(&mut control, new_files, suffix);
+        add_new_comments(&mut control, new_files, &new.trees);
     }
     let [deleted, added] = alignment.unpaired();
     Ok(Comparison {

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use super::bindings::only_returned;
 use super::names::written;
 use super::outline::{Statement, constant};
 use crate::syntax_tree::{Kind, Node};
@@ -51,6 +52,7 @@ fn operands<'a>(statements: &[&Statement<'a>]) -> Vec<Operand<'a>> {
         (Kind::Index, [table, key]) if table.kind == Kind::Name => {
             Some(format!("{}[{}]", of_variable(table)?, constant(key)?))
         }
+        (Kind::Call, [function]) if function.kind == Kind::Name => of_variable(function).or_else(|| constant(node)),
         _ => constant(node).or_else(|| of_variable(node)),
     };
 
@@ -80,11 +82,12 @@ fn operands<'a>(statements: &[&Statement<'a>]) -> Vec<Operand<'a>> {
     operands
 }
 
-/// The variable that an assignment, or a parameter's default, gives a constant value.
+/// The variable that an assignment or a default gives a constant value, or the function that only returns one.
 fn definition(node: &Node) -> Option<(&str, String)> {
     match (node.kind, &node.children[..]) {
         (Kind::Assign, [target, value]) if target.kind == Kind::Target => Some((&target.label, constant(value)?)),
         (Kind::Parameter, [default]) => Some((&node.label, constant(default)?)),
+        (Kind::Def, _) => Some((&node.label, constant(only_returned(node)?)?)),
         _ => None,
     }
 }

@@ -209,6 +209,39 @@ fn the_control_gets_a_new_constant_from_a_reworded_line() {
 }
 
 #[test]
+fn the_control_gets_a_setting_that_moved_or_shares_a_changed_statement() {
+    for (old, new) in [
+        (
+            "c = {'w': 8, 's': 0}\n    w, s = c['w'], c['s']",
+            "c = {'w': 30, 's': ctx.attempt}\n    w, s = c['w'], c['s']",
+        ),
+        ("w, s = 8, 0", "w, s = 30, ctx.attempt"),
+        (
+            "w = 8\n    s = ctx.random()\n    s += len(ctx.cases)",
+            "s = ctx.random()\n    s += len(ctx.history)\n    w = 30",
+        ),
+        (
+            "s = 0\n    w = 8 * ctx.random()",
+            "def width():\n        return 30\n    s = 0\n    w = width() * ctx.random()",
+        ),
+    ] {
+        let improver = |lines: &str| one(&format!("def improve(ctx):\n    {lines}\n    return w + s\n"));
+        assert_eq!(
+            compare(&improver(old), &improver(new)).unwrap().control,
+            improver(&old.replace('8', "(30)")),
+            "{new}"
+        );
+    }
+}
+
+#[test]
+fn the_control_gets_new_docstrings_and_comments_after_code() {
+    let old = "def improve(ctx):\n    'Old.'\n    return 1  # old\n";
+    let new = "def improve(ctx):\n    'Old.'\n    'r7 won.'\n    x = ctx.random()  # r8 lost\n    return x  # old\n";
+    assert_eq!(compare(&one(old), &one(new)).unwrap().control, one(&format!("{old}\n# r8 lost\n# 'r7 won.'")));
+}
+
+#[test]
 fn a_constant_argument_is_no_logic_unless_it_switches_a_built_in_function() {
     check(&[("floor = 1)", "1)")], Change::Text);
     check(&[(", floor = 1)", ")")], Change::Text);

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use rsilab_report::{AuditedStudy, further_controls, paragraph};
+use rsilab_report::{AuditedStudy, follow_ups, paragraph};
 use rsilab_runner::{Intent, Study};
 
 use crate::environment::{Resumed, home};
@@ -35,7 +35,7 @@ impl Assess {
             if self.exploratory { Intent::Explore } else { Intent::Confirm },
             &home()?,
             &executor,
-            further_controls,
+            follow_ups,
         )?;
         assessed(&study, &self.study)
     }

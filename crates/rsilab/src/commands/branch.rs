@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Context, bail};
 use clap::{Args, value_parser};
 use rsilab_record::{ArmRole, Chain, ClaimName};
-use rsilab_report::{AuditedStudy, paragraph};
+use rsilab_report::{AuditedStudy, follow_ups, paragraph};
 use rsilab_runner::{BranchRequest, Study};
 
 use crate::environment::{Resumed, home};
@@ -40,7 +40,7 @@ impl Branch {
         };
         let repeats = self.repeats.unwrap_or(rsilab_scenario::defaults::lineages(study.plan().models.is_some()));
         let request = BranchRequest { lineage, generation: self.generation, repeats, attempts: self.attempts };
-        study.branch(&request, &home()?, &self.machine.executor()?)?;
+        study.branch(&request, &home()?, &self.machine.executor()?, follow_ups)?;
         let claim = AuditedStudy::of(study.evidence())?
             .audit
             .claims

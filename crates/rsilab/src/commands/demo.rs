@@ -48,7 +48,7 @@ impl Demo {
         let folder = self.out.clone().unwrap_or_else(|| scratch.path().join("study"));
         let study = Study::lock(package, Purpose::Develop, &scenario, &folder, &home, &executor)?;
         study.develop(&home, &executor)?;
-        study.assess(Intent::ConfirmIfPossible, &home, &executor, rsilab_report::further_controls)?;
+        study.assess(Intent::ConfirmIfPossible, &home, &executor, rsilab_report::follow_ups)?;
 
         let examined = AuditedStudy::of(study.evidence())?;
         let next =

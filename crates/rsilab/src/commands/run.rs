@@ -101,7 +101,7 @@ impl Run {
             return with_summary(&format!("Do not assess this study yet. {cause}"));
         }
         if self.confirm && !self.wait_for_review {
-            study.assess(Intent::Confirm, &home, &executor, rsilab_report::further_controls)?;
+            study.assess(Intent::Confirm, &home, &executor, rsilab_report::follow_ups)?;
             return assessed(&study, &out);
         }
         let next = match is_unopened.then(|| study.refusal_to_assess(&home)).transpose()? {

@@ -90,6 +90,19 @@ fn notes_in_the_improver_are_not_credited_to_its_logic_even_without_an_ability_t
 }
 
 #[test]
+fn old_logic_cannot_match_a_gain_by_outspending_it() {
+    let qualities: Vec<f64> = (0..60).map(|recipe| 0.5 * f64::from(recipe)).collect();
+    // The revision tries 15 recipes on one plate, where its parent tries one on all eight.
+    let screens = r#"me.replace("TRIES = 1", "TRIES = 15", 1).replace("evaluate(" + "program)", "evaluate(program, ctx.cases[:1])", 1)"#;
+    let lab = without_ability_test(with_qualities(&qualities, &[("10 * ctx", "60 * ctx"), (REVISION, screens)]));
+    lab.json("run scenario --out study --arms recursive --lineages 1 --attempts 2");
+    lab.json("branch study recursive/0 1 --repeats 16 --attempts 3");
+    assert_eq!(lab.events("branch/0/0/retuned", "attempted").len(), 1);
+    assert_eq!(lab.events("branch/0/0/new", "attempted").len(), 3);
+    lab.json("verify study --replay");
+}
+
+#[test]
 fn a_null_pays_for_no_retuned_lineages() {
     let revision = format!(r#"{REVISION}.replace("TRIES = 1", "TRIES = 1\n# a note", 1)"#);
     let lab = without_ability_test(recipes(0.0, &[(REVISION, &revision)]));
@@ -118,20 +131,19 @@ def improve(ctx):
 "#;
 
 #[test]
-fn a_parent_that_cannot_read_the_new_history_is_given_its_own() {
+fn a_gain_over_a_parent_that_cannot_read_the_new_history_must_hold_from_before_it() {
     let branched = |improver: String| {
         let lab = with_qualities(&(0..30).map(|recipe| f64::from(3 * recipe)).collect::<Vec<_>>(), &[]);
         lab.write("scenario/improver.star", &improver);
         lab.json("run scenario --out study --arms recursive --lineages 1 --attempts 5");
-        lab.json("branch study recursive/0 1 --repeats 14 --attempts 2");
+        lab.json("branch study recursive/0 1 --repeats 5 --attempts 2");
         lab.json("verify study --replay");
         lab.json("report study")
     };
-    check(&branched(MIGRATES.to_owned()), "revision_effect", "not_supported", "within the margin of its parent with");
+    check(&branched(MIGRATES.to_owned()), "revision_effect", "inconclusive", "may be unable to read the history");
     let strides = MIGRATES.replace("me.replace(", r#"me.replace("+ 1 + int(", "+ 1 + len(known) + int(", 1).replace("#);
-    check(&branched(strides.clone()), "revision_effect", "supported", "beats its parent");
-    let crashes = strides.replace(r#" if type(entry) == "int""#, "");
-    check(&branched(crashes), "revision_effect", "supported", "beats its parent with the history that it had");
+    let reads_both = strides.replace("[it['n'] for it", "[it['n'] if type(it) != 'int' else it for it");
+    check(&branched(reads_both), "revision_effect", "supported", "beats its parent");
 }
 
 #[test]
