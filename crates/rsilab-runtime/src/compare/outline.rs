@@ -70,6 +70,7 @@ impl<'a> Statement<'a> {
                     && constant(value).is_some()
             }
             (Kind::Assign, [target, value]) => beside_record(value).is_some_and(|old| old.label == target.label),
+            (Kind::Compound, _) => self.node.label == "Docstring",
             (Kind::Expression, [call]) if call.kind == Kind::Call => {
                 matches!(&call.children[..], [method, arguments @ ..]
                     if method.kind == Kind::Dot && ADDERS.contains(&method.label.as_str()) && arguments.iter().all(|it| argument(it).is_some()))

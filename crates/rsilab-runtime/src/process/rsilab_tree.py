@@ -24,6 +24,7 @@ class Lowering:
     def __init__(self, text: str, paths: Iterable[str]) -> None:
         self.offsets = [0, *itertools.accumulate(len(line) for line in text.encode().splitlines(keepends=True))]
         self.modules = {path.removesuffix(".py").removesuffix("/__init__").replace("/", "."): path for path in paths}
+        self.reads_docstrings = "__doc__" in text or "getdoc" in text
 
     def node(self, kind: str, label: str, at: Any, children: Iterable[Node] = ()) -> Node:
         start = self.offsets[at.lineno - 1] + at.col_offset if hasattr(at, "lineno") else 0
@@ -34,15 +35,23 @@ class Lowering:
         lowered = [node for statement in statements for node in self.statement(statement, in_class)]
         return self.node("block", "", statements[0] if statements else None, lowered)
 
+    def body(self, at: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef) -> Node:
+        """A decorator or a base class may send the docstring to a model, as tools and DSPy's signatures do."""
+        block = self.block(at.body, in_class=isinstance(at, ast.ClassDef))
+        may_be_read = self.reads_docstrings or at.decorator_list or getattr(at, "bases", None)
+        if may_be_read and ast.get_docstring(at) is not None:
+            block["children"][0] |= {"kind": "compound", "label": "Docstring"}
+        return block
+
     def statement(self, at: ast.stmt, in_class: bool) -> list[Node]:
         match at:
             case ast.FunctionDef() | ast.AsyncFunctionDef():
                 # Nothing in the text shows whether a method or a decorated function is ever called.
                 kind = "method" if in_class or at.decorator_list else "def"
-                parts = [*self.parameters(at.args), *self.all(at.decorator_list), self.block(at.body)]
+                parts = [*self.parameters(at.args), *self.all(at.decorator_list), self.body(at)]
                 return [self.node(kind, at.name, at, parts)]
             case ast.ClassDef():
-                return [self.node("def", at.name, at, [*self.all(at.bases), self.block(at.body, in_class=True)])]
+                return [self.node("def", at.name, at, [*self.all(at.bases), self.body(at)])]
             case ast.Assign(targets=[target], value=value) | ast.AnnAssign(target=target, value=ast.expr() as value):
                 return [self.node("compound" if in_class else "assign", "", at, self.all([target, value]))]
             case ast.AugAssign():

@@ -63,6 +63,8 @@ fn the_ladder_works_for_python() {
         ("    return {", "    spare = sorted(scores)\n    ctx.log(f'{spare}')\n    return {", "same_after_normalising"),
         ("    return {", "    if len(scores) > 9:\n        scores.reverse()\n    return {", "changed_code_never_ran"),
         ("dose + 1", "dose + 2", "only_constants_changed"),
+        ("def improve(ctx):\n", "def improve(ctx):\n    'Be bold.'\n", "same_after_normalising"),
+        ("def improve(ctx):\n", "def improve(ctx):\n    'Be bold.'  # Read as __doc__.\n", "only_constants_changed"),
     ] {
         let (_, report) = revised(from, to);
         assert_eq!(
