@@ -5,6 +5,7 @@ use std::process::{Command, Stdio};
 use crate::accounts::{Running, wait_until};
 use crate::assert_has;
 use crate::lab::{Lab, finish, repository};
+use crate::recipes::{REVISION, recipes};
 use crate::server::{Server, says};
 
 const RUN: &str = "run scenario --out study --arms recursive --lineages 5 --attempts 1 --executor slurm";
@@ -103,4 +104,20 @@ fn the_work_folder_is_as_writable_as_the_home() {
     lab.shell("mkdir -m 1777 home");
     succeed(&lab, &mut on_stand_in(&lab, RUN));
     assert_eq!(lab.mode("home/slurm"), 0o1777);
+}
+
+#[test]
+fn the_runs_that_explain_a_gain_are_the_same_on_a_cluster() {
+    let revision = format!(r#"{REVISION}.replace("TRIES = 1", "TRIES = 1\n# a note", 1)"#);
+    let [lab, local] = [(); 2].map(|()| recipes(10.0, &[(REVISION, &revision)]));
+    let options = "--arms recursive,frozen --lineages 5 --attempts 2";
+    lab.json(&format!("run scenario --out study {options}"));
+    succeed(&lab, &mut on_stand_in(&lab, "assess study --executor slurm"));
+    assert_eq!(lab.events("retuned/4", "ended").len() + lab.events("ability/4/0/retuned", "ended").len(), 2);
+    assert_eq!(lab.json("report study"), local.study(options));
+    for flags in ["whole", "withheld --withhold"] {
+        lab.json(&format!("export study --format bundle --out {flags}"));
+    }
+    lab.json("verify whole --replay");
+    lab.json("verify withheld");
 }
