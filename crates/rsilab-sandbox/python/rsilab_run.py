@@ -7,6 +7,7 @@ import py_compile
 import random
 import re
 import sys
+import threading
 from collections.abc import Callable
 from types import FrameType, ModuleType
 from typing import Any
@@ -107,22 +108,25 @@ def solve() -> None:
 def improve() -> None:
     given, channel = connect()
     ctx = rsilab.ImproverContext(given, channel)
-    ran: dict[str, set[int]] = {}
+    ran: set[tuple[str, int]] = set()
 
     def trace(frame: FrameType, event: str, _: Any) -> Any:
-        if not frame.f_code.co_filename.startswith(CODE):
+        """Reports each line at once, since a probe may stop the process at any request."""
+        path, line = frame.f_code.co_filename, frame.f_lineno
+        if not path.startswith(CODE):
             return None
-        if event == "line":
-            ran.setdefault(frame.f_code.co_filename.removeprefix(CODE), set()).add(frame.f_lineno)
+        if event == "line" and (path, line) not in ran:
+            ran.add((path, line))
+            channel.send({"ran": {os.path.normpath(path).removeprefix(CODE): [line]}})
         return trace
 
     def attempt() -> Any:
-        sys.settrace(trace if given["coverage"] else None)
+        if given["coverage"]:
+            sys.settrace(trace)
+            threading.settrace(trace)
         try:
             return entry_point(given)(ctx)
         finally:
             sys.settrace(None)
-            if ran:
-                channel.send({"ran": {path: sorted(lines) for path, lines in ran.items()}})
 
     respond(channel, attempt)

@@ -21,7 +21,7 @@ const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 /// How many entries were ever written. Without it, a ledger that lost whole lines would look sound.
 const COUNT_FILE: &str = "exposure.count";
 
-/// By family, one sketch for each group. They could be searched for outcomes, so they never leave the ledger.
+/// By family, one or more sketches for each group. They could be searched for outcomes, so they never leave the ledger.
 pub type Fingerprints = BTreeMap<String, Vec<Vec<u64>>>;
 
 #[derive(Serialize, Deserialize)]

@@ -65,6 +65,11 @@ pub trait TaskKind: Any + Debug + Send + Sync {
     /// For each case, what the exposure ledger knows it by under any name. Ledgers store these.
     fn fingerprints(&self) -> Vec<Fingerprint>;
 
+    /// For each case, further ones that outlast the usual edits, such as added rows or a reworded question.
+    fn partial_fingerprints(&self) -> Vec<Vec<Fingerprint>> {
+        Vec::new()
+    }
+
     /// The texts that give away the truth of one of these final cases. It is empty if the kind has no secrets.
     fn leaks_in_start(&self, texts: &[Text<'_>], development: &Dataset) -> Vec<Leak>;
 
@@ -81,7 +86,7 @@ pub trait TaskKind: Any + Debug + Send + Sync {
     where
         Self: Sized,
     {
-        leakage::equal_fingerprints(sides, "they pose the same question")
+        leakage::equal_fingerprints(sides, Self::fingerprints, "they pose the same question")
     }
 
     /// For a scenario of which these are the development cases.

@@ -1,7 +1,7 @@
-//! A null on few final families may have met none of a kind on which the effect is large. The development families are
+//! The final families behind a null may hold none of a kind on which the effect is large. The development families are
 //! more of the same sample, and can show that there is such a kind.
 
-use rsilab_stats::{lineages_for_mean, mean};
+use rsilab_stats::mean;
 
 use super::claim::Claim;
 use super::context::ClaimContext;
@@ -15,9 +15,7 @@ const FITTING_BELOW: f64 = 0.01;
 impl ClaimContext<'_> {
     /// `contrast` is of two arms, or of an arm and the starting program.
     pub(super) fn allowing_for_rare_families(&self, claim: Claim, contrast: &Contrast) -> Claim {
-        let is_open_to_doubt = claim.status == Status::NoMeaningfulEffect
-            && contrast.shape().1 < lineages_for_mean(self.record.plan.analysis.tested_alpha());
-        match is_open_to_doubt.then(|| self.rare_effect(contrast)).flatten() {
+        match (claim.status == Status::NoMeaningfulEffect).then(|| self.rare_effect(contrast)).flatten() {
             Some(reason) => claim.overruled(Status::Inconclusive, reason, "More final families."),
             None => claim,
         }

@@ -6,7 +6,7 @@ use rsilab_record::{Body, Chain, CommandId, ContentId, Exposure, ExposureKind};
 use rsilab_scenario::Package;
 use rsilab_store::{Evidence, Fingerprints, Home, Ledger, LedgerItem, now, random_number};
 use rsilab_tasks::Dataset;
-use rsilab_tasks::leakage::fingerprints;
+use rsilab_tasks::leakage::ledger_fingerprints;
 
 use super::excerpt::Subject;
 use super::matching::Families;
@@ -97,7 +97,7 @@ pub fn record_exposure(
     note: String,
     after: Option<&dyn Evidence>,
 ) -> Result<Exposure, Error> {
-    let fingerprints: Fingerprints = datasets.iter().flat_map(fingerprints).collect();
+    let fingerprints: Fingerprints = datasets.iter().flat_map(ledger_fingerprints).collect();
     let mut entry = Exposure {
         families: fingerprints.keys().cloned().collect(),
         note: Some(note),
@@ -128,7 +128,7 @@ fn assessed_lineages(study: &dyn Evidence, ledger: &mut Ledger) -> Result<Conten
 
 /// Records a pilot or a trial of the start. Either exposes the development families, and is no plan to choose from.
 pub fn record_trial(home: &Home, package: &Package, plan: ContentId) -> Result<(), Error> {
-    let fingerprints = fingerprints(&package.development);
+    let fingerprints = ledger_fingerprints(&package.development);
     let entry = Exposure {
         study: Some(plan),
         families: fingerprints.keys().cloned().collect(),

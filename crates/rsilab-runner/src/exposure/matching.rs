@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use rsilab_store::Fingerprints;
 use rsilab_tasks::Dataset;
-use rsilab_tasks::leakage::{FINGERPRINT_VERSION, fingerprints, is_same_data};
+use rsilab_tasks::leakage::{FINGERPRINT_VERSION, is_same_data, keys, ledger_fingerprints};
 
 const _: () = assert!(FINGERPRINT_VERSION == 1, "ledgers hold fingerprints of version 1, which must stay recognisable");
 
@@ -18,7 +18,7 @@ pub struct Families {
 
 impl Families {
     pub fn of(development: &Dataset, held_out: &Dataset) -> Self {
-        Self { development: fingerprints(development), held_out: fingerprints(held_out) }
+        Self { development: ledger_fingerprints(development), held_out: ledger_fingerprints(held_out) }
     }
 }
 
@@ -36,7 +36,7 @@ impl<'a> Index<'a> {
         for (family, sketch) in
             families.iter().flat_map(|(family, groups)| groups.iter().map(move |sketch| (family, sketch)))
         {
-            for element in sketch {
+            for element in keys(sketch) {
                 by_element.entry(*element).or_default().push((family.as_str(), &sketch[..]));
             }
         }
@@ -68,7 +68,8 @@ impl<'a> Index<'a> {
     }
 
     /// The final families that an entry exposed. A fingerprint can miss a heavily disguised group, so where most of an
-    /// entry is recognised and the rest is nowhere in this study, that rest could be any of them.
+    /// entry is recognised and the rest is nowhere in this study, that rest could be any of them. That counts unless
+    /// they are over twice as many, as when a data set has grown and lost a few.
     pub fn exposed_by(&self, theirs: &Fingerprints, development: &Index<'_>) -> Vec<String> {
         let mut exposed = BTreeSet::new();
         let mut lost = 0;
@@ -77,7 +78,8 @@ impl<'a> Index<'a> {
             lost += usize::from(found.is_empty() && development.matches(groups).is_empty());
             exposed.extend(found);
         }
-        if !exposed.is_empty() && lost > 0 && 2 * lost <= theirs.len() {
+        let others = self.families.len() - exposed.len();
+        if !exposed.is_empty() && others <= 2 * lost && 2 * lost <= theirs.len() {
             return self.families.keys().cloned().collect();
         }
         exposed.into_iter().map(str::to_owned).collect()

@@ -43,7 +43,7 @@ pub fn compare(old: &Sources<'_>, new: &Sources<'_>) -> Outcome<Comparison> {
     let is_edited = |path: &String, text| old_files.get(path).map_or(is_new(text), |old| old != text);
     let not_code = new_files.iter().filter(|(path, _)| !new_unit.paths.contains(path));
     let (unloaded, data): (Vec<_>, Vec<_>) = not_code.partition(|(path, _)| path.ends_with(suffix));
-    let unloaded = unloaded.into_iter().filter(|(_, text)| is_new(text));
+    let unloaded: Vec<_> = unloaded.into_iter().filter(|(_, text)| is_new(text)).collect();
     let edited_data: Vec<_> = data.into_iter().filter(|(path, text)| is_edited(path, text)).collect();
     let change = alignment.change().max(if edited_data.is_empty() { Change::Cosmetic } else { Change::Text });
 
@@ -53,6 +53,8 @@ pub fn compare(old: &Sources<'_>, new: &Sources<'_>) -> Outcome<Comparison> {
         control.extend(edited_data.into_iter().map(|(path, text)| (path.clone(), text.clone())));
     }
     if change == Change::Logic {
+        // They may be loaded in a way that the text does not show, or be shown to a model.
+        control.extend(unloaded.iter().map(|(path, text)| ((*path).clone(), (*text).clone())));
         add_new_comments(&mut control, new_files, &new.trees);
     }
     let [deleted, added] = alignment.unpaired();
@@ -60,7 +62,7 @@ pub fn compare(old: &Sources<'_>, new: &Sources<'_>) -> Outcome<Comparison> {
         change,
         changed: lines_of_logic(&alignment.new, &added, new_files, |_, offset| offset),
         deleted: lines_of_logic(&alignment.old, &deleted, &control, |path, offset| edits.moved(path, offset)),
-        unloaded: unloaded.map(|(path, _)| path.clone()).collect(),
+        unloaded: unloaded.into_iter().map(|(path, _)| path.clone()).collect(),
         discarded: Discarded {
             requests: new_discarded.requests - old_discarded.requests,
             draws: new_discarded.draws - old_discarded.draws,

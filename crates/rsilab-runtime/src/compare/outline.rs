@@ -5,8 +5,11 @@ use std::collections::HashMap;
 use super::names::{Unit, is_builtin, written};
 use crate::syntax_tree::{Kind, Node};
 
-const COMPUTERS: [&str; 14] =
-    ["abs", "bool", "float", "int", "len", "list", "max", "min", "pow", "range", "round", "sorted", "str", "sum"];
+#[rustfmt::skip]
+const COMPUTERS: [&str; 17] = [
+    "abs", "bool", "float", "frozenset", "int", "len", "list", "max", "min", "pow", "range", "round", "set", "sorted",
+    "str", "sum", "tuple",
+];
 
 /// Methods that add to a list, a set or a dictionary.
 const ADDERS: [&str; 5] = ["add", "append", "extend", "insert", "update"];
@@ -70,6 +73,10 @@ impl<'a> Statement<'a> {
                     && constant(value).is_some()
             }
             (Kind::Assign, [target, value]) => beside_record(value).is_some_and(|old| old.label == target.label),
+            // An attribute in a class's body.
+            (Kind::Compound, [target, value]) if target.kind == Kind::Target && self.node.label.is_empty() => {
+                constant(value).is_some()
+            }
             (Kind::Compound, _) => self.node.label == "Docstring",
             (Kind::Expression, [call]) if call.kind == Kind::Call => {
                 matches!(&call.children[..], [method, arguments @ ..]
@@ -183,11 +190,21 @@ fn argument(node: &Node) -> Option<String> {
     constant(if node.kind == Kind::Keyword { node.children.first()? } else { node })
 }
 
+/// Such as `Note("r7", 61)` or `dict(recipe = 7)`.
+fn is_constant_object(node: &Node) -> bool {
+    let [class, arguments @ ..] = &node.children[..] else { return false };
+    let name = written(&class.label);
+    node.kind == Kind::Call
+        && (name.starts_with(char::is_uppercase) || matches!(name, "dict" | "struct"))
+        && !arguments.is_empty()
+        && arguments.iter().all(|it| argument(it).is_some())
+}
+
 /// Whether the child is a constant, in a place that takes any number of them.
 fn is_optional(parent: &Node, child: &Node) -> bool {
     let holds_text = |node: &Node| constant(node).is_some_and(|value| is_text(&value));
     match parent.kind {
-        Kind::List => constant(child).is_some(),
+        Kind::List => constant(child).is_some() || is_constant_object(child),
         Kind::Tuple | Kind::Format => holds_text(child),
         Kind::Binary => matches!(parent.label.as_str(), "+" | "|") && is_record(child),
         Kind::Call => {
@@ -229,6 +246,7 @@ pub fn constant(node: &Node) -> Option<String> {
         Kind::Conditional => parts().map(|parts| format!("({} if {} else {})", parts[1], parts[0], parts[2])),
         Kind::Unary => Some(format!("({} {})", node.label, parts()?.concat())),
         Kind::Binary => Some(format!("({})", parts()?.join(&format!(" {} ", node.label)))),
+        Kind::List if node.label == "set" => Some(format!("{{{}}}", listed()?)),
         Kind::List => Some(format!("[{}]", listed()?)),
         Kind::Tuple => Some(format!("({})", listed()?)),
         Kind::Dict => {

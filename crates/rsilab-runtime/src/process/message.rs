@@ -20,7 +20,10 @@ pub fn serve(
             "error" => return Err(Failure::error(body.into_text())),
             "log" if log.len() < MAX_LOG_ENTRIES => log.push(body),
             "log" => {}
-            "ran" => *ran = serde_json::from_value(body).map_err(wrong_message)?,
+            "ran" => {
+                let more: Lines = serde_json::from_value(body).map_err(wrong_message)?;
+                more.into_iter().for_each(|(path, lines)| ran.entry(path).or_default().extend(lines));
+            }
             // A caller that shares the connection with others knows its own reply by the tag.
             "tagged" => {
                 let (tag, call) = tag_and_call(body)?;

@@ -2,7 +2,9 @@
 
 import ast
 import itertools
-from collections.abc import Iterable
+import posixpath
+import re
+from collections.abc import Collection, Iterable
 from typing import Any
 
 from rsilab_run import connect, respond
@@ -11,6 +13,8 @@ Node = dict[str, Any]
 
 # Built-in functions that do more than compute a value.
 ACTORS = frozenset("delattr eval exec exit next open quit setattr".split())
+# Ways to load a file without an import statement that names it.
+DYNAMIC_IMPORT = re.compile(r"\b(import_module|__import__|spec_from_file_location|runpy|pkgutil|exec\(|sys\.path\b)")
 SYMBOLS = {
     ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.FloorDiv: "//", ast.Mod: "%", ast.Pow: "**",
     ast.BitAnd: "&", ast.BitOr: "|", ast.BitXor: "^", ast.LShift: "<<", ast.RShift: ">>", ast.MatMult: "@",
@@ -21,15 +25,31 @@ SYMBOLS = {
 
 
 class Lowering:
-    def __init__(self, text: str, paths: Iterable[str]) -> None:
+    def __init__(self, text: str, path: str, entry: str, paths: Collection[str]) -> None:
+        self.path, self.entry, self.paths = path, entry, paths
         self.offsets = [0, *itertools.accumulate(len(line) for line in text.encode().splitlines(keepends=True))]
-        self.modules = {path.removesuffix(".py").removesuffix("/__init__").replace("/", "."): path for path in paths}
         self.reads_docstrings = "__doc__" in text or "getdoc" in text
 
     def node(self, kind: str, label: str, at: Any, children: Iterable[Node] = ()) -> Node:
         start = self.offsets[at.lineno - 1] + at.col_offset if hasattr(at, "lineno") else 0
         end = self.offsets[at.end_lineno - 1] + at.end_col_offset if hasattr(at, "lineno") else 0
         return {"kind": kind, "label": label, "start": start, "end": end, "children": list(children)}
+
+    def module(self, text: str) -> Node:
+        block = self.block(ast.parse(text).body)
+        if DYNAMIC_IMPORT.search(text):
+            block["children"] += [self.node("load", path, None) for path in sorted(self.paths)]
+        return block
+
+    def find(self, name: str, level: int = 0) -> str | None:
+        """The system's own file for a module. Python looks beside the entry file, and then in the working folder."""
+        package = posixpath.join(posixpath.dirname(self.path), *[".."] * (level - 1))
+        for folder in [package] if level else [posixpath.dirname(self.entry), ""]:
+            stem = posixpath.join(folder, *name.split("."))
+            for path in map(posixpath.normpath, [posixpath.join(stem, "__init__.py"), f"{stem}.py"]):
+                if path in self.paths:
+                    return path
+        return None
 
     def block(self, statements: list[ast.stmt], in_class: bool = False) -> Node:
         lowered = [node for statement in statements for node in self.statement(statement, in_class)]
@@ -51,7 +71,11 @@ class Lowering:
                 parts = [*self.parameters(at.args), *self.all(at.decorator_list), self.body(at)]
                 return [self.node(kind, at.name, at, parts)]
             case ast.ClassDef():
-                return [self.node("def", at.name, at, [*self.all(at.bases), self.body(at)])]
+                definition = self.node("def", at.name, at, [*self.all(at.bases), self.body(at)])
+                # A decorator or a metaclass may register the class, which keeps it in use.
+                takers = self.all([*at.decorator_list, *(keyword.value for keyword in at.keywords)])
+                use = self.node("compound", "Registered", at, [*takers, self.node("name", at.name, at)])
+                return [definition, use] if takers else [definition]
             case ast.Assign(targets=[target], value=value) | ast.AnnAssign(target=target, value=ast.expr() as value):
                 return [self.node("compound" if in_class else "assign", "", at, self.all([target, value]))]
             case ast.AugAssign():
@@ -67,22 +91,22 @@ class Lowering:
                 return [self.node("for", "", at, [*self.all([at.target, at.iter]), self.block(at.body)])]
             case ast.Break() | ast.Continue() | ast.Pass():
                 return [self.node(type(at).__name__.lower(), "", at)]
-            case ast.ImportFrom(module=str(module)) if module in self.modules and at.names[0].name != "*":
-                aliases = [
-                    self.node("alias", n.name, at, [self.node("target", n.asname or n.name, at)]) for n in at.names
-                ]
-                return [self.node("load", self.modules[module], at, aliases)]
             case ast.Import() | ast.ImportFrom():
                 return [node for name in at.names for node in self.imported(at, name)]
         return [self.other(at)]
 
     def imported(self, at: ast.Import | ast.ImportFrom, name: ast.alias) -> list[Node]:
         """A binding, which is dead if it is unused. All of a file of the system that is imported whole is in use."""
-        full = f"{at.module}.{name.name}" if isinstance(at, ast.ImportFrom) else name.name
-        own = [self.modules[module] for module in [full, full.rpartition(".")[0]] if module in self.modules]
+        module, level = (at.module or "", at.level) if isinstance(at, ast.ImportFrom) else ("", 0)
+        full = f"{module}.{name.name}".lstrip(".")
         target = self.node("target", (name.asname or name.name).partition(".")[0], at)
+        source = self.find(module, level) if module or level else None
+        if source and name.name != "*" and not self.find(full, level):
+            return [self.node("load", source, at, [self.node("alias", name.name, at, [target])])]
+        packages = itertools.accumulate(full.split("."), lambda package, part: f"{package}.{part}")
+        own = [path for path in [source, *(self.find(package, level) for package in packages)] if path]
         binding = self.node("assign", "", at, [target, self.node("other", "own" if own else full, at)])
-        return [*(self.node("load", path, at) for path in own), binding]
+        return [*(self.node("load", path, at) for path in dict.fromkeys(own)), binding]
 
     def parameters(self, arguments: ast.arguments) -> list[Node]:
         positional = [*arguments.posonlyargs, *arguments.args]
@@ -120,6 +144,8 @@ class Lowering:
                 return self.node("index", "", at, self.all([at.value, at.slice]))
             case ast.List() | ast.Tuple():
                 return self.node(type(at).__name__.lower(), "", at, self.all(at.elts))
+            case ast.Set():
+                return self.node("list", "set", at, self.all(at.elts))
             case ast.Dict() if None not in at.keys:
                 return self.node("dict", "", at, self.all(itertools.chain(*zip(at.keys, at.values, strict=True))))
             case ast.Lambda():
@@ -175,13 +201,13 @@ def flat(node: Node) -> list[list[Any]]:
 def trees() -> None:
     given, channel = connect()
 
-    def lower(text: str, paths: list[str]) -> list[list[Any]] | None:
+    sources = {path: text for path, text in given["files"].items() if path.endswith(".py")}
+
+    def lower(path: str) -> list[list[Any]] | None:
         try:
-            return flat(Lowering(text, paths).block(ast.parse(text).body))
+            return flat(Lowering(sources[path], path, given["entry"], sources).module(sources[path]))
         except SyntaxError:
             return None
-
-    sources = {path: text for path, text in given["files"].items() if path.endswith(".py")}
 
     def lower_imported() -> dict[str, list[list[Any]] | None]:
         """Only what the entry file imports, directly or not: a repository has thousands of other files."""
@@ -190,7 +216,7 @@ def trees() -> None:
         while pending:
             path = pending.pop()
             if path in sources and path not in lowered:
-                rows = lowered[path] = lower(sources[path], list(sources))
+                rows = lowered[path] = lower(path)
                 pending += [label for kind, label, *_ in rows or [] if kind == "load"]
         return lowered
 

@@ -43,4 +43,4 @@ const REPLAY: &[ClaimName] = &[ScientificReplay];
 pub const COMPARISONS: &[ClaimName] =
     &[ScientificProgress, ImprovementAbility, OverallEffect, Transfer, RevisionEffect, ExternalTuning];
 /// The claims that need families which nobody has seen.
-pub const UNSEEN: &[ClaimName] = &[ImprovementAbility, Transfer];
+pub const UNSEEN: &[ClaimName] = &[ImprovementAbility, OverallEffect, Transfer, ExternalTuning];

@@ -3,6 +3,7 @@ use std::path::{Path, PathBuf};
 
 use rsilab_scenario::*;
 use rsilab_tasks::command::{CommandCase, Commands};
+use rsilab_tasks::leakage::ledger_fingerprints;
 use serde_json::json;
 
 use crate::fixture::*;
@@ -191,6 +192,25 @@ fn several_tasks_are_the_families_of_one_scenario() {
         assert_eq!(case.driver.evaluator().unwrap().program, folder + "initial_program.py");
         assert_finds(&lab.dir(), &[], &[]);
     }
+}
+
+#[test]
+fn a_file_that_no_evaluator_names_makes_no_other_problem() {
+    let imported = |targets: [u32; 4], strays: &[&str]| {
+        let lab = Lab::new();
+        let folders = [0, 1, 2, 3].map(|number| task(&lab, &format!("t{number}"), targets[number], "X = 0\n"));
+        for (number, stray) in (0..4).flat_map(|number| strays.iter().map(move |stray| (number, stray))) {
+            lab.write(&format!("t{number}/{stray}"), format!("[{number}]\n"));
+        }
+        run(&lab, Tool::Openevolve, &folders, ImportOptions::default()).unwrap();
+        let package = lab.load().unwrap();
+        Vec::from_iter([&package.development, &package.held_out].into_iter().flat_map(ledger_fingerprints))
+    };
+    let [plain, cluttered] = [&[][..], &["plot.py", "notes.json"]].map(|strays| imported([1, 2, 3, 4], strays));
+    for ((name, own), (other_name, other)) in plain.iter().flat_map(|a| cluttered.iter().map(move |b| (a, b))) {
+        assert_eq!(own.iter().any(|it| other.contains(it)), name == other_name);
+    }
+    assert_eq!([imported([1; 4], &["plot.py"]).len(), imported([1; 4], &["points.json"]).len()], [1, 4]);
 }
 
 #[test]

@@ -6,6 +6,7 @@ mod command;
 mod damage;
 mod datasets;
 mod defaults;
+mod edited_data;
 mod fixture;
 mod format;
 mod import;

@@ -1,11 +1,13 @@
 //! When two questions are the same, and what in a starting file gives an answer away.
 
+use std::collections::{BTreeSet, HashMap};
+
 use rsilab_input::wording::folded;
 use rsilab_record::Leak;
 
 use super::{AnswerItem, Answers, Checker};
-use crate::leakage::Text;
 use crate::leakage::start::{Truth, TruthKind, find_truths};
+use crate::leakage::{Fingerprint, Text, hash, sample_of};
 
 /// Case, spacing and a closing mark do not make another question. Other marks do: `2+3` is not `2-3`.
 pub fn normal_question(text: &str) -> String {
@@ -18,6 +20,27 @@ pub fn normal_question(text: &str) -> String {
         normal.push_str(word);
     }
     normal
+}
+
+/// Of each question's own words, together with its id and its answer. Words that many questions have are a template's.
+pub fn samples(answers: &Answers) -> Vec<Vec<Fingerprint>> {
+    let words = |item: &AnswerItem| -> BTreeSet<String> {
+        let text = folded(item.question());
+        text.split(|letter: char| !letter.is_alphanumeric())
+            .filter(|word| !word.is_empty())
+            .map(str::to_owned)
+            .collect()
+    };
+    let questions: Vec<_> = answers.0.iter().map(words).collect();
+    let mut counts = HashMap::<&String, usize>::new();
+    questions.iter().flatten().for_each(|word| *counts.entry(word).or_default() += 1);
+    let sample = |(item, words): (&AnswerItem, &BTreeSet<String>)| {
+        let Truth { case, numbers, text, .. } = truth(item);
+        let answer = numbers.first().map_or_else(|| folded(text.unwrap_or_default()), f64::to_string);
+        let own = words.iter().filter(|word| 4 * counts[word] <= questions.len().max(4));
+        Vec::from_iter(sample_of(own.map(|word| hash(format!("{case}\n{answer}\n{word}").as_bytes()))))
+    };
+    answers.0.iter().zip(&questions).map(sample).collect()
 }
 
 pub fn in_start(texts: &[Text<'_>], development: &Answers, held_out: &Answers) -> Vec<Leak> {

@@ -65,6 +65,10 @@ impl TaskKind for Answers {
         self.0.iter().map(|item| vec![hash(normal_question(item.question()).as_bytes())]).collect()
     }
 
+    fn partial_fingerprints(&self) -> Vec<Vec<Fingerprint>> {
+        leakage::samples(self)
+    }
+
     fn leaks_in_start(&self, texts: &[Text<'_>], development: &Dataset) -> Vec<Leak> {
         development.downcast().map_or_else(Vec::new, |development| leakage::in_start(texts, development, self))
     }

@@ -2,15 +2,54 @@
 //!
 //! Invariant: names of cases and files, modes, line ends and blank lines play no part.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
+use rsilab_input::files::is_code;
 use rsilab_record::{ContentId, File};
 use serde_json::json;
 
 use super::{CommandCase, Driver};
+use crate::leakage::{Fingerprint, hash};
 
-pub fn problem(task: &CommandCase) -> String {
-    let ids: BTreeMap<&str, String> = task.files.iter().map(|(path, file)| (&**path, id(file))).collect();
+pub fn whole(task: &CommandCase) -> Fingerprint {
+    vec![hash(problem(task, |_| true).as_bytes())]
+}
+
+/// An import copies a task's whole folder, with any script that plots or launches it.
+pub fn without_unused_code(task: &CommandCase) -> Fingerprint {
+    let named = named_files(task);
+    vec![hash(problem(task, |path| named.contains(path) || !is_code(path)).as_bytes())]
+}
+
+/// An evaluator may read data that it does not name, so this one holds only under the case's own id.
+pub fn without_unnamed_files(task: &CommandCase) -> Fingerprint {
+    let named = named_files(task);
+    vec![hash([task.case.id.clone(), problem(task, |path| named.contains(path))].concat().as_bytes())]
+}
+
+/// An imported evaluator's script, and the files whose name or folder its code mentions, directly or not. Of any other
+/// case, all the files.
+fn named_files(task: &CommandCase) -> BTreeSet<&str> {
+    let paths = || task.files.keys().map(String::as_str);
+    let (Driver::Openevolve(evaluator) | Driver::Shinka(evaluator)) = &task.driver else { return paths().collect() };
+    let mut named: BTreeSet<&str> = paths().filter(|path| *path == evaluator.script.trim_start_matches("./")).collect();
+    let mut texts = vec![json!(evaluator.arguments).to_string()];
+    texts.extend(named.iter().filter_map(|path| task.files[*path].text().map(str::to_owned)));
+    while let Some(text) = texts.pop() {
+        let is_mentioned =
+            |path: &&str| path.split('/').any(|part| text.contains(part.split('.').next().unwrap_or(part)));
+        for path in paths().filter(is_mentioned) {
+            if named.insert(path) && is_code(path) {
+                texts.extend(task.files[path].text().map(str::to_owned));
+            }
+        }
+    }
+    named
+}
+
+fn problem(task: &CommandCase, counts: impl Fn(&str) -> bool) -> String {
+    let files = task.files.iter().filter(|(path, _)| counts(path));
+    let ids: BTreeMap<&str, String> = files.map(|(path, file)| (&**path, id(file))).collect();
     let by_content = |word: &str| ids.get(word.trim_start_matches("./")).cloned().unwrap_or(word.into());
     let mut features = task.case.features.clone();
     let driver = match &task.driver {

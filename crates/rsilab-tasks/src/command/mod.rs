@@ -22,7 +22,7 @@ pub use rsilab_sandbox::workspace::Terminal;
 pub use self::dataset::{CommandCase, Commands, Driver, Evaluator};
 pub use self::load::{assemble, refuse_too_much, source};
 pub use self::section::{CommandSource, CommandSources, EvaluatorSource, TerminalRole, TerminalSource};
-use crate::leakage::{self, Duplicate, Fingerprint, Text, hash};
+use crate::leakage::{self, Duplicate, Fingerprint, Text};
 use crate::{Dataset, Declaration, Defaults, Judge, Setup, Source, TaskKind};
 
 const MAX_TRIED_EVALUATORS: usize = 12;
@@ -61,7 +61,12 @@ impl TaskKind for Commands {
     }
 
     fn fingerprints(&self) -> Vec<Fingerprint> {
-        self.0.iter().map(|task| vec![hash(fingerprint::problem(task).as_bytes())]).collect()
+        self.0.iter().map(fingerprint::whole).collect()
+    }
+
+    fn partial_fingerprints(&self) -> Vec<Vec<Fingerprint>> {
+        let both = |task| vec![fingerprint::without_unused_code(task), fingerprint::without_unnamed_files(task)];
+        self.0.iter().map(both).collect()
     }
 
     fn leaks_in_start(&self, texts: &[Text<'_>], development: &Dataset) -> Vec<Leak> {
@@ -74,7 +79,12 @@ impl TaskKind for Commands {
     }
 
     fn duplicates<'a>(sides: &[&'a Self]) -> Vec<Duplicate<'a>> {
-        leakage::equal_fingerprints(sides, "they have the same evaluator, and no feature or argument sets them apart")
+        let fingerprints = |side: &Self| side.0.iter().map(fingerprint::without_unused_code).collect();
+        leakage::equal_fingerprints(
+            sides,
+            fingerprints,
+            "they have the same evaluator, and no feature or argument sets them apart",
+        )
     }
 
     fn defaults(&self) -> Defaults {

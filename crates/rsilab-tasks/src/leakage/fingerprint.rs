@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rsilab_record::ContentId;
 
-use super::Duplicate;
+use super::{Duplicate, sample};
 use crate::{Dataset, KINDS, TaskKind};
 
 /// Ledgers store fingerprints, so a change to those of any kind needs a new version.
@@ -22,17 +22,39 @@ pub fn fingerprints(dataset: &Dataset) -> BTreeMap<String, Vec<Fingerprint>> {
     by_family
 }
 
-/// Whether two fingerprints are of one case. A ledger does not note their kind, so each kind is asked.
-pub fn is_same_data(a: &[u64], b: &[u64]) -> bool {
-    KINDS.iter().any(|kind| (kind.is_same_data)(a, b))
+/// What a ledger stores: those, and the ones that know a case after an edit.
+pub fn ledger_fingerprints(dataset: &Dataset) -> BTreeMap<String, Vec<Fingerprint>> {
+    let mut by_family = fingerprints(dataset);
+    for (case, partial) in dataset.cases().into_iter().zip(dataset.partial_fingerprints()) {
+        by_family.entry(case.family.clone()).or_default().extend(partial);
+    }
+    by_family
 }
 
-pub fn equal_fingerprints<'a>(sides: &[&'a impl TaskKind], cause: &'static str) -> Vec<Duplicate<'a>> {
+/// Those of its numbers that two fingerprints of one case share some of.
+pub fn keys(fingerprint: &[u64]) -> &[u64] {
+    sample::keys(fingerprint).unwrap_or(fingerprint)
+}
+
+/// Whether two fingerprints are of one case. A ledger does not note their kind, so each kind is asked.
+pub fn is_same_data(a: &[u64], b: &[u64]) -> bool {
+    match (sample::keys(a), sample::keys(b)) {
+        (Some(a), Some(b)) => sample::mostly_shared(a, b),
+        (None, None) => KINDS.iter().any(|kind| (kind.is_same_data)(a, b)),
+        _ => false,
+    }
+}
+
+pub fn equal_fingerprints<'a, T: TaskKind>(
+    sides: &[&'a T],
+    fingerprints: fn(&T) -> Vec<Fingerprint>,
+    cause: &'static str,
+) -> Vec<Duplicate<'a>> {
     let mut cases = Vec::new();
     // Each fingerprint's first case on each side. Linking to those finds every repeat without listing every pair.
     let mut firsts: BTreeMap<Fingerprint, BTreeMap<usize, &str>> = BTreeMap::new();
     for (side, data) in sides.iter().enumerate() {
-        for (case, fingerprint) in data.cases().into_iter().zip(data.fingerprints()) {
+        for (case, fingerprint) in data.cases().into_iter().zip(fingerprints(data)) {
             firsts.entry(fingerprint.clone()).or_default().entry(side).or_insert(&case.id);
             cases.push((case.id.as_str(), fingerprint));
         }

@@ -3,11 +3,13 @@
 //! Each task kind says what is the same problem and what gives a truth away. This is what the kinds share.
 
 mod fingerprint;
+mod sample;
 mod split;
 pub(crate) mod start;
 
-pub use self::fingerprint::{FINGERPRINT_VERSION, Fingerprint, fingerprints, is_same_data};
+pub use self::fingerprint::{FINGERPRINT_VERSION, Fingerprint, fingerprints, is_same_data, keys, ledger_fingerprints};
 pub(crate) use self::fingerprint::{equal_fingerprints, hash};
+pub(crate) use self::sample::sample_of;
 pub(crate) use self::split::components;
 pub use self::split::{Duplicate, duplicate_families, leaks};
 pub use self::start::{Text, leaks_in_start};

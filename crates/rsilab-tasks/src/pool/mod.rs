@@ -60,6 +60,10 @@ impl TaskKind for Pool {
         leakage::fingerprints(self)
     }
 
+    fn partial_fingerprints(&self) -> Vec<Vec<Fingerprint>> {
+        leakage::samples(self)
+    }
+
     fn leaks_in_start(&self, texts: &[Text<'_>], development: &Dataset) -> Vec<Leak> {
         development.downcast().map_or_else(Vec::new, |development| leakage::in_start(texts, development, self))
     }

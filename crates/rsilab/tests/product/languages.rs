@@ -84,6 +84,64 @@ fn the_ladder_works_for_python() {
     }
 }
 
+/// The first generation of an improver whose `pick` comes from the given files. Its revision makes one edit in them.
+fn generation_with(entry: &str, import: &str, files: &[(&str, &str)], (from, to): (&str, &str)) -> Value {
+    let lab = python_lab();
+    let improver = format!(
+        "{import}\ndef improve(ctx):\n    text = ctx.initial['program.py'].replace('6', str(pick(ctx)), 1)\n    \
+         ctx.evaluate({{'program.py': text}})\n    edit = lambda text: text if 'def improve' in text else text.replace({from:?}, {to:?})\n    \
+         return {{'program': {{'program.py': text}}, 'improver': {{path: edit(text) for path, text in ctx.improver.items()}}}}\n"
+    );
+    lab.write("scenario/program.py", PROGRAM);
+    std::fs::create_dir(lab.path("scenario/agent")).unwrap();
+    let files = [&[(entry, improver.as_str())], files].concat();
+    files.iter().for_each(|(path, text)| lab.write(&format!("scenario/{path}"), text));
+    lab.set("improver_artifact_ref", &format!("{:?}", Vec::from_iter(files.iter().map(|(path, _)| path))));
+    lab.develop(2)["generations"][0].clone()
+}
+
+#[test]
+#[cfg_attr(not(bubblewrap), ignore = "needs bubblewrap")]
+fn changed_python_is_seen_to_run_however_it_is_reached() {
+    const PICK: &str = "def pick(ctx):\n    dose = 8\n    dose //= 2\n    return dose\n";
+    const REGISTERED: &str = "ALL = []\n@ALL.append\nclass Rule:\n    def go(self):\n        dose = 8\n        dose //= 2\n        return dose\ndef pick(ctx):\n    return ALL[0]().go()\n";
+    const THREADED: &str = "import concurrent.futures, rules\npick = lambda ctx: concurrent.futures.ThreadPoolExecutor().submit(rules.pick, ctx).result()";
+    let package = [("agent/__init__.py", "from .rules import pick\n"), ("agent/rules.py", PICK)];
+    for (entry, import, files) in [
+        ("agent/improver.py", "from rules import pick", &package[1..]),
+        ("improver.py", "from agent import pick", &package),
+        ("improver.py", "from agent import rules\npick = rules.pick", &[("agent/__init__.py", ""), package[1]]),
+        ("improver.py", "import importlib\npick = importlib.import_module('rules').pick", &[("rules.py", PICK)]),
+        ("improver.py", "from rules import pick", &[("rules.py", REGISTERED)]),
+        ("improver.py", THREADED, &[("rules.py", PICK)]),
+    ] {
+        // Deleting the line changes the first request, at which the probe stops the predecessor.
+        let generation = generation_with(entry, import, files, ("dose //= 2", "pass"));
+        assert_eq!(
+            (&generation["rung"], &generation["probes"]),
+            (&"changed_logic_ran".into(), &"differ".into()),
+            "{import}"
+        );
+    }
+}
+
+#[test]
+#[cfg_attr(not(bubblewrap), ignore = "needs bubblewrap")]
+fn data_in_sets_classes_and_lists_of_objects_is_no_logic() {
+    for (rules, edit) in [
+        ("SEEN = {1}\ndef pick(ctx):\n    return max(SEEN)\n", ("{1}", "{1, 7}")),
+        ("SEEN = set()\ndef pick(ctx):\n    return len(SEEN)\n", ("set()", "{1, 7}")),
+        ("class A:\n    w = 1\nclass B(A):\n    pass\ndef pick(ctx):\n    return B.w\n", ("pass", "w = 7")),
+        (
+            "from fractions import Fraction\nN = [Fraction(1)]\ndef pick(ctx):\n    return N[-1]\n",
+            ("(1)]", "(1), Fraction(7)]"),
+        ),
+    ] {
+        let generation = generation_with("improver.py", "from rules import pick", &[("rules.py", rules)], edit);
+        assert_eq!(generation["rung"], "only_constants_changed", "{rules}");
+    }
+}
+
 #[test]
 #[cfg_attr(not(bubblewrap), ignore = "needs bubblewrap")]
 fn the_python_starter_runs_without_a_model_and_learns_from_history() {

@@ -112,6 +112,23 @@ fn new_names_and_a_new_order_do_not_make_material_fresh() {
 }
 
 #[test]
+fn a_question_that_was_dropped_does_not_expose_the_new_ones() {
+    let lab = Lab::empty();
+    let study = |name: &str, numbers: Vec<u32>, flag: &str| {
+        let rows: String = numbers.iter().map(|n| format!("q{n},What follows {n}?,{}\n", n + 1)).collect();
+        lab.write("items.csv", &format!("id,question,answer\n{rows}"));
+        lab.json(&format!("init {name} --answers items.csv"));
+        lab.json(&format!("run {name} --out {name}-study --arms frozen --lineages 1 --attempts 1 {flag}"));
+        lab.json(&format!("assess {name}-study"))
+    };
+    let assessed = strings(&study("first", (0..8).collect(), "")["families"]["final"]);
+    let grown = study("second", (0..48).filter(|n| format!("q{n}") != assessed[0]).collect(), "--confirm");
+    let is_new = |family: &&String| family[1..].parse::<u32>().unwrap() >= 8;
+    let new = strings(&grown["families"]["final"]).iter().filter(is_new).count();
+    assert_eq!(list(&grown["claims"]["transfer"]["contrasts"][0]["differences"][0]).len(), new);
+}
+
+#[test]
 fn a_copy_of_the_data_among_the_starting_files_is_a_leak() {
     let lab = Lab::new();
     lab.write("scenario/prior.csv", &TABLE[..TABLE.len() - 14]);

@@ -8,9 +8,9 @@ use std::collections::{BTreeSet, HashMap};
 
 use super::order;
 use super::spacing::Spacing;
-use super::values::{Outcomes, arrangements, leading_place, mix, smallest_gap};
-use crate::leakage::{Fingerprint, hash};
-use crate::pool::Pool;
+use super::values::{Outcomes, arrangements, candidate_keys, leading_place, mix, smallest_gap};
+use crate::leakage::{Fingerprint, hash, sample_of};
+use crate::pool::{Pool, PoolGroup};
 
 const LONGEST: usize = 64 + order::KEYS;
 /// With this few values, the spacing of a part of them is too little to know a group by.
@@ -36,6 +36,20 @@ pub fn fingerprints(pool: &Pool) -> Vec<Fingerprint> {
     let is_rare = |key: u64| families[&key].len() < COMMON;
     let parts = groups.iter().zip(spacings).zip(order::keys(pool, &groups));
     parts.map(|((group, spacing), order)| of_group(group, spacing, order, is_rare)).collect()
+}
+
+/// Of each group's rows, which outlast added replicates and candidates. A value that many rows have would agree by chance.
+pub fn samples(pool: &Pool) -> Vec<Vec<Fingerprint>> {
+    let candidates = candidate_keys(pool);
+    let sample = |group: &PoolGroup| {
+        let mut counts = HashMap::<u64, usize>::new();
+        group.outcomes().for_each(|outcome| *counts.entry(outcome.to_bits()).or_default() += 1);
+        let (name, most) = (hash(group.case.id.as_bytes()), (group.outcomes().count() / 10).max(2));
+        let cells = group.cells.iter().filter_map(|cell| Some((mix(name, *candidates.get(cell.0 as usize)?), &cell.1)));
+        let rows = cells.flat_map(|(cell, outcomes)| outcomes.iter().map(move |outcome| (cell, outcome.to_bits())));
+        Vec::from_iter(sample_of(rows.filter(|(_, outcome)| counts[outcome] <= most).map(|(cell, it)| mix(cell, it))))
+    };
+    pool.groups.iter().map(sample).collect()
 }
 
 pub fn is_same_data(a: &[u64], b: &[u64]) -> bool {

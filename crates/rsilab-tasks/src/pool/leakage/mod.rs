@@ -10,7 +10,7 @@ mod values;
 use rsilab_record::Leak;
 
 pub use self::copies::copies;
-pub use self::fingerprint::{fingerprints, is_same_data};
+pub use self::fingerprint::{fingerprints, is_same_data, samples};
 use super::Pool;
 use crate::leakage::Text;
 use crate::leakage::start::{Truth, TruthKind, find_truths};
