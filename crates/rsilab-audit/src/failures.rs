@@ -6,6 +6,9 @@ use rsilab_record::{Chain, Partition};
 
 use crate::record::Record;
 
+/// So that failing on one more case in ten is a meaningful loss.
+const MARGINS_BELOW: f64 = 10.0;
+
 /// The worst and the best of some answers, signed so that higher is better.
 #[derive(Clone, Copy)]
 struct Range {
@@ -18,9 +21,10 @@ impl Range {
         Self { worst: self.worst.min(other.worst), best: self.best.max(other.best) }
     }
 
-    /// Below every answer, and never above 0, which is what most evaluators give for a failure.
-    fn failure_score(self) -> f64 {
-        self.worst - self.worst.abs().max(self.best - self.worst)
+    /// Clearly below every answer, and never above 0, which is what most evaluators give for a failure.
+    fn failure_score(self, margin: Option<f64>) -> f64 {
+        let gap = self.worst.abs().max(self.best - self.worst).max(MARGINS_BELOW * margin.unwrap_or_default());
+        self.worst - if gap > 0.0 { gap } else { 1.0 }
     }
 }
 
@@ -44,7 +48,11 @@ pub fn rescale(record: &mut Record<'_>) {
     let overall = ranges.values().copied().reduce(Range::joined);
     let failure_scores = |partition: &Partition| -> Vec<f64> {
         let range = |case| ranges.get(case).copied().or(overall);
-        partition.cases.keys().map(|case| range(case).map_or(0.0, Range::failure_score)).collect()
+        partition
+            .cases
+            .keys()
+            .map(|case| range(case).map_or(0.0, |range| range.failure_score(plan.analysis.margin)))
+            .collect()
     };
     let declared = plan.task.direction.signed(plan.task.failure_score);
     for chain in chains {
@@ -55,6 +63,23 @@ pub fn rescale(record: &mut Record<'_>) {
             // A lineage's checkpoints share the repeats between them.
             let shares = if Some(scores.after_attempt) == last_attempt { 1 } else { plan.checkpoints.max(1) };
             scores.rescore_failures(declared, &new, plan.analysis.repeats.div_ceil(shares), &partition);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_failure_is_clearly_below_answers_of_any_size() {
+        for (worst, best, margin, failure) in [
+            (0.8, 0.9, Some(0.01), 0.0),
+            (-4.0, 6.0, None, -14.0),
+            (0.0, 0.0, None, -1.0),
+            (-0.25, 0.0, Some(0.5), -5.25),
+        ] {
+            assert_eq!(Range { worst, best }.failure_score(margin), failure);
         }
     }
 }

@@ -1,7 +1,7 @@
 //! What is recorded of how one improver differs from another.
 
 use rsilab_ctx::identity;
-use rsilab_record::{Body, Change, Code, ContentId, Difference, FileEdit, Revision};
+use rsilab_record::{Body, Change, Code, ContentId, Difference, File, FileEdit, Revision};
 
 use crate::error::Error;
 use crate::lineage::Lineage;
@@ -33,11 +33,24 @@ fn difference(lineage: &mut Lineage<'_, '_>, old: &Code, new: &Code) -> Result<D
         });
     };
     let texts = found.control.into_iter().map(|(path, text)| (path, FileEdit::Text(text))).collect();
-    let control = old.with_files(old.edited(&texts));
-    // The comparison reads text, so it cannot call a revision cosmetic whose binary files or modes changed.
-    let has_unread_change = found.change == Change::Cosmetic && unread_parts(old).ne(unread_parts(new));
+    let mut control = old.edited(&texts);
+    // The comparison reads only text. A binary file is data, such as fitted weights, unless it can be run.
+    let changed_binaries =
+        new.files.iter().filter(|(path, file)| file.text().is_none() && old.files.get(*path) != Some(file));
+    let data: Vec<_> = changed_binaries.filter(|(path, file)| !is_compiled(path, file)).collect();
+    let binaries = |code: &Code| code.files.values().filter(|file| file.text().is_none()).count();
+    let change = match found.change {
+        Change::Logic => {
+            control.extend(data.into_iter().map(|(path, file)| (path.clone(), file.clone())));
+            Change::Logic
+        }
+        _ if runnable_parts(old).ne(runnable_parts(new)) => Change::Unknown,
+        change if data.is_empty() && binaries(old) == binaries(new) => change,
+        _ => Change::Text,
+    };
+    let control = old.with_files(control);
     Ok(Difference {
-        change: if has_unread_change { Change::Unknown } else { found.change },
+        change,
         changed: found.changed,
         deleted: found.deleted,
         unloaded: found.unloaded,
@@ -46,7 +59,12 @@ fn difference(lineage: &mut Lineage<'_, '_>, old: &Code, new: &Code) -> Result<D
     })
 }
 
-fn unread_parts(code: &Code) -> impl Iterator<Item = (&String, bool, Option<ContentId>)> {
-    let special = code.files.iter().filter(|(_, file)| file.is_executable || file.text().is_none());
-    special.map(|(path, file)| (path, file.is_executable, file.text().is_none().then(|| file.id())))
+fn is_compiled(path: &str, file: &File) -> bool {
+    file.text().is_none()
+        && (file.is_executable || [".so", ".pyc", ".wasm", ".jar"].iter().any(|end| path.ends_with(end)))
+}
+
+fn runnable_parts(code: &Code) -> impl Iterator<Item = (&String, Option<ContentId>)> {
+    let runnable = code.files.iter().filter(|(path, file)| file.is_executable || is_compiled(path, file));
+    runnable.map(|(path, file)| (path, file.text().is_none().then(|| file.id())))
 }

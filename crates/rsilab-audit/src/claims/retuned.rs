@@ -6,7 +6,7 @@ use rsilab_record::{Chain, Change, Plan, Side};
 use super::claim::{Claim, Objection, REVIEW_HINT};
 use super::experiment::{Experiment, RETUNED};
 use crate::contrasts::Contrast;
-use crate::generations::Generation;
+use crate::generations::{Generation, Probes};
 use crate::sides::Runs;
 use crate::status::Status;
 
@@ -17,6 +17,7 @@ pub struct LogicTest<'a> {
     /// By row, the side that shows how it would have done without its new logic.
     stand_ins: Vec<Side>,
     is_reviewed: bool,
+    has_inseparable: bool,
 }
 
 impl<'a> LogicTest<'a> {
@@ -27,6 +28,7 @@ impl<'a> LogicTest<'a> {
             experiment,
             stand_ins: rows.iter().map(|generations| stand_in(generations, experiment.record.plan)).collect(),
             is_reviewed: rows.iter().flatten().any(|generation| generation.is_reviewed_as_real()),
+            has_inseparable: rows.iter().flatten().any(|generation| is_inseparable(generation)),
         }
     }
 
@@ -62,6 +64,11 @@ impl<'a> LogicTest<'a> {
             let reason = format!("{DOUBT}: {RETUNED} has not run.");
             return self.retuned_rows().next().map(|_| Objection::new(Status::Inconclusive, reason, step));
         };
+        if contrast.status != Status::Supported && self.has_inseparable {
+            let reason = format!("{DOUBT}: some revisions that are not shown to be mechanism cannot be tested apart.");
+            let step = "Review any that rsilab cannot read, and test a real one with `rsilab branch`.";
+            return Some(Objection::new(Status::Inconclusive, reason, step));
+        }
         if contrast.status != Status::Supported {
             let status = if contrast.status == Status::Inconclusive { contrast.status } else { Status::NotSupported };
             let step = "Keep notes and fitted numbers in the history, where the frozen improver has them too.";
@@ -69,21 +76,40 @@ impl<'a> LogicTest<'a> {
         }
         let sides =
             [Side::Retuned, Side::New, Side::Old].map(|side| self.experiment.runs_in(self.retuned_rows(), side));
-        (!self.is_reviewed && does_not_fit(&sides))
-            .then(|| Objection::new(Status::Inconclusive, format!("{DOUBT}: {RETUNED} did not work."), REVIEW_HINT))
+        (!self.is_reviewed && does_not_fit(&sides)).then(|| {
+            Objection::new(
+                Status::Inconclusive,
+                format!("{DOUBT}: {RETUNED} failed too often, or stalled."),
+                REVIEW_HINT,
+            )
+        })
     }
 }
 
+/// Whether it may have changed a number or a note in a way that the old logic cannot be given.
+fn is_inseparable(generation: &Generation) -> bool {
+    let is_no_mechanism = match generation.change {
+        Change::Logic => generation.is_reviewed_as_inert(),
+        Change::Unknown => generation.is_reviewed_as_inert() || !generation.is_reviewed_as_real(),
+        Change::Cosmetic | Change::Constants | Change::Text => false,
+    };
+    is_no_mechanism && generation.probes != Probes::Equal
+}
+
 fn stand_in(generations: &[&Generation], plan: &Plan) -> Side {
+    if generations.iter().any(|generation| is_inseparable(generation)) {
+        return Side::New;
+    }
     if generations.iter().any(|generation| generation.change < Change::Logic && generation.is_reviewed_as_real()) {
         return Side::Old;
     }
     // A model that is shown the improver's source can take any of it for notes.
     let may_keep_notes = plan.models.is_some() || generations.iter().any(|generation| generation.has_lesser_change);
-    match generations.iter().map(|generation| generation.change).max() {
-        Some(Change::Logic) if may_keep_notes => Side::Retuned,
-        Some(Change::Logic | Change::Unknown) | None => Side::Old,
-        Some(Change::Cosmetic | Change::Constants | Change::Text) => Side::New,
+    let has = |change| generations.iter().any(|generation| generation.change == change);
+    match (has(Change::Logic), has(Change::Unknown)) {
+        (true, _) if may_keep_notes => Side::Retuned,
+        (false, false) if !generations.is_empty() => Side::New,
+        _ => Side::Old,
     }
 }
 

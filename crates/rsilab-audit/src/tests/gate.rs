@@ -296,7 +296,10 @@ fn a_test_of_frozen_improvers_that_could_show_nothing_decides_nothing() {
     }
     check_each(
         &ALL,
-        &[(retuned_crashes, Inconclusive, "did not work"), (retuned_accepts_nothing, Inconclusive, "did not work")],
+        &[
+            (retuned_crashes, Inconclusive, "failed too often, or stalled"),
+            (retuned_accepts_nothing, Inconclusive, "failed too often, or stalled"),
+        ],
     );
     check(RevisionEffect, &[(never_differ, Inconclusive, "acted just like its parent")]);
 }

@@ -46,6 +46,22 @@ def improve(ctx):
 }
 
 #[test]
+fn a_binary_file_of_the_improver_is_data_that_the_old_logic_gets_too() {
+    let study = with_folder(
+        "
+def improve(ctx):
+    text = ctx.improver['improver.star']
+    text = text.replace('= ctx.improver[', '= dict(ctx.improver)[', 1) if ctx.attempt == 2 else text
+    return {'improver': {'improver.star': text, 'w.bin': {'base64': ['/wE=', '/wI='][ctx.attempt - 1]}}}
+",
+    )
+    .develop(2);
+    let revisions = study.events("recursive/0", "revised");
+    assert_eq!([0, 1].map(|number| revisions[number]["difference"]["change"].clone()), ["text", "logic"]);
+    assert_eq!(study.code(&revisions[1]["difference"]["control"]).files["w.bin"].bytes(), [255, 2]);
+}
+
+#[test]
 fn an_edit_of_a_large_repository_stores_only_what_changed() {
     let scenario = with_folder(
         "

@@ -45,7 +45,9 @@ pub fn compare(old: &Sources<'_>, new: &Sources<'_>) -> Outcome<Comparison> {
     let (unloaded, data): (Vec<_>, Vec<_>) = not_code.partition(|(path, _)| path.ends_with(suffix));
     let unloaded: Vec<_> = unloaded.into_iter().filter(|(_, text)| is_new(text)).collect();
     let edited_data: Vec<_> = data.into_iter().filter(|(path, text)| is_edited(path, text)).collect();
-    let change = alignment.change().max(if edited_data.is_empty() { Change::Cosmetic } else { Change::Text });
+    let data_files = |files: &Files| files.keys().filter(|path| !path.ends_with(suffix)).count();
+    let has_same_data = edited_data.is_empty() && data_files(new_files) >= data_files(old_files);
+    let change = alignment.change().max(if has_same_data { Change::Cosmetic } else { Change::Text });
 
     let edits = Edits::of(&alignment, change, new_files);
     let mut control = edits.applied_to(old_files);

@@ -178,7 +178,10 @@ fn unknown_blocks_claims_and_labels_leave_the_plan_alone() {
     let plan = lab.load().unwrap().plan;
     assert_eq!(plan.analysis.margin, None);
     let blocked: Vec<_> = plan.unknowns.iter().map(|unknown| &unknown.blocks[..]).collect();
-    assert_eq!(blocked, [[ClaimName::ImprovementAbility, ClaimName::Transfer]]);
+    assert_eq!(
+        blocked,
+        [[ClaimName::ImprovementAbility, ClaimName::OverallEffect, ClaimName::Transfer, ClaimName::ExternalTuning]]
+    );
     let report = assert_finds(&lab.dir(), &[], &[]);
     assert_eq!(report.blocked, plan.unknowns);
     assert!(report.lines.concat().contains("Only the verdict no_meaningful_effect is out of reach"));

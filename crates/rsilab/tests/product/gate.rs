@@ -103,6 +103,18 @@ fn old_logic_cannot_match_a_gain_by_outspending_it() {
 }
 
 #[test]
+fn the_gain_of_a_revision_that_is_reviewed_as_inert_is_not_credited() {
+    let revision = r#"me.replace("return int(", "return 9 - int(", 1) if ctx.attempt == 1 else me.replace("return 9 -", "return TRIES * 19 -", 1)"#;
+    let lab = without_ability_test(recipes(10.0, &[("ctx.attempt == 1", "ctx.attempt < 3"), (REVISION, revision)]));
+    lab.json(
+        "run scenario --out study --arms recursive,frozen,no-install,memory,fixed-search --lineages 5 --attempts 3",
+    );
+    check(&lab.json("assess study"), "overall_effect", "supported", "beats");
+    lab.json("review study recursive/0 2 --verdict inert --reason number");
+    check(&lab.json("report study"), "overall_effect", "inconclusive", "cannot be tested apart");
+}
+
+#[test]
 fn a_null_pays_for_no_retuned_lineages() {
     let revision = format!(r#"{REVISION}.replace("TRIES = 1", "TRIES = 1\n# a note", 1)"#);
     let lab = without_ability_test(recipes(0.0, &[(REVISION, &revision)]));
