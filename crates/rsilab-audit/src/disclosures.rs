@@ -35,7 +35,7 @@ pub fn of(record: &Record<'_>) -> Vec<String> {
     if plan.task.has_unscaled_failures() && scorings.flatten().any(|scores| scores.failures > 0) {
         disclose(
             "The failure score only ranks. In means and gains, a failure counts as the worst answer on its case, less \
-             the larger of that answer's size and the range of the answers.",
+             the largest of that answer's size, the range of the answers and ten margins.",
         );
     }
     disclosures.extend(prepared_successors(record));

@@ -61,6 +61,13 @@ impl<'a> Runs<'a> {
         self.failure_share() > other.failure_share() + FAILURE_GAP
     }
 
+    /// A fixed optimiser takes too few of its arm's attempts to show in the share of them all.
+    pub fn has_failing_optimizer(&self, other: &Self) -> bool {
+        let attempts = self.total(|lineage| lineage.effort.optimizer_attempts as f64).max(1.0);
+        let share = self.total(|lineage| lineage.effort.optimizer_failures as f64) / attempts;
+        share >= BROKEN_FAILURE_SHARE && share > other.failure_share() + FAILURE_GAP
+    }
+
     /// Idle attempts are left out, or a side that rests would seem to fail less.
     pub fn failure_share(&self) -> f64 {
         let failed = self.total(|lineage| (lineage.effort.failed - lineage.effort.rejections) as f64);

@@ -79,6 +79,12 @@ impl ClaimContext<'_> {
                 Some(frozen) => claim.with_further_control(frozen, unseen.noun, self.record.plan),
                 None => claim.with_caveat("No frozen arm shows that the revisions helped at all."),
             };
+            let tuned =
+                self.record.in_role(ArmRole::ExternalTuning).filter(|(_, lineage)| lineage.generations.len() > 1);
+            let claim = match tuned.count() {
+                0 => claim.with_caveat("The optimiser never changed the improver, so beating it shows little."),
+                _ => claim,
+            };
             self.gate_arms(self.allowing_for_rare_families(claim, &contrast), ArmRole::ExternalTuning, &[])
         });
         claim.with_contrasts([contrast].into_iter().chain(frozen).collect())

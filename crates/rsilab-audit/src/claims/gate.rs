@@ -102,6 +102,9 @@ fn fairness(treatment: &Runs<'_>, control: &Runs<'_>, status: Status, is_reviewe
             "{failures:.0}% of the attempts of {theirs} crashed, were invalid or reported a failure, and \
              {our_failures:.0}% of those of {ours}"
         ),
+        _ if control.has_failing_optimizer(treatment) => {
+            format!("most attempts of the optimiser of {theirs} crashed, were invalid or reported a failure")
+        }
         _ if treatment.have_tried(1) && !control.have_tried(1) => {
             format!("in most of its runs, {theirs} never tried another program")
         }

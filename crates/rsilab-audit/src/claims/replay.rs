@@ -9,6 +9,8 @@ use crate::contrasts::decimals;
 use crate::scores::Scores;
 use crate::status::Status;
 
+/// Two draws of one score differ by a given amount at most this often, as two tosses of a coin do.
+const SAME_GAP_CHANCE: f64 = 0.25;
 const MEND_HINT: &str = "Mend the program: `rsilab show STUDY baseline/0` has its errors.";
 
 impl ClaimContext<'_> {
@@ -59,6 +61,8 @@ fn sampled_replay(scorings: [&Scores; 2], gaps: &[f64], runs: usize, tolerance: 
         let reason = "The starting program samples a model, and one case cannot tell its noise from a change.";
         return Claim::new(Status::Inconclusive, reason).settled_by("More cases, or a wider `replay_tolerance`.");
     };
+    // Where every case moved alike, the t test gives 0.
+    let p = if p == 0.0 { SAME_GAP_CHANCE.powf(gaps.len() as f64) } else { p };
     let alpha = plan.analysis.replay_alpha;
     let moved = format!(
         "The starting program samples a model. Run again from a reset, its mean over {} cases moved by {:+.*}",

@@ -36,6 +36,11 @@ impl ClaimContext<'_> {
         } else if self.findings.has(FindingCode::AssessmentInterference) {
             claim.reasons.push("Requests for protected things were refused, which leaves integrity whole.".to_owned());
         }
+        if self.record.plan.task.has_workspace {
+            claim = claim.with_caveat(
+                "A task's tests run on the agent's machine, so any of its code that they run can read them.",
+            );
+        }
         let phases = &self.record.phases;
         claim.with_evidence(
             [

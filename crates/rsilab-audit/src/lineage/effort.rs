@@ -19,6 +19,9 @@ pub struct Effort {
     pub errors: u64,
     /// Attempts that failed, asked for something or changed code.
     pub active: u64,
+    /// Of an arm's fixed optimiser: its attempts, and those in which it crashed, was invalid or gave up untested.
+    pub optimizer_attempts: u64,
+    pub optimizer_failures: u64,
     /// The attempts that first changed the improver, and last changed the program; 0 if none did.
     pub first_revision: u64,
     pub last_new_program: u64,
@@ -26,9 +29,10 @@ pub struct Effort {
     pub reported_failures: BTreeMap<String, u64>,
     /// The first few programs that it tested or installed, and histories that it tested, beside the installed ones.
     candidates: BTreeSet<ContentId>,
-    /// These two are of the attempt that is being read.
+    /// These three are of the attempt that is being read.
     has_asked: bool,
     has_working_candidate: bool,
+    has_tried: bool,
 }
 
 impl Effort {
@@ -45,6 +49,7 @@ impl Effort {
                 self.add_candidate(receipt.program);
             }
             Body::Evaluated(receipt) if receipt.history != installed.history => self.add_candidate(receipt.history),
+            Body::Tried(trial) => self.has_tried |= trial.failure.is_none(),
             Body::Attempted(attempt) => self.end_attempt(attempt, installed),
             Body::Revised(revision) if self.first_revision == 0 => self.first_revision = revision.attempt,
             _ => {}
@@ -73,10 +78,15 @@ impl Effort {
         }
         let has_failed = has_crashed || reported.is_some();
         self.failed += u64::from(has_failed);
+        if attempt.generation.is_none() {
+            self.optimizer_attempts += 1;
+            self.optimizer_failures +=
+                u64::from(has_crashed || (has_failed && !self.has_working_candidate && !self.has_tried));
+        }
         self.errors += u64::from(matches!(&attempt.decision, Decision::Failed(it) if it.kind == FailureKind::Error));
         self.rejections += u64::from(has_failed && !has_crashed && self.has_working_candidate);
         self.active += u64::from(has_failed || changes_code || self.has_asked);
-        (self.has_asked, self.has_working_candidate) = (false, false);
+        (self.has_asked, self.has_working_candidate, self.has_tried) = (false, false, false);
     }
 
     fn count_reported_failure(&mut self, failure: &str) {

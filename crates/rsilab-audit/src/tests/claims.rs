@@ -3,7 +3,7 @@
 use rsilab_record::*;
 
 use super::events::audit;
-use super::study::Action::{NewImprover, NewProgram, Nothing};
+use super::study::Action::{Invalid, NewImprover, NewProgram, Nothing};
 use super::study::{Behaviour, DEVELOPMENT, Events, HELD_OUT, Phase, Setup, Study, forge, id};
 use crate::Status::{self, Harm, Inconclusive, NoMeaningfulEffect, NotSupported, NotTested, Supported};
 
@@ -91,6 +91,11 @@ fn a_start_that_samples_a_model_must_agree_with_itself_on_average() {
             (|s| s.forgery = |e| sampled(e, NOISE, 1), Supported, "moved by +0.50, which is within chance"),
             (|s| s.forgery = |e| sampled(e, NOISE.map(|gap| gap - 20.0), 0), NotSupported, "beyond chance"),
             (|s| s.forgery = |e| sampled(e, [1.0; 6], 0), NotSupported, "beyond chance"),
+            (
+                |s| (s.plan.analysis.replay_alpha, s.forgery) = (0.0004, |e: &mut Events| sampled(e, [1.0; 6], 0)),
+                Supported,
+                "within chance",
+            ),
             (|s| s.forgery = |e| sampled(e, NOISE, 4), NotSupported, "failed in 4 of 6 runs"),
         ],
     );
@@ -348,6 +353,9 @@ fn external_tuning() {
             (|s| tuned(s).gain = 10.0, NoMeaningfulEffect, "is within the margin"),
             (|s| tuned(s).gain = 15.0, Harm, "is worse than"),
             (|s| tuned(s).spread = 20.0, Inconclusive, "cannot be told from"),
+            (|s| tuned(s).gain = 3.0, Supported, "The optimiser never changed the improver"),
+            (|s| tuned(s).attempts[3] = Invalid, NotSupported, "most attempts of the optimiser"),
+            (|s| tuned(s).attempts[2] = Invalid, Supported, "recursive beats external-tuning"),
             (beats_only_a_poor_tuner, NotSupported, "is worse than frozen"),
             (|_| {}, NotTested, "No fixed external optimiser"),
         ],

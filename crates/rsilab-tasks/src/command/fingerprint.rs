@@ -21,8 +21,14 @@ pub fn without_unused_code(task: &CommandCase) -> Fingerprint {
     vec![hash(problem(task, |path| named.contains(path) || !is_code(path)).as_bytes())]
 }
 
-/// An evaluator may read data that it does not name, so this one holds only under the case's own id.
-pub fn without_unnamed_files(task: &CommandCase) -> Fingerprint {
+/// An evaluator may read data that it does not name, and an instruction may set another task, so this one holds only
+/// under the case's own id.
+pub fn under_its_id(task: &CommandCase) -> Fingerprint {
+    if let Driver::Terminal(_) = task.driver {
+        let graded = task.files.iter().filter(|(path, _)| !path.starts_with("environment/"));
+        let contents: BTreeSet<String> = graded.map(|(_, file)| id(file)).collect();
+        return vec![hash(json!([task.case.id, contents]).to_string().as_bytes())];
+    }
     let named = named_files(task);
     vec![hash([task.case.id.clone(), problem(task, |path| named.contains(path))].concat().as_bytes())]
 }

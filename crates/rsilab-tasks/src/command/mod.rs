@@ -65,7 +65,7 @@ impl TaskKind for Commands {
     }
 
     fn partial_fingerprints(&self) -> Vec<Vec<Fingerprint>> {
-        let both = |task| vec![fingerprint::without_unused_code(task), fingerprint::without_unnamed_files(task)];
+        let both = |task| vec![fingerprint::without_unused_code(task), fingerprint::under_its_id(task)];
         self.0.iter().map(both).collect()
     }
 

@@ -144,3 +144,25 @@ fn an_adapter_takes_the_place_of_the_bundled_environment() {
     assert_eq!(lab.json(&format!("{RUN} --environment adapter"))["baseline"]["development_mean"], 1.0);
     lab.json("verify study --replay");
 }
+
+#[test]
+fn a_task_is_known_after_a_hint_or_a_variable_and_not_with_other_tests() {
+    let lab = Lab::empty();
+    let sketches = |name: &str, changes: &[(&str, &str)]| {
+        task(&lab, "greet", changes);
+        lab.json(&format!("import harbor tasks {name}"));
+        let overrides = rsilab_scenario::Overrides {
+            model: Some("m".into()),
+            model_url: Some("http://127.0.0.1:1/v1".into()),
+            ..Default::default()
+        };
+        let package = rsilab_scenario::load(&lab.path(name), &overrides).unwrap();
+        Vec::from_iter(rsilab_tasks::leakage::ledger_fingerprints(&package.development).into_values().flatten())
+    };
+    let first = sketches("first", &[]);
+    let is_known = |sketches: Vec<Vec<u64>>| sketches.iter().any(|sketch| first.contains(sketch));
+    let unbuffered = format!("{DOCKERFILE}ENV PYTHONUNBUFFERED=1\n");
+    let edits = [("instruction.md", "Greet the seed. Check your work."), ("environment/Dockerfile", &unbuffered)];
+    assert!(is_known(sketches("edited", &edits)));
+    assert!(!is_known(sketches("other", &[("tests/test.sh", &TEST.replace("seed", "tree"))])));
+}
