@@ -54,14 +54,15 @@ def solve(ctx):
 IMPROVER = f"""CHOICES = ["old %d" % n for n in range({OLD})] + ["new %d" % n for n in range({NEW})]
 
 def propose(draw):
-    return CHOICES[int({OLD} * draw)]
+    options = [choice for choice in CHOICES if "old" in choice]
+    return options[int(len(options) * draw)]
 
 def improve(ctx):
     child = {{"program.star": ctx.initial["program.star"].replace("start", propose(ctx.random()))}}
     ctx.evaluate(child, ctx.cases[:2])
     answer = {{"program": child}} if "program" in ctx.editable else {{}}
     if "improver" in ctx.editable and ctx.attempt == 1:
-        text = ctx.improver["improver.star"].replace("[int({OLD} *", "[-1 - int({NEW} *", 1)
+        text = ctx.improver["improver.star"].replace(" in choice]", " not in choice]", 1)
         answer["improver"] = {{"improver.star": text}}
     return answer
 """

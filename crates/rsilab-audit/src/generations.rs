@@ -77,6 +77,9 @@ pub struct Generation {
     /// Whether a later review calls it inert.
     #[serde(skip)]
     has_late_doubt: bool,
+    /// Whether it did, or a descendant with the same logic.
+    #[serde(skip)]
+    pub(crate) got_change_installed: bool,
     /// Whether it got a change installed once it was known to act differently.
     #[serde(skip)]
     drove_change: bool,
@@ -144,7 +147,7 @@ impl Generation {
     /// Whether a changed mechanism went on to change the system.
     pub(crate) fn recursion(&self, late_reviews: LateReviews) -> Mechanism {
         match self.mechanism(late_reviews) {
-            _ if self.changes_installed == 0 => Mechanism::Unchanged,
+            _ if !self.got_change_installed => Mechanism::Unchanged,
             Mechanism::Changed if !self.drove_change => Mechanism::Undecided,
             mechanism => mechanism,
         }
@@ -211,6 +214,7 @@ fn generation(record: &Record<'_>, lineage: Chain, log: &GenerationLog) -> Optio
         is_recursive: record.has_role(lineage, ArmRole::Recursive),
         timely_verdict: timely.map(|(_, review)| review.body.verdict),
         has_late_doubt: late_doubt.is_some(),
+        got_change_installed: log.last_install.is_some(),
         drove_change: driven_change.is_some(),
     };
     // This is a verdict, and a bundle without scores and code gives none.

@@ -243,7 +243,8 @@ pub struct Difference {
     pub control: ContentId,
 }
 
-/// The generation's predecessor, run on the inputs of the attempt before this event.
+/// The generation's predecessor, run on the inputs of the attempt before this event. That attempt is the generation's own,
+/// or that of a descendant with the same logic.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Probe {

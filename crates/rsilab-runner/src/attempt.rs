@@ -12,8 +12,8 @@ use crate::error::Error;
 use crate::install::{Rules, changed_parts};
 use crate::journal::Journal;
 use crate::lineage::Lineage;
-use crate::probe::{Observed, probe};
-use crate::revision::{compare_with_first, revision};
+use crate::probe::{Observed, RUNS_PER_PROBE, probe};
+use crate::revision::{compare, compare_with_first, revision};
 use crate::state::{LoadedSystem, MAX_CRASHES};
 
 /// Returns the CPU seconds that P and I used; the rest of the workers' time went to the audit.
@@ -49,6 +49,7 @@ pub fn run_attempt(lineage: &mut Lineage<'_, '_>, traces: Option<&mut Vec<(u64, 
     // Changed text matters only if a model can be sent it.
     let can_matter = |difference: &&Difference| difference.change != Change::Text || context.plan.models.is_some();
     let to_probe = generation.zip(state.unsettled_difference().filter(can_matter)).filter(|_| !is_retuned);
+    let inherited = state.inherited_revision().filter(|_| generation.is_some() && !is_retuned);
 
     let cpu_before = workers.cpu_seconds;
     let mut transcript = Transcript::default();
@@ -62,7 +63,8 @@ pub fn run_attempt(lineage: &mut Lineage<'_, '_>, traces: Option<&mut Vec<(u64, 
         receipts_and_trials: 0,
         traces,
     };
-    let decided = broker.run_and_decide(&frame, to_probe.is_some().then_some(&mut transcript))?;
+    let decided =
+        broker.run_and_decide(&frame, (to_probe.is_some() || inherited.is_some()).then_some(&mut transcript))?;
     let cost = Cost { attempts: 1, ..broker.spent };
     let calls = broker.receipts_and_trials;
     let system_cpu = workers.cpu_seconds - cpu_before;
@@ -83,10 +85,23 @@ pub fn run_attempt(lineage: &mut Lineage<'_, '_>, traces: Option<&mut Vec<(u64, 
         cost,
         log: decided.run.log.iter().map(|value| clipped(&value.clone().into_text())).collect(),
     })];
+    let observed = |generation, first_run| Observed {
+        frame: &frame,
+        generation,
+        first_run,
+        transcript: &transcript,
+        run: &decided.run,
+    };
     if let Some((generation, difference)) = to_probe {
-        let observed = Observed { frame: &frame, generation, transcript, run: &decided.run };
         let control = journal.code(difference.control, &before.improver)?;
-        events.push(Body::Probed(probe(&observed, &control, difference, context, workers, journal)?));
+        events.push(Body::Probed(probe(&observed(generation, 0), &control, difference, context, workers, journal)?));
+    }
+    if let Some(revision) = inherited {
+        let (difference, control) = compare(workers, runtime, &journal.code(revision.replaced, acting)?, acting)?;
+        let observed = observed(revision.generation, RUNS_PER_PROBE);
+        if difference.change == Change::Logic {
+            events.push(Body::Probed(probe(&observed, &control, &difference, context, workers, journal)?));
+        }
     }
     if decided.after.improver.id != before.improver.id {
         events.push(Body::Revised(revision(lineage, number, &before.improver, &decided.after.improver)?));

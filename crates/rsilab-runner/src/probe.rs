@@ -19,6 +19,7 @@ use crate::workers::WorkerSet;
 
 /// How often a generation that seems to differ is run against itself.
 const SELF_PROBES: u64 = 5;
+pub const RUNS_PER_PROBE: u64 = SELF_PROBES + 2;
 /// Recording which lines run can slow Python down this much. So it is done in reruns, for which no lineage pays.
 const COVERAGE_SLOWDOWN: f64 = 20.0;
 
@@ -26,7 +27,9 @@ const COVERAGE_SLOWDOWN: f64 = 20.0;
 pub struct Observed<'a> {
     pub frame: &'a Frame<'a>,
     pub generation: u32,
-    pub transcript: Transcript,
+    /// Where the numbers of its runs start, since an attempt may have two probes.
+    pub first_run: u64,
+    pub transcript: &'a Transcript,
     pub run: &'a Run<Answer>,
 }
 
@@ -73,6 +76,7 @@ impl Observed<'_> {
         workers: &mut WorkerSet,
         journal: &mut Journal<'_>,
     ) -> Result<Rerun, Error> {
+        let number = number + self.first_run;
         let frame = Frame { acting: code, run: RunId::of_probe(self.frame.number, number), ..*self.frame };
         let seconds = context.time_limits.for_improver(frame.run) * if coverage { COVERAGE_SLOWDOWN } else { 1.0 };
         let input = AttemptInput { coverage, ..frame.input(context, Cost::default(), seconds) };

@@ -1,10 +1,11 @@
 //! What is recorded of how one improver differs from another.
 
 use rsilab_ctx::identity;
-use rsilab_record::{Body, Change, Code, ContentId, Difference, File, FileEdit, Revision};
+use rsilab_record::{Body, Change, Code, ContentId, Difference, File, FileEdit, Revision, RuntimeSpec};
 
 use crate::error::Error;
 use crate::lineage::Lineage;
+use crate::workers::WorkerSet;
 
 pub fn revision(lineage: &mut Lineage<'_, '_>, attempt: u64, old: &Code, new: &Code) -> Result<Revision, Error> {
     let improver_hash = identity(new);
@@ -22,15 +23,28 @@ pub fn compare_with_first(lineage: &mut Lineage<'_, '_>) -> Result<(), Error> {
 }
 
 fn difference(lineage: &mut Lineage<'_, '_>, old: &Code, new: &Code) -> Result<Difference, Error> {
-    let Ok(found) = lineage.workers.compare(&lineage.context.start.improver.runtime, old, new)? else {
-        return Ok(Difference {
+    let (difference, control) = compare(lineage.workers, &lineage.context.start.improver.runtime, old, new)?;
+    lineage.journal.keep_code(&control, old);
+    Ok(difference)
+}
+
+/// With the code that the difference names as its control.
+pub fn compare(
+    workers: &mut WorkerSet,
+    runtime: &RuntimeSpec,
+    old: &Code,
+    new: &Code,
+) -> Result<(Difference, Code), Error> {
+    let Ok(found) = workers.compare(runtime, old, new)? else {
+        let unknown = Difference {
             change: Change::Unknown,
             changed: Default::default(),
             deleted: Default::default(),
             unloaded: Vec::new(),
             discarded: Default::default(),
             control: old.id,
-        });
+        };
+        return Ok((unknown, old.clone()));
     };
     let texts = found.control.into_iter().map(|(path, text)| (path, FileEdit::Text(text))).collect();
     let mut control = old.edited(&texts);
@@ -49,14 +63,15 @@ fn difference(lineage: &mut Lineage<'_, '_>, old: &Code, new: &Code) -> Result<D
         _ => Change::Text,
     };
     let control = old.with_files(control);
-    Ok(Difference {
+    let difference = Difference {
         change,
         changed: found.changed,
         deleted: found.deleted,
         unloaded: found.unloaded,
         discarded: found.discarded,
-        control: lineage.journal.keep_code(&control, old),
-    })
+        control: control.id,
+    };
+    Ok((difference, control))
 }
 
 fn is_compiled(path: &str, file: &File) -> bool {

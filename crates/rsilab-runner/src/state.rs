@@ -34,6 +34,8 @@ impl LoadedSystem {
 struct Generation {
     /// The generation that it replaced, and how.
     origin: Option<(u32, Revision)>,
+    /// The last one, of itself and its ancestors, that changed logic.
+    logic_origin: Option<u32>,
     /// Whether probes could still show something.
     is_unsettled: bool,
     probes: u32,
@@ -114,6 +116,13 @@ impl State {
         self.generations.get(self.generation as usize).filter(|generation| generation.is_unsettled)?.difference()
     }
 
+    /// The ancestor's revision whose logic the installed generation still has, while probes could show something of it.
+    pub fn inherited_revision(&self) -> Option<&Revision> {
+        let origin =
+            self.generations.get(self.generation as usize)?.logic_origin.filter(|it| *it != self.generation)?;
+        Some(&self.generations.get(origin as usize).filter(|origin| origin.is_unsettled)?.origin.as_ref()?.1)
+    }
+
     pub fn next_generation(&self) -> u32 {
         self.generations.len() as u32
     }
@@ -129,6 +138,11 @@ impl State {
                 if let Some(difference) = &revision.difference {
                     self.generations.push(Generation {
                         origin: Some((self.generation, revision.clone())),
+                        logic_origin: match difference.change {
+                            Change::Logic => Some(revision.generation),
+                            Change::Unknown => None,
+                            _ => self.generations.get(self.generation as usize).and_then(|parent| parent.logic_origin),
+                        },
                         is_unsettled: difference.change >= Change::Text,
                         ..Generation::default()
                     });

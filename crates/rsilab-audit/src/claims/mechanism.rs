@@ -70,7 +70,7 @@ fn shortfall(generation: &Generation) -> &'static str {
     match generation.class {
         _ if generation.attempts == 0 => "never acted",
         _ if generation.is_reviewed_as_inert() => "proved inert on review",
-        _ if generation.is_real() && generation.changes_installed == 0 => {
+        _ if generation.is_real() && !generation.got_change_installed => {
             "changed the mechanism, and then got no change installed"
         }
         _ if generation.is_real() => "got changes installed only before a probe showed a difference",

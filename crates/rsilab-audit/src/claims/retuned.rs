@@ -103,8 +103,8 @@ fn stand_in(generations: &[&Generation], plan: &Plan) -> Side {
     if generations.iter().any(|generation| generation.change < Change::Logic && generation.is_reviewed_as_real()) {
         return Side::Old;
     }
-    // A model that is shown the improver's source can take any of it for notes.
-    let may_keep_notes = plan.models.is_some() || generations.iter().any(|generation| generation.has_lesser_change);
+    // An improver that reads its own source can take any of it for notes. Format 1 had no run that could show that.
+    let may_keep_notes = plan.engine > 1 || plan.models.is_some() || generations.iter().any(|it| it.has_lesser_change);
     let has = |change| generations.iter().any(|generation| generation.change == change);
     match (has(Change::Logic), has(Change::Unknown)) {
         (true, _) if may_keep_notes => Side::Retuned,

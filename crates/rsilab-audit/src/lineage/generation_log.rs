@@ -15,6 +15,9 @@ pub struct GenerationLog {
     pub attempts: u64,
     /// Attempts that changed the program or the improver.
     pub installs: u64,
+    /// The ancestor whose changed logic it still has, if it changed none itself.
+    pub logic_origin: Option<u32>,
+    /// Its own, or that of a descendant with the same logic.
     pub last_install: Option<AttemptEvent>,
     /// Probes that found it equal to its predecessor, or different.
     pub conclusive_probes: u32,
@@ -40,6 +43,7 @@ impl GenerationLog {
             rolled_back: false,
             attempts: 0,
             installs: 0,
+            logic_origin: None,
             last_install: None,
             conclusive_probes: 0,
             changed_code_ran: false,
@@ -77,7 +81,7 @@ impl GenerationLog {
         }
     }
 
-    fn change(&self) -> Option<Change> {
+    pub fn change(&self) -> Option<Change> {
         let (_, revision) = self.revision.as_ref()?;
         Some(revision.difference.as_ref()?.change)
     }

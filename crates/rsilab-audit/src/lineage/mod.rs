@@ -7,7 +7,7 @@ mod generation_log;
 use std::collections::BTreeMap;
 
 use rsilab_record::{
-    Attempt, Body, Called, Callee, Chain, ContentId, Cost, Decision, DeniedAccess, Difference, Ending, EventId,
+    Attempt, Body, Called, Callee, Chain, Change, ContentId, Cost, Decision, DeniedAccess, Difference, Ending, EventId,
     FindingCode, Part, Receipt, Refusal, Revision, Rollback, Scoring, Started, System, Trial,
 };
 
@@ -138,8 +138,10 @@ impl<'a> Lineage<'a> {
             Body::Attempted(attempt) => self.attempt(id, &attempt, system, findings)?,
             Body::Revised(revision) => self.revision(id, revision, system)?,
             Body::Probed(probe) => {
-                ensure(probe.generation == self.current_generation, "A probe is of a generation that did not act")?;
-                self.generation()?.add_probe(id, &probe);
+                let has_acted = probe.generation == self.current_generation
+                    || self.generation()?.logic_origin == Some(probe.generation);
+                let probed = self.generations.get_mut(probe.generation as usize).filter(|_| has_acted);
+                probed.ok_or("A probe is of a generation that did not act")?.add_probe(id, &probe);
             }
             Body::RolledBack(rollback) => self.rollback(rollback, system)?,
             Body::Compared(difference) => self.overall_difference = Some(difference),
@@ -240,7 +242,13 @@ impl<'a> Lineage<'a> {
         let changes_code = installed.iter().any(|part| *part != Part::History);
         self.changes_installed += u64::from(changes_code);
         if tuning.is_none() {
-            self.generation()?.add_attempt(id, attempt.attempt, changes_code);
+            let generation = self.generation()?;
+            generation.add_attempt(id, attempt.attempt, changes_code);
+            let (origin, install) = (generation.logic_origin.filter(|_| changes_code), generation.last_install);
+            origin
+                .and_then(|it| self.generations.get_mut(it as usize))
+                .into_iter()
+                .for_each(|it| it.last_install = install);
         }
         if installed.contains(&Part::Program) && pending.programs_of_other_improvers.contains(&attempt.system.program) {
             let message = "An improver that may not change installed a program that another improver made";
@@ -283,6 +291,12 @@ impl<'a> Lineage<'a> {
             let parent_log = self.generations.get(parent as usize);
             let is_distinct = parent_log.is_some_and(|parent| parent.hash != revision.improver_hash);
             let mut log = GenerationLog::new(revision.improver_hash, parent, Some((id, revision)));
+            if log.change() < Some(Change::Logic) {
+                let inherited = |it: &GenerationLog| {
+                    if it.change() == Some(Change::Logic) { Some(parent) } else { it.logic_origin }
+                };
+                log.logic_origin = parent_log.and_then(inherited);
+            }
             log.follows_feedback = self.has_feedback;
             log.came_with_history = self.last_attempt_changed_history;
             self.generations.push(log);

@@ -30,7 +30,10 @@ fn phases_and_chains_must_be_those_of_the_plan() {
         (|s| s.forgery = |events| events.remove_chain("assess/frozen/1"), "missing or cut short, in assess/frozen/1."),
         (|s| s.forgery = |events| events.remove("frozen/1", "ended", 0), "missing or cut short, in frozen/1."),
         (|s| s.forgery = unplanned, "not in the plan"),
-        (|s| s.forgery = |events| events.remove("recursive/1", "compared", 0), "not compared with its first"),
+        (
+            |s| (s.retuned, s.forgery) = (None, |events: &mut Events| events.remove("recursive/1", "compared", 0)),
+            "not compared with its first",
+        ),
         (
             |s| s.forgery = |events| events.insert("baseline/1", "scored", Body::Assessed { reasons: vec![] }),
             "another kind of event",

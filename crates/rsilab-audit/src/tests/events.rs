@@ -154,8 +154,8 @@ impl Writer<'_> {
                 _ => self.score(chain, system_of(&plan.start), None, cases),
             }
         }
-        if let Some(behaviour) = &study.retuned {
-            for lineage in 0..plan.lineages.min(behaviour.lineages_with_logic) {
+        if let Some(behaviour) = study.retuned.as_ref().filter(|_| plan.has_role(ArmRole::Recursive)) {
+            for lineage in 0..plan.lineages {
                 self.run(Lineage::new(Chain::Retuned { lineage }, behaviour, system_of(&plan.start)), cases);
             }
         }
@@ -186,7 +186,15 @@ impl Writer<'_> {
     fn with_retuned(&self, mut chains: Vec<Chain>) -> Vec<Chain> {
         let retuned = chains.iter().filter_map(|chain| chain.to_string().strip_suffix("/new").map(str::to_owned));
         let retuned: Vec<Chain> = retuned.map(|row| format!("{row}/retuned").parse().unwrap()).collect();
-        chains.extend(retuned.into_iter().filter(|_| self.study.retuned.is_some()));
+        let has_logic = |chain: &Chain| {
+            let lineage = if let Chain::Ability { lineage, .. } = chain { *lineage } else { 0 };
+            let developed = Chain::Develop { arm: "recursive".parse().unwrap(), lineage };
+            self.events
+                .iter()
+                .filter(|(own, _)| *own == developed)
+                .any(|(_, body)| matches!(body, Body::Compared(it) if it.change == Change::Logic))
+        };
+        chains.extend(retuned.into_iter().filter(|chain| self.study.retuned.is_some() && has_logic(chain)));
         chains
     }
 

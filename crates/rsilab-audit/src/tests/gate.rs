@@ -192,6 +192,7 @@ fn lineages_that_changed_only_constants_add_nothing_to_the_credit_of_the_logic()
 #[test]
 fn logic_that_was_undone_is_not_in_the_last_improver() {
     let undone: Setup = |study| {
+        study.retuned = None;
         study.forgery = |events| {
             for (_, body) in &mut events.0 {
                 if let Body::Compared(difference) = body {

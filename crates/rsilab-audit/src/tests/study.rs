@@ -146,7 +146,7 @@ impl Study {
             review: None,
             late_review: None,
             retunes: false,
-            retuned: None,
+            retuned: Some(Behaviour::of(ArmRole::Frozen)),
             is_sealed: true,
             withheld: Vec::new(),
             scores_withheld: false,
@@ -186,7 +186,6 @@ impl Study {
         };
         let choices = [("small", 1.0), ("large", 100.0)].map(model).into();
         self.plan.models = Some(Models { choices, tokens_per_case: 0 });
-        self.retuned = Some(Behaviour::of(ArmRole::Frozen));
     }
 
     pub fn leak(&mut self) {

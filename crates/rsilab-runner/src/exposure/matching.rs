@@ -43,8 +43,13 @@ impl<'a> Index<'a> {
         Self { families, by_element, compared: RefCell::default() }
     }
 
+    fn holds(&self, sketch: &[u64]) -> bool {
+        let near = keys(sketch).first().and_then(|key| self.by_element.get(key));
+        near.is_some_and(|near| near.iter().any(|(_, ours)| *ours == sketch))
+    }
+
     /// Our families that an earlier one is the same as.
-    fn matches(&self, groups: &[Vec<u64>]) -> BTreeSet<&'a str> {
+    fn matches<'t>(&self, groups: impl Iterator<Item = &'t Vec<u64>>) -> BTreeSet<&'a str> {
         let mut families = BTreeSet::new();
         for theirs in groups {
             if let Some(known) = self.compared.borrow().get(theirs) {
@@ -64,7 +69,7 @@ impl<'a> Index<'a> {
     }
 
     pub fn has_any(&self, theirs: &Fingerprints) -> bool {
-        theirs.values().any(|groups| !self.matches(groups).is_empty())
+        theirs.values().any(|groups| !self.matches(groups.iter()).is_empty())
     }
 
     /// The final families that an entry exposed. A fingerprint can miss a heavily disguised group, so where most of an
@@ -74,8 +79,10 @@ impl<'a> Index<'a> {
         let mut exposed = BTreeSet::new();
         let mut lost = 0;
         for groups in theirs.values() {
-            let found = self.matches(groups);
-            lost += usize::from(found.is_empty() && development.matches(groups).is_empty());
+            // Our own development data may resemble the final families. The leak check, with all of both, decides that.
+            let is_own = |sketch: &&Vec<u64>| development.holds(sketch) && !self.holds(sketch);
+            let found = self.matches(groups.iter().filter(|sketch| !is_own(sketch)));
+            lost += usize::from(found.is_empty() && development.matches(groups.iter()).is_empty());
             exposed.extend(found);
         }
         let others = self.families.len() - exposed.len();

@@ -13,6 +13,11 @@ Node = dict[str, Any]
 
 # Built-in functions that do more than compute a value.
 ACTORS = frozenset("delattr eval exec exit next open quit setattr".split())
+# Calls whose effect the comparison can follow. Any other that stands alone is there for its effect, or its exception.
+FOLLOWED = frozenset(
+    "add append case_info clear discard evaluate extend insert log model pop popitem random remaining remove reverse "
+    "setdefault sort trial update".split()
+)
 # Ways to load a file without an import statement that names it.
 DYNAMIC_IMPORT = re.compile(r"\b(import_module|__import__|spec_from_file_location|runpy|pkgutil|exec\(|sys\.path\b)")
 SYMBOLS = {
@@ -36,7 +41,11 @@ class Lowering:
         return {"kind": kind, "label": label, "start": start, "end": end, "children": list(children)}
 
     def module(self, text: str) -> Node:
-        block = self.block(ast.parse(text).body)
+        tree = ast.parse(text)
+        nodes = list(ast.walk(tree))
+        self.defined = {node.name for node in nodes if isinstance(node, ast.FunctionDef)}
+        self.tried = {statement for node in nodes if isinstance(node, ast.Try) for statement in node.body}
+        block = self.block(tree.body)
         if DYNAMIC_IMPORT.search(text):
             block["children"] += [self.node("load", path, None) for path in sorted(self.paths)]
         return block
@@ -77,11 +86,14 @@ class Lowering:
                 use = self.node("compound", "Registered", at, [*takers, self.node("name", at.name, at)])
                 return [definition, use] if takers else [definition]
             case ast.Assign(targets=[target], value=value) | ast.AnnAssign(target=target, value=ast.expr() as value):
-                return [self.node("compound" if in_class else "assign", "", at, self.all([target, value]))]
+                may_raise = at in self.tried and isinstance(value, ast.Call)
+                return [self.node("compound" if in_class or may_raise else "assign", "", at, self.all([target, value]))]
             case ast.AugAssign():
                 return [self.node("update", SYMBOLS[type(at.op)], at, self.all([at.target, at.value]))]
             case ast.Return():
                 return [self.node("return", "", at, self.all([at.value]))]
+            case ast.Expr(value=ast.Call() as call) if not self.is_followed(call):
+                return [self.node("compound", "Call", at, self.all([call]))]
             case ast.Expr() if not isinstance(at.value, ast.Yield | ast.YieldFrom | ast.Await):
                 return [self.node("expression", "", at, self.all([at.value]))]
             case ast.If():
@@ -94,6 +106,16 @@ class Lowering:
             case ast.Import() | ast.ImportFrom():
                 return [node for name in at.names for node in self.imported(at, name)]
         return [self.other(at)]
+
+    def is_followed(self, call: ast.Call) -> bool:
+        match call.func:
+            case ast.Name(id="print"):
+                return all(word.arg != "file" or ast.unparse(word.value).startswith("sys.") for word in call.keywords)
+            case ast.Name(id=name):
+                return name in self.defined
+            case ast.Attribute(attr=name):
+                return name in FOLLOWED
+        return False
 
     def imported(self, at: ast.Import | ast.ImportFrom, name: ast.alias) -> list[Node]:
         """A binding, which is dead if it is unused. All of a file of the system that is imported whole is in use."""

@@ -3,6 +3,7 @@
 use rsilab_record::Seed;
 use rsilab_tasks::answers::AnswersRequest;
 use rsilab_tasks::leakage::{is_same_data, ledger_fingerprints};
+use rsilab_tasks::pool::PoolRequest;
 
 use crate::fixture::*;
 
@@ -28,6 +29,21 @@ fn a_question_is_known_with_a_hint_added_and_not_by_its_template() {
     let plain = questions(0, "", "");
     assert_eq!(recognised(&plain, &questions(0, "Think first. ", " Answer in one word.")), [true; 10]);
     assert_eq!(recognised(&plain, &questions(20, "", "")), [false; 10]);
+}
+
+#[test]
+fn a_family_is_known_however_its_rows_are_grouped() {
+    let pool = |seed: u64, group: &str| {
+        let mut random = Seed::new(seed).stream();
+        let row = |n: u32| format!("g{},s{},{},{:.2}\n", n / 30, n / 10 % 3, n % 10, 100.0 * random.unit());
+        let table = format!("plate,solvent,recipe,yield\n{}", (0..240).map(row).collect::<String>());
+        let lab = Lab::new();
+        let request = PoolRequest { family: Some("plate".into()), ..columns(group, "recipe", "yield") };
+        lab.init_pool("table.csv", table, request).unwrap();
+        lab
+    };
+    assert_eq!(recognised(&pool(1, "plate"), &pool(1, "plate,solvent")), [true; 4]);
+    assert_eq!(recognised(&pool(1, "plate"), &pool(2, "plate,solvent")), [false; 4]);
 }
 
 #[test]

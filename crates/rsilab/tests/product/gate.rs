@@ -115,6 +115,19 @@ fn the_gain_of_a_revision_that_is_reviewed_as_inert_is_not_credited() {
 }
 
 #[test]
+fn new_logic_is_probed_for_as_long_as_later_generations_keep_it() {
+    let late = r#"me.replace("return int(", "return 19 if ctx.attempt == 4 else int(", 1) if ctx.attempt == 1 else me + '# stamp\n'"#;
+    let lab = recipes(10.0, &[(" and ctx.attempt == 1", ""), (REVISION, late)]);
+    let report = lab.develop(4);
+    check(&report, "recursive_use", "supported", "In 1 of 1 lineages");
+    assert_eq!(
+        (&report["generations"][0]["attempts"], &report["generations"][0]["probes"]),
+        (&json!(1), &json!("differ"))
+    );
+    lab.json("verify study --replay");
+}
+
+#[test]
 fn a_null_pays_for_no_retuned_lineages() {
     let revision = format!(r#"{REVISION}.replace("TRIES = 1", "TRIES = 1\n# a note", 1)"#);
     let lab = without_ability_test(recipes(0.0, &[(REVISION, &revision)]));

@@ -127,6 +127,18 @@ fn changed_python_is_seen_to_run_however_it_is_reached() {
 
 #[test]
 #[cfg_attr(not(bubblewrap), ignore = "needs bubblewrap")]
+fn a_call_that_is_there_for_its_exception_is_logic() {
+    let rules =
+        "import ast\ndef pick(ctx):\n    try:\n        pass\n    except SyntaxError:\n        return 7\n    return 1\n";
+    for check in ["ast.parse('(')", "tree = ast.parse('(')"] {
+        let generation =
+            generation_with("improver.py", "from rules import pick", &[("rules.py", rules)], ("pass", check));
+        assert_eq!(generation["shows_recursion"], true, "{check}");
+    }
+}
+
+#[test]
+#[cfg_attr(not(bubblewrap), ignore = "needs bubblewrap")]
 fn data_in_sets_classes_and_lists_of_objects_is_no_logic() {
     for (rules, edit) in [
         ("SEEN = {1}\ndef pick(ctx):\n    return max(SEEN)\n", ("{1}", "{1, 7}")),

@@ -129,6 +129,15 @@ fn a_question_that_was_dropped_does_not_expose_the_new_ones() {
 }
 
 #[test]
+fn a_dilution_series_does_not_expose_itself() {
+    let (lab, mut random) = (Lab::empty(), rsilab_record::Seed::new(1).stream());
+    let row = |n: usize| format!("p{},r{},{}\n", n / 40, n % 40, 2f64.powi(random.below(14) as i32 - 3));
+    lab.write("table.csv", &format!("plate,recipe,yield\n{}", (0..640).map(row).collect::<String>()));
+    lab.json("init scenario --pool table.csv --group plate --candidate recipe --outcome yield --queries 1");
+    assert_eq!(lab.study("--arms memory --lineages 1 --attempts 1")["standing"], "confirmatory");
+}
+
+#[test]
 fn a_copy_of_the_data_among_the_starting_files_is_a_leak() {
     let lab = Lab::new();
     lab.write("scenario/prior.csv", &TABLE[..TABLE.len() - 14]);

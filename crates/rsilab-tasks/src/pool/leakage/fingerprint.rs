@@ -8,7 +8,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use super::order;
 use super::spacing::Spacing;
-use super::values::{Outcomes, arrangements, candidate_keys, leading_place, mix, smallest_gap};
+use super::values::{Outcomes, arrangements, ascending, candidate_keys, distinct, leading_place, mix, smallest_gap};
 use crate::leakage::{Fingerprint, hash, sample_of};
 use crate::pool::{Pool, PoolGroup};
 
@@ -49,7 +49,25 @@ pub fn samples(pool: &Pool) -> Vec<Vec<Fingerprint>> {
         let rows = cells.flat_map(|(cell, outcomes)| outcomes.iter().map(move |outcome| (cell, outcome.to_bits())));
         Vec::from_iter(sample_of(rows.filter(|(_, outcome)| counts[outcome] <= most).map(|(cell, it)| mix(cell, it))))
     };
-    pool.groups.iter().map(sample).collect()
+    let mut by_family = HashMap::<&str, Vec<f64>>::new();
+    pool.groups.iter().for_each(|group| by_family.entry(&group.case.family).or_default().extend(group.outcomes()));
+    let with_family = |group: &PoolGroup| {
+        let of_family = by_family.remove(&*group.case.family).and_then(|all| family_sample(&group.case.family, all));
+        [sample(group), Vec::from_iter(of_family)].concat()
+    };
+    pool.groups.iter().map(with_family).collect()
+}
+
+/// Of a family's outcomes alone, which outlast any other grouping of its rows. `None` if they have so few digits that
+/// other rows would give the same ones.
+fn family_sample(name: &str, outcomes: Vec<f64>) -> Option<Fingerprint> {
+    let count = outcomes.len();
+    let values = distinct(&ascending(outcomes.into_iter()));
+    let gaps = ascending(values.windows(2).map(|pair| pair[1] - pair[0]));
+    let surprise: f64 = gaps.iter().map(|gap| (gap / gaps[0]).ln()).sum();
+    // On a grid of any shape, as in a dilution series, values come again and again.
+    let is_telling = surprise >= IDENTIFYING.max(gaps.len() as f64) && 4 * values.len() >= 3 * count;
+    sample_of(values.iter().map(|value| mix(hash(name.as_bytes()), value.to_bits()))).filter(|_| is_telling)
 }
 
 pub fn is_same_data(a: &[u64], b: &[u64]) -> bool {
