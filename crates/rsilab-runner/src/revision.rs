@@ -55,6 +55,9 @@ pub fn compare(
     let binaries = |code: &Code| code.files.values().filter(|file| file.text().is_none()).count();
     let change = match found.change {
         Change::Logic => {
+            control.retain(|path, file| {
+                file.text().is_some() || is_compiled(path, file) || new.files.values().any(|kept| kept == file)
+            });
             control.extend(data.into_iter().map(|(path, file)| (path.clone(), file.clone())));
             Change::Logic
         }

@@ -28,7 +28,7 @@ impl<'a> LogicTest<'a> {
             experiment,
             stand_ins: rows.iter().map(|generations| stand_in(generations, experiment.record.plan)).collect(),
             is_reviewed: rows.iter().flatten().any(|generation| generation.is_reviewed_as_real()),
-            has_inseparable: rows.iter().flatten().any(|generation| is_inseparable(generation)),
+            has_inseparable: rows.iter().any(|generations| is_inseparable(generations)),
         }
     }
 
@@ -66,7 +66,7 @@ impl<'a> LogicTest<'a> {
         };
         if contrast.status != Status::Supported && self.has_inseparable {
             let reason = format!("{DOUBT}: some revisions that are not shown to be mechanism cannot be tested apart.");
-            let step = "Review any that rsilab cannot read, and test a real one with `rsilab branch`.";
+            let step = "Review those that have no review, and test a real one with `rsilab branch`.";
             return Some(Objection::new(Status::Inconclusive, reason, step));
         }
         if contrast.status != Status::Supported {
@@ -86,21 +86,30 @@ impl<'a> LogicTest<'a> {
     }
 }
 
-/// Whether it may have changed a number or a note in a way that the old logic cannot be given.
-fn is_inseparable(generation: &Generation) -> bool {
-    let is_no_mechanism = match generation.change {
-        Change::Logic => generation.is_reviewed_as_inert(),
-        Change::Unknown => generation.is_reviewed_as_inert() || !generation.is_reviewed_as_real(),
-        Change::Cosmetic | Change::Constants | Change::Text => false,
-    };
-    is_no_mechanism && generation.probes != Probes::Equal
+/// Whether no retuned side can be given just the changes that are not shown to be mechanism.
+fn is_inseparable(generations: &[&Generation]) -> bool {
+    let has_real_text = has_real_text(generations);
+    generations.iter().any(|generation| {
+        let is_real = generation.is_reviewed_as_real() && !generation.is_reviewed_as_inert();
+        match generation.change {
+            Change::Cosmetic => false,
+            Change::Constants | Change::Text => has_real_text && !is_real,
+            Change::Logic => generation.is_reviewed_as_inert() && generation.probes != Probes::Equal,
+            Change::Unknown => !is_real && generation.probes != Probes::Equal,
+        }
+    })
+}
+
+/// Whether a review calls a change of text or constants alone a change of mechanism.
+fn has_real_text(generations: &[&Generation]) -> bool {
+    generations.iter().any(|generation| generation.change < Change::Logic && generation.is_reviewed_as_real())
 }
 
 fn stand_in(generations: &[&Generation], plan: &Plan) -> Side {
-    if generations.iter().any(|generation| is_inseparable(generation)) {
+    if is_inseparable(generations) {
         return Side::New;
     }
-    if generations.iter().any(|generation| generation.change < Change::Logic && generation.is_reviewed_as_real()) {
+    if has_real_text(generations) {
         return Side::Old;
     }
     // An improver that reads its own source can take any of it for notes. Format 1 had no run that could show that.

@@ -124,6 +124,15 @@ fn only_a_review_before_the_assessment_can_lift_a_verdict() {
 }
 
 #[test]
+fn a_review_of_one_prompt_does_not_vouch_for_a_later_constant() {
+    fn then_a_constant(study: &mut Study) {
+        rewords_its_prompt(gain(study));
+        (study.review, study.recursive().attempts[2]) = (Some(Verdict::Real), NewImprover(Change::Constants));
+    }
+    check_each(&ALL[..3], &[(then_a_constant, Inconclusive, "cannot be tested apart")]);
+}
+
+#[test]
 fn new_logic_must_add_to_the_constants_that_came_with_it() {
     check_each(
         &ALL,

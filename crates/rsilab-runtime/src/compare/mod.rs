@@ -52,6 +52,9 @@ pub fn compare(old: &Sources<'_>, new: &Sources<'_>) -> Outcome<Comparison> {
     let edits = Edits::of(&alignment, change, new_files);
     let mut control = edits.applied_to(old_files);
     if change != Change::Text {
+        let is_kept = |path, text: &String| new_files.contains_key(path) || new_files.values().any(|new| new == text);
+        let deleted = old_files.iter().filter(|(path, text)| !path.ends_with(suffix) && !is_kept(*path, text));
+        deleted.for_each(|(path, _)| _ = control.remove(path));
         control.extend(edited_data.into_iter().map(|(path, text)| (path.clone(), text.clone())));
     }
     if change == Change::Logic {

@@ -172,6 +172,7 @@ fn the_words_of_an_f_string_and_a_new_data_file_are_text() {
     new.insert("notes/1.txt".to_owned(), "r7 was good".to_owned());
     assert_eq!(compare(&one(PROMPTING), &new).unwrap().change, Change::Text);
     assert_eq!(compare(&new, &one(PROMPTING)).unwrap().change, Change::Text);
+    assert_eq!(compare(&new, &one(&PROMPTING.replace("[reply]", "[reply, reply]"))).unwrap().control, one(PROMPTING));
 }
 
 #[test]

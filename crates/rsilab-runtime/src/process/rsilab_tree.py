@@ -44,7 +44,8 @@ class Lowering:
         tree = ast.parse(text)
         nodes = list(ast.walk(tree))
         self.defined = {node.name for node in nodes if isinstance(node, ast.FunctionDef)}
-        self.tried = {statement for node in nodes if isinstance(node, ast.Try) for statement in node.body}
+        self.catches = any(isinstance(node, ast.Try) for node in nodes)
+        self.read = {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)}
         block = self.block(tree.body)
         if DYNAMIC_IMPORT.search(text):
             block["children"] += [self.node("load", path, None) for path in sorted(self.paths)]
@@ -86,8 +87,14 @@ class Lowering:
                 use = self.node("compound", "Registered", at, [*takers, self.node("name", at.name, at)])
                 return [definition, use] if takers else [definition]
             case ast.Assign(targets=[target], value=value) | ast.AnnAssign(target=target, value=ast.expr() as value):
-                may_raise = at in self.tried and isinstance(value, ast.Call)
-                return [self.node("compound" if in_class or may_raise else "assign", "", at, self.all([target, value]))]
+                return [
+                    self.node(
+                        "compound" if in_class or self.is_check(target, value) else "assign",
+                        "",
+                        at,
+                        self.all([target, value]),
+                    )
+                ]
             case ast.AugAssign():
                 return [self.node("update", SYMBOLS[type(at.op)], at, self.all([at.target, at.value]))]
             case ast.Return():
@@ -106,6 +113,11 @@ class Lowering:
             case ast.Import() | ast.ImportFrom():
                 return [node for name in at.names for node in self.imported(at, name)]
         return [self.other(at)]
+
+    def is_check(self, target: ast.expr, value: ast.expr) -> bool:
+        """In a file that catches exceptions, a result that nothing reads may be computed to see whether it raises."""
+        may_raise = isinstance(value, ast.Subscript) or (isinstance(value, ast.Call) and not self.is_followed(value))
+        return self.catches and may_raise and isinstance(target, ast.Name) and target.id not in self.read
 
     def is_followed(self, call: ast.Call) -> bool:
         match call.func:
@@ -178,8 +190,7 @@ class Lowering:
                 return self.node("comprehension", type(at).__name__, at, parts)
             case ast.JoinedStr():
                 # Python before 3.12 gives the pieces no places of their own, so the text goes in the label.
-                label = "".join(str(piece.value) if isinstance(piece, ast.Constant) else "{}" for piece in at.values)
-                values = [piece.value for piece in at.values if isinstance(piece, ast.FormattedValue)]
+                label, values = format_parts(at)
                 return self.node("format", label, at, [self.unplaced(node) for node in self.all(values)])
         return self.other(at)
 
@@ -198,20 +209,33 @@ class Lowering:
     def other(self, at: ast.AST) -> Node:
         """Anything else, field by field. As a statement it always counts as live."""
         label, children = type(at).__name__, []
-        for _, value in ast.iter_fields(at):
+        for field, value in ast.iter_fields(at):
             items = value if isinstance(value, list) else [value]
             if items and isinstance(items[0], ast.stmt):
                 children.append(self.block(items))
             elif items and isinstance(items[0], ast.ExceptHandler | ast.match_case):
                 children.append(self.node("block", "", at, [self.other(item) for item in items]))
             else:
-                label += "".join(f" {item!r}" for item in items if not isinstance(item, ast.AST))
+                label += "".join(f" {field} {item!r}" for item in items if not isinstance(item, ast.AST))
                 parts = [item for item in items if isinstance(item, ast.AST)]
                 children += [
                     self.expression(part) if isinstance(part, ast.expr) else self.other(part) for part in parts
                 ]
         is_statement = isinstance(at, ast.stmt | ast.ExceptHandler | ast.match_case)
         return self.node("compound" if is_statement else "other", label, at, children)
+
+
+def format_parts(at: ast.JoinedStr) -> tuple[str, list[ast.expr]]:
+    """An f-string's text, with its conversions and formats, and the values that go in it."""
+    text, values = "", list[ast.expr]()
+    for piece in at.values:
+        if isinstance(piece, ast.FormattedValue):
+            spec, nested = format_parts(piece.format_spec) if isinstance(piece.format_spec, ast.JoinedStr) else ("", [])
+            text += f"{{!{piece.conversion}:{spec}}}"
+            values += [piece.value, *nested]
+        elif isinstance(piece, ast.Constant):
+            text += str(piece.value)
+    return text, values
 
 
 def flat(node: Node) -> list[list[Any]]:

@@ -130,10 +130,22 @@ fn changed_python_is_seen_to_run_however_it_is_reached() {
 fn a_call_that_is_there_for_its_exception_is_logic() {
     let rules =
         "import ast\ndef pick(ctx):\n    try:\n        pass\n    except SyntaxError:\n        return 7\n    return 1\n";
-    for check in ["ast.parse('(')", "tree = ast.parse('(')"] {
+    for check in ["ast.parse('(')", "if ctx: tree = ast.parse('(')"] {
         let generation =
             generation_with("improver.py", "from rules import pick", &[("rules.py", rules)], ("pass", check));
         assert_eq!(generation["shows_recursion"], true, "{check}");
+    }
+}
+
+#[test]
+#[cfg_attr(not(bubblewrap), ignore = "needs bubblewrap")]
+fn the_side_of_a_slice_and_the_format_of_a_number_are_changes() {
+    let rules = "def pick(ctx):\n    return len(f'{[1, 2, 3][:ctx.attempt][0] ** 4:.0f}')\n";
+    for (edit, rung) in
+        [((":ctx.attempt", "ctx.attempt:"), "changed_logic_ran"), ((".0f", ".2f"), "only_constants_changed")]
+    {
+        let generation = generation_with("improver.py", "from rules import pick", &[("rules.py", rules)], edit);
+        assert_eq!(generation["rung"], rung);
     }
 }
 
