@@ -57,6 +57,7 @@ impl ClaimContext<'_> {
         apply_holm(&mut claims, count, self.record.plan.analysis.tested_alpha());
 
         let contrasts = claims.iter_mut().flat_map(|claim| std::mem::take(&mut claim.contrasts)).collect();
+        let follow_ups = claims.iter_mut().flat_map(|claim| std::mem::take(&mut claim.follow_ups)).collect();
         let first_with = |status| claims.iter().position(|claim| claim.status == status);
         let Some(deciding) = PRECEDENCE.into_iter().find_map(first_with) else {
             return Claim::new(Status::NotTested, "No revision was branched.")
@@ -71,7 +72,7 @@ impl ClaimContext<'_> {
                 .reasons
                 .push(format!("The p-values carry Holm's correction for the {count} branches of these lineages."));
         }
-        Claim { contrasts, ..claim }
+        Claim { contrasts, follow_ups, ..claim }
     }
 }
 
@@ -95,7 +96,7 @@ impl BranchTest<'_> {
         if claim.status == Status::Supported && self.came_with_history {
             let earlier = self.experiment.contrast(Side::EarlierNew, Side::EarlierOld);
             control_objection = self.unreadable_history(earlier.as_ref(), is_reviewed);
-            claim = claim.with_contrasts(Vec::from_iter(earlier));
+            claim.follow_ups.extend(earlier);
         }
         let (claim, objection) = self.logic_test().apply(claim);
         let gate = Gate {
@@ -132,14 +133,16 @@ impl BranchTest<'_> {
 fn apply_holm(claims: &mut [Claim], count: usize, alpha: f64) {
     // A gain must pass all the tests of its branch, so the largest of their p-values is the one to correct.
     let p_of = |claim: &Claim| {
-        let passed = claim.contrasts.iter().skip(1).filter(|contrast| contrast.status == Status::Supported);
-        claim.contrasts.iter().take(1).chain(passed).map(|contrast| contrast.p.unwrap_or(1.0)).fold(0.0, f64::max)
+        let passed = claim.follow_ups.iter().filter(|contrast| contrast.status == Status::Supported);
+        claim.contrasts.iter().chain(passed).map(|contrast| contrast.p.unwrap_or(1.0)).fold(0.0, f64::max)
     };
     let mut unadjusted: Vec<f64> = claims.iter().map(p_of).collect();
     unadjusted.resize(count, 1.0);
     for ((claim, adjusted), before) in claims.iter_mut().zip(holm(&unadjusted)).zip(unadjusted) {
         let is_lost = |status| adjusted >= alpha && matches!(status, Status::Supported | Status::Harm);
-        for contrast in claim.contrasts.iter_mut().filter(|contrast| contrast.p == Some(before)) {
+        for contrast in
+            claim.contrasts.iter_mut().chain(&mut claim.follow_ups).filter(|contrast| contrast.p == Some(before))
+        {
             contrast.p = Some(adjusted);
             if is_lost(contrast.status) {
                 contrast.status = Status::Inconclusive;

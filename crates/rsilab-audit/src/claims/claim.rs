@@ -22,6 +22,9 @@ pub struct Claim {
     pub would_settle: Option<String>,
     pub evidence: Vec<EventId>,
     pub contrasts: Vec<Contrast>,
+    /// With the runs that were made to explain a gain.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub follow_ups: Vec<Contrast>,
 }
 
 /// Why a claim cannot have the status that its statistics give.
@@ -46,6 +49,7 @@ impl Claim {
             would_settle: None,
             evidence: Vec::new(),
             contrasts: Vec::new(),
+            follow_ups: Vec::new(),
         }
     }
 
@@ -119,11 +123,9 @@ impl Claim {
         self
     }
 
-    /// They go before any that it has.
-    pub(super) fn with_contrasts(mut self, contrasts: Vec<Contrast>) -> Self {
-        self = self.with_evidence(contrasts.iter().flat_map(|contrast| contrast.evidence.iter().copied()));
-        self.contrasts.splice(0..0, contrasts);
-        self
+    pub(super) fn with_contrasts(self, contrasts: Vec<Contrast>) -> Self {
+        let claim = self.with_evidence(contrasts.iter().flat_map(|contrast| contrast.evidence.iter().copied()));
+        Self { contrasts, ..claim }
     }
 
     /// Replaces the status, and keeps what was said before as further reasons.

@@ -54,7 +54,8 @@ impl<'a> LogicTest<'a> {
         let contrast = self.contrast();
         let objection = self.objection(contrast.as_ref());
         claim.reasons.extend(contrast.iter().filter(|it| it.status == Status::Supported).map(Contrast::to_string));
-        (claim.with_contrasts(Vec::from_iter(contrast)), objection)
+        claim.follow_ups.extend(contrast);
+        (claim, objection)
     }
 
     /// To a gain, given [`Self::contrast`].

@@ -55,6 +55,7 @@ fn a_planted_effect_is_supported_with_every_control_beside_it() {
         contrasts.iter().map(|contrast| contrast["b"].as_str().unwrap()).collect::<Vec<_>>(),
         ["frozen", "memory", "fixed-search", "reference", "no-install"]
     );
+    assert_has!(report["claims"]["overall_effect"]["follow_ups"][0]["b"], "the old logic");
     let mean = |arm: &str| number(&report["arms"][arm]["final_mean"]);
     assert!((number(&contrasts[0]["estimate"]) - (mean("recursive") - mean("frozen"))).abs() < 1e-9);
     assert_eq!((list(&contrasts[0]["differences"]).len(), list(&contrasts[0]["differences"][0]).len()), (5, 6));
