@@ -244,11 +244,13 @@ impl<'a> Lineage<'a> {
         if tuning.is_none() {
             let generation = self.generation()?;
             generation.add_attempt(id, attempt.attempt, changes_code);
-            let (origin, install) = (generation.logic_origin.filter(|_| changes_code), generation.last_install);
-            origin
-                .and_then(|it| self.generations.get_mut(it as usize))
-                .into_iter()
-                .for_each(|it| it.last_install = install);
+            let install = generation.last_install;
+            if changes_code
+                && let Some(origin) = generation.logic_origin
+                && let Some(origin) = self.generations.get_mut(origin as usize)
+            {
+                origin.last_install = install;
+            }
         }
         if installed.contains(&Part::Program) && pending.programs_of_other_improvers.contains(&attempt.system.program) {
             let message = "An improver that may not change installed a program that another improver made";

@@ -1,7 +1,7 @@
 //! Follows constants by the names that they are bound to, so that moving a setting or regrouping it does not hide it.
 
 use super::names::written;
-use super::outline::{Statement, constant};
+use super::outline::{Statement, constant, is_number};
 use crate::syntax_tree::{Kind, Node};
 
 pub struct Binding<'a> {
@@ -24,10 +24,6 @@ pub fn retuned<'a>(old: &[&Statement<'a>], new: &[&Statement<'a>]) -> Vec<(Bindi
         })
         .collect();
     old.into_iter().zip(values).filter_map(|(binding, value)| Some((binding, value?))).collect()
-}
-
-fn is_number(value: &str) -> bool {
-    value.trim_start_matches(['(', '-', ' ']).starts_with(|first: char| first.is_ascii_digit())
 }
 
 fn bindings<'a>(statements: &[&Statement<'a>]) -> Vec<Binding<'a>> {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::bindings::only_returned;
 use super::names::written;
-use super::outline::{Statement, constant};
+use super::outline::{Statement, constant, is_number, opening};
 use crate::syntax_tree::{Kind, Node};
 
 /// A constant, or a variable that stands for one, as it is used.
@@ -101,10 +101,6 @@ fn role(parent: &Node, position: usize, node: &Node, value: &str) -> Option<Stri
         _ => return None,
     };
     // A number is not replaced by text or by a list. An entry of a table is taken for a number.
-    let sort = value
-        .trim_start_matches(['(', '-', ' '])
-        .chars()
-        .next()
-        .filter(|first| !first.is_ascii_digit() && node.kind != Kind::Index);
+    let sort = opening(value).filter(|_| !is_number(value) && node.kind != Kind::Index);
     Some(format!("{:?} {} {place} {sort:?}", parent.kind, parent.label))
 }

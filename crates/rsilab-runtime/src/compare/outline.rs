@@ -176,6 +176,15 @@ impl<'a> Writer<'a> {
     }
 }
 
+/// The first character of a constant's value, which tells numbers, text and collections apart.
+pub fn opening(constant: &str) -> Option<char> {
+    constant.trim_start_matches(['(', '-', ' ']).chars().next()
+}
+
+pub fn is_number(constant: &str) -> bool {
+    opening(constant).is_some_and(|first| first.is_ascii_digit())
+}
+
 fn is_text(constant: &str) -> bool {
     constant.contains('"')
 }
