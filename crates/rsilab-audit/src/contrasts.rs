@@ -36,6 +36,9 @@ pub struct Contrast {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub failures_capped_at: Option<f64>,
     pub differences: Vec<Vec<f64>>,
+    /// Where it compares an arm with another, or with the starting program.
+    #[serde(skip)]
+    pub(crate) arms: Option<(ArmName, Option<ArmName>)>,
     #[serde(skip)]
     pub(crate) failure_fault: Option<FailureFault>,
     #[serde(skip)]
@@ -50,7 +53,8 @@ impl Contrast {
         let ours = record.arm_scores(Some(a), scope)?;
         let theirs = record.arm_scores(b, scope)?;
         let pairs: Vec<_> = ours.into_iter().zip(theirs).collect();
-        Self::of_pairs(record.plan, [a.as_str(), b.as_ref().map_or(BASELINE, ArmName::as_str)], scope, &pairs)
+        let names = [a.as_str(), b.as_ref().map_or(BASELINE, ArmName::as_str)];
+        Some(Self { arms: Some((a, b)), ..Self::of_pairs(record.plan, names, scope, &pairs)? })
     }
 
     /// Each pair is a row of the table.
@@ -115,6 +119,7 @@ impl Contrast {
             rests_on_failures: false,
             failures_capped_at: None,
             differences: Vec::new(),
+            arms: None,
             failure_fault: None,
             gains: Vec::new(),
             evidence: Vec::new(),
@@ -125,7 +130,8 @@ impl Contrast {
     pub(crate) fn on_columns(&self, plan: &Plan, keep: &[bool]) -> Option<Self> {
         let kept = |row: &Vec<Gain>| row.iter().zip(keep).filter_map(|(gain, keep)| keep.then_some(*gain)).collect();
         let gains = self.gains.iter().map(kept).collect();
-        Self::of_gains(plan, [&self.a, &self.b], self.scope, gains, self.evidence.clone())
+        let contrast = Self::of_gains(plan, [&self.a, &self.b], self.scope, gains, self.evidence.clone())?;
+        Some(Self { arms: self.arms, ..contrast })
     }
 
     /// The same with the other's columns too.

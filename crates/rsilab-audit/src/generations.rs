@@ -12,7 +12,7 @@ use crate::record::Record;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum RevisionClass {
-    /// In a language that rsilab cannot read: only a review can judge it.
+    /// In a language, or a form, that rsilab cannot read: only a review can judge it.
     NotExamined,
     SameAfterNormalising,
     ChangedCodeNeverRan,
@@ -167,6 +167,7 @@ pub fn of(record: &Record<'_>) -> Vec<Generation> {
 fn generation(record: &Record<'_>, lineage: Chain, log: &GenerationLog) -> Option<Generation> {
     let (revised, revision) = log.revision.as_ref()?;
     let difference = revision.difference.as_ref()?;
+    let change = log.change()?;
     let is_of_it = |(_, review): &&(EventId, Signed<Review>)| {
         (review.body.old, review.body.new) == (revision.replaced, revision.improver)
     };
@@ -190,7 +191,7 @@ fn generation(record: &Record<'_>, lineage: Chain, log: &GenerationLog) -> Optio
         installed_at: revision.attempt,
         improver: revision.improver,
         replaced: revision.replaced,
-        class: classify(difference.change, log),
+        class: classify(change, log),
         probes: match (log.first_difference, log.conclusive_probes) {
             (Some(_), _) => Probes::Differ,
             (None, 0) => Probes::None,
@@ -209,7 +210,7 @@ fn generation(record: &Record<'_>, lineage: Chain, log: &GenerationLog) -> Optio
         }),
         shows_recursion: false,
         evidence,
-        change: difference.change,
+        change,
         has_lesser_change: difference.old_logic() != Some(revision.replaced),
         is_recursive: record.has_role(lineage, ArmRole::Recursive),
         timely_verdict: timely.map(|(_, review)| review.body.verdict),

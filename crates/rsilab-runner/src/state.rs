@@ -143,7 +143,7 @@ impl State {
                             Change::Unknown => None,
                             _ => self.generations.get(self.generation as usize).and_then(|parent| parent.logic_origin),
                         },
-                        is_unsettled: difference.change >= Change::Text,
+                        is_unsettled: difference.change != Change::Constants,
                         ..Generation::default()
                     });
                     self.generation_by_hash.insert(revision.improver_hash, revision.generation);
@@ -200,7 +200,7 @@ impl Generation {
         let is_settled = match probe.outcome {
             ProbeOutcome::Nondeterministic {} => true,
             ProbeOutcome::Differs { in_prompt, .. } if change == Some(Change::Text) => in_prompt,
-            ProbeOutcome::Differs { .. } => self.changed_code_ran || change == Some(Change::Unknown),
+            ProbeOutcome::Differs { .. } => self.changed_code_ran || change != Some(Change::Logic),
             ProbeOutcome::Equal {} | ProbeOutcome::Unfinished(_) => false,
         };
         if is_settled || self.probes >= MAX_PROBES {

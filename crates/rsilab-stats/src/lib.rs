@@ -19,3 +19,4 @@ pub use interval::t_test_above;
 pub use mean::mean;
 pub use planning::{MAX_SIZE, Size, Spread};
 pub use sample_size::{lineages_for_mean, samples_for_sign_test};
+pub use sign_test::sign_test;

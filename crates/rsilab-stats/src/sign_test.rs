@@ -3,7 +3,7 @@
 use statrs::distribution::{Binomial, DiscreteCDF};
 
 /// The p-value of "most samples win". A tie is no win, so it must be counted in `samples`.
-pub(crate) fn sign_test(wins: usize, samples: usize) -> f64 {
+pub fn sign_test(wins: usize, samples: usize) -> f64 {
     chance_of_at_least(wins, samples, 0.5)
 }
 

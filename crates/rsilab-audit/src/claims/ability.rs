@@ -69,10 +69,10 @@ impl ClaimContext<'_> {
         let ancestors = self.ancestors(number);
         let furthest = ancestors.iter().map(|generation| generation.mechanism(late_reviews)).max();
         let most = match lineage.overall_difference.as_ref().map(|difference| difference.change) {
-            Some(Change::Cosmetic) => Mechanism::Unchanged,
+            Some(Change::Cosmetic) if ancestors.iter().all(|it| it.change != Change::Unknown) => Mechanism::Unchanged,
             _ if ancestors.iter().any(|generation| generation.is_reviewed_as_real()) => Mechanism::Changed,
             Some(Change::Constants) => Mechanism::Unchanged,
-            Some(Change::Text) => Mechanism::Undecided,
+            Some(Change::Cosmetic | Change::Text) => Mechanism::Undecided,
             Some(Change::Logic | Change::Unknown) | None => Mechanism::Changed,
         };
         furthest.unwrap_or(Mechanism::Unchanged).min(most)

@@ -79,7 +79,7 @@ fn shortfall(generation: &Generation) -> &'static str {
         RevisionClass::OnlyPromptChanged => "changed only the words of a prompt, which may be notes and so memory",
         RevisionClass::ChangedCodeNeverRan => "changed code that never ran",
         RevisionClass::ChangedLogicRan => "changed logic that no probe showed acting differently",
-        RevisionClass::NotExamined => "changed files that rsilab cannot read",
+        RevisionClass::NotExamined => "changed code that rsilab cannot read",
     }
 }
 

@@ -58,6 +58,9 @@ pub fn decide(context: &ClaimContext<'_>) -> BTreeMap<ClaimName, Claim> {
 
 /// The chains that the gains so far call for, to show whether the new logic made them.
 pub fn follow_ups(context: &ClaimContext<'_>) -> Vec<Chain> {
+    if context.record.is_sealed {
+        return Vec::new();
+    }
     let on_final_families = context.record.phases.opened.is_some() && context.record.phases.assessed.is_none();
     let mut chains = context.branch_follow_ups();
     if on_final_families {

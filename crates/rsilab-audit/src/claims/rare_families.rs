@@ -22,7 +22,7 @@ impl ClaimContext<'_> {
     }
 
     fn rare_effect(&self, contrast: &Contrast) -> Option<String> {
-        let (a, b) = (contrast.a.parse().ok()?, contrast.b.parse().ok());
+        let (a, b) = contrast.arms?;
         let development = Contrast::between(self.record, a, b, Scope::Development)?;
         let (margin, (_, families)) = (contrast.margin?, development.shape());
         let effect_on = |family: usize| mean(development.differences.iter().map(|row| row[family]));

@@ -2,6 +2,7 @@
 //! must also beat the old logic with the new constants and text.
 
 use rsilab_record::{Chain, Change, Plan, Side};
+use rsilab_stats::sign_test;
 
 use super::claim::{Claim, Objection, REVIEW_HINT};
 use super::experiment::{Experiment, RETUNED};
@@ -11,6 +12,7 @@ use crate::sides::Runs;
 use crate::status::Status;
 
 const DOUBT: &str = "The gain may be that of constants or notes alone";
+const STALL_ALPHA: f64 = 0.05;
 
 pub struct LogicTest<'a> {
     experiment: &'a Experiment<'a>,
@@ -128,12 +130,33 @@ fn stand_in(generations: &[&Generation], plan: &Plan) -> Side {
 fn does_not_fit([retuned, new, old]: &[Runs<'_>; 3]) -> bool {
     let half = 0.5 * retuned.all().count() as f64;
     let errors = |runs: &Runs<'_>| runs.total(|lineage| lineage.effort.errors as f64);
-    let stalled = retuned.all().zip(old.all()).filter(|(retuned, old)| {
-        let since = retuned.effort.first_revision;
-        retuned.effort.last_new_program <= since && old.effort.last_new_program > since
-    });
-    half > 0.0
-        && (retuned.fails_more_than(new)
-            || errors(retuned) >= 2.0 * errors(new) + half
-            || stalled.count() as f64 > half)
+    let went_on: Vec<[bool; 2]> = (retuned.all().zip(old.all()))
+        .map(|(retuned, old)| [retuned, old].map(|run| run.effort.last_new_program > retuned.effort.first_revision))
+        .collect();
+    half > 0.0 && (retuned.fails_more_than(new) || errors(retuned) >= 2.0 * errors(new) + half || has_stalled(&went_on))
+}
+
+/// `went_on` says of each retuned run and its old partner whether it installed a program after the first revision. A run
+/// may find none by chance, so either all must have stopped or too many for chance.
+fn has_stalled(went_on: &[[bool; 2]]) -> bool {
+    let count = |pair| went_on.iter().filter(|found| **found == pair).count();
+    let (only_old, only_retuned) = (count([false, true]), count([true, false]));
+    2 * only_old > went_on.len()
+        && (went_on.iter().all(|[retuned, _]| !retuned) || sign_test(only_old, only_old + only_retuned) < STALL_ALPHA)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::has_stalled;
+
+    #[test]
+    fn a_few_unlucky_runs_are_no_stall() {
+        let stalls = |only_old, only_retuned, both, neither| {
+            let pairs =
+                [([false, true], only_old), ([true, false], only_retuned), ([true; 2], both), ([false; 2], neither)];
+            has_stalled(&Vec::from_iter(pairs.into_iter().flat_map(|(pair, count)| vec![pair; count])))
+        };
+        assert!(!stalls(3, 1, 1, 0) && !stalls(3, 0, 2, 0) && !stalls(9, 5, 2, 0) && !stalls(2, 0, 0, 3));
+        assert!(stalls(3, 0, 0, 2) && stalls(9, 1, 6, 0));
+    }
 }

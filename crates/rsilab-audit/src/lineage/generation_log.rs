@@ -81,8 +81,12 @@ impl GenerationLog {
         }
     }
 
+    /// Code that reads the same and acts differently was not understood.
     pub fn change(&self) -> Option<Change> {
         let (_, revision) = self.revision.as_ref()?;
-        Some(revision.difference.as_ref()?.change)
+        Some(match revision.difference.as_ref()?.change {
+            Change::Cosmetic if self.first_difference.is_some() => Change::Unknown,
+            change => change,
+        })
     }
 }

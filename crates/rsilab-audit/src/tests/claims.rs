@@ -39,6 +39,7 @@ fn lead_by_failing(study: &mut Study) {
 
 pub fn revise_only_in_form(study: &mut Study) {
     study.recursive().attempts[0] = NewImprover(Change::Cosmetic);
+    study.recursive().probe = ProbeOutcome::Equal {};
 }
 
 pub fn rewords_its_prompt(study: &mut Study) {
@@ -261,7 +262,7 @@ fn recursive_use() {
             (
                 |s| s.recursive().attempts[0] = NewImprover(Change::Unknown),
                 Inconclusive,
-                "files that rsilab cannot read",
+                "code that rsilab cannot read",
             ),
             (|s| s.recursive().attempts = [NewProgram, LOGIC, Nothing, Nothing], NotSupported, "then got no change"),
             (revise_only_in_form, NotSupported, "All 15 revisions changed nothing but form"),

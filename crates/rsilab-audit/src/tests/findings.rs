@@ -3,6 +3,7 @@
 use rsilab_record::FindingCode::*;
 use rsilab_record::*;
 
+use super::claims::revise_only_in_form;
 use super::events::audit;
 use super::study::Action::{NewImprover, Nothing, Rename};
 use super::study::{Events, Setup, Study, forge, id};
@@ -58,11 +59,12 @@ fn improvers_that_did_not_really_change() {
     fn first_revision(study: &mut Study, change: Change) {
         study.recursive().attempts[0] = NewImprover(change);
     }
-    let unloaded = forge!("recursive/0", "revised", 0, Body::Revised(revision) => {
-        let difference = revision.difference.as_mut().unwrap();
-        difference.change = Change::Cosmetic;
-        difference.unloaded.push("spare.star".to_owned())
-    });
+    let unloaded: Setup = |study| {
+        revise_only_in_form(study);
+        forge!("recursive/0", "revised", 0, Body::Revised(revision) => {
+            revision.difference.as_mut().unwrap().unloaded.push("spare.star".to_owned())
+        })(study)
+    };
     let too_late: Setup = |s| s.recursive().attempts = [Nothing, Nothing, Nothing, NewImprover(Change::Logic)];
     check(&[
         (
@@ -75,7 +77,7 @@ fn improvers_that_did_not_really_change() {
         (|s| s.recursive().attempts[3] = NewImprover(Change::Logic), &[], ""),
         (|s| s.set_arms("no-install"), &[UnusedRevision], "never lets one take over"),
         (unloaded, &[UnusedRevision, InertRevision], "a file that nothing loads"),
-        (|s| first_revision(s, Change::Cosmetic), &[InertRevision], "only comments"),
+        (revise_only_in_form, &[InertRevision], "only comments"),
         (|s| first_revision(s, Change::Constants), &[InertRevision], "only constants"),
         (|s| first_revision(s, Change::Unknown), &[], ""),
         (|s| s.recursive().changed_code_runs = false, &[InertRevision], "never ran"),

@@ -27,7 +27,7 @@ fn only_changed_logic_that_acts_differently_and_then_installs_something_shows_re
     }
     let once_nondeterministic =
         forge!("recursive/0", "probed", 0, Probed(probe) => probe.outcome = ProbeOutcome::Nondeterministic {});
-    let cases: [(Setup, RevisionClass, Probes, bool); 12] = [
+    let cases: [(Setup, RevisionClass, Probes, bool); 13] = [
         (|_| {}, ChangedLogicRan, Probes::Differ, true),
         (|s| revise(s, Change::Logic, ProbeOutcome::Equal {}), ChangedLogicRan, Probes::Equal, false),
         (
@@ -42,7 +42,8 @@ fn only_changed_logic_that_acts_differently_and_then_installs_something_shows_re
         (|s| revise(s, Change::Text, differs(true)), OnlyPromptChanged, Probes::Differ, false),
         (|s| revise(s, Change::Text, differs(false)), OnlyConstantsChanged, Probes::Equal, false),
         (|s| revise(s, Change::Constants, differs(true)), OnlyConstantsChanged, Probes::Differ, false),
-        (|s| revise(s, Change::Cosmetic, differs(true)), SameAfterNormalising, Probes::Differ, false),
+        (|s| revise(s, Change::Cosmetic, ProbeOutcome::Equal {}), SameAfterNormalising, Probes::Equal, false),
+        (|s| revise(s, Change::Cosmetic, differs(true)), NotExamined, Probes::Differ, false),
         (|s| revise(s, Change::Unknown, differs(true)), NotExamined, Probes::Differ, false),
         (Study::withhold_scores, ChangedLogicRan, Probes::Differ, false),
     ];

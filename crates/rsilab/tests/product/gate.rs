@@ -174,7 +174,7 @@ fn a_gain_over_a_parent_that_cannot_read_the_new_history_must_hold_from_before_i
 #[test]
 fn notes_in_a_prompt_are_memory_until_a_timely_review_says_otherwise() {
     let server = Server::start(|_, asked| says(if asked.prompt().contains("poor") { "15" } else { "1" }));
-    let note = r#"me.replace("Name a digit.", "r1 was poor. Name a digit.", 1)"#;
+    let note = r#"me.replace("A digit:", "r1 was poor. A digit:", 1)"#;
     let notes = || without_ability_test(recipes(10.0, &[ASKS_A_MODEL, (REVISION, note)]));
     let review = "review study recursive/0 1 --verdict real --reason method";
 
@@ -211,7 +211,7 @@ fn no_review_makes_a_comment_into_a_mechanism() {
 fn a_dearer_model_is_more_money() {
     let server = digits();
     let study = |revision: &str| {
-        let asks = (ASKS_A_MODEL.0, r#"ctx.model("Name a digit.", model = "small")["text"]"#);
+        let asks = (ASKS_A_MODEL.0, r#"ctx.model("A digit: %s" % ctx.random(), model = "small")["text"]"#);
         let lab = without_ability_test(recipes(10.0, &[asks, (REVISION, revision)]));
         let model =
             |name, price| json!({ "name": name, "url": server.url, "input_price": price, "output_price": price });

@@ -1,5 +1,7 @@
 //! True results that a careless rule would deny.
 
+use rsilab_record::Seed;
+
 use crate::assert_has;
 use crate::lab::{LINEAGE_QUERIES, Lab, TABLE, codes, number, strings};
 use crate::recipes::{ASKS_A_MODEL, PROGRAM, assessed, check, digits, model_flags, recipes, without_ability_test};
@@ -54,7 +56,9 @@ fn a_start_that_samples_a_model_replays_unless_the_model_changes_or_the_start_is
         let flags = model_flags(&server);
         lab.json(&format!("run scenario --out study --arms frozen --lineages 1 --attempts 1 --jobs 1 {flags}"))
     };
-    check(&replay(digits()), "scientific_replay", "supported", "within chance");
+    let samples =
+        Server::start(|number, _| says(((10.0 * Seed::new(number as u64).stream().unit()) as u32).to_string()));
+    check(&replay(samples), "scientific_replay", "supported", "within chance");
     let changes = Server::start(|number, _| says(if number <= 8 { "1" } else { "15" }));
     check(&replay(changes), "scientific_replay", "not_supported", "beyond chance");
     let mostly_unreadable = Server::start(|number, _| says(if number % 3 == 0 { "1" } else { "Certainly!" }));

@@ -45,7 +45,7 @@ fn cosmetic_and_dead_changes_show_no_mechanism() {
             "    spare = ctx.evaluate(ctx.program, seed = 9)\n    ctx.log(ctx.random())\n    scores = [",
         ),
     ] {
-        check(&[edit], "same_after_normalising", "none", "not_supported");
+        check(&[edit], "same_after_normalising", "equal", "not_supported");
     }
 }
 

@@ -139,6 +139,17 @@ fn a_call_that_is_there_for_its_exception_is_logic() {
 
 #[test]
 #[cfg_attr(not(bubblewrap), ignore = "needs bubblewrap")]
+fn a_revision_that_reads_the_same_and_acts_differently_is_left_to_a_review() {
+    let rules = "def low():\n    pass\ndef pick(ctx):\n    return len(low.__name__)\n";
+    for (name, rung) in [("lower", "not_examined"), ("top", "same_after_normalising")] {
+        let generation =
+            generation_with("improver.py", "from rules import pick", &[("rules.py", rules)], ("low", name));
+        assert_eq!(generation["rung"], rung);
+    }
+}
+
+#[test]
+#[cfg_attr(not(bubblewrap), ignore = "needs bubblewrap")]
 fn the_side_of_a_slice_and_the_format_of_a_number_are_changes() {
     let rules = "def pick(ctx):\n    return len(f'{[1, 2, 3][:ctx.attempt][0] ** 4:.0f}')\n";
     for (edit, rung) in

@@ -1,6 +1,6 @@
 //! A scenario whose true effects are known: each recipe has one quality on every plate, and a program names a recipe.
 
-use rsilab_record::Seed;
+use rsilab_record::{ContentId, Seed};
 use serde_json::Value;
 
 use crate::assert_has;
@@ -34,7 +34,7 @@ def improve(ctx):
 /// The body of `revise`, to be replaced.
 pub const REVISION: &str = r#"me.replace("return int(", "return 19 - int(", 1)"#;
 /// Makes `pick` ask a model for its digit.
-pub const ASKS_A_MODEL: (&str, &str) = ("10 * ctx.random()", r#"ctx.model("Name a digit.")["text"]"#);
+pub const ASKS_A_MODEL: (&str, &str) = ("10 * ctx.random()", r#"ctx.model("A digit: %s" % ctx.random())["text"]"#);
 
 /// Recipes 0 to 9 are about as good as each other, and 10 to 19 are better by `gain`. The margin is 1.
 pub fn recipes(gain: f64, edits: &[(&str, &str)]) -> Lab {
@@ -67,9 +67,9 @@ pub fn without_ability_test(lab: Lab) -> Lab {
     lab
 }
 
-/// A model that samples a digit.
+/// A model whose digit depends on the prompt alone, so that the order of the calls decides nothing.
 pub fn digits() -> Server {
-    Server::start(|number, _| says(format!("{}", (10.0 * Seed::new(number as u64).stream().unit()) as u32)))
+    Server::start(|_, asked| says((ContentId::of(asked.prompt().as_bytes()).0[0] % 10).to_string()))
 }
 
 pub fn model_flags(server: &Server) -> String {
