@@ -1,6 +1,6 @@
 """Runs the published GEPA through `optimize_anything`, with each file as a component and each case as an example."""
 
-import os
+import logging
 from importlib import import_module
 from typing import Any
 
@@ -14,7 +14,6 @@ class Adapter:
         self.task = task
         self.model = model
         self.parameters = parameters
-        self.warnings = Warnings()
 
     def reflect(self, prompt: str | list[Json]) -> str:
         try:
@@ -22,7 +21,7 @@ class Adapter:
         except rsilab.BudgetSpent:
             stop()
         except rsilab.Refused as refusal:
-            self.warnings.hear(str(refusal))
+            logging.getLogger("gepa").warning("%s", refusal)
             raise
 
     def read(self, candidate: Files) -> Files | None:
@@ -73,7 +72,7 @@ def main() -> None:
     task = begin("gepa", "gepa")
     own = task.settings("gepa")
     engine, reflection = own.get("engine") or {}, own.get("reflection") or {}
-    model = reflection.get("reflection_lm") or os.environ["RSILAB_MODEL"]
+    model = reflection.get("reflection_lm") or task.models[0]
     adapter = Adapter(task, model, reflection.pop("reflection_lm_kwargs", None) or {})
     limits = {"max_metric_calls": UNLIMITED, "max_candidate_proposals": None, "max_reflection_cost": None}
     sections: dict[str, Any] = {
@@ -82,6 +81,7 @@ def main() -> None:
         "reflection": reflection | {"reflection_lm": adapter.reflect},
         "merge": own.get("merge"),
     }
+    logging.getLogger("gepa").addHandler(Warnings())
     gepa = import_module("gepa.optimize_anything")
     has_template = "reflection_prompt_template" in reflection
     gepa.optimize_anything(

@@ -42,10 +42,8 @@ def evaluate() -> None:
     arguments = parser.parse_args()
     task = Task()
     outcome = task.score(language(task)[1].read(arguments.program_path.read_bytes().decode()))
-    texts = outcome.texts | ({"error": outcome.error} if outcome.error else {})
-    feedback = "\n".join(text if name == "text" else f"{name}: {text}" for name, text in texts.items())
     # An incorrect program is never ranked, and the failure score would wreck the scale of the bandit's rewards.
-    metrics = {"combined_score": 0.0 if outcome.error else outcome.score, "text_feedback": feedback}
+    metrics = {"combined_score": 0.0 if outcome.error else outcome.score, "text_feedback": outcome.words()}
     public = {name: value for name, value in outcome.metrics.items() if name != "combined_score"}
     reports = {
         "metrics": metrics | {"public": public},

@@ -28,7 +28,6 @@ START, END = "EVOLVE-BLOCK-START", "EVOLVE-BLOCK-END"
 OUTSIDE = f"The text outside the {START} and {END} lines, and those lines, must stay as they are."
 UNLIMITED = 10**9
 MAX_DETAIL_CHARS = 2000
-MAX_WARNINGS = 20
 SHOWN_CASES = 5
 # The packages evaluate in other processes, which find the driver and its best score through these variables.
 DRIVER, BEST = "RIVAL_PROCESS", "RIVAL_BEST_FILE"
@@ -44,6 +43,8 @@ def begin(module: str, package: str) -> "Task":
     os.close(descriptor)
     os.environ[DRIVER] = str(os.getpid())
     signal.signal(signal.SIGUSR1, lambda *_: os._exit(0))
+    # The packages print every child, which would pass the limit on output in a long run.
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     task.ctx.commit(program=task.program)
     return task
 
@@ -67,17 +68,15 @@ class Warnings(logging.Handler):
 
     def __init__(self) -> None:
         super().__init__(logging.WARNING)
-        self.seen: set[str] = set()
+        self.places: set[tuple[str, int]] = set()
 
     def emit(self, record: logging.LogRecord) -> None:
-        self.hear(record.getMessage())
-
-    def hear(self, message: str) -> None:
+        message, place = record.getMessage(), (record.pathname, record.lineno)
         if "Error code: 402" in message:
             with turn():
                 stop()
-        if message not in self.seen and len(self.seen) < MAX_WARNINGS:
-            self.seen.add(message)
+        if place not in self.places:
+            self.places.add(place)
             with contextlib.suppress(rsilab.Refused):
                 rsilab.connect().log(message)
 
@@ -158,6 +157,10 @@ class Outcome:
     metrics: Json = field(default_factory=dict)
     texts: dict[str, str] = field(default_factory=dict)
 
+    def words(self) -> str:
+        texts = self.texts | ({"error": self.error} if self.error else {})
+        return "\n".join(text if name == "text" else f"{name}: {text}" for name, text in texts.items())
+
 
 def as_text(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
@@ -232,10 +235,7 @@ class Task:
             for name, value in case.metrics.items():
                 values.setdefault(name, []).extend([value] if is_number(value) else [])
         metrics = {name: statistics.fmean(numbers) for name, numbers in values.items() if numbers}
-        texts = {
-            f"case {name}": as_text({"score": case.score} | ({"error": case.error} if case.error else {}) | case.texts)
-            for name, case in cases[:SHOWN_CASES]
-        }
+        texts = {f"case {name}": f"score: {case.score}\n{case.words()}".strip() for name, case in cases[:SHOWN_CASES]}
         return Outcome(mean, results[0]["error"] if has_failed else None, metrics, texts)
 
     def outcome(self, result: Result) -> Outcome:
@@ -247,10 +247,13 @@ class Task:
             outcome.metrics = dict(feedback["metrics"])
             outcome.texts = {name: as_text(value) for name, value in said.items()}
             return outcome
+        features = self.ctx.case_info(result["case"])["features"]
+        queries = result.get("queries")
         details = {
-            "input": self.ctx.case_info(result["case"])["features"] if "log" in result else None,
+            # An imported case only repeats the task, and the start of a long list of queries says little.
+            "input": None if features.keys() == {"description", "program"} else features,
             "output": result.get("recommendation"),
-            "queries": result.get("queries"),
+            "queries": queries if len(as_text(queries)) <= MAX_DETAIL_CHARS else None,
             "log": result.get("log"),
         }
         shown = {name: as_text(value)[:MAX_DETAIL_CHARS] for name, value in details.items() if value or value == 0}
