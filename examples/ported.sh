@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
 # Sets up one of the examples as a scenario. All but `command` use the constructed table.
 set -euo pipefail
-if [[ $# -ne 2 || ! $1 =~ ^(compiled|stop|godel-agent|command)$ ]]; then
-    echo "usage: $0 compiled|stop|godel-agent|command FOLDER" >&2
+if [[ $# -ne 2 || ! $1 =~ ^(compiled|stop|command)$ ]]; then
+    echo "usage: $0 compiled|stop|command FOLDER" >&2
     exit 2
 fi
 here=$(dirname "$0")
@@ -19,11 +19,6 @@ stop)
     set_key improver_artifact_ref '[improver.py, edits.py]'
     # Attempts with trials cost more, so the arms spend alike only if queries run out before attempts do.
     set_key queries 600
-    ;;
-godel-agent)
-    set_key scientific_program_ref '[agent.py, edits.py]'
-    set_key improver_artifact_ref '[agent.py, edits.py]'
-    set_key pinned '[edits.py]'
     ;;
 command)
     rm "$folder/data.csv"

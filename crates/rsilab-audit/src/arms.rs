@@ -112,7 +112,7 @@ pub fn summary(record: &Record<'_>, arm: ArmName) -> ArmSummary {
         changes_installed: lineages().map(|lineage| lineage.changes_installed).sum(),
         improver_generations: lineages().map(|lineage| lineage.generations.len().saturating_sub(1)).sum(),
         program: program_summary(record, Some(arm)),
-        spent: Spent { cost, money },
+        spent: Spent { cost: Cost { money: 0, ..cost }, money },
         lineage_hashes: lineages().map(|lineage| lineage.last).collect(),
     }
 }

@@ -56,6 +56,9 @@ pub struct Audit {
     /// The runner's own scoring, probes, retuned lineages, ability test and branches, for which no lineage was charged.
     pub audit_spent: Cost,
     pub models: BTreeMap<String, ModelUse>,
+    /// The part of that which evaluators used, as judges.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub judge_models: BTreeMap<String, ModelUse>,
     /// The chains that its gains call for, beside the planned ones.
     #[serde(skip)]
     pub follow_ups: Vec<Chain>,
@@ -116,6 +119,7 @@ impl Audit {
             admissions: record.admissions,
             audit_spent: record.audit_spent,
             models: record.models,
+            judge_models: record.judge_spent,
             follow_ups,
         }
     }

@@ -2,11 +2,11 @@
 
 use std::fmt;
 
-use rsilab_record::{ArmName, EventId, Plan};
+use rsilab_record::{ArmName, ArmSpec, EventId, Plan};
 use rsilab_stats::{HoldsFor, Size, Spread};
 use serde::Serialize;
 
-use crate::gains::{self, FailureFault, Gain};
+use crate::gains::{self, FailureFault, Gain, Sample};
 use crate::planning::POWER;
 use crate::record::Record;
 use crate::scores::{Scope, Scores};
@@ -44,6 +44,8 @@ pub struct Contrast {
     #[serde(skip)]
     gains: Vec<Vec<Gain>>,
     #[serde(skip)]
+    sample: Sample,
+    #[serde(skip)]
     pub evidence: Vec<EventId>,
 }
 
@@ -54,7 +56,16 @@ impl Contrast {
         let theirs = record.arm_scores(b, scope)?;
         let pairs: Vec<_> = ours.into_iter().zip(theirs).collect();
         let names = [a.as_str(), b.as_ref().map_or(BASELINE, ArmName::as_str)];
-        Some(Self { arms: Some((a, b)), ..Self::of_pairs(record.plan, names, scope, &pairs)? })
+        let mut contrast = Self::of_pairs(record.plan, names, scope, &pairs)?;
+        let (_, families) = contrast.shape();
+        if families > 1
+            && [Some(a), b].into_iter().flatten().all(|arm| record.plan.arm(arm).is_some_and(ArmSpec::is_fixed))
+        {
+            let column = |family: usize| Gain::mean(&Vec::from_iter(contrast.gains.iter().map(|row| row[family])));
+            let row = (0..families).map(column).collect();
+            contrast = Self::of_sample(record.plan, names, scope, Sample::Families, vec![row], contrast.evidence)?;
+        }
+        Some(Self { arms: Some((a, b)), ..contrast })
     }
 
     /// Each pair is a row of the table.
@@ -72,10 +83,8 @@ impl Contrast {
 
     /// Of two fixed programs, with one difference for each family.
     pub fn over_families(plan: &Plan, names: [&str; 2], scope: Scope, differences: &[f64]) -> Option<Self> {
-        let found =
-            rsilab_stats::contrast_over_families(differences, plan.analysis.margin, plan.analysis.tested_alpha())?;
-        let differences = differences.iter().map(|difference| vec![*difference]).collect();
-        Some(Self { differences, ..Self::without_table(plan, names, scope, &found) })
+        let row = differences.iter().copied().map(Gain::without_failures).collect();
+        Self::of_sample(plan, names, scope, Sample::Families, vec![row], Vec::new())
     }
 
     pub(crate) fn of_gains(
@@ -85,7 +94,18 @@ impl Contrast {
         gains: Vec<Vec<Gain>>,
         evidence: Vec<EventId>,
     ) -> Option<Self> {
-        let (found, cap) = gains::test(plan, &gains)?;
+        Self::of_sample(plan, names, scope, Sample::LineagesAndFamilies, gains, evidence)
+    }
+
+    fn of_sample(
+        plan: &Plan,
+        names: [&str; 2],
+        scope: Scope,
+        sample: Sample,
+        gains: Vec<Vec<Gain>>,
+        evidence: Vec<EventId>,
+    ) -> Option<Self> {
+        let (found, cap) = gains::test(plan, sample, &gains)?;
         let differences = gains::table_of(&gains, |gain| gain.value);
         let size = || {
             let spread = Spread::of(&differences)?;
@@ -93,13 +113,13 @@ impl Contrast {
         };
         let mut contrast = Self::without_table(plan, names, scope, &found);
         contrast.size_to_settle = (contrast.status == Status::Inconclusive).then(size).flatten();
-        contrast.failure_fault = gains::failure_fault(plan, &gains, &found);
+        contrast.failure_fault = gains::failure_fault(plan, sample, &gains, &found);
         contrast.rests_on_failures = contrast.failure_fault.is_some();
         if contrast.rests_on_failures {
             let is_own_lead = contrast.failure_fault == Some(FailureFault::FailingPays) && found.estimate > 0.0;
             contrast.status = if is_own_lead { Status::NotSupported } else { Status::Inconclusive };
         }
-        Some(Self { failures_capped_at: cap, differences, gains, evidence, ..contrast })
+        Some(Self { failures_capped_at: cap, differences, gains, sample, evidence, ..contrast })
     }
 
     fn without_table(plan: &Plan, names: [&str; 2], scope: Scope, found: &rsilab_stats::Contrast) -> Self {
@@ -122,6 +142,7 @@ impl Contrast {
             arms: None,
             failure_fault: None,
             gains: Vec::new(),
+            sample: Sample::LineagesAndFamilies,
             evidence: Vec::new(),
         }
     }
@@ -130,14 +151,19 @@ impl Contrast {
     pub(crate) fn on_columns(&self, plan: &Plan, keep: &[bool]) -> Option<Self> {
         let kept = |row: &Vec<Gain>| row.iter().zip(keep).filter_map(|(gain, keep)| keep.then_some(*gain)).collect();
         let gains = self.gains.iter().map(kept).collect();
-        let contrast = Self::of_gains(plan, [&self.a, &self.b], self.scope, gains, self.evidence.clone())?;
+        let contrast =
+            Self::of_sample(plan, [&self.a, &self.b], self.scope, self.sample, gains, self.evidence.clone())?;
         Some(Self { arms: self.arms, ..contrast })
     }
 
     /// The same with the other's columns too.
     pub(crate) fn joined(&self, other: &Self, plan: &Plan) -> Option<Self> {
         let gains = self.gains.iter().zip(&other.gains).map(|(ours, theirs)| [&ours[..], theirs].concat()).collect();
-        Self::of_gains(plan, [&self.a, &self.b], self.scope, gains, Vec::new())
+        Self::of_sample(plan, [&self.a, &self.b], self.scope, self.sample, gains, Vec::new())
+    }
+
+    pub(crate) fn is_of_fixed_programs(&self) -> bool {
+        self.sample == Sample::Families
     }
 
     /// Rows and columns.
@@ -167,7 +193,7 @@ impl fmt::Display for Contrast {
         }
         let interval = match self.low.zip(self.high) {
             Some((low, high)) => format!("{low:+.places$} to {high:+.places$}"),
-            None if self.shape().0 < 2 => "one lineage gives no interval".to_owned(),
+            None if self.shape().0 < 2 && !self.is_of_fixed_programs() => "one lineage gives no interval".to_owned(),
             None => "with no spread".to_owned(),
         };
         let runs = if self.holds_for == HoldsFor::MostRuns { " in most runs" } else { "" };

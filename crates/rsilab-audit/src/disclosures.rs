@@ -28,6 +28,15 @@ pub fn of(record: &Record<'_>) -> Vec<String> {
     if plan.has_role(ArmRole::Ablation) {
         disclose("In the ablations the improver is fixed, so any gain there is memory accumulation, not recursion.");
     }
+    let own_loops = Vec::from_iter(
+        plan.arms.iter().filter(|arm| arm.start.improver.runtime.has_own_loop()).map(|arm| arm.name.as_str()),
+    );
+    if !own_loops.is_empty() {
+        disclose(&format!(
+            "Replay is at the level `scores` for {}: every evaluation and scoring runs again, but not the search.",
+            own_loops.join(", ")
+        ));
+    }
     if plan.task.has_own_evaluator {
         disclose("The scores are the word of the scenario's own evaluator, which rsilab locked and did not check.");
     }

@@ -1,7 +1,7 @@
 //! Gains that remember where a run failed, so that failures make no verdict and drown none.
 
 use rsilab_record::Plan;
-use rsilab_stats::{Contrast, Status, contrast, mean};
+use rsilab_stats::{Contrast, Status, contrast, contrast_over_families, mean};
 
 /// What one side gains over another on a family. Pairs are of this side and the other.
 #[derive(Clone, Copy, Debug, Default)]
@@ -22,12 +22,29 @@ pub enum FailureFault {
     BothFail,
 }
 
+/// What varies between the cells of a table.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Sample {
+    LineagesAndFamilies,
+    /// Two fixed programs have no lineages to vary, so the table is one row.
+    Families,
+}
+
+impl Sample {
+    fn contrast(self, table: &[Vec<f64>], margin: Option<f64>, alpha: f64) -> Option<Contrast> {
+        match self {
+            Self::LineagesAndFamilies => contrast(table, margin, alpha),
+            Self::Families => contrast_over_families(table.first()?, margin, alpha),
+        }
+    }
+}
+
 impl Gain {
     pub fn without_failures(value: f64) -> Self {
         Self { value, ..Self::default() }
     }
 
-    /// Of several families, taken as one.
+    /// Of several families or lineages, taken as one.
     pub fn mean(gains: &[Self]) -> Self {
         let of = |part: &dyn Fn(&Self) -> f64| mean(gains.iter().map(part)).unwrap_or_default();
         Self {
@@ -55,9 +72,9 @@ fn leads(gains: &[Vec<Gain>], found: &Contrast) -> Vec<Vec<Gain>> {
 
 /// A few very large leads, where the other side failed, can drown a steady one in their spread. Cutting them down can
 /// only lower the mean, so a lead that is shown without them stands. The second value is the cap, if it decided.
-pub fn test(plan: &Plan, gains: &[Vec<Gain>]) -> Option<(Contrast, Option<f64>)> {
+pub fn test(plan: &Plan, sample: Sample, gains: &[Vec<Gain>]) -> Option<(Contrast, Option<f64>)> {
     let alpha = plan.analysis.tested_alpha();
-    let found = contrast(&table_of(gains, |gain| gain.value), plan.analysis.margin, alpha)?;
+    let found = sample.contrast(&table_of(gains, |gain| gain.value), plan.analysis.margin, alpha)?;
     if found.status != Status::Inconclusive {
         return Some((found, None));
     }
@@ -67,7 +84,8 @@ pub fn test(plan: &Plan, gains: &[Vec<Gain>]) -> Option<(Contrast, Option<f64>)>
     if !leads.iter().flatten().any(is_capped) {
         return Some((found, None));
     }
-    let retest = contrast(&table_of(&leads, |lead| if is_capped(lead) { cap } else { lead.value }), None, alpha)?;
+    let retest =
+        sample.contrast(&table_of(&leads, |lead| if is_capped(lead) { cap } else { lead.value }), None, alpha)?;
     let bound = retest.low.unwrap_or(retest.estimate);
     Some(match retest.status {
         Status::Supported if found.estimate > 0.0 => {
@@ -78,7 +96,7 @@ pub fn test(plan: &Plan, gains: &[Vec<Gain>]) -> Option<(Contrast, Option<f64>)>
     })
 }
 
-pub fn failure_fault(plan: &Plan, gains: &[Vec<Gain>], found: &Contrast) -> Option<FailureFault> {
+pub fn failure_fault(plan: &Plan, sample: Sample, gains: &[Vec<Gain>], found: &Contrast) -> Option<FailureFault> {
     let shared_failures = mean(gains.iter().flatten().map(|gain| gain.failed[0].min(gain.failed[1])))?;
     if found.status == Status::NoMeaningfulEffect && shared_failures > 0.5 {
         return Some(FailureFault::BothFail);
@@ -87,7 +105,8 @@ pub fn failure_fault(plan: &Plan, gains: &[Vec<Gain>], found: &Contrast) -> Opti
     if found.estimate == 0.0 || leads.iter().flatten().all(|lead| lead.unearned[0] == 0.0) {
         return None;
     }
-    let (earned, _) = test(plan, &table_of(&leads, |lead| Gain { value: lead.value - lead.unearned[0], ..*lead }))?;
+    let (earned, _) =
+        test(plan, sample, &table_of(&leads, |lead| Gain { value: lead.value - lead.unearned[0], ..*lead }))?;
     let is_decided = matches!(found.status, Status::Supported | Status::Harm);
     // Rounding can leave a trace of a lead that was taken away whole.
     let stands = earned.estimate > 1e-9 * found.estimate.abs() && (!is_decided || earned.status == Status::Supported);

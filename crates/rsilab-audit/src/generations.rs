@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use rsilab_record::{ArmRole, Chain, Change, ContentId, EventId, PublicKey, Review, Signed, Verdict};
+use rsilab_record::{Chain, Change, ContentId, EventId, PublicKey, Review, Signed, Verdict};
 use serde::Serialize;
 
 use crate::lineage::GenerationLog;
@@ -212,7 +212,7 @@ fn generation(record: &Record<'_>, lineage: Chain, log: &GenerationLog) -> Optio
         evidence,
         change,
         has_lesser_change: difference.old_logic() != Some(revision.replaced),
-        is_recursive: record.has_role(lineage, ArmRole::Recursive),
+        is_recursive: record.is_recursive(lineage),
         timely_verdict: timely.map(|(_, review)| review.body.verdict),
         has_late_doubt: late_doubt.is_some(),
         got_change_installed: log.last_install.is_some(),

@@ -9,6 +9,8 @@ pub struct ModelUse {
     /// Calls for which the server gave no counts.
     pub estimated_calls: u64,
     pub input_tokens: u64,
+    /// Those of the input that the server read from its cache.
+    pub cached_tokens: u64,
     pub output_tokens: u64,
     /// `None` if the scenario gives no prices.
     pub money: Option<f64>,
@@ -20,18 +22,14 @@ impl ModelUse {
         self.estimated_calls += u64::from(usage.estimated);
         self.input_tokens = self.input_tokens.saturating_add(usage.input_tokens);
         self.output_tokens = self.output_tokens.saturating_add(usage.output_tokens);
-        self.money = money(plan, &usage.model, self.input_tokens, self.output_tokens);
+        self.cached_tokens = self.cached_tokens.saturating_add(usage.cached_tokens);
+        let Self { input_tokens, cached_tokens, output_tokens, .. } = *self;
+        self.money = plan.money(&Usage { input_tokens, cached_tokens, output_tokens, ..usage.clone() });
     }
 
     pub(crate) fn tokens(&self) -> u64 {
         self.input_tokens.saturating_add(self.output_tokens)
     }
-}
-
-/// `None` if the scenario gives no prices for the model.
-pub fn money(plan: &Plan, model: &str, input_tokens: u64, output_tokens: u64) -> Option<f64> {
-    let model = plan.models.as_ref()?.choices.iter().find(|choice| choice.name == model)?;
-    Some((model.input_price? * input_tokens as f64 + model.output_price? * output_tokens as f64) / 1e6)
 }
 
 /// Whether the study has models, and prices for all of them.

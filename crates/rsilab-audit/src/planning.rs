@@ -1,6 +1,6 @@
 //! What a plan can detect, judged from a pilot's scores.
 
-use rsilab_record::Plan;
+use rsilab_record::{ArmSpec, Plan};
 use rsilab_stats::{Size, Spread, lineages_for_mean, samples_for_sign_test};
 use serde::Serialize;
 
@@ -22,9 +22,17 @@ pub fn what_size_can_show(plan: &Plan) -> Option<String> {
     let alpha = plan.analysis.tested_alpha();
     let (for_gain, for_mean) = (samples_for_sign_test(alpha), lineages_for_mean(alpha));
     let lineages = plan.lineages as usize;
+    let is_comparison = !plan.compared.is_empty();
+    // Holm's correction divides the level among the contrasts.
+    let for_gain = for_gain.max(samples_for_sign_test(alpha / plan.compared.len().saturating_sub(1).max(1) as f64));
     Some(match plan.held_out.families().len() {
-        0 => return None,
-        1 => "With one final family, the results are descriptive: a verdict takes two or more.".to_owned(),
+        families @ 2.. if is_comparison && plan.arms.iter().all(ArmSpec::is_fixed) => {
+            format!("Fixed programs have no lineages to vary, so they are compared over the {families} final families.")
+        }
+        0 if !is_comparison => return None,
+        1 if !is_comparison => {
+            "With one final family, the results are descriptive: a verdict takes two or more.".to_owned()
+        }
         _ if lineages < for_gain => format!(
             "With fewer than {for_gain} lineages, the results are descriptive. It takes {for_gain} to show a gain in \
              most runs, and {for_mean} to speak of the mean or to show that there is no meaningful effect."
@@ -37,7 +45,7 @@ pub fn what_size_can_show(plan: &Plan) -> Option<String> {
             "{lineages} lineages can show a gain or a loss on average. To show that there is no meaningful effect, \
              declare a margin."
         ),
-        families if families < for_mean => format!(
+        families if (2..for_mean).contains(&families) => format!(
             "{lineages} lineages can show a gain, a loss or no meaningful effect, on average. With {families} final \
              families, an effect on a rare kind of family may be missed."
         ),

@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use rsilab_record::{
-    Admission, ArmName, ArmRole, Body, Branch, Chain, ContentId, Cost, Difference, Event, EventId, Exposure, Note,
-    NoteBody, Plan, Revision, Scoring, Side, System,
+    Admission, ArmName, ArmRole, Body, Branch, Callee, Chain, ContentId, Cost, Difference, Event, EventId, Exposure,
+    Note, NoteBody, Plan, Revision, Scoring, Side, System,
 };
 
 use crate::finding_log::FindingLog;
 use crate::lineage::{Expected, GenerationLog, Lineage};
-use crate::model_use::{ModelUse, money};
+use crate::model_use::ModelUse;
 use crate::phases::Phases;
 use crate::scores::{Scope, Scores};
 
@@ -39,6 +39,8 @@ pub struct Record<'a> {
     pub(crate) scores_withheld: bool,
     /// By name, over the whole study.
     pub(crate) models: BTreeMap<String, ModelUse>,
+    /// The part of that which evaluators used.
+    pub(crate) judge_spent: BTreeMap<String, ModelUse>,
 }
 
 impl<'a> Record<'a> {
@@ -62,6 +64,7 @@ impl<'a> Record<'a> {
             withheld: BTreeSet::new(),
             scores_withheld,
             models: BTreeMap::new(),
+            judge_spent: BTreeMap::new(),
         }
     }
 
@@ -111,8 +114,12 @@ impl<'a> Record<'a> {
             Body::Called(called) => {
                 if let Some(usage) = &called.usage {
                     self.models.entry(usage.model.clone()).or_default().add(usage, self.plan);
-                    let price = money(self.plan, &usage.model, usage.input_tokens, usage.output_tokens);
-                    self.pending_money += price.filter(|_| called.attempt.is_none()).unwrap_or_default();
+                    if called.callee == Callee::JudgingModel {
+                        self.judge_spent.entry(usage.model.clone()).or_default().add(usage, self.plan);
+                        self.audit_spent += self.plan.cost_of(usage);
+                    } else if called.attempt.is_none() {
+                        self.pending_money += self.plan.money(usage).unwrap_or_default();
+                    }
                 }
             }
             Body::Scored(scoring) => {
@@ -219,9 +226,10 @@ impl<'a> Record<'a> {
         self.lineages.get(&self.recursive_chain(lineage)?)
     }
 
-    /// Whether the chain is a lineage of the arm in this role.
-    pub(crate) fn has_role(&self, chain: Chain, role: ArmRole) -> bool {
-        matches!(chain, Chain::Develop { arm, .. } if Some(arm) == self.name_in_role(role))
+    /// Whether the claims about recursion speak of this chain: a system stands in where there is no recursive arm.
+    pub(crate) fn is_recursive(&self, chain: Chain) -> bool {
+        let role = if self.plan.has_role(ArmRole::Recursive) { ArmRole::Recursive } else { ArmRole::System };
+        matches!(chain, Chain::Develop { arm, .. } if self.plan.arm(arm).is_some_and(|arm| arm.role == role))
     }
 
     pub(crate) fn arm(&self, arm: ArmName) -> impl Iterator<Item = (Chain, &Lineage<'a>)> {

@@ -1,6 +1,6 @@
 //! One side of a comparison, as the runs that it is made of.
 
-use rsilab_record::{ArmName, Chain};
+use rsilab_record::{ArmName, ArmRole, Chain};
 
 use crate::lineage::Lineage;
 use crate::record::Record;
@@ -13,6 +13,8 @@ const FAILURE_GAP: f64 = 0.25;
 pub struct Runs<'a> {
     /// As the subject of a sentence.
     pub name: String,
+    /// Whether it is a system of its own, and no variant of the scenario's.
+    pub is_system: bool,
     /// The rows of two sides are paired. In the ability test a row has a run for each workspace, and elsewhere one.
     rows: Vec<Vec<&'a Lineage<'a>>>,
 }
@@ -20,11 +22,12 @@ pub struct Runs<'a> {
 impl<'a> Runs<'a> {
     pub fn new(record: &'a Record<'a>, name: &str, rows: impl Iterator<Item = Vec<Chain>>) -> Self {
         let lineages = |chains: Vec<Chain>| chains.iter().filter_map(|chain| record.lineages.get(chain)).collect();
-        Self { name: name.to_owned(), rows: rows.map(lineages).collect() }
+        Self { name: name.to_owned(), is_system: false, rows: rows.map(lineages).collect() }
     }
 
     pub fn of_arm(record: &'a Record<'a>, arm: ArmName) -> Self {
-        Self { name: arm.to_string(), rows: record.arm(arm).map(|(_, lineage)| vec![lineage]).collect() }
+        let is_system = record.plan.arm(arm).is_some_and(|arm| arm.role == ArmRole::System);
+        Self { name: arm.to_string(), is_system, rows: record.arm(arm).map(|(_, lineage)| vec![lineage]).collect() }
     }
 
     pub fn all(&self) -> impl Iterator<Item = &'a Lineage<'a>> {

@@ -16,6 +16,8 @@ const CHANCE: f64 = 0.05;
 const COMPUTING_SHARE: f64 = 2.0 / 3.0;
 /// In one run, a smaller gap is within what starting processes costs.
 const NOISE_SECONDS: f64 = 0.5;
+/// Two systems differ in the overhead of their frameworks. Up to this much is nothing beside a model's own work.
+const OVERHEAD_SECONDS_PER_TOKEN: f64 = 0.001;
 const NOISE_STEPS: f64 = 1e6;
 /// Steps miss work inside built-in functions, which shows as this many times the CPU time for each unit charged.
 const HIDDEN_WORK_RATIO: f64 = 10.0;
@@ -102,15 +104,21 @@ fn more_computing(treatment: &Runs<'_>, control: &Runs<'_>, plan: &Plan) -> Opti
     let steps = Amounts::of("steps", treatment, control, |lineage| lineage.spent.steps as f64);
     let seconds = Amounts::of("CPU time", treatment, control, |lineage| lineage.cpu_seconds);
     let measures =
-        [(steps, NOISE_STEPS, !control.all().all(has_used_up_a_cap)), (seconds, NOISE_SECONDS, plan.sandbox.is_some())];
+        [(steps, NOISE_STEPS, !control.all().all(has_used_up_a_cap)), (seconds, noise_seconds(control), plan.sandbox.is_some())];
     let is_unmatched = |(found, noise, applies): &(Amounts, f64, bool)| {
         *applies && found.is_steadily_below(COMPUTING_SHARE) && found.gap_for_each_run() > *noise
     };
     measures.into_iter().find(is_unmatched).map(|(found, ..)| found)
 }
 
+/// For each run.
+fn noise_seconds(control: &Runs<'_>) -> f64 {
+    let tokens = control.total(|lineage| lineage.spent.tokens as f64) / control.all().count().max(1) as f64;
+    NOISE_SECONDS.max(if control.is_system { OVERHEAD_SECONDS_PER_TOKEN * tokens } else { 0.0 })
+}
+
 fn has_used_up_a_cap(lineage: &Lineage<'_>) -> bool {
-    [Resource::Queries, Resource::Steps, Resource::Tokens].into_iter().any(|resource| {
+    [Resource::Queries, Resource::Steps, Resource::Tokens, Resource::Money].into_iter().any(|resource| {
         let cap = lineage.budget.get(resource);
         cap > 0 && lineage.spent.get(resource) as f64 >= USED_UP_SHARE * cap as f64
     })
@@ -121,7 +129,7 @@ fn hidden_work(treatment: &Runs<'_>, control: &Runs<'_>) -> Option<String> {
     let units = |runs: &Runs<'_>| runs.total(|lineage| lineage.spent.steps as f64 + lineage.spent.queries as f64);
     let [ours, theirs] = [treatment, control].map(|runs| seconds(runs) / units(runs).max(1.0));
     let extra_seconds = (seconds(treatment) - seconds(control)) / treatment.all().count() as f64;
-    (ours > HIDDEN_WORK_RATIO * theirs && extra_seconds > NOISE_SECONDS).then(|| {
+    (ours > HIDDEN_WORK_RATIO * theirs && extra_seconds > noise_seconds(control)).then(|| {
         format!(
             "{} took over {HIDDEN_WORK_RATIO} times the CPU time of {} for each step charged, so it did work that steps \
              do not count",

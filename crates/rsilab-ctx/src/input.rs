@@ -1,5 +1,7 @@
 //! What a run is given: the fields of `ctx`.
 
+use std::collections::BTreeMap;
+
 use rsilab_record::{Case, Code, ContentId, Cost, Features, History, Limits, Part, Plan, Random, Seed, Task};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -12,6 +14,8 @@ pub struct RunSettings {
     pub model_names: Vec<String>,
     /// 0 without a model.
     pub tokens_per_case: u64,
+    /// The arm's own, for the environment of its program and its improver.
+    pub variables: BTreeMap<String, String>,
 }
 
 impl RunSettings {
@@ -22,6 +26,7 @@ impl RunSettings {
             limits: plan.limits,
             model_names: models.map(|model| model.name.clone()).collect(),
             tokens_per_case: plan.models.as_ref().map_or(0, |models| models.tokens_per_case),
+            variables: BTreeMap::new(),
         }
     }
 

@@ -2,13 +2,14 @@
 
 use serde_json::{Value, json};
 
-use crate::completion::{Counts, Reply, arguments_of, count, text_of};
-use crate::{Completion, Prompt};
+use crate::Prompt;
+use crate::completion::{Counts, Reply, attach_reasoning, attached_reasoning, count, name_and_arguments, text_of};
 
-pub const PATH: &str = "messages";
 pub const VERSION: &str = "2023-06-01";
-/// The one parameter that is sent unasked, because the API refuses a request without it.
-const MAX_TOKENS: u64 = 4096;
+/// Parameters of chat completions that have no counterpart here.
+pub const LACKS: [&str; 3] = ["seed", "response_format", "reasoning_effort"];
+/// The one parameter that is sent unasked, because the API refuses a request without it. Thinking counts against it.
+const MAX_TOKENS: u64 = 16_384;
 
 pub fn request(prompt: &Prompt) -> Value {
     let mut body = json!({ "max_tokens": MAX_TOKENS });
@@ -20,12 +21,16 @@ pub fn request(prompt: &Prompt) -> Value {
             ("tool_choice", Value::String(how)) => {
                 ("tool_choice", json!({ "type": if how == "required" { "any" } else { how } }))
             }
+            ("tool_choice", _) if value["function"].is_object() => {
+                ("tool_choice", json!({ "type": "tool", "name": value["function"]["name"] }))
+            }
+            ("max_completion_tokens", _) => ("max_tokens", value.clone()),
             (name, _) => (name, value.clone()),
         };
         body[name] = value;
     }
     let (system, turns): (Vec<&Value>, Vec<&Value>) =
-        prompt.messages.iter().partition(|message| message["role"] == "system");
+        prompt.messages.iter().partition(|message| message["role"] == "system" || message["role"] == "developer");
     if !system.is_empty() {
         body["system"] =
             system.iter().map(|message| text_of(&message["content"])).collect::<Vec<_>>().join("\n\n").into();
@@ -38,7 +43,8 @@ pub fn request(prompt: &Prompt) -> Value {
 fn tool(tool: &Value) -> Value {
     tool.get("function").map_or(tool.clone(), |function| {
         let description = function["description"].as_str().unwrap_or_default();
-        json!({ "name": function["name"], "description": description, "input_schema": function["parameters"] })
+        let schema = function.get("parameters").cloned().unwrap_or_else(|| json!({ "type": "object" }));
+        json!({ "name": function["name"], "description": description, "input_schema": schema })
     })
 }
 
@@ -55,7 +61,7 @@ fn turn(message: &Value) -> Value {
             json!({ "type": "tool_result", "tool_use_id": message["tool_call_id"], "content": message["content"] });
         return json!({ "role": "user", "content": [result] });
     }
-    let Some(calls) = message["tool_calls"].as_array() else {
+    let Some(calls) = message["tool_calls"].as_array().filter(|calls| !calls.is_empty()) else {
         let parts = message["content"].as_array().map(|parts| parts.iter().map(part).collect());
         return json!({ "role": message["role"], "content": parts.unwrap_or_else(|| message["content"].clone()) });
     };
@@ -63,27 +69,31 @@ fn turn(message: &Value) -> Value {
         .filter(|text| !text.is_empty())
         .map(|text| json!({ "type": "text", "text": text }));
     let uses = calls.iter().map(|call| {
-        json!({ "type": "tool_use", "id": call["id"], "name": call["function"]["name"], "input": arguments_of(call) })
+        let (name, input) = name_and_arguments(call);
+        json!({ "type": "tool_use", "id": call["id"], "name": name, "input": input })
     });
-    json!({ "role": message["role"], "content": text.into_iter().chain(uses).collect::<Vec<_>>() })
+    json!({ "role": message["role"], "content": attached_reasoning(calls).chain(text).chain(uses).collect::<Value>() })
 }
 
 /// `None` if the body is no whole reply of a model.
-pub fn reply(prompt: &Prompt, body: &Value) -> Option<Completion> {
+pub fn reply(body: &Value) -> Option<Reply> {
     let blocks = body["content"].as_array().filter(|_| body["error"].is_null())?;
     let call = |block: &Value| json!({ "id": block["id"], "name": block["name"], "arguments": block["input"] });
-    let inputs = ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"];
-    let input = inputs.into_iter().map(|name| count(&body["usage"][name])).sum::<Option<u64>>()?;
+    let mut tool_calls = Vec::from_iter(blocks.iter().filter(|block| block["type"] == "tool_use").map(call));
+    let is_thinking = |block: &&Value| block["type"] == "thinking" || block["type"] == "redacted_thinking";
+    attach_reasoning(&mut tool_calls, blocks.iter().filter(is_thinking));
+    let tokens = |name: &str| count(&body["usage"][name]);
+    let cached = tokens("cache_read_input_tokens")?;
+    let input = tokens("input_tokens")? + tokens("cache_creation_input_tokens")? + cached;
     let stop = body["stop_reason"].as_str();
-    let reply = Reply {
+    Some(Reply {
         text: text_of(&body["content"]),
-        tool_calls: blocks.iter().filter(|block| block["type"] == "tool_use").map(call).collect(),
+        tool_calls,
         truncated: matches!(stop, Some("max_tokens" | "model_context_window_exceeded")),
         refusal: stop.filter(|reason| *reason == "refusal").map(str::to_owned),
-        reasoning_bytes: blocks.iter().filter_map(|block| block["thinking"].as_str()).map(str::len).sum(),
-        counts: Counts { input, output: count(&body["usage"]["output_tokens"])?, total: 0 },
-    };
-    Some(reply.complete(prompt))
+        other_bytes: blocks.iter().filter_map(|block| block["thinking"].as_str()).map(str::len).sum(),
+        counts: Counts { input, cached, output: tokens("output_tokens")?, total: 0 },
+    })
 }
 
 #[cfg(test)]
@@ -101,7 +111,7 @@ mod tests {
         let prompt: Prompt =
             serde_json::from_value(json!({"model": "m", "messages": messages, "parameters": {"stop": "."}})).unwrap();
         let expected = json!({
-            "model": "m", "max_tokens": 4096, "stop_sequences": ["."], "system": "Be brief.",
+            "model": "m", "max_tokens": 16384, "stop_sequences": ["."], "system": "Be brief.",
             "messages": [
                 {"role": "assistant", "content": [{"type": "tool_use", "id": "1", "name": "f", "input": {}}]},
                 {"role": "user", "content": [{"type": "tool_result", "tool_use_id": "1", "content": "7"}]},
@@ -110,7 +120,20 @@ mod tests {
         assert_eq!(request(&prompt), expected);
         let content = json!([{"type": "thinking", "thinking": "secret"}, {"type": "text", "text": "yes"}]);
         let usage = json!({"input_tokens": 3, "cache_read_input_tokens": 4, "output_tokens": 2});
-        let completion = reply(&prompt, &json!({"content": content, "usage": usage})).unwrap();
-        assert_eq!((completion.text.as_str(), completion.usage.cost().tokens), ("yes", 9));
+        let completion = reply(&json!({"content": content, "usage": usage})).unwrap().complete(&prompt);
+        assert_eq!(
+            (completion.text.as_str(), completion.usage.tokens(), completion.usage.cached_tokens),
+            ("yes", 9, 4)
+        );
+    }
+
+    #[test]
+    fn a_replys_tool_calls_go_back_whole_with_their_thinking() {
+        let content = json!([
+            {"type": "thinking", "thinking": "secret", "signature": "signed"},
+            {"type": "tool_use", "id": "1", "name": "f", "input": {"x": 1}},
+        ]);
+        let calls = reply(&json!({"content": content})).unwrap().tool_calls;
+        assert_eq!(turn(&json!({"role": "assistant", "content": "", "tool_calls": calls}))["content"], content);
     }
 }

@@ -5,12 +5,25 @@
 
 mod anthropic;
 mod completion;
+mod content;
+mod format;
 mod gateway;
 mod keys;
 mod openai;
+mod passed;
+mod prompt;
+mod reasoning;
 mod rejection;
+mod responses;
 mod route;
+mod slots;
+mod stream;
+mod transport;
 
-pub use completion::{Completion, Prompt};
-pub use gateway::{Exchange, Fault, Gateway};
+pub use completion::Completion;
+pub use format::Format;
+pub use gateway::{Exchange, Fault, Gateway, Totals};
 pub use keys::permit_keys;
+pub use passed::{Presentation, list_models};
+pub use prompt::Prompt;
+pub use reasoning::blank as blank_reasoning;

@@ -2,22 +2,39 @@
 
 use serde_json::{Value, json};
 
-use crate::completion::{Counts, Reply, arguments_of, count, text_of};
-use crate::{Completion, Prompt};
-
-pub const PATH: &str = "chat/completions";
+use crate::Prompt;
+use crate::completion::{Counts, Reply, count, text_of, tool_call};
 
 /// Reasons for finishing that say that the server gave up, whatever text came before.
 const SERVER_FAILURES: [&str; 5] = ["error", "insufficient_system_resource", "abort", "cancel", "timeout"];
 
 pub fn request(prompt: &Prompt) -> Value {
     let mut body = Value::Object(prompt.parameters.clone());
-    (body["model"], body["messages"]) = (json!(prompt.model), json!(prompt.messages));
+    (body["model"], body["messages"]) = (json!(prompt.model), prompt.messages.iter().map(message).collect());
     body
 }
 
+/// Tool calls may come back as `ctx.model` returned them.
+fn message(message: &Value) -> Value {
+    let mut message = message.clone();
+    let calls = message.get_mut("tool_calls").and_then(Value::as_array_mut).into_iter().flatten();
+    for call in calls.filter_map(Value::as_object_mut) {
+        if let Some((name, arguments)) = call.remove("name").zip(call.remove("arguments")) {
+            let arguments = arguments.as_str().map_or_else(|| arguments.to_string(), str::to_owned);
+            call.insert("type".to_owned(), "function".into());
+            call.insert("function".to_owned(), json!({ "name": name, "arguments": arguments }));
+        }
+    }
+    message
+}
+
+pub fn embeddings(body: &Value) -> Option<Reply> {
+    body["data"].as_array().filter(|_| !is_error(&body["error"]))?;
+    Some(Reply { counts: counts(&body["usage"])?, ..Reply::default() })
+}
+
 /// `None` if the body is no whole reply of a model.
-pub fn reply(prompt: &Prompt, body: &Value) -> Option<Completion> {
+pub fn reply(body: &Value) -> Option<Reply> {
     let choice = body["choices"].get(0)?;
     let message = &choice["message"];
     let finish = choice["finish_reason"].as_str().unwrap_or_default().to_lowercase();
@@ -27,8 +44,14 @@ pub fn reply(prompt: &Prompt, body: &Value) -> Option<Completion> {
     if has_failed || is_error(&body["error"]) || is_error(&choice["error"]) {
         return None;
     }
-    let call =
-        |call: &Value| json!({ "id": call["id"], "name": call["function"]["name"], "arguments": arguments_of(call) });
+    let call = |sent: &Value| {
+        let mut call = tool_call(&sent["id"], sent);
+        // Gemini keeps its thought signature here.
+        if let Some(extra) = sent.get("extra_content") {
+            call["extra_content"] = extra.clone();
+        }
+        call
+    };
     let tool_calls: Vec<Value> = message["tool_calls"].as_array().into_iter().flatten().map(call).collect();
     let text = text_of(&message["content"]);
     let refusal = message["refusal"].as_str().filter(|words| !words.is_empty());
@@ -38,19 +61,19 @@ pub fn reply(prompt: &Prompt, body: &Value) -> Option<Completion> {
         return None;
     }
     let reasoning = [&message["reasoning_content"], &message["reasoning"]].into_iter().find_map(Value::as_str);
-    let reply = Reply {
+    let others = body["choices"].as_array()?.iter().skip(1).map(|other| text_of(&other["message"]["content"]).len());
+    Some(Reply {
         text,
         tool_calls,
         truncated: matches!(finish.as_str(), "length" | "model_length" | "max_tokens"),
         refusal,
-        reasoning_bytes: reasoning.map_or(0, str::len),
+        other_bytes: reasoning.map_or(0, str::len) + others.sum::<usize>(),
         counts: counts(&body["usage"])?,
-    };
-    Some(reply.complete(prompt))
+    })
 }
 
 /// Some servers fill the field in with nothing when all is well.
-fn is_error(field: &Value) -> bool {
+pub fn is_error(field: &Value) -> bool {
     match field {
         Value::Object(parts) => parts.values().any(is_error),
         Value::String(text) => !text.is_empty(),
@@ -67,20 +90,25 @@ fn counts(usage: &Value) -> Option<Counts> {
     let total = count(&usage["total_tokens"])?;
     let is_counted_apart = total == 0 && reasoning > visible;
     let output = if is_counted_apart { visible + reasoning } else { visible };
-    Some(Counts { input, output, total })
+    // The second is DeepSeek's.
+    let cached =
+        count(&usage["prompt_tokens_details"]["cached_tokens"])?.max(count(&usage["prompt_cache_hit_tokens"])?);
+    Some(Counts { input, cached, output, total })
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::Completion;
 
     fn prompt() -> Prompt {
         let messages = vec![json!({"role": "user", "content": "ten bytes."})];
-        Prompt { model: "m".into(), messages, parameters: Default::default() }
+        Prompt { model: "m".into(), messages, ..Prompt::default() }
     }
 
     fn read(message: Value, finish: Value, usage: Value) -> Option<Completion> {
-        reply(&prompt(), &json!({"choices": [{"message": message, "finish_reason": finish}], "usage": usage}))
+        let body = json!({"choices": [{"message": message, "finish_reason": finish}], "usage": usage});
+        Some(reply(&body)?.complete(&prompt()))
     }
 
     #[test]
@@ -90,6 +118,8 @@ mod tests {
         let completion = read(json!({"content": "yes", "tool_calls": [call]}), json!("length"), json!(null)).unwrap();
         assert_eq!((completion.text.as_str(), completion.truncated), ("yes", true));
         assert_eq!(completion.tool_calls, [json!({"id": "1", "name": "f", "arguments": {"x": 1}})]);
+        let sent_back = &message(&json!({"tool_calls": completion.tool_calls}))["tool_calls"][0];
+        assert_eq!(sent_back["function"], json!({"name": "f", "arguments": "{\"x\":1}"}));
     }
 
     #[test]
@@ -139,10 +169,10 @@ mod tests {
             assert!(read(partial(), json!("stop"), json!({"prompt_tokens": 5, "completion_tokens": count})).is_none());
         }
         assert!(read(json!({"content": null}), json!(null), json!(null)).is_none());
-        assert!(reply(&prompt(), &json!({"error": "no", "choices": [{"message": partial()}]})).is_none());
+        assert!(reply(&json!({"error": "no", "choices": [{"message": partial()}]})).is_none());
 
         let sound = json!({"error": {"code": 0, "message": ""}, "choices": [{"message": partial()}]});
-        assert!(reply(&prompt(), &sound).is_some());
+        assert!(reply(&sound).is_some());
         let refused = read(json!({"content": null}), json!("content_filter"), json!(null)).unwrap();
         assert_eq!(refused.visible()["refusal"], "content_filter");
     }

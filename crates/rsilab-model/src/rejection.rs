@@ -42,17 +42,18 @@ const ABOUT_THE_ACCOUNT: [&str; 13] = [
     "per min",
 ];
 
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Cause {
     /// The words name a filter, or the prompt's length.
     Prompt,
     /// The words do not say. Servers give HTTP 400 for a bad prompt and for an empty account alike.
     PromptOrAccount,
     Account,
-    /// A wrong address or model.
+    /// A wrong address or model, or an API that the server lacks.
     Settings,
     /// Worth another try.
     Outage,
+    RateLimit,
 }
 
 #[derive(Debug)]
@@ -85,7 +86,9 @@ impl RequestError {
             400 | 403 | 413 | 422 | 451 => Cause::PromptOrAccount,
             401 | 402 => Cause::Account,
             429 if said.contains("insufficient quota") => Cause::Account,
-            200..300 | 408 | 409 | 425 | 429 | 500.. => Cause::Outage,
+            429 => Cause::RateLimit,
+            501 => Cause::Settings,
+            200..300 | 408 | 409 | 425 | 500.. => Cause::Outage,
             _ => Cause::Settings,
         };
         let quoted: String = words.unwrap_or(text).chars().take(MAX_QUOTED_CHARS).collect();
@@ -117,7 +120,7 @@ mod tests {
             (422, json!({ "detail": [{ "input": "a prompt about moderation" }] }), PromptOrAccount),
             (402, error("Pay up."), Account),
             (429, json!({ "error": { "message": "No.", "code": "insufficient_quota" } }), Account),
-            (429, error("Slow down."), Outage),
+            (429, error("Slow down."), RateLimit),
             (503, error("The moderation service is down."), Outage),
             (200, choice(502, "The provider is down."), Outage),
             (200, error("Something broke."), Outage),

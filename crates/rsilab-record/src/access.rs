@@ -1,8 +1,10 @@
 //! How a machine reaches what a plan needs. It is stored beside a study, and is no evidence.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
-use crate::Api;
+use crate::{Api, ArmName};
 
 /// It changes no result, and enters no bundle.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -10,12 +12,18 @@ use crate::Api;
 pub struct Access {
     /// An interpreter or a virtual environment; `None` means `python3` on the path.
     pub python: Option<std::path::PathBuf>,
+    /// Those of the arms that have their own.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub arm_pythons: BTreeMap<ArmName, std::path::PathBuf>,
     /// The adapter that runs terminal tasks; `None` means the bundled environment.
     pub environment: Option<std::path::PathBuf>,
     /// One for each of the plan's models, in their order.
     pub endpoints: Vec<Endpoint>,
     /// How many calls may wait at once.
     pub concurrency: u32,
+    /// The study pauses once all its calls together have cost this much.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub max_total_cost: Option<f64>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub key_permissions: Vec<KeyPermission>,
     /// The addresses came from the command line, and outrank the scenario's from then on.

@@ -9,7 +9,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 
 use crate::id::parse_string;
-use crate::{CodeSpec, Part, Start};
+use crate::{CodeSpec, Part, SandboxSpec, Start};
 
 const MAX_NAME_BYTES: usize = 40;
 /// The first words of chains that belong to no arm.
@@ -34,6 +34,19 @@ pub struct ArmSpec {
     pub tuning: Option<Tuning>,
     /// They replace the task's settings of the same names.
     pub settings: BTreeMap<String, Value>,
+    /// Set in the environment of its program and its improver.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub variables: BTreeMap<String, String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub python: Option<OwnPython>,
+}
+
+/// An interpreter other than the scenario's, for the code that a system brings.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct OwnPython {
+    pub runs: Vec<Part>,
+    pub locked: SandboxSpec,
 }
 
 /// What an arm stands for. Claims look arms up by role, never by name.
@@ -59,6 +72,8 @@ pub enum ArmRole {
     Ablation,
     /// An ablation that learns nothing, and so is the control for the others.
     Idle,
+    /// A system as its authors wrote it, or a fixed program. `comparison` is about these.
+    System,
     /// Anything else. It is shown beside the others, and decides no claim.
     Other,
 }
@@ -85,13 +100,13 @@ impl ArmRole {
             Self::ExternalTuning => Some((ALL_BUT_IMPROVER, ALL)),
             Self::FixedSearch => Some((PROGRAM, PROGRAM)),
             Self::Memory | Self::Reference | Self::Ablation | Self::Idle => Some((HISTORY, HISTORY)),
-            Self::Other => None,
+            Self::System | Self::Other => None,
         }
     }
 
     /// Whether a study may have only one arm in this role.
     pub fn is_unique(self) -> bool {
-        !matches!(self, Self::Ablation | Self::Other)
+        !matches!(self, Self::Ablation | Self::System | Self::Other)
     }
 
     /// Whether the code that it starts from is rsilab's, and not the scenario's.
@@ -101,6 +116,11 @@ impl ArmRole {
 }
 
 impl ArmSpec {
+    /// Whether it is a program alone, and makes no attempt.
+    pub fn is_fixed(&self) -> bool {
+        self.role == ArmRole::System && self.editable.is_empty()
+    }
+
     /// The first thing in which the arm is not what its role says, given the scenario's start. A claim is sound only if
     /// a control differs from the treatment in nothing else.
     pub fn departure_from_role(&self, start: &Start) -> Option<&'static str> {
@@ -115,6 +135,7 @@ impl ArmSpec {
             ("history", has_own_history || self.start.history == start.history),
             ("tuning", self.tuning.is_some() == (self.role == ArmRole::ExternalTuning)),
             ("settings", self.settings.is_empty()),
+            ("environment", self.variables.is_empty() && self.python.is_none()),
         ];
         checks.into_iter().find(|(_, holds)| !holds).map(|(what, _)| what)
     }

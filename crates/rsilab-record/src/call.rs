@@ -79,23 +79,28 @@ pub struct TimeOut {
 #[serde(rename_all = "snake_case")]
 pub enum Callee {
     Model,
+    /// A model that an evaluator called, for which no lineage pays.
+    JudgingModel,
     Judge,
     Workspace,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Usage {
     pub model: String,
     pub input_tokens: u64,
+    /// Those of the input that the server read from its cache.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub cached_tokens: u64,
     pub output_tokens: u64,
     /// The server gave no counts, so these come from the lengths of the texts.
     pub estimated: bool,
 }
 
 impl Usage {
-    pub fn cost(&self) -> Cost {
-        Cost { tokens: self.input_tokens.saturating_add(self.output_tokens), ..Cost::default() }
+    pub fn tokens(&self) -> u64 {
+        self.input_tokens.saturating_add(self.output_tokens)
     }
 }
 

@@ -3,6 +3,9 @@
 use std::ops::{Add, AddAssign};
 
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::is_default;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -11,6 +14,9 @@ pub struct Cost {
     pub steps: u64,
     pub tokens: u64,
     pub attempts: u64,
+    /// In billionths of the user's currency. It is counted only where a plan caps it.
+    #[serde(default, rename = "money_billionths", skip_serializing_if = "is_default")]
+    pub money: u64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
@@ -21,17 +27,41 @@ pub enum Resource {
     Steps,
     Tokens,
     Attempts,
+    Money,
 }
 
 impl Resource {
-    pub const ALL: [Self; 4] = [Self::Queries, Self::Steps, Self::Tokens, Self::Attempts];
+    pub const ALL: [Self; 5] = [Self::Queries, Self::Steps, Self::Tokens, Self::Money, Self::Attempts];
 }
 
 impl Cost {
     /// The largest cap: canonical JSON holds integers exactly up to here.
     pub const MAX: u64 = (1 << 53) - 1;
 
-    pub const UNLIMITED: Self = Self { queries: u64::MAX, steps: u64::MAX, tokens: u64::MAX, attempts: u64::MAX };
+    pub const UNLIMITED: Self =
+        Self { queries: u64::MAX, steps: u64::MAX, tokens: u64::MAX, attempts: u64::MAX, money: u64::MAX };
+
+    /// How many of [`Cost::money`] make one of the user's currency.
+    pub const MONEY_SCALE: f64 = 1e9;
+
+    /// As `ctx` shows it.
+    pub fn visible(&self) -> Value {
+        let Self { queries, steps, tokens, attempts, money } = *self;
+        let mut amounts = json!({ "queries": queries, "steps": steps, "tokens": tokens, "attempts": attempts });
+        if money > 0 {
+            amounts["money"] = json!(money as f64 / Self::MONEY_SCALE);
+        }
+        amounts
+    }
+
+    /// The part that calls to a model use.
+    pub fn of_models(self) -> Self {
+        Self { tokens: self.tokens, money: self.money, ..Self::default() }
+    }
+
+    pub fn times(self, factor: u64) -> Self {
+        self.zip(self, |amount, _| amount.saturating_mul(factor))
+    }
 
     pub fn get(&self, resource: Resource) -> u64 {
         match resource {
@@ -39,6 +69,7 @@ impl Cost {
             Resource::Steps => self.steps,
             Resource::Tokens => self.tokens,
             Resource::Attempts => self.attempts,
+            Resource::Money => self.money,
         }
     }
 
@@ -48,6 +79,7 @@ impl Cost {
             steps: combine(self.steps, other.steps),
             tokens: combine(self.tokens, other.tokens),
             attempts: combine(self.attempts, other.attempts),
+            money: combine(self.money, other.money),
         }
     }
 
@@ -80,10 +112,10 @@ impl Cost {
         Resource::ALL.into_iter().map(share).fold(0.0, f64::max)
     }
 
-    /// The first resource that is spent. A cap of zero queries or tokens means that the study has no use for them.
+    /// The first resource that is spent. A cap of zero queries, tokens or money means that the study has no use for them.
     pub fn exhausts(&self, budget: &Self) -> Option<Resource> {
         Resource::ALL.into_iter().find(|&resource| {
-            let optional = matches!(resource, Resource::Queries | Resource::Tokens) && budget.get(resource) == 0;
+            let optional = !matches!(resource, Resource::Steps | Resource::Attempts) && budget.get(resource) == 0;
             !optional && self.get(resource) >= budget.get(resource)
         })
     }

@@ -6,8 +6,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    ArmName, Called, CaseFailure, Chain, Change, ContentId, Cost, EventId, EvidenceLevel, Failure, Leak, Lines, Part,
-    Resource, Reused, Review, Side, Signed, System, TimeOut,
+    ArmName, CallKey, Called, CaseFailure, Chain, Change, ContentId, Cost, EventId, EvidenceLevel, Failure, Leak,
+    Lines, Part, Resource, Reused, Review, Side, Signed, System, TimeOut,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -116,6 +116,9 @@ pub struct Receipt {
     /// A digest of every query and its answer.
     pub queries: ContentId,
     pub cost: Cost,
+    /// With it, the evaluation can be run again without the improver that asked for it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub key: Option<CallKey>,
 }
 
 /// One `ctx.trial`. Its evaluations come before it, as receipts one level deeper.
@@ -173,6 +176,19 @@ pub struct Attempt {
     /// Everything charged: the receipts, the trials, the own steps and the attempt.
     pub cost: Cost,
     pub log: Vec<String>,
+    /// Only for an improver with its own loop.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub span: Option<Span>,
+}
+
+/// How an attempt lies in the life of a process.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Span {
+    /// The process is that of the attempt before.
+    pub continues: bool,
+    /// It ended in a commit, and not with the process.
+    pub commits: bool,
 }
 
 /// What the improver selected: the parts that differ from the installed ones.
@@ -299,7 +315,8 @@ pub struct Scoring {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Ending {
-    pub exhausted: Resource,
+    /// `None` for a fixed program, and for an improver that stopped spending.
+    pub exhausted: Option<Resource>,
     pub system: System,
     pub spent: Cost,
 }

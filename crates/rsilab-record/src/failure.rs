@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::Resource;
+
 /// What a run, or one of its calls, comes to.
 pub type Outcome<T> = Result<T, Failure>;
 
@@ -48,6 +50,10 @@ impl Failure {
 
     pub fn is_time_out(&self) -> bool {
         self.kind == FailureKind::TimedOut
+    }
+
+    pub fn over_budget(resource: Resource) -> Self {
+        Self::new(FailureKind::OverBudget, format!("the budget of {resource} is spent"))
     }
 
     pub fn limit(message: impl ToString) -> Self {

@@ -17,6 +17,7 @@ pub enum ClaimName {
     AssessmentIntegrity,
     RevisionEffect,
     ExternalTuning,
+    Comparison,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -34,6 +35,8 @@ pub enum FindingCode {
     UndeclaredCode,
     /// A control's code is none of the standard ones, so it may have been weakened.
     UnknownControl,
+    /// Replay differs, and the code does not do the same thing twice.
+    NotRepeatable,
     /// A submitted file breaks its format, lacks a required field or holds a placeholder.
     InvalidFormat,
     /// Submitted run records claim more than they can carry.

@@ -19,6 +19,7 @@ mod file;
 mod finding;
 mod history;
 mod id;
+mod idleness;
 mod key;
 mod model;
 mod plan;
@@ -29,7 +30,7 @@ mod side_log;
 mod system;
 
 pub use access::{Access, Endpoint, KeyPermission};
-pub use arm::{ArmName, ArmRole, ArmSpec, Tuning};
+pub use arm::{ArmName, ArmRole, ArmSpec, OwnPython, Tuning};
 pub use artifact::Artifact;
 pub use call::{CallKey, Called, Callee, CaseResult, RunId, TimeOut, Trace, Usage, WorkspaceOp};
 pub use canonical::{canonical_id, canonical_json};
@@ -44,6 +45,7 @@ pub use file::{File, Files, Tree, changed_files, is_inside};
 pub use finding::{ClaimName, Finding, FindingCode};
 pub use history::{History, HistoryPatch, Reused, TailEntry};
 pub use id::{ContentId, EventId, Hasher};
+pub use idleness::Idleness;
 pub use key::{PublicKey, SecretKey, Signed};
 pub use model::{Api, Model, Models};
 pub use plan::*;
@@ -59,3 +61,8 @@ pub const FORMAT_VERSION: u32 = 3;
 /// The version of the rules by which a plan becomes events: seeds, costs, `ctx`, the judges, the built-in methods and
 /// the comparison of improvers. Only the same engine can resume or replay a study.
 pub const ENGINE_VERSION: u32 = 2;
+
+/// A field with its default is left out, so that records from before it keep their ids.
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

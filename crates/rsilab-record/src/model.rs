@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::Usage;
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Models {
@@ -12,6 +14,9 @@ pub struct Models {
     pub choices: Vec<Model>,
     /// A program's calls on one case are refused once they have used this many.
     pub tokens_per_case: u64,
+    /// Fields of a request that the endpoint passes on, beside those that it knows.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub allowed_fields: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -25,6 +30,19 @@ pub struct Model {
     /// For a million tokens, in the user's currency.
     pub input_price: Option<f64>,
     pub output_price: Option<f64>,
+    /// `None` if it is the input's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cached_input_price: Option<f64>,
+}
+
+impl Model {
+    /// `None` without both prices.
+    pub fn money(&self, usage: &Usage) -> Option<f64> {
+        let (input, output) = self.input_price.zip(self.output_price)?;
+        let fresh = usage.input_tokens.saturating_sub(usage.cached_tokens) as f64;
+        let cached = self.cached_input_price.unwrap_or(input) * usage.cached_tokens as f64;
+        Some((input * fresh + cached + output * usage.output_tokens as f64) / 1e6)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -32,4 +50,6 @@ pub struct Model {
 pub enum Api {
     Openai,
     Anthropic,
+    /// OpenAI's Responses.
+    Responses,
 }

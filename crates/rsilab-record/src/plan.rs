@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{ArmName, ArmRole, ArmSpec, ClaimName, ContentId, Cost, Models};
+use crate::{ArmName, ArmRole, ArmSpec, ClaimName, ContentId, Cost, Models, Usage};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -21,8 +21,11 @@ pub struct Plan {
     pub seed: u64,
     /// With distinct names, in the order in which they are stored and shown.
     pub arms: Vec<ArmSpec>,
+    /// For the claim `comparison`: the first is contrasted with each of the others, or else with the starting program.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub compared: Vec<ArmName>,
     pub lineages: u32,
-    /// The caps of each lineage, in every arm.
+    /// The caps of each lineage, in every arm. [`Cost::MAX`] is no cap.
     pub budget: Cost,
     /// The runner scores a lineage this many times, at equal shares of its budget. The last is at its end.
     pub checkpoints: u32,
@@ -136,6 +139,8 @@ pub enum RuntimeSpec {
     Starlark,
     Python,
     Command(Launch),
+    /// An improver that runs its own loop: a shell command, which lives on from one commit to the next.
+    OwnLoop(String),
     /// A program without an entry point, which each case's evaluator loads itself.
     Evaluator,
     /// A method of the task kind's, in Rust. The code's one file names the method and its version.
@@ -143,6 +148,10 @@ pub enum RuntimeSpec {
 }
 
 impl RuntimeSpec {
+    pub fn has_own_loop(&self) -> bool {
+        matches!(self, Self::OwnLoop(_))
+    }
+
     pub fn needs_sandbox(&self) -> bool {
         !matches!(self, Self::Starlark | Self::Builtin)
     }
@@ -215,8 +224,36 @@ impl Plan {
         self.arms.iter().find(|arm| arm.role == role)
     }
 
+    /// Whether it compares systems on a single task, where there is nothing to hold out.
+    pub fn compares_on_one_task(&self) -> bool {
+        !self.compared.is_empty() && self.held_out.cases.is_empty() && self.development.families().len() == 1
+    }
+
     pub fn has_role(&self, role: ArmRole) -> bool {
         self.arm_in_role(role).is_some()
+    }
+
+    /// `None` if the scenario gives no prices for the model.
+    pub fn money(&self, usage: &Usage) -> Option<f64> {
+        self.models.as_ref()?.choices.iter().find(|model| model.name == usage.model)?.money(usage)
+    }
+
+    /// What a call is charged.
+    pub fn cost_of(&self, usage: &Usage) -> Cost {
+        let money = self.money(usage).filter(|_| self.budget.money > 0).unwrap_or_default();
+        let money = ((money * Cost::MONEY_SCALE).round() as u64).min(Cost::MAX);
+        Cost { tokens: usage.tokens(), money, ..Cost::default() }
+    }
+
+    /// An upper bound on how often the runner itself runs a program on a case, with so many lineages and ability tests.
+    pub fn scoring_runs(&self, lineages: f64, tests: f64) -> f64 {
+        let (development, held_out) = (self.development.cases.len() as f64, self.held_out.cases.len() as f64);
+        let workspaces = self.ability.as_ref().map_or(1, |ability| ability.workspaces.len().max(1)) as f64;
+        // The starting program is scored with each lineage's seeds, and once more to see that it repeats.
+        let programs = lineages + f64::from(self.lineages);
+        let whole = programs * (development + held_out) + development + tests * held_out / workspaces;
+        let checkpoints = self.checkpoints.saturating_sub(1) * self.analysis.repeats.div_ceil(self.checkpoints.max(1));
+        whole * f64::from(self.analysis.repeats) + lineages * development * f64::from(checkpoints)
     }
 
     /// All the code that it names: the scenario's own, and each arm's. Some may come more than once.

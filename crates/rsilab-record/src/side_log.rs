@@ -40,6 +40,12 @@ pub enum NoteBody {
         model: String,
         outcomes: Vec<String>,
         answered: bool,
+        /// What the reply cost, whether or not a chain came to hold it.
+        #[serde(default, skip_serializing_if = "crate::is_default")]
+        money: f64,
+        /// It overlapped another call of its run, or its reply had reasoning that the record leaves out.
+        #[serde(default, skip_serializing_if = "crate::is_default")]
+        may_not_repeat: bool,
     },
     /// CPU seconds that P and I used in a chain's attempts, and those of the runner's own scoring and probes.
     Cpu {

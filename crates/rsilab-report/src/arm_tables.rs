@@ -47,7 +47,7 @@ pub fn spending(study: &AuditedStudy) -> ArmTable {
     let mut rows =
         vec![row(["", "attempts", "failed", "code changes", "queries", "steps", "CPU s", "tokens", "money"])];
     for (arm, summary) in &study.audit.arms {
-        let Cost { attempts, queries, steps, tokens } = summary.spent.cost;
+        let Cost { attempts, queries, steps, tokens, .. } = summary.spent.cost;
         let mut cells = vec![arm.to_string()];
         cells.extend([attempts, summary.failed_attempts, summary.changes_installed, queries, steps].map(count));
         cells.extend([format!("{:.1}", study.cpu_seconds.get(arm).unwrap_or(&0.0)), count(tokens)]);

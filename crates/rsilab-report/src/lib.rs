@@ -29,7 +29,7 @@ pub use log::{LogLine, log};
 pub use lookup::{Target, find};
 pub use markdown::markdown;
 pub use show::show;
-pub use terminal::{report, summary};
+pub use terminal::{comparison, report, summary};
 pub use text::{count, counted, escape_controls, paragraph};
 pub use wording::alarm;
 

@@ -70,7 +70,7 @@ pub fn describe(body: &Body) -> String {
         }
         Body::Called(called) => match &called.usage {
             Some(usage) => {
-                format!("{}, {} tokens, stored as {}", usage.model, usage.cost().tokens, called.record.short())
+                format!("{}, {} tokens, stored as {}", usage.model, usage.tokens(), called.record.short())
             }
             None => format!("{:?}, stored as {}", called.callee, called.record.short()).to_lowercase(),
         },
@@ -105,7 +105,11 @@ pub fn describe(body: &Body) -> String {
         },
         Body::RolledBack(rollback) => format!("to I{}, after three crashes in a row", rollback.generation),
         Body::Scored(scoring) => describe_scoring(scoring),
-        Body::Ended(ending) => format!("its {} are spent", ending.exhausted),
+        Body::Ended(ending) => match ending.exhausted {
+            Some(resource) => format!("its budget of {resource} is spent"),
+            None if ending.spent.attempts == 0 => "it does no search".to_owned(),
+            None => "it has stopped spending".to_owned(),
+        },
     })
 }
 

@@ -30,6 +30,15 @@ pub fn summary(study: &AuditedStudy) -> String {
     join([heading(study), arms(study), wrapped_generations(study), findings(study), warning])
 }
 
+/// What `compare` ends with.
+pub fn comparison(study: &AuditedStudy) -> String {
+    let verdict = study.audit.claims.get(&ClaimName::Comparison).map(|claim| {
+        let step = claim.would_settle.as_ref().map_or(String::new(), |step| format!(" To settle: {step}"));
+        paragraph("comparison: ", &format!("{}. {}{step}", claim.status, claim.reasons.join(" ")))
+    });
+    join([heading(study), arms(study), contrasts(study), findings(study), verdict.unwrap_or_default()])
+}
+
 /// Only while the final families are unopened, since afterwards it is too late to act on it.
 fn underpowered(study: &AuditedStudy) -> Option<String> {
     crate::export::unopened(study)?;

@@ -40,7 +40,8 @@ pub fn design(study: &AuditedStudy) -> String {
 }
 
 /// The headline claims come first.
-pub const QUESTIONS: [(ClaimName, &str); 10] = [
+pub const QUESTIONS: [(ClaimName, &str); 11] = [
+    (ClaimName::Comparison, "Does the first system beat the others, at the same cost?"),
     (ClaimName::OverallEffect, "Did rewriting the improver pay, at the same budget?"),
     (ClaimName::RecursiveUse, "Did a revised improver really take over?"),
     (ClaimName::ScientificProgress, "Did the program get better?"),
@@ -65,10 +66,17 @@ pub fn answer(status: Status) -> &'static str {
     }
 }
 
-/// The system against its start, and the recursive arm against each control.
+/// The first system against its rivals and its start, and the recursive arm against each control.
 pub fn main_contrasts(study: &AuditedStudy) -> Vec<&Contrast> {
-    let names = [ClaimName::ScientificProgress, ClaimName::OverallEffect];
-    names.iter().filter_map(|name| study.audit.claims.get(name)).flat_map(|claim| &claim.contrasts).collect()
+    let names = [ClaimName::Comparison, ClaimName::ScientificProgress, ClaimName::OverallEffect];
+    let mut shown: Vec<&Contrast> = Vec::new();
+    for contrast in names.iter().filter_map(|name| study.audit.claims.get(name)).flat_map(|claim| &claim.contrasts) {
+        let is_same = |other: &&Contrast| {
+            other.a == contrast.a && (other.b == contrast.b || (other.b == "start" && contrast.b == "baseline"))
+        };
+        shown.extend((!shown.iter().any(is_same)).then_some(contrast));
+    }
+    shown
 }
 
 pub fn versus(contrast: &Contrast) -> String {
@@ -77,7 +85,11 @@ pub fn versus(contrast: &Contrast) -> String {
 
 pub fn gains(study: &AuditedStudy, first: &Contrast) -> String {
     let is_final = first.scope == rsilab_audit::Scope::Final;
-    let families = if is_final { "final families" } else { "development families (descriptive only)" };
+    let families = match (is_final, study.audit.claims.get(&ClaimName::Comparison)) {
+        (true, _) => "final families",
+        (false, Some(comparison)) if comparison.status != Status::NotTested => "task, with fresh seeds",
+        (false, _) => "development families (descriptive only)",
+    };
     format!("Gains on the {families}, with {}% intervals", level(study))
 }
 
@@ -90,7 +102,7 @@ pub fn own_arm(arm: &ArmSpec) -> Option<String> {
     let ArmSpec { name, role, description, .. } = arm;
     match role {
         ArmRole::Other => Some(format!("{name} ({description}) has the role other, and decides no claim.")),
-        ArmRole::Ablation | ArmRole::Idle => None,
+        ArmRole::Ablation | ArmRole::Idle | ArmRole::System => None,
         _ => (name.as_str() != role.to_string()).then(|| format!("{name} is the {role} arm.")),
     }
 }

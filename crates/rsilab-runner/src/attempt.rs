@@ -2,9 +2,11 @@
 
 use rsilab_ctx::{Answer, Argument};
 use rsilab_record::{
-    Attempt, Body, Candidate, Chain, Change, Cost, Difference, Failure, HistoryDelta, Part, Rollback, RunId,
+    Attempt, Body, Candidate, Chain, Change, Cost, Decision, Difference, Failure, HistoryDelta, Part, Rollback, RunId,
 };
-use serde_json::Value;
+use rsilab_sandbox::Clock;
+use rsilab_scenario::defaults::ATTEMPTS as USUAL_ATTEMPTS;
+use serde_json::{Value, json};
 
 use crate::artifacts::ArtifactSource;
 use crate::broker::{Broker, Frame, Transcript};
@@ -15,6 +17,7 @@ use crate::lineage::Lineage;
 use crate::probe::{Observed, RUNS_PER_PROBE, probe};
 use crate::revision::{compare, compare_with_first, revision};
 use crate::state::{LoadedSystem, MAX_CRASHES};
+use crate::workers::Delivery;
 
 /// Returns the CPU seconds that P and I used; the rest of the workers' time went to the audit.
 pub fn run_attempt(lineage: &mut Lineage<'_, '_>, traces: Option<&mut Vec<(u64, Value)>>) -> Result<f64, Error> {
@@ -44,29 +47,29 @@ pub fn run_attempt(lineage: &mut Lineage<'_, '_>, traces: Option<&mut Vec<(u64, 
         seed: context.seed.numbered("attempt", number),
         depth: 0,
         ceiling: left,
-        attempts_left: left.attempts,
+        attempts_left: attempts_left(state.spent, lineage.budget, runtime.has_own_loop()),
     };
     // Changed text matters only if a model can be sent it.
     let can_matter = |difference: &&Difference| difference.change != Change::Text || context.plan.models.is_some();
-    let to_probe = generation.zip(state.unsettled_difference().filter(can_matter)).filter(|_| !is_retuned);
-    let inherited = state.inherited_revision().filter(|_| generation.is_some() && !is_retuned);
+    // What a process has in its memory from earlier attempts cannot be given to its predecessor.
+    let may_probe = generation.is_some() && !is_retuned && !workers.has_paused();
+    let to_probe = generation.zip(state.unsettled_difference().filter(can_matter)).filter(|_| may_probe);
+    let inherited = state.inherited_revision().filter(|_| may_probe);
 
     let cpu_before = workers.cpu_seconds;
-    let mut transcript = Transcript::default();
-    let mut broker = Broker {
-        context,
-        workers,
-        journal,
-        installed: &before,
-        attempt: number,
-        spent: Cost::default(),
-        receipts_and_trials: 0,
-        traces,
-    };
-    let decided =
-        broker.run_and_decide(&frame, (to_probe.is_some() || inherited.is_some()).then_some(&mut transcript))?;
+    let transcript = Transcript::default();
+    let mut broker = Broker { traces, ..Broker::new(context, workers, journal, &before, number) };
+    let decided = broker.run_and_decide(&frame, (to_probe.is_some() || inherited.is_some()).then_some(&transcript))?;
     let cost = Cost { attempts: 1, ..broker.spent };
     let calls = broker.receipts_and_trials;
+    // A process's memory is history too, and the runner must know who acts.
+    let lives_on = decided.after.improver.id == before.improver.id && rules.installs.contains(&Part::History);
+    if lives_on && lineage.tuning.is_none() && workers.has_paused() {
+        let reply = commit_reply(&decided.decision, left.less(cost));
+        workers.answer_commit(Delivery::Ctx(200).reply(Ok(reply), Cost::default(), Clock::Restarts).ok());
+    } else {
+        workers.end_paused()?;
+    }
     let system_cpu = workers.cpu_seconds - cpu_before;
 
     let candidate = match (&decided.run.result, &decided.selected) {
@@ -84,6 +87,7 @@ pub fn run_attempt(lineage: &mut Lineage<'_, '_>, traces: Option<&mut Vec<(u64, 
         own_steps: decided.run.steps,
         cost,
         log: decided.run.log.iter().map(|value| clipped(&value.clone().into_text())).collect(),
+        span: decided.span,
     })];
     let observed = |generation, first_run| Observed {
         frame: &frame,
@@ -118,6 +122,23 @@ pub fn run_attempt(lineage: &mut Lineage<'_, '_>, traces: Option<&mut Vec<(u64, 
         compare_with_first(lineage)?;
     }
     Ok(system_cpu)
+}
+
+/// An improver may spread its budget over its attempts. Where those have no cap, it is told a number to spread it over.
+fn attempts_left(spent: Cost, budget: Cost, has_own_loop: bool) -> u64 {
+    if budget.attempts < Cost::MAX || has_own_loop {
+        return budget.less(spent).attempts;
+    }
+    ((USUAL_ATTEMPTS as f64 * (1.0 - spent.share_of(&budget))).ceil() as u64).max(1)
+}
+
+fn commit_reply(decision: &Decision, remaining: Cost) -> Value {
+    let (word, reason) = match decision {
+        Decision::Installed { .. } => ("installed", None),
+        Decision::Unchanged {} => ("unchanged", None),
+        Decision::Invalid { reason } | Decision::Failed(Failure { message: reason, .. }) => ("invalid", Some(reason)),
+    };
+    json!({ "decision": word, "reason": reason, "remaining": remaining.visible() })
 }
 
 /// Stores what was selected, whether or not it is installed.

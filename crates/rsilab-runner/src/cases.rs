@@ -12,7 +12,7 @@ pub struct BatchResult {
     /// In the order of the cases: fewer than were asked for if the allowance ran out.
     pub results: Vec<CaseResult>,
     /// Of the programs' calls to a model.
-    pub tokens: Cost,
+    pub models: Cost,
 }
 
 /// `last_attempt` labels an evaluator's crash in the log file.
@@ -23,10 +23,10 @@ pub fn run_cases(
     journal: &mut Journal<'_>,
 ) -> Result<BatchResult, Error> {
     let mut results = Vec::with_capacity(batch.cases.len());
-    let mut tokens = Cost::default();
-    for FinishedCase { result, calls } in workers.run_cases(batch)? {
+    let mut of_models = Cost::default();
+    for FinishedCase { result, calls, models, .. } in workers.run_cases(batch)? {
         journal.log_calls(calls)?;
-        tokens += Cost { tokens: result.tokens, ..Cost::default() };
+        of_models += models;
         results.push(result);
     }
     for output in workers.evaluator_output.drain(..).filter(|output| output.crashed) {
@@ -40,7 +40,7 @@ pub fn run_cases(
             journal.log(Body::TimedOut(TimeOut { attempt: batch.attempt, run: batch.key.run(number), calls: 0 }))?;
         }
     }
-    Ok(BatchResult { results, tokens })
+    Ok(BatchResult { results, models: of_models })
 }
 
 /// Returns the results as the record has them. A replay has just run the judge again, and first checks that they agree.

@@ -1,9 +1,7 @@
 //! From a chain's name to its events: what each kind of chain starts from, may see and runs.
 
-use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
-use rsilab_ctx::RunSettings;
 use rsilab_record::{
     ArmName, ArmRole, ArmSpec, Body, Branch, Chain, ContentId, Cost, Entry, Event, History, NoteBody, Omission, Plan,
     Seed, Side, Start,
@@ -20,11 +18,12 @@ use crate::install::Rules;
 use crate::journal::Journal;
 use crate::lineage::Lineage;
 use crate::progress::Advance;
+use crate::rescore::rescore;
 use crate::resources::Resources;
 use crate::scoring::score;
 use crate::state::{LoadedSystem, State};
 use crate::time_limits::TimeLimits;
-use crate::workers::WorkerSet;
+use crate::workers::{WorkerSet, WorkerSpec};
 
 /// What all of a study's chains share.
 pub struct StudyContext<'a> {
@@ -32,6 +31,8 @@ pub struct StudyContext<'a> {
     pub plan_id: ContentId,
     pub evidence: &'a dyn Evidence,
     pub resources: &'a Resources,
+    /// Hears what a lineage has spent so far.
+    pub(crate) after_attempt: Option<&'a (dyn Fn(Chain, Cost) + Sync)>,
     development: OnceLock<Dataset>,
     /// Read on first use, which no chain of the development phase makes.
     held_out: OnceLock<Dataset>,
@@ -84,7 +85,15 @@ struct ScoringSpec<'a> {
 
 impl<'a> StudyContext<'a> {
     pub fn new(plan: &'a Plan, plan_id: ContentId, evidence: &'a dyn Evidence, resources: &'a Resources) -> Self {
-        Self { plan, plan_id, evidence, resources, development: OnceLock::new(), held_out: OnceLock::new() }
+        Self {
+            plan,
+            plan_id,
+            evidence,
+            resources,
+            after_attempt: None,
+            development: OnceLock::new(),
+            held_out: OnceLock::new(),
+        }
     }
 
     /// Writes the rest of a chain, after what the journal already has of it.
@@ -98,22 +107,30 @@ impl<'a> StudyContext<'a> {
 
     fn run_lineage(&self, run: ChainRun<'_, '_>, advance: Advance<'_>) -> Result<(), Error> {
         let chain = run.journal.chain;
-        let cases_at_once = run.worker_cache.cases_at_once;
         // A replay has an empty journal, and must not resume from the stored events.
         let stop_at_first_event = run.journal.is_empty();
         let mut lineage = self.lineage(run, |_, _| stop_at_first_event)?;
         if lineage.state.has_ended {
             return Ok(());
         }
+        let scored_apart = match chain {
+            Chain::Retuned { .. } => Some(Scope::Final),
+            Chain::Ability { workspace, .. } => Some(Scope::AbilityAudit(workspace)),
+            _ => None,
+        };
+        let scoring_workers = |workers: &WorkerSet| {
+            scored_apart.map(|scope| Ok::<_, Error>(workers.on(self.dataset(scope)?))).transpose()
+        };
+        if lineage.context.replies.is_replay() && lineage.context.start.improver.runtime.has_own_loop() {
+            let workers = scoring_workers(lineage.workers)?;
+            return rescore(lineage, workers);
+        }
         let checkpoints = if matches!(chain, Chain::Develop { .. }) { self.plan.checkpoints } else { 1 };
-        let exhausted = develop(&mut lineage, self.plan_id, checkpoints, advance)?;
-        let dataset = self.dataset(match chain {
-            Chain::Retuned { .. } => Scope::Final,
-            Chain::Ability { workspace, .. } => Scope::AbilityAudit(workspace),
-            _ => return end(lineage, exhausted, None),
+        develop(&mut lineage, self.plan_id, checkpoints, advance, &|spent| {
+            self.after_attempt.iter().for_each(|tell| tell(chain, spent))
         })?;
-        let mut scoring_workers = WorkerSet::new(lineage.workers.spec.clone(), dataset, cases_at_once);
-        end(lineage, exhausted, Some(&mut scoring_workers))
+        let mut workers = scoring_workers(lineage.workers)?;
+        end(lineage, workers.as_mut())
     }
 
     fn run_scoring(&self, run: ChainRun<'_, '_>) -> Result<(), Error> {
@@ -161,7 +178,17 @@ impl<'a> StudyContext<'a> {
         state.old_logic = old_logic;
         let state = state.fold_stored(self.evidence, journal.chain, stop)?;
         let peers = self.plan.spending_peers(journal.chain).into_iter().map(|peer| self.spent_by(peer));
-        Ok(Lineage { context, rules, tuning, budget, peers: peers.collect::<Result<_, _>>()?, state, workers, journal })
+        Ok(Lineage {
+            context,
+            rules,
+            tuning,
+            is_fixed: arm.is_fixed(),
+            budget,
+            peers: peers.collect::<Result<_, _>>()?,
+            state,
+            workers,
+            journal,
+        })
     }
 
     fn spent_by(&self, chain: Chain) -> Result<Cost, Error> {
@@ -330,7 +357,7 @@ impl<'a> StudyContext<'a> {
         Ok((state, omitted.len()))
     }
 
-    fn last_state(&self, arm: &ArmSpec, lineage: u32) -> Result<State, Error> {
+    pub(crate) fn last_state(&self, arm: &ArmSpec, lineage: u32) -> Result<State, Error> {
         self.state_until(arm, lineage, |_, _| false)
     }
 
@@ -406,11 +433,13 @@ impl WorkerCache {
         scope: Scope,
         arm: Option<&ArmSpec>,
     ) -> Result<&mut WorkerSet, Error> {
-        let mut settings = RunSettings::of(context.plan);
-        settings.task.settings.extend(arm.map_or(BTreeMap::new(), |arm| arm.settings.clone()));
+        let spec = context.resources.worker_spec(context.plan, arm);
+        let is_alike = |other: &WorkerSpec| other.settings == spec.settings && other.own_python == spec.own_python;
         let workers = match self.last.take() {
-            Some((last_scope, workers)) if last_scope == scope && workers.spec.settings == settings => workers,
-            _ => WorkerSet::new(context.resources.worker_spec(settings), context.dataset(scope)?, self.cases_at_once),
+            Some((last_scope, workers)) if last_scope == scope && is_alike(&workers.spec) => workers,
+            _ => {
+                WorkerSet::new(spec, context.dataset(scope)?, self.cases_at_once, context.resources.concurrency.clone())
+            }
         };
         Ok(&mut self.last.insert((scope, workers)).1)
     }

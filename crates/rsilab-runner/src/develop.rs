@@ -1,6 +1,6 @@
 //! The one loop behind every arm, the ability test and branches.
 
-use rsilab_record::{Body, ContentId, Ending, NoteBody, Resource, Started};
+use rsilab_record::{Body, ContentId, Cost, Ending, NoteBody, Started};
 
 use crate::attempt::run_attempt;
 use crate::error::Error;
@@ -10,14 +10,15 @@ use crate::revision::compare_with_first;
 use crate::scoring::score;
 use crate::workers::WorkerSet;
 
-/// Runs attempts until a resource is spent, and returns that resource. The runner scores the lineage each time that it
+/// Runs attempts until the lineage is over. The runner scores the lineage each time that it
 /// has used another of `checkpoints` equal shares of its budget, but for the last, which is [`end`]'s.
 pub fn develop(
     lineage: &mut Lineage<'_, '_>,
     plan: ContentId,
     checkpoints: u32,
     advance: Advance<'_>,
-) -> Result<Resource, Error> {
+    after_attempt: &dyn Fn(Cost),
+) -> Result<(), Error> {
     if lineage.journal.is_empty() {
         let system = &lineage.state.system;
         let improver_hash = rsilab_ctx::identity(&system.improver);
@@ -27,16 +28,20 @@ pub fn develop(
     let checkpoints_passed = |lineage: &Lineage<'_, '_>| (share_spent(lineage) * f64::from(checkpoints)) as u32;
     loop {
         advance(share_spent(lineage))?;
-        let spent = lineage.state.spent;
-        if let Some(resource) = spent.exhausts(&lineage.budget).or_else(|| spent.outspends(&lineage.peers)) {
-            return Ok(resource);
-        }
         let cpu_before = lineage.workers.cpu_seconds;
+        if lineage.is_over() {
+            lineage.workers.end_paused()?;
+            let system = lineage.workers.cpu_seconds - cpu_before;
+            if system > 0.0 {
+                lineage.journal.note(NoteBody::Cpu { chain: lineage.journal.chain, system, audit: 0.0 });
+            }
+            return Ok(());
+        }
         let passed_before = checkpoints_passed(lineage);
         let system_cpu = run_attempt(lineage, None)?;
 
         let passed = checkpoints_passed(lineage);
-        if passed > passed_before && passed < checkpoints && lineage.state.has_changed_since_scored() {
+        if passed > passed_before && !lineage.is_over() && lineage.state.has_changed_since_scored() {
             let repeats = lineage.context.plan.analysis.repeats.div_ceil(checkpoints);
             let Lineage { state, context, workers, journal, .. } = lineage;
             let scoring = score(&state.system, state.spent.attempts, repeats, context, workers, journal)?;
@@ -45,18 +50,16 @@ pub fn develop(
         let audit_cpu = lineage.workers.cpu_seconds - cpu_before - system_cpu;
         lineage.journal.note(NoteBody::Cpu { chain: lineage.journal.chain, system: system_cpu, audit: audit_cpu });
         lineage.journal.commit()?;
+        after_attempt(lineage.state.spent);
     }
 }
 
 /// Scores the program that the lineage ends with, on the cases of `scoring_workers` or else on its own.
-pub fn end(
-    mut lineage: Lineage<'_, '_>,
-    exhausted: Resource,
-    scoring_workers: Option<&mut WorkerSet>,
-) -> Result<(), Error> {
+pub fn end(mut lineage: Lineage<'_, '_>, scoring_workers: Option<&mut WorkerSet>) -> Result<(), Error> {
     if lineage.state.first_improver.id != lineage.state.system.improver.id {
         compare_with_first(&mut lineage)?;
     }
+    let exhausted = lineage.exhausted();
     let Lineage { state, context, workers, journal, .. } = &mut lineage;
     let workers = scoring_workers.unwrap_or(workers);
     let cpu_before = workers.cpu_seconds;

@@ -42,6 +42,8 @@ pub struct Divergence {
     /// `None` if the record ends before it should.
     pub event: Option<EventId>,
     pub difference: String,
+    /// The code does not do the same twice, or may depend on what the record does not hold.
+    pub is_not_repeatable: bool,
 }
 
 impl fmt::Display for Divergence {

@@ -4,17 +4,18 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use rsilab_model::Gateway;
-use rsilab_record::Chain;
+use rsilab_record::{Chain, NoteBody};
 use rsilab_store::{Database, Evidence};
 
 use crate::calls::ReplySource;
+use crate::catch_up::catch_up;
 use crate::chains::{ChainRun, StudyContext, WorkerCache};
 use crate::error::Error;
 use crate::journal::Journal;
 use crate::progress::{Advance, Progress};
 use crate::replay_result::Replay;
 use crate::time_limits::TimeLimits;
-use crate::workers::WorkerKind;
+use crate::workers::{Concurrency, WorkerKind};
 
 /// How often a chain goes on from its last attempt after something other than its code killed a worker.
 const RETRIES: u32 = 2;
@@ -23,7 +24,9 @@ const RETRIES: u32 = 2;
 pub struct Executor<'a> {
     /// `None` for all cores, or more where lineages wait on models.
     pub jobs: Option<usize>,
-    /// These three are from the command line, and outrank what the scenario said.
+    /// These five are from the command line, and outrank what the scenario said.
+    pub concurrency: Option<u32>,
+    pub max_total_cost: Option<f64>,
     pub python: Option<PathBuf>,
     pub model_url: Option<String>,
     pub environment: Option<PathBuf>,
@@ -78,11 +81,8 @@ impl Executor<'_> {
             self.progress
                 .warn(&format!("an evaluator crashed ({phase}). Its words reach no improver, and are in {log}"));
         }
-        if let Some((count, first)) = context.resources.gateway.as_ref().and_then(Gateway::take_rejections) {
-            self.progress.warn(&format!(
-                "the model's server rejected {count} of the prompts ({phase}), each a failed case or attempt. It said: \
-                 {first}"
-            ));
+        for warning in context.resources.gateway.iter().flat_map(Gateway::take_warnings) {
+            self.progress.warn(&format!("while {phase}, {warning}"));
         }
         written
     }
@@ -95,10 +95,16 @@ impl Executor<'_> {
         database: &Database,
     ) -> Result<(), Error> {
         let time_limits = TimeLimits::live(context.plan.limits);
-        self.each(phase, chains, context.resources.min_jobs, |chain, worker_cache, advance| {
+        if let Some(gateway) =
+            context.resources.gateway.as_ref().filter(|_| context.resources.access.max_total_cost.is_some())
+        {
+            gateway.set_money_spent(money_spent(database)?);
+        }
+        self.each(phase, chains, &context.resources.concurrency, |chain, worker_cache, advance| {
             let replies = ReplySource::live(context.plan, chain, database, context.resources.gateway.as_ref());
             let mut retries = 0;
             loop {
+                catch_up(chain, context, worker_cache)?;
                 let mut journal = Journal::appending(chain, database)?;
                 match context.run(
                     ChainRun { journal: &mut journal, worker_cache, time_limits: &time_limits, replies: &replies },
@@ -119,11 +125,11 @@ impl Executor<'_> {
         &self,
         phase: &str,
         chains: &[Chain],
-        min_jobs: usize,
+        concurrency: &Concurrency,
         work: impl Fn(Chain, &mut WorkerCache, Advance<'_>) -> Result<(), Error> + Sync,
     ) -> Result<(), Error> {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        let threads = self.jobs.unwrap_or(cores.max(min_jobs)).clamp(1, chains.len().max(1));
+        let threads = self.jobs.unwrap_or(cores.max(concurrency.most)).clamp(1, chains.len().max(1));
         // Jobs that the user asked for, and that no chain is left to take, go to the cases of each chain's scorings.
         let cases_at_once = self.jobs.map_or(1, |jobs| jobs / threads);
 
@@ -146,7 +152,9 @@ impl Executor<'_> {
         };
         self.progress.begin(phase, chains.len());
         let results: Vec<Result<(), Error>> = std::thread::scope(|scope| {
-            let started: Vec<_> = (0..threads).map(|_| scope.spawn(work_through)).collect();
+            concurrency.chains.store(threads, Ordering::Relaxed);
+            let counted = || (work_through(), concurrency.chains.fetch_sub(1, Ordering::Relaxed)).0;
+            let started: Vec<_> = (0..threads).map(|_| scope.spawn(counted)).collect();
             started
                 .into_iter()
                 .map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
@@ -155,4 +163,12 @@ impl Executor<'_> {
         self.progress.end();
         results.into_iter().filter(|result| !matches!(result, Err(Error::Abandoned))).collect()
     }
+}
+
+/// On all the study's calls so far.
+pub(crate) fn money_spent(evidence: &dyn Evidence) -> Result<f64, Error> {
+    evidence.notes()?.try_fold(0.0, |total, note| match note?.body {
+        NoteBody::Requests { money, .. } => Ok(total + money),
+        _ => Ok(total),
+    })
 }

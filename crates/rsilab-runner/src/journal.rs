@@ -108,6 +108,21 @@ impl<'a> Journal<'a> {
         Ok(body)
     }
 
+    /// In a replay, the recorded calls that come next, and the event that follows them.
+    pub fn recorded_step(&mut self) -> Result<Vec<Body>, Error> {
+        match &mut self.destination {
+            Destination::Replay(chain) => chain.step(),
+            Destination::Study { .. } => Ok(Vec::new()),
+        }
+    }
+
+    /// Passes over those of them that have not been matched.
+    pub fn skip_recorded_step(&mut self) {
+        if let Destination::Replay(chain) = &mut self.destination {
+            self.length += chain.skip_step();
+        }
+    }
+
     /// In a replay, notes that `recorded` is used where the replay came to `replayed`, if they differ.
     pub fn note_read_back(&mut self, recorded: String, replayed: String) {
         if let Destination::Replay(chain) = &mut self.destination {

@@ -40,10 +40,25 @@ impl Study {
             return Err(Error::Refused(format!("the arm {arm} needs a language model: give --model and --model-url")));
         }
         require_hidden(folder, &resources)?;
+        if let Some(python) = resources.sandbox.as_ref().map(|sandbox| &sandbox.python)
+            && let Some((arm, needed)) = package.packages_needed.iter().find(|(_, needed)| !python.has_package(needed))
+        {
+            let path = python.installation.path().display();
+            return Err(Error::Refused(format!(
+                "the arm {arm} needs the package {needed}, which {path} lacks: run `pip install {needed}` in a virtual \
+                 environment, and name that with --python"
+            )));
+        }
         if let Some((locked, sandbox)) = package.plan.sandbox.as_mut().zip(resources.sandbox.as_ref()) {
             locked.python.clone_from(&sandbox.python.version);
             locked.packages.clone_from(&sandbox.python.packages);
             access.python = Some(sandbox.python.installation.path().to_owned());
+        }
+        for arm in &mut package.plan.arms {
+            if let Some((own, python)) = arm.python.as_mut().zip(resources.arm_pythons.get(&arm.name)) {
+                (own.locked.python, own.locked.packages) = (python.version.clone(), python.packages.clone());
+                access.arm_pythons.insert(arm.name, python.installation.path().to_owned());
+            }
         }
         if let Some(fault) = check_start(&package, &resources)?.first() {
             return Err(Error::Refused(format!("{fault}; mend it, then run the command again")));
@@ -170,10 +185,11 @@ impl Study {
                 endpoint.url = given.url;
             }
         }
+        access.max_total_cost = access.max_total_cost.or(earlier.max_total_cost);
         access.key_permissions = earlier.key_permissions;
         rsilab_model::permit_keys(&mut access, &executor.key_variables).map_err(Error::Refused)?;
         write_access(self.database.path(), self.plan_id, &access, &key)?;
-        let Access { python, environment, .. } = access;
-        Ok(home.remember_access(self.plan_id, &Access { python, environment, ..Access::default() })?)
+        let Access { python, arm_pythons, environment, .. } = access;
+        Ok(home.remember_access(self.plan_id, &Access { python, arm_pythons, environment, ..Access::default() })?)
     }
 }

@@ -1,13 +1,14 @@
 //! Finds on this machine what a plan needs: the interpreter, bubblewrap, the adapter and the models' addresses.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use rsilab_model::{Gateway, permit_keys};
-use rsilab_record::{Access, ContentId, Endpoint, Plan, Tree};
+use rsilab_record::{Access, ArmName, ContentId, Endpoint, Plan, Tree};
 use rsilab_sandbox::workspace::{Adapter, Environment, Invocation, Overlay};
 use rsilab_sandbox::{
     EntryPoint, Installation, Interpreter, InterpreterRequest, Job, Launcher, Sandbox, SandboxTools, Unusable,
-    visible_paths,
+    machine_memory_bytes, visible_paths,
 };
 use rsilab_scenario::Package;
 use rsilab_store::Home;
@@ -15,14 +16,20 @@ use rsilab_store::Home;
 use crate::error::Error;
 use crate::executor::Executor;
 use crate::resources::Resources;
+use crate::workers::Concurrency;
 
 /// For the sandboxes that only show that sandboxes work.
 const TRIAL_MEGABYTES: u64 = 1024;
+/// What a waiting run is taken to hold: a program with a model's client, and a system with its own loop.
+const MEGABYTES_PER_RUN: u64 = 160;
+const MEGABYTES_PER_LOOP: u64 = 768;
 
 impl Executor<'_> {
     /// `access` with what the user gave on the command line.
     pub(crate) fn overridden(&self, mut access: Access, plan: &Plan) -> Result<Access, Error> {
         access.python = self.python.clone().or(access.python);
+        access.concurrency = self.concurrency.unwrap_or(access.concurrency);
+        access.max_total_cost = self.max_total_cost.or(access.max_total_cost);
         access.environment = self.environment.clone().or(access.environment);
         if let Some((url, models)) = self.model_url.as_ref().zip(plan.models.as_ref()) {
             let known = access.endpoints.iter().cloned().map(Some).chain(std::iter::repeat(None));
@@ -32,6 +39,17 @@ impl Executor<'_> {
             };
             access.endpoints = models.choices.iter().zip(known).map(endpoint).collect();
             access.has_given_address = true;
+        }
+        let is_priced = |model: &rsilab_record::Model| model.input_price.and(model.output_price).is_some();
+        if let Some(model) = plan.models.iter().flat_map(|models| &models.choices).find(|model| !is_priced(model))
+            && access.max_total_cost.is_some()
+        {
+            let hint = "list it in the scenario with `input_price` and `output_price`";
+            return Err(Error::Refused(format!("--total-cost needs the prices of the model {}: {hint}", model.name)));
+        }
+        if access.max_total_cost.is_some() && self.remote.is_some() {
+            let hint = "cap each lineage with --cost instead";
+            return Err(Error::Refused(format!("--total-cost cannot be kept across a cluster's nodes: {hint}")));
         }
         if let Some(name) = self.key_variables.iter().find(|name| (self.variable)(name).is_none()) {
             return Err(Error::Refused(format!("--key-variable names ${name}, which is not set; export it first")));
@@ -61,13 +79,15 @@ impl Executor<'_> {
             )));
         }
         let gateway = |models: &rsilab_record::Models| Gateway::new(&models.choices, access, self.variable);
-        let min_jobs = if plan.models.is_some() { access.concurrency as usize } else { 0 };
+        let own_python = |(arm, path): (&ArmName, &PathBuf)| Ok((*arm, self.sandbox(Some(path))?.python));
+        let most = if plan.models.is_some() { (access.concurrency as usize).min(runs_in_memory(plan)) } else { 0 };
         Ok(Resources {
             workers: self.workers.clone(),
             access: access.clone(),
             sandbox,
             gateway: plan.models.as_ref().map(gateway),
-            min_jobs,
+            arm_pythons: access.arm_pythons.iter().map(own_python).collect::<Result<_, Error>>()?,
+            concurrency: Arc::new(Concurrency { most, ..Concurrency::default() }),
         })
     }
 
@@ -96,6 +116,13 @@ impl Executor<'_> {
     fn search_path(&self) -> Vec<PathBuf> {
         std::env::split_paths(&(self.variable)("PATH").unwrap_or_default()).collect()
     }
+}
+
+/// How many runs can wait at once in this machine's memory.
+fn runs_in_memory(plan: &Plan) -> usize {
+    let each = if plan.code().any(|code| code.runtime.has_own_loop()) { MEGABYTES_PER_LOOP } else { MEGABYTES_PER_RUN };
+    let memory = machine_memory_bytes().filter(|_| plan.sandbox.is_some());
+    memory.map_or(usize::MAX, |bytes| ((bytes >> 20) / each) as usize)
 }
 
 /// The working folder, unless that lies in a scenario, a study or a bundle, which may be a stranger's.
@@ -131,7 +158,9 @@ pub(crate) fn require_hidden(folder: &Path, resources: &Resources) -> Result<(),
     // After a missing folder, `..` can end far from the nearest folder that exists. Both are written to.
     let real = rsilab_files::resolve(folder).unwrap_or_default();
     let nearest = absolute.ancestors().find_map(|existing| existing.canonicalize().ok()).unwrap_or_default();
-    let mut visible = visible_paths(&tools.python.installation).into_iter().filter_map(|path| path.canonicalize().ok());
+    let pythons = resources.arm_pythons.values().chain([&tools.python]);
+    let mut visible =
+        pythons.flat_map(|python| visible_paths(&python.installation)).filter_map(|path| path.canonicalize().ok());
     visible.find(|path| real.starts_with(path) || nearest.starts_with(path)).map_or(Ok(()), |path| {
         let (folder, path) = (folder.display(), path.display());
         Err(Error::Refused(format!("{folder} lies inside {path}, which sandboxed code can read; move it elsewhere")))

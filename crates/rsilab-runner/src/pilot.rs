@@ -26,6 +26,7 @@ pub struct Pilot {
 fn pilot_plan(package: &Package) -> Plan {
     Plan {
         arms: ROLES.map(|role| rsilab_scenario::arm_with_start(role, &package.plan.start)).into(),
+        compared: Vec::new(),
         lineages: LINEAGES,
         budget: package.plan.budget.for_attempts(package.plan.budget.attempts.min(MAX_ATTEMPTS)),
         // Another seed than the study's, so that planning is no preview of its lineages.

@@ -9,6 +9,11 @@ pub trait Progress: Sync {
     fn end(&self);
     fn warn(&self, warning: &str);
     fn tell(&self, line: &str);
+
+    /// Text that may be wrapped.
+    fn tell_paragraph(&self, text: &str) {
+        self.tell(text);
+    }
 }
 
 /// Hears what share of one chain is done. An error stops the chain after its current attempt.

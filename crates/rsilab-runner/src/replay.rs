@@ -3,20 +3,22 @@
 
 use std::sync::{Mutex, PoisonError};
 
-use rsilab_record::{Body, Chain, ENGINE_VERSION, Leak, Partition, Plan};
+use rsilab_record::{Body, Chain, ENGINE_VERSION, Leak, NoteBody, Partition, Plan};
 use rsilab_store::{Evidence, Home};
 use rsilab_tasks::Dataset;
 use serde_json::Value;
 
 use crate::attempt::run_attempt;
-use crate::calls::ReplySource;
 use crate::chains::{ChainRun, StudyContext, WorkerCache};
 use crate::error::{Divergence, Error};
 use crate::executor::Executor;
-use crate::journal::Journal;
 use crate::progress::Advance;
+use crate::read_back::{ReadBack, journal_from, read_back};
 use crate::replay_result::Replay;
-use crate::time_limits::TimeLimits;
+use crate::workers::Concurrency;
+
+/// How often a chain that differs is run again, to see whether its code does the same twice.
+const RERUNS: u32 = 3;
 
 pub fn replay(
     evidence: &dyn Evidence,
@@ -59,7 +61,7 @@ pub(crate) fn replay_here(
     let plan = context.plan;
     let total = Mutex::new(Replay::default());
     let lock_total = || total.lock().unwrap_or_else(PoisonError::into_inner);
-    executor.each("replaying", chains, 0, |chain, worker_cache, advance| {
+    executor.each("replaying", chains, &Concurrency::default(), |chain, worker_cache, advance| {
         let is_later = |found: &Divergence| plan.chain_order(chain) > plan.chain_order(found.chain);
         if lock_total().divergence.as_ref().is_some_and(is_later) {
             return Ok(());
@@ -69,7 +71,10 @@ pub(crate) fn replay_here(
             _ => replay_chain(chain, context, worker_cache, advance),
         };
         let replayed = match replayed {
-            Err(Error::Diverged(divergence)) => Replay { divergence: Some(*divergence), ..Replay::default() },
+            Err(Error::Diverged(mut divergence)) => {
+                divergence.is_not_repeatable = is_not_repeatable(&divergence, context, worker_cache)?;
+                Replay { divergence: Some(*divergence), ..Replay::default() }
+            }
             other => other?,
         };
         let mut total = lock_total();
@@ -80,14 +85,46 @@ pub(crate) fn replay_here(
     Ok(Replay { chains: chains.len(), environment: context.resources.environment_change(plan), ..total })
 }
 
+/// Whether honest code may explain the difference. Only code in the sandbox can read a clock or start threads.
+fn is_not_repeatable(
+    first: &Divergence,
+    context: &StudyContext<'_>,
+    worker_cache: &mut WorkerCache,
+) -> Result<bool, Error> {
+    if context.plan.sandbox.is_none() || first.chain == Chain::Study {
+        return Ok(false);
+    }
+    for note in context.evidence.notes()? {
+        if matches!(note?.body, NoteBody::Requests { chain, may_not_repeat: true, .. } if chain == first.chain) {
+            return Ok(true);
+        }
+    }
+    for _ in 0..RERUNS {
+        worker_cache.clear();
+        match replay_chain(first.chain, context, worker_cache, &mut |_| Ok(())) {
+            Err(Error::Diverged(again)) if (again.seq, &again.difference) == (first.seq, &first.difference) => {}
+            Ok(_) | Err(Error::Diverged(_)) => return Ok(true),
+            Err(other) => return Err(other),
+        }
+    }
+    Ok(false)
+}
+
 /// The lock's own computations: the split as the datasets have it, and the search for leaks.
 fn replay_lock(context: &StudyContext<'_>) -> Result<Replay, Error> {
     let plan = context.plan;
     let (development, held_out) = (context.development()?, context.held_out()?);
     let first = context.evidence.chain(Chain::Study)?.next().transpose()?;
     let event = first.as_ref().map(|first| first.id);
-    let diverged =
-        |difference| Error::Diverged(Box::new(Divergence { chain: Chain::Study, seq: 0, event, difference }));
+    let diverged = |difference| {
+        Error::Diverged(Box::new(Divergence {
+            chain: Chain::Study,
+            seq: 0,
+            event,
+            difference,
+            is_not_repeatable: false,
+        }))
+    };
     let is_listed = |dataset: &Dataset, partition: &Partition| {
         dataset.cases().into_iter().map(|case| (&case.id, &case.family)).eq(&partition.cases)
     };
@@ -128,7 +165,7 @@ fn replay_chain(
     advance: Advance<'_>,
 ) -> Result<Replay, Error> {
     let ReadBack { time_limits, replies, model_replies } = read_back(chain, context)?;
-    let mut journal = Journal::replaying(chain, context.evidence, 0, tolerance(context.plan))?;
+    let mut journal = journal_from(None, chain, context)?;
     let ran = context
         .run(ChainRun { journal: &mut journal, worker_cache, time_limits: &time_limits, replies: &replies }, advance);
     let mut recorded = journal.into_recorded().expect("the journal is replaying");
@@ -138,34 +175,6 @@ fn replay_chain(
     }
     recorded.finish()?;
     Ok(Replay { replies_read_back: model_replies, differing_texts: recorded.differing_texts, ..Replay::default() })
-}
-
-fn tolerance(plan: &Plan) -> f64 {
-    plan.analysis.replay_tolerance.unwrap_or(0.0)
-}
-
-/// What replay takes from the record: time-outs, and calls that cannot be recomputed.
-struct ReadBack<'a> {
-    time_limits: TimeLimits,
-    replies: ReplySource<'a>,
-    model_replies: u64,
-}
-
-fn read_back<'a>(chain: Chain, context: &StudyContext<'a>) -> Result<ReadBack<'a>, Error> {
-    let mut calls = Vec::new();
-    let mut time_outs = Vec::new();
-    for body in context.evidence.bodies(chain)? {
-        match body? {
-            Body::Called(called) => calls.push(called),
-            Body::TimedOut(time_out) => time_outs.push(time_out),
-            _ => {}
-        }
-    }
-    Ok(ReadBack {
-        time_limits: TimeLimits::replaying(context.plan.limits, &time_outs),
-        model_replies: calls.iter().filter(|call| call.usage.is_some()).count() as u64,
-        replies: ReplySource::replaying(context.plan, context.evidence, calls),
-    })
 }
 
 /// Runs one attempt again with tracing on. Returns each receipt's position in the chain and its results, once the
@@ -182,10 +191,9 @@ pub fn trace(
     let resources = executor.resources(&plan, &executor.overridden(home.access(plan_id), &plan)?)?;
     let context = StudyContext::new(&plan, plan_id, evidence, &resources);
     let is_in_attempt = |body: &Body| body.attempt() == Some(attempt);
-    let start = evidence.bodies(chain)?.take_while(|body| !body.as_ref().is_ok_and(is_in_attempt)).count() as u64;
 
     let ReadBack { time_limits, replies, .. } = read_back(chain, &context)?;
-    let mut journal = Journal::replaying(chain, evidence, start, tolerance(&plan))?;
+    let mut journal = journal_from(Some(attempt), chain, &context)?;
     let mut worker_cache = WorkerCache::new(1);
     let run = ChainRun {
         journal: &mut journal,

@@ -86,6 +86,19 @@ impl<'a> RecordedChain<'a> {
         Err(first_divergence.unwrap_or_else(lacking))
     }
 
+    /// The recorded events that are not matched yet, up to and with the next one that is no call.
+    pub fn step(&mut self) -> Result<Vec<Body>, Error> {
+        self.read_ahead()?;
+        Ok(self.unmatched.iter().map(|recorded| recorded.body.clone()).collect())
+    }
+
+    /// Takes those on trust, and returns how many they were.
+    pub fn skip_step(&mut self) -> u64 {
+        let skipped = std::mem::take(&mut self.unmatched).len() as u64;
+        self.length += skipped;
+        skipped
+    }
+
     /// Fails unless every recorded event has been matched.
     pub fn finish(&mut self) -> Result<(), Error> {
         self.read_ahead()?;
@@ -103,7 +116,7 @@ impl<'a> RecordedChain<'a> {
     fn divergence_at(&self, recorded: Option<&Recorded>, difference: String) -> Error {
         let seq = recorded.map_or(self.length, |recorded| recorded.seq);
         let event = recorded.map(|recorded| recorded.id);
-        Error::Diverged(Box::new(Divergence { chain: self.chain, seq, event, difference }))
+        Error::Diverged(Box::new(Divergence { chain: self.chain, seq, event, difference, is_not_repeatable: false }))
     }
 
     fn read_ahead(&mut self) -> Result<(), Error> {

@@ -1,19 +1,25 @@
 //! What this machine provides for a plan: workers, a sandbox and a route to the models.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
 use rsilab_ctx::RunSettings;
 use rsilab_model::Gateway;
-use rsilab_record::{Access, Plan};
-use rsilab_sandbox::SandboxTools;
+use rsilab_record::{Access, ArmName, ArmSpec, Plan, SandboxSpec};
+use rsilab_sandbox::{Interpreter, SandboxTools};
+use rsilab_tasks::Dataset;
 
-use crate::workers::{WorkerKind, WorkerSpec};
+use crate::workers::{Concurrency, WorkerKind, WorkerSet, WorkerSpec};
 
 pub struct Resources {
     pub workers: WorkerKind,
     pub access: Access,
     pub sandbox: Option<SandboxTools>,
+    /// Of the arms that have their own.
+    pub arm_pythons: BTreeMap<ArmName, Interpreter>,
     pub gateway: Option<Gateway>,
-    /// How many chains to run at once if the user did not say. It passes the cores when they wait on models.
-    pub min_jobs: usize,
+    /// It also says how many chains run at once, where that is more than the cores and the user did not say.
+    pub(crate) concurrency: Arc<Concurrency>,
 }
 
 impl Resources {
@@ -22,18 +28,39 @@ impl Resources {
         self.gateway.iter().flat_map(Gateway::describe).collect()
     }
 
-    pub(crate) fn worker_spec(&self, settings: RunSettings) -> WorkerSpec {
-        WorkerSpec { kind: self.workers.clone(), settings, sandbox: self.sandbox.clone() }
+    /// An `arm` of `None` is the scenario's own start.
+    pub(crate) fn worker_spec(&self, plan: &Plan, arm: Option<&ArmSpec>) -> WorkerSpec {
+        let mut settings = RunSettings::of(plan);
+        if let Some(arm) = arm {
+            settings.task.settings.extend(arm.settings.clone());
+            settings.variables.clone_from(&arm.variables);
+        }
+        let own =
+            |arm: &ArmSpec| Some((self.arm_pythons.get(&arm.name)?.installation.clone(), arm.python.clone()?.runs));
+        WorkerSpec {
+            kind: self.workers.clone(),
+            settings,
+            sandbox: self.sandbox.clone(),
+            own_python: arm.and_then(own),
+        }
     }
 
-    /// How this machine's Python differs from the one that was locked.
-    pub(crate) fn environment_change(&self, plan: &Plan) -> Option<String> {
-        let locked = plan.sandbox.as_ref()?;
-        let python = &self.sandbox.as_ref()?.python;
-        if locked.python != python.version {
-            return Some(format!("Python {} was locked, and this is {}", locked.python, python.version));
-        }
-        let missing = locked.packages.iter().find(|package| !python.packages.contains(package))?;
-        Some(format!("the package {missing} was locked, and is not installed"))
+    /// For work outside any chain.
+    pub(crate) fn workers(&self, plan: &Plan, arm: Option<&ArmSpec>, dataset: Dataset) -> WorkerSet {
+        WorkerSet::new(self.worker_spec(plan, arm), dataset, 1, Arc::default())
     }
+
+    /// How this machine's Pythons differ from those that were locked.
+    pub(crate) fn environment_change(&self, plan: &Plan) -> Option<String> {
+        let of_arm = |arm: &ArmSpec| change(&arm.python.as_ref()?.locked, self.arm_pythons.get(&arm.name)?);
+        change(plan.sandbox.as_ref()?, &self.sandbox.as_ref()?.python).or_else(|| plan.arms.iter().find_map(of_arm))
+    }
+}
+
+fn change(locked: &SandboxSpec, python: &Interpreter) -> Option<String> {
+    if locked.python != python.version {
+        return Some(format!("Python {} was locked, and this is {}", locked.python, python.version));
+    }
+    let missing = locked.packages.iter().find(|package| !python.packages.contains(package))?;
+    Some(format!("the package {missing} was locked, and is not installed"))
 }

@@ -46,8 +46,8 @@ pub fn score(
             attempt: None,
             replies: context.replies,
         };
-        let BatchResult { results, tokens } = run_cases(&batch, after_attempt, workers, journal)?;
-        scoring.audit_cost += tokens;
+        let BatchResult { results, models } = run_cases(&batch, after_attempt, workers, journal)?;
+        scoring.audit_cost += models;
         for ((result, case), total) in results.into_iter().zip(&cases).zip(&mut scoring.scores) {
             scoring.audit_cost += result.cost();
             scoring.queries = scoring.queries.then(result.digest);

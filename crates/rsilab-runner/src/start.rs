@@ -1,7 +1,7 @@
 //! Trying the starting system before anything is spent on it.
 
-use rsilab_ctx::{Role, RunSettings};
-use rsilab_record::{ArmName, CodeSpec, Cost, History, RunId, Seed};
+use rsilab_ctx::Role;
+use rsilab_record::{ArmSpec, CodeSpec, Cost, History, RunId, Seed};
 use rsilab_scenario::Package;
 use serde::Serialize;
 use serde_json::Value;
@@ -10,7 +10,7 @@ use crate::calls::ReplySource;
 use crate::error::Error;
 use crate::executor::Executor;
 use crate::resources::Resources;
-use crate::workers::{CaseBatch, FinishedCase, WorkerSet};
+use crate::workers::{CaseBatch, FinishedCase};
 
 const MAX_FEEDBACK_CHARS: usize = 600;
 
@@ -29,23 +29,25 @@ pub struct StartResult {
 pub fn check_start(package: &Package, resources: &Resources) -> Result<Vec<String>, Error> {
     let plan = &package.plan;
     // Each with the arm whose own code it is.
-    let mut starts: Vec<(Role, &CodeSpec, Option<ArmName>)> =
+    let mut starts: Vec<(Role, &CodeSpec, Option<&ArmSpec>)> =
         vec![(Role::Program, &plan.start.program, None), (Role::Improver, &plan.start.improver, None)];
     for arm in plan.arms.iter().filter(|arm| !arm.role.has_standard_code()) {
         let mut parts = vec![(Role::Program, &arm.start.program), (Role::Improver, &arm.start.improver)];
         parts.extend(arm.tuning.iter().map(|tuning| (Role::Improver, &tuning.optimizer)));
         for (role, spec) in parts {
             if !starts.iter().any(|known| (known.0, known.1) == (role, spec)) {
-                starts.push((role, spec, Some(arm.name)));
+                starts.push((role, spec, Some(arm)));
             }
         }
     }
-    let no_cases = package.development.only(&|_| false);
-    let mut workers = WorkerSet::new(resources.worker_spec(RunSettings::of(plan)), no_cases, 1);
     let mut faults = Vec::new();
-    for (role, spec, arm) in starts {
-        if let Some(fault) = workers.check(&spec.runtime, role, &package.code(spec.code))? {
-            faults.push(arm.map_or(String::new(), |arm| format!("in the arm {arm}, ")) + &fault);
+    for of_one_arm in starts.chunk_by(|a, b| a.2.map(|arm| arm.name) == b.2.map(|arm| arm.name)) {
+        let arm = of_one_arm[0].2;
+        let mut workers = resources.workers(plan, arm, package.development.only(&|_| false));
+        for (role, spec, _) in of_one_arm {
+            if let Some(fault) = workers.check(&spec.runtime, *role, &package.code(spec.code))? {
+                faults.push(arm.map_or(String::new(), |arm| format!("in the arm {}, ", arm.name)) + &fault);
+            }
         }
     }
     Ok(faults)
@@ -61,7 +63,7 @@ pub fn try_start(package: &Package, resources: &Resources, executor: &Executor<'
     let plan = &package.plan;
     let cases = package.development.cases();
     let dataset = package.development.clone();
-    let mut workers = WorkerSet::new(resources.worker_spec(RunSettings::of(plan)), dataset, 1);
+    let mut workers = resources.workers(plan, None, dataset);
     let program = package.code(plan.start.program.code);
     let entries: Vec<_> = serde_json::from_slice(&package.artifacts[&plan.start.history].bytes)?;
     let history = History::default().extended(entries);

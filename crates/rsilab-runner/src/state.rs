@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use rsilab_record::{
-    Attempt, Body, Chain, Change, Code, ContentId, Cost, Decision, Difference, FailureKind, History, Probe,
+    Attempt, Body, Chain, Change, Code, ContentId, Cost, Decision, Difference, FailureKind, History, Idleness, Probe,
     ProbeOutcome, Revision, System,
 };
 use rsilab_store::Evidence;
@@ -56,6 +56,8 @@ pub struct State {
     pub crashes: u32,
     /// The program and history that the runner scored last.
     scored: (ContentId, ContentId),
+    budget: Cost,
+    pub idleness: Idleness,
     pub has_ended: bool,
 }
 
@@ -78,6 +80,8 @@ impl State {
             generation_by_hash: HashMap::from([(rsilab_ctx::identity(&system.improver), 0)]),
             crashes: 0,
             scored: (system.program.id, system.history.id()),
+            budget: Cost::default(),
+            idleness: Idleness::default(),
             has_ended: false,
             system,
         }
@@ -133,6 +137,7 @@ impl State {
 
     pub fn apply(&mut self, body: &Body, artifacts: &(impl ArtifactSource + ?Sized)) -> Result<(), Error> {
         match body {
+            Body::Started(started) => self.budget = started.budget,
             Body::Attempted(attempt) => self.apply_attempt(attempt, artifacts)?,
             Body::Revised(revision) => {
                 if let Some(difference) = &revision.difference {
@@ -171,6 +176,7 @@ impl State {
 
     fn apply_attempt(&mut self, attempt: &Attempt, artifacts: &(impl ArtifactSource + ?Sized)) -> Result<(), Error> {
         self.spent += attempt.cost;
+        self.idleness.observe(attempt, &self.budget);
         // A fixed optimiser's crash is not the improver's.
         if attempt.generation.is_some() {
             self.crashes = crashes_after(self.crashes, &attempt.decision);

@@ -3,15 +3,18 @@
 
 use std::path::Path;
 
+use rsilab_model::Gateway;
 use rsilab_record::{
-    Access, ArmRole, Artifact, Body, Branch, Chain, CommandId, ContentId, NoteBody, Omission, Plan, Review, Signed,
+    Access, ArmRole, Artifact, Body, Branch, Chain, CommandId, ContentId, Cost, NoteBody, Omission, Plan, Review,
+    Scoring, Signed,
 };
 use rsilab_store::{Database, Evidence, Home, check_seal, random_number, read_access, write_access};
 
 use crate::chains::StudyContext;
 use crate::error::Error;
 use crate::executor::Executor;
-use crate::exposure::{Author, Subject};
+use crate::exposure::{Author, Families, Subject, other_plans_on_task};
+use crate::forecast::Forecaster;
 use crate::journal::Journal;
 use crate::replay::require_engine;
 use crate::resources::Resources;
@@ -63,7 +66,20 @@ impl Study {
         self.command("run", home, || {
             let context = self.context(&resources);
             executor.write("baseline", &self.plan.baseline_chains(), &context, &self.database)?;
-            self.warn_of_failing_start(executor)?;
+            let baseline = self.first_scoring()?;
+            if let Some((_, first)) = baseline.as_ref().and_then(|scoring| scoring.failures.first()) {
+                let (case, message) = (&first.case, &first.failure.message);
+                executor.progress.warn(&format!("the starting program fails on {case:?}: {message}"));
+            }
+            let runs = self.plan.development.cases.len() as f64 * f64::from(self.plan.analysis.repeats);
+            let tokens_per_run = baseline.map_or(0.0, |scoring| scoring.audit_cost.tokens as f64 / runs);
+            let totals = || resources.gateway.as_ref().map(Gateway::totals).unwrap_or_default();
+            let forecaster = Forecaster::new(&self.plan, tokens_per_run, totals());
+            let forecast = |chain, spent| {
+                forecaster.observe(chain, spent, totals).iter().for_each(|it| executor.progress.tell_paragraph(it))
+            };
+            let mut context = context;
+            context.after_attempt = resources.gateway.is_some().then_some(&forecast);
             // A run counts among the plans to choose from once it has something to show, and not before.
             let subject = Subject::of(self.evidence())?;
             let (author, own_home) = (Author::of(&subject, home), home.clone());
@@ -72,21 +88,25 @@ impl Study {
             let heads = self.database.heads()?.into_iter().map(|(chain, head)| (chain, head.id));
             let lineages = self.plan.digest_of_lineages(heads);
             Author::of(&subject, home).record_development(Some(lineages), home)?;
-            self.log(Body::Frozen { lineages })
+            let mut other_plans = Vec::new();
+            if self.plan.compares_on_one_task() {
+                let families = Families::of(&context.development()?, &context.held_out()?);
+                other_plans = other_plans_on_task(&Subject { lineages: Some(lineages), ..subject }, &families, home)?;
+            }
+            self.add(|journal| {
+                other_plans.into_iter().for_each(|entry| journal.note(NoteBody::EarlierPlan(entry)));
+                journal.log(Body::Frozen { lineages }).map(drop)
+            })
         })
     }
 
-    fn warn_of_failing_start(&self, executor: &Executor<'_>) -> Result<(), Error> {
+    fn first_scoring(&self) -> Result<Option<Scoring>, Error> {
         for body in self.evidence().bodies(Chain::Baseline { lineage: 0 })? {
             if let Body::Scored(scoring) = body? {
-                if let Some((_, first)) = scoring.failures.first() {
-                    let (case, message) = (&first.case, &first.failure.message);
-                    executor.progress.warn(&format!("the starting program fails on {case:?}: {message}"));
-                }
-                break;
+                return Ok(Some(scoring));
             }
         }
-        Ok(())
+        Ok(None)
     }
 
     /// Runs old against new improver from the moment that a generation was installed. Returns the branch's number.
@@ -111,7 +131,11 @@ impl Study {
                 arm.name
             )));
         }
-        let branch = Branch { lineage, generation, repeats, budget: self.plan.budget.for_attempts(attempts) };
+        let mut whole = self.plan.budget;
+        if whole.attempts == Cost::MAX {
+            whole.attempts = context.last_state(arm, lineage)?.spent.attempts;
+        }
+        let branch = Branch { lineage, generation, repeats, budget: whole.for_attempts(attempts) };
         let earlier = context.branches()?;
         let known = earlier.iter().position(|known| *known == branch);
         let number = known.unwrap_or(earlier.len()) as u32;
@@ -170,12 +194,21 @@ impl Study {
             let folder = folder.display();
             return Err(Error::Refused(format!("{folder} does not say where its models are: give --model-url")));
         }
-        if access.endpoints != remembered.endpoints || access.key_permissions != remembered.key_permissions {
-            let moved = Access { python: remembered.python, environment: remembered.environment, ..access.clone() };
+        if access.endpoints != remembered.endpoints
+            || access.key_permissions != remembered.key_permissions
+            || access.max_total_cost != remembered.max_total_cost
+        {
+            let moved = Access {
+                python: remembered.python,
+                arm_pythons: remembered.arm_pythons,
+                environment: remembered.environment,
+                ..access.clone()
+            };
             write_access(folder, self.plan_id, &moved, &key)?;
         }
         let by_plan = home.access(self.plan_id);
         access.python = access.python.or(by_plan.python);
+        access.arm_pythons = by_plan.arm_pythons.into_iter().chain(access.arm_pythons).collect();
         access.environment = access.environment.or(by_plan.environment);
 
         let resources = executor.resources(&self.plan, &access)?;

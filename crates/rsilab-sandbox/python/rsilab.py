@@ -5,7 +5,9 @@
     def solve(ctx: ProgramContext) -> int: ...
 
 A call that the runner refuses does not raise: it ends the run, as it does in Starlark. Threads and forked
-processes may share one `ctx`; their calls are served one at a time.
+processes may share one `ctx`. Their calls to a model overlap, and their other calls are served one at a time.
+
+An improver with its own loop calls `connect()` instead.
 """
 
 import _thread
@@ -14,7 +16,8 @@ import fcntl
 import json
 import os
 import random
-from typing import Any, BinaryIO, TypedDict
+import socket
+from typing import Any, BinaryIO, Protocol, TypedDict
 
 Files = dict[str, str]
 
@@ -24,6 +27,7 @@ class Amounts(TypedDict, total=False):
     steps: int
     tokens: int
     attempts: int
+    money: float
 
 
 class Case(TypedDict):
@@ -95,6 +99,20 @@ class Answer(TypedDict, total=False):
     failure: str
 
 
+class Decision(TypedDict):
+    decision: str
+    reason: str | None
+    remaining: Amounts
+
+
+class Refused(Exception):
+    """A call over `connect()` was refused, and the process may go on."""
+
+
+class BudgetSpent(Refused):
+    """Only a last `commit` is left."""
+
+
 def _plain(value: Any) -> Any:
     """NumPy's arrays and scalars cross as lists and numbers."""
     if hasattr(value, "tolist"):
@@ -141,22 +159,50 @@ class _Lines:
             unsent = unsent[os.write(self._descriptor, unsent) :]
 
 
+def _post(url: str, arguments: Any) -> Any:
+    """`http.client` takes longer to import than a small program takes to run."""
+    address, _, path = url.removeprefix("http://").partition("/")
+    host, _, port = address.partition(":")
+    body = json.dumps(arguments, allow_nan=False, default=_plain).encode()
+    head = f"POST /{path} HTTP/1.0\r\ncontent-length: {len(body)}\r\n\r\n"
+    with socket.socket() as connection, connection.makefile("rb") as response:
+        connection.settimeout(None)
+        connection.connect((host, int(port)))
+        connection.sendall(head.encode() + body)
+        status = response.readline().split()[1]
+        value = json.loads(response.read().partition(b"\r\n\r\n")[2])
+    if status != b"200":
+        raise (BudgetSpent if status == b"402" else Refused)(value["error"]["message"])
+    return value
+
+
+class _Runner(Protocol):
+    def send(self, message: dict[str, Any]) -> None: ...
+
+    def call(self, name: str, arguments: Any) -> dict[str, Any]: ...
+
+
 class _Channel:
     """JSON lines to and from the runner."""
 
     def __init__(self, descriptor: int) -> None:
         self.lines = _Lines(descriptor)
+        self._first_thread = os.getpid(), _thread.get_ident()
+        self._endpoint = os.environ["ANTHROPIC_BASE_URL"]
 
     def send(self, message: dict[str, Any]) -> None:
         line = json.dumps(message, allow_nan=False, default=_plain).encode() + b"\n"
         with self.lines:
             self.lines.write(line)
 
-    def call(self, message: dict[str, Any]) -> dict[str, Any]:
+    def call(self, name: str, arguments: Any) -> dict[str, Any]:
         """A caller that was interrupted or killed leaves its reply, or the end of it, for the next to pass over."""
+        if name == "model" and (os.getpid(), _thread.get_ident()) != self._first_thread:
+            overlapped: dict[str, Any] = _post(f"{self._endpoint}/thread/model", arguments)
+            return overlapped
         tag = os.urandom(8).hex()
         with self.lines:
-            self.send({"tagged": [tag, message]})
+            self.send({"tagged": [tag, {name: arguments}]})
             while line := self.lines.read():
                 with contextlib.suppress(ValueError):
                     reply = json.loads(line)
@@ -166,7 +212,7 @@ class _Channel:
 
 
 class Context:
-    def __init__(self, given: dict[str, Any], channel: _Channel) -> None:
+    def __init__(self, given: dict[str, Any], channel: _Runner) -> None:
         self.task: dict[str, Any] = given["task"]
         self.history: list[Any] = given["history"]
         self._remaining: Amounts = given["remaining"]
@@ -207,13 +253,16 @@ class Context:
         self._call("workspace", {"reset": {"files": files}})
 
     def _call(self, name: str, arguments: Any) -> Any:
-        reply = self._channel.call({name: arguments})
-        self._remaining = reply["remaining"]
+        reply = self._channel.call(name, arguments)
+        # Replies to threads come in any order, and amounts only fall.
+        amounts: Any = self._remaining
+        for resource, amount in reply["remaining"].items():
+            amounts[resource] = min(amount, amounts.get(resource, amount))
         return reply["value"]
 
 
 class ProgramContext(Context):
-    def __init__(self, given: dict[str, Any], channel: _Channel) -> None:
+    def __init__(self, given: dict[str, Any], channel: _Runner) -> None:
         super().__init__(given, channel)
         self.case: Case = given["case"]
         self.candidates: list[dict[str, Any]] = given["candidates"]
@@ -228,7 +277,7 @@ class ProgramContext(Context):
 
 
 class ImproverContext(Context):
-    def __init__(self, given: dict[str, Any], channel: _Channel) -> None:
+    def __init__(self, given: dict[str, Any], channel: _Runner) -> None:
         super().__init__(given, channel)
         self.attempt: int = given["attempt"]
         self.version: str = given["version"]
@@ -268,3 +317,38 @@ class ImproverContext(Context):
         terms = {"budget": budget, "cases": cases, "score_cases": score_cases, "seed": seed}
         trial: Trial = self._call("trial", start | terms)
         return trial
+
+
+class _Http:
+    def __init__(self, url: str) -> None:
+        self._url = url
+
+    def send(self, message: dict[str, Any]) -> None:
+        self.call("log", {"value": message["log"]})
+
+    def call(self, name: str, arguments: Any) -> dict[str, Any]:
+        value = _post(f"{self._url}/{name}", {"id": arguments} if name == "case_info" else arguments)
+        return {"value": value, "remaining": {}}
+
+
+class Connection(ImproverContext):
+    """`ctx` for an improver with its own loop. A call that is refused raises `Refused`."""
+
+    def remaining(self) -> Amounts:
+        amounts: Amounts = self._call("remaining", {})
+        return amounts
+
+    def commit(self, answer: Answer | None = None, **parts: Any) -> Decision:
+        """Takes what `improve` would return, as one dict or by name. It does not return if the process is to end."""
+        decision: Decision = self._call("commit", {**(answer or {}), **parts})
+        given = self._call("task", {})
+        self.attempt, self.version = given["attempt"], given["version"]
+        self.program, self.history = given["program"], given["history"]
+        return decision
+
+
+def connect() -> Connection:
+    if "RSILAB_URL" not in os.environ:
+        raise Refused("RSILAB_URL is not set: only an improver that rsilab has started can connect")
+    runner = _Http(os.environ["RSILAB_URL"])
+    return Connection(runner.call("task", {})["value"] | {"seed": int(os.environ["RSILAB_SEED"])}, runner)

@@ -7,14 +7,14 @@ import py_compile
 import random
 import re
 import sys
-import threading
 from collections.abc import Callable
-from types import FrameType, ModuleType
+from types import ModuleType
 from typing import Any
 
 import rsilab
+import rsilab_acting
 
-CODE = "/tmp/code/"
+CODE = rsilab_acting.CODE
 # A run imports few of a large repository's files, so compiling them all would not pay.
 MAX_COMPILED_FILES = 256
 
@@ -86,13 +86,15 @@ def build() -> None:
 
 
 def parse() -> None:
-    def work() -> None:
-        for folder, _, names in os.walk("."):
-            for path in sorted(os.path.join(folder, name)[2:] for name in names if name.endswith(".py")):
-                with open(path, "rb") as file:
-                    compile(file.read(), path, "exec")
+    given, channel = connect()
 
-    respond(connect()[1], work)
+    def work() -> None:
+        found = (os.path.join(folder, name)[2:] for folder, _, names in os.walk(".") for name in names)
+        for path in given.get("files") or sorted(path for path in found if path.endswith(".py")):
+            with open(path, "rb") as file:
+                compile(file.read(), path, "exec")
+
+    respond(channel, work)
 
 
 def check() -> None:
@@ -108,25 +110,33 @@ def solve() -> None:
 def improve() -> None:
     given, channel = connect()
     ctx = rsilab.ImproverContext(given, channel)
-    ran: set[tuple[str, int]] = set()
+    respond(channel, lambda: act(given, channel, lambda: entry_point(given)(ctx)))
 
-    def trace(frame: FrameType, event: str, _: Any) -> Any:
-        """Reports each line at once, since a probe may stop the process at any request."""
-        path, line = frame.f_code.co_filename, frame.f_lineno
-        if not path.startswith(CODE):
-            return None
-        if event == "line" and (path, line) not in ran:
-            ran.add((path, line))
-            channel.send({"ran": {os.path.normpath(path).removeprefix(CODE): [line]}})
-        return trace
 
-    def attempt() -> Any:
-        if given["coverage"]:
-            sys.settrace(trace)
-            threading.settrace(trace)
+def script() -> None:
+    """An improver with its own loop, as `python FILE` would run it."""
+    given, channel = connect()
+
+    def run() -> None:
+        import runpy
+
+        sys.argv = given["argv"]
+        sys.path.insert(0, os.path.dirname(CODE + sys.argv[0]))
         try:
-            return entry_point(given)(ctx)
-        finally:
-            sys.settrace(None)
+            runpy.run_path(CODE + sys.argv[0], run_name="__main__")
+        except SystemExit as end:
+            if end.code:
+                raise
 
-    respond(channel, attempt)
+    respond(channel, lambda: act(given, channel, run))
+
+
+def act(given: dict[str, Any], channel: rsilab._Channel, work: Callable[[], Any]) -> Any:
+    if given["coverage"] or given["stands_in"]:
+        rsilab_acting.act_for(given["improver"])
+    if given["coverage"]:
+        rsilab_acting.trace_lines(lambda path, line: channel.send({"ran": {path: [line]}}))
+    try:
+        return work()
+    finally:
+        sys.settrace(None)

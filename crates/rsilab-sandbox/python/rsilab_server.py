@@ -87,7 +87,9 @@ def serve(control: socket.socket, setup: dict[str, Any]) -> None:
     listings = [os.open(path, os.O_RDONLY) for path in SHARED_OBJECTS if os.path.exists(path)]
     pristine = surroundings(listings)
     exits = watch_exits()
-    control.sendall(b"{}\n")
+    # The host accepts on it, though it listens on the sandbox's own loopback.
+    with socket.create_server(("127.0.0.1", setup["port"]), backlog=4096) as listener:
+        socket.send_fds(control, [b"."], [listener.fileno()])
     sources: Tree = {}
     # The sources, or what their build made of them.
     tree: Tree = {}
@@ -98,7 +100,7 @@ def serve(control: socket.socket, setup: dict[str, Any]) -> None:
             tree = sources
         for module in job["preload"]:
             # What is missing is for the run to report.
-            with contextlib.suppress(ImportError):
+            with contextlib.suppress(Exception):
                 importlib.import_module(module)
         control.sendall(f"{children_cpu()}\n".encode())
         ended = run(job, sockets, tree, control, exits)
@@ -221,6 +223,7 @@ def enter(job: dict[str, Any], sockets: list[int], output: int, tree: Tree) -> N
             hard = resource.getrlimit(limit)[1]
             value = value if hard == resource.RLIM_INFINITY else min(value, hard)
             resource.setrlimit(limit, (value, value))
+        os.environ.update(job["variables"])
         os.mkdir(CODE)
         os.chdir(CODE)
         write_tree(tree)

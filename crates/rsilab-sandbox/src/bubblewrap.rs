@@ -2,9 +2,11 @@
 
 use std::ffi::OsString;
 use std::fs;
-use std::io::{self, Write};
+use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::Command;
+
+use rustix::fs::{MemfdFlags, memfd_create};
 
 use crate::confine::pass_descriptor;
 use crate::installation::{Installation, VENV_FILE, Venv, is_named_python};
@@ -15,6 +17,7 @@ const SHM_BYTES: u64 = 64 << 20;
 const USER_NAME: &str = "sandbox";
 /// Where a virtual environment's own files are mounted.
 const VENV_FILES: &str = "/.venv";
+pub const CLIENT_FOLDER: &str = "/.rsilab";
 
 /// Programs and libraries. Not all of `/usr`, where containers often keep the user's own work.
 const SYSTEM: [&str; 15] = [
@@ -135,13 +138,14 @@ pub fn command(bwrap: &Path, python: &Installation, own: Vec<OsString>, user: Op
         command.arg("--remount-ro").arg(folder);
     }
     add_names(&mut command, user)?;
+    add_client(&mut command, &executable(python))?;
     command.args(["--proc", "/proc", "--remount-ro", "/proc", "--dev", "/dev"]);
     command.args(["--perms", "1777", "--size", &SHM_BYTES.to_string(), "--tmpfs", "/dev/shm"]);
     command.args(["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", "/"]);
 
     let executable = executable(python);
     let tools = executable.parent().unwrap_or(Path::new("/usr/bin")).display();
-    command.env("PATH", format!("{tools}:/usr/local/bin:/usr/bin:/bin:/usr/local/go/bin"));
+    command.env("PATH", format!("{CLIENT_FOLDER}/bin:{tools}:/usr/local/bin:/usr/bin:/bin:/usr/local/go/bin"));
     command.envs([("HOME", SCRATCH), ("TMPDIR", SCRATCH), ("USER", USER_NAME), ("LOGNAME", USER_NAME)]);
     command.envs([("LANG", "C.UTF-8"), ("MPLBACKEND", "agg")]);
     command.envs([("PYTHONHASHSEED", "0"), ("PYTHONDONTWRITEBYTECODE", "1")]);
@@ -200,6 +204,17 @@ fn add_venv(command: &mut Command, venv: &Venv, binary: &Path) -> io::Result<()>
     Ok(())
 }
 
+/// For processes that are no forks of the first, which holds the library in memory.
+fn add_client(command: &mut Command, python: &Path) -> io::Result<()> {
+    let (folder, program) = (Path::new(CLIENT_FOLDER), Path::new(CLIENT_FOLDER).join("bin/rsilab"));
+    command.args(parents(&program)).env("PYTHONPATH", folder);
+    add_file(command, &folder.join("rsilab.py"), crate::CLIENT.1)?;
+    // Many systems have only `python3`, and people write `python`.
+    let quoted = python.to_string_lossy().replace('\'', r"'\''");
+    add_file(command, &program.with_file_name("python"), &format!("#!/bin/sh\nexec '{quoted}' \"$@\"\n"))?;
+    add_file(command, &program, include_str!("../python/rsilab_command.py"))
+}
+
 /// Libraries look up their user and `localhost`. The machine's own lists stay out of sight.
 fn add_names(command: &mut Command, user: Option<u32>) -> io::Result<()> {
     let uid = user.unwrap_or(rustix::process::getuid().as_raw());
@@ -218,12 +233,12 @@ fn add_names(command: &mut Command, user: Option<u32>) -> io::Result<()> {
     Ok(())
 }
 
-/// The text must fit in a pipe, which holds at least a page.
 fn add_file(command: &mut Command, path: &Path, text: &str) -> io::Result<()> {
-    let (reader, mut writer) = io::pipe()?;
-    writer.write_all(text.as_bytes())?;
-    let descriptor = pass_descriptor(command, reader.into());
-    command.args(["--perms", "644", "--file", &descriptor.to_string()]).arg(path);
+    let mut file = fs::File::from(memfd_create("file", MemfdFlags::CLOEXEC)?);
+    file.write_all(text.as_bytes()).and_then(|()| file.rewind())?;
+    let descriptor = pass_descriptor(command, file.into());
+    let mode = if text.starts_with("#!") { "755" } else { "644" };
+    command.args(["--perms", mode, "--file", &descriptor.to_string()]).arg(path);
     Ok(())
 }
 

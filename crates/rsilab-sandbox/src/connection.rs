@@ -63,18 +63,22 @@ impl Connection {
         }
         let wrong = |cause| Failure::error(format!("a message is wrong: {cause}"));
         let message = serde_json::from_slice(&line).map_err(wrong)?;
-        check_storable(&message, 0)?;
+        check_storable(&message)?;
         serde_json::from_value(message).map(Some).map_err(wrong)
     }
 }
 
 /// Whatever a process says may be passed on, hashed or stored, and a failure there would stop the study.
-fn check_storable(value: &Value, depth: usize) -> Outcome<()> {
+pub fn check_storable(value: &Value) -> Outcome<()> {
+    check_at_depth(value, 0)
+}
+
+fn check_at_depth(value: &Value, depth: usize) -> Outcome<()> {
     match value {
         _ if depth > MAX_NESTING => Err(Failure::error("a value is nested more than 64 levels deep")),
         Value::Number(number) if number.as_f64().is_none() => Err(Failure::error("a number is too large to store")),
-        Value::Array(items) => items.iter().try_for_each(|item| check_storable(item, depth + 1)),
-        Value::Object(members) => members.values().try_for_each(|member| check_storable(member, depth + 1)),
+        Value::Array(items) => items.iter().try_for_each(|item| check_at_depth(item, depth + 1)),
+        Value::Object(members) => members.values().try_for_each(|member| check_at_depth(member, depth + 1)),
         _ => Ok(()),
     }
 }

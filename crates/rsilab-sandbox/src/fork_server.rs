@@ -3,16 +3,17 @@
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
-use std::process::{Child, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
-use serde::de::{DeserializeOwned, IgnoredAny};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::confine::send_with_descriptors;
+use crate::confine::{receive_descriptor, send_with_descriptors};
+use crate::endpoint::{self, Endpoint};
 use crate::monitor::Target;
-use crate::{Launcher, bubblewrap};
+use crate::{Installation, Launcher, bubblewrap};
 
 /// For the fork server's own steps, which run no untrusted code.
 const CONTROL_TIMEOUT: Duration = Duration::from_secs(120);
@@ -34,8 +35,9 @@ sys.modules['rsilab_server'].serve(control, setup)";
 /// Defines `ctx`, and what other modules of a library build on.
 pub const CLIENT: (&str, &str) = ("rsilab", include_str!("../python/rsilab.py"));
 
-const LIBRARY: [(&str, &str); 3] = [
+const LIBRARY: [(&str, &str); 4] = [
     CLIENT,
+    ("rsilab_acting", include_str!("../python/rsilab_acting.py")),
     ("rsilab_run", include_str!("../python/rsilab_run.py")),
     ("rsilab_server", include_str!("../python/rsilab_server.py")),
 ];
@@ -43,6 +45,8 @@ const LIBRARY: [(&str, &str); 3] = [
 pub(crate) struct ForkServer {
     process: Child,
     control: BufReader<UnixStream>,
+    /// `None` only while it starts.
+    endpoint: Option<Endpoint>,
 }
 
 #[derive(Deserialize)]
@@ -62,18 +66,29 @@ pub(crate) struct RunReport {
 }
 
 impl ForkServer {
-    pub fn start(launcher: &Launcher, library: &[(&str, &str)]) -> io::Result<Self> {
+    pub fn start(
+        launcher: &Launcher,
+        python: &Installation,
+        library: &[(&str, &str)],
+        is_judges: bool,
+    ) -> io::Result<Self> {
         let (ours, theirs) = UnixStream::pair()?;
         ours.set_read_timeout(Some(CONTROL_TIMEOUT))?;
         let user = launcher.user();
-        let mut command = launcher.bubblewrap(bubblewrap::scratch(bubblewrap::SCRATCH).into(), user)?;
-        command.arg("--as-pid-1").arg(bubblewrap::executable(&launcher.python));
+        let mut command =
+            bubblewrap::command(&launcher.bwrap, python, bubblewrap::scratch(bubblewrap::SCRATCH).into(), user)?;
+        point_clients_at_endpoint(&mut command);
+        command.arg("--as-pid-1").arg(bubblewrap::executable(python));
         command.args(["-s", "-c", BOOT]).stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).stderr(Stdio::piped());
-        let mut server = Self { process: command.spawn()?, control: BufReader::new(ours) };
+        let mut server = Self { process: command.spawn()?, control: BufReader::new(ours), endpoint: None };
         drop(command);
-        let setup = json!({ "library": LIBRARY.iter().chain(library).collect::<Vec<_>>(), "uid": user });
-        if let Err(cause) = server.send(&setup, &[]).and_then(|()| server.receive::<IgnoredAny>()) {
-            return Err(io::Error::other(server.stderr_tail().unwrap_or_else(|| cause.to_string())));
+        let library = Vec::from_iter(LIBRARY.iter().chain(library));
+        let setup = json!({ "library": library, "uid": user, "port": endpoint::PORT });
+        match server.send(&setup, &[]).and_then(|()| receive_descriptor(server.control.get_ref())) {
+            Ok(listener) => {
+                server.endpoint = Some(Endpoint::start(listener.into(), launcher.calls.clone(), is_judges)?)
+            }
+            Err(cause) => return Err(io::Error::other(server.stderr_tail().unwrap_or_else(|| cause.to_string()))),
         }
         if !server.target(0.0).is_visible() {
             let cause = "/proc does not list the sandbox's processes, so their time and memory cannot be limited";
@@ -100,8 +115,11 @@ impl ForkServer {
         self.control.get_mut().write_all(b".")
     }
 
+    /// Also waits for the answers to the run's requests, which have been paid for.
     pub fn report(&mut self) -> io::Result<RunReport> {
-        self.receive()
+        let report = self.receive();
+        self.endpoint.iter().for_each(Endpoint::end_run);
+        report
     }
 
     /// The last line that it wrote before it failed; `None` if something outside killed it.
@@ -128,6 +146,15 @@ impl ForkServer {
         self.control.read_line(&mut line)?;
         Ok(serde_json::from_str(&line)?)
     }
+}
+
+fn point_clients_at_endpoint(command: &mut Command) {
+    let versioned = format!("{}/v1", endpoint::URL);
+    command.envs(["OPENAI_BASE_URL", "OPENAI_API_BASE"].map(|name| (name, &versioned)));
+    command.env("ANTHROPIC_BASE_URL", endpoint::URL);
+    command.envs(["OPENAI_API_KEY", "ANTHROPIC_API_KEY"].map(|name| (name, "unused")));
+    // Otherwise litellm tries to download its prices, and each client loads certificates that it cannot need.
+    command.envs([("LITELLM_LOCAL_MODEL_COST_MAP", "True"), ("SSL_CERT_DIR", bubblewrap::CLIENT_FOLDER)]);
 }
 
 impl Drop for ForkServer {

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) const VENV_FILE: &str = "pyvenv.cfg";
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Installation {
     /// The interpreter itself, behind all links.
     pub(crate) binary: PathBuf,
@@ -20,7 +20,7 @@ pub struct Installation {
     pub(crate) venv: Option<Venv>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Venv {
     pub folder: PathBuf,
     pub has_system_packages: bool,

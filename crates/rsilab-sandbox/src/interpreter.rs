@@ -35,6 +35,11 @@ pub enum Unusable {
 }
 
 impl Interpreter {
+    pub fn has_package(&self, name: &str) -> bool {
+        let start = format!("{}-", name.replace('-', "_"));
+        self.packages.iter().any(|package| package.to_lowercase().starts_with(&start))
+    }
+
     /// Asks the interpreter about itself, in a sandbox.
     pub fn examine(bwrap: &Path, installation: Installation) -> Result<Self, Unusable> {
         let run = |argv: &[&std::ffi::OsStr]| {

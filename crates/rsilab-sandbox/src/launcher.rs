@@ -1,15 +1,18 @@
 //! What all the sandboxes of one process share.
 
 use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fmt::Display;
 use std::path::PathBuf;
 use std::process::Command;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use rsilab_record::{Failure, Outcome};
 use serde::{Deserialize, Serialize};
 
+use crate::endpoint::{Calls, Service};
 use crate::monitor::out_of_memory_kills;
 use crate::workspace::Adapter;
 use crate::{Installation, Interpreter, bubblewrap};
@@ -30,7 +33,7 @@ pub struct SandboxTools {
 }
 
 pub struct Launcher {
-    bwrap: PathBuf,
+    pub(crate) bwrap: PathBuf,
     pub(crate) adapter: Option<Adapter>,
     pub(crate) python: Installation,
     memory_megabytes: u64,
@@ -39,6 +42,8 @@ pub struct Launcher {
     cpu_seconds: Cell<f64>,
     was_suspended: Cell<bool>,
     infra_error: RefCell<Option<InfraError>>,
+    pub(crate) calls: Arc<Calls>,
+    pub(crate) variables: RefCell<BTreeMap<String, String>>,
 }
 
 /// A fault of the surroundings, which says nothing about the code that ran.
@@ -53,6 +58,11 @@ pub enum InfraError {
 
 impl Launcher {
     pub fn new(tools: SandboxTools, memory_megabytes: u64) -> Rc<Self> {
+        Self::serving(tools, memory_megabytes, Box::new(|_| Err(Failure::error("nothing can be asked here"))))
+    }
+
+    /// `service` answers what its sandboxes ask over HTTP.
+    pub fn serving(tools: SandboxTools, memory_megabytes: u64, service: Service) -> Rc<Self> {
         let cores = std::thread::available_parallelism().map_or(1, usize::from) as u64;
         Rc::new(Self {
             bwrap: tools.bwrap,
@@ -64,7 +74,14 @@ impl Launcher {
             cpu_seconds: Cell::default(),
             was_suspended: Cell::default(),
             infra_error: RefCell::default(),
+            calls: Arc::new(Calls::new(service)),
+            variables: RefCell::default(),
         })
+    }
+
+    /// For the environment of its next jobs.
+    pub fn set_variables(&self, variables: BTreeMap<String, String>) {
+        self.variables.replace(variables);
     }
 
     /// Whether a run was suspended since this was last asked.

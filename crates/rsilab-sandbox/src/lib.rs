@@ -6,6 +6,7 @@
 mod bubblewrap;
 mod confine;
 mod connection;
+mod endpoint;
 mod fork_server;
 mod installation;
 mod interpreter;
@@ -16,12 +17,13 @@ mod worker_process;
 pub mod workspace;
 
 pub use bubblewrap::visible_paths;
-pub use confine::{CpuLimit, confine, cpu_seconds};
-pub use connection::Connection;
+pub use confine::{CpuLimit, confine, cpu_seconds, machine_memory_bytes};
+pub use connection::{Connection, check_storable};
+pub use endpoint::{CTX_URL, Clock, HttpRequest, HttpResponse, Service};
 pub use fork_server::CLIENT;
 pub use installation::{Installation, InterpreterRequest};
 pub use interpreter::{Interpreter, Unusable};
 pub use launcher::{InfraError, Launcher, SandboxTools};
 pub use monitor::Target;
 pub use sandbox::{EntryPoint, Job, Sandbox};
-pub use worker_process::{Channel, WorkerExit, WorkerProcess};
+pub use worker_process::{LineReader, LineWriter, WorkerExit, WorkerProcess};

@@ -1,6 +1,7 @@
 //! One sandbox with its fork server, which runs one job at a time.
 
 use std::cell::Cell;
+use std::collections::BTreeMap;
 use std::os::unix::net::UnixStream;
 use std::rc::Rc;
 
@@ -9,12 +10,23 @@ use serde_json::json;
 
 use crate::fork_server::{ForkServer, RunReport};
 use crate::monitor::{Exceeded, Limits, Monitor, Target, Turn, out_of_memory_kills};
-use crate::{Connection, Launcher};
+use crate::{Connection, Installation, Launcher};
 
 const BUILD_SECONDS: f64 = 120.0;
 /// Each takes longer to import than a small candidate takes to run.
 const SLOW_IMPORTS: [&str; 8] =
     ["scipy.optimize", "concurrent.futures", "dataclasses", "logging", "pickle", "runpy", "subprocess", "traceback"];
+/// A word in a run's code, and a module that it loads only on first use.
+const LAZY_IMPORTS: [(&str, &str); 8] = [
+    ("numpy", "numpy.random"),
+    ("scipy", "numpy.random"),
+    ("runpy", "pkgutil"),
+    ("import openai", "openai.resources"),
+    ("from openai", "openai.resources"),
+    ("import anthropic", "anthropic.resources"),
+    ("from anthropic", "anthropic.resources"),
+    ("import litellm", "litellm"),
+];
 
 /// `None` if the process stopped before it had answered.
 type Received<T> = Outcome<Option<T>>;
@@ -23,6 +35,12 @@ pub struct Sandbox {
     launcher: Rc<Launcher>,
     /// Further modules for its fork server.
     library: &'static [(&'static str, &'static str)],
+    /// In place of the launcher's.
+    pub python: Option<Installation>,
+    /// For its jobs, beside the launcher's.
+    pub variables: BTreeMap<String, String>,
+    /// Whether it runs evaluators, whose requests are marked as such.
+    pub is_judges: bool,
     server: Option<Server>,
     output: String,
 }
@@ -67,15 +85,22 @@ impl<'a> Job<'a> {
     /// The slow imports that any of these texts mention.
     pub fn preloads<'t>(texts: impl Iterator<Item = &'t str> + Clone) -> Vec<&'static str> {
         let mentioned = |name: &str| texts.clone().any(|text| text.contains(name));
-        let indirect = [("numpy", "numpy.random"), ("scipy", "numpy.random"), ("runpy", "pkgutil")];
         let direct = SLOW_IMPORTS.into_iter().map(|module| (module, module));
-        indirect.into_iter().chain(direct).filter(|(name, _)| mentioned(name)).map(|(_, module)| module).collect()
+        LAZY_IMPORTS.into_iter().chain(direct).filter(|(name, _)| mentioned(name)).map(|(_, module)| module).collect()
     }
 }
 
 impl Sandbox {
     pub fn new(launcher: Rc<Launcher>, library: &'static [(&'static str, &'static str)]) -> Self {
-        Self { launcher, library, server: None, output: String::new() }
+        Self {
+            launcher,
+            library,
+            python: None,
+            variables: BTreeMap::new(),
+            is_judges: false,
+            server: None,
+            output: String::new(),
+        }
     }
 
     /// Both ends of what the last job printed.
@@ -124,23 +149,40 @@ impl Sandbox {
         keep: bool,
         exchange: impl FnOnce(&mut Connection) -> Received<T>,
     ) -> Outcome<(Received<T>, RunReport)> {
+        let sockets = UnixStream::pair().and_then(|(ours, theirs)| Ok((ours.try_clone()?, ours, theirs)));
+        let (for_calls, ours, theirs) = sockets.map_err(|cause| self.launcher.sandbox_fault(cause))?;
+        self.launcher.calls.begin(for_calls);
+        let watched = self.watch(job, keep, [ours, theirs], exchange);
+        self.launcher.calls.end().map_or(watched, Err)
+    }
+
+    fn watch<T>(
+        &mut self,
+        job: Job<'_>,
+        keep: bool,
+        [ours, theirs]: [UnixStream; 2],
+        exchange: impl FnOnce(&mut Connection) -> Received<T>,
+    ) -> Outcome<(Received<T>, RunReport)> {
         let launcher = self.launcher.clone();
         let sandbox_fault = |cause: std::io::Error| launcher.sandbox_fault(cause);
+        let python = self.python.as_ref().unwrap_or(&launcher.python);
         let mut server = match self.server.take() {
             Some(server) => server,
             None => Server {
-                process: ForkServer::start(&launcher, self.library).map_err(sandbox_fault)?,
+                process: ForkServer::start(&launcher, python, self.library, self.is_judges).map_err(sandbox_fault)?,
                 holds: None,
                 sources: Tree::new(),
             },
         };
-        let (ours, theirs) = UnixStream::pair().map_err(sandbox_fault)?;
+        let mut variables = self.variables.clone();
+        variables.extend(launcher.variables.borrow().clone());
         let earlier_kills = out_of_memory_kills();
-        let target = server.begin(job, keep, theirs, &launcher)?;
+        let target = server.begin(job, keep, theirs, &variables, &launcher)?;
 
         let turn = Turn::default();
         let memory_bytes = launcher.memory_bytes();
-        let limits = Limits { target: Some(target), partner: job.partner, seconds: job.seconds, memory_bytes };
+        let calls = Some(launcher.calls.clone());
+        let limits = Limits { target: Some(target), partner: job.partner, seconds: job.seconds, memory_bytes, calls };
         let stop = server.process.stopper().map_err(sandbox_fault)?;
         let monitor = Monitor::start(limits, turn.clone(), stop).map_err(sandbox_fault)?;
         // It stays open until the run is over, or the run could fail for finding it closed.
@@ -178,7 +220,14 @@ impl Sandbox {
 }
 
 impl Server {
-    fn begin(&mut self, job: Job<'_>, keep: bool, socket: UnixStream, launcher: &Launcher) -> Outcome<Target> {
+    fn begin(
+        &mut self,
+        job: Job<'_>,
+        keep: bool,
+        socket: UnixStream,
+        variables: &BTreeMap<String, String>,
+        launcher: &Launcher,
+    ) -> Outcome<Target> {
         let is_held = self.holds.as_ref().is_some_and(|(key, _)| *key == job.key);
         let changed = (!is_held).then(|| {
             let old = std::mem::replace(&mut self.sources, (job.files)());
@@ -190,7 +239,7 @@ impl Server {
         };
         let order = json!({
             "changed": changed, "entry": entry, "shell": shell, "keep": keep, "preload": job.preload,
-            "reservable": launcher.reservable_bytes(), "threads": launcher.max_threads(),
+            "reservable": launcher.reservable_bytes(), "threads": launcher.max_threads(), "variables": variables,
         });
         let sockets: Vec<UnixStream> = [socket].into_iter().chain(job.counterpart.and_then(Cell::take)).collect();
         let begun = self.process.begin(&order, &sockets);

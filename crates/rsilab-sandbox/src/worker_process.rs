@@ -2,7 +2,9 @@
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
+use std::process::{Child, Command, Stdio};
+use std::sync::LazyLock;
+use std::sync::mpsc::{self, Sender};
 use std::time::{Duration, Instant};
 
 use rsilab_record::{Failure, FailureKind};
@@ -13,16 +15,20 @@ use serde::de::DeserializeOwned;
 const PANIC: i32 = 101;
 const GRACE: Duration = Duration::from_millis(200);
 
-/// One JSON value a line, in both directions.
-pub struct Channel<R, W> {
-    reader: BufReader<R>,
-    writer: W,
+/// Writes one JSON value a line.
+pub struct LineWriter {
+    writer: Box<dyn Write + Send>,
     line: Vec<u8>,
 }
 
-impl<R: Read, W: Write> Channel<R, W> {
-    pub fn new(reader: R, writer: W) -> Self {
-        Self { reader: BufReader::with_capacity(1 << 16, reader), writer, line: Vec::new() }
+pub struct LineReader {
+    reader: BufReader<Box<dyn Read + Send>>,
+    line: Vec<u8>,
+}
+
+impl LineWriter {
+    pub fn new(writer: impl Write + Send + 'static) -> Self {
+        Self { writer: Box::new(writer), line: Vec::new() }
     }
 
     pub fn send(&mut self, message: &impl Serialize) -> io::Result<()> {
@@ -31,6 +37,12 @@ impl<R: Read, W: Write> Channel<R, W> {
         self.line.push(b'\n');
         self.writer.write_all(&self.line)?;
         self.writer.flush()
+    }
+}
+
+impl LineReader {
+    pub fn new(reader: impl Read + Send + 'static) -> Self {
+        Self { reader: BufReader::with_capacity(1 << 16, Box::new(reader)), line: Vec::new() }
     }
 
     pub fn receive<T: DeserializeOwned>(&mut self) -> io::Result<T> {
@@ -43,10 +55,9 @@ impl<R: Read, W: Write> Channel<R, W> {
     }
 }
 
+/// Drop its writer first: an idle child leaves when it is hung up on, and first waits for its own children.
 pub struct WorkerProcess {
     child: Child,
-    /// `None` once it has been hung up on.
-    channel: Option<Channel<ChildStdout, ChildStdin>>,
 }
 
 /// Why a process did not answer.
@@ -59,7 +70,7 @@ pub enum WorkerExit {
 }
 
 impl WorkerProcess {
-    pub fn start(mut command: Command) -> io::Result<Self> {
+    pub fn start(mut command: Command) -> io::Result<(Self, LineReader, LineWriter)> {
         command.env_clear().envs(std::env::var_os("TMPDIR").map(|folder| ("TMPDIR", folder)));
         // Each run frees thousands of small blocks at once, and glibc's usual cache of 7 sends them the slow way.
         // Starlark also takes 1 MB for each run, which would otherwise be mapped and unmapped each time.
@@ -67,17 +78,13 @@ impl WorkerProcess {
         command.env("GLIBC_TUNABLES", tunables.map(|tunable| format!("glibc.malloc.{tunable}")).join(":"));
         // In a group of its own, the child does not get the terminal's Ctrl-C.
         command.process_group(0).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
-        let mut child = command.spawn()?;
+        let mut child = spawn(command)?;
         let (stdout, stdin) = child.stdout.take().zip(child.stdin.take()).ok_or(io::ErrorKind::BrokenPipe)?;
-        Ok(Self { child, channel: Some(Channel::new(stdout, stdin)) })
+        Ok((Self { child }, LineReader::new(stdout), LineWriter::new(stdin)))
     }
 
-    pub fn ask<T: DeserializeOwned>(&mut self, message: &impl Serialize) -> Result<T, WorkerExit> {
-        let channel = self.channel.as_mut().ok_or_else(|| WorkerExit::Lost(io::ErrorKind::BrokenPipe.into()))?;
-        channel.send(message).and_then(|()| channel.receive()).map_err(|error| self.explain(error))
-    }
-
-    fn explain(&mut self, error: io::Error) -> WorkerExit {
+    /// For an error in speaking to it.
+    pub fn explain(&mut self, error: io::Error) -> WorkerExit {
         if !matches!(error.kind(), io::ErrorKind::UnexpectedEof | io::ErrorKind::BrokenPipe) {
             return WorkerExit::Lost(error);
         }
@@ -95,10 +102,23 @@ impl WorkerProcess {
     }
 }
 
+/// The kernel kills a worker when the thread that started it ends, so one thread that never ends starts them all.
+fn spawn(command: Command) -> io::Result<Child> {
+    type Order = (Command, Sender<io::Result<Child>>);
+    static ORDERS: LazyLock<Sender<Order>> = LazyLock::new(|| {
+        let (sender, orders) = mpsc::channel::<Order>();
+        let work = move || orders.into_iter().for_each(|(mut command, started)| drop(started.send(command.spawn())));
+        // If it cannot start, sending an order fails.
+        drop(std::thread::Builder::new().spawn(work));
+        sender
+    });
+    let (sender, started) = mpsc::channel();
+    ORDERS.send((command, sender)).map_err(io::Error::other)?;
+    started.recv().map_err(io::Error::other)?
+}
+
 impl Drop for WorkerProcess {
     fn drop(&mut self) {
-        // An idle child leaves when it is hung up on, and first waits for its own children.
-        drop(self.channel.take());
         let hung_up = Instant::now();
         while matches!(self.child.try_wait(), Ok(None)) && hung_up.elapsed() < GRACE {
             std::thread::sleep(Duration::from_millis(1));

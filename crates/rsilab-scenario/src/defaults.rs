@@ -27,7 +27,7 @@ pub const EXPLORING_MARGIN: f64 = 0.05;
 pub const EXPLORING_TOKENS: u64 = 2_000_000;
 pub const EXPLORING_TOKENS_PER_CASE: u64 = 60_000;
 
-pub const MODEL_CONCURRENCY: u32 = 4;
+pub const MODEL_CONCURRENCY: u32 = 32;
 pub const TOKENS_PER_CASE: u64 = 8000;
 
 /// An `auto` budget is one share for each attempt, and never fewer shares than this.
@@ -48,6 +48,9 @@ pub fn lineages(has_model: bool) -> u32 {
     if has_model { 8 } else { 16 }
 }
 
+/// For a comparison with a margin, which must be able to end in a null.
+pub const LINEAGES_FOR_NULL: u32 = 14;
+
 pub fn seconds_per_case(needs_sandbox: bool) -> f64 {
     if needs_sandbox { 10.0 } else { 2.0 }
 }
@@ -58,7 +61,7 @@ pub fn memory_megabytes(needs_sandbox: bool) -> u64 {
 
 pub fn url(api: Api) -> &'static str {
     match api {
-        Api::Openai => "https://api.openai.com/v1",
+        Api::Openai | Api::Responses => "https://api.openai.com/v1",
         Api::Anthropic => "https://api.anthropic.com/v1",
     }
 }

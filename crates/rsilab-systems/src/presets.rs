@@ -85,6 +85,8 @@ impl Preset {
             installs: installs.into(),
             tuning: None,
             settings: Default::default(),
+            variables: Default::default(),
+            python: None,
         }
     }
 

@@ -30,7 +30,7 @@ impl CaseJob<'_> {
         self.seed.named(&self.case.id).named("judge").stream()
     }
 
-    pub(crate) fn program_random(&self) -> Random {
+    pub fn program_random(&self) -> Random {
         self.seed.named(&self.case.id).named("program").stream()
     }
 }

@@ -51,6 +51,8 @@ impl Machine {
         Ok(Executor {
             jobs: self.jobs.map(NonZeroUsize::get),
             python: self.python.clone(),
+            concurrency: None,
+            max_total_cost: None,
             model_url: None,
             key_variables: Vec::new(),
             environment: self.environment.as_ref().map(std::path::absolute).transpose()?,
@@ -63,21 +65,34 @@ impl Machine {
 }
 
 #[derive(Args)]
-pub struct Keys {
+pub struct ModelAccess {
+    /// How many calls to models may wait at once; fewer while the server pushes back [default: the scenario's, or 32]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=1024))]
+    concurrency: Option<u32>,
+    /// Pause the study before all its calls together, the audit's too, cost more than this
+    #[arg(long, value_name = "X", value_parser = amount)]
+    total_cost: Option<f64>,
     /// Send the key in this variable to the models' address; a provider's own variable goes to that provider unasked
     #[arg(long, value_name = "NAME")]
     key_variable: Vec<String>,
 }
 
-impl Keys {
-    pub fn permit(&self, executor: Executor<'static>) -> anyhow::Result<Executor<'static>> {
+impl ModelAccess {
+    pub fn apply(&self, executor: Executor<'static>) -> anyhow::Result<Executor<'static>> {
         // The value is not quoted, since it may be the key itself.
         ensure!(
             self.key_variable.iter().all(|name| rsilab_scenario::is_variable(name)),
             "--key-variable takes the name of an environment variable, such as MY_API_KEY, and never the key itself"
         );
-        Ok(Executor { key_variables: self.key_variable.clone(), ..executor })
+        let (concurrency, max_total_cost) = (self.concurrency, self.total_cost);
+        Ok(Executor { key_variables: self.key_variable.clone(), concurrency, max_total_cost, ..executor })
     }
+}
+
+/// An amount of money on the command line.
+pub fn amount(text: &str) -> Result<f64, String> {
+    let amount = text.trim().parse().ok().filter(|amount: &f64| amount.is_finite() && *amount > 0.0);
+    amount.ok_or_else(|| "give a number above 0, in the currency of the models' prices and without its sign".to_owned())
 }
 
 /// For commands that go on with a study whose models have moved.
@@ -89,7 +104,7 @@ pub struct Resumed {
     #[arg(long, value_name = "URL")]
     model_url: Option<String>,
     #[command(flatten)]
-    keys: Keys,
+    access: ModelAccess,
 }
 
 impl Resumed {
@@ -97,7 +112,7 @@ impl Resumed {
         if let Some(Err(cause)) = self.model_url.as_deref().map(|url| rsilab_scenario::model_host(url.trim())) {
             bail!("--model-url: {cause}");
         }
-        self.keys.permit(Executor { model_url: self.model_url.clone(), ..self.machine.executor()? })
+        self.access.apply(Executor { model_url: self.model_url.clone(), ..self.machine.executor()? })
     }
 }
 
@@ -127,6 +142,11 @@ impl Progress for Bar {
 
     fn tell(&self, line: &str) {
         output::say(line);
+    }
+
+    fn tell_paragraph(&self, text: &str) {
+        let say = || output::say(&rsilab_report::paragraph("", text));
+        self.slot().as_ref().map_or_else(say, |bar| bar.suspend(say));
     }
 
     fn end(&self) {

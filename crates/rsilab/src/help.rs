@@ -10,6 +10,7 @@ init screen --pool screen.csv --group substrate --candidate ligand,solvent --out
 import openevolve examples/circle_packing packing
 check screen
 run screen --out study --lineages 5
+compare packing mine openevolve best-of-n --out study --tokens 200000 --model NAME --model-url URL --confirm
 assess study
 report study --html report.html
 view study

@@ -24,7 +24,7 @@ const EARLIER: [Side; 2] = [Side::EarlierNew, Side::EarlierOld];
 struct BranchTest<'a> {
     experiment: Experiment<'a>,
     generation: Option<&'a Generation>,
-    came_with_history: bool,
+    came_with_other_changes: bool,
 }
 
 impl ClaimContext<'_> {
@@ -37,7 +37,9 @@ impl ClaimContext<'_> {
             BranchTest {
                 experiment: Experiment { record, design, unseen: None },
                 generation: self.generations_of(lineage).iter().find(|found| found.generation == generation),
-                came_with_history: record.branched_generation(branch).is_some_and(|log| log.came_with_history),
+                came_with_other_changes: record
+                    .branched_generation(branch)
+                    .is_some_and(|log| log.came_with_other_changes),
             }
         })
     }
@@ -83,7 +85,11 @@ impl BranchTest<'_> {
 
     fn follow_ups(&self) -> Vec<Chain> {
         let earlier = self.experiment.rows().flat_map(|row| EARLIER.map(|side| self.experiment.chains(row, side)));
-        self.logic_test().chains().into_iter().chain(earlier.flatten().filter(|_| self.came_with_history)).collect()
+        self.logic_test()
+            .chains()
+            .into_iter()
+            .chain(earlier.flatten().filter(|_| self.came_with_other_changes))
+            .collect()
     }
 
     /// `None` if the branch was stopped before its end.
@@ -93,9 +99,9 @@ impl BranchTest<'_> {
         claim.reasons[0].insert_str(0, "On the development families, ");
         let is_reviewed = self.generation.is_some_and(Generation::is_reviewed_as_real);
         let mut control_objection = None;
-        if claim.status == Status::Supported && self.came_with_history {
+        if claim.status == Status::Supported && self.came_with_other_changes {
             let earlier = self.experiment.contrast(Side::EarlierNew, Side::EarlierOld);
-            control_objection = self.unreadable_history(earlier.as_ref(), is_reviewed);
+            control_objection = self.unreadable_start(earlier.as_ref(), is_reviewed);
             claim.follow_ups.extend(earlier);
         }
         let (claim, objection) = self.logic_test().apply(claim);
@@ -109,11 +115,13 @@ impl BranchTest<'_> {
         Some(gate.apply(claim).with_contrasts(vec![contrast]))
     }
 
-    /// The revising attempt may have written history in a form that only its successor reads. So a gain must also hold
+    /// The revising attempt may have written history, or a program, in a form that only its successor reads. So a gain must also hold
     /// when both start from before that attempt.
-    fn unreadable_history(&self, earlier: Option<&Contrast>, is_reviewed: bool) -> Option<Objection> {
+    fn unreadable_start(&self, earlier: Option<&Contrast>, is_reviewed: bool) -> Option<Objection> {
         let doubt = |why: &str, step| {
-            let reason = format!("The parent may be unable to read the history that came with the revision: {why}");
+            let reason = format!(
+                "The parent may be unable to read the history or the program that came with the revision: {why}"
+            );
             Some(Objection::new(Status::Inconclusive, reason, step))
         };
         let [new, old] = EARLIER.map(|side| self.experiment.runs(side));
@@ -122,9 +130,10 @@ impl BranchTest<'_> {
             Some(contrast) if contrast.status == Status::Supported => None,
             Some(_) if new.fails_more_than(&old) && is_reviewed => None,
             Some(_) if new.fails_more_than(&old) => doubt("the new generation fails without it.", REVIEW_HINT),
-            Some(contrast) => {
-                doubt(&contrast.to_string(), "The ability test, in which both start from the first history.")
-            }
+            Some(contrast) => doubt(
+                &contrast.to_string(),
+                "The ability test, in which both start from the first program and history.",
+            ),
         }
     }
 }

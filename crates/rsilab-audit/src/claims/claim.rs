@@ -55,13 +55,25 @@ impl Claim {
 
     /// Takes its status from one contrast. `columns` says what the columns of its table are, such as "workspaces".
     pub(super) fn from_contrast(contrast: &Contrast, columns: &str, plan: &Plan) -> Self {
+        let claim = Self::about_these_problems(contrast, columns, plan);
+        if contrast.shape().1 > 1 || contrast.scope != Scope::Final {
+            return claim;
+        }
+        let reason = format!("It takes two or more {columns}, so this result is descriptive.");
+        claim.overruled(Status::Inconclusive, reason, "Data with more unrelated families.")
+    }
+
+    /// The same for a claim that one problem can decide, since it then speaks of no other.
+    pub(super) fn about_these_problems(contrast: &Contrast, columns: &str, plan: &Plan) -> Self {
         let mut claim = Self::new(contrast.status, contrast.to_string());
         let (rows, families) = contrast.shape();
         let is_decided = matches!(contrast.status, Status::Supported | Status::Harm);
         if is_decided && contrast.holds_for == HoldsFor::MostRuns {
             claim.reasons.push(format!("With {rows} runs on each side, a rare one could still turn the mean round."));
         }
-        if contrast.status == Status::NoMeaningfulEffect && families < lineages_for_mean(plan.analysis.tested_alpha()) {
+        if contrast.status == Status::NoMeaningfulEffect
+            && (2..lineages_for_mean(plan.analysis.tested_alpha())).contains(&families)
+        {
             claim.reasons[0] +=
                 &format!(" That is on {families} {columns}, too few to rule out an effect on a rare one.");
         }
@@ -71,10 +83,6 @@ impl Claim {
                 .push("This counts a lead over a failure as no more than the largest lead over an answer.".into());
         }
         match contrast.status {
-            _ if families == 1 && contrast.scope == Scope::Final => {
-                let reason = format!("It takes two or more {columns}, so this result is descriptive.");
-                claim.overruled(Status::Inconclusive, reason, "Data with more unrelated families.")
-            }
             Status::Inconclusive | Status::NotSupported => claim.settled_by(how_to_settle(contrast, columns, plan)),
             _ => {
                 claim
@@ -157,6 +165,7 @@ fn how_to_settle(contrast: &Contrast, columns: &str, plan: &Plan) -> String {
         _ if contrast.rests_on_failures => {
             "Programs that run on these cases: `rsilab show` has their errors.".to_owned()
         }
+        _ if contrast.is_of_fixed_programs() => format!("More {columns}, or more repeats if the scores are noisy."),
         Some(size) if size.lineages > lineages || size.families > families => format!(
             "About {} lineages and {} {columns} would detect an effect of the margin's size.",
             size.lineages, size.families

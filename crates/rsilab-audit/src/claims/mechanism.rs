@@ -11,7 +11,7 @@ use crate::status::Status;
 
 impl ClaimContext<'_> {
     pub(super) fn recursive_use(&self) -> Claim {
-        if !self.record.plan.has_role(ArmRole::Recursive) {
+        if !self.record.plan.has_role(ArmRole::Recursive) && self.recursive_generations().next().is_none() {
             return Claim::new(Status::NotTested, "The study has no recursive arm.")
                 .settled_by("Add `recursive` to the arms.");
         }

@@ -3,6 +3,7 @@
 mod ability;
 mod branches;
 mod claim;
+mod comparison;
 mod context;
 mod effects;
 mod experiment;
@@ -44,13 +45,19 @@ pub fn decide(context: &ClaimContext<'_>) -> BTreeMap<ClaimName, Claim> {
         (ClaimName::RevisionEffect, "The revisions that were branched, on the development families only."),
         (ClaimName::ExternalTuning, unseen_families),
     ];
+    let compared =
+        if record.plan.held_out.cases.is_empty() { "This task alone, at this budget." } else { unseen_families };
+    let comparison = (!record.plan.compared.is_empty()).then_some((ClaimName::Comparison, compared));
     let mut claims = BTreeMap::new();
-    for (name, scope) in scopes {
+    for (name, scope) in scopes.into_iter().chain(comparison) {
         let mut claim = overrule_for_study_faults(context, name, test(context, name));
         if !record.can_be_replayed() && !record.scores_withheld && claim.status != Status::NotTested {
             claim.reasons[0] += " This is the signer's word: the bundle cannot be replayed.";
         }
         claim.scope = scope.to_owned();
+        if name == ClaimName::ActualExecution && record.plan.code().any(|code| code.runtime.has_own_loop()) {
+            claim.scope += " That is at the level `scores`, without the search of a system with its own loop.";
+        }
         claims.insert(name, claim);
     }
     claims
@@ -86,6 +93,7 @@ fn test(context: &ClaimContext<'_>, name: ClaimName) -> Claim {
         ClaimName::AssessmentIntegrity => context.assessment_integrity(),
         ClaimName::RevisionEffect => context.revision_effect(),
         ClaimName::ExternalTuning => context.external_tuning(),
+        ClaimName::Comparison => context.comparison(),
     }
 }
 

@@ -20,7 +20,11 @@ impl ClaimContext<'_> {
     fn progress(&self) -> Option<Contrast> {
         let is_own = |role| !matches!(role, ArmRole::Reference | ArmRole::FixedSearch | ArmRole::Idle | ArmRole::Other);
         let plan = self.record.plan;
-        let arm = plan.arm_in_role(ArmRole::Recursive).or_else(|| plan.arms.iter().find(|arm| is_own(arm.role)))?;
+        let arm = plan.arm_in_role(ArmRole::Recursive).or_else(|| {
+            plan.arms
+                .iter()
+                .find(|arm| is_own(arm.role) && plan.compared.first().is_none_or(|first| *first == arm.name))
+        })?;
         self.contrast(arm.name, None)
     }
 

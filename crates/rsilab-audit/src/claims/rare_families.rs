@@ -22,7 +22,7 @@ impl ClaimContext<'_> {
     }
 
     fn rare_effect(&self, contrast: &Contrast) -> Option<String> {
-        let (a, b) = contrast.arms?;
+        let (a, b) = contrast.arms.filter(|_| contrast.scope == Scope::Final)?;
         let development = Contrast::between(self.record, a, b, Scope::Development)?;
         let (margin, (_, families)) = (contrast.margin?, development.shape());
         let effect_on = |family: usize| mean(development.differences.iter().map(|row| row[family]));

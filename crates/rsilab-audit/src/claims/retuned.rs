@@ -9,6 +9,7 @@ use super::experiment::{Experiment, RETUNED};
 use crate::contrasts::Contrast;
 use crate::generations::{Generation, Probes};
 use crate::sides::Runs;
+use crate::spending;
 use crate::status::Status;
 
 const DOUBT: &str = "The gain may be that of constants or notes alone";
@@ -79,6 +80,11 @@ impl<'a> LogicTest<'a> {
         }
         let sides =
             [Side::Retuned, Side::New, Side::Old].map(|side| self.experiment.runs_in(self.retuned_rows(), side));
+        let [retuned, new, old] = &sides;
+        let saving = |other| spending::saving(retuned, other, self.experiment.record.plan);
+        if let Some((saving, _)) = saving(new).zip(saving(old)).filter(|_| !self.is_reviewed) {
+            return Some(Objection::new(Status::Inconclusive, format!("{DOUBT}: {saving}."), REVIEW_HINT));
+        }
         (!self.is_reviewed && does_not_fit(&sides)).then(|| {
             Objection::new(
                 Status::Inconclusive,
@@ -97,6 +103,7 @@ fn is_inseparable(generations: &[&Generation]) -> bool {
         match generation.change {
             Change::Cosmetic => false,
             Change::Constants | Change::Text => has_real_text && !is_real,
+            Change::Logic if has_real_text && generation.has_lesser_change && !is_real => true,
             Change::Logic => generation.is_reviewed_as_inert() && generation.probes != Probes::Equal,
             Change::Unknown => !is_real && generation.probes != Probes::Equal,
         }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rsilab_record::{Attempt, Body, ContentId, Decision, FailureKind, Part, System};
+use rsilab_record::{Attempt, Body, ContentId, Decision, Failure, FailureKind, Part, System};
 
 const MAX_FAILURE_KINDS: usize = 12;
 const MAX_FAILURE_KIND_CHARS: usize = 40;
@@ -17,6 +17,9 @@ pub struct Effort {
     pub rejections: u64,
     /// Those of them in which the improver itself raised an error.
     pub errors: u64,
+    /// Attempts that ended in an answer or a commit, and the first failure among the others.
+    pub commits: u64,
+    pub first_crash: Option<Failure>,
     /// Attempts that failed, asked for something or changed code.
     pub active: u64,
     /// Of an arm's fixed optimiser: its attempts, and those in which it crashed, was invalid or gave up untested.
@@ -72,6 +75,11 @@ impl Effort {
             Decision::Installed { parts, .. } => (false, parts.iter().any(|part| *part != Part::History)),
             Decision::Unchanged {} => (false, false),
         };
+        match &attempt.decision {
+            Decision::Failed(failure) if has_crashed => _ = self.first_crash.get_or_insert_with(|| failure.clone()),
+            Decision::Failed(_) => {}
+            _ => self.commits += u64::from(attempt.span.is_none_or(|span| span.commits)),
+        }
         if attempt.system.program != before.program {
             self.add_candidate(attempt.system.program);
             self.last_new_program = attempt.attempt;

@@ -9,8 +9,8 @@ pub struct GenerationLog {
     pub revision: Option<(EventId, Revision)>,
     /// Whether its lineage had had any feedback when it was installed.
     pub follows_feedback: bool,
-    /// Whether the attempt that installed it changed the history too.
-    pub came_with_history: bool,
+    /// Whether the attempt that installed it changed the program or the history too.
+    pub came_with_other_changes: bool,
     pub rolled_back: bool,
     pub attempts: u64,
     /// Attempts that changed the program or the improver.
@@ -39,7 +39,7 @@ impl GenerationLog {
             parent,
             revision,
             follows_feedback: false,
-            came_with_history: false,
+            came_with_other_changes: false,
             rolled_back: false,
             attempts: 0,
             installs: 0,

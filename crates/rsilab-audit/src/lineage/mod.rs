@@ -7,8 +7,8 @@ mod generation_log;
 use std::collections::BTreeMap;
 
 use rsilab_record::{
-    Attempt, Body, Called, Callee, Chain, Change, ContentId, Cost, Decision, DeniedAccess, Difference, Ending, EventId,
-    FindingCode, Part, Receipt, Refusal, Revision, Rollback, Scoring, Started, System, Trial,
+    ArmSpec, Attempt, Body, Called, Callee, Chain, Change, ContentId, Cost, Decision, DeniedAccess, Difference, Ending,
+    EventId, FindingCode, Idleness, Part, Receipt, Refusal, Revision, Rollback, Scoring, Started, System, Trial,
 };
 
 use self::effort::Effort;
@@ -48,8 +48,10 @@ pub struct Lineage<'a> {
     pub first_rename: Option<EventId>,
     /// The first attempt that selected a part which its arm does not install.
     pub first_denial: Option<EventId>,
+    idleness: Idleness,
     pending: PendingAttempt,
-    last_attempt_changed_history: bool,
+    /// Whether the last attempt changed the program or the history.
+    last_attempt_changed_more: bool,
     /// The improver that the last attempt replaced, until its `Revised` event.
     replaced_improver: Option<ContentId>,
 }
@@ -85,7 +87,8 @@ impl<'a> Lineage<'a> {
             first_rename: None,
             first_denial: None,
             pending: PendingAttempt::default(),
-            last_attempt_changed_history: false,
+            idleness: Idleness::default(),
+            last_attempt_changed_more: false,
             replaced_improver: None,
         }
     }
@@ -155,12 +158,13 @@ impl<'a> Lineage<'a> {
     fn call(&mut self, id: EventId, called: Called, findings: &mut FindingLog) {
         self.has_feedback |= called.attempt.is_some() && called.callee == Callee::Workspace;
         // The calls of the runner's own scoring belong to no attempt, and are not charged.
-        let (Some(_), Some(usage)) = (called.attempt, called.usage) else { return };
-        // Only the call that crosses the cap may pass it.
-        if (self.spent + self.pending.cost).tokens >= self.budget.tokens {
+        let (Some(_), Some(usage), Callee::Model) = (called.attempt, called.usage, called.callee) else { return };
+        // Only the call that crosses a cap may pass it, and those that were in flight beside it. Starlark has no threads.
+        let spent = if self.expected.plan.sandbox.is_some() { self.spent } else { self.spent + self.pending.cost };
+        if spent.tokens >= self.budget.tokens || (self.budget.money > 0 && spent.money >= self.budget.money) {
             findings.unmetered("A model was called after the tokens were spent", self.expected.chain, id);
         }
-        self.pending.cost += usage.cost();
+        self.pending.cost += self.expected.plan.cost_of(&usage);
         self.models.entry(usage.model.clone()).or_default().add(&usage, self.expected.plan);
     }
 
@@ -218,7 +222,9 @@ impl<'a> Lineage<'a> {
         let pending = std::mem::take(&mut self.pending);
         self.system = Some(attempt.system);
         self.spent += attempt.cost;
-        self.last_attempt_changed_history = before.history != attempt.system.history;
+        self.idleness.observe(attempt, &self.budget);
+        self.last_attempt_changed_more =
+            (before.program, before.history) != (attempt.system.program, attempt.system.history);
         self.replaced_improver = (before.improver != attempt.system.improver).then_some(before.improver);
         self.check_cost(id, attempt, &pending, findings);
 
@@ -275,8 +281,8 @@ impl<'a> Lineage<'a> {
     fn check_cost(&self, id: EventId, attempt: &Attempt, pending: &PendingAttempt, findings: &mut FindingLog) {
         let chain = self.expected.chain;
         let observed = pending.cost + Cost { steps: attempt.own_steps, attempts: 1, ..Cost::default() };
-        // Tokens may pass their cap by one call, and are checked call by call.
-        let is_over_budget = Cost { tokens: 0, ..self.spent }.exceeds(&self.budget).is_some();
+        // Calls to a model may pass their caps, and are checked one by one.
+        let is_over_budget = Cost { tokens: 0, money: 0, ..self.spent }.exceeds(&self.budget).is_some();
         if observed.exceeds(&attempt.cost).is_some() || is_over_budget {
             findings.unmetered("An attempt used more than it was charged, or than its budget allows", chain, id);
         } else if observed != attempt.cost || pending.calls != attempt.calls {
@@ -300,7 +306,7 @@ impl<'a> Lineage<'a> {
                 log.logic_origin = parent_log.and_then(inherited);
             }
             log.follows_feedback = self.has_feedback;
-            log.came_with_history = self.last_attempt_changed_history;
+            log.came_with_other_changes = self.last_attempt_changed_more;
             self.generations.push(log);
             is_next && is_distinct
         } else {
@@ -344,7 +350,9 @@ impl<'a> Lineage<'a> {
         )?;
         ensure(self.pending.calls == 0, "Calls belong to no attempt")?;
         let exhausted = self.spent.exhausts(&self.budget).or_else(|| self.spent.outspends(&self.expected.peers));
-        ensure(exhausted == Some(ending.exhausted), "A lineage ends with budget left")
+        let is_over =
+            exhausted.is_some() || self.idleness.ends_lineage() || self.expected.arm.is_some_and(ArmSpec::is_fixed);
+        ensure(is_over && exhausted == ending.exhausted, "A lineage ends with budget left")
     }
 
     /// The installed generation, its parent and so on, without the starting improver.

@@ -92,7 +92,10 @@ fn a_lineage_must_follow_from_its_own_events() {
             "not what the attempt installed",
         ),
         (|s| s.arm("memory").attempts[0] = NewProgram, "a part that its arm may not"),
-        (forge!("frozen/0", "ended", 0, Body::Ended(ending) => ending.exhausted = Resource::Steps), "with budget left"),
+        (
+            forge!("frozen/0", "ended", 0, Body::Ended(ending) => ending.exhausted = Some(Resource::Steps)),
+            "with budget left",
+        ),
         (silent_revision, "no revision is recorded"),
         (
             forge!("recursive/0", "revised", 0, Body::Revised(revision) => revision.replaced = id("x")),
@@ -139,7 +142,7 @@ fn scores_must_be_whole_and_of_the_right_program() {
 #[test]
 fn everything_must_be_charged() {
     fn model_call(events: &mut Events) {
-        let usage = Usage { model: "mock".to_owned(), input_tokens: BUDGET.tokens, output_tokens: 0, estimated: false };
+        let usage = Usage { model: "mock".to_owned(), input_tokens: BUDGET.tokens, ..Usage::default() };
         let key = CallKey(id("key"));
         let called =
             Called { attempt: Some(1), run: None, key, callee: Callee::Model, record: id("call"), usage: Some(usage) };

@@ -221,11 +221,8 @@ impl Writer<'_> {
             self.log(chain, Body::Compared(difference));
         }
         self.score(chain, lineage.system, Some(lineage.behaviour), scored_cases);
-        let ending = Ending {
-            exhausted: lineage.spent.exhausts(&BUDGET).unwrap(),
-            system: lineage.system,
-            spent: lineage.spent,
-        };
+        let ending =
+            Ending { exhausted: lineage.spent.exhausts(&BUDGET), system: lineage.system, spent: lineage.spent };
         self.log(chain, Body::Ended(ending));
         lineage.system
     }
@@ -255,6 +252,7 @@ impl Writer<'_> {
             Action::RollBack => Decision::Failed(Failure::error("it crashed")),
         };
         let receipt = Receipt {
+            key: None,
             attempt: number,
             depth: 0,
             program: if action == Action::Reject { id("rejected") } else { lineage.system.program },
@@ -269,8 +267,8 @@ impl Writer<'_> {
         let own_steps = lineage.behaviour.steps;
         let mut cost = Cost { steps: own_steps, attempts: 1, ..receipt.cost };
         if let Some(model) = lineage.behaviour.model {
-            let usage = Usage { model: model.to_owned(), input_tokens: 90, output_tokens: 10, estimated: false };
-            cost += usage.cost();
+            let usage = Usage { model: model.to_owned(), input_tokens: 90, output_tokens: 10, ..Usage::default() };
+            cost.tokens += usage.tokens();
             let (key, record) = (CallKey(id("key")), id("reply"));
             let called =
                 Called { attempt: Some(number), run: None, key, callee: Callee::Model, record, usage: Some(usage) };
@@ -285,6 +283,7 @@ impl Writer<'_> {
             _ => before.improver,
         };
         let attempt = Attempt {
+            span: None,
             attempt: number,
             acting: tuning.map_or(own, |tuning| tuning.optimizer.code),
             generation: tuning.is_none().then_some(lineage.generation),

@@ -8,7 +8,7 @@ use crate::controls::STARLARK_SEARCHES;
 
 pub const DEVELOPMENT: [&str; 6] = ["d1", "d2", "d3", "d4", "d5", "d6"];
 pub const HELD_OUT: [&str; 6] = ["f1", "f2", "f3", "f4", "f5", "f6"];
-pub const BUDGET: Cost = Cost { queries: 100, steps: 1_000_000_000, tokens: 1000, attempts: 4 };
+pub const BUDGET: Cost = Cost { queries: 100, steps: 1_000_000_000, tokens: 1000, attempts: 4, money: 0 };
 
 /// Turns the default study into a test case.
 pub type Setup = fn(&mut Study);
@@ -177,6 +177,7 @@ impl Study {
     /// `small` and `large`, of which the second costs a hundred times as much if they have prices.
     pub fn set_models(&mut self, small_price: Option<f64>) {
         let model = |(name, price): (&str, f64)| Model {
+            cached_input_price: None,
             name: name.to_owned(),
             weight: 1.0,
             api: Api::Openai,
@@ -185,7 +186,7 @@ impl Study {
             output_price: small_price.map(|small| small * price),
         };
         let choices = [("small", 1.0), ("large", 100.0)].map(model).into();
-        self.plan.models = Some(Models { choices, tokens_per_case: 0 });
+        self.plan.models = Some(Models { choices, tokens_per_case: 0, allowed_fields: Vec::new() });
     }
 
     pub fn leak(&mut self) {
@@ -219,6 +220,8 @@ fn arm(name: &str, start: &Start) -> ArmSpec {
         _ => {}
     }
     ArmSpec {
+        variables: BTreeMap::new(),
+        python: None,
         name: name.parse().unwrap(),
         role,
         description: String::new(),
@@ -239,6 +242,7 @@ fn partition(cases: &[&str]) -> Partition {
 fn plan() -> Plan {
     let workspaces = HELD_OUT.chunks(2).map(|pair| AbilitySplit { query: names(&pair[..1]), audit: names(&pair[1..]) });
     Plan {
+        compared: Vec::new(),
         version: FORMAT_VERSION,
         engine: ENGINE_VERSION,
         task: Task {

@@ -52,6 +52,7 @@ impl Mask {
                 self.code(&mut tuning.optimizer);
             }
             arm.settings.clear();
+            arm.variables.values_mut().for_each(text);
             if arm.role == ArmRole::Other {
                 text(&mut arm.description);
             }

@@ -129,7 +129,8 @@ fn call(callee: Callee, record: &Value, last_prompt: &mut Vec<Value>) -> Markup 
             @if !output.is_empty() { p.soft { "output" } (block(output)) }
         } };
     }
-    let (Callee::Model, Some(messages)) = (callee, record["request"]["messages"].as_array()) else {
+    let (Callee::Model | Callee::JudgingModel, Some(messages)) = (callee, record["request"]["messages"].as_array())
+    else {
         return html! { details.card { summary { "What was stored" } (plain(record)) } };
     };
     let known =

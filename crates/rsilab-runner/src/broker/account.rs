@@ -1,6 +1,6 @@
 //! The broker of one attempt, and what it has charged.
 
-use rsilab_record::{Body, Cost, DeniedAccess, Failure, FailureKind, Outcome, Refusal};
+use rsilab_record::{Body, Cost, DeniedAccess, Failure, Outcome, Refusal};
 use serde_json::Value;
 
 use crate::context::LineageContext;
@@ -23,14 +23,33 @@ pub struct Broker<'a, 'j> {
     pub traces: Option<&'a mut Vec<(u64, Value)>>,
 }
 
-impl Broker<'_, '_> {
+impl<'a, 'j> Broker<'a, 'j> {
+    pub fn new(
+        context: &'a LineageContext<'a>,
+        workers: &'a mut WorkerSet,
+        journal: &'a mut Journal<'j>,
+        installed: &'a LoadedSystem,
+        attempt: u64,
+    ) -> Self {
+        Self {
+            context,
+            workers,
+            journal,
+            installed,
+            attempt,
+            spent: Cost::default(),
+            receipts_and_trials: 0,
+            traces: None,
+        }
+    }
+
     /// Returns what was charged, which is as much of `cost` as the ceiling leaves, and whether that was all of it.
     pub(super) fn charge(&mut self, cost: Cost, ceiling: Cost) -> (Cost, Outcome<()>) {
         let left = ceiling.less(self.spent);
         let charged = cost.zip(left, u64::min);
         self.spent += charged;
         let within_budget = match cost.exceeds(&left) {
-            Some(resource) => Err(Failure::new(FailureKind::OverBudget, format!("the budget of {resource} is spent"))),
+            Some(resource) => Err(Failure::over_budget(resource)),
             None => Ok(()),
         };
         (charged, within_budget)

@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 
-use rsilab_ctx::{EvaluateRequest, ModelRequest, Remembered, Request, TrialBudget, TrialRequest, check_files};
-use rsilab_record::{Code, CodeEdit, ContentId, DeniedAccess, Failure, History, WorkspaceOp, canonical_id, is_inside};
+use rsilab_ctx::{EvaluateRequest, Remembered, Request, TrialBudget, TrialRequest, check_files};
+use rsilab_record::{Code, CodeEdit, ContentId, DeniedAccess, Failure, History, is_inside};
 use rsilab_tasks::Dataset;
 use serde_json::{Value, json};
 
@@ -11,9 +11,8 @@ use super::frame::Frame;
 use crate::context::LineageContext;
 use crate::error::Error;
 use crate::install::{MAX_NAME_CHARS, check_history_size, edit_outside_blocks, history_of};
-use crate::normalise::{normalised_hash, normalised_prompt};
+use crate::normalise::normalised_hash;
 use crate::state::LoadedSystem;
-use crate::workers::WorkerCall;
 
 const MAX_TRIAL_DEPTH: u32 = 3;
 const MAX_TRIAL_ATTEMPTS: u64 = 1000;
@@ -25,9 +24,6 @@ pub enum Call {
     Trial(TrialCall),
     /// A position in the dataset.
     CaseInfo(usize),
-    Model(ModelRequest),
-    /// What an operation in the improver's workspace gave.
-    WorkspaceResult(WorkspaceOp, Value),
 }
 
 pub struct EvaluateCall {
@@ -68,17 +64,15 @@ fn misuse(message: impl ToString) -> Denial {
 }
 
 impl Call {
-    pub fn resolve(call: WorkerCall, frame: &Frame<'_>, context: &LineageContext<'_>) -> Result<Self, Denial> {
+    pub fn resolve(request: Request, frame: &Frame<'_>, context: &LineageContext<'_>) -> Result<Self, Denial> {
         let resolver = Resolver { frame, context };
-        match call {
-            WorkerCall::Request(Request::Evaluate(request)) => resolver.evaluate(request).map(Self::Evaluate),
-            WorkerCall::Request(Request::Trial(request)) => resolver.trial(request).map(Self::Trial),
-            WorkerCall::Request(Request::CaseInfo(id)) => {
-                resolver.position(&id, |id| frame.cases.contains(id)).map(Self::CaseInfo)
+        match request {
+            Request::Evaluate(request) => resolver.evaluate(request).map(Self::Evaluate),
+            Request::Trial(request) => resolver.trial(request).map(Self::Trial),
+            Request::CaseInfo(id) => resolver.position(&id, |id| frame.cases.contains(id)).map(Self::CaseInfo),
+            Request::Model(_) | Request::Workspace(_) => {
+                Err(misuse("only `improve` and a command's own line can run commands"))
             }
-            WorkerCall::Request(Request::Model(request)) => Ok(Self::Model(request)),
-            WorkerCall::Request(Request::Workspace(_)) => Err(misuse("the broker runs no command")),
-            WorkerCall::WorkspaceResult(operation, result) => Ok(Self::WorkspaceResult(operation, result)),
         }
     }
 
@@ -87,10 +81,6 @@ impl Call {
         let digest = match self {
             Self::Evaluate(call) => call.digest(normalised_hash(&call.program))?,
             Self::Trial(call) => call.digest(normalised_hash)?,
-            Self::Model(request) => {
-                canonical_id(&(&request.model, &request.parameters, normalised_prompt(&request.messages)))?
-            }
-            Self::WorkspaceResult(operation, _) => canonical_id(operation)?,
             Self::CaseInfo(_) => return Ok(None),
         };
         Ok(Some(digest))

@@ -15,7 +15,7 @@ use crate::workers::CaseBatch;
 const MAX_CONSECUTIVE_TIMEOUTS: usize = 3;
 
 impl Broker<'_, '_> {
-    pub(super) fn evaluate(
+    pub fn evaluate(
         &mut self,
         call: &EvaluateCall,
         key: CallKey,
@@ -40,9 +40,9 @@ impl Broker<'_, '_> {
             attempt: Some(attempt),
             replies: context.replies,
         };
-        let BatchResult { results, tokens } = run_cases(&batch, attempt, self.workers, self.journal)?;
+        let BatchResult { results, models } = run_cases(&batch, attempt, self.workers, self.journal)?;
         // Tokens are charged in full, even past the ceiling, since they have been paid for.
-        self.spent += tokens;
+        self.spent += models;
         let (cost, mut within_budget) = self.charge(results.iter().map(CaseResult::cost).sum(), ceiling);
         // A case that ran out of tokens says nothing of its program, so the improver gets no score.
         if let Some(Err(failure)) = results.last().map(|result| &result.outcome)
@@ -54,6 +54,7 @@ impl Broker<'_, '_> {
         let failed = |(case, result): (&String, &CaseResult)| {
             Some(CaseFailure { case: case.clone(), failure: result.outcome.as_ref().err()?.clone() })
         };
+        let can_run_again = within_budget.is_ok() && call.history.id() == self.installed.history.id();
         let receipt = Receipt {
             attempt,
             depth,
@@ -65,6 +66,7 @@ impl Broker<'_, '_> {
             failures: call.cases.iter().zip(&results).filter_map(failed).collect(),
             queries: results.iter().fold(ContentId::of(b""), |digest, result| digest.then(result.digest)),
             cost,
+            key: (context.start.improver.runtime.has_own_loop() && can_run_again).then_some(key),
         };
         self.receipts_and_trials += 1;
         let Body::Evaluated(receipt) = self.journal.log(Body::Evaluated(receipt))? else {

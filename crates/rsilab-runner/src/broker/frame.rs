@@ -1,7 +1,8 @@
 //! One run of an improver: the attempt itself, or one inside a trial.
 
-use rsilab_ctx::AttemptInput;
+use rsilab_ctx::{AttemptInput, RunSettings};
 use rsilab_record::{Code, Cost, RunId, RuntimeSpec, Seed};
+use serde_json::{Value, json};
 
 use crate::context::LineageContext;
 use crate::install::Rules;
@@ -44,6 +45,15 @@ impl Frame<'_> {
             seconds,
             coverage: false,
         }
+    }
+
+    /// What `task` gives over HTTP.
+    pub fn task(&self, context: &LineageContext<'_>, settings: &RunSettings, remaining: Cost) -> Value {
+        let mut given = json!({ "task": settings.visible_task(), "history": self.system.history.entries(), "remaining": remaining.visible() });
+        for (name, value) in self.input(context, Cost::default(), 0.0).visible_fields() {
+            given[name] = value;
+        }
+        given
     }
 
     pub fn remaining(&self, spent: Cost) -> Cost {

@@ -9,8 +9,10 @@ mod call;
 mod evaluate;
 mod frame;
 mod serve;
+mod session;
 mod transcript;
 
 pub use self::account::Broker;
+pub use self::call::EvaluateCall;
 pub use self::frame::Frame;
 pub use self::transcript::{Rerun, Transcript};

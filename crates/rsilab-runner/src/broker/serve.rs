@@ -1,18 +1,23 @@
 //! Runs an improver, serves its calls and decides on its answer. A trial is one of those calls, and does the same.
 
-use rsilab_ctx::{Answer, Reply, Run};
-use rsilab_record::{Body, CallKey, Code, Cost, Decision, DeniedAccess, Failure, FailureKind, Outcome, TimeOut, Trial};
+use rsilab_ctx::{Answer, AttemptInput, Run};
+use rsilab_record::{
+    Body, CallKey, Code, Cost, Decision, DeniedAccess, Failure, FailureKind, Outcome, Resource, Span, TimeOut, Trial,
+    canonical_id,
+};
+use rsilab_sandbox::Clock;
 use serde_json::{Value, json};
 
 use super::account::Broker;
 use super::call::{Call, Denial, EvaluateCall, TrialCall, case_info};
 use super::frame::Frame;
-use super::transcript::{Transcript, TranscriptEntry};
-use crate::calls::{RunCalls, TokenLimits};
+use super::session::Session;
+use super::transcript::Transcript;
+use crate::calls::RunCalls;
 use crate::error::Error;
 use crate::install::{Rules, install};
 use crate::state::{LoadedSystem, MAX_CRASHES, crashes_after};
-use crate::workers::WorkerCall;
+use crate::workers::{Asked, ImproverWorker, Paused, Step, WorkerCall};
 
 /// An attempt's events are held until it ends, so their number needs a bound.
 const MAX_CALLS: u64 = 20_000;
@@ -27,16 +32,36 @@ pub struct Decided {
     pub selected: Option<LoadedSystem>,
     pub decision: Decision,
     pub after: LoadedSystem,
+    pub span: Option<Span>,
+}
+
+enum Process {
+    Paused(Paused),
+    Fresh(ImproverWorker, AttemptInput),
+}
+
+struct Served {
+    run: Run<Answer>,
+    calls: u64,
+    span: Option<Span>,
+}
+
+/// What the calls of one run share. Those to a model may be on other threads.
+#[derive(Clone, Copy)]
+struct Shared<'s> {
+    frame: &'s Frame<'s>,
+    calls: &'s RunCalls<'s>,
+    transcript: Option<&'s Transcript>,
 }
 
 impl Broker<'_, '_> {
-    pub fn run_and_decide(&mut self, frame: &Frame<'_>, transcript: Option<&mut Transcript>) -> Result<Decided, Error> {
-        let run = self.run_improver(frame, transcript)?;
+    pub fn run_and_decide(&mut self, frame: &Frame<'_>, transcript: Option<&Transcript>) -> Result<Decided, Error> {
+        let Served { run, span, .. } = self.run_improver(frame, transcript)?;
         let installation = match &run.result {
             Ok(answer) => install(answer, frame.system, frame.rules, self.context, self.workers)?,
             Err(failure) => {
                 let decision = Decision::Failed(failure.clone());
-                return Ok(Decided { run, selected: None, decision, after: frame.system.clone() });
+                return Ok(Decided { run, selected: None, decision, after: frame.system.clone(), span });
             }
         };
         if let Some(name) = installation.refused_edit {
@@ -47,24 +72,27 @@ impl Broker<'_, '_> {
             selected: Some(installation.selected),
             decision: installation.decision,
             after: installation.after,
+            span,
         })
     }
 
-    fn run_improver(&mut self, frame: &Frame<'_>, transcript: Option<&mut Transcript>) -> Result<Run<Answer>, Error> {
+    fn run_improver(&mut self, frame: &Frame<'_>, transcript: Option<&Transcript>) -> Result<Served, Error> {
         let time_limits = self.context.time_limits;
-        let (mut run, calls) = match time_limits.calls_before_time_out(frame.run) {
-            Some((calls, seconds)) => (self.replay_time_out(frame, calls, seconds, transcript)?, calls),
+        let Served { mut run, calls, span } = match time_limits.calls_before_time_out(frame.run) {
+            Some((calls, seconds)) => {
+                Served { run: self.replay_time_out(frame, calls, seconds, transcript)?, calls, span: None }
+            }
             None => self.run_and_serve(frame, time_limits.for_improver(frame.run), None, transcript)?,
         };
         if run.result.as_ref().is_err_and(Failure::is_time_out) {
-            // How much it had logged depends on the machine.
-            run.log.clear();
+            // How much it had logged depends on the machine, and only a search that is replayed must repeat it.
+            run.log.retain(|_| frame.runtime.has_own_loop());
             self.journal.log(Body::TimedOut(TimeOut { attempt: Some(self.attempt), run: frame.run, calls }))?;
         }
         let (charged, within_budget) = self.charge(Cost { steps: run.steps, ..Cost::default() }, frame.ceiling);
         run.steps = charged.steps;
         run.result = run.result.and_then(|answer| within_budget.map(|()| answer));
-        Ok(run)
+        Ok(Served { run, calls, span })
     }
 
     /// A tenth of the limit may not reach the recorded calls. So the improver runs twice: with ample time until it has
@@ -74,71 +102,155 @@ impl Broker<'_, '_> {
         frame: &Frame<'_>,
         calls: u64,
         ample_seconds: f64,
-        transcript: Option<&mut Transcript>,
+        transcript: Option<&Transcript>,
     ) -> Result<Run<Answer>, Error> {
         let context = self.context;
         let input = frame.input(context, self.spent, context.time_limits.for_improver(frame.run));
-        let mut own_transcript = Transcript::default();
-        let transcript = transcript.unwrap_or(&mut own_transcript);
+        let own_transcript = Transcript::default();
+        let transcript = transcript.unwrap_or(&own_transcript);
         self.run_and_serve(frame, ample_seconds, Some(calls), Some(transcript))?;
         Ok(transcript.rerun(input, frame, context, self.workers)?.run)
     }
 
-    /// Also returns how many calls were served. The run is ended once they are `max_calls`.
+    /// The run is ended once `max_calls` have been served.
     fn run_and_serve(
         &mut self,
         frame: &Frame<'_>,
         seconds: f64,
         max_calls: Option<u64>,
-        mut transcript: Option<&mut Transcript>,
-    ) -> Result<(Run<Answer>, u64), Error> {
+        transcript: Option<&Transcript>,
+    ) -> Result<Served, Error> {
         let context = self.context;
-        let input = frame.input(context, self.spent, seconds);
-        let mut run_calls = RunCalls::new(context.replies, frame.run, Some(self.attempt), frame.seed);
-        let worker = self.workers.take_improver()?;
-        let finished = worker.improve(frame.runtime, input, &frame.system.history, &mut |_, call| {
-            let reply = self.handle_call(call, frame, &mut run_calls, transcript.as_deref_mut())?;
-            if max_calls.is_some_and(|max_calls| run_calls.served >= max_calls) {
-                return Ok(Err(Failure::error("stopped: it has made all its recorded calls")));
-            }
-            Ok(reply.map(|value| Reply { value, remaining: frame.remaining(self.spent) }))
-        })?;
-        Ok((self.workers.put_back(finished), run_calls.served))
-    }
-
-    fn handle_call(
-        &mut self,
-        call: WorkerCall,
-        frame: &Frame<'_>,
-        calls: &mut RunCalls<'_>,
-        transcript: Option<&mut Transcript>,
-    ) -> Result<Outcome<Value>, Error> {
-        let call = match Call::resolve(call, frame, self.context) {
-            Ok(call) => call,
-            Err(denial) => {
-                if let Denial::OutOfReach(wanted) = &denial {
-                    self.log_refusal(wanted.clone())?;
+        let calls = RunCalls::new(context.replies, frame.run, Some(self.attempt), frame.seed, None);
+        let shared = Shared { frame, calls: &calls, transcript };
+        let mut session = Session::default();
+        let lives_on = frame.runtime.has_own_loop() && frame.depth == 0;
+        let paused = if lives_on { self.workers.take_paused() } else { None };
+        let continues = paused.is_some();
+        let process = match paused {
+            Some(paused) => Process::Paused(paused),
+            None => Process::Fresh(self.workers.take_improver()?, frame.input(context, self.spent, seconds)),
+        };
+        let mut serve = |_, call| match self.handle_call(call, shared, &mut session)? {
+            step if max_calls.is_none_or(|max_calls| session.served < max_calls) => Ok(step),
+            step => {
+                if let Step::Later(work) = step {
+                    drop(work()?);
                 }
-                return Ok(Err(denial.into_failure()));
+                Ok(Step::Now(Err(Failure::error("stopped: it has made all its recorded calls"))))
             }
         };
-        let digest = if transcript.is_some() { call.normalised_digest()? } else { None };
-        calls.served += u64::from(!matches!(call, Call::CaseInfo(_)));
-        let spent_before = self.spent;
-        let reply = self.serve(call, frame, calls)?;
-        self.journal.log_calls(calls.take_unlogged())?;
-        if let Some((transcript, digest)) = transcript.zip(digest) {
-            transcript.0.push(TranscriptEntry { digest, reply: reply.clone(), cost: self.spent.less(spent_before) });
-        }
-        Ok(reply)
+        let finished = match process {
+            Process::Paused(paused) => paused.resume(seconds, &mut serve)?,
+            Process::Fresh(worker, input) => worker.improve(frame.runtime, input, &frame.system.history, &mut serve)?,
+        };
+        let run = if lives_on { self.workers.put_back_or_pause(finished)? } else { self.workers.put_back(finished)? };
+        self.charge_models(shared, &mut session)?;
+        self.journal.log_calls(calls.take_all())?;
+        let span = lives_on.then_some(Span { continues, commits: session.commit.is_some() });
+        Ok(Served { calls: session.served, run: session.complete(run, calls.refusal(), lives_on), span })
     }
 
-    fn serve(&mut self, call: Call, frame: &Frame<'_>, calls: &mut RunCalls<'_>) -> Result<Outcome<Value>, Error> {
+    /// Brings the run's calls to models and the attempt's account up to date with each other.
+    fn charge_models(&mut self, shared: Shared<'_>, session: &mut Session) -> Result<(), Error> {
+        let spent = shared.calls.spent();
+        self.spent += spent.less(std::mem::replace(&mut session.charged, spent));
+        shared.calls.allow(spent + shared.frame.ceiling.less(self.spent));
+        self.journal.log_calls(shared.calls.take_ordered())
+    }
+
+    fn handle_call<'s>(
+        &mut self,
+        call: WorkerCall,
+        shared: Shared<'s>,
+        session: &mut Session,
+    ) -> Result<Step<'s>, Error> {
+        let Shared { frame, calls, transcript } = shared;
+        if let (WorkerCall::Http(_), Err(flood)) = (&call, session.count_request()) {
+            return Ok(Step::Now(Err(flood)));
+        }
+        let (asked, delivery) = Asked::read(call, self.context.plan);
+        self.charge_models(shared, session)?;
+        let remaining = frame.remaining(self.spent);
+        // A system with its own loop has its limit of time from one charged call to the next.
+        let clock = if frame.runtime.has_own_loop() { Clock::Restarts } else { Clock::GoesOn };
+        let free = |outcome| Ok(Step::Now(delivery.reply(outcome, remaining, Clock::GoesOn)));
+        let refusal = self.refusal(remaining, delivery.survives_failure(), session.served);
+        let refuse = |refusal: Failure| {
+            calls.note_refusal(&refusal);
+            Ok(Step::Now(delivery.reply(Err(refusal), remaining, clock)))
+        };
+
+        let spent_before = self.spent;
+        let (digest, outcome) = match (asked, refusal) {
+            (Asked::Known(outcome), _) => return free(outcome),
+            (Asked::Task, _) => return free(Ok(frame.task(self.context, &self.workers.spec.settings, remaining))),
+            (Asked::Remaining, _) => return free(Ok(remaining.visible())),
+            (Asked::Log(value), _) => {
+                session.log(value);
+                return free(Ok(Value::Null));
+            }
+            (Asked::Commit(answer), _) => {
+                session.commit = Some(answer);
+                return Ok(Step::Pause);
+            }
+            (Asked::WorkspaceResult(..), Some(refusal)) => return refuse(refusal),
+            (Asked::Model(call), Some(refusal)) => (Some(call.question.normalised_digest()?), Err(refusal)),
+            (Asked::Model(call), None) => {
+                session.served += 1;
+                let digest = transcript.map(|_| call.question.normalised_digest()).transpose()?;
+                let ask = move || {
+                    let before = calls.spent();
+                    let outcome = calls.model(call)?;
+                    transcript
+                        .zip(digest)
+                        .inspect(|(it, digest)| it.add(*digest, &outcome, calls.spent().less(before)));
+                    let Cost { tokens, money, .. } = calls.left();
+                    Ok(delivery.reply(outcome, Cost { tokens, money, ..remaining }, clock))
+                };
+                return Ok(if frame.runtime.needs_sandbox() { Step::Later(Box::new(ask)) } else { Step::Now(ask()?) });
+            }
+            (Asked::WorkspaceResult(operation, result), None) => {
+                (Some(canonical_id(&operation)?), Ok(calls.workspace(operation, result)?))
+            }
+            (Asked::Ctx(request), refusal) => match (Call::resolve(request, frame, self.context), refusal) {
+                (Err(denial), _) => {
+                    if let Denial::OutOfReach(wanted) = &denial {
+                        self.log_refusal(wanted.clone())?;
+                    }
+                    return free(Err(denial.into_failure()));
+                }
+                (Ok(Call::CaseInfo(position)), _) => return free(Ok(case_info(&self.workers.dataset, position))),
+                (Ok(call), Some(refusal)) => (call.normalised_digest()?, Err(refusal)),
+                (Ok(call), None) => {
+                    (transcript.map_or(Ok(None), |_| call.normalised_digest())?, self.serve(call, frame, calls)?)
+                }
+            },
+        };
+        session.served += 1;
+        transcript.zip(digest).inspect(|(it, digest)| it.add(*digest, &outcome, self.spent.less(spent_before)));
+        self.charge_models(shared, session)?;
+        match outcome {
+            Err(failure) if matches!(failure.kind, FailureKind::OverBudget | FailureKind::Limit) => refuse(failure),
+            outcome => Ok(Step::Now(delivery.reply(outcome, frame.remaining(self.spent), clock))),
+        }
+    }
+
+    /// Why no charged call is served. A caller that outlives a refusal gets one on every route once any budget is spent.
+    fn refusal(&self, remaining: Cost, survives_failure: bool, served: u64) -> Option<Failure> {
+        let is_spent =
+            |resource: &Resource| self.context.plan.budget.get(*resource) > 0 && remaining.get(*resource) == 0;
+        let spent = Resource::ALL.into_iter().find(is_spent).filter(|_| survives_failure).map(Failure::over_budget);
+        spent.or_else(|| {
+            (self.journal.calls_in_step.max(served) >= MAX_CALLS).then(|| {
+                Failure::limit(format!("an attempt may make {MAX_CALLS} evaluations, trials, commands and model calls"))
+            })
+        })
+    }
+
+    fn serve(&mut self, call: Call, frame: &Frame<'_>, calls: &RunCalls<'_>) -> Result<Outcome<Value>, Error> {
         match call {
             Call::CaseInfo(position) => Ok(Ok(case_info(&self.workers.dataset, position))),
-            _ if self.journal.calls_in_step >= MAX_CALLS => Ok(Err(Failure::limit(format!(
-                "an attempt may make {MAX_CALLS} evaluations, trials, commands and model calls"
-            )))),
             Call::Evaluate(call) => {
                 let key = calls.next_key(call.digest(call.program.id)?);
                 self.evaluate(&call, key, frame.depth, frame.ceiling)
@@ -146,14 +258,6 @@ impl Broker<'_, '_> {
             Call::Trial(call) => {
                 let key = calls.next_key(call.digest(|code| code.id)?);
                 self.trial(call, key, frame)
-            }
-            Call::WorkspaceResult(operation, result) => calls.workspace(operation, result).map(Ok),
-            Call::Model(request) => {
-                let tokens_before = calls.tokens;
-                let max_total = tokens_before.saturating_add(frame.ceiling.less(self.spent).tokens);
-                let reply = calls.model(request, TokenLimits { max_total, per_case: None })?;
-                self.spent += Cost { tokens: calls.tokens - tokens_before, ..Cost::default() };
-                Ok(reply)
             }
         }
     }
@@ -169,6 +273,7 @@ impl Broker<'_, '_> {
             steps: budget.steps.unwrap_or(u64::MAX).min(left.steps),
             tokens: budget.tokens.unwrap_or(u64::MAX).min(left.tokens),
             attempts: budget.attempts.unwrap_or(DEFAULT_TRIAL_ATTEMPTS),
+            money: left.money,
         };
         let mut attempts = 0;
         let mut own_steps = 0;
@@ -226,7 +331,7 @@ impl Broker<'_, '_> {
         };
         Ok(scored.map(|mut reply| {
             reply["program"] = scoring.program.texts().collect();
-            reply["spent"] = json!(Cost { attempts, ..self.spent.less(spent_before) });
+            reply["spent"] = Cost { attempts, ..self.spent.less(spent_before) }.visible();
             reply["error"] = json!(trial.failure.map(|failure| failure.message));
             reply
         }))

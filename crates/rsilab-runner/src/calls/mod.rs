@@ -4,8 +4,11 @@
 //! never by its order of arrival. A reply is on disk before anyone sees it, so an attempt that runs again after a crash
 //! gets the same replies and pays for none twice. Replay never calls a model.
 
+mod account;
+mod model_call;
 mod run;
 mod source;
 
-pub use self::run::{RecordedCall, RunCalls, TokenLimits};
+pub use self::model_call::{ModelCall, Question};
+pub use self::run::{RecordedCall, RunCalls};
 pub use self::source::ReplySource;

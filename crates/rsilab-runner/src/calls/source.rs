@@ -4,9 +4,10 @@
 use std::collections::HashMap;
 
 use rsilab_model::{Completion, Exchange, Fault, Gateway, Prompt};
-use rsilab_record::{CallKey, Called, Chain, ContentId, NoteBody, Plan, RunId, canonical_id};
+use rsilab_record::{CallKey, Called, Chain, ContentId, Cost, Failure, NoteBody, Outcome, Plan, RunId, canonical_id};
 use rsilab_store::{ChainUpdate, Database, Evidence};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use crate::error::Error;
 
@@ -33,9 +34,15 @@ enum Source<'a> {
 /// What is stored of a call to a model.
 #[derive(Serialize, Deserialize)]
 pub struct ModelRecord {
-    request: Prompt,
-    /// The error is why the server rejected this prompt.
+    pub request: Prompt,
+    /// The error is why this request was rejected.
     pub reply: Result<Completion, String>,
+}
+
+impl ModelRecord {
+    pub fn visible(&self) -> Outcome<Value> {
+        self.reply.as_ref().map(Completion::visible).map_err(Failure::error)
+    }
 }
 
 impl<'a> ReplySource<'a> {
@@ -82,20 +89,49 @@ impl<'a> ReplySource<'a> {
         })
     }
 
-    /// The bytes of a [`ModelRecord`]. `None` in a replay whose record lacks the call.
-    pub fn stored_or_ask_model(&self, key: CallKey, prompt: Prompt) -> Result<Option<Vec<u8>>, Error> {
-        match (self.stored(key)?, &self.source) {
+    fn gateway(&self) -> Option<&'a Gateway> {
+        if let Source::Live { gateway, .. } = self.source { gateway } else { None }
+    }
+
+    /// What a call sets aside while it is in flight.
+    pub fn reservation(&self, prompt: &Prompt) -> Cost {
+        self.gateway().map(|gateway| self.plan.cost_of(&gateway.reservation(prompt))).unwrap_or_default()
+    }
+
+    pub fn note_refusal(&self, cause: &str) {
+        self.gateway().inspect(|gateway| gateway.note_refusal(cause));
+    }
+
+    /// `None` in a replay whose record lacks the call. `overlaps` says that its run has another in flight.
+    pub fn stored_or_ask_model(
+        &self,
+        key: CallKey,
+        prompt: &Prompt,
+        overlaps: bool,
+    ) -> Result<Option<ModelRecord>, Error> {
+        let stored = self.stored(key)?.map(|bytes| serde_json::from_slice::<ModelRecord>(&bytes)).transpose()?;
+        match (stored, &self.source) {
             (None, Source::Live { chain, database, gateway: Some(gateway) }) => {
-                ask_model(gateway, prompt, database, *chain, key).map(Some)
+                let Exchange { outcomes, result } = gateway.complete(prompt);
+                let completion = result.as_ref().ok();
+                let note = NoteBody::Requests {
+                    chain: *chain,
+                    model: prompt.model.clone(),
+                    outcomes,
+                    answered: completion.is_some(),
+                    money: completion.and_then(|completion| self.plan.money(&completion.usage)).unwrap_or_default(),
+                    may_not_repeat: overlaps || completion.is_some_and(|it| *it != it.without_reasoning()),
+                };
+                let record = record_of(prompt, key, result);
+                let replies = record.iter().map(|record| Ok((key.0, serde_json::to_vec(record)?)));
+                let replies = replies.collect::<Result<_, Error>>()?;
+                database.append(*chain, &ChainUpdate { replies, notes: vec![note], ..ChainUpdate::default() })?;
+                record.map(Some)
             }
-            (Some(bytes), Source::Replay { .. }) => {
-                let ModelRecord { request, .. } = serde_json::from_slice(&bytes)?;
-                if canonical_id(&request)? != canonical_id(&prompt)? {
-                    return Err(Error::NotAsRecorded(
-                        "the recorded prompt is not the one that the code sends".to_owned(),
-                    ));
-                }
-                Ok(Some(bytes))
+            (Some(record), Source::Replay { .. })
+                if canonical_id(&record.request)? != canonical_id(&prompt.without_reasoning())? =>
+            {
+                Err(Error::NotAsRecorded("the recorded prompt is not the one that the code sends".to_owned()))
             }
             (stored, _) => Ok(stored),
         }
@@ -120,29 +156,20 @@ impl<'a> ReplySource<'a> {
 }
 
 /// Only a rejection of this very prompt is the caller's failure. Anything else pauses the study.
-fn ask_model(
-    gateway: &Gateway,
-    request: Prompt,
-    database: &Database,
-    chain: Chain,
-    key: CallKey,
-) -> Result<Vec<u8>, Error> {
-    let Exchange { outcomes, result } = gateway.complete(&request);
-    let model = request.model.clone();
-    let notes = vec![NoteBody::Requests { chain, model: model.clone(), outcomes, answered: result.is_ok() }];
+fn record_of(prompt: &Prompt, key: CallKey, result: Result<Completion, Fault>) -> Result<ModelRecord, Error> {
     let reply = match result {
-        Ok(completion) => Ok(completion),
+        Ok(mut completion) => {
+            completion.rename(key.0);
+            Ok(completion)
+        }
         Err(Fault::Rejected(cause)) => Err(format!("the model's server rejected the request: {cause}")),
         Err(Fault::Unavailable(cause)) => {
-            database.append(chain, &ChainUpdate { notes, ..ChainUpdate::default() })?;
             return Err(Error::Refused(format!(
-                "model {model}: {cause}. The study is paused: no attempt was used up, nothing was scored from this, \
-                 and the same command goes on from here"
+                "model {}: {cause}. The study is paused: no attempt was used up, nothing was scored from this, and the \
+                 same command goes on from here",
+                prompt.model
             )));
         }
     };
-    let bytes = serde_json::to_vec(&ModelRecord { request, reply })?;
-    let replies = vec![(key.0, bytes.clone())];
-    database.append(chain, &ChainUpdate { replies, notes, ..ChainUpdate::default() })?;
-    Ok(bytes)
+    Ok(ModelRecord { request: prompt.without_reasoning(), reply })
 }

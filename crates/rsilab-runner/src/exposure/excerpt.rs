@@ -138,9 +138,14 @@ impl Excerpt {
         self.entries.iter().filter(is_naming).map(|entry| &entry.exposure)
     }
 
+    /// The same for any of the families on either side.
+    pub fn all_confirming_plans(&self) -> impl Iterator<Item = &Exposure> {
+        self.entries.iter().map(|entry| &entry.exposure).filter(|entry| entry.kind == ExposureKind::Confirming)
+    }
+
     /// The entry that named this plan as the confirming one.
     pub fn naming(&self, subject: &Subject) -> Option<&Exposure> {
-        self.confirming_plans().find(|entry| entry.study == Some(subject.plan_id))
+        self.all_confirming_plans().find(|entry| entry.study == Some(subject.plan_id))
     }
 
     /// Whether the study's lock is here, and the freeze of its lineages came before their first assessment.

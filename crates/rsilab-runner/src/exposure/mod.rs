@@ -14,5 +14,5 @@ pub use self::additions::{Additions, additions};
 pub use self::entries::{Author, record_exposure, record_trial};
 pub use self::excerpt::Subject;
 pub use self::matching::Families;
-pub use self::naming::{check_confirmable, name_confirming_plan, resume_confirming_plan};
+pub use self::naming::{check_confirmable, name_confirming_plan, other_plans_on_task, resume_confirming_plan};
 pub use self::opening::{Intent, Opening, close, refusal_to_open};

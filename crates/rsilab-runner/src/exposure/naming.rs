@@ -1,4 +1,5 @@
-//! The confirming plan: one for any final family, with a seed that nobody chose.
+//! The confirming plan: one for any final family, with a seed that nobody chose. A single task has no final family, and
+//! may have several such plans, which all count against each.
 
 use rsilab_record::{Artifact, Cost, Exposure, ExposureKind, Plan};
 use rsilab_scenario::Package;
@@ -7,7 +8,7 @@ use rsilab_store::{Home, random_number};
 use super::entries::Author;
 use super::excerpt::{Excerpt, Subject};
 use super::matching::Families;
-use super::repeats::other_runs;
+use super::repeats::{earlier_plans, other_runs};
 use crate::error::Error;
 
 /// Refuses a plan that [`name_confirming_plan`] would, before anything is spent on it. Returns a warning, if any.
@@ -47,9 +48,14 @@ pub fn resume_confirming_plan(subject: &Subject, families: &Families, home: &Hom
     if subject.is_opened { Ok(()) } else { require_able_to_confirm(&excerpt, subject) }
 }
 
+/// For a comparison on one task: the other plans that were named or developed on it, and the other runs of this one.
+pub fn other_plans_on_task(subject: &Subject, families: &Families, home: &Home) -> Result<Vec<Exposure>, Error> {
+    Ok(earlier_plans(&Excerpt::read(families, |visit| home.list_ledger(visit))?, subject))
+}
+
 /// The seed of a plan that was named before, or `None` for one that may be named now.
 fn named_seed(package: &Package, excerpt: &Excerpt) -> Result<Option<u64>, Error> {
-    if package.plan.held_out.cases.is_empty() {
+    if package.plan.held_out.cases.is_empty() && !package.plan.compares_on_one_task() {
         return Err(refusal("the scenario has no final families. Hold some out, or run it without --confirm"));
     }
     if !package.leaks().is_empty() {
@@ -59,7 +65,7 @@ fn named_seed(package: &Package, excerpt: &Excerpt) -> Result<Option<u64>, Error
         let plan = Plan { seed, ..package.plan.clone() };
         Artifact::json(&plan).map(|stored| Subject::unlocked(plan, stored.id))
     };
-    for (named, seed) in excerpt.confirming_plans().filter_map(|named| Some((named, named.seed?))) {
+    for (named, seed) in excerpt.all_confirming_plans().filter_map(|named| Some((named, named.seed?))) {
         let subject = with_seed(seed)?;
         if named.study == Some(subject.plan_id) {
             require_able_to_confirm(excerpt, &subject)?;
@@ -106,7 +112,7 @@ fn require_fresh_families(excerpt: &Excerpt, subject: &Subject) -> Result<(), Er
     if !subject.plan.prior_exposure.is_empty() {
         return Err(refusal(&format!("the scenario declares prior exposure to the final families. {cure}")));
     }
-    if excerpt.unexposed(subject).is_empty() {
+    if excerpt.unexposed(subject).is_empty() && !subject.plan.compares_on_one_task() {
         return Err(refusal(&format!("every final family has been exposed, as `rsilab exposure` shows. {cure}")));
     }
     Ok(())

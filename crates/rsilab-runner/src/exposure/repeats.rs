@@ -78,7 +78,7 @@ pub fn earlier_plans(excerpt: &Excerpt, subject: &Subject) -> Vec<Exposure> {
     let entries = excerpt.before_assessment(subject);
     let counts = |Entry { exposure, shared }: &&Entry| match exposure.kind {
         _ if exposure.study == Some(subject.plan_id) => false,
-        ExposureKind::Confirming => shared.held_out,
+        ExposureKind::Confirming => shared.held_out || subject.plan.compares_on_one_task(),
         _ => ran_lineages(exposure) && (shared.development || shared.held_out),
     };
     let mut seen = BTreeSet::new();

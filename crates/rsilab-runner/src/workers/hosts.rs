@@ -1,36 +1,32 @@
 //! In a worker: a run's route to the runner. A program's host is the meter, in `rsilab-tasks`; an improver's is here.
 
-use std::io::{Read, Write};
+use std::sync::Arc;
 
 use rsilab_ctx::{Host, Reply, Request, RunnerLink};
-use rsilab_record::{Cost, Failure, Outcome, WorkspaceOp};
-use rsilab_sandbox::Channel;
+use rsilab_record::{Cost, Outcome, WorkspaceOp};
+use rsilab_sandbox::Service;
 use rsilab_sandbox::workspace::Workspace;
 use serde_json::Value;
 
-use super::protocol::{WorkerCall, WorkerRequest, WorkerResponse};
+use super::link::{Link, hung_up};
+use super::protocol::{WorkerCall, WorkerReply};
 
-pub type RunnerChannel = Channel<Box<dyn Read>, Box<dyn Write>>;
-
-/// One run's use of the channel.
-pub struct ChannelLink<'a> {
-    channel: &'a mut RunnerChannel,
-    case: usize,
-    pub has_called: bool,
+/// Passes what a sandbox asks over HTTP to the runner.
+pub fn service(link: Arc<Link>) -> Service {
+    Box::new(move |request| match link.call(WorkerCall::Http(request))? {
+        WorkerReply::Http(response) => Ok(response),
+        WorkerReply::Line(_) => Err(hung_up()),
+    })
 }
 
-impl<'a> ChannelLink<'a> {
-    pub fn new(channel: &'a mut RunnerChannel, case: usize) -> Self {
-        Self { channel, case, has_called: false }
-    }
+/// For the calls that come on a run's own line.
+pub struct ChannelLink<'a>(pub &'a Link);
 
-    fn send(&mut self, call: WorkerCall) -> Outcome<Reply> {
-        self.has_called = true;
-        let sent = self.channel.send(&WorkerResponse::Call { case: self.case, call: Box::new(call) });
-        match sent.and_then(|()| self.channel.receive()) {
-            Ok(WorkerRequest::Reply(reply)) => reply,
-            // Nobody will read this: the runner has gone.
-            _ => Err(Failure::error("the runner hung up")),
+impl ChannelLink<'_> {
+    fn send(&self, call: WorkerCall) -> Outcome<Reply> {
+        match self.0.call(call)? {
+            WorkerReply::Line(reply) => Ok(reply),
+            WorkerReply::Http(_) => Err(hung_up()),
         }
     }
 }

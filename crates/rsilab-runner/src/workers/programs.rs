@@ -2,15 +2,21 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::Arc;
+use std::time::Duration;
 
-use rsilab_ctx::{Reply, Request};
 use rsilab_record::{CallKey, CaseResult, Code, Cost, Failure, FailureKind, History, Outcome, RuntimeSpec, Seed};
+use rsilab_sandbox::Clock;
 use rsilab_tasks::{Dataset, EvaluatorOutput};
 
 use super::protocol::{CaseChunk, LastSent, WorkerCall, WorkerRequest, WorkerResponse};
-use super::worker::{Worker, WorkerSpec, unexpected_response};
-use crate::calls::{RecordedCall, ReplySource, RunCalls, TokenLimits};
+use super::requests::Asked;
+use super::worker::{Heard, Step, Worker, WorkerSpec, unexpected_response};
+use crate::calls::{RecordedCall, ReplySource, RunCalls};
 use crate::error::Error;
+
+/// A request that is refused uses no token, so the number of requests needs a bound of its own.
+const MAX_REQUESTS_PER_CASE: u64 = 5000;
 
 /// A program on some cases. Each case is a run of its own, with its own randomness and call keys, so its result depends
 /// on the others only through `allowance` and `max_consecutive_timeouts`.
@@ -35,15 +41,29 @@ pub struct CaseBatch<'a> {
 
 impl<'a> CaseBatch<'a> {
     /// `number` is the case's place in the batch.
-    fn run_calls(&self, number: usize) -> RunCalls<'a> {
+    fn run_calls(&self, number: usize) -> Arc<RunCalls<'a>> {
         let seed = self.seed.numbered("case", self.cases[number].0 as u64);
-        RunCalls::new(self.replies, self.key.run(number as u64), self.attempt, seed)
+        let per_case = self.replies.plan.models.as_ref().map(|models| models.tokens_per_case);
+        Arc::new(RunCalls::new(self.replies, self.key.run(number as u64), self.attempt, seed, per_case))
     }
 }
 
 pub struct FinishedCase {
     pub result: CaseResult,
     pub calls: Vec<RecordedCall>,
+    /// What the program's calls to models cost.
+    pub models: Cost,
+    pub longest_wait: Duration,
+}
+
+impl FinishedCase {
+    fn without_calls(result: CaseResult) -> Self {
+        Self { result, calls: Vec::new(), models: Cost::default(), longest_wait: Duration::ZERO }
+    }
+
+    pub fn cost(&self) -> Cost {
+        self.result.cost() + self.models
+    }
 }
 
 pub struct ProgramWorker {
@@ -60,7 +80,7 @@ pub struct ProgramWorker {
 struct Chunk<'a> {
     /// A failure if the worker died.
     results: Outcome<Vec<CaseResult>>,
-    calls: BTreeMap<usize, RunCalls<'a>>,
+    calls: BTreeMap<usize, Arc<RunCalls<'a>>>,
 }
 
 impl ProgramWorker {
@@ -70,7 +90,15 @@ impl ProgramWorker {
 
     /// Runs the batch's cases with these numbers. If they kill the worker together, they run again one at a time, so
     /// that only those that do it fail. Their calls have the same keys again, so none is paid for twice.
-    pub fn run(&mut self, batch: &CaseBatch<'_>, numbers: Range<usize>) -> Result<Vec<FinishedCase>, Error> {
+    ///
+    /// `ahead` are the first of them, as they ran side by side. One is used only if it would have run so in its turn.
+    pub fn run(
+        &mut self,
+        batch: &CaseBatch<'_>,
+        numbers: Range<usize>,
+        ahead: Vec<FinishedCase>,
+    ) -> Result<Vec<FinishedCase>, Error> {
+        let mut ahead = ahead.into_iter();
         let mut cases: Vec<FinishedCase> = Vec::with_capacity(numbers.len());
         let mut spent = Cost::default();
         let mut consecutive_timeouts = 0;
@@ -79,8 +107,10 @@ impl ProgramWorker {
             let left = numbers.start + cases.len()..numbers.end;
             let allowance = batch.allowance.less(spent);
             let is_cut_off = batch.max_consecutive_timeouts.is_some_and(|most| consecutive_timeouts >= most);
-            let next = match cases.last() {
-                Some(last) if is_cut_off => vec![failed_like(last, batch)],
+            let next = match (cases.last(), ahead.next()) {
+                (Some(last), _) if is_cut_off => vec![failed_like(last, batch)],
+                (_, Some(case)) if spent == Cost::default() || stays_below(case.models, allowance) => vec![case],
+                (_, Some(_)) => vec![self.run_alone(batch, left.start, allowance)?],
                 _ if one_at_a_time || left.len() == 1 => vec![self.run_alone(batch, left.start, allowance)?],
                 _ => self.run_together(batch, left, allowance)?,
             };
@@ -89,7 +119,7 @@ impl ProgramWorker {
                 let failure = case.result.outcome.as_ref().err().map(|failure| failure.kind);
                 consecutive_timeouts =
                     if failure == Some(FailureKind::TimedOut) { consecutive_timeouts + 1 } else { 0 };
-                spent += Cost { tokens: case.result.tokens, ..case.result.cost() };
+                spent += case.cost();
                 cases.push(case);
                 if failure == Some(FailureKind::OverBudget) || spent.exceeds(&batch.allowance).is_some() {
                     return Ok(cases);
@@ -112,7 +142,7 @@ impl ProgramWorker {
     }
 
     /// A case fails only if it kills a fresh worker: what earlier programs left in memory must not decide a result.
-    fn run_alone(&mut self, batch: &CaseBatch<'_>, number: usize, allowance: Cost) -> Result<FinishedCase, Error> {
+    pub fn run_alone(&mut self, batch: &CaseBatch<'_>, number: usize, allowance: Cost) -> Result<FinishedCase, Error> {
         let was_fresh = self.worker.is_none();
         let Chunk { results, mut calls } = self.run_chunk(batch, number..number + 1, allowance)?;
         let result = match results {
@@ -130,7 +160,7 @@ impl ProgramWorker {
         mut result: CaseResult,
         batch: &CaseBatch<'a>,
         number: usize,
-        mut calls: Option<RunCalls<'a>>,
+        mut calls: Option<Arc<RunCalls<'a>>>,
     ) -> Result<FinishedCase, Error> {
         // How far it came depends on the machine, and a replay gives it less time.
         if let Err(failure) = &result.outcome
@@ -140,8 +170,13 @@ impl ProgramWorker {
             result = CaseResult { feedback: result.feedback, ..in_full };
             calls.get_or_insert_with(|| batch.run_calls(number)).add_unreached_calls()?;
         }
-        result.tokens = calls.as_ref().map_or(0, |calls| calls.tokens);
-        Ok(FinishedCase { result, calls: calls.map_or_else(Vec::new, |mut calls| calls.take_unlogged()) })
+        let Some(calls) = calls else { return Ok(FinishedCase::without_calls(result)) };
+        let has_raised = result.outcome.as_ref().is_err_and(|failure| failure.kind == FailureKind::Error);
+        if let Some(refusal) = calls.refusal().filter(|refusal| has_raised || refusal.kind == FailureKind::OverBudget) {
+            result.outcome = Err(refusal);
+        }
+        result.tokens = calls.spent().tokens;
+        Ok(FinishedCase { result, calls: calls.take_all(), models: calls.spent(), longest_wait: calls.longest_wait() })
     }
 
     /// For a case whose queries are not known.
@@ -170,21 +205,23 @@ impl ProgramWorker {
             trace: batch.trace,
             allowance,
         }));
-        let mut calls = BTreeMap::new();
-        let mut chunk_tokens: u64 = 0;
-        let tokens_per_case = self.spec.settings.tokens_per_case;
+        let mut calls = BTreeMap::<usize, Arc<RunCalls<'a>>>::new();
+        let (mut spent, mut requests) = (Cost::default(), 0);
         let response = worker.run(&request, &mut |case, call| {
             let number = numbers.start + case;
-            let run = calls.entry(number).or_insert_with(|| batch.run_calls(number));
-            let tokens_before = run.tokens;
-            let max_total = tokens_before.saturating_add(allowance.tokens.saturating_sub(chunk_tokens));
-            let reply = serve_program(call, run, TokenLimits { max_total, per_case: Some(tokens_per_case) })?;
-            chunk_tokens = chunk_tokens.saturating_add(run.tokens - tokens_before);
-            let remaining = Cost { tokens: tokens_per_case.saturating_sub(run.tokens), ..Cost::default() };
-            Ok(reply.map(|value| Reply { value, remaining }))
+            if !calls.contains_key(&number) {
+                spent += calls.values().next_back().map(|earlier| earlier.spent()).unwrap_or_default();
+                calls.entry(number).or_insert(batch.run_calls(number)).allow(allowance.less(spent));
+                requests = 0;
+            }
+            requests += u64::from(matches!(call, WorkerCall::Http(_)));
+            if requests > MAX_REQUESTS_PER_CASE {
+                return Ok(Step::Now(Err(Failure::limit(format!("made over {MAX_REQUESTS_PER_CASE} requests")))));
+            }
+            serve_program(call, calls[&number].clone(), batch)
         })?;
         let results = match response {
-            Ok(WorkerResponse::RanCases { results, evaluator_output, cpu_seconds }) => {
+            Ok(Heard::Response(WorkerResponse::RanCases { results, evaluator_output, cpu_seconds })) => {
                 self.worker = Some(worker);
                 self.cpu_seconds += cpu_seconds;
                 self.evaluator_output.extend(evaluator_output);
@@ -202,21 +239,29 @@ impl ProgramWorker {
     }
 }
 
-fn serve_program(
-    call: WorkerCall,
-    run: &mut RunCalls<'_>,
-    limits: TokenLimits,
-) -> Result<Outcome<serde_json::Value>, Error> {
-    match call {
-        WorkerCall::Request(Request::Model(request)) => run.model(request, limits),
-        WorkerCall::WorkspaceResult(operation, result) => run.workspace(operation, result).map(Ok),
-        WorkerCall::Request(_) => Ok(Err(Failure::error("only an improver can ask the broker"))),
-    }
+fn serve_program<'a>(call: WorkerCall, run: Arc<RunCalls<'a>>, batch: &CaseBatch<'_>) -> Result<Step<'a>, Error> {
+    let (asked, delivery) = Asked::read(call, batch.replies.plan);
+    let reply = move |outcome, run: &RunCalls<'_>| delivery.reply(outcome, run.left(), Clock::GoesOn);
+    let outcome = match asked {
+        Asked::Model(call) if batch.runtime.needs_sandbox() => {
+            return Ok(Step::Later(Box::new(move || Ok(reply(run.model(call)?, &run)))));
+        }
+        Asked::Model(call) => run.model(call)?,
+        Asked::WorkspaceResult(operation, result) => Ok(run.workspace(operation, result)?),
+        Asked::Known(outcome) => outcome,
+        _ => Err(Failure::error("only an improver can ask the broker")),
+    };
+    Ok(Step::Now(reply(outcome, &run)))
+}
+
+/// Whether calls that cost this much met no limit.
+fn stays_below(cost: Cost, allowance: Cost) -> bool {
+    cost.tokens < allowance.tokens && (cost.money == 0 || cost.money < allowance.money)
 }
 
 /// A case that is not run, and fails and costs as another did.
 fn failed_like(other: &FinishedCase, batch: &CaseBatch<'_>) -> FinishedCase {
     let CaseResult { ref outcome, queries, steps, .. } = other.result;
     let result = CaseResult { queries, steps, ..CaseResult::new(outcome.clone(), batch.trace) };
-    FinishedCase { result, calls: Vec::new() }
+    FinishedCase::without_calls(result)
 }

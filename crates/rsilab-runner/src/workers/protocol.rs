@@ -2,9 +2,9 @@
 
 use rsilab_ctx::{Answer, AttemptInput, Reply, Request, Role, Run, RunSettings};
 use rsilab_record::{
-    CaseResult, Code, CodePatch, Comparison, Cost, History, HistoryPatch, Outcome, RuntimeSpec, Seed, WorkspaceOp,
+    CaseResult, Code, CodePatch, Comparison, Cost, History, HistoryPatch, Outcome, Part, RuntimeSpec, Seed, WorkspaceOp,
 };
-use rsilab_sandbox::{InfraError, SandboxTools};
+use rsilab_sandbox::{HttpRequest, HttpResponse, InfraError, Installation, SandboxTools};
 use rsilab_tasks::{Dataset, EvaluatorOutput};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -14,6 +14,8 @@ use serde_json::Value;
 pub struct WorkerInit {
     pub settings: RunSettings,
     pub sandbox: Option<SandboxTools>,
+    /// The arm's own interpreter, and the parts that it runs.
+    pub own_python: Option<(Installation, Vec<Part>)>,
     /// `None` for a worker that runs improvers.
     pub dataset: Option<Dataset>,
 }
@@ -39,8 +41,17 @@ pub enum WorkerRequest {
         input: Box<AttemptInput<CodePatch>>,
         history: HistoryPatch,
     },
-    /// To a [`WorkerResponse::Call`].
-    Reply(Outcome<Reply>),
+    /// To the [`WorkerResponse::Call`] with this tag. A failure ends the run.
+    Reply {
+        tag: u64,
+        reply: Outcome<WorkerReply>,
+    },
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum WorkerReply {
+    Line(Reply),
+    Http(HttpResponse),
 }
 
 /// Several cases in one message, since a case in Starlark takes less time than a round trip.
@@ -62,8 +73,9 @@ pub struct CaseChunk {
 pub enum WorkerResponse {
     Ready,
     Broken(InfraError),
-    /// The run waits for a reply. `case` counts from the start of the chunk, and is 0 for an improver.
+    /// Several may wait for their replies at once. `case` counts from the start of the chunk, and is 0 for an improver.
     Call {
+        tag: u64,
         case: usize,
         call: Box<WorkerCall>,
     },
@@ -84,6 +96,7 @@ pub enum WorkerResponse {
 pub enum WorkerCall {
     /// From the code that runs.
     Request(Request),
+    Http(HttpRequest),
     /// From the worker, which has carried out an operation in the run's workspace.
     WorkspaceResult(WorkspaceOp, Value),
 }

@@ -1,17 +1,20 @@
 //! A worker's own loop: it takes a request, runs the code, and responds.
 
+use std::collections::BTreeMap;
 use std::io;
 use std::rc::Rc;
+use std::sync::Arc;
 use std::thread::JoinHandle;
 
-use rsilab_ctx::{AttemptInput, RunSettings, Runtime};
-use rsilab_record::{CaseResult, Cost, FailureKind, History, RuntimeSpec, Tree};
+use rsilab_ctx::{AttemptInput, Role, RunSettings, Runtime};
+use rsilab_record::{CaseResult, Cost, FailureKind, History, Part, Random, RuntimeSpec, Seed, Tree};
 use rsilab_runtime::{ProcessRuntime, StarlarkRuntime};
 use rsilab_sandbox::workspace::Workspace;
-use rsilab_sandbox::{Channel, CpuLimit, Launcher, confine, cpu_seconds};
+use rsilab_sandbox::{CTX_URL, CpuLimit, Installation, Launcher, LineReader, LineWriter, confine, cpu_seconds};
 use rsilab_tasks::{BuiltinRuntime, CaseJob, Dataset, Judge};
 
-use super::hosts::{ChannelLink, ImproverHost, RunnerChannel};
+use super::hosts::{ChannelLink, ImproverHost, service};
+use super::link::Link;
 use super::protocol::{CaseChunk, LastSent, WorkerInit, WorkerRequest, WorkerResponse};
 
 /// The argument that makes the `rsilab` binary call [`serve`].
@@ -36,20 +39,21 @@ pub fn serve_on_thread(
     is_confined: bool,
 ) -> io::Result<JoinHandle<io::Result<()>>> {
     std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || {
-        let mut channel: RunnerChannel = Channel::new(Box::new(reader), Box::new(writer));
+        let channel = Arc::new(Link::new(LineReader::new(reader), LineWriter::new(writer)));
         let WorkerRequest::Begin(init) = channel.receive()? else {
             return Err(invalid_request());
         };
-        let WorkerInit { settings, sandbox, dataset } = *init;
+        let WorkerInit { settings, sandbox, own_python, dataset } = *init;
         let megabytes = settings.limits.memory_megabytes;
         if is_confined {
             let judge_bytes = dataset.as_ref().map_or(0, |dataset| dataset.memory_bytes());
             confine((megabytes << 20).saturating_add(STACK_BYTES as u64 + judge_bytes))?;
         }
         channel.send(&WorkerResponse::Ready)?;
-        let launcher = sandbox.map(|tools| Launcher::new(tools, megabytes));
+        let launcher = sandbox.map(|tools| Launcher::serving(tools, megabytes, service(channel.clone())));
         let judge = dataset.as_ref().and_then(|dataset| Some((dataset, dataset.judge(launcher.as_ref())?)));
-        let runtimes = Runtimes { settings: settings.clone(), launcher: launcher.clone(), started: Vec::new() };
+        let runtimes =
+            Runtimes { settings: settings.clone(), launcher: launcher.clone(), own_python, started: Vec::new() };
         Server { channel, settings, is_confined, launcher, runtimes, judge, last_sent: LastSent::default() }.serve()
     })
 }
@@ -61,6 +65,7 @@ fn invalid_request() -> io::Error {
 struct Runtimes {
     settings: RunSettings,
     launcher: Option<Rc<Launcher>>,
+    own_python: Option<(Installation, Vec<Part>)>,
     started: Vec<(RuntimeSpec, Box<dyn Runtime>)>,
 }
 
@@ -84,15 +89,19 @@ impl Runtimes {
                 method: (rsilab_tasks::Kind::named(&settings.task.judge)?.reference_method)()?,
                 settings,
             }),
-            RuntimeSpec::Python | RuntimeSpec::Command(_) | RuntimeSpec::Evaluator => {
-                Box::new(ProcessRuntime::new(spec.clone(), settings, self.launcher.as_ref()?))
+            RuntimeSpec::Python | RuntimeSpec::Command(_) | RuntimeSpec::OwnLoop(_) | RuntimeSpec::Evaluator => {
+                let python = |role: Role| {
+                    let (python, parts) = self.own_python.as_ref()?;
+                    parts.contains(&role.part()).then(|| python.clone())
+                };
+                Box::new(ProcessRuntime::new(spec.clone(), settings, self.launcher.as_ref()?, python))
             }
         })
     }
 }
 
 struct Server<'d> {
-    channel: RunnerChannel,
+    channel: Arc<Link>,
     settings: RunSettings,
     is_confined: bool,
     launcher: Option<Rc<Launcher>>,
@@ -114,6 +123,7 @@ impl Server<'_> {
     fn respond(&mut self, request: WorkerRequest) -> io::Result<WorkerResponse> {
         match request {
             WorkerRequest::Check { runtime, role, code, seconds } => {
+                self.set_variables(role, || Seed::new(0).stream());
                 let code = self.last_sent.receive_code(LastSent::slot_of(role), code);
                 let _limit = self.limit_cpu(seconds)?;
                 Ok(WorkerResponse::Checked(self.runtimes.get(&runtime)?.check(role, &code, seconds)))
@@ -130,7 +140,7 @@ impl Server<'_> {
                 let history = self.last_sent.receive_history(history);
                 self.improve(&runtime, &input, &history)
             }
-            WorkerRequest::Begin(_) | WorkerRequest::Reply(_) => Err(invalid_request()),
+            WorkerRequest::Begin(_) | WorkerRequest::Reply { .. } => Err(invalid_request()),
         }
     }
 
@@ -142,9 +152,11 @@ impl Server<'_> {
     ) -> io::Result<WorkerResponse> {
         let cpu_before = self.cpu_seconds();
         let _limit = self.limit_cpu(input.seconds)?;
+        self.channel.begin_case(0);
+        self.set_variables(Role::Improver, || input.seed.stream());
         let launcher = self.launcher.clone().filter(|_| self.settings.task.has_workspace);
         let mut host = ImproverHost {
-            runner: ChannelLink::new(&mut self.channel, 0),
+            runner: ChannelLink(&self.channel),
             workspace: launcher.map(|launcher| Workspace::new(launcher, Default::default(), Tree::new())),
             remaining: input.remaining,
         };
@@ -160,7 +172,7 @@ impl Server<'_> {
         let dataset = self.judge.as_ref().ok_or_else(invalid_request)?.0;
         let limits = self.settings.limits;
         let tokens = self.settings.tokens_per_case;
-        let limit = Cost { queries: limits.queries_per_case, steps: limits.steps_per_case, tokens, attempts: 0 };
+        let limit = Cost { queries: limits.queries_per_case, steps: limits.steps_per_case, tokens, ..Cost::default() };
         let mut results = Vec::with_capacity(chunk.cases.len());
         let mut evaluator_output = Vec::new();
         let mut total = Cost::default();
@@ -193,19 +205,32 @@ impl Server<'_> {
     /// suspended starts afresh, unless it has made a call that the runner has recorded.
     fn run_case(&mut self, runtime: &RuntimeSpec, job: &CaseJob<'_>, number: usize) -> io::Result<CaseResult> {
         let mut restarts = 0;
+        let earlier_calls = self.channel.calls();
+        self.channel.begin_case(number);
+        self.set_variables(Role::Program, || job.program_random());
         loop {
             let _limit = self.limit_cpu(job.seconds)?;
             let (_, judge) = self.judge.as_mut().ok_or_else(invalid_request)?;
-            let mut runner = ChannelLink::new(&mut self.channel, number);
-            let result = judge.run_case(job, self.runtimes.get(runtime)?, &mut runner);
+            let result = judge.run_case(job, self.runtimes.get(runtime)?, &mut ChannelLink(&self.channel));
             let suspended = self.launcher.as_ref().filter(|launcher| launcher.take_suspension());
             match suspended {
                 // A fault that the suspension caused, such as an evaluator's own time-out, goes with the run.
-                Some(launcher) if !runner.has_called && restarts < MAX_RESTARTS => drop(launcher.take_infra_error()),
+                Some(launcher) if self.channel.calls() == earlier_calls && restarts < MAX_RESTARTS => {
+                    drop(launcher.take_infra_error())
+                }
                 _ => return Ok(result),
             }
             restarts += 1;
         }
+    }
+
+    fn set_variables(&self, role: Role, random: impl FnOnce() -> Random) {
+        let Some(launcher) = &self.launcher else { return };
+        // Any generator takes a seed of 31 bits.
+        let mut variables = BTreeMap::from([("RSILAB_SEED".to_owned(), (random().bits() >> 33).to_string())]);
+        variables.extend(self.settings.model_names.first().map(|name| ("RSILAB_MODEL".to_owned(), name.clone())));
+        variables.extend((role == Role::Improver).then(|| ("RSILAB_URL".to_owned(), CTX_URL.to_owned())));
+        launcher.set_variables(variables);
     }
 
     fn limit_cpu(&self, seconds: f64) -> io::Result<Option<CpuLimit>> {

@@ -1,13 +1,16 @@
 //! The workers behind one lineage at a time: some for programs, and one for each improver in a chain of trials.
 //! Keeping them apart is what lets an improver outlive a program that kills its process.
 
+use std::sync::Arc;
+
 use rsilab_ctx::{Answer, AttemptInput, Role, Run};
-use rsilab_record::{Code, Comparison, Cost, History, Outcome, RuntimeSpec};
+use rsilab_record::{Code, Comparison, Cost, Failure, History, Outcome, RuntimeSpec, Usage};
 use rsilab_tasks::{Dataset, EvaluatorOutput};
 
 use super::programs::{CaseBatch, FinishedCase, ProgramWorker};
-use super::protocol::{LastSent, WorkerRequest, WorkerResponse};
-use super::worker::{ServeCall, Worker, WorkerSpec, unexpected_response};
+use super::protocol::{LastSent, WorkerReply, WorkerRequest, WorkerResponse};
+use super::side_by_side::{Concurrency, Waiting, run_ahead};
+use super::worker::{Heard, ServeCall, Step, Worker, WorkerSpec, unexpected_response};
 use crate::error::Error;
 
 /// Loading takes microseconds or never ends, so its limit is a plain multiple of a case's, and replay needs no leeway.
@@ -17,9 +20,14 @@ const MIN_COMPARE_SECONDS: f64 = 60.0;
 pub struct WorkerSet {
     pub spec: WorkerSpec,
     pub dataset: Dataset,
-    /// As many as cases may run at once.
+    /// For cases that need only the processor.
+    cases_at_once: usize,
+    concurrency: Arc<Concurrency>,
+    waiting: Waiting,
     programs: Vec<ProgramWorker>,
     idle_improvers: Vec<Worker>,
+    /// An improver with its own loop, between two attempts.
+    paused: Option<Paused>,
     /// What the workers have spent on P and I.
     pub cpu_seconds: f64,
     /// What evaluators have printed, until it is taken.
@@ -29,49 +37,86 @@ pub struct WorkerSet {
 /// A worker that is taken out of its set for one run of an improver, whose calls may need the set's other workers.
 pub struct ImproverWorker(Worker);
 
+/// A process that waits for the answer to its commit.
+pub struct Paused {
+    worker: Worker,
+    tag: u64,
+    /// `None` until the commit is decided.
+    reply: Option<WorkerReply>,
+}
+
 pub struct FinishedImprover {
     /// `None` if it died.
     worker: Option<Worker>,
+    /// The tag of the commit at which it waits.
+    commit: Option<u64>,
     run: Run<Answer>,
     cpu_seconds: f64,
 }
 
 impl WorkerSet {
-    pub fn new(spec: WorkerSpec, dataset: Dataset, cases_at_once: usize) -> Self {
-        let programs = (0..cases_at_once.max(1)).map(|_| ProgramWorker::new(spec.clone(), dataset.clone())).collect();
-        Self { spec, dataset, programs, idle_improvers: Vec::new(), cpu_seconds: 0.0, evaluator_output: Vec::new() }
+    pub fn new(spec: WorkerSpec, dataset: Dataset, cases_at_once: usize, concurrency: Arc<Concurrency>) -> Self {
+        Self {
+            spec,
+            dataset,
+            cases_at_once: cases_at_once.max(1),
+            concurrency,
+            waiting: Waiting::Unknown,
+            programs: Vec::new(),
+            idle_improvers: Vec::new(),
+            paused: None,
+            cpu_seconds: 0.0,
+            evaluator_output: Vec::new(),
+        }
+    }
+
+    /// Workers like these, for other cases.
+    pub fn on(&self, dataset: Dataset) -> Self {
+        let fresh = Self::new(self.spec.clone(), dataset, self.cases_at_once, self.concurrency.clone());
+        Self { waiting: self.waiting, ..fresh }
     }
 
     /// Ends the workers, so that what runs next starts in fresh processes.
     pub fn restart(&mut self) {
-        let fresh = Self::new(self.spec.clone(), self.dataset.clone(), self.programs.len());
-        *self = Self { cpu_seconds: self.cpu_seconds, ..fresh };
+        *self = Self { cpu_seconds: self.cpu_seconds, ..self.on(self.dataset.clone()) };
     }
 
-    /// The results are in the order of the cases. Cases run side by side if no cut-off ties them together.
+    /// The results are in the order of the cases.
     pub fn run_cases(&mut self, batch: &CaseBatch<'_>) -> Result<Vec<FinishedCase>, Error> {
         let count = batch.cases.len();
+        let may_wait = count > 1 && !batch.replies.is_replay() && !matches!(self.waiting, Waiting::Never);
+        let at_once = if may_wait { self.concurrency.share() } else { 1 }.max(self.cases_at_once);
+        while self.programs.len() < at_once {
+            self.programs.push(ProgramWorker::new(self.spec.clone(), self.dataset.clone()));
+        }
         let are_independent = batch.allowance == Cost::UNLIMITED && batch.max_consecutive_timeouts.is_none();
-        let finished = if are_independent && self.programs.len() > 1 {
-            let share = count.div_ceil(self.programs.len());
-            std::thread::scope(|scope| {
-                let mut threads = Vec::new();
-                for (worker, first) in self.programs.iter_mut().zip((0..count).step_by(share.max(1))) {
-                    threads.push(scope.spawn(move || worker.run(batch, first..count.min(first + share))));
-                }
-                let joined = threads
-                    .into_iter()
-                    .map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
-                joined.collect::<Result<Vec<_>, _>>().map(|parts| parts.into_iter().flatten().collect())
-            })
+        let finished = if may_wait && at_once > self.cases_at_once {
+            let case_limit = self.case_limit(batch);
+            let ahead = run_ahead(batch, &mut self.programs[..at_once], case_limit, self.waiting)?;
+            self.programs[0].run(batch, 0..count, ahead)?
+        } else if are_independent && at_once > 1 {
+            run_in_shares(batch, &mut self.programs[..at_once])?
         } else {
-            self.programs[0].run(batch, 0..count)
+            self.programs[0].run(batch, 0..count, Vec::new())?
         };
+        self.waiting = Waiting::of(&finished);
         for worker in &mut self.programs {
             self.cpu_seconds += std::mem::take(&mut worker.cpu_seconds);
             self.evaluator_output.append(&mut worker.evaluator_output);
         }
-        finished
+        Ok(finished)
+    }
+
+    /// The most that a case may spend, at the dearest model's price.
+    fn case_limit(&self, batch: &CaseBatch<'_>) -> Cost {
+        let (settings, plan) = (&self.spec.settings, batch.replies.plan);
+        let usage = |model: &String| Usage {
+            model: model.clone(),
+            output_tokens: settings.tokens_per_case,
+            ..Usage::default()
+        };
+        let models = settings.model_names.iter().map(|model| plan.cost_of(&usage(model))).max_by_key(|cost| cost.money);
+        Cost { queries: settings.limits.queries_per_case.max(1), ..models.unwrap_or_default() }
     }
 
     pub fn take_improver(&mut self) -> Result<ImproverWorker, Error> {
@@ -81,10 +126,45 @@ impl WorkerSet {
         }
     }
 
-    pub fn put_back(&mut self, finished: FinishedImprover) -> Run<Answer> {
+    /// A process that waits at a commit is ended.
+    pub fn put_back(&mut self, mut finished: FinishedImprover) -> Result<Run<Answer>, Error> {
+        if let Some(tag) = finished.commit
+            && let Some(worker) = finished.worker.take()
+        {
+            finished = Paused { worker, tag, reply: None }.resume(0.0, &mut |_, _| Ok(Step::Now(Err(ended()))))?;
+        }
         self.idle_improvers.extend(finished.worker);
         self.cpu_seconds += finished.cpu_seconds;
-        finished.run
+        Ok(finished.run)
+    }
+
+    /// The same, but such a process is left waiting.
+    pub fn put_back_or_pause(&mut self, finished: FinishedImprover) -> Result<Run<Answer>, Error> {
+        let FinishedImprover { worker: Some(worker), commit: Some(tag), run, .. } = finished else {
+            return self.put_back(finished);
+        };
+        self.paused = Some(Paused { worker, tag, reply: None });
+        Ok(run)
+    }
+
+    /// The paused process gets this when its next attempt begins.
+    pub fn answer_commit(&mut self, reply: Option<WorkerReply>) {
+        if let Some(paused) = &mut self.paused {
+            paused.reply = reply;
+        }
+    }
+
+    pub fn has_paused(&self) -> bool {
+        self.paused.is_some()
+    }
+
+    pub fn take_paused(&mut self) -> Option<Paused> {
+        self.paused.take()
+    }
+
+    pub fn end_paused(&mut self) -> Result<(), Error> {
+        let Some(Paused { worker, tag, .. }) = self.paused.take() else { return Ok(()) };
+        self.put_back(FinishedImprover::at_commit(worker, tag)).map(drop)
     }
 
     /// Why the code does not load, if it does not.
@@ -137,7 +217,7 @@ impl ImproverWorker {
         runtime: &RuntimeSpec,
         input: AttemptInput,
         history: &History,
-        serve: ServeCall<'_>,
+        serve: ServeCall<'_, '_>,
     ) -> Result<FinishedImprover, Error> {
         let Self(mut worker) = self;
         let (steps, seconds) = (input.steps, input.seconds);
@@ -146,16 +226,58 @@ impl ImproverWorker {
             input: Box::new(input.map_code(|slot, code| worker.last_sent.send_code(slot, &code))),
             history: worker.last_sent.send_history(history),
         };
-        match worker.run(&request, serve)? {
-            Ok(WorkerResponse::Improved { run, cpu_seconds }) => {
-                Ok(FinishedImprover { worker: Some(worker), run: *run, cpu_seconds })
+        FinishedImprover::after(worker, &request, (steps, seconds), serve)
+    }
+}
+
+impl Paused {
+    pub fn resume(self, seconds: f64, serve: ServeCall<'_, '_>) -> Result<FinishedImprover, Error> {
+        let request = WorkerRequest::Reply { tag: self.tag, reply: self.reply.ok_or_else(ended) };
+        FinishedImprover::after(self.worker, &request, (1, seconds), serve)
+    }
+}
+
+impl FinishedImprover {
+    /// If the worker dies, what the run used is unknown: it is charged its limits of steps and seconds.
+    fn after(
+        mut worker: Worker,
+        request: &WorkerRequest,
+        (steps, seconds): (u64, f64),
+        serve: ServeCall<'_, '_>,
+    ) -> Result<Self, Error> {
+        match worker.run(request, serve)? {
+            Ok(Heard::Response(WorkerResponse::Improved { run, cpu_seconds })) => {
+                Ok(Self { worker: Some(worker), commit: None, run: *run, cpu_seconds })
             }
-            Ok(_) => Err(unexpected_response()),
-            // The worker died, so what the run used is unknown: it is charged its limit.
+            Ok(Heard::Paused(tag)) => Ok(Self::at_commit(worker, tag)),
+            Ok(Heard::Response(_)) => Err(unexpected_response()),
             Err(failure) => {
                 let cpu_seconds = if failure.is_time_out() { seconds } else { 0.0 };
-                Ok(FinishedImprover { worker: None, run: Run::new(Err(failure), steps), cpu_seconds })
+                Ok(Self { worker: None, commit: None, run: Run::new(Err(failure), steps), cpu_seconds })
             }
         }
     }
+
+    /// Whoever served the commit has its answer.
+    fn at_commit(worker: Worker, tag: u64) -> Self {
+        Self { worker: Some(worker), commit: Some(tag), run: Run::new(Err(ended()), 1), cpu_seconds: 0.0 }
+    }
+}
+
+fn ended() -> Failure {
+    Failure::error("it was ended after its commit")
+}
+
+fn run_in_shares(batch: &CaseBatch<'_>, workers: &mut [ProgramWorker]) -> Result<Vec<FinishedCase>, Error> {
+    let count = batch.cases.len();
+    let share = count.div_ceil(workers.len());
+    std::thread::scope(|scope| {
+        let mut threads = Vec::new();
+        for (worker, first) in workers.iter_mut().zip((0..count).step_by(share.max(1))) {
+            threads.push(scope.spawn(move || worker.run(batch, first..count.min(first + share), Vec::new())));
+        }
+        let joined =
+            threads.into_iter().map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        joined.collect::<Result<Vec<_>, _>>().map(|parts| parts.into_iter().flatten().collect())
+    })
 }

@@ -36,6 +36,8 @@ impl Progress for Silent {
 
 fn executor(jobs: usize) -> Executor<'static> {
     Executor {
+        concurrency: None,
+        max_total_cost: None,
         jobs: Some(jobs),
         python: None,
         model_url: None,

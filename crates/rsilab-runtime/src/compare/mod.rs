@@ -23,17 +23,19 @@ use self::outline::Statement;
 use crate::syntax_tree::{LineIndex, Node};
 
 /// An improver as a language's front end reads it.
-pub struct Sources<'a> {
+pub struct Sources {
     /// Its text files.
     pub files: Files,
-    pub entry: &'a str,
+    pub entry: String,
+    /// Whether the entry file runs from its top, and has no entry point.
+    pub is_script: bool,
     /// Of the files that parse.
     pub trees: BTreeMap<String, Node>,
     /// Other files are data.
-    pub code_suffix: &'a str,
+    pub code_suffix: &'static str,
 }
 
-pub fn compare(old: &Sources<'_>, new: &Sources<'_>) -> Outcome<Comparison> {
+pub fn compare(old: &Sources, new: &Sources) -> Outcome<Comparison> {
     let (old_files, new_files, suffix) = (&old.files, &new.files, new.code_suffix);
     let ((old_unit, old_discarded), (new_unit, new_discarded)) = (normalised(old)?, normalised(new)?);
     let alignment = Alignment::of(&old_unit, &new_unit);
@@ -76,9 +78,9 @@ pub fn compare(old: &Sources<'_>, new: &Sources<'_>) -> Outcome<Comparison> {
     })
 }
 
-fn normalised(sources: &Sources<'_>) -> Outcome<(Unit, Discarded)> {
+fn normalised(sources: &Sources) -> Outcome<(Unit, Discarded)> {
     let mut unit = Unit::read(sources);
-    if unit.entry_point.is_empty() {
+    if unit.entry_point.is_empty() && !(sources.is_script && unit.paths.contains(&sources.entry)) {
         return Err(Failure::error("the entry point cannot be found in the text"));
     }
     let drop_labels = !prune::reads_labels(unit.statements.iter().flat_map(|(_, statement)| statement.walk()));

@@ -24,10 +24,10 @@ pub struct Unit {
 }
 
 impl Unit {
-    pub fn read(sources: &Sources<'_>) -> Self {
+    pub fn read(sources: &Sources) -> Self {
         let mut unit =
             Self { statements: Vec::new(), entry_point: String::new(), exported: Vec::new(), paths: Vec::new() };
-        let globals = unit.add(sources.entry, sources, &mut HashMap::new());
+        let globals = unit.add(&sources.entry, sources, &mut HashMap::new());
         unit.entry_point = globals.get(Role::Improver.entry_point()).cloned().unwrap_or_default();
         let statements = || unit.statements.iter().map(|(_, statement)| statement);
         if statements()
@@ -41,7 +41,7 @@ impl Unit {
         unit
     }
 
-    fn add(&mut self, path: &str, sources: &Sources<'_>, read: &mut HashMap<String, Scope>) -> Scope {
+    fn add(&mut self, path: &str, sources: &Sources, read: &mut HashMap<String, Scope>) -> Scope {
         let Some(tree) = sources.trees.get(path).filter(|_| !self.paths.iter().any(|known| known == path)) else {
             return read.get(path).cloned().unwrap_or_default();
         };

@@ -32,12 +32,13 @@ pub fn retuned<'a>(old: &[&Statement<'a>], new: &[&Statement<'a>]) -> Vec<(Opera
             }
         }
     }
-    // What is left is paired only where there is no other choice.
+    // What is left is paired in order, where a role has as many on both sides.
+    [&mut old, &mut new].into_iter().for_each(|operands| operands.sort_by_key(|it| (it.path, it.node.start)));
     let count = |operands: &[Operand<'_>], role: &str| operands.iter().filter(|it| it.role == role).count();
-    let is_lone: Vec<bool> = old.iter().map(|it| count(&old, &it.role) == 1 && count(&new, &it.role) == 1).collect();
-    for (before, _) in old.into_iter().zip(is_lone).filter(|(_, is_lone)| *is_lone) {
-        let value = new.iter().find(|after| after.role == before.role).map(|after| after.value.clone());
-        retuned.extend(value.map(|value| (before, value)));
+    let has_partner: Vec<bool> = old.iter().map(|it| count(&old, &it.role) == count(&new, &it.role)).collect();
+    for (before, _) in old.into_iter().zip(has_partner).filter(|(_, has_partner)| *has_partner) {
+        let position = new.iter().position(|after| after.role == before.role);
+        retuned.extend(position.map(|position| (before, new.remove(position).value)));
     }
     retuned.retain(|(before, value)| before.value != *value);
     retuned
@@ -97,6 +98,7 @@ fn role(parent: &Node, position: usize, node: &Node, value: &str) -> Option<Stri
     let place = match (parent.kind, parent.label.as_str()) {
         (Kind::Binary, "+" | "*" | "==" | "!=") => String::new(),
         (Kind::Binary | Kind::Keyword | Kind::For | Kind::Clause | Kind::Slice, _) => position.to_string(),
+        (Kind::Conditional | Kind::Tuple | Kind::List | Kind::Return, _) if is_number(value) => position.to_string(),
         (Kind::Call, _) => format!("{} {position}", written(&parent.children.first()?.label)),
         _ => return None,
     };

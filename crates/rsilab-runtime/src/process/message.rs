@@ -44,7 +44,7 @@ fn reply_to(call: &str, argument: Value, host: &mut dyn Host) -> Outcome<Value> 
         "neighbours" => json!(host.neighbours(&Choice::from_json(argument)?)?),
         _ => host.call(Request::decode(call, argument)?)?,
     };
-    let mut reply = json!({ "remaining": host.remaining() });
+    let mut reply = json!({ "remaining": host.remaining().visible() });
     reply["value"] = value;
     Ok(reply)
 }

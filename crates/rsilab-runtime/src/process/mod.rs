@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use rsilab_ctx::{Answer, AttemptInput, CaseInput, Choice, Host, Role, Run, RunSettings, Runtime, entry_file};
 use rsilab_record::{Code, Comparison, ContentId, Cost, Failure, Features, History, Outcome, RuntimeSpec, Tree};
-use rsilab_sandbox::{EntryPoint, Job, Launcher, Sandbox};
+use rsilab_sandbox::{EntryPoint, Installation, Job, Launcher, Sandbox};
 use serde_json::{Value, json};
 
 use self::message::serve;
@@ -46,9 +46,19 @@ impl Host for NoCalls {
 }
 
 impl ProcessRuntime {
-    pub fn new(spec: RuntimeSpec, settings: RunSettings, launcher: &Rc<Launcher>) -> Self {
-        let programs = Sandbox::new(launcher.clone(), &[]);
-        let improvers = Sandbox::new(launcher.clone(), SYNTAX_LIBRARY);
+    /// `python` gives the interpreter of a role that has its own.
+    pub fn new(
+        spec: RuntimeSpec,
+        settings: RunSettings,
+        launcher: &Rc<Launcher>,
+        python: impl Fn(Role) -> Option<Installation>,
+    ) -> Self {
+        let sandbox = |role, library| {
+            let mut sandbox = Sandbox::new(launcher.clone(), library);
+            (sandbox.python, sandbox.variables) = (python(role), settings.variables.clone());
+            sandbox
+        };
+        let (programs, improvers) = (sandbox(Role::Program, &[]), sandbox(Role::Improver, SYNTAX_LIBRARY));
         Self { spec, settings, programs, improvers }
     }
 
@@ -62,7 +72,27 @@ impl ProcessRuntime {
         seconds: f64,
         host: &mut dyn Host,
     ) -> Run<Value> {
+        let script;
         let (build, start) = match (&self.spec, purpose) {
+            (RuntimeSpec::OwnLoop(command), Purpose::Run) => match python_arguments(command, code) {
+                Some(argv) if first_line["coverage"] == true || first_line["stands_in"] == true => {
+                    first_line["argv"] = json!(argv);
+                    (None, EntryPoint::Python(PYTHON_DRIVER, "script"))
+                }
+                _ => {
+                    // It speaks over HTTP alone, and ends with no answer of its own.
+                    script = format!("({command}\n) </dev/null >&2 && echo '{{\"answer\": null}}'");
+                    first_line = Value::Null;
+                    (None, EntryPoint::Shell(&script))
+                }
+            },
+            (RuntimeSpec::OwnLoop(command), Purpose::Check) => match python_arguments(command, code) {
+                Some(argv) => {
+                    first_line["files"] = json!(argv[..1]);
+                    (None, EntryPoint::Python(PYTHON_DRIVER, "parse"))
+                }
+                None => return Run::new(Ok(Value::Null), 1),
+            },
             // All that can be checked of a command without running it is that it builds.
             (RuntimeSpec::Command(launch), Purpose::Check) => {
                 (launch.build.as_deref().map(EntryPoint::Shell), EntryPoint::Shell(r#"echo '{"answer": true}'"#))
@@ -83,8 +113,8 @@ impl ProcessRuntime {
             }
         };
         let files = || Tree::clone(&code.files);
-        let is_only_parsed = self.spec == RuntimeSpec::Evaluator;
-        let preload = if is_only_parsed { Vec::new() } else { Job::preloads(code.texts().map(|(_, text)| text)) };
+        let is_called = self.spec == RuntimeSpec::Python;
+        let preload = if is_called { Job::preloads(code.texts().map(|(_, text)| text)) } else { Vec::new() };
         let job = Job { build, preload: &preload, ..Job::new(code.id, &files, start, seconds) };
         let sandbox = if role == Role::Program { &mut self.programs } else { &mut self.improvers };
         let mut run = Run::new(Ok(Value::Null), 1);
@@ -92,6 +122,10 @@ impl ProcessRuntime {
             connection.send(&first_line)?;
             serve(connection, host, &mut run.log, &mut run.ran)
         });
+        // Its author has no other way to see why it stopped.
+        if self.spec.has_own_loop() && run.result.is_err() {
+            run.log.extend(sandbox.output().lines().map(Value::from));
+        }
         run
     }
 
@@ -103,17 +137,19 @@ impl ProcessRuntime {
             "history": history.entries(),
             // Any language's JSON reader holds 53 bits exactly.
             "seed": seed >> 11,
-            "remaining": host.remaining(),
+            "remaining": host.remaining().visible(),
         })
     }
 
     /// Python's own parser reads the files, in the sandbox.
-    fn sources<'c>(&mut self, code: &'c Code) -> Outcome<Sources<'c>> {
+    fn sources(&mut self, code: &Code) -> Outcome<Sources> {
         type Trees = BTreeMap<String, Option<Vec<FlatNode>>>;
-        if self.spec != RuntimeSpec::Python {
-            return Err(Failure::error("only Starlark and Python can be compared"));
-        }
-        let entry = entry_file(Role::Improver, code, "py")?;
+        let unreadable = || Failure::error("only Starlark and Python can be compared");
+        let entry = match &self.spec {
+            RuntimeSpec::Python => entry_file(Role::Improver, code, "py")?,
+            RuntimeSpec::OwnLoop(command) => python_arguments(command, code).ok_or_else(unreadable)?[0],
+            _ => return Err(unreadable()),
+        };
         let seconds = self.settings.limits.seconds_per_attempt.max(60.0);
         let job = Job::new(ContentId::of(b""), &Tree::new, EntryPoint::Python("rsilab_tree", "trees"), seconds);
         let answer = self.improvers.run(job, |connection| {
@@ -123,7 +159,13 @@ impl ProcessRuntime {
         let tree =
             |(path, rows): (String, Option<Vec<FlatNode>>)| Some((path, Node::from_rows(&mut rows?.into_iter(), 0)?));
         let trees = answer.into_values().flatten().filter_map(tree).collect();
-        Ok(Sources { files: code.to_texts(), entry, trees, code_suffix: ".py" })
+        Ok(Sources {
+            files: code.to_texts(),
+            entry: entry.to_owned(),
+            is_script: self.spec.has_own_loop(),
+            trees,
+            code_suffix: ".py",
+        })
     }
 }
 
@@ -147,10 +189,20 @@ impl Runtime for ProcessRuntime {
             first_line[name] = value;
         }
         first_line["coverage"] = input.coverage.into();
+        first_line["stands_in"] = (input.acting.id != input.improver.id).into();
         self.run(Role::Improver, Purpose::Run, &input.acting, first_line, input.seconds, host).and_then(Answer::decode)
     }
 
     fn compare(&mut self, old: &Code, new: &Code) -> Outcome<Comparison> {
         compare(&self.sources(old)?, &self.sources(new)?)
     }
+}
+
+/// The words after `python`, if the command is no more than Python on one of the code's own files.
+fn python_arguments<'c>(command: &'c str, code: &Code) -> Option<Vec<&'c str>> {
+    let is_plain = command.trim().chars().all(|letter| letter.is_alphanumeric() || " -_./=,:".contains(letter));
+    let mut words = command.split_whitespace().filter(|word| *word != "-u");
+    words.next().filter(|program| is_plain && matches!(*program, "python" | "python3"))?;
+    let file = words.next()?.trim_start_matches("./");
+    (file.ends_with(".py") && code.text(file).is_some()).then(|| [file].into_iter().chain(words).collect())
 }

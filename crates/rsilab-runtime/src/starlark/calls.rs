@@ -64,9 +64,12 @@ fn common_calls(builder: &mut GlobalsBuilder) {
 
     fn remaining<'v>(eval: &mut Evaluator<'v, '_, '_>) -> anyhow::Result<Value<'v>> {
         let left = with_state(eval, |state| Ok(state.remaining(eval.get_total_tick_count())))?;
-        let Cost { queries, steps, tokens, attempts } = left;
+        let Cost { queries, steps, tokens, attempts, money } = left;
         let amounts = [("queries", queries), ("steps", steps), ("tokens", tokens), ("attempts", attempts)];
-        Ok(eval.heap().alloc(AllocDict(amounts)))
+        let heap = eval.heap();
+        let money = (money > 0).then(|| ("money", heap.alloc(money as f64 / Cost::MONEY_SCALE)));
+        let amounts = amounts.into_iter().map(|(name, amount)| (name, heap.alloc(amount))).chain(money);
+        Ok(heap.alloc(AllocDict(amounts)))
     }
 
     fn model<'v>(

@@ -97,11 +97,12 @@ impl Runtime for StarlarkRuntime {
     }
 }
 
-pub(crate) fn sources(code: &Code) -> Outcome<Sources<'_>> {
+pub(crate) fn sources(code: &Code) -> Outcome<Sources> {
     let trees = code.texts().filter_map(|(path, text)| Some((path.to_owned(), load::parse(path, text).ok()?)));
     Ok(Sources {
+        is_script: false,
         files: code.to_texts(),
-        entry: entry_file(Role::Improver, code, "star")?,
+        entry: entry_file(Role::Improver, code, "star")?.to_owned(),
         trees: trees.collect(),
         code_suffix: ".star",
     })

@@ -15,6 +15,7 @@ use std::time::{Duration, Instant, SystemTime};
 use self::clock::{Activity, CpuTime, charge};
 pub(crate) use self::processes::out_of_memory_kills;
 use self::processes::{Processes, is_thread_busy};
+use crate::endpoint::Calls;
 
 const SHORTEST_INTERVAL: Duration = Duration::from_millis(25);
 const LONGEST_INTERVAL: Duration = Duration::from_millis(250);
@@ -24,6 +25,8 @@ const INTERVALS_PER_LOOK: u32 = 20;
 const SUSPENSION: Duration = Duration::from_millis(1500);
 /// A shorter run has had no time to fill memory, and is spared the last look.
 const SHORT_RUN: Duration = Duration::from_millis(10);
+/// For a last commit, once the budget is spent.
+const GRACE_SECONDS: f64 = 5.0;
 const STACK_BYTES: usize = 512 << 10;
 
 /// A sandbox in which a run is about to start.
@@ -47,6 +50,8 @@ pub(crate) struct Limits {
     pub partner: Option<Target>,
     pub seconds: f64,
     pub memory_bytes: u64,
+    /// Its requests over HTTP, if it can make any.
+    pub calls: Option<Arc<Calls>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -113,6 +118,8 @@ struct Account {
     host_thread: i32,
     cpu: Vec<(Target, CpuTime)>,
     charged: f64,
+    /// How often a response has restarted the clock.
+    restarts: u64,
     began: Instant,
     /// By the wall clock, which goes on while a laptop sleeps.
     last_look: SystemTime,
@@ -128,6 +135,7 @@ impl Account {
             turn,
             host_thread,
             charged: 0.0,
+            restarts: 0,
             began: Instant::now(),
             last_look: SystemTime::now(),
             observed: Observed::default(),
@@ -171,7 +179,8 @@ impl Account {
         }
         let is_suspended = sandboxes.iter().any(|processes| processes.is_suspended);
         self.observed.was_suspended |= is_suspended;
-        let activity = if is_suspended || turn.is_multiple_of(2) {
+        let waits = self.limits.calls.as_ref().map(|calls| calls.waits()).unwrap_or_default();
+        let activity = if is_suspended || turn.is_multiple_of(2) || waits.in_flight > 0 {
             Activity::Held
         } else if sandboxes.iter().any(|processes| processes.is_busy) || self.is_host_slow(turn) {
             Activity::Busy
@@ -179,6 +188,11 @@ impl Account {
             Activity::Idle
         };
         self.charged += charge(gap.as_secs_f64(), cpu_seconds, activity);
+        if waits.is_in_grace {
+            self.charged = self.charged.max(self.limits.seconds - GRACE_SECONDS);
+        } else if std::mem::replace(&mut self.restarts, waits.restarts) != waits.restarts {
+            self.charged = 0.0;
+        }
 
         if sandboxes.first().is_some_and(|own| own.hold_more_than(self.limits.memory_bytes)) {
             self.observed.exceeded = Some(Exceeded::Memory);

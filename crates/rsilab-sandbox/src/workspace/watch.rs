@@ -91,6 +91,7 @@ pub fn watch(
 
 fn monitor(bounds: &Bounds, child: u32) -> io::Result<Monitor> {
     let limits = Limits {
+        calls: None,
         target: bounds.memory_bytes.map(|_| Target { bubblewrap: child as i32, cpu_seconds: 0.0 }),
         partner: None,
         seconds: bounds.seconds,

@@ -14,7 +14,8 @@ pub const PARTS: [Part; 3] = [Part::Program, Part::Improver, Part::History];
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(untagged)]
 pub enum ArmItem {
-    Preset(#[schemars(schema_with = "preset")] String),
+    /// A preset, a built-in rival, or a folder with a system.yaml.
+    Word(String),
     Own(Box<ArmSource>),
 }
 
@@ -29,7 +30,7 @@ pub struct ArmSource {
     #[schemars(schema_with = "preset")]
     pub like: Option<String>,
     /// What claims take it for. Without it, the preset's if only the name differs, or else other.
-    #[schemars(with = "String", extend("enum" = ArmRole::VARIANTS))]
+    #[schemars(with = "String", extend("enum" = roles()))]
     pub role: Option<ArmRole>,
     /// A few words for the report.
     #[schemars(transform = key::prose)]
@@ -52,13 +53,21 @@ pub struct ArmSource {
 
 impl ArmItem {
     pub fn presets(names: impl IntoIterator<Item = impl ToString>) -> Vec<Self> {
-        names.into_iter().map(|name| Self::Preset(name.to_string())).collect()
+        names.into_iter().map(|name| Self::Word(name.to_string())).collect()
     }
 
-    pub fn into_source(self) -> ArmSource {
+    pub fn word(&self) -> &str {
         match self {
-            Self::Preset(name) => ArmSource::named(name),
-            Self::Own(source) => *source,
+            Self::Word(word) => word,
+            Self::Own(source) => &source.name,
+        }
+    }
+
+    /// `None` for a system.
+    pub fn source(&self) -> Option<ArmSource> {
+        match self {
+            Self::Word(name) => Preset::named(name).map(|_| ArmSource::named(name)),
+            Self::Own(source) => Some(ArmSource::clone(source)),
         }
     }
 }
@@ -75,6 +84,10 @@ impl ArmSource {
 
 fn preset(_: &mut SchemaGenerator) -> Schema {
     json_schema!({ "enum": Preset::names() })
+}
+
+fn roles() -> Vec<&'static ArmRole> {
+    ArmRole::VARIANTS.iter().filter(|role| **role != ArmRole::System).collect()
 }
 
 fn parts(_: &mut SchemaGenerator) -> Schema {

@@ -55,8 +55,8 @@ impl Conformed {
                 node.number().filter(|number| (min..=max).contains(number)).map(|number| (number + 0.0).into())
             }
             Shape::Choice(choices) => choices.iter().find(|choice| **choice == word).cloned(),
-            Shape::ChoiceOrSection(_, section) if node.is_map() => return self.whole_section(node, section, path),
-            Shape::ChoiceOrSection(choices, _) => return self.value(node, Shape::Choice(choices), path),
+            Shape::NameOrSection(section) if node.is_map() => return self.whole_section(node, section, path),
+            Shape::NameOrSection(_) => return self.value(node, Shape::Name, path),
             Shape::FreeForm => node.is_map().then(|| node.free_form()),
             Shape::List(_) if node.is_map() => None,
             Shape::List(item) => {
@@ -171,7 +171,8 @@ fn expectation(shape: Shape) -> String {
         Shape::Whole(min, max) => format!("a whole number from {min} to {max}"),
         Shape::Number(min, _) if min == f64::MIN_POSITIVE => "a number above 0".into(),
         Shape::Number(min, max) => format!("a number from {min:?} to {max:?}"),
-        Shape::Choice(choices) | Shape::ChoiceOrSection(choices, _) => {
+        Shape::NameOrSection(_) => "a name, or a mapping".into(),
+        Shape::Choice(choices) => {
             let names: Vec<&str> = choices.iter().filter_map(Value::as_str).collect();
             if names.len() <= FEW_CHOICES { names.join(" or ") } else { format!("one of {}", names.join(", ")) }
         }

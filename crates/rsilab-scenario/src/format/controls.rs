@@ -11,7 +11,8 @@ use crate::defaults;
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Controls {
     /// Out of recursive, frozen, memory, fixed-search, reference, no-install and external-tuning; for terminal tasks
-    /// also broad-deep, broad, deep, no-memory and free-form.
+    /// also broad-deep, broad, deep, no-memory and free-form. A system is start, best-of-n, evolve, openevolve, gepa,
+    /// shinka, or a folder with a system.yaml.
     pub arms: Option<Vec<ArmItem>>,
     /// A lineage runs until one of these is spent.
     #[serde(default)]
@@ -36,8 +37,8 @@ pub struct ModelSource {
     /// A call that names no model draws one by weight.
     #[schemars(range(min = f64::MIN_POSITIVE, max = 1e9))]
     pub weight: Option<f64>,
-    /// openai or anthropic. Without it, anthropic only at api.anthropic.com.
-    #[schemars(with = "Option<String>", extend("enum" = [Api::Openai, Api::Anthropic]))]
+    /// openai, anthropic or responses: how ctx.model speaks to it. Without it, anthropic only at api.anthropic.com.
+    #[schemars(with = "Option<String>", extend("enum" = [Api::Openai, Api::Anthropic, Api::Responses]))]
     pub api: Option<Api>,
     /// Up to and with the version, as in http://127.0.0.1:8080/v1. With api alone, the maker's.
     pub url: Option<String>,
@@ -52,6 +53,9 @@ pub struct ModelSource {
     /// For a million tokens received.
     #[schemars(range(min = 0.0, max = 1e9))]
     pub output_price: Option<f64>,
+    /// For a million tokens that the server reads from its cache. Without it, input_price.
+    #[schemars(range(min = 0.0, max = 1e9))]
+    pub cached_input_price: Option<f64>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -69,7 +73,7 @@ pub struct ModelCalls {
     /// What a program may use on one case.
     #[schemars(range(min = 1))]
     pub tokens_per_case: u64,
-    /// The most that one lineage may cost. It lowers the tokens, at the highest price.
+    /// The most that one lineage may cost. Every model needs its prices.
     #[schemars(range(min = f64::MIN_POSITIVE, max = 1e12))]
     #[serde(rename = "most_cost")]
     pub max_cost: Option<f64>,

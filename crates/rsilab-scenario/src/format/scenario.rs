@@ -100,6 +100,8 @@ pub struct LaunchSource {
     pub build: Option<String>,
     /// A shell command that starts it. It speaks ctx as JSON lines.
     pub run: String,
+    /// For an improver: it runs its own loop instead, and commits over HTTP.
+    pub own_loop: Option<bool>,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]

@@ -23,8 +23,7 @@ pub enum Shape {
     /// With the schema of one item.
     List(&'static Value),
     Section(Section),
-    /// One of some names, or else a mapping.
-    ChoiceOrSection(&'static [Value], Section),
+    NameOrSection(Section),
     /// A mapping with any keys and values.
     FreeForm,
 }
@@ -51,10 +50,8 @@ impl Shape {
         if let Some(choices) = schema["enum"].as_array() {
             return Self::Choice(choices);
         }
-        if let Some([choice, section]) = schema["oneOf"].as_array().map(Vec::as_slice)
-            && let Some(choices) = choice["enum"].as_array()
-        {
-            return Self::ChoiceOrSection(choices, Section(section));
+        if let Some([_, section]) = schema["oneOf"].as_array().map(Vec::as_slice) {
+            return Self::NameOrSection(Section(section));
         }
         let whole = |name: &str| schema[name].as_u64().unwrap_or_default();
         let number = |name: &str| schema[name].as_f64().unwrap_or_default();

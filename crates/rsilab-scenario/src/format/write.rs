@@ -74,7 +74,7 @@ fn list_of_sections(out: &mut String, items: &[Value], shape: Shape, indent: &st
     let mut style = Style::FirstItem;
     for item in items {
         match shape {
-            Shape::Section(keys) | Shape::ChoiceOrSection(_, keys) if item.is_object() => {
+            Shape::Section(keys) | Shape::NameOrSection(keys) if item.is_object() => {
                 let mut text = String::new();
                 section(&mut text, item, keys, &format!("{indent}  "), style);
                 *out += &format!("{indent}- {}", text.trim_start());

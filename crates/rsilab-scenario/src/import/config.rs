@@ -40,7 +40,8 @@ impl Settings {
         self.improver.extend(value.map(|value| (name.into(), value.into())));
     }
 
-    pub fn add_model(&mut self, model: ModelSource) {
+    pub fn add_model(&mut self, mut model: ModelSource) {
+        load::models::fit_parameters(&mut model);
         let refusal = load::models::host(model.url.as_deref().unwrap_or_default()).err();
         let name = quoted(&model.name);
         match self.models.iter_mut().find(|other| other.name == model.name) {
@@ -57,6 +58,26 @@ impl Settings {
             }
             None => self.models.push(model),
         }
+    }
+}
+
+fn without_access(value: Value) -> Value {
+    // ShinkaEvolve writes a local model as `local/NAME@ADDRESS`.
+    let without_address = |value: Value| match value.as_str().and_then(|text| text.strip_prefix("local/")?.split_once('@')) {
+        Some((name, _)) => name.into(),
+        None => value,
+    };
+    let is_access = |value: &Value| {
+        let has_address = |text: &str| !text.contains(char::is_whitespace) && text.contains("://");
+        value.as_str().is_some_and(|text| has_address(text) || secrets::line_of_key(text).is_some())
+    };
+    match value {
+        Value::Object(fields) => (fields.into_iter().map(|(name, value)| (name, without_address(value))))
+            .filter(|(name, value)| !secrets::names_a_key(name) && !is_access(value))
+            .map(|(name, value)| (name, without_access(value)))
+            .collect(),
+        Value::Array(items) => items.into_iter().map(without_address).filter(|item| !is_access(item)).map(without_access).collect(),
+        other => other,
     }
 }
 
@@ -104,6 +125,16 @@ impl Config {
             self.faults.add(place, format!("`{path}` cannot be read. Write {expected}."));
         }
         value
+    }
+
+    /// All of it, for the tool itself when it runs as a rival, without keys and addresses.
+    pub fn for_the_tool(&self) -> Option<Value> {
+        self.root.as_ref().map(|root| without_access(root.free_form()))
+    }
+
+    pub fn refuse(&mut self, path: &str, cause: &str) {
+        let place = self.peek(path).map(|node| node.place.to_string()).unwrap_or_default();
+        self.faults.add(place, format!("`{path}` {cause}"));
     }
 
     /// Takes a key only if its value is what rsilab does anyway.
@@ -164,8 +195,7 @@ impl Config {
     }
 
     fn refuse_key(&mut self, path: &str) {
-        let place = self.peek(path).map(|node| node.place.to_string()).unwrap_or_default();
-        self.faults.add(place, format!("`{path}` holds an API key, and would enter the evidence. Remove the key."));
+        self.refuse(path, "holds an API key, and would enter the evidence. Remove the key.");
     }
 
     /// Adds the keys that nobody took to the settings, or gives the faults of those that were taken.

@@ -44,6 +44,7 @@ pub fn settings(config: &mut Config, folder: &Path, seed: &Path) -> Settings {
     };
     search(config, &mut settings);
     models(config, &mut settings);
+    settings.set("openevolve", config.for_the_tool());
 
     for key in INERT {
         config.accept(key, |_| true);
@@ -126,6 +127,13 @@ fn models(config: &mut Config, settings: &mut Settings) {
 
 /// The keys that `llm` holds for all models, and that each model may hold for itself.
 fn read_model(config: &mut Config, path: &str, model: &mut ModelSource, settings: &mut Settings) {
+    let provider = format!("{path}.provider");
+    if config.peek(&provider).and_then(Node::text) == Some("claude_code") {
+        config.refuse(
+            &provider,
+            "is `claude_code`, a program that rsilab cannot meter. Name a model's server in `api_base`.",
+        );
+    }
     let mut raw = |key: &str| {
         config.take(&format!("{path}.{key}"), "text", |node| node.text().map(|text| text.trim().to_owned()))
     };

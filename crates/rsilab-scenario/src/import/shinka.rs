@@ -86,6 +86,7 @@ pub fn settings(config: &mut Config, launcher: Option<&Launcher>) -> Settings {
         }
     }
     search(config, &mut settings);
+    settings.set("shinka", config.for_the_tool());
     let parameters = parameters(config, &mut settings);
     for name in config.names("evo_config.llm_models").unwrap_or_default() {
         match model(&name) {

@@ -1,21 +1,26 @@
 //! From the arms that a scenario names or describes to those of its plan.
 
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
 use rsilab_input::Error;
 use rsilab_input::document::Node;
-use rsilab_input::wording::quoted;
+use rsilab_input::wording::{quoted, suggestion};
 use rsilab_record::{ArmName, ArmRole, ArmSpec, CodeSpec, Part, RuntimeSpec, Start, Tuning};
-use rsilab_systems::{PRESETS, Preset};
+use rsilab_systems::{PRESETS, Preset, Rival};
 use rsilab_tasks::Kind;
 use serde_json::Value;
+use strum::VariantArray;
 
 use super::start::{StartReader, System};
-use crate::format::{ArmSource, PARTS};
+use super::systems::{SYSTEM_FILE, folder_arm, rival_arm};
+use crate::format::{ArmItem, ArmSource, PARTS};
 
 pub const KEY: &str = "controls_and_total_resources.arms";
 
 /// The preset in a role that needs nothing but the scenario's start, such as `frozen`.
 pub fn arm_with_start(role: ArmRole, start: &Start) -> ArmSpec {
-    Preset::in_role(role).expect("every role but `other` has a preset").spec(start)
+    Preset::in_role(role).expect("every role but `system` and `other` has a preset").spec(start)
 }
 
 pub(super) struct ArmResolver<'a, 'r> {
@@ -23,38 +28,103 @@ pub(super) struct ArmResolver<'a, 'r> {
     pub system: &'a System,
     pub kind: &'static Kind,
     pub has_workspace: bool,
+    pub has_model: bool,
     pub tuning_every: u64,
 }
 
+#[derive(Default)]
 pub(super) struct Arms {
-    /// The presets in their own order, then the scenario's own arms as it lists them.
+    /// The presets in their own order, the scenario's own arms as it lists them, and then the systems as they were given.
     pub specs: Vec<ArmSpec>,
+    /// Their names as they were given.
+    pub given: Vec<ArmName>,
     pub needing_model: Option<ArmName>,
+    pub packages_needed: Vec<(ArmName, &'static str)>,
+    pub pythons: BTreeMap<ArmName, PathBuf>,
 }
 
 impl ArmResolver<'_, '_> {
-    /// `chosen`, from the command line, picks among the listed arms and the presets.
-    pub fn resolve(&mut self, listed: &[ArmSource], chosen: Option<&[String]>, faults: &mut Error) -> Arms {
-        let place = if chosen.is_some() { "--arms".to_owned() } else { self.reader.place_of(KEY) };
-        let mut sources: Vec<ArmSource> = match chosen {
-            None => listed.to_vec(),
-            Some(names) => {
-                let source = |name: &String| listed.iter().find(|arm| arm.name == *name).cloned();
-                names.iter().map(|name| source(name).unwrap_or_else(|| ArmSource::named(name))).collect()
-            }
+    /// `chosen`, from the command line under `flag`, picks among the listed arms, the presets and the systems.
+    pub fn resolve(&mut self, items: &[ArmItem], chosen: Option<&[String]>, flag: &str, faults: &mut Error) -> Arms {
+        let place = if chosen.is_some() { flag.to_owned() } else { self.reader.place_of(KEY) };
+        let listed: Vec<ArmSource> = items.iter().filter_map(ArmItem::source).collect();
+        let words: Vec<&str> = match chosen {
+            None => items.iter().map(ArmItem::word).collect(),
+            Some(names) => names.iter().map(String::as_str).collect(),
         };
-        if sources.is_empty() {
+        if words.is_empty() {
             faults.add(&place, "there are no arms. Name at least one.");
         }
+        let source = |word: &str| {
+            let preset = || Preset::named(word).map(|_| ArmSource::named(word));
+            listed.iter().find(|arm| arm.name == word).cloned().or_else(preset)
+        };
+        let sources =
+            if chosen.is_some() { words.iter().filter_map(|word| source(word)).collect() } else { listed.clone() };
+        let mut arms = self.resolve_own(sources, &listed, chosen.map(|_| place.as_str()), faults);
+        for word in words {
+            let is_listed = items.iter().any(|item| item.word() == word);
+            let base = if is_listed { self.reader.folder } else { Path::new("") };
+            let place = if chosen.is_some() { place.clone() } else { self.place_of(word) };
+            let name = match source(word) {
+                Some(source) => source.name.parse().ok(),
+                None => faults.keep(self.add_system(word, &base.join(word), &listed, &mut arms, &place)),
+            };
+            arms.given.extend(name.filter(|name| !arms.given.contains(name)));
+        }
+        arms
+    }
+
+    fn add_system(
+        &mut self,
+        word: &str,
+        folder: &Path,
+        listed: &[ArmSource],
+        arms: &mut Arms,
+        place: &str,
+    ) -> Result<ArmName, Error> {
+        let folder = folder.parent().filter(|_| folder.ends_with(SYSTEM_FILE)).unwrap_or(folder);
+        let spec = match word.parse::<Rival>() {
+            Ok(rival) => {
+                let spec = rival_arm(rival, self.has_model, self.system, self.reader);
+                arms.needing_model = arms.needing_model.or(rival.needs_model().then_some(spec.name));
+                arms.packages_needed.extend(rival.package().map(|package| (spec.name, package)));
+                spec
+            }
+            Err(_) if folder.join(SYSTEM_FILE).is_file() => {
+                let (spec, python) = folder_arm(folder, self.system, self.reader)?;
+                arms.pythons.extend(python.map(|python| (spec.name, python)));
+                spec
+            }
+            Err(_) if folder.is_dir() => {
+                let cause =
+                    format!("the folder {} has no {SYSTEM_FILE}. Write one, with `run: COMMAND`.", quoted(word));
+                return Err(Error::new(place, cause));
+            }
+            Err(_) => return Err(Error::new(place, unknown_arm(word, listed))),
+        };
+        check_against_earlier(&spec, &arms.specs).map_err(|cause| Error::new(place, cause))?;
+        arms.specs.push(spec);
+        Ok(arms.specs[arms.specs.len() - 1].name)
+    }
+
+    /// `flag` is where they were chosen, if not in the scenario.
+    fn resolve_own(
+        &mut self,
+        mut sources: Vec<ArmSource>,
+        listed: &[ArmSource],
+        flag: Option<&str>,
+        faults: &mut Error,
+    ) -> Arms {
         // The order in which arms are chosen must not change the plan.
         let preset_position = |arm: &ArmSource| Preset::names().iter().position(|name| *name == arm.name);
         let listed_position = |arm: &ArmSource| listed.iter().position(|listed| listed.name == arm.name);
         sources.sort_by_key(|arm| (preset_position(arm).unwrap_or(PRESETS.len()), listed_position(arm)));
         sources.dedup();
 
-        let mut arms = Arms { specs: Vec::new(), needing_model: None };
+        let mut arms = Arms::default();
         for source in &sources {
-            let resolved = preset_of(source, listed).and_then(|preset| {
+            let resolved = preset_of(source).and_then(|preset| {
                 let spec = self.spec(source, preset, faults)?;
                 check_against_earlier(&spec, &arms.specs)?;
                 Ok((preset, spec))
@@ -64,27 +134,29 @@ impl ArmResolver<'_, '_> {
                     arms.needing_model = arms.needing_model.or(preset.is_exploring().then_some(spec.name));
                     arms.specs.push(spec);
                 }
-                Err(cause) => match self.key_of(source) {
-                    Some(key) if chosen.is_none() || !source.is_only_a_name() => {
-                        faults.add(self.reader.place_of(&key), cause)
-                    }
-                    _ => faults.add(&place, cause),
+                Err(cause) => match flag.filter(|_| source.is_only_a_name()) {
+                    Some(flag) => faults.add(flag, cause),
+                    None => faults.add(self.place_of(&source.name), cause),
                 },
             }
         }
         arms
     }
 
-    /// The path of the last item of `arms` with this arm's name.
-    fn key_of(&self, source: &ArmSource) -> Option<String> {
-        let has_name = |item: &Node| item.get("name").unwrap_or(item).text().map(str::trim) == Some(&source.name);
-        let index = self.reader.root.get(KEY)?.items().iter().rposition(has_name)?;
-        Some(format!("{KEY}.{index}"))
+    /// The path of the last item of `arms` with this name, or else of the list.
+    fn key_of(&self, name: &str) -> String {
+        let has_name = |item: &Node| item.get("name").unwrap_or(item).text().map(str::trim) == Some(name);
+        let index = self.reader.root.get(KEY).and_then(|arms| arms.items().iter().rposition(has_name));
+        index.map_or(KEY.to_owned(), |index| format!("{KEY}.{index}"))
+    }
+
+    fn place_of(&self, name: &str) -> String {
+        self.reader.place_of(&self.key_of(name))
     }
 
     fn spec(&mut self, source: &ArmSource, preset: &Preset, faults: &mut Error) -> Result<ArmSpec, String> {
         let name: ArmName = source.name.parse().map_err(|cause| format!("{cause}. Rename it."))?;
-        let key = self.key_of(source).unwrap_or(KEY.to_owned());
+        let key = self.key_of(&source.name);
         if preset.is_exploring() && !self.has_workspace {
             let subject = if preset.name() == name { "the arm" } else { "the role or preset of the arm" };
             return Err(format!("{subject} {name} is for terminal tasks, as `rsilab explore init` writes them."));
@@ -170,17 +242,24 @@ impl ArmResolver<'_, '_> {
     }
 }
 
-fn preset_of(source: &ArmSource, listed: &[ArmSource]) -> Result<&'static Preset, String> {
+fn unknown_arm(name: &str, listed: &[ArmSource]) -> String {
+    let own = listed.iter().filter(|arm| Preset::named(&arm.name).is_none()).map(|arm| arm.name.clone());
+    let rivals = Rival::VARIANTS.iter().map(Rival::to_string);
+    let names = Vec::from_iter(Preset::names().map(String::from).into_iter().chain(rivals).chain(own));
+    let hint = suggestion(name, names.iter().map(String::as_str));
+    format!(
+        "there is no arm {}. Name a folder with a {SYSTEM_FILE}, or one of {}.{hint}",
+        quoted(name),
+        names.join(", ")
+    )
+}
+
+fn preset_of(source: &ArmSource) -> Result<&'static Preset, String> {
     let name = source.name.as_str();
     match (Preset::named(name), source.is_only_a_name()) {
         (Some(preset), true) => Ok(preset),
         (Some(_), false) => {
             Err(format!("{} is a preset's name. Give this arm another, and write `like: {name}`.", quoted(name)))
-        }
-        (None, true) if !listed.contains(source) => {
-            let own = listed.iter().filter(|arm| !arm.is_only_a_name()).map(|arm| arm.name.as_str());
-            let names: Vec<&str> = Preset::names().into_iter().chain(own).collect();
-            Err(format!("there is no arm {}; the arms are {}.", quoted(name), names.join(", ")))
         }
         (None, _) => match (&source.like, source.role.and_then(Preset::in_role)) {
             (Some(like), _) => Preset::named(like).ok_or_else(|| format!("{} is no preset.", quoted(like))),

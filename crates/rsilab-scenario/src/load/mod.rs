@@ -11,6 +11,7 @@ mod plan;
 mod sides;
 mod source;
 mod start;
+mod systems;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -35,8 +36,15 @@ use crate::format::schema::Scope;
 #[derive(Clone, Debug, Default)]
 pub struct Overrides {
     pub arms: Option<Vec<String>>,
+    /// Whether the first of `arms` is to be contrasted with each of the others.
+    pub compares: bool,
     pub lineages: Option<u32>,
     pub attempts: Option<u64>,
+    /// These three cap a lineage. With any of them and no `attempts`, nothing else does.
+    pub tokens: Option<u64>,
+    pub queries: Option<u64>,
+    pub cost: Option<f64>,
+    pub allowed_fields: Vec<String>,
     pub seed: Option<u64>,
     /// Replaces the scenario's models by this one.
     pub model: Option<String>,
@@ -56,6 +64,8 @@ pub struct Package {
     pub artifacts: BTreeMap<ContentId, Artifact>,
     /// An arm that cannot run without a language model. `check` passes without one, since `run` can name it.
     pub arm_needing_model: Option<ArmName>,
+    /// Each built-in rival that drives a published package, with that package's name.
+    pub packages_needed: Vec<(ArmName, &'static str)>,
     pub warnings: Vec<String>,
 }
 

@@ -18,8 +18,8 @@ pub(super) struct ModelSetup {
     pub models: Option<Models>,
     pub endpoints: Vec<Endpoint>,
     pub concurrency: u32,
-    /// The tokens that `most_cost` pays for.
-    affordable: u64,
+    /// The cap of a lineage, or 0 for none.
+    pub money: u64,
 }
 
 impl ModelSetup {
@@ -64,12 +64,25 @@ impl ModelSetup {
                 timeout_seconds: calls.timeout_seconds,
                 retries: calls.retries,
             });
-            let ModelSource { name, weight, parameters, input_price, output_price, .. } = model;
-            choices.push(Model { name, weight: weight.unwrap_or(1.0), api, parameters, input_price, output_price });
+            let ModelSource { name, weight, parameters, input_price, output_price, cached_input_price, .. } = model;
+            choices.push(Model {
+                name,
+                weight: weight.unwrap_or(1.0),
+                api,
+                parameters,
+                input_price,
+                output_price,
+                cached_input_price,
+            });
         }
-        let affordable = calls.max_cost.and_then(|max_cost| faults.keep(affordable(max_cost, &choices, root)));
-        let models = (!choices.is_empty()).then_some(Models { choices, tokens_per_case: calls.tokens_per_case });
-        Self { models, endpoints, concurrency: calls.concurrency, affordable: affordable.unwrap_or(Cost::MAX) }
+        let cap = overrides.cost.map(|cost| (cost, "--cost".to_owned()));
+        let cap = cap.or_else(|| Some((calls.max_cost?, root.place_of(MAX_COST))));
+        let money = cap.and_then(|(cost, place)| faults.keep(money(cost, &choices, &place))).unwrap_or(0);
+        let mut allowed_fields = overrides.allowed_fields.clone();
+        allowed_fields.sort();
+        let tokens_per_case = calls.tokens_per_case;
+        let models = (!choices.is_empty()).then_some(Models { choices, tokens_per_case, allowed_fields });
+        Self { models, endpoints, concurrency: calls.concurrency, money }
     }
 
     /// The cap of a budget in which the user wrote `typed`, or left it to be `auto`.
@@ -80,7 +93,7 @@ impl ModelSetup {
         if typed == Some(0) {
             faults.add(place, "there is a model, but the budget has 0 tokens. Write `tokens: auto`, or a number.");
         }
-        typed.unwrap_or(auto).min(self.affordable)
+        typed.unwrap_or(auto)
     }
 }
 
@@ -94,6 +107,7 @@ fn overridden(listed: &[ModelSource], overrides: &Overrides, faults: &mut Error)
         let mut unlisted = ModelSource { name: name.into(), ..ModelSource::default() };
         if let Some(first) = listed.first().cloned() {
             unlisted.parameters = first.parameters;
+            fit_parameters(&mut unlisted);
             // With no other address it is served where the first is.
             if overrides.model_url.is_none() {
                 (unlisted.api, unlisted.url, unlisted.key_variable) = (first.api, first.url, first.key_variable);
@@ -116,19 +130,26 @@ fn overridden(listed: &[ModelSource], overrides: &Overrides, faults: &mut Error)
     models
 }
 
-fn affordable(max_cost: f64, models: &[Model], root: &Node) -> Result<u64, Error> {
-    let refuse = |cause: String| Error::new(root.place_of(MAX_COST), cause);
-    let mut highest: f64 = 0.0;
-    for model in models {
-        let (input, output) = model.input_price.zip(model.output_price).ok_or_else(|| {
-            let hint = "List it with `input_price` and `output_price`, or remove `most_cost`.";
-            refuse(format!("`most_cost` cannot be kept without the prices of {}. {hint}", quoted(&model.name)))
-        })?;
-        highest = highest.max(input).max(output);
+fn money(cost: f64, models: &[Model], place: &str) -> Result<u64, Error> {
+    if let Some(model) = models.iter().find(|model| model.input_price.and(model.output_price).is_none()) {
+        let hint = "List it in the scenario with `input_price` and `output_price`, or cap tokens instead.";
+        return Err(Error::new(
+            place,
+            format!("a cost cannot be kept without the prices of {}. {hint}", quoted(&model.name)),
+        ));
     }
-    match (max_cost * 1e6 / highest) as u64 {
-        0 => Err(refuse("`most_cost` pays for no token at the highest price. Raise it.".into())),
-        tokens => Ok(tokens),
+    match (cost * Cost::MONEY_SCALE) as u64 {
+        0 => Err(Error::new(place, "this pays for no call. Raise it.")),
+        money => Ok(if models.is_empty() { 0 } else { money.min(Cost::MAX - 1) }),
+    }
+}
+
+/// For parameters that were written for another model. OpenAI's reasoning models refuse these.
+pub fn fit_parameters(model: &mut ModelSource) {
+    if ["o1", "o3", "o4", "gpt-5"].iter().any(|start| model.name.to_lowercase().starts_with(start)) {
+        model.parameters.retain(|name, _| name != "temperature" && name != "top_p");
+        let limit = model.parameters.remove("max_tokens");
+        model.parameters.extend(limit.map(|limit| ("max_completion_tokens".to_owned(), limit)));
     }
 }
 
@@ -140,6 +161,11 @@ fn is_anthropic(url: &str) -> bool {
 pub fn host(url: &str) -> Result<&str, &'static str> {
     const MALFORMED: &str = "this is not a model's address. Write one like http://127.0.0.1:8080/v1.";
     let (scheme, rest) = url.split_once("://").ok_or(MALFORMED)?;
+    // Azure's is the one query that is known to hold no key.
+    let is_version =
+        |version: &str| version.len() <= 24 && version.chars().all(|it| it.is_ascii_alphanumeric() || it == '-');
+    let rest =
+        rest.split_once("?api-version=").filter(|(_, version)| is_version(version)).map_or(rest, |(rest, _)| rest);
     if rest.contains(['@', '?', '#']) || secrets::line_of_key(rest).is_some() {
         return Err("an address cannot hold credentials or a query. Remove them, and name the key in `key_variable`.");
     }

@@ -29,20 +29,29 @@ impl PartialScenario<'_> {
         };
         let controls = &scenario.controls_and_total_resources;
         let models = ModelSetup::read(self.root, controls, overrides, faults);
+        let flags = [("--tokens", overrides.tokens.is_some()), ("--cost", overrides.cost.is_some())];
+        for (flag, _) in flags.into_iter().filter(|(_, is_given)| *is_given && models.models.is_none()) {
+            faults.add(flag, "the study has no model to spend it on. Give --model and --model-url, or cap --queries.");
+        }
         let system = system?;
         let source = self.source.as_ref()?;
         let sides = self.sides?;
 
         let listed = controls.arms.clone().unwrap_or_else(|| ArmItem::presets(sides.development.defaults().arms));
-        let listed: Vec<_> = listed.into_iter().map(ArmItem::into_source).collect();
         let mut resolver = ArmResolver {
             reader: &mut reader,
             system: &system,
             kind: source.dataset.kind(),
             has_workspace: source.dataset.setup().has_workspace,
+            has_model: models.models.is_some(),
             tuning_every: controls.tuning.every.unwrap_or(defaults::TUNING_EVERY),
         };
-        let arms = resolver.resolve(&listed, overrides.arms.as_deref(), faults);
+        let arms = resolver.resolve(
+            &listed,
+            overrides.arms.as_deref(),
+            if overrides.compares { "SYSTEM" } else { "--arms" },
+            faults,
+        );
         let mut artifacts = reader.artifacts;
 
         let parts = PlanParts {
@@ -52,7 +61,7 @@ impl PartialScenario<'_> {
             dataset: &source.dataset,
             sides: &sides,
             system: &system,
-            arms: &arms.specs,
+            arms: &arms,
             models: &models,
             derivations: &self.derivations,
             unknowns: &self.unknowns,
@@ -72,6 +81,7 @@ impl PartialScenario<'_> {
             provenance: provenance(&scenario, text, source),
             access: Access {
                 python,
+                arm_pythons: arms.pythons,
                 endpoints: models.endpoints,
                 concurrency: models.concurrency,
                 ..Access::default()
@@ -80,6 +90,7 @@ impl PartialScenario<'_> {
             held_out: sides.held_out,
             artifacts: artifacts.0,
             arm_needing_model: arms.needing_model,
+            packages_needed: arms.packages_needed,
         })
     }
 }
@@ -104,6 +115,8 @@ fn check_overrides(overrides: &Overrides, faults: &mut Error) {
     for (flag, value, min, max) in [
         ("--lineages", overrides.lineages.map(u64::from), 1, bounds::LINEAGES),
         ("--attempts", overrides.attempts, 1, bounds::ATTEMPTS),
+        ("--tokens", overrides.tokens, 1, Cost::MAX - 1),
+        ("--queries", overrides.queries, 1, Cost::MAX - 1),
         ("--seed", overrides.seed, 0, Cost::MAX),
     ] {
         if let Some(value) = value.filter(|value| !(min..=max).contains(value)) {

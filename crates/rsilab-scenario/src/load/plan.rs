@@ -3,11 +3,12 @@
 use rsilab_input::document::Node;
 use rsilab_input::{Error, bounds};
 use rsilab_record::{
-    AbilityPlan, Analysis, ArmSpec, ClaimName, Cost, ENGINE_VERSION, FORMAT_VERSION, Limits, Partition, Plan,
-    SandboxSpec, Task, Unknown,
+    AbilityPlan, Analysis, ArmName, ArmRole, ArmSpec, ClaimName, Cost, ENGINE_VERSION, FORMAT_VERSION, Limits,
+    Partition, Plan, SandboxSpec, Task, Unknown,
 };
 use rsilab_tasks::Dataset;
 
+use super::arms::Arms;
 use super::models::ModelSetup;
 use super::sides::Sides;
 use super::start::System;
@@ -26,7 +27,7 @@ pub(super) struct PlanParts<'a> {
     pub dataset: &'a Dataset,
     pub sides: &'a Sides,
     pub system: &'a System,
-    pub arms: &'a [ArmSpec],
+    pub arms: &'a Arms,
     pub models: &'a ModelSetup,
     pub derivations: &'a [(String, String)],
     pub unknowns: &'a [Unknown],
@@ -35,18 +36,16 @@ pub(super) struct PlanParts<'a> {
 impl PlanParts<'_> {
     pub fn plan(&self, artifacts: &mut Artifacts, faults: &mut Error) -> Plan {
         let repetitions = &self.scenario.analysis_plan.independent_group_count_and_repetitions;
-        let budget = &self.scenario.controls_and_total_resources.budget;
-        let attempts = self.overrides.attempts.or(budget.attempts).unwrap_or(defaults::ATTEMPTS);
         let needs_sandbox = self.needs_sandbox();
-        let has_model = self.models.models.is_some();
         Plan {
             version: FORMAT_VERSION,
             engine: ENGINE_VERSION,
             task: self.task(),
             seed: self.overrides.seed.or(repetitions.seed).unwrap_or(defaults::SEED),
-            arms: self.arms.to_vec(),
-            lineages: self.overrides.lineages.or(repetitions.lineages).unwrap_or(defaults::lineages(has_model)),
-            budget: self.cost(budget, TOKENS, attempts, attempts.max(defaults::MIN_SHARES), faults),
+            arms: self.arms.specs.clone(),
+            compared: self.compared(),
+            lineages: self.overrides.lineages.or(repetitions.lineages).unwrap_or(self.usual_lineages()),
+            budget: self.budget(faults),
             checkpoints: defaults::CHECKPOINTS,
             limits: self.limits(needs_sandbox),
             start: self.system.start.clone(),
@@ -65,9 +64,41 @@ impl PlanParts<'_> {
         }
     }
 
+    /// Where systems stand beside other arms, the first of those is contrasted with each.
+    fn compared(&self) -> Vec<ArmName> {
+        let specs = &self.arms.specs;
+        if self.overrides.compares {
+            return self.arms.given.clone();
+        }
+        let is_system = |arm: &ArmSpec| arm.role == ArmRole::System;
+        let compared = specs.iter().enumerate().filter(|(position, arm)| *position == 0 || is_system(arm));
+        compared.filter(|_| specs.iter().any(is_system)).map(|(_, arm)| arm.name).collect()
+    }
+
+    fn usual_lineages(&self) -> u32 {
+        let usual = defaults::lineages(self.models.models.is_some());
+        if self.arms.specs.iter().all(ArmSpec::is_fixed) && self.sides.held_out.cases().len() > 1 {
+            1
+        } else if self.overrides.compares && self.scenario.analysis_plan.smallest_meaningful_effect.is_some() {
+            usual.max(defaults::LINEAGES_FOR_NULL)
+        } else {
+            usual
+        }
+    }
+
+    fn budget(&self, faults: &mut Error) -> Cost {
+        let listed = &self.scenario.controls_and_total_resources.budget;
+        let Overrides { attempts, tokens, queries, cost, .. } = *self.overrides;
+        let budget = Budget { tokens: tokens.or(listed.tokens), queries: queries.or(listed.queries), ..*listed };
+        let is_capped_otherwise = tokens.is_some() || queries.is_some() || cost.is_some();
+        let usual = if is_capped_otherwise { Cost::MAX } else { listed.attempts.unwrap_or(defaults::ATTEMPTS) };
+        let attempts = attempts.unwrap_or(usual);
+        self.cost(&budget, TOKENS, attempts, attempts.max(defaults::MIN_SHARES), faults)
+    }
+
     fn needs_sandbox(&self) -> bool {
-        let starts = self.arms.iter().map(|arm| &arm.start).chain([&self.system.start]);
-        let optimizers = self.arms.iter().filter_map(|arm| Some(&arm.tuning.as_ref()?.optimizer));
+        let starts = self.arms.specs.iter().map(|arm| &arm.start).chain([&self.system.start]);
+        let optimizers = self.arms.specs.iter().filter_map(|arm| Some(&arm.tuning.as_ref()?.optimizer));
         let mut code = starts.flat_map(|start| [&start.program, &start.improver]).chain(optimizers);
         self.dataset.setup().has_own_evaluator || code.any(|code| code.runtime.needs_sandbox())
     }
@@ -121,6 +152,7 @@ impl PlanParts<'_> {
             steps: budget.steps.unwrap_or(auto(defaults::STEPS_SHARE)),
             tokens: self.models.tokens(budget.tokens, auto(tokens_share), &tokens_place, faults),
             attempts,
+            money: self.models.money,
         }
     }
 

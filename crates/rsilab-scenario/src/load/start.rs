@@ -87,7 +87,10 @@ impl<'a> StartReader<'a> {
 
         let launches = workspace.runtime.unwrap_or_default();
         let runtime = |launch: Option<LaunchSource>, role, code| match launch {
-            Some(LaunchSource { build, run }) => RuntimeSpec::Command(Launch { build, run }),
+            Some(LaunchSource { build, run, own_loop: Some(true) }) if role == Role::Improver => {
+                RuntimeSpec::OwnLoop(build.map_or(run.clone(), |build| format!("({build}\n) && {run}")))
+            }
+            Some(LaunchSource { build, run, .. }) => RuntimeSpec::Command(Launch { build, run }),
             None => language(role, code),
         };
         let is_loaded_by_evaluators = self.source.is_some_and(|source| source.dataset.setup().evaluators_load_program);
@@ -133,11 +136,11 @@ impl<'a> StartReader<'a> {
     }
 
     /// Code in the place of the scenario's own. It is run in the same way, unless it has an entry file of its own.
-    fn keep_beside(&mut self, role: Role, code: &Code, usual: &CodeSpec) -> CodeSpec {
+    pub fn keep_beside(&mut self, role: Role, code: &Code, usual: &CodeSpec) -> CodeSpec {
         let has_entry_file = ["star", "py"].into_iter().any(|extension| entry_file(role, code, extension).is_ok());
         let runtime = match &usual.runtime {
             RuntimeSpec::Evaluator => RuntimeSpec::Evaluator,
-            RuntimeSpec::Command(_) if !has_entry_file => usual.runtime.clone(),
+            RuntimeSpec::Command(_) | RuntimeSpec::OwnLoop(_) if !has_entry_file => usual.runtime.clone(),
             _ => language(role, code),
         };
         self.keep(code, runtime)
@@ -145,7 +148,7 @@ impl<'a> StartReader<'a> {
 
     pub fn history(&self, path: &str, key: &str, faults: &mut Error) -> Vec<Value> {
         let read = || {
-            let found = self.find(path, key)?;
+            let found = self.find(self.folder, path, &self.place_of(key))?;
             let text = files::read_text(&found, self.history_bytes)?;
             secrets::refuse_key(&found, &text)?;
             serde_json::from_str(&text).map_err(|error| {
@@ -161,12 +164,18 @@ impl<'a> StartReader<'a> {
         if paths.is_empty() {
             faults.add(&place, format!("`{key}` names no file. List at least one."));
         }
+        self.code_in(self.folder, paths, &place, faults)
+    }
+
+    /// `place` is where the paths are listed.
+    pub fn code_in(&self, folder: &Path, paths: &[String], place: &str, faults: &mut Error) -> Code {
         let mut tree = Tree::new();
         let mut bytes = 0;
         for listed in paths {
-            for (path, _) in faults.keep(files::expand(self.folder, listed, &place)).unwrap_or_default() {
+            for (path, _) in faults.keep(files::expand(folder, listed, place)).unwrap_or_default() {
                 let is_listed_itself = files::normal_path(listed).as_ref() == Some(&path);
-                let file = faults.keep(self.file(&path, key, is_listed_itself)).unwrap_or_else(|| File::new(""));
+                let file =
+                    faults.keep(self.file(folder, &path, place, is_listed_itself)).unwrap_or_else(|| File::new(""));
                 bytes += file.bytes().len();
                 tree.insert(path, file);
                 if bytes > MAX_CODE_BYTES {
@@ -175,13 +184,13 @@ impl<'a> StartReader<'a> {
             }
         }
         if let Err(failure) = check_files(&tree) {
-            faults.add(&place, format!("{}. List only what the system needs.", failure.message));
+            faults.add(place, format!("{}. List only what the system needs.", failure.message));
         }
         Code::new(tree)
     }
 
-    fn file(&self, path: &str, key: &str, is_listed_itself: bool) -> Result<File, Error> {
-        let found = self.find(path, key)?;
+    fn file(&self, folder: &Path, path: &str, place: &str, is_listed_itself: bool) -> Result<File, Error> {
+        let found = self.find(folder, path, place)?;
         let bytes = files::read(&found, MAX_CODE_BYTES as u64)?;
         let is_source = is_listed_itself && (files::is_code(path) || path.ends_with(".star"));
         let file = match files::decode(&found, &bytes) {
@@ -195,23 +204,23 @@ impl<'a> StartReader<'a> {
         };
         // The search for leaks reads text, and would miss a copy of a workbook.
         if file.text().is_none() && self.source.is_some_and(|source| source.data_file == Some(file.id())) {
-            return Err(self.private_file(path, key, Source::IS_THE_DATA));
+            return Err(private_file(path, place, Source::IS_THE_DATA));
         }
         Ok(file.executable(files::is_executable(&found)))
     }
 
-    fn find(&self, path: &str, key: &str) -> Result<PathBuf, Error> {
-        let found = files::inside(self.folder, path, &self.place_of(key))?;
+    fn find(&self, folder: &Path, path: &str, place: &str) -> Result<PathBuf, Error> {
+        let found = files::inside(folder, path, place)?;
         if let Some(source) = self.source
             && let Ok(real) = found.canonicalize()
             && let Some(cause) = source.private_files.get(&real)
         {
-            return Err(self.private_file(path, key, cause));
+            return Err(private_file(path, place, cause));
         }
         Ok(found)
     }
+}
 
-    fn private_file(&self, path: &str, key: &str, cause: &str) -> Error {
-        Error::new(self.place_of(key), format!("{} {cause}", quoted(path)))
-    }
+fn private_file(path: &str, place: &str, cause: &str) -> Error {
+    Error::new(place, format!("{} {cause}", quoted(path)))
 }

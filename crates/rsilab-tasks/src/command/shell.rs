@@ -43,9 +43,11 @@ impl EvaluatorResult {
 
 impl Evaluators {
     pub fn new(launcher: &Rc<Launcher>) -> Self {
+        let mut judge = Sandbox::new(launcher.clone(), EVALUATOR_LIBRARY);
+        judge.is_judges = true;
         Self {
             launcher: launcher.clone(),
-            judge: Sandbox::new(launcher.clone(), EVALUATOR_LIBRARY),
+            judge,
             candidate: Sandbox::new(launcher.clone(), CANDIDATE_LIBRARY),
             output: None,
         }

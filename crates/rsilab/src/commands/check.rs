@@ -10,7 +10,7 @@ use rsilab_runner::{StartResult, check_start, pilot, record_pilot, try_start};
 use rsilab_scenario::{CheckReport, Overrides};
 use serde::Serialize;
 
-use crate::environment::{Keys, Machine, home};
+use crate::environment::{Machine, ModelAccess, home};
 use crate::output::Output;
 
 #[derive(Args)]
@@ -21,7 +21,7 @@ pub struct Check {
     #[arg(long)]
     no_pilot: bool,
     #[command(flatten)]
-    keys: Keys,
+    access: ModelAccess,
     #[command(flatten)]
     machine: Machine,
 }
@@ -48,7 +48,7 @@ impl Check {
 
     fn try_scenario(&self, checked: &mut Checked) -> anyhow::Result<()> {
         let package = rsilab_scenario::load(&self.path, &Overrides::default())?;
-        let executor = self.keys.permit(self.machine.executor()?)?;
+        let executor = self.access.apply(self.machine.executor()?)?;
         let home = home()?;
         let resources = executor.resources_for(&package, &self.path, &home)?;
         let report = &mut checked.report;

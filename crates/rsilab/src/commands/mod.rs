@@ -36,6 +36,8 @@ pub enum Command {
     Check(check::Check),
     /// Lock a scenario and develop its arms; the same command resumes
     Run(run::Run),
+    /// Run systems side by side at the same cost, and say whether the first beats the others
+    Compare(run::Compare),
     /// Open the final families, and score the frozen study on them
     Assess(assess::Assess),
     /// Say what a study may claim
@@ -81,6 +83,7 @@ impl Command {
             Self::Doctor(command) => command.run(),
             Self::Check(command) => command.run(),
             Self::Run(command) => command.run(),
+            Self::Compare(command) => command.run(),
             Self::Assess(command) => command.run(),
             Self::Report(command) => command.run(),
             Self::Verify(command) => command.run(),

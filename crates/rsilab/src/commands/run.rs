@@ -1,18 +1,18 @@
-//! `rsilab run`.
+//! `rsilab run`, and `rsilab compare`, which is the same with one arm for each system.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::anyhow;
 use clap::Args;
 use rsilab_audit::{Status, what_size_can_show};
 use rsilab_record::ClaimName;
-use rsilab_report::{paragraph, summary};
+use rsilab_report::{comparison, paragraph, summary};
 use rsilab_runner::{Executor, Intent, Purpose, Study};
 use rsilab_scenario::Overrides;
 use serde_json::json;
 
 use super::assess::assessed;
-use crate::environment::{Keys, Machine, home};
+use crate::environment::{Machine, ModelAccess, amount, home};
 use crate::output::{Output, say};
 use crate::placement::Placement;
 use crate::reading;
@@ -22,19 +22,46 @@ use crate::signals::{RESUMABLE, stop_on_interrupt};
 pub struct Run {
     /// The scenario's folder
     dir: PathBuf,
+    /// Out of recursive, frozen, memory, fixed-search, reference, no-install and external-tuning; for terminal tasks
+    /// also broad-deep, broad, deep, no-memory and free-form; the scenario's own; and the systems of `compare`
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    arms: Option<Vec<String>>,
+    #[command(flatten)]
+    study: StudyFlags,
+}
+
+#[derive(Args)]
+pub struct Compare {
+    /// The scenario's folder
+    dir: PathBuf,
+    /// A folder with a system.yaml, or start, best-of-n, evolve, openevolve, gepa or shinka. The first is contrasted with
+    /// each of the others, or else with start
+    #[arg(required = true, value_name = "SYSTEM")]
+    systems: Vec<String>,
+    #[command(flatten)]
+    study: StudyFlags,
+}
+
+#[derive(Args)]
+struct StudyFlags {
     /// The study's folder
     #[arg(long, value_name = "STUDY")]
     out: PathBuf,
-    /// Out of recursive, frozen, memory, fixed-search, reference, no-install and external-tuning; for terminal tasks
-    /// also broad-deep, broad, deep, no-memory and free-form; and the scenario's own
-    #[arg(long, value_name = "A,B", value_delimiter = ',')]
-    arms: Option<Vec<String>>,
     /// Independent repeats in each arm
     #[arg(long, value_name = "N")]
     lineages: Option<u32>,
     /// Attempts in each lineage; `auto` budgets grow to allow them
     #[arg(long, value_name = "N")]
     attempts: Option<u64>,
+    /// Tokens for each lineage. With this, --queries or --cost, and no --attempts, attempts do not end a lineage
+    #[arg(long, value_name = "N")]
+    tokens: Option<u64>,
+    /// Queries for each lineage
+    #[arg(long, value_name = "N")]
+    queries: Option<u64>,
+    /// Money for each lineage, at the prices of the scenario's models
+    #[arg(long, value_name = "X", value_parser = amount)]
+    cost: Option<f64>,
     /// It never moves a family across the split
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
@@ -47,14 +74,17 @@ pub struct Run {
     /// Lock the plan and print its id, to publish before anything runs
     #[arg(long)]
     lock_only: bool,
-    /// The language model behind ctx.model
+    /// The language model behind ctx.model and the endpoint
     #[arg(long, value_name = "NAME")]
     model: Option<String>,
     /// Its server, such as http://127.0.0.1:8080/v1
     #[arg(long, value_name = "URL")]
     model_url: Option<String>,
+    /// Pass this field of a client's request on to the server, beside those that are known to be harmless
+    #[arg(long, value_name = "NAME")]
+    allow_field: Vec<String>,
     #[command(flatten)]
-    keys: Keys,
+    access: ModelAccess,
     #[command(flatten)]
     machine: Machine,
     #[command(flatten)]
@@ -63,21 +93,58 @@ pub struct Run {
 
 impl Run {
     pub fn run(self) -> anyhow::Result<Output> {
+        self.study.run(&self.dir, Overrides { arms: self.arms, ..Overrides::default() })
+    }
+}
+
+impl Compare {
+    pub fn run(self) -> anyhow::Result<Output> {
+        self.study.run(&self.dir, Overrides { arms: Some(self.systems), compares: true, ..Overrides::default() })
+    }
+}
+
+impl StudyFlags {
+    fn run(self, dir: &Path, arms: Overrides) -> anyhow::Result<Output> {
         stop_on_interrupt(RESUMABLE)?;
-        let Self { dir, out, arms, lineages, attempts, seed, model, model_url, keys, machine, placement, .. } = self;
-        let package = rsilab_scenario::load(
-            &dir,
-            &Overrides { arms, lineages, attempts, seed, model, model_url: model_url.clone(), python: None },
-        )?;
+        let Self {
+            out,
+            lineages,
+            attempts,
+            tokens,
+            queries,
+            cost,
+            seed,
+            model,
+            model_url,
+            access,
+            machine,
+            placement,
+            ..
+        } = self;
+        let overrides = Overrides {
+            lineages,
+            attempts,
+            tokens,
+            queries,
+            cost,
+            seed,
+            model,
+            model_url: model_url.clone(),
+            allowed_fields: self.allow_field,
+            ..arms
+        };
+        let package = rsilab_scenario::load(dir, &overrides)?;
+        let summary = if overrides.compares { comparison } else { summary };
         package.warnings.iter().for_each(|warning| say(&paragraph("warning: ", warning)));
         what_size_can_show(&package.plan).iter().for_each(|reach| say(&paragraph("", reach)));
         rsilab_report::max_cost(&package.plan).iter().for_each(|cost| say(&paragraph("", cost)));
-        let (home, executor) = (home()?, placement.place(keys.permit(Executor { model_url, ..machine.executor()? })?)?);
+        let (home, executor) =
+            (home()?, placement.place(access.apply(Executor { model_url, ..machine.executor()? })?)?);
         if let Some(script) = placement.dry_run(|| Ok(package.plan.development_chains()))? {
             return Ok(script);
         }
         let purpose = if self.confirm { Purpose::Confirm } else { Purpose::Develop };
-        let study = Study::lock(package, purpose, &dir, &out, &home, &executor)?;
+        let study = Study::lock(package, purpose, dir, &out, &home, &executor)?;
         if self.lock_only {
             return locked(&study, purpose);
         }
@@ -102,7 +169,11 @@ impl Run {
         }
         if self.confirm && !self.wait_for_review {
             study.assess(Intent::Confirm, &home, &executor, rsilab_report::follow_ups)?;
-            return assessed(&study, &out);
+            if !overrides.compares {
+                return assessed(&study, &out);
+            }
+            let assessed = reading::audit(study.evidence())?;
+            return Output::new(format!("{}\nNext: rsilab report {folder}", summary(&assessed)), &assessed.audit);
         }
         let next = match is_unopened.then(|| study.refusal_to_assess(&home)).transpose()? {
             None => format!("Next: rsilab report {folder}"),

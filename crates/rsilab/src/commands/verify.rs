@@ -40,9 +40,18 @@ struct Verification {
     events: u64,
     artifacts: u64,
     replay: Option<Replay>,
+    level: Option<Level>,
     not_checked: Vec<String>,
     /// Faults of the record. What an intact record shows of its system is in the report.
     findings: Vec<Finding>,
+}
+
+/// How much a replay runs again.
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "snake_case")]
+enum Level {
+    Exact,
+    Scores,
 }
 
 impl Verify {
@@ -58,7 +67,7 @@ impl Verify {
             Err(rsilab_runner::Error::Store(
                 damage @ (rsilab_store::Error::Damaged { .. } | rsilab_store::Error::Missing(_)),
             )) => {
-                result.fault(damage.to_string(), None);
+                result.fault(damage.to_string());
             }
             other => other?,
         }
@@ -68,8 +77,8 @@ impl Verify {
 }
 
 impl Verification {
-    fn fault(&mut self, message: String, evidence: Option<String>) {
-        self.findings.push(Finding { code: FindingCode::RecordMismatch, message, evidence: Vec::from_iter(evidence) });
+    fn fault(&mut self, message: String) {
+        self.findings.push(Finding { code: FindingCode::RecordMismatch, message, evidence: Vec::new() });
     }
 
     fn check(
@@ -88,7 +97,6 @@ impl Verification {
         let Some(root) = study.root.as_ref().filter(|_| study.audit.finished) else {
             self.fault(
                 "The study is not sealed: a command is still running, or was stopped and must be run again.".to_owned(),
-                None,
             );
             return Ok(());
         };
@@ -117,15 +125,28 @@ impl Verification {
             Some((home, executor)) => {
                 let replay = rsilab_runner::replay(evidence, &chains, home, executor)?;
                 if let Some(divergence) = &replay.divergence {
-                    self.fault(divergence.to_string(), divergence.event.map(|id| id.to_string()));
+                    let code = if divergence.is_not_repeatable {
+                        FindingCode::NotRepeatable
+                    } else {
+                        FindingCode::RecordMismatch
+                    };
+                    let evidence = Vec::from_iter(divergence.event.map(|id| id.to_string()));
+                    self.findings.push(Finding { code, message: divergence.to_string(), evidence });
                 }
+                let has_own_loop = study.plan.code().any(|code| code.runtime.has_own_loop());
+                self.level = Some(if has_own_loop { Level::Scores } else { Level::Exact });
                 let tolerance = study.plan.analysis.replay_tolerance.filter(|tolerance| *tolerance > 0.0);
                 let replies = replay.replies_read_back;
                 let limits = [
-                    (replay.divergence.is_some() && study.plan.sandbox.is_some()).then(|| {
-                        "Honest code differs too if it reads a clock, draws unseeded random numbers, or acts on the \
-                         order in which its threads finish. Threads that send equal requests swap their replies, unless \
-                         each gives its own `seed`."
+                    replay.divergence.as_ref().filter(|divergence| divergence.is_not_repeatable).map(|_| {
+                        "This confirms nothing, and accuses nobody. Honest code differs if it reads a clock, draws unseeded \
+                         random numbers, uses a model's hidden reasoning, or acts on the order in which its threads finish. \
+                         Threads that send equal requests swap their replies, unless each gives its own `seed`."
+                            .to_owned()
+                    }),
+                    has_own_loop.then(|| {
+                        "The search of a system with its own loop was not run again, so nothing shows that its code made \
+                         those commits."
                             .to_owned()
                     }),
                     replay.differing_texts.first.as_ref().map(|(recorded, replayed)| {
@@ -169,11 +190,14 @@ impl Verification {
             self.events, self.artifacts
         );
         text.extend(self.signed_by.map(|key| format!("Signed by {key}.\n")));
-        text.extend(
-            self.replay
-                .iter()
-                .map(|replay| format!("Replayed {} chains from a reset: every event is the same.\n", replay.chains)),
-        );
+        text.extend(self.replay.as_ref().zip(self.level).map(|(Replay { chains, .. }, level)| match level {
+            Level::Exact => {
+                format!("Replayed {chains} chains from a reset, at the level `exact`: every event is the same.\n")
+            }
+            Level::Scores => {
+                format!("Replayed {chains} chains at the level `scores`: every evaluation and scoring is the same.\n")
+            }
+        }));
         text.extend(self.not_checked.iter().map(|limit| paragraph("Not checked: ", limit)));
         text
     }

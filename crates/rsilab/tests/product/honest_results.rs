@@ -54,7 +54,9 @@ fn a_start_that_samples_a_model_replays_unless_the_model_changes_or_the_start_is
         );
         lab.write("scenario/improver.star", "def improve(ctx):\n    return None\n");
         let flags = model_flags(&server);
-        lab.json(&format!("run scenario --out study --arms frozen --lineages 1 --attempts 1 --jobs 1 {flags}"))
+        lab.json(&format!(
+            "run scenario --out study --arms frozen --lineages 1 --attempts 1 --jobs 1 --concurrency 1 {flags}"
+        ))
     };
     let samples =
         Server::start(|number, _| says(((10.0 * Seed::new(number as u64).stream().unit()) as u32).to_string()));

@@ -106,6 +106,7 @@ impl Lab {
     }
 
     pub fn write(&self, name: &str, text: &str) {
+        fs::create_dir_all(self.path(name).with_file_name("")).unwrap();
         fs::write(self.path(name), text).unwrap();
     }
 

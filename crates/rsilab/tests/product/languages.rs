@@ -196,7 +196,7 @@ fn the_python_starter_runs_without_a_model_and_learns_from_history() {
 #[test]
 #[cfg_attr(not(bubblewrap), ignore = "needs bubblewrap")]
 fn the_ported_examples_run_and_replay_with_no_server() {
-    for example in ["compiled", "stop", "godel-agent"] {
+    for example in ["compiled", "stop"] {
         let (lab, server) = (Lab::empty(), Server::start(|_, request| request.step()));
         let ran = finish(lab.program(repository().join("examples/ported.sh")).args([example, "scenario"]));
         assert_eq!(ran.code, Some(0), "{}", ran.stderr);

@@ -3,7 +3,10 @@
 mod accounts;
 mod bad_code;
 mod commands;
+mod comparing;
+mod concurrency;
 mod confirming;
+mod endpoint;
 mod engine;
 mod evaluators;
 mod evolve_blocks;
@@ -26,6 +29,7 @@ mod office;
 mod outages;
 mod outputs;
 mod own_arms;
+mod own_loops;
 mod peer_faults;
 mod presentation;
 mod published_pools;

@@ -138,7 +138,7 @@ fn tokens_and_money_are_capped_and_models_are_drawn_by_weight() {
     };
     lab.set("models", &format!("[{}, {}]\n  model_calls: {{most_cost: 1.5}}", model("often", 9), model("seldom", 1)));
     let ran = lab.run("run scenario --out study --arms recursive --lineages 1 --attempts 100");
-    assert_has!(ran.stderr, "at most 1500 tokens (costing 1.50)");
+    assert_has!(ran.stderr, "at most 1.50 in money");
     let report = lab.json("report study");
     assert_eq!((&report["arms"]["recursive"]["spent"]["tokens"], server.requests().len()), (&json!(41 * CALL), 41));
     assert!((1..12).contains(&report["models"]["seldom"]["calls"].as_u64().unwrap()));

@@ -7,6 +7,8 @@ use std::time::Duration;
 
 use crate::assert_has;
 use crate::lab::{IMPROVER, Lab, binary, finish, list};
+use crate::own_loops::add_system;
+use crate::recipes::{digits, recipes};
 
 const SMALL: &str = "--arms recursive,frozen --lineages 3 --attempts 3";
 
@@ -83,6 +85,18 @@ fn a_dry_run_prints_the_script_and_a_missing_slurm_is_named() {
     assert_has!(lab.refusal("run scenario --out study --partition p"), "--executor slurm");
     let ran = finish(lab.command("run scenario --out study --executor slurm").env("PATH", lab.path("nothing")));
     assert_has!(ran.stderr, "there is no `sbatch` on the path");
+}
+
+#[test]
+#[ignore = "needs Slurm"]
+fn a_comparison_of_a_system_with_its_own_loop_equals_the_local_one() {
+    let (lab, server) = (recipes(10.0, &[]), digits());
+    add_system(&lab, "mine", "for turn in range(99):\n    ctx.commit(program=recipe(ask(f'Turn {turn}')))");
+    let line = format!("compare scenario mine start --lineages 2 --tokens 100 {}", server.flags());
+    let local = lab.json(&format!("{line} --out local"));
+    assert_eq!(lab.json(&format!("{line} --out study --executor slurm"))["arms"], local["arms"]);
+    assert_eq!(local["arms"]["mine"]["attempts"], 6);
+    lab.json("verify study --replay");
 }
 
 #[test]

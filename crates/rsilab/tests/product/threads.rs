@@ -60,8 +60,10 @@ fn a_resumed_attempt_pays_only_for_the_replies_that_it_lacks() {
         }
         says(request.prompt().replace("Question ", ""))
     });
-    let mut child = lab.command(&run(&server)).stderr(Stdio::null()).spawn().unwrap();
+    let mut child = lab.command(&format!("{} --concurrency 1", run(&server))).stderr(Stdio::null()).spawn().unwrap();
     server.wait_for(CALLS - 1);
+    // The reply before it is stored by another thread.
+    std::thread::sleep(Duration::from_secs(1));
     child.kill().unwrap();
     child.wait().unwrap();
 

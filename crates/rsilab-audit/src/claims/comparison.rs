@@ -1,0 +1,156 @@
+//! The claim that the first system beats each of the others, at the same cost.
+
+use rsilab_record::{ArmName, Exposure, ExposureKind, FailureKind};
+use rsilab_stats::holm;
+
+use super::claim::{Claim, Objection};
+use super::context::ClaimContext;
+use super::gate::COST_HINT;
+use super::unseen::Unseen;
+use crate::contrasts::Contrast;
+use crate::sides::Runs;
+use crate::spending;
+use crate::standing::is_confirming;
+use crate::status::Status;
+
+/// The first of these that any contrast has decides the claim, unless all have the same.
+const PRECEDENCE: [Status; 4] = [Status::Harm, Status::NotSupported, Status::Inconclusive, Status::NoMeaningfulEffect];
+const BROKEN_HINT: &str = "Mend that system: `rsilab log` shows what it did.";
+
+impl ClaimContext<'_> {
+    pub(super) fn comparison(&self) -> Claim {
+        let plan = self.record.plan;
+        let is_one_task = plan.compares_on_one_task();
+        let untested = self.unassessed().filter(|_| !is_one_task);
+        let unseen = (untested.is_none() && !is_one_task).then(|| Unseen::families(self.record));
+        let Some(mut contrasts) = self.compared(unseen.as_ref()) else {
+            return Claim::new(Status::NotTested, "The systems have not finished.")
+                .settled_by("Run the same command again.");
+        };
+        if let Some(mut untested) = untested {
+            // Said now, while the final families can still be spared.
+            untested.reasons.extend(plan.compared.iter().filter_map(|arm| broken(&self.searching(*arm)?)));
+            return untested.with_contrasts(contrasts);
+        }
+
+        let is_named = |entry: &&Exposure| is_one_task && entry.kind == ExposureKind::Confirming;
+        let tests = contrasts.len() * (1 + self.record.earlier_plans.iter().filter(is_named).count());
+        let mut unadjusted = Vec::from_iter(contrasts.iter().map(|contrast| contrast.p.unwrap_or(1.0)));
+        unadjusted.resize(tests, 1.0);
+        let adjusted = holm(&unadjusted);
+        let mut claims = Vec::new();
+        for (contrast, p) in contrasts.iter_mut().zip(adjusted) {
+            contrast.p = contrast.p.map(|_| p);
+            if p >= plan.analysis.tested_alpha() && matches!(contrast.status, Status::Supported | Status::Harm) {
+                contrast.status = Status::Inconclusive;
+            }
+            let claim = Claim::about_these_problems(contrast, "final families", plan);
+            let mut objections = self.objections(contrast);
+            objections.extend(unseen.as_ref().and_then(Unseen::objection));
+            objections.extend(is_one_task.then(|| self.picked_from_several()).flatten());
+            let claim = self.allowing_for_rare_families(claim, contrast).overruled_by(objections);
+            contrast.status = claim.status;
+            claims.push(claim);
+        }
+        let mut claim = joined(claims);
+        claim.reasons.extend(unseen.as_ref().and_then(Unseen::remark));
+        if tests > 1 {
+            let others =
+                if tests > contrasts.len() { ", with those of the other confirming plans on this task" } else { "" };
+            claim.reasons.push(format!("The p-values carry Holm's correction for {tests} contrasts{others}."));
+        }
+        if is_one_task {
+            claim.reasons[0] += " That is on fresh seeds, and speaks of this task alone.";
+        }
+        claim.with_contrasts(contrasts)
+    }
+
+    /// On one task, a run's result is in view as soon as it ends.
+    fn picked_from_several(&self) -> Option<Objection> {
+        let others = self.record.earlier_plans.len();
+        (others > 0 && !is_confirming(self.record)).then(|| {
+            let reason = format!("This run was not named beforehand, and the ledger holds {others} more on this task.");
+            Objection::new(Status::Inconclusive, reason, "`rsilab compare --confirm`.")
+        })
+    }
+
+    fn compared(&self, unseen: Option<&Unseen>) -> Option<Vec<Contrast>> {
+        let (first, others) = self.record.plan.compared.split_first()?;
+        let rivals = others.iter().copied().map(Some).chain(others.is_empty().then_some(None));
+        let contrast = |rival: Option<ArmName>| {
+            let mut contrast = self.contrast(*first, rival)?;
+            if rival.is_none() {
+                "start".clone_into(&mut contrast.b);
+            }
+            Some(match unseen {
+                Some(unseen) => unseen.restrict(contrast, self.record.plan),
+                None => contrast,
+            })
+        };
+        rivals.map(contrast).collect()
+    }
+
+    /// `None` for a fixed program, which does no search and so has none to be matched or broken.
+    fn searching(&self, arm: ArmName) -> Option<Runs<'_>> {
+        self.record.plan.arm(arm).is_some_and(|arm| !arm.is_fixed()).then(|| Runs::of_arm(self.record, arm))
+    }
+
+    /// Unlike a control, a rival makes a claim of its own when it wins, so both sides face the same tests.
+    fn objections(&self, contrast: &Contrast) -> Vec<Objection> {
+        let Some((a, b)) = contrast.arms else { return Vec::new() };
+        let sides = [self.searching(a), b.and_then(|b| self.searching(b))];
+        let faults = sides.iter().flatten().filter_map(broken);
+        let faults = Vec::from_iter(faults.map(|reason| Objection::new(Status::NotSupported, reason, BROKEN_HINT)));
+        let [Some(first), Some(rival)] = &sides else { return faults };
+        let advantage = |leader, other| spending::advantage(leader, other, self.record.plan);
+        let unmatched = match contrast.status {
+            _ if !faults.is_empty() => return faults,
+            Status::Supported => advantage(first, rival).map(|words| (Status::NotSupported, words)),
+            Status::Harm => advantage(rival, first).map(|words| (Status::Inconclusive, words)),
+            Status::NoMeaningfulEffect => {
+                advantage(first, rival).or_else(|| advantage(rival, first)).map(|words| (Status::Inconclusive, words))
+            }
+            _ => None,
+        };
+        Vec::from_iter(
+            unmatched
+                .map(|(status, words)| Objection::new(status, format!("The cost did not match: {words}."), COST_HINT)),
+        )
+    }
+}
+
+/// Says how a system failed to search, if it did in at least half of its lineages.
+fn broken(runs: &Runs<'_>) -> Option<String> {
+    let (name, all) = (&runs.name, runs.all().count());
+    let silent = Vec::from_iter(runs.all().filter(|lineage| lineage.effort.commits == 0));
+    let crash = runs.all().find_map(|lineage| lineage.effort.first_crash.as_ref());
+    let how = match crash {
+        Some(crash) if crash.kind == FailureKind::TimedOut => " It hung, until its time ran out.".to_owned(),
+        Some(crash) => format!(" It crashed: {}.", crash.message.trim_end_matches('.')),
+        None => String::new(),
+    };
+    if all > 0 && 2 * silent.len() >= all {
+        Some(format!("{name} never committed, in {} of {all} lineages.{how}", silent.len()))
+    } else if !runs.have_tried(1) {
+        Some(format!("{name} never tried another program, in most of its lineages.{how}"))
+    } else {
+        let share = 100.0 * runs.failure_share();
+        (!runs.have_worked()).then(|| format!("{name} failed in {share:.0}% of its attempts.{how}"))
+    }
+}
+
+/// A claim that beats some and equals others is neither a gain nor a null.
+fn joined(mut claims: Vec<Claim>) -> Claim {
+    let first_with = |status| claims.iter().position(|claim| claim.status == status);
+    let mut claim = claims.remove(PRECEDENCE.into_iter().find_map(first_with).unwrap_or(0));
+    let are_alike = claims.iter().all(|other| other.status == claim.status);
+    if claim.status == Status::NoMeaningfulEffect && !are_alike {
+        claim.status = Status::NotSupported;
+    }
+    for other in claims {
+        claim.reasons[0] += &format!(" {}", other.reasons[0]);
+        let further = Vec::from_iter(other.reasons.into_iter().skip(1).filter(|it| !claim.reasons.contains(it)));
+        claim.reasons.extend(further);
+    }
+    claim
+}

@@ -1,0 +1,166 @@
+//! `rsilab compare`, and the claim `comparison`.
+
+use serde_json::{Value, json};
+
+use crate::assert_has;
+use crate::lab::{Lab, codes, list, status};
+use crate::own_loops::add_system;
+use crate::recipes::{PROGRAM, check, recipes, without_ability_test};
+
+fn lab() -> Lab {
+    without_ability_test(recipes(10.0, &[]))
+}
+
+/// It draws among ten recipes from the given one, and makes up to `tests` of them in all.
+fn add_search(lab: &Lab, name: &str, first: u32, tests: u32) {
+    let improver = format!(
+        "def improve(ctx):\n    if ctx.attempt > {tests}:\n        return None\n    \
+         text = ctx.initial['program.star'].replace('r0', 'r%d' % ({first} + int(10 * ctx.random())))\n    \
+         return {{'program': max([ctx.program, {{'program.star': text}}], key = lambda it: ctx.evaluate(it)['mean'])}}\n"
+    );
+    lab.write(&format!("{name}/system.yaml"), "# It has an improver.\n");
+    lab.write(&format!("{name}/improver.star"), &improver);
+}
+
+fn add_program(lab: &Lab, name: &str, recipe: &str) {
+    lab.write(&format!("{name}/system.yaml"), "program: program.star\n");
+    lab.write(&format!("{name}/program.star"), &PROGRAM.replace("r0", recipe));
+}
+
+fn compared(lab: &Lab, systems: &str, flags: &str) -> Value {
+    lab.json(&format!("compare scenario {systems} --out study {flags}"));
+    lab.json("assess study")
+}
+
+fn contrasts(report: &Value) -> Vec<[&str; 2]> {
+    let contrasts = list(&report["claims"]["comparison"]["contrasts"]).iter();
+    contrasts.map(|contrast| ["b", "status"].map(|key| contrast[key].as_str().unwrap())).collect()
+}
+
+#[test]
+fn the_first_must_beat_every_other_and_each_contrast_has_its_own_status() {
+    let study = |systems| {
+        let lab = lab();
+        for (name, first) in [("good", 10), ("twin", 10), ("poor", 0)] {
+            add_search(&lab, name, first, 99);
+        }
+        compared(&lab, systems, "--queries 48")
+    };
+    let report = study("good poor start");
+    check(&report, "comparison", "supported", "good beats poor");
+    assert_eq!((&report["arms"]["good"]["lineages"], &report["arms"]["start"]["attempts"]), (&json!(16), &json!(0)));
+    let report = study("good poor twin");
+    assert_eq!(contrasts(&report), [["poor", "supported"], ["twin", "no_meaningful_effect"]]);
+    assert_eq!(status(&report, "comparison"), "not_supported");
+    check(&study("poor good"), "comparison", "harm", "poor is worse than good");
+    assert_eq!(contrasts(&study("good")), [["start", "supported"]]);
+}
+
+#[test]
+fn neither_side_wins_by_spending_more() {
+    for (systems, expected) in [("good thrifty", "not_supported"), ("thrifty good", "inconclusive")] {
+        let lab = lab();
+        add_search(&lab, "good", 10, 99);
+        add_search(&lab, "thrifty", 0, 1);
+        let report = compared(&lab, systems, "--queries 48 --lineages 6");
+        check(&report, "comparison", expected, "thrifty spent 33% of the queries");
+        assert_eq!(codes(&report).contains(&"unmetered_resources"), expected == "not_supported");
+    }
+}
+
+#[test]
+fn holms_correction_covers_all_the_rivals() {
+    for (rivals, expected) in [("poor", "supported"), ("poor start", "inconclusive")] {
+        let lab = lab();
+        add_search(&lab, "good", 10, 99);
+        add_search(&lab, "poor", 0, 99);
+        assert_eq!(
+            status(&compared(&lab, &format!("good {rivals}"), "--queries 48 --lineages 5"), "comparison"),
+            expected
+        );
+    }
+}
+
+#[test]
+fn two_fixed_programs_are_compared_over_families() {
+    for (recipe, expected) in [("r15", "supported"), ("r0", "no_meaningful_effect")] {
+        let lab = lab();
+        add_program(&lab, "after", recipe);
+        add_program(&lab, "before", "r0");
+        let report = lab.json("compare scenario after before --out study --confirm");
+        assert_eq!((status(&report, "comparison"), &report["standing"]), (expected, &json!("confirmatory")));
+        assert_eq!(report["arms"]["after"]["lineages"], 1);
+        lab.json("verify study --replay");
+    }
+}
+
+#[test]
+fn one_task_is_decided_on_fresh_seeds_and_speaks_of_itself_alone() {
+    let lab = Lab::empty();
+    let rows = (0..20).map(|recipe| format!("p,r{recipe},{}\n", recipe + if recipe < 10 { 0 } else { 50 }));
+    lab.write("table.csv", &format!("plate,recipe,yield\n{}", String::from_iter(rows)));
+    lab.json("init scenario --pool table.csv --group plate --candidate recipe --outcome yield --queries 1");
+    lab.write("scenario/program.star", PROGRAM);
+    add_search(&lab, "good", 10, 99);
+    add_search(&lab, "poor", 0, 99);
+    let report = lab.json("compare scenario good poor --out study --queries 6 --confirm");
+    check(&report, "comparison", "supported", "speaks of this task alone");
+    assert_eq!(status(&report, "scientific_progress"), "not_tested");
+    let another = |flags| lab.json(&format!("compare scenario good poor --queries 8 {flags}"));
+    check(&another("--out picked"), "comparison", "inconclusive", "not named beforehand");
+    assert_has!(another("--out again --confirm")["claims"]["comparison"]["reasons"], "correction for 2 contrasts");
+}
+
+#[test]
+#[cfg_attr(not(bubblewrap), ignore = "needs bubblewrap")]
+fn a_broken_system_is_reported_as_that_and_never_as_a_rival_that_lost() {
+    for (code, words) in [
+        ("while True:\n    ctx.evaluate(recipe(3))", "never committed, in 5 of 5"),
+        ("import lacking", "No module named 'lacking'"),
+        ("import time\ntime.sleep(99)", "It hung"),
+    ] {
+        for systems in ["good broken", "broken good"] {
+            let lab = lab();
+            lab.set("seconds_per_attempt", if code.contains("sleep") { "0.5" } else { "60" });
+            add_search(&lab, "good", 10, 99);
+            add_system(&lab, "broken", code);
+            let report = compared(&lab, systems, "--queries 48 --lineages 5");
+            check(&report, "comparison", "not_supported", words);
+            assert_eq!(contrasts(&report)[0][1], "not_supported");
+        }
+    }
+}
+
+#[test]
+fn systems_stand_beside_the_usual_arms() {
+    let lab = lab();
+    add_search(&lab, "scenario/poor", 0, 99);
+    lab.set("arms", "[poor, frozen, best-of-n, recursive]");
+    let report = lab.json("run scenario --out study --lineages 1 --attempts 2");
+    assert_eq!(contrasts(&report).iter().map(|[rival, _]| *rival).collect::<Vec<_>>(), ["poor", "best-of-n"]);
+    assert_eq!(report["claims"]["comparison"]["contrasts"][0]["a"], "recursive");
+}
+
+#[test]
+fn a_faulty_system_is_refused_with_its_place_and_cure() {
+    let lab = lab();
+    let refusal = |systems: &str| lab.refusal(&format!("compare scenario {systems} --out study"));
+    for (text, words) in [
+        ("comand: python a.py", "system.yaml:1"),
+        ("image: debian", "cannot run in an image"),
+        ("program: [lacking.py]", "lacking.py"),
+        ("program: [../scenario/data.csv]", "../scenario/data.csv"),
+        ("variables: {OPENAI_BASE_URL: elsewhere}", "cannot be set"),
+        ("- run", "no mapping"),
+    ] {
+        lab.write("mine/system.yaml", text);
+        assert_has!(refusal("mine"), words);
+    }
+    assert_has!(refusal("opnevolve"), "openevolve");
+    assert_has!(refusal("scenario"), "has no system.yaml");
+    assert_has!(refusal("start start"), "two arms are called start");
+    assert_has!(refusal("start --tokens 9"), "no model to spend it on");
+    lab.write("system.yaml", "run: sh a.sh");
+    assert_has!(refusal("."), "holds the scenario");
+    assert!(!lab.path("study").exists());
+}

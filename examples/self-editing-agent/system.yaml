@@ -1,0 +1,1 @@
+run: python agent.py
