@@ -52,10 +52,9 @@ def main() -> None:
     while True:
         if "improver" in ctx.editable and strategy.is_time_for_self(ctx.history):
             own = {"strategy.py": Path("strategy.py").read_text()}
+            edited = edit_with_tools(client, model, strategy.self_request(ctx.history), own)
             # If this changes the agent, rsilab ends this process and starts the new one.
-            ctx.commit(
-                improver=edit_with_tools(client, model, strategy.self_request(ctx.history), own), remember=[None]
-            )
+            ctx.commit(improver=ctx.improver | edited, remember=[None])
             continue
         child = edit_with_tools(client, model, strategy.request(ctx.task, best, ctx.history), ctx.program)
         try:

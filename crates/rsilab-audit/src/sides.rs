@@ -6,7 +6,7 @@ use crate::lineage::Lineage;
 use crate::record::Record;
 
 /// A side that fails in this share of its attempts did not search.
-const BROKEN_FAILURE_SHARE: f64 = 0.75;
+pub const BROKEN_FAILURE_SHARE: f64 = 0.75;
 /// A side fails more than another if the share of its attempts that failed is this much higher.
 const FAILURE_GAP: f64 = 0.25;
 

@@ -103,8 +103,10 @@ fn other_model(treatment: &Runs<'_>, control: &Runs<'_>, plan: &Plan) -> Option<
 fn more_computing(treatment: &Runs<'_>, control: &Runs<'_>, plan: &Plan) -> Option<Amounts> {
     let steps = Amounts::of("steps", treatment, control, |lineage| lineage.spent.steps as f64);
     let seconds = Amounts::of("CPU time", treatment, control, |lineage| lineage.cpu_seconds);
-    let measures =
-        [(steps, NOISE_STEPS, !control.all().all(has_used_up_a_cap)), (seconds, noise_seconds(control), plan.sandbox.is_some())];
+    let measures = [
+        (steps, NOISE_STEPS, !control.all().all(has_used_up_a_cap)),
+        (seconds, noise_seconds(control), plan.sandbox.is_some()),
+    ];
     let is_unmatched = |(found, noise, applies): &(Amounts, f64, bool)| {
         *applies && found.is_steadily_below(COMPUTING_SHARE) && found.gap_for_each_run() > *noise
     };

@@ -1,7 +1,7 @@
 //! The arms side by side: what their last programs score and cost, and what their lineages spent.
 
 use rsilab_audit::{ModelUse, ProgramSummary, decimals};
-use rsilab_record::Cost;
+use rsilab_record::{Cost, Resource};
 
 use crate::text::{count, counted, row};
 use crate::{AuditedStudy, wording};
@@ -55,9 +55,12 @@ pub fn spending(study: &AuditedStudy) -> ArmTable {
         rows.push(cells);
     }
     let budget = study.plan.budget;
-    let [attempts, queries, steps, tokens] = [budget.attempts, budget.queries, budget.steps, budget.tokens]
-        .map(|cap| count(cap.saturating_mul(study.plan.lineages.into())));
-    rows.push(row(["cap for each arm", &attempts, "", "", &queries, &steps, "", &tokens]));
+    let for_each_arm = budget.times(study.plan.lineages.into());
+    let [attempts, queries, steps, tokens] = [Resource::Attempts, Resource::Queries, Resource::Steps, Resource::Tokens]
+        .map(|it| if budget.get(it) < Cost::MAX { count(for_each_arm.get(it)) } else { "none".to_owned() });
+    let mut caps = row(["cap for each arm", &attempts, "", "", &queries, &steps, "", &tokens]);
+    caps.extend((budget.money > 0).then(|| money(for_each_arm.money as f64 / Cost::MONEY_SCALE)));
+    rows.push(caps);
     let audit = study.audit.audit_spent;
     let [queries, steps, tokens] = [audit.queries, audit.steps, audit.tokens].map(count);
     rows.push(row(["audit, not charged", "", "", "", &queries, &steps, "", &tokens]));

@@ -1,7 +1,8 @@
 //! Events, one line each.
 
 use rsilab_record::{
-    Attempt, Body, Chain, Change, Decision, DeniedAccess, Event, EventId, Part, ProbeOutcome, Receipt, Scoring,
+    Attempt, Body, Chain, Change, Decision, DeniedAccess, Event, EventId, Part, ProbeOutcome, Receipt, Resource,
+    Scoring,
 };
 use rsilab_stats::mean;
 use rsilab_store::Evidence;
@@ -106,7 +107,8 @@ pub fn describe(body: &Body) -> String {
         Body::RolledBack(rollback) => format!("to I{}, after three crashes in a row", rollback.generation),
         Body::Scored(scoring) => describe_scoring(scoring),
         Body::Ended(ending) => match ending.exhausted {
-            Some(resource) => format!("its budget of {resource} is spent"),
+            Some(Resource::Money) => "its money is spent".to_owned(),
+            Some(resource) => format!("its {resource} are spent"),
             None if ending.spent.attempts == 0 => "it does no search".to_owned(),
             None => "it has stopped spending".to_owned(),
         },

@@ -55,18 +55,22 @@ impl<'a> Forecaster<'a> {
         let tokens = searching + audit;
         let share_of = |total: f64| total * tokens / totals.tokens as f64;
         let money = (totals.money > 0.0).then(|| format!(", costing {}", rounded(share_of(totals.money))));
-        let minutes =
-            self.began.0.elapsed().as_secs_f64() / 60.0 * tokens / (totals.tokens - self.began.1.tokens) as f64;
+        let seconds = self.began.0.elapsed().as_secs_f64() * tokens / (totals.tokens - self.began.1.tokens) as f64;
+        let time = if seconds < 120.0 {
+            format!("{} seconds", rounded(seconds.ceil().max(2.0)).trim_end_matches(".0"))
+        } else {
+            format!("{} minutes", rounded(seconds / 60.0))
+        };
         let mut text = format!(
-            "Forecast, from the first {} calls: about {} calls and {} tokens{}, in {} minutes. Of those tokens, {} are for \
-             the runner's own scoring and for `assess`.",
+            "Forecast, from the first {} calls: about {} calls and {} tokens{}, in {time}.",
             totals.calls,
             rounded(share_of(totals.calls as f64)),
             rounded(tokens),
             money.unwrap_or_default(),
-            rounded(minutes.max(0.1)),
-            rounded(audit),
         );
+        if audit > 0.0 {
+            text += &format!(" Of those tokens, {} are for the runner's own scoring and for `assess`.", rounded(audit));
+        }
         let paid_for = so_far.attempts as f64 / done;
         let share = |resource: &Resource| so_far.get(*resource) as f64 / plan.budget.get(*resource).max(1) as f64;
         if plan.budget.attempts < Cost::MAX

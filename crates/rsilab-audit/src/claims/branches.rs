@@ -149,13 +149,11 @@ fn apply_holm(claims: &mut [Claim], count: usize, alpha: f64) {
     unadjusted.resize(count, 1.0);
     for ((claim, adjusted), before) in claims.iter_mut().zip(holm(&unadjusted)).zip(unadjusted) {
         let is_lost = |status| adjusted >= alpha && matches!(status, Status::Supported | Status::Harm);
-        for contrast in
-            claim.contrasts.iter_mut().chain(&mut claim.follow_ups).filter(|contrast| contrast.p == Some(before))
-        {
-            contrast.p = Some(adjusted);
-            if is_lost(contrast.status) {
+        for contrast in claim.contrasts.iter_mut().chain(&mut claim.follow_ups) {
+            if contrast.p == Some(before) && is_lost(contrast.status) {
                 contrast.status = Status::Inconclusive;
             }
+            contrast.p = contrast.p.map(|p| if p == before { adjusted } else { (p * adjusted / before).min(1.0) });
         }
         if is_lost(claim.status) {
             claim.status = Status::Inconclusive;

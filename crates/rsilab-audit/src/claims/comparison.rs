@@ -7,8 +7,9 @@ use super::claim::{Claim, Objection};
 use super::context::ClaimContext;
 use super::gate::COST_HINT;
 use super::unseen::Unseen;
+use crate::arms;
 use crate::contrasts::Contrast;
-use crate::sides::Runs;
+use crate::sides::{BROKEN_FAILURE_SHARE, Runs};
 use crate::spending;
 use crate::standing::is_confirming;
 use crate::status::Status;
@@ -29,7 +30,7 @@ impl ClaimContext<'_> {
         };
         if let Some(mut untested) = untested {
             // Said now, while the final families can still be spared.
-            untested.reasons.extend(plan.compared.iter().filter_map(|arm| broken(&self.searching(*arm)?)));
+            untested.reasons.extend(plan.compared.iter().filter_map(|arm| self.fault(*arm)));
             return untested.with_contrasts(contrasts);
         }
 
@@ -95,11 +96,22 @@ impl ClaimContext<'_> {
         self.record.plan.arm(arm).is_some_and(|arm| !arm.is_fixed()).then(|| Runs::of_arm(self.record, arm))
     }
 
+    /// Says how a system is broken, if it is.
+    fn fault(&self, arm: ArmName) -> Option<String> {
+        let failure_rate = arms::program_summary(self.record, Some(arm)).failure_rate.unwrap_or_default();
+        let failing = || format!("The program of {arm} failed in {:.0}% of its runs.", 100.0 * failure_rate);
+        let in_search = self.searching(arm).as_ref().and_then(broken_search);
+        in_search.or_else(|| (failure_rate >= BROKEN_FAILURE_SHARE).then(failing))
+    }
+
     /// Unlike a control, a rival makes a claim of its own when it wins, so both sides face the same tests.
     fn objections(&self, contrast: &Contrast) -> Vec<Objection> {
         let Some((a, b)) = contrast.arms else { return Vec::new() };
         let sides = [self.searching(a), b.and_then(|b| self.searching(b))];
-        let faults = sides.iter().flatten().filter_map(broken);
+        // A fault cannot have helped the side that won.
+        let suspects =
+            [Some(a).filter(|_| contrast.status != Status::Supported), b.filter(|_| contrast.status != Status::Harm)];
+        let faults = suspects.into_iter().flatten().filter_map(|arm| self.fault(arm));
         let faults = Vec::from_iter(faults.map(|reason| Objection::new(Status::NotSupported, reason, BROKEN_HINT)));
         let [Some(first), Some(rival)] = &sides else { return faults };
         let advantage = |leader, other| spending::advantage(leader, other, self.record.plan);
@@ -120,7 +132,7 @@ impl ClaimContext<'_> {
 }
 
 /// Says how a system failed to search, if it did in at least half of its lineages.
-fn broken(runs: &Runs<'_>) -> Option<String> {
+fn broken_search(runs: &Runs<'_>) -> Option<String> {
     let (name, all) = (&runs.name, runs.all().count());
     let silent = Vec::from_iter(runs.all().filter(|lineage| lineage.effort.commits == 0));
     let crash = runs.all().find_map(|lineage| lineage.effort.first_crash.as_ref());
@@ -133,6 +145,8 @@ fn broken(runs: &Runs<'_>) -> Option<String> {
         Some(format!("{name} never committed, in {} of {all} lineages.{how}", silent.len()))
     } else if !runs.have_tried(1) {
         Some(format!("{name} never tried another program, in most of its lineages.{how}"))
+    } else if 2 * runs.all().filter(|it| it.effort.has_tested && !it.effort.has_tested_one_that_ran).count() >= all {
+        Some(format!("Every program that {name} tried failed to run, in most of its lineages.{how}"))
     } else {
         let share = 100.0 * runs.failure_share();
         (!runs.have_worked()).then(|| format!("{name} failed in {share:.0}% of its attempts.{how}"))

@@ -20,6 +20,9 @@ pub struct Effort {
     /// Attempts that ended in an answer or a commit, and the first failure among the others.
     pub commits: u64,
     pub first_crash: Option<Failure>,
+    /// Whether it tested other programs, and whether any of them ran on some case.
+    pub has_tested: bool,
+    pub has_tested_one_that_ran: bool,
     /// Attempts that failed, asked for something or changed code.
     pub active: u64,
     /// Of an arm's fixed optimiser: its attempts, and those in which it crashed, was invalid or gave up untested.
@@ -49,6 +52,8 @@ impl Effort {
         match body {
             Body::Evaluated(receipt) if receipt.program != installed.program => {
                 self.has_working_candidate |= receipt.failures.len() < receipt.cases.len();
+                self.has_tested = true;
+                self.has_tested_one_that_ran |= self.has_working_candidate;
                 self.add_candidate(receipt.program);
             }
             Body::Evaluated(receipt) if receipt.history != installed.history => self.add_candidate(receipt.history),

@@ -46,6 +46,10 @@ fn controls(study: &mut Study, change: fn(&mut Behaviour)) {
     [&mut study.ability[0], &mut study.branches[0][0]].into_iter().for_each(change);
 }
 
+fn retuned_sides(study: &mut Study, change: fn(&mut Behaviour)) {
+    [&mut study.ability[2], &mut study.branches[0][2]].into_iter().chain(&mut study.retuned).for_each(change);
+}
+
 fn treatments(study: &mut Study, change: fn(&mut Behaviour)) {
     change(study.recursive());
     [&mut study.ability[1], &mut study.branches[0][1]].into_iter().for_each(change);
@@ -147,6 +151,7 @@ fn new_logic_must_add_to_the_constants_that_came_with_it() {
         &[
             (|s| retuned_gains(s, 5.0).plan.ability = None, NotSupported, "that of constants or notes alone"),
             (|s| retuned_gains(s, 0.0).plan.ability = None, Supported, "beats"),
+            (|s| retuned_sides(retuned_gains(s, 0.0), |it| it.queries = 2), Inconclusive, "20% of the queries"),
             (|s| retuned_gains(s, 0.0).retuned = None, Inconclusive, "has not run"),
         ],
     );
@@ -218,11 +223,13 @@ fn the_cost_must_match() {
     fn dearer_model(study: &mut Study, price: Option<f64>) {
         gain(study).set_models(price);
         controls(study, |control| control.model = Some("small"));
+        retuned_sides(study, |retuned| retuned.model = Some("small"));
         treatments(study, |treatment| treatment.model = Some("large"));
     }
     fn cheaper_model(study: &mut Study) {
         gain(study).set_models(Some(1.0));
         controls(study, |control| control.model = Some("large"));
+        retuned_sides(study, |retuned| retuned.model = Some("large"));
         treatments(study, |treatment| treatment.model = Some("small"));
     }
     fn tokens_while_queries_bind(study: &mut Study) {

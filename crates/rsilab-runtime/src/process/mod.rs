@@ -74,7 +74,7 @@ impl ProcessRuntime {
     ) -> Run<Value> {
         let script;
         let (build, start) = match (&self.spec, purpose) {
-            (RuntimeSpec::OwnLoop(command), Purpose::Run) => match python_arguments(command, code) {
+            (RuntimeSpec::OwnLoop(command), Purpose::Run) => match python_arguments(command) {
                 Some(argv) if first_line["coverage"] == true || first_line["stands_in"] == true => {
                     first_line["argv"] = json!(argv);
                     (None, EntryPoint::Python(PYTHON_DRIVER, "script"))
@@ -86,7 +86,11 @@ impl ProcessRuntime {
                     (None, EntryPoint::Shell(&script))
                 }
             },
-            (RuntimeSpec::OwnLoop(command), Purpose::Check) => match python_arguments(command, code) {
+            (RuntimeSpec::OwnLoop(command), Purpose::Check) => match python_arguments(command) {
+                Some(argv) if code.text(argv[0]).is_none() => {
+                    let cause = format!("there is no {}, which `{command}` runs. Give all the files", argv[0]);
+                    return Run::new(Err(Failure::error(cause)), 1);
+                }
                 Some(argv) => {
                     first_line["files"] = json!(argv[..1]);
                     (None, EntryPoint::Python(PYTHON_DRIVER, "parse"))
@@ -147,7 +151,7 @@ impl ProcessRuntime {
         let unreadable = || Failure::error("only Starlark and Python can be compared");
         let entry = match &self.spec {
             RuntimeSpec::Python => entry_file(Role::Improver, code, "py")?,
-            RuntimeSpec::OwnLoop(command) => python_arguments(command, code).ok_or_else(unreadable)?[0],
+            RuntimeSpec::OwnLoop(command) => python_arguments(command).ok_or_else(unreadable)?[0],
             _ => return Err(unreadable()),
         };
         let seconds = self.settings.limits.seconds_per_attempt.max(60.0);
@@ -198,11 +202,11 @@ impl Runtime for ProcessRuntime {
     }
 }
 
-/// The words after `python`, if the command is no more than Python on one of the code's own files.
-fn python_arguments<'c>(command: &'c str, code: &Code) -> Option<Vec<&'c str>> {
+/// The words after `python`, if the command is no more than Python on a file in its folder.
+fn python_arguments(command: &str) -> Option<Vec<&str>> {
     let is_plain = command.trim().chars().all(|letter| letter.is_alphanumeric() || " -_./=,:".contains(letter));
     let mut words = command.split_whitespace().filter(|word| *word != "-u");
     words.next().filter(|program| is_plain && matches!(*program, "python" | "python3"))?;
     let file = words.next()?.trim_start_matches("./");
-    (file.ends_with(".py") && code.text(file).is_some()).then(|| [file].into_iter().chain(words).collect())
+    (file.ends_with(".py") && !file.starts_with(['/', '-'])).then(|| [file].into_iter().chain(words).collect())
 }

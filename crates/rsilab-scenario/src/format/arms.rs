@@ -66,13 +66,19 @@ impl ArmItem {
     /// `None` for a system.
     pub fn source(&self) -> Option<ArmSource> {
         match self {
-            Self::Word(name) => Preset::named(name).map(|_| ArmSource::named(name)),
+            Self::Word(word) => ArmSource::preset(word),
             Self::Own(source) => Some(ArmSource::clone(source)),
         }
     }
 }
 
 impl ArmSource {
+    /// The preset of this name, in any letter case.
+    pub fn preset(word: &str) -> Option<Self> {
+        let name = word.to_lowercase();
+        Preset::named(&name).map(|_| Self::named(&name))
+    }
+
     pub fn named(name: impl ToString) -> Self {
         Self { name: name.to_string(), ..Self::default() }
     }

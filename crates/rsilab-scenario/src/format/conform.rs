@@ -44,7 +44,10 @@ impl Conformed {
         let word = text.map(|text| text.trim().to_lowercase()).unwrap_or_default();
         let value = match shape {
             Shape::Version => (node.number() == Some(VERSION as f64)).then(|| VERSION.into()),
-            Shape::Text | Shape::Name => text.map(table::tidy).filter(|text| !text.is_empty()).map(Value::from),
+            Shape::NameOrSection(section) if node.is_map() => return self.whole_section(node, section, path),
+            Shape::Text | Shape::Name | Shape::NameOrSection(_) => {
+                text.map(table::tidy).filter(|text| !text.is_empty()).map(Value::from)
+            }
             Shape::Flag => node.flag().map(Value::from),
             Shape::Whole(min, max) => node
                 .number()
@@ -55,8 +58,6 @@ impl Conformed {
                 node.number().filter(|number| (min..=max).contains(number)).map(|number| (number + 0.0).into())
             }
             Shape::Choice(choices) => choices.iter().find(|choice| **choice == word).cloned(),
-            Shape::NameOrSection(section) if node.is_map() => return self.whole_section(node, section, path),
-            Shape::NameOrSection(_) => return self.value(node, Shape::Name, path),
             Shape::FreeForm => node.is_map().then(|| node.free_form()),
             Shape::List(_) if node.is_map() => None,
             Shape::List(item) => {

@@ -63,10 +63,11 @@ impl Settings {
 
 fn without_access(value: Value) -> Value {
     // ShinkaEvolve writes a local model as `local/NAME@ADDRESS`.
-    let without_address = |value: Value| match value.as_str().and_then(|text| text.strip_prefix("local/")?.split_once('@')) {
-        Some((name, _)) => name.into(),
-        None => value,
-    };
+    let without_address =
+        |value: Value| match value.as_str().and_then(|text| text.strip_prefix("local/")?.split_once('@')) {
+            Some((name, _)) => name.into(),
+            None => value,
+        };
     let is_access = |value: &Value| {
         let has_address = |text: &str| !text.contains(char::is_whitespace) && text.contains("://");
         value.as_str().is_some_and(|text| has_address(text) || secrets::line_of_key(text).is_some())
@@ -76,7 +77,9 @@ fn without_access(value: Value) -> Value {
             .filter(|(name, value)| !secrets::names_a_key(name) && !is_access(value))
             .map(|(name, value)| (name, without_access(value)))
             .collect(),
-        Value::Array(items) => items.into_iter().map(without_address).filter(|item| !is_access(item)).map(without_access).collect(),
+        Value::Array(items) => {
+            items.into_iter().map(without_address).filter(|item| !is_access(item)).map(without_access).collect()
+        }
         other => other,
     }
 }

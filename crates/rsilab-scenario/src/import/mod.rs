@@ -110,7 +110,10 @@ pub fn import(
     let not_honoured = not_honoured(&tasks, primary);
     if !not_honoured.is_empty() {
         lines.push(format!("Not honoured: {}.", not_honoured.join("; ")));
-        lines.push("That is of the bundled improver. The tool itself, as a rival in `compare`, reads the task's settings.".into());
+        lines.push(
+            "That is of the bundled improver. The tool itself, as a rival in `compare`, reads the task's settings."
+                .into(),
+        );
     }
 
     let mut copies = Tree::new();

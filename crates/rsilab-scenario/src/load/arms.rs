@@ -55,10 +55,8 @@ impl ArmResolver<'_, '_> {
         if words.is_empty() {
             faults.add(&place, "there are no arms. Name at least one.");
         }
-        let source = |word: &str| {
-            let preset = || Preset::named(word).map(|_| ArmSource::named(word));
-            listed.iter().find(|arm| arm.name == word).cloned().or_else(preset)
-        };
+        let source =
+            |word: &str| listed.iter().find(|arm| arm.name == word).cloned().or_else(|| ArmSource::preset(word));
         let sources =
             if chosen.is_some() { words.iter().filter_map(|word| source(word)).collect() } else { listed.clone() };
         let mut arms = self.resolve_own(sources, &listed, chosen.map(|_| place.as_str()), faults);
@@ -84,7 +82,7 @@ impl ArmResolver<'_, '_> {
         place: &str,
     ) -> Result<ArmName, Error> {
         let folder = folder.parent().filter(|_| folder.ends_with(SYSTEM_FILE)).unwrap_or(folder);
-        let spec = match word.parse::<Rival>() {
+        let spec = match word.to_lowercase().parse::<Rival>() {
             Ok(rival) => {
                 let spec = rival_arm(rival, self.has_model, self.system, self.reader);
                 arms.needing_model = arms.needing_model.or(rival.needs_model().then_some(spec.name));

@@ -49,7 +49,7 @@ fn presets_and_described_arms_share_a_list() {
 fn a_faulty_arm_gets_one_fault_on_its_own_line() {
     for (item, part) in [
         ("memroy", "Did you mean \"memory\"?"),
-        ("[memory]", "is a list. Write one of recursive"),
+        ("[memory]", "is a list. Write a name, or a mapping"),
         ("{name: b, lik: memory}", "Did you mean `like`?"),
         ("{name: b, like: memroy}", "Did you mean \"memory\"?"),
         ("{name: b, role: contol}", "Write one of recursive, frozen"),

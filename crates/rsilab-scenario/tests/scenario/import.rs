@@ -83,10 +83,9 @@ fn an_openevolve_configuration_is_carried_over_or_named() {
         (-1e12, None, Some(0.0))
     );
     assert_eq!(plan.unknowns, []);
-    assert_eq!(
-        json!(plan.task.settings),
-        json!({"islands": 3, "exploration": 0.3, "shown_programs": 6, "rewrite_chance": 1.0})
-    );
+    let mut settings = plan.task.settings.clone();
+    assert_eq!(settings.remove("openevolve").unwrap()["database"]["population_size"], 50);
+    assert_eq!(json!(settings), json!({"islands": 3, "exploration": 0.3, "shown_programs": 6, "rewrite_chance": 1.0}));
     assert_eq!(
         (&evaluator.cascade_thresholds, evaluator.together, evaluator.text_feedback),
         (&Some(vec![1.3]), false, true)
@@ -166,10 +165,8 @@ fn a_shinka_task_is_read_with_its_launch_script() {
         (&*plan.task.description, plan.budget.attempts, plan.limits.seconds_per_case),
         ("Pack them.", 20, 120.0)
     );
-    assert_eq!(
-        (json!(plan.task.settings), &*access.endpoints[0].key_variable),
-        (json!({"rewrite_chance": 0.25}), "TINY")
-    );
+    assert_eq!((&plan.task.settings["rewrite_chance"], &*access.endpoints[0].key_variable), (&json!(0.25), "TINY"));
+    assert_eq!(plan.task.settings["shinka"]["evo_config"]["patch_types"], json!(["diff", "full"]));
     assert_eq!(first_case(&package).driver.evaluator().unwrap().arguments["size"], 4);
     assert_eq!(first_case(&package).files.len(), 1);
 }

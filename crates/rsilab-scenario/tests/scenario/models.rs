@@ -41,12 +41,13 @@ fn how_a_model_is_reached_stays_out_of_the_plan() {
 }
 
 #[test]
-fn tokens_follow_the_model_and_the_most_cost() {
+fn tokens_follow_the_model_and_money_has_its_own_cap() {
     let tokens = |lab: &Lab| lab.load().map(|own| (own.plan.budget.tokens, own.plan.ability.unwrap().budget.tokens));
     assert_eq!(tokens(&Lab::with_pool()), Ok((0, 0)));
     let lab = with_models(TWO);
     assert_eq!(tokens(&lab), Ok((24 * 20_000, 2 * 20_000)));
-    assert_eq!(tokens(lab.edit("  tuning:", "  model_calls: {most_cost: 1.5}\n  tuning:")), Ok((150_000, 40_000)));
+    lab.edit("  tuning:", "  model_calls: {most_cost: 1.5}\n  tuning:");
+    assert_eq!(lab.load().unwrap().plan.budget.money, 1_500_000_000);
     assert_says(overridden(&lab, Some("unpriced"), None), &["without the prices of \"unpriced\""]);
     assert_says(tokens(lab.edit("tokens: auto", "tokens: 0")), &["0 tokens", "scenario.yaml:"]);
 }

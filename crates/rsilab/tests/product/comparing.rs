@@ -132,6 +132,20 @@ fn a_broken_system_is_reported_as_that_and_never_as_a_rival_that_lost() {
 }
 
 #[test]
+fn programs_that_do_not_run_are_no_rival_that_lost() {
+    let lab = lab();
+    add_program(&lab, "sound", "r0");
+    add_program(&lab, "typo", "R15");
+    check(&compared(&lab, "sound typo", ""), "comparison", "not_supported", "typo failed in 100% of its runs");
+
+    let lab = self::lab();
+    add_search(&lab, "good", 10, 99);
+    add_search(&lab, "typo", 10, 99);
+    lab.edit("typo/improver.star", "'r%d'", "'R%d'");
+    check(&compared(&lab, "good typo", "--queries 48"), "comparison", "not_supported", "typo tried failed to run");
+}
+
+#[test]
 fn systems_stand_beside_the_usual_arms() {
     let lab = lab();
     add_search(&lab, "scenario/poor", 0, 99);
