@@ -226,10 +226,11 @@ impl<'a> Record<'a> {
         self.lineages.get(&self.recursive_chain(lineage)?)
     }
 
-    /// Whether the claims about recursion speak of this chain: a system stands in where there is no recursive arm.
+    /// Whether the claims about recursion speak of this chain. Without a recursive arm they speak of the first system.
     pub(crate) fn is_recursive(&self, chain: Chain) -> bool {
-        let role = if self.plan.has_role(ArmRole::Recursive) { ArmRole::Recursive } else { ArmRole::System };
-        matches!(chain, Chain::Develop { arm, .. } if self.plan.arm(arm).is_some_and(|arm| arm.role == role))
+        let first = || self.plan.arm(*self.plan.compared.first()?).filter(|arm| arm.role == ArmRole::System);
+        let subject = self.plan.arm_in_role(ArmRole::Recursive).or_else(first);
+        matches!(chain, Chain::Develop { arm, .. } if subject.is_some_and(|subject| subject.name == arm))
     }
 
     pub(crate) fn arm(&self, arm: ArmName) -> impl Iterator<Item = (Chain, &Lineage<'a>)> {

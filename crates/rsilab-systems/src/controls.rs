@@ -18,6 +18,13 @@ pub fn fixed_search(for_starlark: bool) -> (Code, RuntimeSpec) {
     (Code::from_texts(files), runtime)
 }
 
+/// The same search as a rival. It tests each child alone, and so makes twice as many for its queries.
+pub fn best_of_n() -> (Code, RuntimeSpec) {
+    let improver = ("improver.py", include_str!("../controls/v1/python/best_of_n.py"));
+    let texts = PYTHON.iter().map(|&file| if file.0 == improver.0 { improver } else { file });
+    (Code::from_texts(texts.map(|(path, text)| (path.to_owned(), text.to_owned())).collect()), RuntimeSpec::Python)
+}
+
 #[cfg(test)]
 mod tests {
     use rsilab_record::ContentId;

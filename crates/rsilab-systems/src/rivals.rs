@@ -2,7 +2,8 @@
 
 use rsilab_record::{Code, Files, Part, RuntimeSpec};
 
-use crate::{fixed_search, model_improver};
+use crate::controls::{best_of_n, fixed_search};
+use crate::model_improver;
 
 #[derive(Clone, Copy, PartialEq, strum::Display, strum::EnumString, strum::VariantArray)]
 #[strum(serialize_all = "kebab-case")]
@@ -50,11 +51,7 @@ impl Rival {
         let driver = match self {
             Self::Start => return None,
             Self::BestOfN if edits_starlark => return Some(fixed_search(true)),
-            Self::BestOfN => {
-                let mut files = model_improver();
-                files.insert("improver.py".to_owned(), include_str!("../rivals/best_of_n.py").to_owned());
-                return Some((Code::from_texts(files), RuntimeSpec::Python));
-            }
+            Self::BestOfN => return Some(best_of_n()),
             Self::Evolve => return Some((Code::from_texts(model_improver()), RuntimeSpec::Python)),
             Self::Openevolve => include_str!("../rivals/run_openevolve.py"),
             Self::Gepa => include_str!("../rivals/run_gepa.py"),

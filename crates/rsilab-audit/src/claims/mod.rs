@@ -124,8 +124,10 @@ fn overrule_for_study_faults(context: &ClaimContext<'_>, name: ClaimName, claim:
         let reason = "The study is unfinished, so nobody has signed it.";
         return claim.overruled(Status::Inconclusive, reason, "Run the command that was stopped again.");
     }
+    // A comparison rests on unseen families, as transfer does.
+    let listed_as = if name == ClaimName::Comparison { ClaimName::Transfer } else { name };
     if matches!(claim.status, Status::Supported | Status::NoMeaningfulEffect)
-        && let Some(unknown) = record.plan.unknowns.iter().find(|unknown| unknown.blocks.contains(&name))
+        && let Some(unknown) = record.plan.unknowns.iter().find(|unknown| unknown.blocks.contains(&listed_as))
     {
         let reason = format!("The scenario gives `{}` as unknown.", unknown.field);
         return claim.overruled(Status::Inconclusive, reason, "Fill it in, and run a new study.");

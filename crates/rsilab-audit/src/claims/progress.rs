@@ -1,6 +1,6 @@
 //! The claims that the program got better, on the final families and on those of them that nobody had met.
 
-use rsilab_record::{ArmName, ArmRole};
+use rsilab_record::{ArmName, ArmRole, ArmSpec, Plan};
 
 use super::claim::Claim;
 use super::context::ClaimContext;
@@ -20,11 +20,11 @@ impl ClaimContext<'_> {
     fn progress(&self) -> Option<Contrast> {
         let is_own = |role| !matches!(role, ArmRole::Reference | ArmRole::FixedSearch | ArmRole::Idle | ArmRole::Other);
         let plan = self.record.plan;
-        let arm = plan.arm_in_role(ArmRole::Recursive).or_else(|| {
-            plan.arms
-                .iter()
-                .find(|arm| is_own(arm.role) && plan.compared.first().is_none_or(|first| *first == arm.name))
-        })?;
+        let is_subject = |arm: &&ArmSpec| {
+            let is_first = plan.compared.first().is_none_or(|first| *first == arm.name);
+            is_own(arm.role) && is_first && arm.start.program == plan.start.program
+        };
+        let arm = plan.arm_in_role(ArmRole::Recursive).or_else(|| plan.arms.iter().find(is_subject))?;
         self.contrast(arm.name, None)
     }
 
@@ -36,7 +36,7 @@ impl ClaimContext<'_> {
                 Claim::from_contrast(contrast, "final families", self.record.plan),
                 contrast,
             ),
-            (None, None) => no_own_arm(),
+            (None, None) => no_own_arm(self.record.plan),
         };
         claim.with_contrasts(Vec::from_iter(progress))
     }
@@ -45,7 +45,9 @@ impl ClaimContext<'_> {
         if let Some(untested) = self.unassessed() {
             return untested;
         }
-        let (Some(progress), Some(opened)) = (self.progress(), &self.record.phases.opened) else { return no_own_arm() };
+        let (Some(progress), Some(opened)) = (self.progress(), &self.record.phases.opened) else {
+            return no_own_arm(self.record.plan);
+        };
         let unseen = Unseen::families(self.record);
         let claim = match unseen.objection() {
             Some(objection) => Claim::new(objection.status, objection.reason).settled_by(objection.step),
@@ -62,7 +64,14 @@ impl ClaimContext<'_> {
     }
 }
 
-fn no_own_arm() -> Claim {
+fn no_own_arm(plan: &Plan) -> Claim {
+    if let Some(first) = plan.compared.first().and_then(|name| plan.arm(*name))
+        && first.start.program != plan.start.program
+    {
+        let reason =
+            format!("{} brought its own program, so a lead over the starting program is no progress.", first.name);
+        return Claim::new(Status::NotTested, reason).settled_by("Make that program the scenario's start.");
+    }
     Claim::new(Status::NotTested, "No arm developed the scenario's own system.")
         .settled_by("Add `recursive` or `frozen` to the arms.")
 }

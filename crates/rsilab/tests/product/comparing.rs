@@ -146,6 +146,25 @@ fn programs_that_do_not_run_are_no_rival_that_lost() {
 }
 
 #[test]
+fn a_better_start_is_no_progress() {
+    let lab = lab();
+    add_search(&lab, "rich", 10, 0);
+    add_program(&lab, "rich", "r15");
+    let report = compared(&lab, "rich start", "--queries 48");
+    check(&report, "comparison", "supported", "rich beats start");
+    check(&report, "scientific_progress", "not_tested", "brought its own program");
+    assert_eq!(status(&report, "transfer"), "not_tested");
+}
+
+#[test]
+fn best_of_n_spends_its_budget_when_attempts_have_no_cap() {
+    let lab = lab();
+    add_search(&lab, "good", 10, 999);
+    let report = lab.json("compare scenario good best-of-n --out study --queries 800 --lineages 1");
+    assert!(report["arms"]["best-of-n"]["spent"]["queries"].as_u64() >= Some(720), "{}", report["arms"]);
+}
+
+#[test]
 fn systems_stand_beside_the_usual_arms() {
     let lab = lab();
     add_search(&lab, "scenario/poor", 0, 99);

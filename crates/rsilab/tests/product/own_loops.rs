@@ -154,6 +154,8 @@ ctx.commit(program=child, improver={{'search.py': me}})"
         assert_eq!(status(&report, "recursive_use"), expected, "{}", lab.text("log study --all"));
         assert_eq!(attempts(&lab)[1]["span"]["continues"], false);
         assert_has!(lab.text("review study mine/0 1"), revision);
+        let as_rival = lab.json("compare scenario start mine --out second --lineages 1 --attempts 2");
+        assert_eq!(status(&as_rival, "recursive_use"), "not_tested", "the claims speak of the first system");
         lab.json("verify study --replay");
     }
 }
