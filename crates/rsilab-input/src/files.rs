@@ -75,9 +75,9 @@ pub fn inside(folder: &Path, path: &str, place: &str) -> Result<PathBuf, Error> 
     match (joined.canonicalize(), folder.join(".").canonicalize()) {
         (Ok(target), Ok(root)) if target.starts_with(&root) => Ok(joined),
         (Ok(_), Ok(_)) => Err(leaves()),
-        (Err(error), _) | (_, Err(error)) => {
-            Err(refuse(&format!("cannot be read: {error}. Paths are relative to the scenario's folder.")))
-        }
+        (Err(error), _) | (_, Err(error)) => Err(refuse(&format!(
+            "cannot be read: {error}. Paths are relative to the folder of the file that names them."
+        ))),
     }
 }
 

@@ -3,7 +3,7 @@
 use rsilab_audit::{ModelUse, ProgramSummary, decimals};
 use rsilab_record::{Cost, Resource};
 
-use crate::text::{count, counted, row};
+use crate::text::{count, counted, money, row};
 use crate::{AuditedStudy, wording};
 
 pub struct ArmTable {
@@ -97,8 +97,4 @@ fn percentage(share: f64) -> String {
 
 fn average(amount: f64) -> String {
     if amount < 100.0 && amount.fract() != 0.0 { format!("{amount:.1}") } else { count(amount.round() as u64) }
-}
-
-fn money(amount: f64) -> String {
-    format!("{amount:.*}", decimals(amount).max(2))
 }

@@ -1,8 +1,8 @@
-//! The most that a plan can spend on language models, for saying before it runs.
+//! What is said of a plan's costs before it runs.
 
 use rsilab_record::{ArmRole, Cost, Models, Plan};
 
-use crate::count;
+use crate::text::{count, money};
 
 pub fn max_cost(plan: &Plan) -> Option<String> {
     let models = plan.models.as_ref()?;
@@ -14,7 +14,7 @@ pub fn max_cost(plan: &Plan) -> Option<String> {
     let most = |budget: &Cost, chains: f64| match (budget.money, budget.tokens) {
         (0, Cost::MAX) => "tokens without a cap".to_owned(),
         (0, tokens) => format!("at most {}", amount(chains * tokens as f64)),
-        (money, _) => format!("at most {:.2} in money", chains * money as f64 / Cost::MONEY_SCALE),
+        (cap, _) => format!("at most {} in money", money(chains * cap as f64 / Cost::MONEY_SCALE)),
     };
     let lineages = plan.development_chains().len() as f64;
     let searching = plan.arms.iter().filter(|arm| !arm.is_fixed()).count() as f64 * f64::from(plan.lineages);
@@ -25,6 +25,9 @@ pub fn max_cost(plan: &Plan) -> Option<String> {
         text += &format!(", and the ability test in `assess` {}", most(&ability.budget, tests));
     }
     text += "; each may pass its cap by its calls in flight.";
+    if searching == 0.0 {
+        text = "No system searches.".to_owned();
+    }
     let retuned = if plan.has_role(ArmRole::Recursive) { f64::from(plan.lineages) } else { 0.0 };
     if retuned > 0.0 {
         let tokens = most(&plan.budget, retuned);
@@ -35,6 +38,15 @@ pub fn max_cost(plan: &Plan) -> Option<String> {
         text += &format!(" If the program itself calls a model, scoring it can add {}.", amount(tokens));
     }
     Some(text)
+}
+
+/// For systems with a model, whose queries have no cap and so will seldom match.
+pub fn matching_notice(plan: &Plan) -> Option<&'static str> {
+    let searching = plan.compared.iter().filter_map(|name| plan.arm(*name)).filter(|arm| !arm.is_fixed());
+    (searching.count() > 1 && plan.models.is_some() && plan.budget.queries == Cost::MAX).then_some(
+        "A win counts only if the winner spent no more queries than its rival, as well as no more tokens. If your system \
+         tests more candidates than a rival does, cap that with --queries; a run with --lineages 1 shows what each spends.",
+    )
 }
 
 /// For a million tokens. `None` unless every model has both its prices.

@@ -21,7 +21,7 @@ mod text;
 mod wording;
 
 pub use audited::{AuditedStudy, follow_ups};
-pub use cost::max_cost;
+pub use cost::{matching_notice, max_cost};
 pub use diff::{FileDiff, diff};
 pub use exploration::{EntryTimeline, Exploration, timeline};
 pub use generations::{generation_details, generation_table};

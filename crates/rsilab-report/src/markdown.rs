@@ -1,8 +1,8 @@
 //! A methods paragraph and a table of claims, to paste into a paper.
 
-use rsilab_record::EvidenceLevel;
+use rsilab_record::{ArmRole, ArmSpec, Cost, EvidenceLevel, Plan, RuntimeSpec};
 
-use crate::text::{count, estimate, one_line, row};
+use crate::text::{count, counted, estimate, money, one_line, row};
 use crate::{AuditedStudy, Exploration, wording};
 
 /// Names come from users, and must not turn into links, markup or mathematics.
@@ -54,11 +54,32 @@ fn claim_rows(study: &AuditedStudy) -> Vec<Vec<String>> {
     rows
 }
 
+fn caps(plan: &Plan) -> String {
+    let Cost { attempts, queries, tokens, steps, money: billionths } = plan.budget;
+    let tokens = if plan.models.is_some() { tokens } else { Cost::MAX };
+    let counts = [(attempts, "attempts"), (queries, "queries"), (tokens, "model tokens"), (steps, "interpreter steps")];
+    let capped = counts.into_iter().filter(|(cap, _)| *cap < Cost::MAX);
+    let mut caps = Vec::from_iter(capped.map(|(cap, noun)| format!("{} {noun}", count(cap))));
+    caps.extend((billionths > 0).then(|| format!("{} in money", money(billionths as f64 / Cost::MONEY_SCALE))));
+    match caps.split_last() {
+        Some((last, others @ [_, ..])) => format!("{} and {last}", others.join(", ")),
+        _ => caps.concat(),
+    }
+}
+
+/// Of the package that a built-in rival drives, as the plan locked it.
+fn published_version<'p>(plan: &'p Plan, arm: &ArmSpec) -> Option<&'p String> {
+    let is_built_in = arm.start.improver.runtime == RuntimeSpec::OwnLoop(format!("python run_{}.py", arm.name));
+    let is_its_own = |package: &&String| {
+        let name = package.split(['=', ' ']).next().unwrap_or_default().to_lowercase();
+        name.strip_prefix(arm.name.as_str()).is_some_and(|rest| matches!(rest, "" | "-evolve" | "_evolve"))
+    };
+    plan.sandbox.as_ref().filter(|_| is_built_in)?.packages.iter().find(is_its_own)
+}
+
 fn methods(study: &AuditedStudy) -> String {
     let AuditedStudy { plan, audit, .. } = study;
     let arms = plan.arms.iter().map(|arm| arm.name.as_str()).collect::<Vec<_>>().join(", ");
-    let tokens =
-        if plan.models.is_some() { format!(", {} model tokens", count(plan.budget.tokens)) } else { String::new() };
     let mut sentences = vec![
         format!(
             "We ran the scenario {} under rsilab (plan {}); the outcome is {}.",
@@ -66,19 +87,27 @@ fn methods(study: &AuditedStudy) -> String {
             audit.study.short(),
             wording::outcome(study)
         ),
-        format!(
-            "Each arm ({arms}) ran {} independent lineages, with seeds shared between arms and the same caps: {} attempts, {} \
-             queries{tokens} and {} interpreter steps.",
-            plan.lineages,
-            plan.budget.attempts,
-            count(plan.budget.queries),
-            count(plan.budget.steps)
-        ),
+        if plan.arms.iter().all(|arm| arm.is_fixed()) {
+            format!("The arms ({arms}) were fixed programs, run with shared seeds.")
+        } else {
+            format!(
+                "Each arm ({arms}) ran {}, with seeds shared between arms and the same caps: {}.",
+                counted(plan.lineages.into(), "independent lineage"),
+                caps(plan)
+            )
+        },
         match audit.standing {
+            EvidenceLevel::Development if plan.compares_on_one_task() => "All results are on one task.".to_owned(),
             EvidenceLevel::Development => format!(
                 "All results are on the {} development families, and are descriptive only.",
                 audit.families.development.len()
             ),
+            standing if plan.arms.iter().all(|arm| arm.is_fixed()) => {
+                format!(
+                    "They were scored on {} final families. The standing is {standing}.",
+                    audit.families.held_out.len()
+                )
+            }
             standing => format!(
                 "Lineages developed on {} families and were frozen before being scored on {} others. The standing is {standing}.",
                 audit.families.development.len(),
@@ -100,6 +129,9 @@ fn methods(study: &AuditedStudy) -> String {
     let models = audit.models.keys().cloned().collect::<Vec<_>>().join(", ");
     if !models.is_empty() {
         sentences.push(format!("The language models were {models}, and every reply is stored."));
+    }
+    for arm in plan.arms.iter().filter(|arm| arm.role == ArmRole::System) {
+        sentences.extend(published_version(plan, arm).map(|package| format!("{} was {package}.", arm.name)));
     }
     sentences.extend(crate::standing::notes(study));
     sentences.join(" ")

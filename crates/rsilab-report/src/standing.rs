@@ -18,7 +18,9 @@ pub fn notes(study: &AuditedStudy) -> Vec<String> {
         audit.preregistration.iter().map(|place| format!("The scenario says that the plan is published at: {place}")),
     );
     if !audit.earlier_plans.is_empty() {
-        let count = counted(audit.earlier_plans.len() as u64, "earlier plan");
+        // On one task the later ones count too.
+        let noun = if study.plan.compares_on_one_task() { "other plan" } else { "earlier plan" };
+        let count = counted(audit.earlier_plans.len() as u64, noun);
         notes.push(format!("{count} on these families: {}.", listed(audit.earlier_plans.iter().map(plan))));
     }
     if !audit.admissions.is_empty() {

@@ -73,6 +73,10 @@ pub fn table(alignment: &str, rows: &[Vec<String>]) -> String {
     rows.iter().map(line).collect()
 }
 
+pub fn money(amount: f64) -> String {
+    format!("{amount:.*}", rsilab_audit::decimals(amount).max(2))
+}
+
 pub fn row<const N: usize>(cells: [&str; N]) -> Vec<String> {
     cells.map(str::to_owned).into()
 }

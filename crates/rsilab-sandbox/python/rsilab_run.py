@@ -1,5 +1,6 @@
 """What a forked process does with Python code: compile it, load it, or call its entry point."""
 
+import ast
 import importlib.util
 import json
 import os
@@ -92,9 +93,29 @@ def parse() -> None:
         found = (os.path.join(folder, name)[2:] for folder, _, names in os.walk(".") for name in names)
         for path in given.get("files") or sorted(path for path in found if path.endswith(".py")):
             with open(path, "rb") as file:
-                compile(file.read(), path, "exec")
+                source = file.read()
+            compile(source, path, "exec")
+            if "files" in given:
+                require_imports(path, ast.parse(source))
 
     respond(channel, work)
+
+
+def require_imports(path: str, script: ast.Module) -> None:
+    """Only those before its first other statement, which may change where modules are found."""
+    sys.path.insert(0, os.path.abspath(os.path.dirname(path)))
+    for statement in script.body[ast.get_docstring(script) is not None :]:
+        if isinstance(statement, ast.Import):
+            names = [alias.name for alias in statement.names]
+        elif isinstance(statement, ast.ImportFrom):
+            names = [statement.module or ""] if statement.level == 0 else []
+        else:
+            return
+        for package in (name.partition(".")[0] for name in names):
+            if package not in sys.modules and importlib.util.find_spec(package) is None:
+                raise ModuleNotFoundError(
+                    f"No module named {package!r}, which {path} imports. Name an environment that has it, with --python"
+                )
 
 
 def check() -> None:

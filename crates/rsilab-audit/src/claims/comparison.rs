@@ -5,7 +5,6 @@ use rsilab_stats::holm;
 
 use super::claim::{Claim, Objection};
 use super::context::ClaimContext;
-use super::gate::COST_HINT;
 use super::unseen::Unseen;
 use crate::arms;
 use crate::contrasts::Contrast;
@@ -16,7 +15,8 @@ use crate::status::Status;
 
 /// The first of these that any contrast has decides the claim, unless all have the same.
 const PRECEDENCE: [Status; 4] = [Status::Harm, Status::NotSupported, Status::Inconclusive, Status::NoMeaningfulEffect];
-const BROKEN_HINT: &str = "Mend that system: `rsilab log` shows what it did.";
+const BROKEN_HINT: &str = "Mend what is broken, or raise a budget that is too small: `rsilab log` shows each attempt.";
+const COST_HINT: &str = "A cap on that resource too, no higher than what the thriftier system spent.";
 
 impl ClaimContext<'_> {
     pub(super) fn comparison(&self) -> Claim {
@@ -30,7 +30,11 @@ impl ClaimContext<'_> {
         };
         if let Some(mut untested) = untested {
             // Said now, while the final families can still be spared.
-            untested.reasons.extend(plan.compared.iter().filter_map(|arm| self.fault(*arm)));
+            let faults = Vec::from_iter(plan.compared.iter().filter_map(|arm| self.fault(*arm)));
+            if !faults.is_empty() {
+                untested.reasons.extend(faults);
+                untested = untested.settled_by(BROKEN_HINT);
+            }
             return untested.with_contrasts(contrasts);
         }
 
@@ -112,7 +116,8 @@ impl ClaimContext<'_> {
         let suspects =
             [Some(a).filter(|_| contrast.status != Status::Supported), b.filter(|_| contrast.status != Status::Harm)];
         let faults = suspects.into_iter().flatten().filter_map(|arm| self.fault(arm));
-        let faults = Vec::from_iter(faults.map(|reason| Objection::new(Status::NotSupported, reason, BROKEN_HINT)));
+        let faults = Some(faults.collect::<Vec<_>>().join(" ")).filter(|reasons| !reasons.is_empty());
+        let faults = Vec::from_iter(faults.map(|reasons| Objection::new(Status::NotSupported, reasons, BROKEN_HINT)));
         let [Some(first), Some(rival)] = &sides else { return faults };
         let advantage = |leader, other| spending::advantage(leader, other, self.record.plan);
         let unmatched = match contrast.status {

@@ -11,7 +11,7 @@ use crate::sides::Runs;
 use crate::spending;
 use crate::status::Status;
 
-pub const COST_HINT: &str = "A cap on queries or tokens that every side uses up, and one model or prices for all.";
+const COST_HINT: &str = "A cap on queries or tokens that every side uses up, and one model or prices for all.";
 const CONTROL_HINT: &str =
     "An improver that does its best whatever ctx.editable holds: `rsilab log` shows what it did.";
 

@@ -235,6 +235,7 @@ fn the_cost_must_match() {
     fn tokens_while_queries_bind(study: &mut Study) {
         gain(study).set_models(None);
         controls(study, |control| control.queries = 25);
+        retuned_sides(study, |retuned| retuned.queries = 25);
         treatments(study, |treatment| (treatment.queries, treatment.model) = (25, Some("small")));
     }
     check_each(

@@ -90,7 +90,7 @@ fn run(evidence: &dyn Evidence, study: &AuditedStudy, arm: ArmName, lineage: u32
             "system_version": started.system.version(),
             "improver_artifact_ref": started.system.improver,
             "improver_hash": started.improver_hash,
-            "budget": started.budget,
+            "budget": caps(started.budget),
         },
         "claim_scope": claimed,
         "selection_rule_version_is": SELECTION_RULE,
@@ -192,4 +192,11 @@ fn attempt(
         "later_calls": later_calls,
         "outputs_failures_and_costs": { "failures": failures, "refused": refused, "cost": attempt.cost, "log": attempt.log },
     }))
+}
+
+/// Without the resources that have no cap.
+fn caps(budget: Cost) -> Value {
+    let mut caps = json!(budget);
+    caps.as_object_mut().into_iter().for_each(|caps| caps.retain(|_, cap| *cap != Cost::MAX));
+    caps
 }

@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use indexmap::IndexMap;
 use rsilab_audit::Generation;
-use rsilab_record::{ArmName, Attempt, Body, Chain, Cost, Decision, Event, EventId, Lines, Plan, Resource};
+use rsilab_record::{
+    ArmName, Attempt, Body, Chain, Cost, Decision, Event, EventId, FailureKind, Lines, Plan, Resource,
+};
 use rsilab_stats::mean;
 use rsilab_store::Evidence;
 
@@ -159,6 +161,8 @@ impl PageData {
     fn count_failure(&mut self, arm: ArmName, attempt: &Attempt) {
         let message = match &attempt.decision {
             Decision::Invalid { reason } => Some(reason),
+            // Running out of budget is how a lineage ends.
+            Decision::Failed(failure) if failure.kind == FailureKind::OverBudget => None,
             Decision::Failed(failure) => Some(&failure.message),
             _ => attempt.candidate.as_ref().and_then(|candidate| candidate.failure.as_ref()),
         };
@@ -178,13 +182,17 @@ impl PageData {
             let mut reached = progress.stages;
             reached[0] = Some(Stage { spent: 0, score: None });
             for ((spent, scores), stage) in stages.iter_mut().zip(reached) {
-                let Some(stage) = stage else { continue };
-                score = stage.score.unwrap_or(score);
-                spent.push(stage.spent as f64);
+                // A lineage that stepped over a stage still counts there, or the mean would be of other lineages each time.
+                score = stage.and_then(|stage| stage.score).unwrap_or(score);
+                spent.extend(stage.map(|stage| stage.spent as f64));
                 scores.push(score);
             }
         }
-        stages.into_iter().filter_map(|(spent, scores)| CurvePoint::of(spent, scores)).collect()
+        stages
+            .into_iter()
+            .filter(|(spent, _)| !spent.is_empty())
+            .filter_map(|(spent, scores)| CurvePoint::of(spent, scores))
+            .collect()
     }
 }
 

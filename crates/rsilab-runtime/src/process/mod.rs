@@ -95,7 +95,14 @@ impl ProcessRuntime {
                     first_line["files"] = json!(argv[..1]);
                     (None, EntryPoint::Python(PYTHON_DRIVER, "parse"))
                 }
-                None => return Run::new(Ok(Value::Null), 1),
+                None => {
+                    let is_name = |word: &&str| word.chars().all(|letter| letter.is_ascii_alphanumeric());
+                    let Some(program) = command.split_whitespace().next().filter(is_name) else {
+                        return Run::new(Ok(Value::Null), 1);
+                    };
+                    script = format!("command -V {program} >&2 && echo '{{\"answer\": true}}'");
+                    (None, EntryPoint::Shell(&script))
+                }
             },
             // All that can be checked of a command without running it is that it builds.
             (RuntimeSpec::Command(launch), Purpose::Check) => {

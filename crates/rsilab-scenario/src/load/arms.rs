@@ -60,6 +60,11 @@ impl ArmResolver<'_, '_> {
         let sources =
             if chosen.is_some() { words.iter().filter_map(|word| source(word)).collect() } else { listed.clone() };
         let mut arms = self.resolve_own(sources, &listed, chosen.map(|_| place.as_str()), faults);
+        for word in items.iter().map(ArmItem::word).filter(|word| !words.contains(word) && source(word).is_none()) {
+            if word.to_lowercase().parse::<Rival>().is_err() && !self.reader.folder.join(word).exists() {
+                faults.add(self.place_of(word), unknown_arm(word, &listed));
+            }
+        }
         for word in words {
             let is_listed = items.iter().any(|item| item.word() == word);
             let base = if is_listed { self.reader.folder } else { Path::new("") };
@@ -98,6 +103,12 @@ impl ArmResolver<'_, '_> {
                 let cause =
                     format!("the folder {} has no {SYSTEM_FILE}. Write one, with `run: COMMAND`.", quoted(word));
                 return Err(Error::new(place, cause));
+            }
+            Err(_) if word.contains('/') => {
+                return Err(Error::new(
+                    place,
+                    format!("there is no folder {}. Name one with a {SYSTEM_FILE}.", quoted(word)),
+                ));
             }
             Err(_) => return Err(Error::new(place, unknown_arm(word, listed))),
         };

@@ -14,7 +14,7 @@ use super::start::{StartReader, System, language};
 use crate::format::PARTS;
 
 pub const SYSTEM_FILE: &str = "system.yaml";
-const KEYS: [&str; 5] = ["run", "program", "python", "image", "variables"];
+const KEYS: [&str; 4] = ["run", "program", "python", "variables"];
 /// A folder that holds one of these is an environment or a study, and no part of a system.
 const FOREIGN: [&str; 3] = ["pyvenv.cfg", "conda-meta", "study.db"];
 /// The sandbox sets those that start like this.

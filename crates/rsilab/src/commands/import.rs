@@ -62,6 +62,8 @@ impl Import {
         let options = ImportOptions { program, evaluator, config, together, python };
         let imported = rsilab_scenario::import(tool, &source, &dir, &options, &rsilab_systems::model_improver())?;
         let lines: String = imported.lines.iter().map(|line| paragraph("", line)).collect();
-        Output::new(format!("{lines}\nNext: rsilab run {} --out STUDY", dir.display()), &imported)
+        let next =
+            format!("Next: rsilab run {0} --out STUDY, or rsilab compare {0} SYSTEM… --out STUDY", dir.display());
+        Output::new(format!("{lines}\n{next}"), &imported)
     }
 }

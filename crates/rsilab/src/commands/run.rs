@@ -138,6 +138,7 @@ impl StudyFlags {
         package.warnings.iter().for_each(|warning| say(&paragraph("warning: ", warning)));
         what_size_can_show(&package.plan).iter().for_each(|reach| say(&paragraph("", reach)));
         rsilab_report::max_cost(&package.plan).iter().for_each(|cost| say(&paragraph("", cost)));
+        rsilab_report::matching_notice(&package.plan).iter().for_each(|notice| say(&paragraph("", notice)));
         let (home, executor) =
             (home()?, placement.place(access.apply(Executor { model_url, ..machine.executor()? })?)?);
         if let Some(script) = placement.dry_run(|| Ok(package.plan.development_chains()))? {
@@ -174,6 +175,10 @@ impl StudyFlags {
             }
             let assessed = reading::audit(study.evidence())?;
             return Output::new(format!("{}\nNext: rsilab report {folder}", summary(&assessed)), &assessed.audit);
+        }
+        let compared = examined.audit.claims.get(&ClaimName::Comparison);
+        if let Some([_, fault, ..]) = compared.filter(|_| is_unopened).map(|claim| &claim.reasons[..]) {
+            return with_summary(&format!("Do not assess this study yet. {fault}"));
         }
         let next = match is_unopened.then(|| study.refusal_to_assess(&home)).transpose()? {
             None => format!("Next: rsilab report {folder}"),

@@ -116,7 +116,7 @@ fn one_task_is_decided_on_fresh_seeds_and_speaks_of_itself_alone() {
 fn a_broken_system_is_reported_as_that_and_never_as_a_rival_that_lost() {
     for (code, words) in [
         ("while True:\n    ctx.evaluate(recipe(3))", "never committed, in 5 of 5"),
-        ("import lacking", "No module named 'lacking'"),
+        ("import os\nos.chdir('lacking')", "No such file or directory: 'lacking'"),
         ("import time\ntime.sleep(99)", "It hung"),
     ] {
         for systems in ["good broken", "broken good"] {
@@ -124,11 +124,32 @@ fn a_broken_system_is_reported_as_that_and_never_as_a_rival_that_lost() {
             lab.set("seconds_per_attempt", if code.contains("sleep") { "0.5" } else { "60" });
             add_search(&lab, "good", 10, 99);
             add_system(&lab, "broken", code);
-            let report = compared(&lab, systems, "--queries 48 --lineages 5");
+            let developed = lab.text(&format!("compare scenario {systems} --out study --queries 48 --lineages 5"));
+            assert_has!(developed, "Do not assess this study yet");
+            let report = lab.json("assess study");
             check(&report, "comparison", "not_supported", words);
             assert_eq!(contrasts(&report)[0][1], "not_supported");
         }
     }
+}
+
+#[test]
+#[cfg_attr(not(bubblewrap), ignore = "needs bubblewrap")]
+fn a_system_that_cannot_start_does_not_use_up_the_confirming_plan() {
+    let lab = lab();
+    let command = "compare scenario mine --out study --queries 8 --confirm --lock-only";
+    lab.write("mine/search.py", "'A search.'\nimport json, lacking.part\n");
+    for (run, words) in [
+        ("python search.py", "No module named 'lacking', which search.py imports"),
+        ("python serch.py", "there is no serch.py"),
+        ("pyhton search.py", "pyhton: not found"),
+    ] {
+        lab.write("mine/system.yaml", &format!("run: {run}\n"));
+        assert_has!(lab.refusal(command), words);
+    }
+    lab.write("mine/system.yaml", "run: python search.py\n");
+    lab.write("mine/lacking/part.py", "");
+    assert_eq!(lab.json(command)["confirming"], true);
 }
 
 #[test]

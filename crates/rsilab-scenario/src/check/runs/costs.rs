@@ -62,7 +62,11 @@ pub fn check(run: &Run, findings: &mut Findings) {
     for (resource, (cap, node)) in budget.map(amounts).unwrap_or_default() {
         let stated = totals.get(resource).map_or(0.0, |total| total.0);
         let used = sums.get(resource).copied().unwrap_or(0.0).max(stated);
-        if used > cap * (1.0 + 1e-12) {
+        // rsilab cannot know a reply's length beforehand, so its last attempt that calls a model may pass the cap.
+        let may_pass = run.is_own && matches!(resource, "tokens" | "money_billionths");
+        let mut amounts = ledgers.iter().filter_map(|ledger| Some(ledger.get(resource)?.0));
+        let last = amounts.rfind(|amount| may_pass && *amount > 0.0).unwrap_or(0.0);
+        if used - last > cap * (1.0 + 1e-12) {
             let cause = format!("the run used {used} of {}, and its budget is {cap}", quoted(resource));
             findings.fault(UnmeteredResources, &node.place, cause + ". It cannot be compared as budget-matched.");
         }
