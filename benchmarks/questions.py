@@ -36,18 +36,19 @@ assert log.results.scores[0].metrics["accuracy"].value == 1
 TIMER = """
 import http.client, json, os, statistics, time, urllib.parse
 
-def median_call(url):
+def median_call(url, key):
+    headers = {"content-type": "application/json", "authorization": f"Bearer {key}"}
     connection, seconds = http.client.HTTPConnection(urllib.parse.urlsplit(url).netloc), []
     for n in range(350):
         body = json.dumps({"model": "mock", "messages": [{"role": "user", "content": f"{n:x>2000}"}]}).encode()
         began = time.perf_counter()
-        connection.request("POST", "/v1/chat/completions", body, {"content-type": "application/json"})
+        connection.request("POST", "/v1/chat/completions", body, headers)
         assert "choices" in json.load(connection.getresponse())
         seconds.append(time.perf_counter() - began)
     return 1000 * statistics.median(seconds)
 
 def improve(ctx):
-    ctx.log(median_call(os.environ["OPENAI_BASE_URL"]))
+    ctx.log(median_call(os.environ["OPENAI_BASE_URL"], os.environ["OPENAI_API_KEY"]))
 """
 
 
@@ -100,13 +101,13 @@ def questions(python: Path) -> None:
 
 
 @contextmanager
-def litellm_proxy(python: Path, url: str, lab: Lab) -> Iterator[str]:
+def litellm_proxy(python: Path, url: str, key: str, lab: Lab) -> Iterator[str]:
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     model = {"model_name": "mock", "litellm_params": {"model": "openai/mock", "api_base": url, "api_key": "unused"}}
     lab.write("proxy.yaml", json.dumps({"model_list": [model]}))
     command = [str(python / "bin/litellm"), "--config", "proxy.yaml", "--host", "127.0.0.1", "--port", str(port)]
-    environment = os.environ | {"LITELLM_LOCAL_MODEL_COST_MAP": "True"}
+    environment = os.environ | {"LITELLM_LOCAL_MODEL_COST_MAP": "True", "LITELLM_MASTER_KEY": key}
     quiet = subprocess.DEVNULL
     with subprocess.Popen(
         [*command, "--telemetry", "False"], cwd=lab.folder, env=environment, stdout=quiet, stderr=quiet
@@ -124,12 +125,15 @@ def litellm_proxy(python: Path, url: str, lab: Lab) -> Iterator[str]:
 
 
 def overhead(python: Path) -> None:
+    key = f"sk-{os.urandom(32).hex()}"
+
     def median_call(url: str) -> float:
-        return float(subprocess.check_output([sys.executable, "-c", f"{TIMER}\nprint(median_call({url!r}))"]))
+        script = f"{TIMER}\nprint(median_call({url!r}, {key!r}))"
+        return float(subprocess.check_output([sys.executable, "-c", script]))
 
     with slow_model(0) as url, scratch() as lab:
         direct = median_call(url)
-        with litellm_proxy(python, url, lab) as proxy:
+        with litellm_proxy(python, url, key, lab) as proxy:
             theirs = median_call(proxy) - direct
         question_set(lab, 1)
         lab.write("scenario/improver.py", TIMER)

@@ -26,6 +26,7 @@ MAX_OUTPUT = 16 << 20
 KEPT_OUTPUT = 1000
 PR_SET_DUMPABLE = 4
 NOBODY = 65534
+CLIENTS = {"openai.resources": "OpenAI", "anthropic.resources": "Anthropic"}
 LIMITS = [getattr(resource, name) for name in sorted(dir(resource)) if name.startswith("RLIMIT_")]
 
 Tree = dict[str, tuple[bytes, int]]
@@ -101,7 +102,7 @@ def serve(control: socket.socket, setup: dict[str, Any]) -> None:
         for module in job["preload"]:
             # What is missing is for the run to report.
             with contextlib.suppress(Exception):
-                importlib.import_module(module)
+                preload(module)
         control.sendall(f"{children_cpu()}\n".encode())
         ended = run(job, sockets, tree, control, exits)
         if job["keep"]:
@@ -113,6 +114,14 @@ def serve(control: socket.socket, setup: dict[str, Any]) -> None:
         except (OSError, RecursionError):
             ended["is_dirty"] = True
         control.sendall(json.dumps(ended).encode() + b"\n")
+
+
+def preload(module: str) -> None:
+    if module not in sys.modules:
+        importlib.import_module(module)
+        # A client imports a hundred modules more when it is first made.
+        if module in CLIENTS:
+            getattr(sys.modules[module.partition(".")[0]], CLIENTS[module])(api_key="unused").close()
 
 
 def become(uid: int) -> None:
