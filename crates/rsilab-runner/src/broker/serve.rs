@@ -37,7 +37,7 @@ pub struct Decided {
 
 enum Process {
     Paused(Paused),
-    Fresh(ImproverWorker, AttemptInput),
+    Fresh(ImproverWorker, Box<AttemptInput>),
 }
 
 struct Served {
@@ -129,7 +129,7 @@ impl Broker<'_, '_> {
         let continues = paused.is_some();
         let process = match paused {
             Some(paused) => Process::Paused(paused),
-            None => Process::Fresh(self.workers.take_improver()?, frame.input(context, self.spent, seconds)),
+            None => Process::Fresh(self.workers.take_improver()?, Box::new(frame.input(context, self.spent, seconds))),
         };
         let mut serve = |_, call| match self.handle_call(call, shared, &mut session)? {
             step if max_calls.is_none_or(|max_calls| session.served < max_calls) => Ok(step),
@@ -142,7 +142,9 @@ impl Broker<'_, '_> {
         };
         let finished = match process {
             Process::Paused(paused) => paused.resume(seconds, &mut serve)?,
-            Process::Fresh(worker, input) => worker.improve(frame.runtime, input, &frame.system.history, &mut serve)?,
+            Process::Fresh(worker, input) => {
+                worker.improve(frame.runtime, *input, &frame.system.history, &mut serve)?
+            }
         };
         let run = if lives_on { self.workers.put_back_or_pause(finished)? } else { self.workers.put_back(finished)? };
         self.charge_models(shared, &mut session)?;

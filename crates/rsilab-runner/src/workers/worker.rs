@@ -82,7 +82,7 @@ impl Worker {
     /// Serves the code's calls until the work is done or paused, and every call that was begun is answered. A failure
     /// is the doing of the code that ran, and leaves the worker dead.
     pub fn run(&mut self, request: &WorkerRequest, serve: ServeCall<'_, '_>) -> Result<Outcome<Heard>, Error> {
-        let Self { writer, reader, .. } = self;
+        let (writer, reader) = (&self.writer, &mut self.reader);
         // A worker that has gone shows when it is next read.
         let send = |request: &WorkerRequest| drop(writer.lock().unwrap_or_else(PoisonError::into_inner).send(request));
         let first_error = Mutex::new(None);

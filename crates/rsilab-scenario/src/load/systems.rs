@@ -144,7 +144,7 @@ impl Described {
                 }
                 _ => {
                     let cause = format!("a system has no key {}; it has {}.", quoted(&entry.key), KEYS.join(", "));
-                    faults.add(&value.place, cause + &suggestion(&key, KEYS.into_iter()));
+                    faults.add(&value.place, cause + &suggestion(&key, KEYS));
                 }
             }
         }
