@@ -8,7 +8,6 @@ import binascii
 import contextlib
 import ctypes
 import gc
-import importlib
 import json
 import os
 import resource
@@ -18,6 +17,8 @@ import socket
 import sys
 from typing import Any, NoReturn
 
+import rsilab_preload
+
 CODE = "/tmp/code"
 SCRATCH = ["/tmp", "/dev/shm"]
 SHARED_OBJECTS = [f"/proc/sysvipc/{kind}" for kind in ["shm", "msg", "sem"]]
@@ -26,7 +27,6 @@ MAX_OUTPUT = 16 << 20
 KEPT_OUTPUT = 1000
 PR_SET_DUMPABLE = 4
 NOBODY = 65534
-CLIENTS = {"openai.resources": "OpenAI", "anthropic.resources": "Anthropic"}
 LIMITS = [getattr(resource, name) for name in sorted(dir(resource)) if name.startswith("RLIMIT_")]
 
 Tree = dict[str, tuple[bytes, int]]
@@ -85,6 +85,7 @@ def serve(control: socket.socket, setup: dict[str, Any]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     # The host's own limit on memory is not meant for this process, and each run sets its own.
     resource.setrlimit(resource.RLIMIT_DATA, (resource.getrlimit(resource.RLIMIT_DATA)[1],) * 2)
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     listings = [os.open(path, os.O_RDONLY) for path in SHARED_OBJECTS if os.path.exists(path)]
     pristine = surroundings(listings)
     exits = watch_exits()
@@ -99,10 +100,7 @@ def serve(control: socket.socket, setup: dict[str, Any]) -> None:
         if job["changed"] is not None:
             apply_changes(sources, job["changed"])
             tree = sources
-        for module in job["preload"]:
-            # What is missing is for the run to report.
-            with contextlib.suppress(Exception):
-                preload(module)
+        rsilab_preload.preload(job["preload"])
         control.sendall(f"{children_cpu()}\n".encode())
         ended = run(job, sockets, tree, control, exits)
         if job["keep"]:
@@ -114,14 +112,6 @@ def serve(control: socket.socket, setup: dict[str, Any]) -> None:
         except (OSError, RecursionError):
             ended["is_dirty"] = True
         control.sendall(json.dumps(ended).encode() + b"\n")
-
-
-def preload(module: str) -> None:
-    if module not in sys.modules:
-        importlib.import_module(module)
-        # A client imports a hundred modules more when it is first made.
-        if module in CLIENTS:
-            getattr(sys.modules[module.partition(".")[0]], CLIENTS[module])(api_key="unused").close()
 
 
 def become(uid: int) -> None:

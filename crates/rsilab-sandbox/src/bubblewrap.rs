@@ -14,6 +14,8 @@ use crate::installation::{Installation, VENV_FILE, Venv, is_named_python};
 pub const SCRATCH: &str = "/tmp";
 const TMP_BYTES: u64 = 256 << 20;
 const SHM_BYTES: u64 = 64 << 20;
+/// All that a run can write to, with the room in each.
+pub const WRITABLE: [(&str, u64); 2] = [(SCRATCH, TMP_BYTES), ("/dev/shm", SHM_BYTES)];
 const USER_NAME: &str = "sandbox";
 /// Where a virtual environment's own files are mounted.
 const VENV_FILES: &str = "/.venv";
@@ -97,6 +99,11 @@ pub fn is_root() -> bool {
     rustix::process::geteuid().is_root()
 }
 
+/// For root to become: a user of its own keeps a sandbox from sharing the limit on processes.
+pub fn user(number: u32) -> Option<u32> {
+    is_root().then(|| (1 << 30) + (std::process::id() << 6) + number % 64)
+}
+
 /// An empty folder in memory that anyone may write to.
 pub fn scratch(place: &str) -> [OsString; 6] {
     ["--perms", "1777", "--size", &TMP_BYTES.to_string(), "--tmpfs", place].map(OsString::from)
@@ -111,16 +118,37 @@ pub fn parents(place: &Path) -> Vec<OsString> {
 
 /// All but the program to run. `own` are the arguments that give it its places to write. `user` is who root becomes.
 pub fn command(bwrap: &Path, python: &Installation, own: Vec<OsString>, user: Option<u32>) -> io::Result<Command> {
-    let mut command = Command::new(bwrap);
-    command.env_clear();
-    command.args(["--unshare-pid", "--unshare-net", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try"]);
-    command.args(["--hostname", "sandbox", "--die-with-parent", "--new-session", "--cap-drop", "ALL"]);
+    let mut command = with_files(bwrap, python, own, user)?;
+    command.args(["--remount-ro", "/proc"]);
     if !is_root() {
         command.args(["--unshare-user", "--disable-userns"]);
     } else if user.is_some() {
         // Root may be the only one who can reach the interpreter, so the first process gives root up itself.
         command.args(["--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID"]);
     }
+    Ok(command)
+}
+
+/// The same for a first process that makes namespaces of its own, and mounts `/proc` in them.
+pub fn template_command(bwrap: &Path, python: &Installation, user: Option<u32>) -> io::Result<Command> {
+    let mut command = with_files(bwrap, python, scratch(SCRATCH).into(), user)?;
+    command.arg("--as-pid-1");
+    match user.map(|user| user.to_string()) {
+        None => command.arg("--unshare-user"),
+        // For root, bubblewrap covers parts of /proc, and the kernel then refuses another. The interpreter may be a
+        // stranger's, so a program of the machine's mounts a whole one and gives root up before that starts.
+        Some(user) => command
+            .args(["--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID", "--cap-add", "CAP_SYS_ADMIN"])
+            .args(["/usr/bin/unshare", "--mount-proc", "--setgid", &user, "--setuid", &user]),
+    };
+    Ok(command)
+}
+
+fn with_files(bwrap: &Path, python: &Installation, own: Vec<OsString>, user: Option<u32>) -> io::Result<Command> {
+    let mut command = Command::new(bwrap);
+    command.env_clear();
+    command.args(["--unshare-pid", "--unshare-net", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try"]);
+    command.args(["--hostname", "sandbox", "--die-with-parent", "--new-session", "--cap-drop", "ALL"]);
     command.args(own);
     for path in mounted_paths(python) {
         let inside = within_sandbox(&path);
@@ -139,7 +167,7 @@ pub fn command(bwrap: &Path, python: &Installation, own: Vec<OsString>, user: Op
     }
     add_names(&mut command, user)?;
     add_client(&mut command, &executable(python))?;
-    command.args(["--proc", "/proc", "--remount-ro", "/proc", "--dev", "/dev"]);
+    command.args(["--proc", "/proc", "--dev", "/dev"]);
     command.args(["--perms", "1777", "--size", &SHM_BYTES.to_string(), "--tmpfs", "/dev/shm"]);
     command.args(["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", "/"]);
 

@@ -4,7 +4,7 @@
 use std::cell::Cell;
 use std::io::{self, IoSlice, IoSliceMut};
 use std::mem::MaybeUninit;
-use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd, RawFd};
+use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
@@ -81,6 +81,14 @@ pub fn pass_descriptor(command: &mut Command, descriptor: OwnedFd) -> RawFd {
     // SAFETY: between fork and exec the closure makes one system call, and neither allocates nor locks.
     unsafe { command.pre_exec(move || Ok(fcntl_setfd(&descriptor, FdFlags::empty())?)) };
     number
+}
+
+/// Takes a descriptor that the parent passed to this process, and keeps it from this one's children.
+pub fn inherit_socket(number: RawFd) -> io::Result<UnixStream> {
+    // SAFETY: setting a flag does no harm to any descriptor, and fails if the number is not one.
+    succeeded(unsafe { libc::fcntl(number, libc::F_SETFD, libc::FD_CLOEXEC) })?;
+    // SAFETY: it is open, and the parent named it for this one use.
+    Ok(unsafe { UnixStream::from_raw_fd(number) })
 }
 
 /// Sends a few bytes and up to two descriptors, which is how a sandboxed process gets sockets of its own.

@@ -1,52 +1,43 @@
 //! A sandbox's first process, and the socket over which it takes orders.
 
+use std::collections::BTreeSet;
 use std::io::{self, BufRead, BufReader, Read, Write};
-use std::os::fd::{AsFd, OwnedFd};
+use std::net::Shutdown;
+use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Stdio};
 use std::time::Duration;
 
+use rustix::net::sockopt::socket_peercred;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 
-use crate::confine::{receive_descriptor, send_with_descriptors};
-use crate::endpoint::{self, Endpoint};
+use crate::confine::receive_descriptor;
+use crate::endpoint::Endpoint;
 use crate::monitor::Target;
-use crate::{Installation, Launcher, bubblewrap};
+use crate::templates::TemplateSpec;
+use crate::{Installation, Launcher, Preload, boot, bubblewrap};
 
 /// For the fork server's own steps, which run no untrusted code.
 const CONTROL_TIMEOUT: Duration = Duration::from_secs(120);
 
-/// Reads the library from the control socket, and hands over to the fork server.
-const BOOT: &str = "import json, socket, sys, types
-control = socket.socket(fileno=0)
-def read(count):
-    data = b''
-    while len(data) < count:
-        data += control.recv(count - len(data)) or sys.exit()
-    return data
-setup = json.loads(read(int.from_bytes(read(8), 'big')))
-for name, text in setup['library']:
-    sys.modules[name] = types.ModuleType(name)
-    exec(compile(text, name, 'exec'), sys.modules[name].__dict__)
-sys.modules['rsilab_server'].serve(control, setup)";
-
-/// Defines `ctx`, and what other modules of a library build on.
-pub const CLIENT: (&str, &str) = ("rsilab", include_str!("../python/rsilab.py"));
-
-const LIBRARY: [(&str, &str); 4] = [
-    CLIENT,
-    ("rsilab_acting", include_str!("../python/rsilab_acting.py")),
-    ("rsilab_run", include_str!("../python/rsilab_run.py")),
-    ("rsilab_server", include_str!("../python/rsilab_server.py")),
-];
-
 pub(crate) struct ForkServer {
-    process: Child,
+    parent: Parent,
     control: BufReader<UnixStream>,
+    /// What the fork server writes if it fails. Hanging up on it ends a copy.
+    errors: UnixStream,
     /// `None` only while it starts.
     endpoint: Option<Endpoint>,
+}
+
+/// The process just outside the sandbox.
+enum Parent {
+    Bubblewrap(Child),
+    /// Of a copy of the template that has imported these.
+    Supervisor {
+        pid: i32,
+        packages: BTreeSet<&'static str>,
+    },
 }
 
 #[derive(Deserialize)]
@@ -70,26 +61,13 @@ impl ForkServer {
         launcher: &Launcher,
         python: &Installation,
         library: &[(&str, &str)],
+        preload: &Preload,
         is_judges: bool,
     ) -> io::Result<Self> {
-        let (ours, theirs) = UnixStream::pair()?;
-        ours.set_read_timeout(Some(CONTROL_TIMEOUT))?;
-        let user = launcher.user();
-        let mut command =
-            bubblewrap::command(&launcher.bwrap, python, bubblewrap::scratch(bubblewrap::SCRATCH).into(), user)?;
-        point_clients_at_endpoint(&mut command);
-        command.arg("--as-pid-1").arg(bubblewrap::executable(python));
-        command.args(["-s", "-c", BOOT]).stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).stderr(Stdio::piped());
-        let mut server = Self { process: command.spawn()?, control: BufReader::new(ours), endpoint: None };
-        drop(command);
-        let library = Vec::from_iter(LIBRARY.iter().chain(library));
-        let setup = json!({ "library": library, "uid": user, "port": endpoint::PORT });
-        match server.send(&setup, &[]).and_then(|()| receive_descriptor(server.control.get_ref())) {
-            Ok(listener) => {
-                server.endpoint = Some(Endpoint::start(listener.into(), launcher.calls.clone(), is_judges)?)
-            }
-            Err(cause) => return Err(io::Error::other(server.stderr_tail().unwrap_or_else(|| cause.to_string()))),
-        }
+        let copy = Self::copy(launcher, python, library, preload);
+        let server = copy
+            .and_then(|server| server.listen(launcher, is_judges))
+            .or_else(|_| Self::whole(launcher, python, library)?.listen(launcher, is_judges))?;
         if !server.target(0.0).is_visible() {
             let cause = "/proc does not list the sandbox's processes, so their time and memory cannot be limited";
             return Err(io::Error::other(cause));
@@ -97,9 +75,54 @@ impl ForkServer {
         Ok(server)
     }
 
+    fn copy(
+        launcher: &Launcher,
+        python: &Installation,
+        library: &[(&str, &str)],
+        preload: &Preload,
+    ) -> io::Result<Self> {
+        let control = launcher.templates.as_ref().ok_or(io::ErrorKind::Unsupported)?.request(&TemplateSpec {
+            bwrap: launcher.bwrap.clone(),
+            python: python.clone(),
+            library: library.iter().map(|&(name, text)| (name.to_owned(), text.to_owned())).collect(),
+            packages: preload.packages.iter().map(|&name| name.to_owned()).collect(),
+        })?;
+        control.set_read_timeout(Some(CONTROL_TIMEOUT))?;
+        let errors = UnixStream::from(receive_descriptor(&control)?);
+        // The supervisor made that socket, and the kernel gives its id as we see it.
+        let pid = socket_peercred(&errors)?.pid.as_raw_nonzero().get();
+        let parent = Parent::Supervisor { pid, packages: preload.packages.clone() };
+        Ok(Self { parent, control: BufReader::new(control), errors, endpoint: None })
+    }
+
+    fn whole(launcher: &Launcher, python: &Installation, library: &[(&str, &str)]) -> io::Result<Self> {
+        let user = launcher.user();
+        let (errors, theirs) = UnixStream::pair()?;
+        let mut command =
+            bubblewrap::command(&launcher.bwrap, python, bubblewrap::scratch(bubblewrap::SCRATCH).into(), user)?;
+        command.arg("--as-pid-1").stderr(Stdio::from(OwnedFd::from(theirs)));
+        let (child, control) = boot::spawn(command, python)?;
+        // One that has failed shows when it is next read.
+        let _ = boot::send(&control, &boot::server_setup(library, user), &[]);
+        control.set_read_timeout(Some(CONTROL_TIMEOUT))?;
+        Ok(Self { parent: Parent::Bubblewrap(child), control: BufReader::new(control), errors, endpoint: None })
+    }
+
+    fn listen(mut self, launcher: &Launcher, is_judges: bool) -> io::Result<Self> {
+        let listener = receive_descriptor(self.control.get_ref());
+        let listener = listener.map_err(|cause| self.stderr_tail().map_or(cause, io::Error::other))?;
+        self.endpoint = Some(Endpoint::start(listener.into(), launcher.calls.clone(), is_judges)?);
+        Ok(self)
+    }
+
+    /// A copy of another template is made sooner than a package is imported.
+    pub fn is_better_replaced(&self, preload: &Preload) -> bool {
+        matches!(&self.parent, Parent::Supervisor { packages, .. } if !preload.packages.is_subset(packages))
+    }
+
     /// Returns once the imports are done, so that the run's clock does not count them.
     pub fn begin(&mut self, order: &impl Serialize, sockets: &[UnixStream]) -> io::Result<Target> {
-        self.send(order, sockets)?;
+        boot::send(self.control.get_ref(), order, sockets)?;
         let earlier_cpu_seconds = self.receive()?;
         Ok(self.target(earlier_cpu_seconds))
     }
@@ -124,21 +147,21 @@ impl ForkServer {
 
     /// The last line that it wrote before it failed; `None` if something outside killed it.
     pub fn stderr_tail(&mut self) -> Option<String> {
-        let _ = self.process.kill();
+        let _ = match &mut self.parent {
+            Parent::Bubblewrap(child) => child.kill(),
+            Parent::Supervisor { .. } => self.errors.shutdown(Shutdown::Write),
+        };
         let mut words = String::new();
-        self.process.stderr.take()?.take(1 << 16).read_to_string(&mut words).ok()?;
+        (&self.errors).take(1 << 16).read_to_string(&mut words).ok()?;
         words.lines().last().map(str::to_owned)
     }
 
     fn target(&self, cpu_seconds: f64) -> Target {
-        Target { bubblewrap: self.process.id() as i32, cpu_seconds }
-    }
-
-    fn send(&mut self, message: &impl Serialize, sockets: &[UnixStream]) -> io::Result<()> {
-        let bytes = serde_json::to_vec(message)?;
-        let descriptors: Vec<_> = sockets.iter().map(AsFd::as_fd).collect();
-        send_with_descriptors(self.control.get_ref(), &(bytes.len() as u64).to_be_bytes(), &descriptors)?;
-        self.control.get_mut().write_all(&bytes)
+        let parent = match &self.parent {
+            Parent::Bubblewrap(child) => child.id() as i32,
+            Parent::Supervisor { pid, .. } => *pid,
+        };
+        Target { parent, cpu_seconds }
     }
 
     fn receive<T: DeserializeOwned>(&mut self) -> io::Result<T> {
@@ -148,19 +171,12 @@ impl ForkServer {
     }
 }
 
-fn point_clients_at_endpoint(command: &mut Command) {
-    let versioned = format!("{}/v1", endpoint::URL);
-    command.envs(["OPENAI_BASE_URL", "OPENAI_API_BASE"].map(|name| (name, &versioned)));
-    command.env("ANTHROPIC_BASE_URL", endpoint::URL);
-    command.envs(["OPENAI_API_KEY", "ANTHROPIC_API_KEY"].map(|name| (name, "unused")));
-    // Otherwise litellm tries to download its prices, and each client loads certificates that it cannot need.
-    command.envs([("LITELLM_LOCAL_MODEL_COST_MAP", "True"), ("SSL_CERT_DIR", bubblewrap::CLIENT_FOLDER)]);
-}
-
 impl Drop for ForkServer {
     fn drop(&mut self) {
         // Hanging up ends the first process, and with it all the others; waiting credits us with their CPU time.
-        let _ = self.control.get_ref().shutdown(std::net::Shutdown::Both);
-        let _ = self.process.wait();
+        let _ = self.control.get_ref().shutdown(Shutdown::Both);
+        if let Parent::Bubblewrap(child) = &mut self.parent {
+            let _ = child.wait();
+        }
     }
 }

@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use crate::endpoint::{Calls, Service};
 use crate::monitor::out_of_memory_kills;
 use crate::workspace::Adapter;
-use crate::{Installation, Interpreter, bubblewrap};
+use crate::{Installation, Interpreter, TemplateClient, bubblewrap};
 
 /// Numerical libraries start several threads for each core.
 const THREADS_PER_CORE: u64 = 8;
@@ -36,6 +36,7 @@ pub struct Launcher {
     pub(crate) bwrap: PathBuf,
     pub(crate) adapter: Option<Adapter>,
     pub(crate) python: Installation,
+    pub(crate) templates: Option<TemplateClient>,
     memory_megabytes: u64,
     max_threads: u64,
     users: Cell<u32>,
@@ -58,16 +59,22 @@ pub enum InfraError {
 
 impl Launcher {
     pub fn new(tools: SandboxTools, memory_megabytes: u64) -> Rc<Self> {
-        Self::serving(tools, memory_megabytes, Box::new(|_| Err(Failure::error("nothing can be asked here"))))
+        Self::serving(tools, None, memory_megabytes, Box::new(|_| Err(Failure::error("nothing can be asked here"))))
     }
 
     /// `service` answers what its sandboxes ask over HTTP.
-    pub fn serving(tools: SandboxTools, memory_megabytes: u64, service: Service) -> Rc<Self> {
+    pub fn serving(
+        tools: SandboxTools,
+        templates: Option<TemplateClient>,
+        memory_megabytes: u64,
+        service: Service,
+    ) -> Rc<Self> {
         let cores = std::thread::available_parallelism().map_or(1, usize::from) as u64;
         Rc::new(Self {
             bwrap: tools.bwrap,
             adapter: tools.adapter,
             python: tools.python.installation,
+            templates,
             memory_megabytes,
             max_threads: MIN_THREADS.max(THREADS_PER_CORE * cores),
             users: Cell::default(),
@@ -152,9 +159,7 @@ impl Launcher {
         self.memory_megabytes << 20
     }
 
-    /// For root to become: a user of its own keeps a sandbox from sharing the limit on processes.
     pub(crate) fn user(&self) -> Option<u32> {
-        let number = self.users.replace((self.users.get() + 1) % 64);
-        bubblewrap::is_root().then(|| (1 << 30) + (std::process::id() << 6) + number)
+        bubblewrap::user(self.users.replace(self.users.get().wrapping_add(1)))
     }
 }

@@ -3,6 +3,7 @@
 //! Invariant: this crate knows nothing of `ctx`, judges, arms or budgets. A fault of the code that ran is a
 //! [`rsilab_record::Failure`], and a fault of the machine is an [`InfraError`].
 
+mod boot;
 mod bubblewrap;
 mod confine;
 mod connection;
@@ -12,18 +13,22 @@ mod installation;
 mod interpreter;
 mod launcher;
 mod monitor;
+mod preload;
 mod sandbox;
+mod templates;
 mod worker_process;
 pub mod workspace;
 
+pub use boot::CLIENT;
 pub use bubblewrap::visible_paths;
 pub use confine::{CpuLimit, confine, cpu_seconds, machine_memory_bytes};
 pub use connection::{Connection, check_storable};
 pub use endpoint::{CTX_URL, Clock, HttpRequest, HttpResponse, Service};
-pub use fork_server::CLIENT;
 pub use installation::{Installation, InterpreterRequest};
 pub use interpreter::{Interpreter, Unusable};
 pub use launcher::{InfraError, Launcher, SandboxTools};
 pub use monitor::Target;
+pub use preload::Preload;
 pub use sandbox::{EntryPoint, Job, Sandbox};
+pub use templates::{TemplateClient, Templates};
 pub use worker_process::{LineReader, LineWriter, WorkerExit, WorkerProcess};

@@ -10,23 +10,9 @@ use serde_json::json;
 
 use crate::fork_server::{ForkServer, RunReport};
 use crate::monitor::{Exceeded, Limits, Monitor, Target, Turn, out_of_memory_kills};
-use crate::{Connection, Installation, Launcher};
+use crate::{Connection, Installation, Launcher, Preload};
 
 const BUILD_SECONDS: f64 = 120.0;
-/// Each takes longer to import than a small candidate takes to run.
-const SLOW_IMPORTS: [&str; 8] =
-    ["scipy.optimize", "concurrent.futures", "dataclasses", "logging", "pickle", "runpy", "subprocess", "traceback"];
-/// A word in a run's code, and a module that it loads only on first use.
-const LAZY_IMPORTS: [(&str, &str); 8] = [
-    ("numpy", "numpy.random"),
-    ("scipy", "numpy.random"),
-    ("runpy", "pkgutil"),
-    ("import openai", "openai.resources"),
-    ("from openai", "openai.resources"),
-    ("import anthropic", "anthropic.resources"),
-    ("from anthropic", "anthropic.resources"),
-    ("import litellm", "litellm"),
-];
 
 /// `None` if the process stopped before it had answered.
 type Received<T> = Outcome<Option<T>>;
@@ -67,8 +53,7 @@ pub struct Job<'a> {
     pub files: &'a dyn Fn() -> Tree,
     pub build: Option<EntryPoint<'a>>,
     pub start: EntryPoint<'a>,
-    /// Packages to import before forking, if they are installed.
-    pub preload: &'a [&'a str],
+    pub preload: &'a Preload,
     /// The process gets it as descriptor 3, and is then its only holder.
     pub counterpart: Option<&'a Cell<Option<UnixStream>>>,
     /// The sandbox of the counterpart, whose time counts as this job's.
@@ -79,14 +64,7 @@ pub struct Job<'a> {
 impl<'a> Job<'a> {
     /// With nothing to build or preload, and no counterpart.
     pub fn new(key: ContentId, files: &'a dyn Fn() -> Tree, start: EntryPoint<'a>, seconds: f64) -> Self {
-        Self { key, files, build: None, start, preload: &[], counterpart: None, partner: None, seconds }
-    }
-
-    /// The slow imports that any of these texts mention.
-    pub fn preloads<'t>(texts: impl Iterator<Item = &'t str> + Clone) -> Vec<&'static str> {
-        let mentioned = |name: &str| texts.clone().any(|text| text.contains(name));
-        let direct = SLOW_IMPORTS.into_iter().map(|module| (module, module));
-        LAZY_IMPORTS.into_iter().chain(direct).filter(|(name, _)| mentioned(name)).map(|(_, module)| module).collect()
+        Self { key, files, build: None, start, preload: Preload::NOTHING, counterpart: None, partner: None, seconds }
     }
 }
 
@@ -111,6 +89,7 @@ impl Sandbox {
     /// Runs a job for as long as `exchange` does, then ends every process of it.
     pub fn run<T>(&mut self, job: Job<'_>, exchange: impl FnOnce(&mut Connection) -> Received<T>) -> Outcome<T> {
         self.output.clear();
+        self.server.take_if(|server| server.process.is_better_replaced(job.preload));
         self.build(job)?;
         match self.run_once(job, false, exchange)? {
             (Ok(Some(answer)), _) => Ok(answer),
@@ -169,7 +148,8 @@ impl Sandbox {
         let mut server = match self.server.take() {
             Some(server) => server,
             None => Server {
-                process: ForkServer::start(&launcher, python, self.library, self.is_judges).map_err(sandbox_fault)?,
+                process: ForkServer::start(&launcher, python, self.library, job.preload, self.is_judges)
+                    .map_err(sandbox_fault)?,
                 holds: None,
                 sources: Tree::new(),
             },
@@ -237,8 +217,9 @@ impl Server {
             EntryPoint::Python(module, function) => (Some([module, function]), None),
             EntryPoint::Shell(command) => (None, Some(command)),
         };
+        let preload = Vec::from_iter(job.preload.packages.union(&job.preload.standard_modules));
         let order = json!({
-            "changed": changed, "entry": entry, "shell": shell, "keep": keep, "preload": job.preload,
+            "changed": changed, "entry": entry, "shell": shell, "keep": keep, "preload": preload,
             "reservable": launcher.reservable_bytes(), "threads": launcher.max_threads(), "variables": variables,
         });
         let sockets: Vec<UnixStream> = [socket].into_iter().chain(job.counterpart.and_then(Cell::take)).collect();

@@ -11,6 +11,8 @@ use rsilab_record::{Failure, FailureKind};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use crate::Templates;
+
 /// The exit code of a Rust panic, which the interpreter raises for some oversized values.
 const PANIC: i32 = 101;
 const GRACE: Duration = Duration::from_millis(200);
@@ -70,8 +72,9 @@ pub enum WorkerExit {
 }
 
 impl WorkerProcess {
-    pub fn start(mut command: Command) -> io::Result<(Self, LineReader, LineWriter)> {
+    pub fn start(mut command: Command, templates: &Templates) -> io::Result<(Self, LineReader, LineWriter)> {
         command.env_clear().envs(std::env::var_os("TMPDIR").map(|folder| ("TMPDIR", folder)));
+        templates.offer_to(&mut command)?;
         // Each run frees thousands of small blocks at once, and glibc's usual cache of 7 sends them the slow way.
         // Starlark also takes 1 MB for each run, which would otherwise be mapped and unmapped each time.
         let tunables = ["tcache_count=512", "trim_threshold=4194304", "mmap_threshold=2097152"];
@@ -119,12 +122,17 @@ fn spawn(command: Command) -> io::Result<Child> {
 
 impl Drop for WorkerProcess {
     fn drop(&mut self) {
-        let hung_up = Instant::now();
-        while matches!(self.child.try_wait(), Ok(None)) && hung_up.elapsed() < GRACE {
-            std::thread::sleep(Duration::from_millis(1));
-        }
-        // Both fail only if the child is already gone.
-        let _ = self.child.kill();
-        let _ = self.child.wait();
+        wait_or_kill(&mut self.child);
     }
+}
+
+/// For a child that has just been hung up on.
+pub(crate) fn wait_or_kill(child: &mut Child) {
+    let hung_up = Instant::now();
+    while matches!(child.try_wait(), Ok(None)) && hung_up.elapsed() < GRACE {
+        std::thread::sleep(Duration::from_millis(1));
+    }
+    // Both fail only if the child is already gone.
+    let _ = child.kill();
+    let _ = child.wait();
 }

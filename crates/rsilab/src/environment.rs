@@ -58,7 +58,7 @@ impl Machine {
             environment: self.environment.as_ref().map(std::path::absolute).transpose()?,
             remote: None,
             variable: |name| std::env::var(name).ok(),
-            workers: WorkerKind::Process(own_executable()?),
+            workers: WorkerKind::process(own_executable()?)?,
             progress: &BAR,
         })
     }

@@ -10,7 +10,9 @@ use rsilab_ctx::{AttemptInput, Role, RunSettings, Runtime};
 use rsilab_record::{CaseResult, Cost, FailureKind, History, Part, Random, RuntimeSpec, Seed, Tree};
 use rsilab_runtime::{ProcessRuntime, StarlarkRuntime};
 use rsilab_sandbox::workspace::Workspace;
-use rsilab_sandbox::{CTX_URL, CpuLimit, Installation, Launcher, LineReader, LineWriter, confine, cpu_seconds};
+use rsilab_sandbox::{
+    CTX_URL, CpuLimit, Installation, Launcher, LineReader, LineWriter, TemplateClient, confine, cpu_seconds,
+};
 use rsilab_tasks::{BuiltinRuntime, CaseJob, Dataset, Judge};
 
 use super::hosts::{ChannelLink, ImproverHost, service};
@@ -28,7 +30,7 @@ const MAX_RESTARTS: u32 = 3;
 
 /// Serves the process that started this one, until it hangs up.
 pub fn serve() -> io::Result<()> {
-    let thread = serve_on_thread(io::stdin(), io::stdout(), true)?;
+    let thread = serve_on_thread(io::stdin(), io::stdout(), TemplateClient::inherit(), true)?;
     thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
@@ -36,6 +38,7 @@ pub fn serve() -> io::Result<()> {
 pub fn serve_on_thread(
     reader: impl io::Read + Send + 'static,
     writer: impl io::Write + Send + 'static,
+    templates: Option<TemplateClient>,
     is_confined: bool,
 ) -> io::Result<JoinHandle<io::Result<()>>> {
     std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || {
@@ -50,7 +53,7 @@ pub fn serve_on_thread(
             confine((megabytes << 20).saturating_add(STACK_BYTES as u64 + judge_bytes))?;
         }
         channel.send(&WorkerResponse::Ready)?;
-        let launcher = sandbox.map(|tools| Launcher::serving(tools, megabytes, service(channel.clone())));
+        let launcher = sandbox.map(|tools| Launcher::serving(tools, templates, megabytes, service(channel.clone())));
         let judge = dataset.as_ref().and_then(|dataset| Some((dataset, dataset.judge(launcher.as_ref())?)));
         let runtimes =
             Runtimes { settings: settings.clone(), launcher: launcher.clone(), own_python, started: Vec::new() };

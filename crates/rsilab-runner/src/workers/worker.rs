@@ -3,11 +3,11 @@
 use std::io;
 use std::path::PathBuf;
 use std::process::Command;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use rsilab_ctx::RunSettings;
 use rsilab_record::{Failure, Outcome, Part};
-use rsilab_sandbox::{Installation, LineReader, LineWriter, SandboxTools, WorkerExit, WorkerProcess};
+use rsilab_sandbox::{Installation, LineReader, LineWriter, SandboxTools, Templates, WorkerExit, WorkerProcess};
 use rsilab_tasks::Dataset;
 
 use super::protocol::{LastSent, WorkerCall, WorkerInit, WorkerReply, WorkerRequest, WorkerResponse};
@@ -17,9 +17,15 @@ use crate::error::Error;
 #[derive(Clone)]
 pub enum WorkerKind {
     /// Of a program that calls [`crate::serve`] when it is given [`WORKER_COMMAND`].
-    Process(PathBuf),
+    Process(PathBuf, Arc<Templates>),
     /// In this process, with no limit on Starlark's time or memory. It is for tests, whose code is trusted.
     Thread,
+}
+
+impl WorkerKind {
+    pub fn process(executable: PathBuf) -> Result<Self, Error> {
+        Ok(Self::Process(executable, Arc::new(Templates::start().map_err(Error::Worker)?)))
+    }
 }
 
 /// What it takes to start a worker.
@@ -128,16 +134,16 @@ impl Worker {
 
 fn connect(kind: &WorkerKind) -> io::Result<(Option<WorkerProcess>, LineReader, LineWriter)> {
     match kind {
-        WorkerKind::Process(executable) => {
+        WorkerKind::Process(executable, templates) => {
             let mut command = Command::new(executable);
             command.arg(WORKER_COMMAND);
-            WorkerProcess::start(command).map(|(process, reader, writer)| (Some(process), reader, writer))
+            WorkerProcess::start(command, templates).map(|(process, reader, writer)| (Some(process), reader, writer))
         }
         WorkerKind::Thread => {
             let (their_reader, our_writer) = io::pipe()?;
             let (our_reader, their_writer) = io::pipe()?;
             // The thread ends when the pipes close.
-            serve_on_thread(their_reader, their_writer, false)?;
+            serve_on_thread(their_reader, their_writer, None, false)?;
             Ok((None, LineReader::new(our_reader), LineWriter::new(our_writer)))
         }
     }

@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use rsilab_ctx::{Answer, AttemptInput, CaseInput, Choice, Host, Role, Run, RunSettings, Runtime, entry_file};
 use rsilab_record::{Code, Comparison, ContentId, Cost, Failure, Features, History, Outcome, RuntimeSpec, Tree};
-use rsilab_sandbox::{EntryPoint, Installation, Job, Launcher, Sandbox};
+use rsilab_sandbox::{EntryPoint, Installation, Job, Launcher, Preload, Sandbox};
 use serde_json::{Value, json};
 
 use self::message::serve;
@@ -125,7 +125,8 @@ impl ProcessRuntime {
         };
         let files = || Tree::clone(&code.files);
         let is_called = self.spec == RuntimeSpec::Python;
-        let preload = if is_called { Job::preloads(code.texts().map(|(_, text)| text)) } else { Vec::new() };
+        let preload =
+            if is_called { Preload::for_texts(code.texts().map(|(_, text)| text)) } else { Preload::default() };
         let job = Job { build, preload: &preload, ..Job::new(code.id, &files, start, seconds) };
         let sandbox = if role == Role::Program { &mut self.programs } else { &mut self.improvers };
         let mut run = Run::new(Ok(Value::Null), 1);

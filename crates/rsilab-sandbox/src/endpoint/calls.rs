@@ -30,6 +30,7 @@ struct State {
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Waits {
     pub in_flight: u32,
+    pub answered: u64,
     pub restarts: u64,
     pub is_in_grace: bool,
 }
@@ -85,6 +86,7 @@ impl Calls {
         let response = (self.service)(request);
         let mut state = self.lock();
         state.waits.in_flight -= 1;
+        state.waits.answered += 1;
         match response {
             Ok(response) => {
                 state.waits.restarts += u64::from(response.clock == Clock::Restarts);

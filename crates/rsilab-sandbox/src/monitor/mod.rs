@@ -32,14 +32,15 @@ const STACK_BYTES: usize = 512 << 10;
 /// A sandbox in which a run is about to start.
 #[derive(Clone, Copy)]
 pub struct Target {
-    pub(crate) bubblewrap: i32,
+    /// The process just outside it.
+    pub(crate) parent: i32,
     /// What earlier runs in it have used.
     pub(crate) cpu_seconds: f64,
 }
 
 impl Target {
     pub(crate) fn is_visible(&self) -> bool {
-        Processes::below(self.bubblewrap).is_visible
+        Processes::below(self.parent).is_visible
     }
 }
 
@@ -120,6 +121,10 @@ struct Account {
     charged: f64,
     /// How often a response has restarted the clock.
     restarts: u64,
+    /// The count of turns and answers when it last waited for us.
+    held_at: Option<u64>,
+    /// For two looks it has done nothing but wait for us. Hundreds of runs may, so they are looked at seldom.
+    is_waiting: bool,
     began: Instant,
     /// By the wall clock, which goes on while a laptop sleeps.
     last_look: SystemTime,
@@ -136,6 +141,8 @@ impl Account {
             host_thread,
             charged: 0.0,
             restarts: 0,
+            held_at: None,
+            is_waiting: false,
             began: Instant::now(),
             last_look: SystemTime::now(),
             observed: Observed::default(),
@@ -155,7 +162,8 @@ impl Account {
             if is_last || self.observed.exceeded.is_some() {
                 return;
             }
-            interval = (looking.elapsed() * INTERVALS_PER_LOOK).clamp(SHORTEST_INTERVAL, LONGEST_INTERVAL);
+            let shortest = if self.is_waiting { LONGEST_INTERVAL } else { SHORTEST_INTERVAL };
+            interval = (looking.elapsed() * INTERVALS_PER_LOOK).clamp(shortest, LONGEST_INTERVAL);
         }
     }
 
@@ -173,14 +181,16 @@ impl Account {
         let mut sandboxes = Vec::new();
         let mut cpu_seconds = 0.0;
         for (target, cpu) in &mut self.cpu {
-            let processes = Processes::below(target.bubblewrap);
+            let processes = Processes::below(target.parent);
             cpu_seconds += cpu.advance(&processes);
             sandboxes.push(processes);
         }
         let is_suspended = sandboxes.iter().any(|processes| processes.is_suspended);
         self.observed.was_suspended |= is_suspended;
         let waits = self.limits.calls.as_ref().map(|calls| calls.waits()).unwrap_or_default();
-        let activity = if is_suspended || turn.is_multiple_of(2) || waits.in_flight > 0 {
+        let is_held = turn.is_multiple_of(2) || waits.in_flight > 0;
+        // How much of a long gap it went on waiting is unknown, so it has the benefit of the doubt.
+        let activity = if is_suspended || is_held || self.is_waiting {
             Activity::Held
         } else if sandboxes.iter().any(|processes| processes.is_busy) || self.is_host_slow(turn) {
             Activity::Busy
@@ -188,6 +198,8 @@ impl Account {
             Activity::Idle
         };
         self.charged += charge(gap.as_secs_f64(), cpu_seconds, activity);
+        let call = is_held.then_some(turn + waits.answered);
+        self.is_waiting = is_held && std::mem::replace(&mut self.held_at, call) == call && cpu_seconds == 0.0;
         if waits.is_in_grace {
             self.charged = self.charged.max(self.limits.seconds - GRACE_SECONDS);
         } else if std::mem::replace(&mut self.restarts, waits.restarts) != waits.restarts {

@@ -3,7 +3,7 @@
 use procfs::process::{Process, Stat};
 use procfs::{ProcResult, WithCurrentSystemInfo};
 
-/// Bubblewrap and the sandbox's first process. They are ours; all below them belongs to the run.
+/// The sandbox's first process, and its parent. They are ours; all below them belongs to the run.
 const OWN_LEVELS: usize = 2;
 
 #[derive(Default)]
@@ -30,9 +30,9 @@ pub struct Member {
 
 impl Processes {
     /// Parents are read before their children, so a process that ends meanwhile is missed and never counted twice.
-    pub fn below(bubblewrap: i32) -> Self {
+    pub fn below(parent: i32) -> Self {
         let mut found = Self::default();
-        let mut pending = vec![(bubblewrap, 0)];
+        let mut pending = vec![(parent, 0)];
         while let Some((pid, level)) = pending.pop() {
             if let Ok(children) = found.read(pid, level) {
                 pending.extend(children.into_iter().map(|child| (child as i32, level + 1)));

@@ -92,7 +92,7 @@ pub fn watch(
 fn monitor(bounds: &Bounds, child: u32) -> io::Result<Monitor> {
     let limits = Limits {
         calls: None,
-        target: bounds.memory_bytes.map(|_| Target { bubblewrap: child as i32, cpu_seconds: 0.0 }),
+        target: bounds.memory_bytes.map(|_| Target { parent: child as i32, cpu_seconds: 0.0 }),
         partner: None,
         seconds: bounds.seconds,
         memory_bytes: bounds.memory_bytes.unwrap_or(u64::MAX),

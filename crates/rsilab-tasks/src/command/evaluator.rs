@@ -8,7 +8,7 @@ use std::cell::Cell;
 use std::os::unix::net::UnixStream;
 
 use rsilab_record::{Code, Failure, File, Outcome, Tree};
-use rsilab_sandbox::{CLIENT, Connection, EntryPoint, Job, Target};
+use rsilab_sandbox::{CLIENT, Connection, EntryPoint, Job, Preload, Target};
 use serde::Deserialize;
 use serde_json::json;
 
@@ -118,7 +118,7 @@ impl Evaluators {
             files
         };
         let source = program.text(&evaluator.program);
-        let preload = Job::preloads(texts(task).chain(source));
+        let preload = Preload::for_texts(texts(task).chain(source));
         let start = EntryPoint::Python(HARNESS.0, "evaluate");
         let job = Job { preload: &preload, counterpart: Some(&ours), ..Job::new(key(task), &files, start, seconds) };
         let size = source.map(str::len);
@@ -131,7 +131,7 @@ impl Evaluators {
             return judge(None);
         }
         let files = || Tree::clone(&program.files);
-        let preload = Job::preloads(program.texts().map(|(_, text)| text));
+        let preload = Preload::for_texts(program.texts().map(|(_, text)| text));
         let start = EntryPoint::Python(CANDIDATE.0, "serve");
         let job = Job { key: program.id, files: &files, start, preload: &preload, counterpart: Some(&theirs), ..job };
         self.candidate.run(job, |connection: &mut Connection| {

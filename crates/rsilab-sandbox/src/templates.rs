@@ -1,0 +1,124 @@
+//! Templates: sandboxes that only start Python and import packages, so that every worker's sandboxes are forks of them.
+//!
+//! Invariant: they only save time. A request that is dropped, for any cause, leaves its worker to start a whole sandbox.
+
+use std::io::{self, BufRead, BufReader, Write};
+use std::net::Shutdown;
+use std::os::fd::AsFd;
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
+use std::process::{Child, Command, Stdio};
+use std::thread::JoinHandle;
+
+use serde::{Deserialize, Serialize};
+
+use crate::confine::{inherit_socket, pass_descriptor, receive_descriptor, send_with_descriptors};
+use crate::worker_process::wait_or_kill;
+use crate::{Installation, boot, bubblewrap};
+
+/// Tells a worker which of its descriptors leads here.
+const VARIABLE: &str = "RSILAB_TEMPLATES";
+/// Each holds its packages in memory until the command ends.
+const MAX_TEMPLATES: usize = 32;
+
+/// The runner's side. Dropping it ends the templates and their copies.
+pub struct Templates {
+    for_workers: UnixStream,
+    thread: Option<JoinHandle<()>>,
+}
+
+/// A worker's side.
+pub struct TemplateClient(UnixStream);
+
+#[derive(PartialEq, Serialize, Deserialize)]
+pub(crate) struct TemplateSpec {
+    pub bwrap: PathBuf,
+    pub python: Installation,
+    /// Further modules, each with its text.
+    pub library: Vec<(String, String)>,
+    pub packages: Vec<String>,
+}
+
+struct Template {
+    spec: TemplateSpec,
+    process: Child,
+    control: UnixStream,
+}
+
+impl Templates {
+    pub fn start() -> io::Result<Self> {
+        let (requests, for_workers) = UnixStream::pair()?;
+        let thread = std::thread::Builder::new().spawn(move || {
+            let mut templates = Vec::new();
+            while let Ok(socket) = receive_descriptor(&requests) {
+                let _ = pass_on(socket.into(), &mut templates);
+            }
+        })?;
+        Ok(Self { for_workers, thread: Some(thread) })
+    }
+
+    pub(crate) fn offer_to(&self, worker: &mut Command) -> io::Result<()> {
+        let number = pass_descriptor(worker, self.for_workers.try_clone()?.into());
+        worker.env(VARIABLE, number.to_string());
+        Ok(())
+    }
+}
+
+impl Drop for Templates {
+    fn drop(&mut self) {
+        // Waiting credits us with the CPU time of all that ran in them.
+        let _ = self.for_workers.shutdown(Shutdown::Write);
+        let _ = self.thread.take().map(JoinHandle::join);
+    }
+}
+
+/// The socket says which template it wants, and then becomes the control socket of a copy.
+fn pass_on(socket: UnixStream, templates: &mut Vec<Template>) -> io::Result<()> {
+    let mut line = String::new();
+    BufReader::new(&socket).read_line(&mut line)?;
+    let spec: TemplateSpec = serde_json::from_str(&line)?;
+    let position = templates.iter().position(|template| template.spec == spec).unwrap_or(templates.len());
+    if position == MAX_TEMPLATES {
+        return Ok(());
+    } else if position == templates.len() {
+        templates.push(Template::start(spec)?);
+    }
+    send_with_descriptors(&templates[position].control, b".", &[socket.as_fd()])
+}
+
+impl Template {
+    fn start(spec: TemplateSpec) -> io::Result<Self> {
+        let mut command = bubblewrap::template_command(&spec.bwrap, &spec.python, bubblewrap::user(0))?;
+        // In a group of its own, it does not get the terminal's Ctrl-C.
+        command.process_group(0).stderr(Stdio::null());
+        let (process, control) = boot::spawn(command, &spec.python)?;
+        let library = Vec::from_iter(spec.library.iter().map(|(name, text)| (name.as_str(), text.as_str())));
+        // One that has failed stays listed, so that it is not tried again.
+        let _ = boot::send(&control, &boot::template_setup(&library, &spec.packages), &[]);
+        Ok(Self { spec, process, control })
+    }
+}
+
+impl Drop for Template {
+    fn drop(&mut self) {
+        let _ = self.control.shutdown(Shutdown::Both);
+        wait_or_kill(&mut self.process);
+    }
+}
+
+impl TemplateClient {
+    /// A worker calls this once, before it starts any process.
+    pub fn inherit() -> Option<Self> {
+        inherit_socket(std::env::var(VARIABLE).ok()?.parse().ok()?).ok().map(Self)
+    }
+
+    /// Returns the control socket of a new copy, which closes if there is none.
+    pub(crate) fn request(&self, spec: &TemplateSpec) -> io::Result<UnixStream> {
+        let (mut ours, theirs) = UnixStream::pair()?;
+        send_with_descriptors(&self.0, b".", &[theirs.as_fd()])?;
+        drop(theirs);
+        ours.write_all(format!("{}\n", serde_json::to_string(spec)?).as_bytes())?;
+        Ok(ours)
+    }
+}
