@@ -166,6 +166,11 @@ impl Contrast {
         self.sample == Sample::Families
     }
 
+    /// Whether its interval leaves out zero, or it has none and the sides differ.
+    pub(crate) fn leans(&self) -> bool {
+        self.low.zip(self.high).map_or(self.estimate != 0.0, |(low, high)| low > 0.0 || high < 0.0)
+    }
+
     /// Rows and columns.
     pub fn shape(&self) -> (usize, usize) {
         (self.differences.len(), self.differences.first().map_or(0, Vec::len))
@@ -197,7 +202,6 @@ impl fmt::Display for Contrast {
             None => "with no spread".to_owned(),
         };
         let runs = if self.holds_for == HoldsFor::MostRuns { " in most runs" } else { "" };
-        let is_one_sided = self.low.zip(self.high).map_or(*estimate != 0.0, |(low, high)| low > 0.0 || high < 0.0);
         let verdict = match self.status {
             Status::Supported if self.margin.is_some_and(|margin| *estimate < margin) => {
                 format!("beats {b}{runs}, by less than the margin")
@@ -205,8 +209,8 @@ impl fmt::Display for Contrast {
             Status::Supported => format!("beats {b}{runs}"),
             Status::Harm => format!("is worse than {b}{runs}"),
             Status::NoMeaningfulEffect => format!("is within the margin of {b}"),
-            _ if is_one_sided && *estimate > 0.0 => format!("leads {b}, on too little evidence for a verdict"),
-            _ if is_one_sided => format!("trails {b}, on too little evidence for a verdict"),
+            _ if self.leans() && *estimate > 0.0 => format!("leads {b}, on too little evidence for a verdict"),
+            _ if self.leans() => format!("trails {b}, on too little evidence for a verdict"),
             _ => format!("cannot be told from {b}"),
         };
         write!(f, "{a} {verdict}: {estimate:+.places$} ({interval}).")

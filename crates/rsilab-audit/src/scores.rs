@@ -24,6 +24,7 @@ pub struct Scores {
     pub queries: ContentId,
     /// How many runs failed.
     pub failures: usize,
+    pub first_error: Option<String>,
     /// Of all its runs.
     pub cost: Cost,
     failed_cases: Vec<FailedCase>,
@@ -60,6 +61,7 @@ impl Scores {
             cases: Vec::new(),
             queries: scoring.queries,
             failures: scoring.failures.len(),
+            first_error: scoring.failures.first().map(|(_, failed)| failed.failure.message.clone()),
             cost: scoring.audit_cost,
             failed_cases: Vec::new(),
         }

@@ -1,6 +1,6 @@
 //! One side of a comparison, as the runs that it is made of.
 
-use rsilab_record::{ArmName, ArmRole, Chain};
+use rsilab_record::{ArmName, ArmRole, Chain, Start};
 
 use crate::lineage::Lineage;
 use crate::record::Record;
@@ -15,6 +15,8 @@ pub struct Runs<'a> {
     pub name: String,
     /// Whether it is a system of its own, and no variant of the scenario's.
     pub is_system: bool,
+    /// Whether its improver and its program run outside Starlark, where a loop counts no steps.
+    pub sandboxed: [bool; 2],
     /// The rows of two sides are paired. In the ability test a row has a run for each workspace, and elsewhere one.
     rows: Vec<Vec<&'a Lineage<'a>>>,
 }
@@ -22,12 +24,22 @@ pub struct Runs<'a> {
 impl<'a> Runs<'a> {
     pub fn new(record: &'a Record<'a>, name: &str, rows: impl Iterator<Item = Vec<Chain>>) -> Self {
         let lineages = |chains: Vec<Chain>| chains.iter().filter_map(|chain| record.lineages.get(chain)).collect();
-        Self { name: name.to_owned(), is_system: false, rows: rows.map(lineages).collect() }
+        Self {
+            name: name.to_owned(),
+            is_system: false,
+            sandboxed: sandboxed(&record.plan.start),
+            rows: rows.map(lineages).collect(),
+        }
     }
 
     pub fn of_arm(record: &'a Record<'a>, arm: ArmName) -> Self {
-        let is_system = record.plan.arm(arm).is_some_and(|arm| arm.role == ArmRole::System);
-        Self { name: arm.to_string(), is_system, rows: record.arm(arm).map(|(_, lineage)| vec![lineage]).collect() }
+        let spec = record.plan.arm(arm);
+        Self {
+            name: arm.to_string(),
+            is_system: spec.is_some_and(|spec| spec.role == ArmRole::System),
+            sandboxed: sandboxed(spec.map_or(&record.plan.start, |spec| &spec.start)),
+            rows: record.arm(arm).map(|(_, lineage)| vec![lineage]).collect(),
+        }
     }
 
     pub fn all(&self) -> impl Iterator<Item = &'a Lineage<'a>> {
@@ -42,9 +54,20 @@ impl<'a> Runs<'a> {
         self.all().fold(0.0, |total, lineage| total + amount(lineage))
     }
 
+    /// How many of them this is true of, if that is at least half.
+    pub fn most(&self, holds: impl Fn(&Lineage<'_>) -> bool) -> Option<usize> {
+        Some(self.all().filter(|lineage| holds(lineage)).count()).filter(|count| 2 * count >= self.all().count())
+    }
+
+    /// Whether there are several, and all tested the same programs and ended with the same system.
+    pub fn are_one_run(&self) -> bool {
+        let courses = Vec::from_iter(self.all().map(|lineage| (lineage.effort.fingerprint, lineage.system)));
+        courses.len() > 1 && self.have_tried(1) && courses.iter().all(|course| *course == courses[0])
+    }
+
     /// Whether at least half of them tried this many candidates or more, up to three.
     pub fn have_tried(&self, candidates: usize) -> bool {
-        2 * self.all().filter(|lineage| lineage.effort.candidates().len() >= candidates).count() >= self.all().count()
+        self.most(|lineage| lineage.effort.candidates().len() >= candidates).is_some()
     }
 
     /// Whether each run began with the same candidates as its partner, and ended with the same program and scores.
@@ -73,7 +96,11 @@ impl<'a> Runs<'a> {
 
     /// Idle attempts are left out, or a side that rests would seem to fail less.
     pub fn failure_share(&self) -> f64 {
-        let failed = self.total(|lineage| (lineage.effort.failed - lineage.effort.rejections) as f64);
-        failed / self.total(|lineage| lineage.effort.active as f64).max(1.0)
+        let total = |which: usize| self.total(|lineage| lineage.effort.failures(&lineage.budget)[which] as f64);
+        total(0) / total(1).max(1.0)
     }
+}
+
+fn sandboxed(start: &Start) -> [bool; 2] {
+    [&start.improver, &start.program].map(|code| code.runtime.needs_sandbox())
 }

@@ -18,6 +18,8 @@ const COMPUTING_SHARE: f64 = 2.0 / 3.0;
 const NOISE_SECONDS: f64 = 0.5;
 /// Two systems differ in the overhead of their frameworks. Up to this much is nothing beside a model's own work.
 const OVERHEAD_SECONDS_PER_TOKEN: f64 = 0.001;
+/// And one may start a process for each attempt, where the other has its own loop or is in Starlark.
+const OVERHEAD_SECONDS_PER_ATTEMPT: f64 = 0.05;
 const NOISE_STEPS: f64 = 1e6;
 /// Steps miss work inside built-in functions, which shows as this many times the CPU time for each unit charged.
 const HIDDEN_WORK_RATIO: f64 = 10.0;
@@ -104,8 +106,8 @@ fn more_computing(treatment: &Runs<'_>, control: &Runs<'_>, plan: &Plan) -> Opti
     let steps = Amounts::of("steps", treatment, control, |lineage| lineage.spent.steps as f64);
     let seconds = Amounts::of("CPU time", treatment, control, |lineage| lineage.cpu_seconds);
     let measures = [
-        (steps, NOISE_STEPS, !control.all().all(has_used_up_a_cap)),
-        (seconds, noise_seconds(control), plan.sandbox.is_some()),
+        (steps, NOISE_STEPS, treatment.sandboxed == control.sandboxed && !control.all().all(has_used_up_a_cap)),
+        (seconds, noise_seconds(treatment, control), plan.sandbox.is_some()),
     ];
     let is_unmatched = |(found, noise, applies): &(Amounts, f64, bool)| {
         *applies && found.is_steadily_below(COMPUTING_SHARE) && found.gap_for_each_run() > *noise
@@ -114,9 +116,11 @@ fn more_computing(treatment: &Runs<'_>, control: &Runs<'_>, plan: &Plan) -> Opti
 }
 
 /// For each run.
-fn noise_seconds(control: &Runs<'_>) -> f64 {
-    let tokens = control.total(|lineage| lineage.spent.tokens as f64) / control.all().count().max(1) as f64;
-    NOISE_SECONDS.max(if control.is_system { OVERHEAD_SECONDS_PER_TOKEN * tokens } else { 0.0 })
+fn noise_seconds(treatment: &Runs<'_>, control: &Runs<'_>) -> f64 {
+    let tokens = control.total(|lineage| lineage.spent.tokens as f64);
+    let attempts = treatment.total(|lineage| lineage.spent.attempts as f64);
+    let overhead = OVERHEAD_SECONDS_PER_TOKEN * tokens + OVERHEAD_SECONDS_PER_ATTEMPT * attempts;
+    NOISE_SECONDS.max(if control.is_system { overhead / control.all().count().max(1) as f64 } else { 0.0 })
 }
 
 fn has_used_up_a_cap(lineage: &Lineage<'_>) -> bool {
@@ -131,7 +135,8 @@ fn hidden_work(treatment: &Runs<'_>, control: &Runs<'_>) -> Option<String> {
     let units = |runs: &Runs<'_>| runs.total(|lineage| lineage.spent.steps as f64 + lineage.spent.queries as f64);
     let [ours, theirs] = [treatment, control].map(|runs| seconds(runs) / units(runs).max(1.0));
     let extra_seconds = (seconds(treatment) - seconds(control)) / treatment.all().count() as f64;
-    (ours > HIDDEN_WORK_RATIO * theirs && extra_seconds > noise_seconds(control)).then(|| {
+    let are_steps_alike = treatment.sandboxed == control.sandboxed;
+    (are_steps_alike && ours > HIDDEN_WORK_RATIO * theirs && extra_seconds > noise_seconds(treatment, control)).then(|| {
         format!(
             "{} took over {HIDDEN_WORK_RATIO} times the CPU time of {} for each step charged, so it did work that steps \
              do not count",

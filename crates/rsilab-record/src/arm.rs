@@ -121,6 +121,13 @@ impl ArmSpec {
         self.role == ArmRole::System && self.editable.is_empty()
     }
 
+    /// Whether its first program is the scenario's, and runs as that does. Starlark reads no environment.
+    pub fn shares_program(&self, start: &Start) -> bool {
+        let has_own_python = self.python.as_ref().is_some_and(|python| python.runs.contains(&Part::Program));
+        let has_own_environment = has_own_python || !self.variables.is_empty();
+        self.start.program == start.program && !(has_own_environment && start.program.runtime.needs_sandbox())
+    }
+
     /// The first thing in which the arm is not what its role says, given the scenario's start. A claim is sound only if
     /// a control differs from the treatment in nothing else.
     pub fn departure_from_role(&self, start: &Start) -> Option<&'static str> {

@@ -32,6 +32,8 @@ pub enum Resource {
 
 impl Resource {
     pub const ALL: [Self; 5] = [Self::Queries, Self::Steps, Self::Tokens, Self::Money, Self::Attempts];
+    /// What a search pays for its information.
+    pub const PAID: [Self; 3] = [Self::Queries, Self::Tokens, Self::Money];
 }
 
 impl Cost {
@@ -49,9 +51,23 @@ impl Cost {
         let Self { queries, steps, tokens, attempts, money } = *self;
         let mut amounts = json!({ "queries": queries, "steps": steps, "tokens": tokens, "attempts": attempts });
         if money > 0 {
-            amounts["money"] = json!(money as f64 / Self::MONEY_SCALE);
+            amounts["money"] = json!(self.in_currency());
         }
         amounts
+    }
+
+    pub fn in_currency(&self) -> f64 {
+        self.money as f64 / Self::MONEY_SCALE
+    }
+
+    /// Of a budget. `None` if the resource has no cap, or the study has no use for it.
+    pub fn cap(&self, resource: Resource) -> Option<u64> {
+        Some(self.get(resource)).filter(|cap| (1..Self::MAX).contains(cap))
+    }
+
+    /// Whether this budget could pay for `more`, after `spent`.
+    pub fn can_pay(&self, spent: Self, more: Self) -> bool {
+        Resource::PAID.into_iter().all(|paid| self.cap(paid).is_none_or(|cap| (spent + more).get(paid) <= cap))
     }
 
     /// The part that calls to a model use.

@@ -233,6 +233,16 @@ pub enum Decision {
     Failed(Failure),
 }
 
+impl Decision {
+    /// Why the improver failed. Running out of budget is how a lineage ends, and no crash.
+    pub fn crash(&self) -> Option<&Failure> {
+        match self {
+            Self::Failed(failure) if failure.kind != crate::FailureKind::OverBudget => Some(failure),
+            _ => None,
+        }
+    }
+}
+
 /// The attempt before it installed an improver with other bytes.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]

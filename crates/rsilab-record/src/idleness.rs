@@ -16,10 +16,10 @@ pub struct Idleness {
 
 impl Idleness {
     pub fn observe(&mut self, attempt: &Attempt, budget: &Cost) {
-        let paid = [Resource::Queries, Resource::Tokens, Resource::Money].into_iter();
-        let has_capped_attempts = budget.attempts < Cost::MAX;
+        let paid = Resource::PAID.into_iter();
+        let has_capped_attempts = budget.cap(Resource::Attempts).is_some();
         // Spending what has no cap brings the lineage no nearer to its end.
-        let counts = |resource: &Resource| has_capped_attempts || budget.get(*resource) < Cost::MAX;
+        let counts = |resource: &Resource| has_capped_attempts || budget.cap(*resource).is_some();
         let spends = paid.filter(counts).any(|resource| attempt.cost.get(resource) > 0);
         self.idle_attempts = if spends || has_capped_attempts { 0 } else { self.idle_attempts + 1 };
 

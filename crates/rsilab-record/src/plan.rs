@@ -216,6 +216,15 @@ pub struct AbilityPlan {
 }
 
 impl Plan {
+    /// A fixed program does not.
+    pub fn searches(&self, arm: ArmName) -> bool {
+        self.arm(arm).is_some_and(|arm| !arm.is_fixed())
+    }
+
+    pub fn searching_lineages(&self) -> usize {
+        self.arms.iter().filter(|arm| !arm.is_fixed()).count() * self.lineages as usize
+    }
+
     pub fn arm(&self, name: ArmName) -> Option<&ArmSpec> {
         self.arms.iter().find(|arm| arm.name == name)
     }

@@ -59,8 +59,8 @@ pub fn spending(study: &AuditedStudy) -> ArmTable {
     let [attempts, queries, steps, tokens] = [Resource::Attempts, Resource::Queries, Resource::Steps, Resource::Tokens]
         .map(|it| if budget.get(it) < Cost::MAX { count(for_each_arm.get(it)) } else { "none".to_owned() });
     let mut caps = row(["cap for each arm", &attempts, "", "", &queries, &steps, "", &tokens]);
-    caps.extend((budget.money > 0).then(|| money(for_each_arm.money as f64 / Cost::MONEY_SCALE)));
-    rows.push(caps);
+    caps.extend((budget.money > 0).then(|| money(for_each_arm.in_currency())));
+    rows.extend((study.plan.searching_lineages() > 0).then_some(caps));
     let audit = study.audit.audit_spent;
     let [queries, steps, tokens] = [audit.queries, audit.steps, audit.tokens].map(count);
     rows.push(row(["audit, not charged", "", "", "", &queries, &steps, "", &tokens]));
@@ -86,6 +86,16 @@ pub fn remarks(study: &AuditedStudy) -> Vec<String> {
         if *estimated_calls > 0 {
             remarks.push(format!("The counts of {estimated_calls} calls are estimates."));
         }
+    }
+    let models = || study.audit.models.values();
+    let unused = study.paid_calls.saturating_sub(models().map(|used| used.calls).sum());
+    if unused > 0 {
+        let amount = study.paid_money - models().filter_map(|used| used.money).sum::<f64>();
+        let cost = if amount > 0.0 { format!(", costing {}", money(amount)) } else { String::new() };
+        remarks.push(format!(
+            "Also paid for, in runs that were interrupted or cut off and are in no result: {}{cost}.",
+            counted(unused, "call")
+        ));
     }
     remarks
 }

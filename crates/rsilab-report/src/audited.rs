@@ -22,6 +22,9 @@ pub struct AuditedStudy {
     /// The notes that were audited with it, and that its side log lacks.
     pub additions: Vec<Note>,
     pub cpu_seconds: BTreeMap<ArmName, f64>,
+    /// Every reply that a server gave, whether or not a chain came to hold it, and what they cost.
+    pub paid_calls: u64,
+    pub paid_money: f64,
 }
 
 /// The chains that a study's gains call for, while it is assessed or branched.
@@ -51,6 +54,7 @@ impl AuditedStudy {
         })?;
         let mut provenance = None;
         let mut exposures = Vec::new();
+        let (mut paid_calls, mut paid_money) = (0, 0.0);
         // An unreadable line cannot match the signed side log, so the seal has a finding for it.
         for note in evidence.notes().into_iter().flatten().flatten().chain(additions.iter().cloned()) {
             match &note.body {
@@ -58,6 +62,10 @@ impl AuditedStudy {
                 NoteBody::Exposure(entry)
                 | NoteBody::EarlierPlan(entry)
                 | NoteBody::Admission(Admission { entry, .. }) => exposures.push(entry.clone()),
+                NoteBody::Requests { answered: true, money, .. } => {
+                    paid_calls += 1;
+                    paid_money += money;
+                }
                 _ => {}
             }
             record.note(note);
@@ -82,6 +90,8 @@ impl AuditedStudy {
             exposures,
             additions,
             cpu_seconds,
+            paid_calls,
+            paid_money,
         })
     }
 

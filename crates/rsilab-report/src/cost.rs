@@ -1,6 +1,6 @@
 //! What is said of a plan's costs before it runs.
 
-use rsilab_record::{ArmRole, Cost, Models, Plan};
+use rsilab_record::{ArmRole, Cost, Models, Plan, Resource};
 
 use crate::text::{count, money};
 
@@ -14,10 +14,10 @@ pub fn max_cost(plan: &Plan) -> Option<String> {
     let most = |budget: &Cost, chains: f64| match (budget.money, budget.tokens) {
         (0, Cost::MAX) => "tokens without a cap".to_owned(),
         (0, tokens) => format!("at most {}", amount(chains * tokens as f64)),
-        (cap, _) => format!("at most {} in money", money(chains * cap as f64 / Cost::MONEY_SCALE)),
+        _ => format!("at most {} in money", money(chains * budget.in_currency())),
     };
     let lineages = plan.development_chains().len() as f64;
-    let searching = plan.arms.iter().filter(|arm| !arm.is_fixed()).count() as f64 * f64::from(plan.lineages);
+    let searching = plan.searching_lineages() as f64;
     // A gain adds a third side.
     let tests = 1.5 * plan.ability_chains().len() as f64;
     let mut text = format!("The lineages can use {}", most(&plan.budget, searching));
@@ -42,8 +42,8 @@ pub fn max_cost(plan: &Plan) -> Option<String> {
 
 /// For systems with a model, whose queries have no cap and so will seldom match.
 pub fn matching_notice(plan: &Plan) -> Option<&'static str> {
-    let searching = plan.compared.iter().filter_map(|name| plan.arm(*name)).filter(|arm| !arm.is_fixed());
-    (searching.count() > 1 && plan.models.is_some() && plan.budget.queries == Cost::MAX).then_some(
+    let searching = plan.compared.iter().filter(|name| plan.searches(**name));
+    (searching.count() > 1 && plan.models.is_some() && plan.budget.cap(Resource::Queries).is_none()).then_some(
         "A win counts only if the winner spent no more queries than its rival, as well as no more tokens. If your system \
          tests more candidates than a rival does, cap that with --queries; a run with --lineages 1 shows what each spends.",
     )

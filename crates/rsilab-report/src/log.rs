@@ -153,6 +153,7 @@ fn describe_attempt(attempt: &Attempt) -> String {
         ),
         Decision::Unchanged {} => "no change".to_owned(),
         Decision::Invalid { reason } => format!("invalid: {reason}"),
+        Decision::Failed(failure) if attempt.decision.crash().is_none() => format!("stopped: {}", failure.message),
         Decision::Failed(failure) => format!("failed: {}", failure.message),
     };
     let actor = attempt.generation.map_or("optimiser".to_owned(), |generation| format!("I{generation}"));

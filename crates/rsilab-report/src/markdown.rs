@@ -1,6 +1,6 @@
 //! A methods paragraph and a table of claims, to paste into a paper.
 
-use rsilab_record::{ArmRole, ArmSpec, Cost, EvidenceLevel, Plan, RuntimeSpec};
+use rsilab_record::{ArmRole, ArmSpec, EvidenceLevel, Plan, Resource, RuntimeSpec};
 
 use crate::text::{count, counted, estimate, money, one_line, row};
 use crate::{AuditedStudy, Exploration, wording};
@@ -55,12 +55,17 @@ fn claim_rows(study: &AuditedStudy) -> Vec<Vec<String>> {
 }
 
 fn caps(plan: &Plan) -> String {
-    let Cost { attempts, queries, tokens, steps, money: billionths } = plan.budget;
-    let tokens = if plan.models.is_some() { tokens } else { Cost::MAX };
-    let counts = [(attempts, "attempts"), (queries, "queries"), (tokens, "model tokens"), (steps, "interpreter steps")];
-    let capped = counts.into_iter().filter(|(cap, _)| *cap < Cost::MAX);
-    let mut caps = Vec::from_iter(capped.map(|(cap, noun)| format!("{} {noun}", count(cap))));
-    caps.extend((billionths > 0).then(|| format!("{} in money", money(billionths as f64 / Cost::MONEY_SCALE))));
+    let counted = [
+        (Resource::Attempts, "attempts"),
+        (Resource::Queries, "queries"),
+        (Resource::Tokens, "model tokens"),
+        (Resource::Steps, "interpreter steps"),
+    ];
+    let used = counted.into_iter().filter(|(resource, _)| *resource != Resource::Tokens || plan.models.is_some());
+    let mut caps = Vec::from_iter(
+        used.filter_map(|(resource, noun)| Some(format!("{} {noun}", count(plan.budget.cap(resource)?)))),
+    );
+    caps.extend(plan.budget.cap(Resource::Money).map(|_| format!("{} in money", money(plan.budget.in_currency()))));
     match caps.split_last() {
         Some((last, others @ [_, ..])) => format!("{} and {last}", others.join(", ")),
         _ => caps.concat(),

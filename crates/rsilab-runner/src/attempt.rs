@@ -2,7 +2,8 @@
 
 use rsilab_ctx::{Answer, Argument};
 use rsilab_record::{
-    Attempt, Body, Candidate, Chain, Change, Cost, Decision, Difference, Failure, HistoryDelta, Part, Rollback, RunId,
+    Attempt, Body, Candidate, Chain, Change, Cost, Decision, Difference, Failure, HistoryDelta, Part, Resource,
+    Rollback, RunId,
 };
 use rsilab_sandbox::Clock;
 use rsilab_scenario::defaults::ATTEMPTS as USUAL_ATTEMPTS;
@@ -16,7 +17,7 @@ use crate::journal::Journal;
 use crate::lineage::Lineage;
 use crate::probe::{Observed, RUNS_PER_PROBE, probe};
 use crate::revision::{compare, compare_with_first, revision};
-use crate::state::{LoadedSystem, MAX_CRASHES};
+use crate::state::{LoadedSystem, MAX_CRASHES, State};
 use crate::workers::Delivery;
 
 /// Returns the CPU seconds that P and I used; the rest of the workers' time went to the audit.
@@ -47,7 +48,7 @@ pub fn run_attempt(lineage: &mut Lineage<'_, '_>, traces: Option<&mut Vec<(u64, 
         seed: context.seed.numbered("attempt", number),
         depth: 0,
         ceiling: left,
-        attempts_left: attempts_left(state.spent, lineage.budget, runtime.has_own_loop()),
+        attempts_left: attempts_left(state, lineage.budget, runtime.has_own_loop()),
     };
     // Changed text matters only if a model can be sent it.
     let can_matter = |difference: &&Difference| difference.change != Change::Text || context.plan.models.is_some();
@@ -124,10 +125,16 @@ pub fn run_attempt(lineage: &mut Lineage<'_, '_>, traces: Option<&mut Vec<(u64, 
     Ok(system_cpu)
 }
 
-/// An improver may spread its budget over its attempts. Where those have no cap, it is told a number to spread it over.
-fn attempts_left(spent: Cost, budget: Cost, has_own_loop: bool) -> u64 {
-    if budget.attempts < Cost::MAX || has_own_loop {
+/// An improver may spread its budget over its attempts, or save its answer for the last. Where attempts have no cap, it
+/// is told a number that falls with the budget, and that is 1 as soon as this may be the last that it can pay for.
+fn attempts_left(state: &State, budget: Cost, has_own_loop: bool) -> u64 {
+    let spent = state.spent;
+    if budget.cap(Resource::Attempts).is_some() || has_own_loop {
         return budget.less(spent).attempts;
+    }
+    let usual = spent.zip(state.last_attempt, |total, last| last.max(total / spent.attempts.max(1)));
+    if !budget.can_pay(spent, usual.times(2)) {
+        return 1;
     }
     ((USUAL_ATTEMPTS as f64 * (1.0 - spent.share_of(&budget))).ceil() as u64).max(1)
 }

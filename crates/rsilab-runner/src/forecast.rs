@@ -35,7 +35,7 @@ impl<'a> Forecaster<'a> {
         let so_far: Cost = lineages.values().copied().sum();
         let done: f64 = lineages.values().map(|spent| spent.share_of(&self.plan.budget)).sum();
         let totals = totals();
-        let is_early = so_far.attempts < ATTEMPTS && done < EARLY_SHARE * self.searching_lineages();
+        let is_early = so_far.attempts < ATTEMPTS && done < EARLY_SHARE * self.plan.searching_lineages() as f64;
         if is_early || so_far.tokens == 0 || totals.tokens == self.began.1.tokens {
             return None;
         }
@@ -43,14 +43,10 @@ impl<'a> Forecaster<'a> {
         Some(self.in_words(so_far, done, totals))
     }
 
-    fn searching_lineages(&self) -> f64 {
-        self.plan.arms.iter().filter(|arm| !arm.is_fixed()).count() as f64 * f64::from(self.plan.lineages)
-    }
-
     /// `done` is how many whole lineages `so_far` amounts to.
     fn in_words(&self, so_far: Cost, done: f64, totals: Totals) -> String {
         let plan = self.plan;
-        let searching = so_far.tokens as f64 / done * self.searching_lineages();
+        let searching = so_far.tokens as f64 / done * self.plan.searching_lineages() as f64;
         let audit = self.audit_tokens(so_far.tokens as f64 / so_far.attempts as f64);
         let tokens = searching + audit;
         let share_of = |total: f64| total * tokens / totals.tokens as f64;
@@ -73,7 +69,7 @@ impl<'a> Forecaster<'a> {
         }
         let paid_for = so_far.attempts as f64 / done;
         let share = |resource: &Resource| so_far.get(*resource) as f64 / plan.budget.get(*resource).max(1) as f64;
-        if plan.budget.attempts < Cost::MAX
+        if plan.budget.cap(Resource::Attempts).is_some()
             && paid_for < ENOUGH * plan.budget.attempts as f64
             && let Some(first_spent) = Resource::ALL.into_iter().max_by(|a, b| share(a).total_cmp(&share(b)))
         {

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use rsilab_record::{
-    Attempt, Body, Chain, Change, Code, ContentId, Cost, Decision, Difference, FailureKind, History, Idleness, Probe,
-    ProbeOutcome, Revision, System,
+    Attempt, Body, Chain, Change, Code, ContentId, Cost, Decision, Difference, History, Idleness, Probe, ProbeOutcome,
+    Revision, System,
 };
 use rsilab_store::Evidence;
 
@@ -48,6 +48,7 @@ pub struct State {
     /// In a retuned chain, what acts in the installed improver's place. Once any chain has ended, what would.
     pub old_logic: Option<ContentId>,
     pub spent: Cost,
+    pub last_attempt: Cost,
     /// The installed improver's.
     pub generation: u32,
     generations: Vec<Generation>,
@@ -63,10 +64,7 @@ pub struct State {
 
 /// How many attempts in a row have crashed, after one more. Running out of budget is no crash.
 pub fn crashes_after(crashes: u32, decision: &Decision) -> u32 {
-    match decision {
-        Decision::Failed(failure) if failure.kind != FailureKind::OverBudget => crashes + 1,
-        _ => 0,
-    }
+    if decision.crash().is_some() { crashes + 1 } else { 0 }
 }
 
 impl State {
@@ -75,6 +73,7 @@ impl State {
             first_improver: system.improver.clone(),
             old_logic: None,
             spent: Cost::default(),
+            last_attempt: Cost::default(),
             generation: 0,
             generations: vec![Generation::default()],
             generation_by_hash: HashMap::from([(rsilab_ctx::identity(&system.improver), 0)]),
@@ -176,6 +175,7 @@ impl State {
 
     fn apply_attempt(&mut self, attempt: &Attempt, artifacts: &(impl ArtifactSource + ?Sized)) -> Result<(), Error> {
         self.spent += attempt.cost;
+        self.last_attempt = attempt.cost;
         self.idleness.observe(attempt, &self.budget);
         // A fixed optimiser's crash is not the improver's.
         if attempt.generation.is_some() {

@@ -166,6 +166,10 @@ fn how_to_settle(contrast: &Contrast, columns: &str, plan: &Plan) -> String {
             "Programs that run on these cases: `rsilab show` has their errors.".to_owned()
         }
         _ if contrast.is_of_fixed_programs() => format!("More {columns}, or more repeats if the scores are noisy."),
+        _ if contrast.low.is_some() && contrast.leans() => {
+            format!("More lineages, such as {}: these lean one way, but are too few.", for_mean.max(2 * lineages))
+        }
+        _ if families == 1 && lineages < for_mean => format!("{for_mean} lineages or more."),
         Some(size) if size.lineages > lineages || size.families > families => format!(
             "About {} lineages and {} {columns} would detect an effect of the margin's size.",
             size.lineages, size.families
@@ -179,6 +183,9 @@ fn how_to_settle(contrast: &Contrast, columns: &str, plan: &Plan) -> String {
         None if contrast.low.is_none() => {
             format!("{} lineages and {} {columns}.", for_mean.max(lineages), samples_for_sign_test(alpha).max(families))
         }
-        None => "A larger margin, or less noise: no study of a sensible size would settle it.".to_owned(),
+        None => {
+            "A larger margin, or less noise: no study of a sensible size would detect an effect of the margin's size."
+                .to_owned()
+        }
     }
 }

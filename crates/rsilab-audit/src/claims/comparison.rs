@@ -1,14 +1,14 @@
 //! The claim that the first system beats each of the others, at the same cost.
 
-use rsilab_record::{ArmName, Exposure, ExposureKind, FailureKind};
+use rsilab_record::{ArmName, Exposure, ExposureKind};
 use rsilab_stats::holm;
 
+use super::broken;
 use super::claim::{Claim, Objection};
 use super::context::ClaimContext;
 use super::unseen::Unseen;
-use crate::arms;
 use crate::contrasts::Contrast;
-use crate::sides::{BROKEN_FAILURE_SHARE, Runs};
+use crate::sides::Runs;
 use crate::spending;
 use crate::standing::is_confirming;
 use crate::status::Status;
@@ -16,7 +16,7 @@ use crate::status::Status;
 /// The first of these that any contrast has decides the claim, unless all have the same.
 const PRECEDENCE: [Status; 4] = [Status::Harm, Status::NotSupported, Status::Inconclusive, Status::NoMeaningfulEffect];
 const BROKEN_HINT: &str = "Mend what is broken, or raise a budget that is too small: `rsilab log` shows each attempt.";
-const COST_HINT: &str = "A cap on that resource too, no higher than what the thriftier system spent.";
+const COST_HINT: &str = "A cap on that resource too, no higher than what the thriftier system spent. CPU time has none, so match that in the systems.";
 
 impl ClaimContext<'_> {
     pub(super) fn comparison(&self) -> Claim {
@@ -30,7 +30,7 @@ impl ClaimContext<'_> {
         };
         if let Some(mut untested) = untested {
             // Said now, while the final families can still be spared.
-            let faults = Vec::from_iter(plan.compared.iter().filter_map(|arm| self.fault(*arm)));
+            let faults = Vec::from_iter(plan.compared.iter().filter_map(|arm| broken::fault(self.record, *arm)));
             if !faults.is_empty() {
                 untested.reasons.extend(faults);
                 untested = untested.settled_by(BROKEN_HINT);
@@ -58,14 +58,18 @@ impl ClaimContext<'_> {
             claims.push(claim);
         }
         let mut claim = joined(claims);
+        if is_one_task {
+            claim.reasons[0] += " That is on fresh seeds, and speaks of this task alone.";
+        }
         claim.reasons.extend(unseen.as_ref().and_then(Unseen::remark));
+        let working = plan.compared.iter().filter(|arm| broken::fault(self.record, **arm).is_none());
+        for caveat in working.filter_map(|arm| self.searching(*arm)).flat_map(|runs| broken::caveats(&runs)) {
+            claim = claim.with_caveat(caveat);
+        }
         if tests > 1 {
             let others =
                 if tests > contrasts.len() { ", with those of the other confirming plans on this task" } else { "" };
             claim.reasons.push(format!("The p-values carry Holm's correction for {tests} contrasts{others}."));
-        }
-        if is_one_task {
-            claim.reasons[0] += " That is on fresh seeds, and speaks of this task alone.";
         }
         claim.with_contrasts(contrasts)
     }
@@ -97,15 +101,7 @@ impl ClaimContext<'_> {
 
     /// `None` for a fixed program, which does no search and so has none to be matched or broken.
     fn searching(&self, arm: ArmName) -> Option<Runs<'_>> {
-        self.record.plan.arm(arm).is_some_and(|arm| !arm.is_fixed()).then(|| Runs::of_arm(self.record, arm))
-    }
-
-    /// Says how a system is broken, if it is.
-    fn fault(&self, arm: ArmName) -> Option<String> {
-        let failure_rate = arms::program_summary(self.record, Some(arm)).failure_rate.unwrap_or_default();
-        let failing = || format!("The program of {arm} failed in {:.0}% of its runs.", 100.0 * failure_rate);
-        let in_search = self.searching(arm).as_ref().and_then(broken_search);
-        in_search.or_else(|| (failure_rate >= BROKEN_FAILURE_SHARE).then(failing))
+        self.record.plan.searches(arm).then(|| Runs::of_arm(self.record, arm))
     }
 
     /// Unlike a control, a rival makes a claim of its own when it wins, so both sides face the same tests.
@@ -115,7 +111,7 @@ impl ClaimContext<'_> {
         // A fault cannot have helped the side that won.
         let suspects =
             [Some(a).filter(|_| contrast.status != Status::Supported), b.filter(|_| contrast.status != Status::Harm)];
-        let faults = suspects.into_iter().flatten().filter_map(|arm| self.fault(arm));
+        let faults = suspects.into_iter().flatten().filter_map(|arm| broken::fault(self.record, arm));
         let faults = Some(faults.collect::<Vec<_>>().join(" ")).filter(|reasons| !reasons.is_empty());
         let faults = Vec::from_iter(faults.map(|reasons| Objection::new(Status::NotSupported, reasons, BROKEN_HINT)));
         let [Some(first), Some(rival)] = &sides else { return faults };
@@ -133,28 +129,6 @@ impl ClaimContext<'_> {
             unmatched
                 .map(|(status, words)| Objection::new(status, format!("The cost did not match: {words}."), COST_HINT)),
         )
-    }
-}
-
-/// Says how a system failed to search, if it did in at least half of its lineages.
-fn broken_search(runs: &Runs<'_>) -> Option<String> {
-    let (name, all) = (&runs.name, runs.all().count());
-    let silent = Vec::from_iter(runs.all().filter(|lineage| lineage.effort.commits == 0));
-    let crash = runs.all().find_map(|lineage| lineage.effort.first_crash.as_ref());
-    let how = match crash {
-        Some(crash) if crash.kind == FailureKind::TimedOut => " It hung, until its time ran out.".to_owned(),
-        Some(crash) => format!(" It crashed: {}.", crash.message.trim_end_matches('.')),
-        None => String::new(),
-    };
-    if all > 0 && 2 * silent.len() >= all {
-        Some(format!("{name} never committed, in {} of {all} lineages.{how}", silent.len()))
-    } else if !runs.have_tried(1) {
-        Some(format!("{name} never tried another program, in most of its lineages.{how}"))
-    } else if 2 * runs.all().filter(|it| it.effort.has_tested && !it.effort.has_tested_one_that_ran).count() >= all {
-        Some(format!("Every program that {name} tried failed to run, in most of its lineages.{how}"))
-    } else {
-        let share = 100.0 * runs.failure_share();
-        (!runs.have_worked()).then(|| format!("{name} failed in {share:.0}% of its attempts.{how}"))
     }
 }
 

@@ -108,6 +108,11 @@ fn fairness(treatment: &Runs<'_>, control: &Runs<'_>, status: Status, is_reviewe
         _ if treatment.have_tried(1) && !control.have_tried(1) => {
             format!("in most of its runs, {theirs} never tried another program")
         }
+        _ if control.most(|it| it.has_lost_its_work() && it.spent.attempts < it.budget.attempts).is_some() => {
+            format!(
+                "in most of its runs, {theirs} tested a better program, and its budget ended before it installed one"
+            )
+        }
         // Getting unstuck may be the very gain, or the mere effect of sending a model other comments.
         _ if treatment.have_tried(3) && !control.have_tried(2) && !is_reviewed => {
             let reason =

@@ -2,6 +2,7 @@
 
 mod ability;
 mod branches;
+mod broken;
 mod claim;
 mod comparison;
 mod context;

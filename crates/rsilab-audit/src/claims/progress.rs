@@ -22,7 +22,7 @@ impl ClaimContext<'_> {
         let plan = self.record.plan;
         let is_subject = |arm: &&ArmSpec| {
             let is_first = plan.compared.first().is_none_or(|first| *first == arm.name);
-            is_own(arm.role) && is_first && arm.start.program == plan.start.program
+            is_own(arm.role) && is_first && arm.shares_program(&plan.start)
         };
         let arm = plan.arm_in_role(ArmRole::Recursive).or_else(|| plan.arms.iter().find(is_subject))?;
         self.contrast(arm.name, None)
@@ -66,11 +66,12 @@ impl ClaimContext<'_> {
 
 fn no_own_arm(plan: &Plan) -> Claim {
     if let Some(first) = plan.compared.first().and_then(|name| plan.arm(*name))
-        && first.start.program != plan.start.program
+        && !first.shares_program(&plan.start)
     {
+        let own = if first.start.program == plan.start.program { "environment for the program" } else { "program" };
         let reason =
-            format!("{} brought its own program, so a lead over the starting program is no progress.", first.name);
-        return Claim::new(Status::NotTested, reason).settled_by("Make that program the scenario's start.");
+            format!("{} brought its own {own}, so a lead over the starting program is no progress.", first.name);
+        return Claim::new(Status::NotTested, reason).settled_by("Make what it starts from the scenario's start.");
     }
     Claim::new(Status::NotTested, "No arm developed the scenario's own system.")
         .settled_by("Add `recursive` or `frozen` to the arms.")

@@ -25,8 +25,12 @@ impl ClaimContext<'_> {
         let widest = gaps.iter().fold(0.0, |widest, gap| gap.abs().max(widest));
         let runs = plan.development.cases.len() * plan.analysis.repeats as usize;
         let claim = if first.failures >= runs {
-            Claim::new(Status::NotSupported, "The starting program fails on every case, so the scenario is not ready.")
-                .settled_by(MEND_HINT)
+            let mut claim = Claim::new(
+                Status::NotSupported,
+                "The starting program fails on every case, so the scenario is not ready.",
+            );
+            claim.reasons.extend(first.first_error.as_deref().map(super::broken::first_error));
+            claim.settled_by(MEND_HINT)
         } else if widest <= tolerance && (tolerance > 0.0 || first.queries == second.queries) {
             let reason = "Reset and run again in fresh processes, the starting program gave the same scores.";
             Claim::new(Status::Supported, reason)

@@ -1,4 +1,5 @@
-//! Whether the arms that stand in for the recursive one, and the first system's rivals, spent what it did. Other controls need only the same caps.
+//! Whether the arms that stand in for the recursive one, and the first system's rivals, spent what it did.
+//! Other controls need only the same caps.
 
 use std::collections::BTreeSet;
 
@@ -15,7 +16,7 @@ pub fn check(record: &Record<'_>, findings: &mut FindingLog) {
     let plan = record.plan;
     let recursive = record.name_in_role(ArmRole::Recursive);
     let controls = MATCHED.into_iter().filter_map(|role| recursive.zip(record.name_in_role(role)));
-    let searches = |name: &&ArmName| plan.arm(**name).is_some_and(|arm| !arm.is_fixed());
+    let searches = |name: &&ArmName| plan.searches(**name);
     let first = plan.compared.first().filter(searches);
     let rivals = plan.compared.iter().skip(1).filter(searches).filter_map(|rival| Some((*first?, *rival)));
     for (treatment, control) in BTreeSet::from_iter(controls.chain(rivals)) {

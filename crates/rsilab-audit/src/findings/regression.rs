@@ -11,7 +11,7 @@ pub fn check(record: &Record<'_>, findings: &mut FindingLog) {
     let plan = record.plan;
     let margin = plan.analysis.margin.unwrap_or(0.0);
     // An arm with a program of its own does not descend from the starting program, so it cannot regress from it.
-    for arm in plan.arms.iter().filter(|arm| arm.start.program == plan.start.program) {
+    for arm in plan.arms.iter().filter(|arm| arm.shares_program(&plan.start)) {
         match worse_than_start(record, arm.name, margin) {
             Some(contrast) => {
                 let families = if contrast.scope == Scope::Final { "final" } else { "development" };

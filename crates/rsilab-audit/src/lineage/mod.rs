@@ -1,5 +1,6 @@
 //! Follows one lineage, doing the runner's bookkeeping again: who acted, what was installed and what it cost.
 
+mod best_candidate;
 mod effort;
 mod expected;
 mod generation_log;
@@ -11,6 +12,7 @@ use rsilab_record::{
     EventId, FindingCode, Idleness, Part, Receipt, Refusal, Revision, Rollback, Scoring, Started, System, Trial,
 };
 
+use self::best_candidate::BestCandidate;
 use self::effort::Effort;
 pub use self::expected::Expected;
 pub use self::generation_log::GenerationLog;
@@ -40,6 +42,7 @@ pub struct Lineage<'a> {
     /// How its last improver differs from its first.
     pub overall_difference: Option<Difference>,
     pub effort: Effort,
+    best_candidate: BestCandidate,
     /// Attempts that changed the program or the improver.
     pub changes_installed: u64,
     /// Whether it has had a score, or the output of a command.
@@ -82,6 +85,7 @@ impl<'a> Lineage<'a> {
             current_generation: 0,
             overall_difference: None,
             effort: Effort::default(),
+            best_candidate: BestCandidate::default(),
             changes_installed: 0,
             has_feedback: false,
             first_rename: None,
@@ -130,7 +134,7 @@ impl<'a> Lineage<'a> {
     }
 
     fn apply(&mut self, id: EventId, body: Body, system: System, findings: &mut FindingLog) -> Check {
-        self.effort.observe(&body, system);
+        self.effort.observe(&body, system, &self.budget);
         match body {
             Body::Called(called) => self.call(id, called, findings),
             Body::Evaluated(receipt) => self.receipt(id, &receipt, findings)?,
@@ -171,6 +175,10 @@ impl<'a> Lineage<'a> {
     fn receipt(&mut self, id: EventId, receipt: &Receipt, findings: &mut FindingLog) -> Check {
         let chain = self.expected.chain;
         self.has_feedback = true;
+        let is_other = self.system.is_some_and(|system| system.program != receipt.program);
+        if is_other && receipt.depth == 0 && self.effort.last_new_program == 0 {
+            self.best_candidate.observe(receipt, self.expected.plan);
+        }
         self.pending.calls += 1;
         self.pending.cost += receipt.cost;
         if !receipt.cases.iter().all(|case| self.expected.may_evaluate(case)) {
@@ -353,6 +361,14 @@ impl<'a> Lineage<'a> {
         let is_over =
             exhausted.is_some() || self.idleness.ends_lineage() || self.expected.arm.is_some_and(ArmSpec::is_fixed);
         ensure(is_over && exhausted == ending.exhausted, "A lineage ends with budget left")
+    }
+
+    /// Whether it tested a better program than its first, and yet installed none. After a crash it takes less to think so.
+    pub fn has_lost_its_work(&self) -> bool {
+        let (best, plan) = (&self.best_candidate, self.expected.plan);
+        self.scorings.last().filter(|_| self.effort.last_new_program == 0).is_some_and(|kept| {
+            best.was_better(kept, plan) || (self.effort.first_crash.is_some() && best.seemed_better(kept, plan))
+        })
     }
 
     /// The installed generation, its parent and so on, without the starting improver.

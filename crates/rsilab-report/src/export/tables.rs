@@ -27,6 +27,7 @@ impl Table {
                 ("decision installed", Text),
                 ("queries steps tokens", Integer),
                 ("note event", Text),
+                ("money", Number),
             ],
             Self::Contrasts => &[
                 ("claim a b partition status", Text),
@@ -89,11 +90,12 @@ fn attempts(
             let stored = stored?;
             let Body::Attempted(attempt) = stored.event()?.body else { continue };
             let own_note = attempt.candidate.and_then(|candidate| candidate.failure.or(candidate.hypothesis));
+            let ending = if attempt.decision.crash().is_some() { "failed" } else { "stopped" };
             let (decision, parts, note) = match attempt.decision {
                 Decision::Installed { parts, .. } => ("installed", parts, own_note),
                 Decision::Unchanged {} => ("unchanged", Vec::new(), own_note),
                 Decision::Invalid { reason } => ("invalid", Vec::new(), Some(reason)),
-                Decision::Failed(failure) => ("failed", Vec::new(), Some(failure.message)),
+                Decision::Failed(failure) => (ending, Vec::new(), Some(failure.message)),
             };
             let mut row = vec![text(arm), Cell::Integer(lineage.into()), Cell::Integer(attempt.attempt)];
             row.push(attempt.generation.map_or(Cell::Empty, |generation| Cell::Integer(generation.into())));
@@ -104,6 +106,14 @@ fn attempts(
             } else {
                 row.extend([note.map_or(Cell::Empty, Cell::Text), text(stored.id)]);
             }
+            row.push(
+                study
+                    .audit
+                    .arms
+                    .get(&arm)
+                    .and_then(|summary| summary.spent.money)
+                    .map_or(Cell::Empty, |_| Cell::Number(attempt.cost.in_currency())),
+            );
             sink(row)?;
         }
     }

@@ -13,7 +13,7 @@ mod viewer;
 use indexmap::IndexMap;
 use maud::{Markup, html};
 use rsilab_audit::{Generation, decimals};
-use rsilab_record::{ArmName, ArmSpec, Chain, Part};
+use rsilab_record::{ArmName, ArmRole, ArmSpec, Chain, Part};
 use rsilab_store::Evidence;
 
 use self::evidence::generation_anchor;
@@ -119,6 +119,9 @@ impl Page<'_> {
     }
 
     fn generations(&self, evidence: &dyn Evidence) -> Option<Markup> {
+        if self.study.audit.generations.is_empty() && !self.study.plan.has_role(ArmRole::Recursive) {
+            return None;
+        }
         let revises = |arm: ArmName| self.study.plan.arm(arm).is_some_and(|arm| arm.installs.contains(&Part::Improver));
         let lineages =
             self.data.lineages.iter().filter(|(chain, _)| matches!(chain, Chain::Develop { arm, .. } if revises(*arm)));

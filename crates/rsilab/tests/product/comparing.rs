@@ -74,10 +74,10 @@ fn holms_correction_covers_all_the_rivals() {
         let lab = lab();
         add_search(&lab, "good", 10, 99);
         add_search(&lab, "poor", 0, 99);
-        assert_eq!(
-            status(&compared(&lab, &format!("good {rivals}"), "--queries 48 --lineages 5"), "comparison"),
-            expected
-        );
+        let report = compared(&lab, &format!("good {rivals}"), "--queries 48 --lineages 5");
+        assert_eq!(status(&report, "comparison"), expected);
+        let step = report["claims"]["comparison"]["would_settle"].as_str();
+        assert_eq!(step.is_some_and(|step| step.starts_with("More lineages")), expected == "inconclusive");
     }
 }
 
@@ -117,6 +117,10 @@ fn a_broken_system_is_reported_as_that_and_never_as_a_rival_that_lost() {
     for (code, words) in [
         ("while True:\n    ctx.evaluate(recipe(3))", "never committed, in 5 of 5"),
         ("import os\nos.chdir('lacking')", "No such file or directory: 'lacking'"),
+        (
+            "ctx.evaluate(recipe(0))\nctx.commit()\nctx.evaluate(recipe(15))\nctx.commit(program=chlid)",
+            "'chlid' is not",
+        ),
         ("import time\ntime.sleep(99)", "It hung"),
     ] {
         for systems in ["good broken", "broken good"] {
@@ -178,6 +182,142 @@ fn a_better_start_is_no_progress() {
 }
 
 #[test]
+#[cfg_attr(not(bubblewrap), ignore = "needs bubblewrap")]
+fn variables_that_the_program_can_read_are_no_progress() {
+    let lab = lab();
+    let program = "import os\ndef solve(ctx):\n    return [it['recipe'] for it in ctx.candidates].index(os.getenv('PICK', 'r0'))\n";
+    lab.write("scenario/program.py", program);
+    lab.set("scientific_program_ref", "[program.py]");
+    lab.write("mine/system.yaml", "variables: {PICK: r15}\n");
+    let report = compared(&lab, "mine", "");
+    check(&report, "comparison", "supported", "mine beats start");
+    check(&report, "scientific_progress", "not_tested", "its own environment");
+}
+
+#[test]
+fn saying_that_the_budget_is_spent_is_no_failure() {
+    let lab = lab();
+    for (name, first) in [("good", 10), ("poor", 0)] {
+        add_search(&lab, name, first, 99);
+        lab.edit(&format!("{name}/improver.star"), "ctx.attempt > 99", "ctx.remaining()['queries'] < 16");
+        lab.edit(&format!("{name}/improver.star"), "return None", "return {'failure': 'budget: too few queries'}");
+    }
+    let report = compared(&lab, "good poor", "--queries 60 --lineages 5");
+    check(&report, "comparison", "supported", "good beats poor");
+}
+
+#[test]
+fn a_rival_that_lets_a_better_program_go_is_broken_and_one_that_finds_none_is_not() {
+    let surveys = "def improve(ctx):\n    child = {'program.star': ctx.initial['program.star'].replace('r0', 'RECIPE')}\n    \
+                   if ctx.attempt < 4:\n        ctx.evaluate(child)\n        return None\n    ENDING\n";
+    for (recipe, ending, expected, words) in [
+        ("r15", "fail('a typo')", "not_supported", "never installed one"),
+        (
+            "r15",
+            "ctx.evaluate(child)\n    ctx.evaluate(child)\n    return {'program': child}",
+            "not_supported",
+            "never installed one",
+        ),
+        ("r1", "fail('a typo')", "supported", "rival lost an attempt"),
+    ] {
+        let lab = lab();
+        add_search(&lab, "good", 10, 1);
+        lab.write("rival/system.yaml", "");
+        lab.write("rival/improver.star", &surveys.replace("RECIPE", recipe).replace("ENDING", ending));
+        check(&compared(&lab, "good rival", "--queries 36 --lineages 5"), "comparison", expected, words);
+    }
+}
+
+#[test]
+fn an_improver_is_told_of_the_last_attempt_that_it_can_pay_for() {
+    for queries in [64, 100] {
+        let lab = lab();
+        add_search(&lab, "poor", 0, 99);
+        add_search(&lab, "late", 10, 99);
+        lab.edit("late/improver.star", "    text =", "    is_last = ctx.remaining()['attempts'] == 1\n    text =");
+        lab.edit("late/improver.star", "return {'program'", "best = {'program'");
+        lab.write("late/improver.star", &(lab.read("late/improver.star") + "    return best if is_last else None\n"));
+        let report = compared(&lab, "late poor", &format!("--queries {queries} --lineages 5"));
+        check(&report, "comparison", "supported", "late beats poor");
+    }
+}
+
+#[test]
+#[cfg_attr(not(bubblewrap), ignore = "needs bubblewrap")]
+fn steps_are_not_matched_with_a_language_that_counts_none() {
+    let lab = lab();
+    for (name, first) in [("good", 10), ("poor", 0)] {
+        add_search(&lab, name, first, 1);
+        lab.edit(
+            &format!("{name}/improver.star"),
+            "    text =",
+            "    for _ in range(1200000):\n        pass\n    text =",
+        );
+    }
+    std::fs::rename(lab.path("poor/improver.star"), lab.path("poor/improver.py")).unwrap();
+    let report = compared(&lab, "good poor", "--queries 48 --attempts 2 --lineages 5");
+    assert!(report["arms"]["good"]["spent"]["steps"].as_u64() > Some(5_500_000), "{}", report["arms"]);
+    check(&report, "comparison", "supported", "good beats poor");
+}
+
+#[test]
+fn a_start_that_mostly_fails_can_be_beaten_by_name() {
+    let lab = lab();
+    let fails =
+        "    if CHOICE == 'r' + '0' and not ctx.case['id'].endswith('5'):\n        fail('too large')\n    return";
+    lab.edit("scenario/program.star", "    return", fails);
+    add_search(&lab, "good", 10, 99);
+    check(&compared(&lab, "good start", "--queries 48 --lineages 5"), "comparison", "supported", "good beats start");
+}
+
+#[test]
+fn lineages_that_are_all_one_run_are_called_that() {
+    let lab = lab();
+    add_search(&lab, "seeded", 10, 99);
+    lab.edit("seeded/improver.star", "int(10 * ctx.random())", "ctx.attempt // 3");
+    check(&compared(&lab, "seeded", "--queries 48 --lineages 5"), "comparison", "supported", "were the same run");
+
+    let lab = self::lab();
+    add_search(&lab, "drawn", 10, 99);
+    lab.edit(
+        "drawn/improver.star",
+        "int(10 * ctx.random())",
+        "(ctx.attempt if ctx.attempt < 4 else -1 - int(9 * ctx.random()))",
+    );
+    assert!(!compared(&lab, "drawn", "--queries 96 --lineages 5").to_string().contains("the same run"));
+}
+
+#[test]
+fn a_system_that_learns_only_through_its_history_can_lose() {
+    let lab = lab();
+    lab.edit("scenario/program.star", "index(CHOICE)", "index(ctx.history[-1] if ctx.history else CHOICE)");
+    add_search(&lab, "good", 10, 99);
+    lab.write("notes/system.yaml", "");
+    lab.write(
+        "notes/improver.star",
+        "def improve(ctx):\n    ctx.evaluate(ctx.program)\n    return {'remember': ['r%d' % (1 + int(9 * ctx.random()))]}\n",
+    );
+    check(&compared(&lab, "good notes", "--queries 48 --lineages 5"), "comparison", "supported", "good beats notes");
+    lab.write("notes/system.yaml", "program: program.star\n");
+    lab.write("notes/program.star", &PROGRAM.replace("r0", "r1"));
+    let report = lab.json("compare scenario good notes --out own --queries 48 --lineages 5");
+    assert_has!(report["claims"]["comparison"]["reasons"], "notes never tried another program");
+}
+
+#[test]
+fn what_is_exported_of_a_comparison_names_only_its_real_caps_and_passes_our_own_check() {
+    let lab = lab();
+    add_search(&lab, "good", 10, 99);
+    lab.json("compare scenario good best-of-n --out study --queries 0.05k --lineages 2 --confirm");
+    let methods = lab.text("report study --markdown");
+    assert_has!(methods, "50 queries");
+    assert!(!methods.contains("9,007") && !methods.contains("model tokens"), "{methods}");
+    assert_has!(lab.text("log study good/0"), "stopped: ");
+    lab.json("export study --format runs --out runs.jsonl");
+    lab.json("check runs.jsonl");
+}
+
+#[test]
 fn best_of_n_spends_its_budget_when_attempts_have_no_cap() {
     let lab = lab();
     add_search(&lab, "good", 10, 999);
@@ -206,6 +346,8 @@ fn a_faulty_system_is_refused_with_its_place_and_cure() {
         ("program: [../scenario/data.csv]", "../scenario/data.csv"),
         ("variables: {OPENAI_BASE_URL: elsewhere}", "cannot be set"),
         ("- run", "no mapping"),
+        ("# Nothing yet.", "just `start`"),
+        ("run: sh a.sh\npython: ../lacking", "system.yaml:2"),
     ] {
         lab.write("mine/system.yaml", text);
         assert_has!(refusal("mine"), words);
