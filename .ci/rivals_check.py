@@ -163,7 +163,8 @@ def tasks(address: str) -> None:
     openevolve = {
         "max_iterations": COMPARED_CALLS,
         "llm": {"api_base": url, "api_key": "unused", "models": [{"name": "mock"}], "temperature": 0.25},
-        "prompt": {"system_message": DESCRIPTION, "num_top_programs": 2, "num_diverse_programs": 0},
+        "prompt": {"system_message": DESCRIPTION, "num_top_programs": 2, "num_diverse_programs": 0}
+        | {"template_dir": "openevolve-task/prompts"},
         "database": {"num_islands": 1, "archive_size": 1, "exploration_ratio": 0.0, "exploitation_ratio": 1.0}
         | {"feature_dimensions": ["distance"]},
         "evaluator": {"cascade_evaluation": False},
@@ -183,6 +184,7 @@ def tasks(address: str) -> None:
         "openevolve-task/initial_program.py": PROGRAM,
         "openevolve-task/evaluator.py": MEASURE + OPENEVOLVE_EVALUATOR,
         "openevolve-task/config.yaml": json.dumps(openevolve),
+        "openevolve-task/prompts/top_program.txt": "An earlier one scored {score}:\n{program_snippet}",
         "shinka-task/initial.py": PROGRAM,
         "shinka-task/evaluate.py": MEASURE + SHINKA_EVALUATOR,
         "shinka-task/shinka.yaml": json.dumps(shinka),

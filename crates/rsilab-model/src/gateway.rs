@@ -1,7 +1,7 @@
 //! All of a study's models: the calls that wait on them, what they have cost, and what the user should hear of.
 
 use std::collections::BTreeMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
 use rsilab_record::{Access, Model, Usage};
 
@@ -19,12 +19,14 @@ pub struct Gateway {
     slots: Slots,
     max_total_cost: Option<f64>,
     state: Mutex<State>,
+    settled: Condvar,
 }
 
 #[derive(Default)]
 struct State {
     /// With what the calls in flight have reserved.
     money: f64,
+    in_flight: u32,
     totals: Totals,
     longest_replies: BTreeMap<String, u64>,
     /// How often each has happened, and what was said the first time.
@@ -71,6 +73,7 @@ impl Gateway {
             slots: Slots::new(access.concurrency),
             max_total_cost: access.max_total_cost,
             state: Mutex::default(),
+            settled: Condvar::new(),
         }
     }
 
@@ -97,19 +100,16 @@ impl Gateway {
             return unsent("its address is not known: give --model-url".to_owned());
         };
         let money = |usage: &Usage| route.model.money(usage).unwrap_or_default();
-        let reserved = money(&self.reservation(prompt));
-        let mut state = self.lock();
-        if let Some(cap) = self.max_total_cost.filter(|cap| state.money + reserved > *cap) {
-            return unsent(format!(
-                "another call would take the study past its total cost of {cap}; raise --total-cost"
-            ));
-        }
-        state.money += reserved;
-        drop(state);
+        let reserved = match self.reserve(|| money(&self.reservation(prompt))) {
+            Ok(reserved) => reserved,
+            Err(cause) => return unsent(cause),
+        };
 
         let exchange = route.exchange(prompt, &self.slots);
         let mut state = self.lock();
         state.money -= reserved;
+        state.in_flight -= 1;
+        self.settled.notify_all();
         if let Ok(Completion { usage, .. }) = &exchange.result {
             let Totals { calls, tokens, money: paid } = state.totals;
             state.totals = Totals { calls: calls + 1, tokens: tokens + usage.tokens(), money: paid + money(usage) };
@@ -117,6 +117,29 @@ impl Gateway {
         }
         state.observe(prompt, &exchange);
         exchange
+    }
+
+    /// Calls in flight mostly cost less than they reserve, so a call that does not fit beside them waits for them.
+    fn reserve(&self, amount: impl Fn() -> f64) -> Result<f64, String> {
+        loop {
+            let amount = amount();
+            let mut state = self.lock();
+            match self.max_total_cost.filter(|cap| state.money + amount > *cap) {
+                None => {
+                    state.money += amount;
+                    state.in_flight += 1;
+                    return Ok(amount);
+                }
+                Some(_) if state.in_flight > 0 => drop(self.settled.wait(state)),
+                Some(cap) => {
+                    return Err(format!(
+                        "{:.4} is spent, and another call, at up to {amount:.4}, could take the study past its total cost \
+                         of {cap}; raise --total-cost",
+                        state.money.abs()
+                    ));
+                }
+            }
+        }
     }
 
     pub fn totals(&self) -> Totals {

@@ -85,7 +85,8 @@ pub(crate) fn replay_here(
     Ok(Replay { chains: chains.len(), environment: context.resources.environment_change(plan), ..total })
 }
 
-/// Whether honest code may explain the difference. Only code in the sandbox can read a clock or start threads.
+/// Whether honest code may explain the difference. Only code in the sandbox can read a clock, start threads or
+/// need a package.
 fn is_not_repeatable(
     first: &Divergence,
     context: &StudyContext<'_>,
@@ -93,6 +94,9 @@ fn is_not_repeatable(
 ) -> Result<bool, Error> {
     if context.plan.sandbox.is_none() || first.chain == Chain::Study {
         return Ok(false);
+    }
+    if context.resources.environment_change(context.plan).is_some() {
+        return Ok(true);
     }
     for note in context.evidence.notes()? {
         if matches!(note?.body, NoteBody::Requests { chain, may_not_repeat: true, .. } if chain == first.chain) {

@@ -58,9 +58,11 @@ impl Resources {
 }
 
 fn change(locked: &SandboxSpec, python: &Interpreter) -> Option<String> {
-    if locked.python != python.version {
-        return Some(format!("Python {} was locked, and this is {}", locked.python, python.version));
-    }
-    let missing = locked.packages.iter().find(|package| !python.packages.contains(package))?;
-    Some(format!("the package {missing} was locked, and is not installed"))
+    let version = (locked.python != python.version)
+        .then(|| format!("Python {} was locked, and this is {}", locked.python, python.version));
+    let missing = locked.packages.iter().filter(|package| !python.packages.contains(package));
+    let missing = Vec::from_iter(missing.map(|package| package.replacen('-', "==", 1)));
+    let packages =
+        (!missing.is_empty()).then(|| format!("these packages were locked, and are missing: {}", missing.join(" ")));
+    version.into_iter().chain(packages).reduce(|first, second| format!("{first}; {second}"))
 }

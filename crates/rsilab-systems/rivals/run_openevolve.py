@@ -45,11 +45,21 @@ def models(task: Task, llm: Json) -> Json:
     return llm | access | {"api_key": os.environ["OPENAI_API_KEY"], "models": ensemble, "evaluator_models": judges}
 
 
+def write_templates(templates: Json) -> str:
+    folder = Path("templates").absolute()
+    folder.mkdir()
+    for name, text in templates.items():
+        (folder / name).write_text(text)
+    return str(folder)
+
+
 def configuration(task: Task, text: str) -> Json:
     own = task.settings("openevolve")
     llm, prompt, database, evaluator = (own.get(name) or {} for name in ["llm", "prompt", "database", "evaluator"])
-    # The folder of templates is not here, but the import has put the one that the message names in the description.
-    if (prompt.pop("template_dir", None) or "system_message" not in prompt) and task.description:
+    had_templates, templates = prompt.pop("template_dir", None), task.settings("openevolve_templates")
+    if templates:
+        prompt["template_dir"] = write_templates(templates)
+    if ((had_templates and not templates) or "system_message" not in prompt) and task.description:
         prompt["system_message"] = task.description
     database |= {"db_path": None, "artifacts_base_path": None, "island_initial_programs": [], "log_prompts": False}
     if database.get("embedding_model"):

@@ -14,15 +14,18 @@ const PYTHON: &[(&str, &str)] = &[
 /// The `fixed-search` arm's improver, for a program in Starlark or in anything else.
 pub fn fixed_search(for_starlark: bool) -> (Code, RuntimeSpec) {
     let (texts, runtime) = if for_starlark { (STARLARK, RuntimeSpec::Starlark) } else { (PYTHON, RuntimeSpec::Python) };
-    let files: Files = texts.iter().map(|&(path, text)| (path.to_owned(), text.to_owned())).collect();
-    (Code::from_texts(files), runtime)
+    (code(texts.iter().copied()), runtime)
 }
 
 /// The same search as a rival. It tests each child alone, and so makes twice as many for its queries.
 pub fn best_of_n() -> (Code, RuntimeSpec) {
     let improver = ("improver.py", include_str!("../controls/v1/python/best_of_n.py"));
     let texts = PYTHON.iter().map(|&file| if file.0 == improver.0 { improver } else { file });
-    (Code::from_texts(texts.map(|(path, text)| (path.to_owned(), text.to_owned())).collect()), RuntimeSpec::Python)
+    (code(texts), RuntimeSpec::Python)
+}
+
+fn code<'t>(texts: impl Iterator<Item = (&'t str, &'t str)>) -> Code {
+    Code::from_texts(Files::from_iter(texts.map(|(path, text)| (path.to_owned(), text.to_owned()))))
 }
 
 #[cfg(test)]

@@ -95,6 +95,15 @@ pub fn amount(text: &str) -> Result<f64, String> {
     amount.ok_or_else(|| "give a number above 0, in the currency of the models' prices and without its sign".to_owned())
 }
 
+/// As people type a large count: 200000, 200,000, 200_000, 200k, 1.5M or 2e5.
+pub fn whole_amount(text: &str) -> Result<u64, String> {
+    let text = text.trim().to_lowercase();
+    let is_grouped = text.split(',').skip(1).all(|group| group.len() == 3 && group.parse::<u16>().is_ok());
+    let plain = text.replace([',', '_'], "").replace('k', "e3").replace('m', "e6");
+    let number = plain.parse::<f64>().ok().filter(|number| is_grouped && *number >= 0.0 && number.fract() == 0.0);
+    number.map(|number| number as u64).ok_or_else(|| "give a whole number, such as 200000 or 200k".to_owned())
+}
+
 /// For commands that go on with a study whose models have moved.
 #[derive(Args)]
 pub struct Resumed {

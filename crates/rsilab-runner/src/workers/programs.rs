@@ -40,6 +40,11 @@ pub struct CaseBatch<'a> {
 }
 
 impl<'a> CaseBatch<'a> {
+    /// Other Starlark cases are so quick that a message for each would slow them.
+    pub(super) fn may_call_model(&self) -> bool {
+        self.runtime.needs_sandbox() || self.program.texts().any(|(_, text)| text.contains(".model"))
+    }
+
     /// `number` is the case's place in the batch.
     fn run_calls(&self, number: usize) -> Arc<RunCalls<'a>> {
         let seed = self.seed.numbered("case", self.cases[number].0 as u64);

@@ -2,6 +2,7 @@
 //! Keeping them apart is what lets an improver outlive a program that kills its process.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use rsilab_ctx::{Answer, AttemptInput, Role, Run};
 use rsilab_record::{Code, Comparison, Cost, Failure, History, Outcome, RuntimeSpec, Usage};
@@ -9,7 +10,7 @@ use rsilab_tasks::{Dataset, EvaluatorOutput};
 
 use super::programs::{CaseBatch, FinishedCase, ProgramWorker};
 use super::protocol::{LastSent, WorkerReply, WorkerRequest, WorkerResponse};
-use super::side_by_side::{Concurrency, Waiting, run_ahead};
+use super::side_by_side::{Concurrency, run_ahead};
 use super::worker::{Heard, ServeCall, Step, Worker, WorkerSpec, unexpected_response};
 use crate::error::Error;
 
@@ -23,7 +24,8 @@ pub struct WorkerSet {
     /// For cases that need only the processor.
     cases_at_once: usize,
     concurrency: Arc<Concurrency>,
-    waiting: Waiting,
+    /// The longest wait for a model in the last batch that had any.
+    wait: Duration,
     programs: Vec<ProgramWorker>,
     idle_improvers: Vec<Worker>,
     /// An improver with its own loop, between two attempts.
@@ -61,7 +63,7 @@ impl WorkerSet {
             dataset,
             cases_at_once: cases_at_once.max(1),
             concurrency,
-            waiting: Waiting::Unknown,
+            wait: Duration::ZERO,
             programs: Vec::new(),
             idle_improvers: Vec::new(),
             paused: None,
@@ -73,7 +75,7 @@ impl WorkerSet {
     /// Workers like these, for other cases.
     pub fn on(&self, dataset: Dataset) -> Self {
         let fresh = Self::new(self.spec.clone(), dataset, self.cases_at_once, self.concurrency.clone());
-        Self { waiting: self.waiting, ..fresh }
+        Self { wait: self.wait, ..fresh }
     }
 
     /// Ends the workers, so that what runs next starts in fresh processes.
@@ -84,7 +86,7 @@ impl WorkerSet {
     /// The results are in the order of the cases.
     pub fn run_cases(&mut self, batch: &CaseBatch<'_>) -> Result<Vec<FinishedCase>, Error> {
         let count = batch.cases.len();
-        let may_wait = count > 1 && !batch.replies.is_replay() && !matches!(self.waiting, Waiting::Never);
+        let may_wait = count > 1 && !batch.replies.is_replay() && batch.may_call_model();
         let at_once = if may_wait { self.concurrency.share() } else { 1 }.max(self.cases_at_once);
         while self.programs.len() < at_once {
             self.programs.push(ProgramWorker::new(self.spec.clone(), self.dataset.clone()));
@@ -92,14 +94,16 @@ impl WorkerSet {
         let are_independent = batch.allowance == Cost::UNLIMITED && batch.max_consecutive_timeouts.is_none();
         let finished = if may_wait && at_once > self.cases_at_once {
             let case_limit = self.case_limit(batch);
-            let ahead = run_ahead(batch, &mut self.programs[..at_once], case_limit, self.waiting)?;
+            let fewest = if are_independent { self.cases_at_once } else { 1 };
+            let ahead = run_ahead(batch, &mut self.programs[..at_once], case_limit, fewest, self.wait)?;
             self.programs[0].run(batch, 0..count, ahead)?
         } else if are_independent && at_once > 1 {
             run_in_shares(batch, &mut self.programs[..at_once])?
         } else {
             self.programs[0].run(batch, 0..count, Vec::new())?
         };
-        self.waiting = Waiting::of(&finished);
+        let waits = finished.iter().map(|case| case.longest_wait).filter(|wait| !wait.is_zero());
+        self.wait = waits.max().unwrap_or(self.wait);
         for worker in &mut self.programs {
             self.cpu_seconds += std::mem::take(&mut worker.cpu_seconds);
             self.evaluator_output.append(&mut worker.evaluator_output);

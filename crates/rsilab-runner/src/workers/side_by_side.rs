@@ -26,14 +26,6 @@ pub struct Concurrency {
     pub chains: AtomicUsize,
 }
 
-/// What a set of workers has seen of its programs.
-#[derive(Clone, Copy)]
-pub enum Waiting {
-    Unknown,
-    Never,
-    For(Duration),
-}
-
 struct Queue<'b> {
     batch: &'b CaseBatch<'b>,
     /// The most that a case is allowed.
@@ -58,59 +50,51 @@ impl Concurrency {
     }
 }
 
-impl Waiting {
-    pub fn of(cases: &[FinishedCase]) -> Self {
-        let waits = cases.iter().filter(|case| !case.calls.is_empty()).map(|case| case.longest_wait);
-        waits.max().filter(|wait| !wait.is_zero()).map_or(Self::Never, Self::For)
-    }
-
-    fn workers(self) -> usize {
-        match self {
-            Self::For(wait) if wait >= SHORTEST_WAIT => (10.0 * wait.div_duration_f64(SHORTEST_WAIT)) as usize,
-            _ => 1,
-        }
-    }
-}
-
-/// Returns the batch's first cases, in their order. A worker starts only once it is given a case.
+/// Returns the batch's first cases, in their order. It starts with `fewest` workers, and adds more as `wait`, or the wait
+/// of a case, pays for them.
 pub fn run_ahead(
     batch: &CaseBatch<'_>,
     workers: &mut [ProgramWorker],
     case_limit: Cost,
-    mut waiting: Waiting,
+    fewest: usize,
+    mut wait: Duration,
 ) -> Result<Vec<FinishedCase>, Error> {
     let queue = &Queue { batch, case_limit, state: Mutex::default(), freed: Condvar::new() };
     let Some((first, others)) = workers.split_first_mut() else { return Ok(Vec::new()) };
     std::thread::scope(|scope| {
         let (mut others, mut running) = (others.iter_mut().take(batch.cases.len() - 1), 1);
-        while running > 1 || !matches!(waiting, Waiting::Never) {
-            for worker in others.by_ref().take(waiting.workers().saturating_sub(running)) {
+        loop {
+            for worker in others.by_ref().take(workers_for(wait).max(fewest).saturating_sub(running)) {
                 scope.spawn(move || while queue.run_next(worker).is_some() {});
                 running += 1;
             }
             let Some(seen) = queue.run_next(first) else { break };
-            waiting = seen;
+            wait = seen;
         }
     });
     let state = std::mem::take(&mut *queue.lock());
     state.error.map_or(Ok(state.finished.into_values().collect()), Err)
 }
 
+fn workers_for(wait: Duration) -> usize {
+    if wait < SHORTEST_WAIT { 1 } else { (10.0 * wait.div_duration_f64(SHORTEST_WAIT)) as usize }
+}
+
 impl Queue<'_> {
-    /// `None` if no case is left to run ahead.
-    fn run_next(&self, worker: &mut ProgramWorker) -> Option<Waiting> {
+    /// Returns the case's longest wait, or `None` if no case is left to run ahead.
+    fn run_next(&self, worker: &mut ProgramWorker) -> Option<Duration> {
         let number = self.take()?;
         let result = worker.run_alone(self.batch, number, self.batch.allowance);
         let mut state = self.lock();
         self.freed.notify_all();
         let case = result.map_err(|error| _ = state.error.get_or_insert(error)).ok()?;
-        let waiting = Waiting::of(std::slice::from_ref(&case));
+        let wait = case.longest_wait;
         state.is_stopped |= self.batch.max_consecutive_timeouts.is_some()
             && case.result.outcome.as_ref().is_err_and(|failure| failure.is_time_out());
         state.spent += case.cost();
         state.dearest = state.dearest.zip(case.cost(), u64::max);
         state.finished.insert(number, case);
-        Some(waiting)
+        Some(wait)
     }
 
     /// A case that the allowance would cut off is paid for in vain, so the running ones reserve their share of it.

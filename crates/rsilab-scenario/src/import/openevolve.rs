@@ -1,5 +1,6 @@
 //! What OpenEvolve's `config.yaml` means in a scenario.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use rsilab_input::document::Node;
@@ -22,8 +23,11 @@ const INERT: [&str; 4] =
 const OFF: [&str; 3] = ["evaluator.use_llm_feedback", "prompt.use_template_stochasticity", "evaluator.distributed"];
 
 pub fn settings(config: &mut Config, folder: &Path, seed: &Path) -> Settings {
+    let templates = templates(config, folder);
+    let message = config.text("prompt.system_message");
+    let named = message.as_ref().and_then(|name| templates.get(&format!("{name}.txt")));
     let mut settings = Settings {
-        description: description(config, folder),
+        description: named.map(|text| text.trim().to_owned()).or(message),
         iterations: config.whole("max_iterations", 0..=Cost::MAX).unwrap_or(ITERATIONS).max(1),
         seed: config.whole("random_seed", 0..=Cost::MAX),
         timeout: config.number("evaluator.timeout", SECONDS).or(Some(defaults::IMPORTED_SECONDS_PER_CASE)),
@@ -45,6 +49,7 @@ pub fn settings(config: &mut Config, folder: &Path, seed: &Path) -> Settings {
     search(config, &mut settings);
     models(config, &mut settings);
     settings.set("openevolve", config.for_the_tool());
+    settings.set("openevolve_templates", (!templates.is_empty()).then(|| serde_json::json!(templates)));
 
     for key in INERT {
         config.accept(key, |_| true);
@@ -59,18 +64,22 @@ pub fn settings(config: &mut Config, folder: &Path, seed: &Path) -> Settings {
     settings
 }
 
-fn description(config: &mut Config, folder: &Path) -> Option<String> {
-    let message = config.text("prompt.system_message")?;
+/// The texts in `template_dir`, by their files' names.
+fn templates(config: &Config, folder: &Path) -> BTreeMap<String, String> {
     // The folder is relative to wherever OpenEvolve was started, so its last part is tried too.
-    let templates = config.peek("prompt.template_dir").and_then(Node::text).into_iter();
-    let places = templates.flat_map(|path| [path, path.trim_end_matches('/').rsplit('/').next().unwrap_or(path)]);
-    let mut found = places.filter_map(|path| files::inside(folder, &format!("{path}/{message}.txt"), "").ok());
-    let template = found.find_map(|path| files::read_text(&path, bounds::CODE_BYTES).ok());
-    Some(
-        template
-            .filter(|text| secrets::line_of_key(text).is_none())
-            .map_or(message, |text| text.trim().replace("\r\n", "\n")),
-    )
+    let given = config.peek("prompt.template_dir").and_then(Node::text).into_iter();
+    let mut places = given.flat_map(|path| [path, path.trim_end_matches('/').rsplit('/').next().unwrap_or(path)]);
+    let read = |place: &str, name: String| {
+        let text =
+            files::read_text(&files::inside(folder, &format!("{place}/{name}"), "").ok()?, bounds::CODE_BYTES).ok()?;
+        secrets::line_of_key(&text).is_none().then(|| (name, text.replace("\r\n", "\n")))
+    };
+    let found = places.find_map(|place| {
+        let names = files::listing(&folder.join(place), &|_| false).ok()?.into_iter();
+        let names = names.filter(|name| name.ends_with(".txt") || name == "fragments.json");
+        Some(BTreeMap::from_iter(names.filter_map(|name| read(place, name)))).filter(|found| !found.is_empty())
+    });
+    found.unwrap_or_default()
 }
 
 fn search(config: &mut Config, settings: &mut Settings) {

@@ -168,7 +168,9 @@ impl ArmResolver<'_, '_> {
         let key = self.key_of(&source.name);
         if preset.is_exploring() && !self.has_workspace {
             let subject = if preset.name() == name { "the arm" } else { "the role or preset of the arm" };
-            return Err(format!("{subject} {name} is for terminal tasks, as `rsilab explore init` writes them."));
+            let is_folder = Path::new(name.as_str()).join(SYSTEM_FILE).is_file();
+            let hint = if is_folder { format!(" For your own folder, write ./{name}.") } else { String::new() };
+            return Err(format!("{subject} {name} is for terminal tasks, as `rsilab explore init` writes them.{hint}"));
         }
         let plain = self.preset_spec(preset)?;
         let mut arm = ArmSpec { name, settings: source.settings.clone(), ..plain.clone() };

@@ -84,8 +84,18 @@ pub fn folder_arm(
         arm.start.improver = reader.keep(&code, runtime);
         runs.push(Part::Improver);
     }
+    let python = python.map(|python| files::interpreter(folder, Path::new(&python)));
+    if let Some(missing) = python.as_ref().filter(|python| python.is_absolute() && !python.exists()) {
+        let cause = format!("there is no {}. Name a virtual environment, from this folder.", missing.display());
+        faults.add(place("python"), cause);
+    }
+    if !has_improver && program.is_empty() && python.is_none() && arm.variables.is_empty() && faults.faults.is_empty() {
+        let cause = "the system has no improver and no program, so it is just `start`. Write `run: COMMAND` or \
+                     `program: [FILE]`, or add an improver.py.";
+        faults.add(path.display().to_string(), cause);
+    }
     arm.python = python.is_some().then(|| OwnPython { runs, locked: Default::default() });
-    faults.or((arm, python.map(|python| files::interpreter(folder, Path::new(&python)))))
+    faults.or((arm, python))
 }
 
 /// An evaluator loads the program by the scenario's name for it.

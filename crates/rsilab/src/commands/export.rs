@@ -181,9 +181,11 @@ impl Export {
             1 => (" The final outcomes have not been opened, so they were left out.", " --replay"),
             _ => (" Like its source, it lacks the tables but holds scores and logs; --withhold leaves those out.", ""),
         };
+        let has_packages = study.plan.sandbox.as_ref().is_some_and(|sandbox| !sandbox.packages.is_empty());
+        let python = if has_packages && !replay.is_empty() { " [--python VENV]" } else { "" };
         Output::new(
             format!(
-                "Wrote {} events to {1}.{note}\nAnyone can check it: rsilab verify {1}{replay}",
+                "Wrote {} events to {1}.{note}\nAnyone can check it: rsilab verify {1}{replay}{python}",
                 study.events,
                 self.out.display()
             ),

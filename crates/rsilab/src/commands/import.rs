@@ -59,6 +59,13 @@ impl Import {
             }
         };
         ensure!(!for_adapter, "--for-adapter is for Harbor tasks");
+        if let Some(path) = python.as_ref().filter(|path| path.components().count() > 1) {
+            ensure!(
+                path.exists(),
+                "--python: there is no {}. Name a virtual environment or an interpreter",
+                path.display()
+            );
+        }
         let options = ImportOptions { program, evaluator, config, together, python };
         let imported = rsilab_scenario::import(tool, &source, &dir, &options, &rsilab_systems::model_improver())?;
         let lines: String = imported.lines.iter().map(|line| paragraph("", line)).collect();

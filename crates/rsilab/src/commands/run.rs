@@ -12,7 +12,7 @@ use rsilab_scenario::Overrides;
 use serde_json::json;
 
 use super::assess::assessed;
-use crate::environment::{Machine, ModelAccess, amount, home};
+use crate::environment::{Machine, ModelAccess, amount, home, whole_amount};
 use crate::output::{Output, say};
 use crate::placement::Placement;
 use crate::reading;
@@ -53,11 +53,11 @@ struct StudyFlags {
     /// Attempts in each lineage; `auto` budgets grow to allow them
     #[arg(long, value_name = "N")]
     attempts: Option<u64>,
-    /// Tokens for each lineage. With this, --queries or --cost, and no --attempts, attempts do not end a lineage
-    #[arg(long, value_name = "N")]
+    /// Tokens for each lineage, such as 200k. With this, --queries or --cost, and no --attempts, attempts do not end a lineage
+    #[arg(long, value_name = "N", value_parser = whole_amount)]
     tokens: Option<u64>,
     /// Queries for each lineage
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = whole_amount)]
     queries: Option<u64>,
     /// Money for each lineage, at the prices of the scenario's models
     #[arg(long, value_name = "X", value_parser = amount)]
@@ -106,29 +106,15 @@ impl Compare {
 impl StudyFlags {
     fn run(self, dir: &Path, arms: Overrides) -> anyhow::Result<Output> {
         stop_on_interrupt(RESUMABLE)?;
-        let Self {
-            out,
-            lineages,
-            attempts,
-            tokens,
-            queries,
-            cost,
-            seed,
-            model,
-            model_url,
-            access,
-            machine,
-            placement,
-            ..
-        } = self;
+        let Self { out, model_url, access, machine, placement, .. } = self;
         let overrides = Overrides {
-            lineages,
-            attempts,
-            tokens,
-            queries,
-            cost,
-            seed,
-            model,
+            lineages: self.lineages,
+            attempts: self.attempts,
+            tokens: self.tokens,
+            queries: self.queries,
+            cost: self.cost,
+            seed: self.seed,
+            model: self.model,
             model_url: model_url.clone(),
             allowed_fields: self.allow_field,
             ..arms

@@ -139,6 +139,9 @@ impl Verification {
                 let replies = replay.replies_read_back;
                 let limits = [
                     replay.divergence.as_ref().filter(|divergence| divergence.is_not_repeatable).map(|_| {
+                        if replay.environment.is_some() {
+                            return "This confirms nothing, and accuses nobody: replay it in the study's own environment.".to_owned();
+                        }
                         "This confirms nothing, and accuses nobody. Honest code differs if it reads a clock, draws unseeded \
                          random numbers, uses a model's hidden reasoning, or acts on the order in which its threads finish. \
                          Threads that send equal requests swap their replies, unless each gives its own `seed`."
@@ -168,7 +171,7 @@ impl Verification {
                     replay
                         .environment
                         .as_ref()
-                        .map(|change| format!("The environment differs: {change}. Name another with --python.")),
+                        .map(|change| format!("Name another environment with --python, since this one differs: {change}.")),
                 ];
                 self.not_checked.extend(limits.into_iter().flatten());
                 self.replay = Some(replay);

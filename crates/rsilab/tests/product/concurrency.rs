@@ -67,6 +67,53 @@ fn cases_wait_side_by_side_and_a_budget_cuts_them_where_it_would_in_turn() {
 }
 
 #[test]
+fn cases_still_wait_side_by_side_after_some_that_asked_nothing() {
+    let (lab, (server, peak)) = (questions(), slow_server(200, usize::MAX));
+    lab.write("scenario/program.star", "def solve(ctx):\n    return '0'\n");
+    let asking = "def solve(ctx):\n    return '0' if ctx.case['id'] == FIRST else ctx.model(ctx.case['id'])['text']\n";
+    lab.write(
+        "scenario/improver.star",
+        &format!(
+            "def improve(ctx):\n    ctx.evaluate(ctx.program)\n    \
+             ctx.evaluate({{'program.star': {asking:?}.replace('FIRST', repr(ctx.cases[0]))}})\n"
+        ),
+    );
+    run(&lab, &server, "--out study --attempts 1");
+    assert!(peak.load(SeqCst) >= 4, "{peak:?}");
+}
+
+#[test]
+#[cfg_attr(not(bubblewrap), ignore = "needs bubblewrap")]
+fn cases_that_wait_side_by_side_cannot_reach_each_other() {
+    // Each leaves every trace that it can, waits while the others do, and then looks for theirs.
+    let program = "import ctypes, os, signal, socket
+def solve(ctx):
+    libc = ctypes.CDLL(None)
+    signal.signal(signal.SIGUSR1, lambda *_: signals.append(1))
+    signals, listener, terminal = [], socket.create_server(('127.0.0.1', 9000)), os.openpty()
+    for folder in ['/tmp', '/dev/shm']: os.mkdir(folder + '/mine')
+    shared = libc.shmget(1, 1, 0o3600)
+    os.killpg(0, signal.SIGUSR1)
+    ctx.model(ctx.case['id'])
+    assert shared >= 0 and libc.shmctl(shared, 0, None) == 0
+    assert (signals, sorted(os.listdir('/dev/pts'))) == ([1], ['0', 'ptmx'])
+    assert sorted(int(name) for name in os.listdir('/proc') if name.isdigit()) == [1, os.getpid()]
+    status = dict(line.split(':') for line in open('/proc/1/status'))
+    assert [int(status[name], 16) for name in ['CapEff', 'CapPrm', 'CapAmb', 'NoNewPrivs']] == [0, 0, 0, 1]
+    assert os.getuid() != 0 and os.statvfs('/proc').f_flag & os.ST_RDONLY and os.statvfs('/').f_flag & os.ST_RDONLY
+    assert libc.umount2(b'/tmp', 2) != 0
+    assert libc.unshare(1 << 28) != 0
+    return '1'
+";
+    let (lab, (server, peak)) = (questions(), slow_server(300, usize::MAX));
+    lab.write("scenario/program.py", program);
+    lab.set("scientific_program_ref", "[program.py]");
+    let report = run(&lab, &server, "--out study --attempts 1");
+    assert_eq!(crate::sandbox::start_outcome(&lab), 1.0, "{report}");
+    assert!(peak.load(SeqCst) >= 4, "{peak:?}");
+}
+
+#[test]
 fn a_server_that_pushes_back_gets_fewer_at_once() {
     let (server, peak) = slow_server(30, 2);
     let report = run(&questions(), &server, "--out study --attempts 2");
@@ -110,4 +157,20 @@ fn the_bill_is_forecast_and_the_whole_study_can_be_capped() {
     assert!((8.0..8.1).contains(&number(&report["arms"]["frozen"]["spent"]["money"])));
     let forecast: f64 = said.rsplit_once("costing ").unwrap().1.split(',').next().unwrap().parse().unwrap();
     assert!((1.0..1.5).contains(&(forecast / paid())), "{said}: {}", paid());
+}
+
+#[test]
+#[cfg_attr(not(bubblewrap), ignore = "needs bubblewrap")]
+fn calls_that_are_in_no_result_are_still_on_the_bill() {
+    // The third call pauses the study, and a resumed improver that reads a clock asks anew.
+    let server = Server::start(|number, _| if number == 2 { fails(402, "No credit.") } else { says("1") });
+    let lab = one_question("def solve(ctx):\n    return 'yes'\n");
+    lab.write(
+        "scenario/improver.py",
+        "import time\ndef improve(ctx):\n    for _ in range(3):\n        ctx.model(str(time.time()))\n",
+    );
+    let line = format!("run scenario --out study --arms frozen --lineages 1 --attempts 1 {}", server.flags());
+    assert_has!(lab.refusal(&line), "paused");
+    let said = lab.text(&line).split_whitespace().collect::<Vec<_>>().join(" ");
+    assert_has!(said, "are in no result: 2 calls");
 }

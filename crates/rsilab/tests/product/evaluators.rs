@@ -131,9 +131,11 @@ fn the_evaluators_words_on_the_start_are_shown_first() {
     assert_has!(lab.text("check scenario"), "| Could not find the task");
     assert_has!(lab.run(RUN).stderr, "| Could not find the task");
 
-    let lab = imported(&format!("import absent_package\n{}", scoring("0")), "");
-    assert_has!(lab.json_with(1, "check scenario")["findings"], "No module named 'absent_package'");
-    assert_has!(lab.refusal(RUN), "fails before it has loaded the candidate");
+    for flags in ["", "--together"] {
+        let lab = imported(&format!("import absent_package\n{}", scoring("0")), flags);
+        assert_has!(lab.json_with(1, "check scenario")["findings"], "No module named 'absent_package'");
+        assert_has!(lab.refusal(RUN), "fails before it has loaded the candidate");
+    }
 }
 
 #[test]

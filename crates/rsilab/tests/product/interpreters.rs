@@ -13,13 +13,13 @@ fn python(lab: &Lab, arguments: &[&str]) -> String {
 }
 
 /// Returns its folder of packages.
-fn make_venv(lab: &Lab, folder: &str, options: &[&str]) -> String {
+pub fn make_venv(lab: &Lab, folder: &str, options: &[&str]) -> String {
     python(lab, &[&["-m", "venv", "--without-pip", folder], options].concat());
     let version = python(lab, &["-c", "import sys; print('%d.%d' % sys.version_info[:2])"]);
     format!("{folder}/lib/python{version}/site-packages")
 }
 
-fn write_script(lab: &Lab, name: &str, text: &str) {
+pub fn write_script(lab: &Lab, name: &str, text: &str) {
     std::fs::create_dir_all(lab.path(name).parent().unwrap()).unwrap();
     let _ = std::fs::remove_file(lab.path(name));
     lab.write(name, text);

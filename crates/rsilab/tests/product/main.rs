@@ -31,6 +31,7 @@ mod outputs;
 mod own_arms;
 mod own_loops;
 mod peer_faults;
+mod preloading;
 mod presentation;
 mod published_pools;
 mod read_only;

@@ -26,7 +26,7 @@ pub fn outcome(lab: &Lab, options: &str) -> Value {
     start_outcome(lab)
 }
 
-fn start_outcome(lab: &Lab) -> Value {
+pub fn start_outcome(lab: &Lab) -> Value {
     let scored = lab.events("baseline/0", "scored").remove(0);
     list(&scored["failures"])
         .first()

@@ -51,10 +51,12 @@ def evaluate() -> None:
     sys.path.insert(0, os.getcwd())
 
     def answer() -> Metrics:
+        has_started = True
         try:
             mark = (openevolve if tool == "openevolve" else shinka)(path, settings)
         except BaseException as error:
             mark = {"error": rsilab_crash.tell(error)}
+            has_started = not lacks_own_import(error)
         with contextlib.suppress(AttributeError, ValueError):
             sys.stdout.flush()
         was_read = watch is not None and watch.was_read()
@@ -66,12 +68,22 @@ def evaluate() -> None:
         return {
             "mark": mark,
             "crashed": bool(rsilab_crash.crashes),
-            "loaded": watch is None or rsilab_watch.was_loaded(),
+            "loaded": has_started if watch is None else rsilab_watch.was_loaded(),
             "read_stand_in": was_read,
             "fault": watch and watch.fault,
         }
 
     respond(channel, answer)
+
+
+def lacks_own_import(error: BaseException) -> bool:
+    """Whether the evaluator's own files stopped at an import, as they were loaded."""
+    trace = error.__traceback__
+    while trace and trace.tb_next:
+        trace = trace.tb_next
+    if not (trace and isinstance(error, ModuleNotFoundError)):
+        return False
+    return trace.tb_frame.f_code.co_name == "<module>" and trace.tb_frame.f_code.co_filename.startswith(CODE)
 
 
 def introduce(listener: socket.socket) -> None:
