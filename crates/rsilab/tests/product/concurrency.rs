@@ -163,7 +163,7 @@ fn the_bill_is_forecast_and_the_whole_study_can_be_capped() {
 #[cfg_attr(not(bubblewrap), ignore = "needs bubblewrap")]
 fn calls_that_are_in_no_result_are_still_on_the_bill() {
     // The third call pauses the study, and a resumed improver that reads a clock asks anew.
-    let server = Server::start(|number, _| if number == 2 { fails(402, "No credit.") } else { says("1") });
+    let server = Server::start(|number, _| if number == 3 { fails(402, "No credit.") } else { says("1") });
     let lab = one_question("def solve(ctx):\n    return 'yes'\n");
     lab.write(
         "scenario/improver.py",
