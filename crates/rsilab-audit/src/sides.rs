@@ -1,6 +1,7 @@
 //! One side of a comparison, as the runs that it is made of.
 
-use rsilab_record::{ArmName, ArmRole, Chain, Start};
+use rsilab_record::{ArmName, ArmRole, Chain, Plan, Start};
+use rsilab_stats::mean;
 
 use crate::lineage::Lineage;
 use crate::record::Record;
@@ -59,10 +60,25 @@ impl<'a> Runs<'a> {
         Some(self.all().filter(|lineage| holds(lineage)).count()).filter(|count| 2 * count >= self.all().count())
     }
 
-    /// Whether there are several, and all tested the same programs and ended with the same system.
-    pub fn are_one_run(&self) -> bool {
-        let courses = Vec::from_iter(self.all().map(|lineage| (lineage.effort.fingerprint, lineage.system)));
-        courses.len() > 1 && self.have_tried(1) && courses.iter().all(|course| *course == courses[0])
+    /// The standard deviation of one run's score, where two or more kept their first program.
+    pub fn noise(&self, plan: &Plan) -> Option<f64> {
+        // They scored the same program, each on its own seeds.
+        let scores =
+            Vec::from_iter(self.all().filter_map(|lineage| lineage.unimproved_scores()?.cases.first().copied()));
+        let squares = mean(&scores).map(|centre| scores.iter().map(|score| (score - centre).powi(2)).sum::<f64>());
+        let variance = squares.filter(|_| scores.len() > 1).map(|squares| squares / (scores.len() - 1) as f64);
+        variance.map(|variance| (variance * f64::from(plan.analysis.repeats)).sqrt())
+    }
+
+    /// A caveat, if there are several, and all tested the same programs and ended with the same one.
+    pub fn are_one_run(&self) -> Option<String> {
+        let course = |it: &Lineage<'_>| (it.effort.fingerprint, it.system.map(|system| system.program));
+        let courses = Vec::from_iter(self.all().map(course));
+        let (name, all) = (&self.name, courses.len());
+        let has_searched = self.most(|lineage| lineage.effort.has_tested).is_some();
+        (all > 1 && has_searched && courses.iter().all(|course| *course == courses[0])).then(|| {
+            format!("All {all} lineages of {name} were the same run, so if it fixes its own seed, this holds for that seed only.")
+        })
     }
 
     /// Whether at least half of them tried this many candidates or more, up to three.

@@ -27,6 +27,8 @@ pub fn run_attempt(lineage: &mut Lineage<'_, '_>, traces: Option<&mut Vec<(u64, 
     let number = state.spent.attempts + 1;
     let left = lineage.budget.less(state.spent);
     let optimizer = lineage.tuning.as_ref().filter(|(tuning, _)| number.is_multiple_of(tuning.every));
+    let is_optimizer_next =
+        lineage.tuning.as_ref().is_some_and(|(tuning, _)| (number + 1).is_multiple_of(tuning.every));
     let is_retuned = matches!(journal.chain, Chain::Retuned { .. });
     let own = match state.old_logic {
         Some(old_logic) => journal.code(old_logic, &before.improver)?,
@@ -48,7 +50,7 @@ pub fn run_attempt(lineage: &mut Lineage<'_, '_>, traces: Option<&mut Vec<(u64, 
         seed: context.seed.numbered("attempt", number),
         depth: 0,
         ceiling: left,
-        attempts_left: attempts_left(state, lineage.budget, runtime.has_own_loop()),
+        attempts_left: attempts_left(state, lineage.budget, runtime.has_own_loop(), is_optimizer_next),
     };
     // Changed text matters only if a model can be sent it.
     let can_matter = |difference: &&Difference| difference.change != Change::Text || context.plan.models.is_some();
@@ -127,13 +129,15 @@ pub fn run_attempt(lineage: &mut Lineage<'_, '_>, traces: Option<&mut Vec<(u64, 
 
 /// An improver may spread its budget over its attempts, or save its answer for the last. Where attempts have no cap, it
 /// is told a number that falls with the budget, and that is 1 as soon as this may be the last that it can pay for.
-fn attempts_left(state: &State, budget: Cost, has_own_loop: bool) -> u64 {
+/// An attempt that a fixed optimiser takes is no chance for it.
+fn attempts_left(state: &State, budget: Cost, has_own_loop: bool, is_optimizer_next: bool) -> u64 {
     let spent = state.spent;
+    let to_its_next = 2 + u64::from(is_optimizer_next);
     if budget.cap(Resource::Attempts).is_some() || has_own_loop {
-        return budget.less(spent).attempts;
+        return Some(budget.less(spent).attempts).filter(|left| *left >= to_its_next).unwrap_or(1);
     }
     let usual = spent.zip(state.last_attempt, |total, last| last.max(total / spent.attempts.max(1)));
-    if !budget.can_pay(spent, usual.times(2)) {
+    if !budget.can_pay(spent, usual.times(to_its_next)) {
         return 1;
     }
     ((USUAL_ATTEMPTS as f64 * (1.0 - spent.share_of(&budget))).ceil() as u64).max(1)

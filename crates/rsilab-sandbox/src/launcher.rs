@@ -44,6 +44,7 @@ pub struct Launcher {
     was_suspended: Cell<bool>,
     infra_error: RefCell<Option<InfraError>>,
     pub(crate) calls: Arc<Calls>,
+    pub(crate) system_variables: RefCell<BTreeMap<String, String>>,
     pub(crate) variables: RefCell<BTreeMap<String, String>>,
 }
 
@@ -82,8 +83,14 @@ impl Launcher {
             was_suspended: Cell::default(),
             infra_error: RefCell::default(),
             calls: Arc::new(Calls::new(service)),
+            system_variables: RefCell::default(),
             variables: RefCell::default(),
         })
+    }
+
+    /// For the environment of every job but a judge's, which a system must not steer.
+    pub fn set_system_variables(&self, variables: BTreeMap<String, String>) {
+        self.system_variables.replace(variables);
     }
 
     /// For the environment of its next jobs.

@@ -23,8 +23,6 @@ pub struct Sandbox {
     library: &'static [(&'static str, &'static str)],
     /// In place of the launcher's.
     pub python: Option<Installation>,
-    /// For its jobs, beside the launcher's.
-    pub variables: BTreeMap<String, String>,
     /// Whether it runs evaluators, whose requests are marked as such.
     pub is_judges: bool,
     server: Option<Server>,
@@ -70,15 +68,7 @@ impl<'a> Job<'a> {
 
 impl Sandbox {
     pub fn new(launcher: Rc<Launcher>, library: &'static [(&'static str, &'static str)]) -> Self {
-        Self {
-            launcher,
-            library,
-            python: None,
-            variables: BTreeMap::new(),
-            is_judges: false,
-            server: None,
-            output: String::new(),
-        }
+        Self { launcher, library, python: None, is_judges: false, server: None, output: String::new() }
     }
 
     /// Both ends of what the last job printed.
@@ -154,7 +144,7 @@ impl Sandbox {
                 sources: Tree::new(),
             },
         };
-        let mut variables = self.variables.clone();
+        let mut variables = if self.is_judges { BTreeMap::new() } else { launcher.system_variables.borrow().clone() };
         variables.extend(launcher.variables.borrow().clone());
         let earlier_kills = out_of_memory_kills();
         let target = server.begin(job, keep, theirs, &variables, &launcher)?;

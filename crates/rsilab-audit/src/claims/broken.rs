@@ -4,6 +4,7 @@ use rsilab_record::{ArmName, FailureKind};
 
 use crate::arms;
 use crate::contrasts::Contrast;
+use crate::lineage::Lineage;
 use crate::record::Record;
 use crate::scores::Scope;
 use crate::sides::{BROKEN_FAILURE_SHARE, Runs};
@@ -24,21 +25,25 @@ pub fn fault(record: &Record<'_>, arm: ArmName) -> Option<String> {
     in_search.or_else(|| (failure_rate >= BROKEN_FAILURE_SHARE).then(failing))
 }
 
-/// What a reader should know of a system that works, but not as its author meant.
+/// What a reader should know of a system whose fault, if it has one, did not decide the claim.
 pub fn caveats(runs: &Runs<'_>) -> Vec<String> {
-    let (name, all) = (&runs.name, runs.all().count());
+    let (name, all, share) = (&runs.name, runs.all().count(), runs.failure_share());
     let crashes = runs.most(|lineage| lineage.effort.first_crash.is_some());
     let crashes = crashes.map(|count| format!("In {count} of {all} lineages, {name} lost an attempt.{}", how(runs)));
-    let repeats = runs.are_one_run().then(|| {
-        format!("All {all} lineages of {name} were the same run, so if it fixes its own seed, this holds for that seed only.")
-    });
-    crashes.into_iter().chain(repeats).collect()
+    let failures = (share >= BROKEN_FAILURE_SHARE).then(|| failed_in(runs));
+    let history =
+        (!runs.have_tried(1)).then(|| format!("In most lineages, {name} tested and installed no other program."));
+    [failures, crashes, history, runs.are_one_run()].into_iter().flatten().collect()
+}
+
+fn failed_in(runs: &Runs<'_>) -> String {
+    format!("{} failed in {:.0}% of its attempts.", runs.name, 100.0 * runs.failure_share())
 }
 
 /// Says how a system failed to search, if it did in at least half of its lineages.
 fn broken_search(record: &Record<'_>, arm: ArmName) -> Option<String> {
     let runs = &Runs::of_arm(record, arm);
-    let (all, how) = (runs.all().count(), how(runs));
+    let (all, how, noise) = (runs.all().count(), how(runs), runs.noise(record.plan));
     if let Some(count) = runs.most(|lineage| lineage.effort.commits == 0) {
         Some(format!("{arm} never committed, in {count} of {all} lineages.{how}"))
     } else if !runs.have_tried(1) && !learns_through_history(record, arm, runs) {
@@ -48,20 +53,30 @@ fn broken_search(record: &Record<'_>, arm: ArmName) -> Option<String> {
     } else if runs.most(|it| it.effort.has_tested && !it.effort.has_tested_one_that_ran).is_some() {
         let error = further(runs.all().find_map(|lineage| lineage.effort.first_candidate_error.as_deref()));
         Some(format!("Every program that {arm} tried failed to run, in most of its lineages.{error}"))
-    } else if let Some(count) = runs.most(|lineage| lineage.has_lost_its_work()) {
+    } else if let Some(count) = runs.most(|lineage| lineage.has_lost_its_work(noise)) {
         Some(format!("{arm} tested a better program and never installed one, in {count} of {all} lineages.{how}"))
+    } else if let Some(count) = runs.most(crashes_instead_of_installing) {
+        Some(format!(
+            "{arm} failed after most of its tests and never installed a program, in {count} of {all} lineages.{how}"
+        ))
     } else {
-        let share = runs.failure_share();
-        (share >= BROKEN_FAILURE_SHARE).then(|| format!("{arm} failed in {:.0}% of its attempts.{how}", 100.0 * share))
+        // A search that has converged may well report that it finds nothing new.
+        let has_converged = |it: &Lineage<'_>| it.changes_installed > 0 && 2 * it.effort.reports > it.effort.failed;
+        (runs.failure_share() >= BROKEN_FAILURE_SHARE && runs.most(has_converged).is_none())
+            .then(|| failed_in(runs) + &how)
     }
 }
 
+fn crashes_instead_of_installing(lineage: &Lineage<'_>) -> bool {
+    lineage.effort.last_new_program == 0 && 2 * lineage.effort.crashes_after_tests > lineage.effort.tests
+}
+
 /// Whether its history made the starting program score otherwise: at all on the same seeds, or beyond chance if that
-/// samples a model.
+/// samples a model. A program of its own was never scored without, and has the benefit of the doubt.
 fn learns_through_history(record: &Record<'_>, arm: ArmName, runs: &Runs<'_>) -> bool {
-    let shares_program = record.plan.arm(arm).is_some_and(|arm| arm.shares_program(&record.plan.start));
-    if !shares_program || runs.most(|lineage| lineage.effort.has_installed_history).is_none() {
-        return false;
+    let has_history = runs.most(|lineage| lineage.effort.has_installed_history).is_some();
+    if !has_history || record.plan.arm(arm).is_some_and(|arm| !arm.shares_program(&record.plan.start)) {
+        return has_history;
     }
     let is_sampled = record.arm_scores(None, Scope::Development).iter().flatten().any(|scores| scores.cost.tokens > 0);
     Contrast::between(record, arm, None, Scope::Development).is_some_and(|contrast| {

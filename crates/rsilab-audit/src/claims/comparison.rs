@@ -62,8 +62,11 @@ impl ClaimContext<'_> {
             claim.reasons[0] += " That is on fresh seeds, and speaks of this task alone.";
         }
         claim.reasons.extend(unseen.as_ref().and_then(Unseen::remark));
-        let working = plan.compared.iter().filter(|arm| broken::fault(self.record, **arm).is_none());
-        for caveat in working.filter_map(|arm| self.searching(*arm)).flat_map(|runs| broken::caveats(&runs)) {
+        let is_said = |arm: &&ArmName| {
+            broken::fault(self.record, **arm).is_some_and(|fault| claim.reasons.iter().any(|it| it.contains(&fault)))
+        };
+        let others = plan.compared.iter().filter(|arm| !is_said(arm)).filter_map(|arm| self.searching(*arm));
+        for caveat in Vec::from_iter(others.flat_map(|runs| broken::caveats(&runs))) {
             claim = claim.with_caveat(caveat);
         }
         if tests > 1 {

@@ -4,7 +4,7 @@
 use rsilab_record::{Plan, Side};
 
 use super::claim::{Claim, Objection, REVIEW_HINT};
-use super::experiment::Experiment;
+use super::experiment::{Design, Experiment};
 use super::unseen::Unseen;
 use crate::generations::{LateReviews, Mechanism};
 use crate::sides::Runs;
@@ -36,13 +36,16 @@ impl Gate<'_> {
     pub fn apply(self, claim: Claim) -> Claim {
         let (plan, status) = (self.experiment.record.plan, claim.status);
         let [treatment, control] = &[Side::New, Side::Old].map(|side| self.experiment.runs(side));
+        let cut_off = (status == Status::Supported && !self.is_reviewed).then(|| cut_off(self.experiment)).flatten();
         let parts = [
             mechanism(&(self.mechanisms)(late_reviews(status))).or(self.mechanism_objection),
             cost(treatment, control, status, plan),
-            fairness(treatment, control, status, self.is_reviewed).or(self.control_objection),
+            fairness(treatment, control, status, self.is_reviewed).or(cut_off).or(self.control_objection),
             self.experiment.unseen.as_ref().and_then(Unseen::objection),
         ];
-        claim.overruled_by(parts.into_iter().flatten().collect())
+        let claim = claim.overruled_by(parts.into_iter().flatten().collect());
+        let is_of_arms = matches!(self.experiment.design, Design::Arms { .. });
+        treatment.are_one_run().filter(|_| is_of_arms).into_iter().fold(claim, Claim::with_caveat)
     }
 }
 
@@ -108,11 +111,6 @@ fn fairness(treatment: &Runs<'_>, control: &Runs<'_>, status: Status, is_reviewe
         _ if treatment.have_tried(1) && !control.have_tried(1) => {
             format!("in most of its runs, {theirs} never tried another program")
         }
-        _ if control.most(|it| it.has_lost_its_work() && it.spent.attempts < it.budget.attempts).is_some() => {
-            format!(
-                "in most of its runs, {theirs} tested a better program, and its budget ended before it installed one"
-            )
-        }
         // Getting unstuck may be the very gain, or the mere effect of sending a model other comments.
         _ if treatment.have_tried(3) && !control.have_tried(2) && !is_reviewed => {
             let reason =
@@ -132,4 +130,31 @@ fn fairness(treatment: &Runs<'_>, control: &Runs<'_>, status: Status, is_reviewe
         _ => return None,
     };
     Some(Objection::new(Status::NotSupported, format!("The control was not fair: {fault}."), CONTROL_HINT))
+}
+
+/// To a gain that needs the rows in which the budget cut the control off, before it had installed what it found.
+fn cut_off(experiment: &Experiment<'_>) -> Option<Objection> {
+    let control = experiment.runs(Side::Old);
+    let noise = control.noise(experiment.record.plan);
+    let is_lost = |row| {
+        let runs = experiment.runs_in(std::iter::once(row), Side::Old);
+        runs.most(|lineage| lineage.was_cut_off() && lineage.has_lost_its_work(noise)).is_some()
+    };
+    let lost = Vec::from_iter(experiment.rows().filter(|row| is_lost(*row)));
+    let as_ties = |row| if lost.contains(&row) { Side::New } else { Side::Old };
+    if lost.is_empty() || experiment.contrast_by_row(Side::New, Side::Old, as_ties)?.status == Status::Supported {
+        return None;
+    }
+    let reason = format!(
+        "The control may not be fair: the gain needs the {} of {} runs in which {} tested a better program, and had \
+         installed none when its budget cut it off.",
+        lost.len(),
+        experiment.rows().len(),
+        control.name
+    );
+    Some(Objection::new(
+        Status::Inconclusive,
+        reason,
+        format!("A budget that lets it finish its attempts. Or: {REVIEW_HINT}"),
+    ))
 }

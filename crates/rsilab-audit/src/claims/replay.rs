@@ -32,7 +32,9 @@ impl ClaimContext<'_> {
             claim.reasons.extend(first.first_error.as_deref().map(super::broken::first_error));
             claim.settled_by(MEND_HINT)
         } else if widest <= tolerance && (tolerance > 0.0 || first.queries == second.queries) {
-            let reason = "Reset and run again in fresh processes, the starting program gave the same scores.";
+            let within = if widest > 0.0 { ", within the tolerance" } else { "" };
+            let reason =
+                format!("Reset and run again in fresh processes, the starting program gave the same scores{within}.");
             Claim::new(Status::Supported, reason)
         } else if first.cost.tokens > 0 {
             sampled_replay([first, second], &gaps, runs, tolerance, plan)

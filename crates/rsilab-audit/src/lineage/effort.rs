@@ -13,6 +13,8 @@ const MAX_CANDIDATES: usize = 3;
 pub struct Effort {
     /// Attempts that crashed, were invalid or reported a failure of their own.
     pub failed: u64,
+    /// Those of them that only reported one.
+    pub reports: u64,
     /// Those of them that tested a candidate that worked on some case, and reported a failure only because they turned it down.
     rejections: u64,
     /// Those of them in which the improver itself raised an error.
@@ -21,6 +23,11 @@ pub struct Effort {
     pub commits: u64,
     /// Of the first attempt that crashed or was invalid.
     pub first_crash: Option<Failure>,
+    /// Attempts that tested a candidate that worked, and those of them that then crashed or were invalid.
+    pub tests: u64,
+    pub crashes_after_tests: u64,
+    /// In its last attempt.
+    pub has_run_over_budget: bool,
     pub has_installed_history: bool,
     /// Whether it tested other programs, and whether any of them ran on some case.
     pub has_tested: bool,
@@ -74,10 +81,13 @@ impl Effort {
                 }
                 let part = receipt.program.0.first_chunk().copied().map_or(0, u64::from_le_bytes);
                 self.fingerprint = self.fingerprint.wrapping_add(part);
-                self.has_tested_one_that_ran |= self.has_working_candidate;
+                self.has_tested_one_that_ran |= receipt.failures.len() < receipt.cases.len();
                 self.add_candidate(receipt.program);
             }
-            Body::Evaluated(receipt) if receipt.history != installed.history => self.add_candidate(receipt.history),
+            Body::Evaluated(receipt) if receipt.history != installed.history => {
+                self.has_working_candidate |= receipt.failures.len() < receipt.cases.len();
+                self.add_candidate(receipt.history);
+            }
             Body::Tried(trial) => self.has_tried |= trial.failure.is_none(),
             Body::Attempted(attempt) => self.end_attempt(attempt, installed, budget),
             Body::Revised(revision) if self.first_revision == 0 => self.first_revision = revision.attempt,
@@ -100,6 +110,9 @@ impl Effort {
         };
         let has_crashed = crash.is_some();
         self.first_crash = self.first_crash.take().or(crash);
+        self.tests += u64::from(self.has_working_candidate);
+        self.crashes_after_tests += u64::from(self.has_working_candidate && has_crashed);
+        self.has_run_over_budget = matches!(attempt.decision, Decision::Failed(_)) && !has_crashed;
         let has_answered = !matches!(attempt.decision, Decision::Failed(_));
         self.commits += u64::from(has_answered && attempt.span.is_none_or(|span| span.commits));
         self.has_installed_history |= attempt.system.history != before.history;
@@ -117,6 +130,7 @@ impl Effort {
         }
         self.errors += u64::from(attempt.decision.crash().is_some_and(|crash| crash.kind == FailureKind::Error));
         let is_rejection = has_failed && !has_crashed && self.has_working_candidate;
+        self.reports += u64::from(has_failed && !has_crashed);
         self.rejections += u64::from(is_rejection);
         self.active += u64::from(has_failed || changes_code || self.has_asked);
         let is_paid = |resource| budget.cap(resource).is_some() && attempt.cost.get(resource) > 0;

@@ -1,6 +1,6 @@
 //! Follows one lineage, doing the runner's bookkeeping again: who acted, what was installed and what it cost.
 
-mod best_candidate;
+mod best_candidates;
 mod effort;
 mod expected;
 mod generation_log;
@@ -9,10 +9,11 @@ use std::collections::BTreeMap;
 
 use rsilab_record::{
     ArmSpec, Attempt, Body, Called, Callee, Chain, Change, ContentId, Cost, Decision, DeniedAccess, Difference, Ending,
-    EventId, FindingCode, Idleness, Part, Receipt, Refusal, Revision, Rollback, Scoring, Started, System, Trial,
+    EventId, FindingCode, Idleness, Part, Receipt, Refusal, Resource, Revision, Rollback, Scoring, Started, System,
+    Trial,
 };
 
-use self::best_candidate::BestCandidate;
+use self::best_candidates::BestCandidates;
 use self::effort::Effort;
 pub use self::expected::Expected;
 pub use self::generation_log::GenerationLog;
@@ -42,7 +43,7 @@ pub struct Lineage<'a> {
     /// How its last improver differs from its first.
     pub overall_difference: Option<Difference>,
     pub effort: Effort,
-    best_candidate: BestCandidate,
+    best_candidates: BestCandidates,
     /// Attempts that changed the program or the improver.
     pub changes_installed: u64,
     /// Whether it has had a score, or the output of a command.
@@ -85,7 +86,7 @@ impl<'a> Lineage<'a> {
             current_generation: 0,
             overall_difference: None,
             effort: Effort::default(),
-            best_candidate: BestCandidate::default(),
+            best_candidates: BestCandidates::default(),
             changes_installed: 0,
             has_feedback: false,
             first_rename: None,
@@ -177,7 +178,7 @@ impl<'a> Lineage<'a> {
         self.has_feedback = true;
         let is_other = self.system.is_some_and(|system| system.program != receipt.program);
         if is_other && receipt.depth == 0 && self.effort.last_new_program == 0 {
-            self.best_candidate.observe(receipt, self.expected.plan);
+            self.best_candidates.observe(receipt, self.expected.plan);
         }
         self.pending.calls += 1;
         self.pending.cost += receipt.cost;
@@ -363,12 +364,21 @@ impl<'a> Lineage<'a> {
         ensure(is_over && exhausted == ending.exhausted, "A lineage ends with budget left")
     }
 
-    /// Whether it tested a better program than its first, and yet installed none. After a crash it takes less to think so.
-    pub fn has_lost_its_work(&self) -> bool {
-        let (best, plan) = (&self.best_candidate, self.expected.plan);
-        self.scorings.last().filter(|_| self.effort.last_new_program == 0).is_some_and(|kept| {
-            best.was_better(kept, plan) || (self.effort.first_crash.is_some() && best.seemed_better(kept, plan))
-        })
+    /// Its last scores, if they are still those of its first program.
+    pub fn unimproved_scores(&self) -> Option<&Scores> {
+        self.scorings.last().filter(|_| self.effort.last_new_program == 0)
+    }
+
+    /// Whether it tested a clearly better program than its first, and yet installed none.
+    pub fn has_lost_its_work(&self, noise: Option<f64>) -> bool {
+        self.unimproved_scores()
+            .is_some_and(|kept| self.best_candidates.had_better_than(kept, noise, self.expected.plan))
+    }
+
+    /// Whether its search did not come to an end that it was told of.
+    pub fn was_cut_off(&self) -> bool {
+        let has_attempts_left = self.budget.cap(Resource::Attempts).is_some_and(|cap| self.spent.attempts < cap);
+        self.effort.has_run_over_budget || has_attempts_left
     }
 
     /// The installed generation, its parent and so on, without the starting improver.

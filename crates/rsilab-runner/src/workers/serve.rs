@@ -54,6 +54,7 @@ pub fn serve_on_thread(
         }
         channel.send(&WorkerResponse::Ready)?;
         let launcher = sandbox.map(|tools| Launcher::serving(tools, templates, megabytes, service(channel.clone())));
+        launcher.iter().for_each(|launcher| launcher.set_system_variables(settings.variables.clone()));
         let judge = dataset.as_ref().and_then(|dataset| Some((dataset, dataset.judge(launcher.as_ref())?)));
         let runtimes =
             Runtimes { settings: settings.clone(), launcher: launcher.clone(), own_python, started: Vec::new() };

@@ -55,7 +55,7 @@ impl ProcessRuntime {
     ) -> Self {
         let sandbox = |role, library| {
             let mut sandbox = Sandbox::new(launcher.clone(), library);
-            (sandbox.python, sandbox.variables) = (python(role), settings.variables.clone());
+            sandbox.python = python(role);
             sandbox
         };
         let (programs, improvers) = (sandbox(Role::Program, &[]), sandbox(Role::Improver, SYNTAX_LIBRARY));

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use rsilab_report::{AuditedStudy, follow_ups, paragraph};
+use rsilab_report::{follow_ups, paragraph};
 use rsilab_runner::{Intent, Study};
 
 use crate::environment::{Resumed, home};
@@ -43,7 +43,7 @@ impl Assess {
 
 /// What a command that has assessed the study ends with.
 pub fn assessed(study: &Study, folder: &Path) -> anyhow::Result<Output> {
-    let audit = AuditedStudy::of(study.evidence())?.audit;
+    let audit = crate::reading::audit(study.evidence())?.audit;
     let done = match audit.families.held_out.len() {
         0 => "There is nothing to assess.".to_owned(),
         families => format!(

@@ -106,9 +106,13 @@ fn one_task_is_decided_on_fresh_seeds_and_speaks_of_itself_alone() {
     let report = lab.json("compare scenario good poor --out study --queries 6 --confirm");
     check(&report, "comparison", "supported", "speaks of this task alone");
     assert_eq!(status(&report, "scientific_progress"), "not_tested");
+    add_search(&lab, "forgets", 10, 99);
+    lab.edit("forgets/improver.star", "return {'program'", "unused = {'program'");
     let another = |flags| lab.json(&format!("compare scenario good poor --queries 8 {flags}"));
     check(&another("--out picked"), "comparison", "inconclusive", "not named beforehand");
     assert_has!(another("--out again --confirm")["claims"]["comparison"]["reasons"], "correction for 2 contrasts");
+    let report = lab.json("compare scenario poor forgets --queries 8 --out lost --confirm");
+    check(&report, "comparison", "not_supported", "never installed one");
 }
 
 #[test]
@@ -229,6 +233,25 @@ fn a_rival_that_lets_a_better_program_go_is_broken_and_one_that_finds_none_is_no
 }
 
 #[test]
+fn a_rival_that_turns_down_what_fails_its_validation_is_not_broken() {
+    let lab = lab();
+    add_search(&lab, "good", 10, 1);
+    lab.write("careful/system.yaml", "");
+    lab.write(
+        "careful/improver.star",
+        "def improve(ctx):\n    fitted = ctx.cases[:5]\n    \
+         text = ctx.initial['program.star'].replace('index(CHOICE)', 'index(\"r15\" if ctx.case[\"id\"] in %r else \"none\")' % fitted)\n    \
+         for cases in [fitted, ctx.cases[5:]]:\n        ctx.evaluate({'program.star': text}, cases = cases)\n",
+    );
+    check(
+        &compared(&lab, "good careful", "--queries 16 --lineages 5"),
+        "comparison",
+        "supported",
+        "good beats careful",
+    );
+}
+
+#[test]
 fn an_improver_is_told_of_the_last_attempt_that_it_can_pay_for() {
     for queries in [64, 100] {
         let lab = lab();
@@ -298,9 +321,8 @@ fn a_system_that_learns_only_through_its_history_can_lose() {
         "def improve(ctx):\n    ctx.evaluate(ctx.program)\n    return {'remember': ['r%d' % (1 + int(9 * ctx.random()))]}\n",
     );
     check(&compared(&lab, "good notes", "--queries 48 --lineages 5"), "comparison", "supported", "good beats notes");
-    lab.write("notes/system.yaml", "program: program.star\n");
-    lab.write("notes/program.star", &PROGRAM.replace("r0", "r1"));
-    let report = lab.json("compare scenario good notes --out own --queries 48 --lineages 5");
+    lab.edit("notes/improver.star", "'r%d' % (1 + int(9 * ctx.random()))", "'r0'");
+    let report = lab.json("compare scenario good notes --out idle --queries 48 --lineages 5");
     assert_has!(report["claims"]["comparison"]["reasons"], "notes never tried another program");
 }
 

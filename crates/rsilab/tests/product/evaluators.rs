@@ -206,3 +206,13 @@ fn an_evaluators_own_deadline_does_not_count_a_suspension() {
     suspend_once(&lab, RUN, 5);
     assert_eq!(lab.events("baseline/0", "scored")[0]["scores"][0], 1.0);
 }
+
+#[test]
+#[cfg_attr(not(bubblewrap), ignore = "needs bubblewrap")]
+fn a_systems_variables_reach_its_candidate_and_not_the_evaluator() {
+    let lab = imported(&scoring("runpy.run_path(path)['X'] + float(os.getenv('DEPTH', 100))"), "");
+    lab.write("mine/program.py", "import os\nX = float(os.getenv('DEPTH', 0))\n");
+    lab.write("mine/system.yaml", "program: program.py\nvariables: {DEPTH: '3'}\n");
+    let report = lab.json("compare scenario mine --out study --lineages 1");
+    assert_eq!(report["arms"]["mine"]["development_mean"], 103.0);
+}

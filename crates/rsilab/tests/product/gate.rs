@@ -250,3 +250,34 @@ fn without_recursion_there_is_no_null_either() {
     );
     check(&study(REVISION), "overall_effect", "no_meaningful_effect", "within the margin of frozen");
 }
+
+/// It installs its best only in its last attempt, and its revision installs the same at once.
+const INSTALLS_LAST: &str = r#"def is_due(ctx):
+    return ctx.remaining()["attempts"] == 1
+
+def earlier(files):
+    return {"improver.star": files["improver.star"].replace('ctx.remaining()["attempts"] == 1', "ctx.attempt > 0", 1)}
+
+def improve(ctx):
+    if "improver.star" in ctx.program:
+        return None
+    child = {"program.star": ctx.initial["program.star"].replace("r0", "r%d" % (10 + int(10 * ctx.random())))}
+    ctx.evaluate(child)
+    answer = {"program": child} if is_due(ctx) and "program" in ctx.editable else {}
+    return answer | ({"improver": earlier(ctx.improver)} if "improver" in ctx.editable and ctx.attempt == 1 else {})
+"#;
+
+#[test]
+fn a_control_that_its_budget_cut_off_before_it_installed_anything_gives_no_gain() {
+    let lab = without_ability_test(recipes(10.0, &[]));
+    lab.write("scenario/improver.star", INSTALLS_LAST);
+    check(&assessed(&lab, 5, "--queries 20"), "overall_effect", "inconclusive", "its budget cut it off");
+}
+
+#[test]
+fn an_improver_is_told_of_its_own_last_attempt_where_a_tuner_takes_the_very_last() {
+    let lab = without_ability_test(recipes(10.0, &[]));
+    lab.write("scenario/improver.star", INSTALLS_LAST);
+    let report = lab.json("run scenario --out study --arms external-tuning --lineages 1 --attempts 4");
+    assert!(report["arms"]["external-tuning"]["development_mean"].as_f64() > Some(60.0), "{}", report["arms"]);
+}
