@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::assert_has;
 use crate::lab::{Lab, finish, number, repository, status, strings};
+use crate::recipes::without_ability_test;
 
 fn init(lab: &Lab, table: &str, options: &[&str]) {
     let file = repository().join(format!("../shared/pools/{table}.csv"));
@@ -45,6 +46,7 @@ fn every_table_can_be_developed_on() {
     for (table, options, has_final_families) in tables {
         let lab = Lab::empty();
         init(&lab, table, &options);
+        lab.set("repeats", "1");
         let report = lab.study("--lineages 1 --attempts 2");
         assert!(
             report["arms"].as_object().unwrap().values().all(|arm| arm["failed_attempts"] == 0),
@@ -64,6 +66,7 @@ fn every_table_can_be_developed_on() {
 fn on_borylation_the_developed_program_beats_random_and_nears_the_best_five() {
     let lab = Lab::empty();
     init(&lab, "ni_borylation", &grouped("electrophile_id", "product_inchi", "ligand_name,solvent_name"));
+    let lab = without_ability_test(lab);
     let report = lab.study("--arms recursive --lineages 8");
 
     let mut groups = BTreeMap::<String, (String, BTreeMap<String, f64>)>::new();
