@@ -50,6 +50,9 @@ pub struct Generation {
     pub generation: u32,
     pub parent: u32,
     pub installed_at: u64,
+    /// How many attempts later a probe first saw it act differently.
+    #[serde(skip)]
+    pub(crate) attempts_to_differ: Option<u64>,
     pub improver: ContentId,
     pub replaced: ContentId,
     #[serde(rename = "rung")]
@@ -189,6 +192,7 @@ fn generation(record: &Record<'_>, lineage: Chain, log: &GenerationLog) -> Optio
         generation: revision.generation,
         parent: log.parent,
         installed_at: revision.attempt,
+        attempts_to_differ: log.first_difference.map(|first| first.attempt.saturating_sub(revision.attempt)),
         improver: revision.improver,
         replaced: revision.replaced,
         class: classify(change, log),

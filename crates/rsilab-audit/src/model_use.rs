@@ -27,6 +27,11 @@ impl ModelUse {
         self.money = plan.money(&Usage { input_tokens, cached_tokens, output_tokens, ..usage.clone() });
     }
 
+    pub(crate) fn uncached_money(&self, model: &str, plan: &Plan) -> Option<f64> {
+        let Self { input_tokens, output_tokens, .. } = *self;
+        plan.money(&Usage { model: model.to_owned(), input_tokens, output_tokens, ..Usage::default() })
+    }
+
     pub(crate) fn tokens(&self) -> u64 {
         self.input_tokens.saturating_add(self.output_tokens)
     }

@@ -73,7 +73,8 @@ pub fn advantage(treatment: &Runs<'_>, control: &Runs<'_>, plan: &Plan) -> Optio
 
 /// Says how the treatment spent much less than its control, in words without a full stop.
 pub fn saving(treatment: &Runs<'_>, control: &Runs<'_>, plan: &Plan) -> Option<String> {
-    let found = charged(control, treatment, plan).into_iter().find(|found| found.share < UNMATCHED_SHARE)?;
+    let found = charged(control, treatment, plan).into_iter().find(|found| found.share < UNMATCHED_SHARE);
+    let found = found.or_else(|| other_model(control, treatment, plan))?;
     Some(found.in_words(control, treatment))
 }
 
@@ -86,7 +87,11 @@ fn charged(treatment: &Runs<'_>, control: &Runs<'_>, plan: &Plan) -> Vec<Amounts
         Amounts::of("queries", treatment, control, |lineage| lineage.spent.queries as f64),
         Amounts::of("tokens", treatment, control, |lineage| lineage.spent.tokens as f64),
     ];
-    amounts.extend(has_prices(plan).then(|| Amounts::of("money", treatment, control, money)));
+    // Paired lineages send the same prompts, so a provider's cache favours whichever arm runs later.
+    let uncached_money = |lineage: &Lineage<'_>| {
+        lineage.models.iter().filter_map(|(name, used)| used.uncached_money(name, plan)).sum::<f64>()
+    };
+    amounts.extend(has_prices(plan).then(|| Amounts::of("money", treatment, control, uncached_money)));
     amounts
 }
 

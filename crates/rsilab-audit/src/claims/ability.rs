@@ -5,8 +5,9 @@ use rsilab_record::{ArmRole, Chain, Change, Side};
 use super::claim::Claim;
 use super::context::ClaimContext;
 use super::experiment::{Design, Experiment};
-use super::gate::{Gate, too_short};
+use super::gate::Gate;
 use super::retuned::LogicTest;
+use super::short_test::too_short;
 use super::unseen::Unseen;
 use crate::generations::{Generation, LateReviews, Mechanism};
 use crate::status::Status;
@@ -47,11 +48,12 @@ impl ClaimContext<'_> {
         }
         let logic = LogicTest::new(&test, |lineage| self.ancestors(lineage));
         let (claim, objection) = logic.apply(claim);
+        let revisions = Vec::from_iter((0..plan.lineages).map(|lineage| self.ancestors(lineage)));
         let gate = Gate {
             experiment: &test,
             mechanisms: &|late| (0..plan.lineages).map(|lineage| self.last_mechanism(lineage, late)).collect(),
             is_reviewed: self.has_real_review(),
-            mechanism_objection: objection.or_else(|| too_short(&test, claim.status)),
+            mechanism_objection: objection.or_else(|| too_short(&test, claim.status, &revisions)),
             control_objection: None,
         };
         gate.apply(claim).with_contrasts(vec![contrast])

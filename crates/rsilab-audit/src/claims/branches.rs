@@ -6,8 +6,9 @@ use rsilab_stats::holm;
 use super::claim::{Claim, Objection, REVIEW_HINT};
 use super::context::ClaimContext;
 use super::experiment::{Design, Experiment};
-use super::gate::{Gate, too_short};
+use super::gate::Gate;
 use super::retuned::LogicTest;
+use super::short_test::too_short;
 use crate::contrasts::Contrast;
 use crate::generations::{Generation, Mechanism};
 use crate::status::Status;
@@ -109,7 +110,8 @@ impl BranchTest<'_> {
             experiment: &self.experiment,
             mechanisms: &|late| vec![self.generation.map_or(Mechanism::Unchanged, |it| it.mechanism(late))],
             is_reviewed,
-            mechanism_objection: objection.or_else(|| too_short(&self.experiment, claim.status)),
+            mechanism_objection: objection
+                .or_else(|| too_short(&self.experiment, claim.status, &[Vec::from_iter(self.generation)])),
             control_objection,
         };
         Some(gate.apply(claim).with_contrasts(vec![contrast]))

@@ -1,6 +1,6 @@
 //! Whether a compared system is broken, so that it is reported as that and never as a rival that lost.
 
-use rsilab_record::{ArmName, FailureKind};
+use rsilab_record::{ArmName, FailureKind, Plan};
 
 use crate::arms;
 use crate::contrasts::Contrast;
@@ -26,14 +26,19 @@ pub fn fault(record: &Record<'_>, arm: ArmName) -> Option<String> {
 }
 
 /// What a reader should know of a system whose fault, if it has one, did not decide the claim.
-pub fn caveats(runs: &Runs<'_>) -> Vec<String> {
+pub fn caveats(runs: &Runs<'_>, plan: &Plan) -> Vec<String> {
     let (name, all, share) = (&runs.name, runs.all().count(), runs.failure_share());
     let crashes = runs.most(|lineage| lineage.effort.first_crash.is_some());
     let crashes = crashes.map(|count| format!("In {count} of {all} lineages, {name} lost an attempt.{}", how(runs)));
     let failures = (share >= BROKEN_FAILURE_SHARE).then(|| failed_in(runs));
     let history =
         (!runs.have_tried(1)).then(|| format!("In most lineages, {name} tested and installed no other program."));
-    [failures, crashes, history, runs.are_one_run()].into_iter().flatten().collect()
+    let noise = runs.noise(plan);
+    let cut_off = runs.all().filter(|lineage| lineage.was_cut_off() && lineage.has_work_in_hand(noise)).count();
+    let cut_off = (cut_off > 0).then(|| {
+        format!("In {cut_off} of {all} lineages, the budget cut {name} off before it installed a better program that it had tested.")
+    });
+    [failures, crashes, cut_off, history, runs.are_one_run()].into_iter().flatten().collect()
 }
 
 fn failed_in(runs: &Runs<'_>) -> String {
@@ -53,7 +58,9 @@ fn broken_search(record: &Record<'_>, arm: ArmName) -> Option<String> {
     } else if runs.most(|it| it.effort.has_tested && !it.effort.has_tested_one_that_ran).is_some() {
         let error = further(runs.all().find_map(|lineage| lineage.effort.first_candidate_error.as_deref()));
         Some(format!("Every program that {arm} tried failed to run, in most of its lineages.{error}"))
-    } else if let Some(count) = runs.most(|lineage| lineage.has_lost_its_work(noise)) {
+    } else if let Some(count) =
+        runs.most(|lineage| lineage.effort.last_new_program == 0 && lineage.has_work_in_hand(noise))
+    {
         Some(format!("{arm} tested a better program and never installed one, in {count} of {all} lineages.{how}"))
     } else if let Some(count) = runs.most(crashes_instead_of_installing) {
         Some(format!(

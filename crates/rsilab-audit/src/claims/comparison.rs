@@ -7,6 +7,7 @@ use super::broken;
 use super::claim::{Claim, Objection};
 use super::context::ClaimContext;
 use super::unseen::Unseen;
+use crate::arms;
 use crate::contrasts::Contrast;
 use crate::sides::Runs;
 use crate::spending;
@@ -15,6 +16,7 @@ use crate::status::Status;
 
 /// The first of these that any contrast has decides the claim, unless all have the same.
 const PRECEDENCE: [Status; 4] = [Status::Harm, Status::NotSupported, Status::Inconclusive, Status::NoMeaningfulEffect];
+const DEARER: f64 = 2.0;
 const BROKEN_HINT: &str = "Mend what is broken, or raise a budget that is too small: `rsilab log` shows each attempt.";
 const COST_HINT: &str = "A cap on that resource too, no higher than what the thriftier system spent. CPU time has none, so match that in the systems.";
 
@@ -54,6 +56,7 @@ impl ClaimContext<'_> {
             objections.extend(unseen.as_ref().and_then(Unseen::objection));
             objections.extend(is_one_task.then(|| self.picked_from_several()).flatten());
             let claim = self.allowing_for_rare_families(claim, contrast).overruled_by(objections);
+            let claim = self.dearer_program(contrast).into_iter().fold(claim, Claim::with_caveat);
             contrast.status = claim.status;
             claims.push(claim);
         }
@@ -66,7 +69,7 @@ impl ClaimContext<'_> {
             broken::fault(self.record, **arm).is_some_and(|fault| claim.reasons.iter().any(|it| it.contains(&fault)))
         };
         let others = plan.compared.iter().filter(|arm| !is_said(arm)).filter_map(|arm| self.searching(*arm));
-        for caveat in Vec::from_iter(others.flat_map(|runs| broken::caveats(&runs))) {
+        for caveat in Vec::from_iter(others.flat_map(|runs| broken::caveats(&runs, plan))) {
             claim = claim.with_caveat(caveat);
         }
         if tests > 1 {
@@ -75,6 +78,17 @@ impl ClaimContext<'_> {
             claim.reasons.push(format!("The p-values carry Holm's correction for {tests} contrasts{others}."));
         }
         claim.with_contrasts(contrasts)
+    }
+
+    /// Only the search is matched, and a program may win by spending more on each answer.
+    fn dearer_program(&self, contrast: &Contrast) -> Option<String> {
+        let (a, b) = contrast.arms.filter(|_| contrast.status == Status::Supported)?;
+        let cost =
+            |arm| arms::program_summary(self.record, arm).cost_per_case.map(|cost| cost.money.unwrap_or(cost.tokens));
+        let ratio = cost(Some(a))? / cost(b).filter(|cost| *cost > 0.0)?;
+        (ratio >= DEARER).then(|| {
+            format!("On each case, the program of {a} costs {ratio:.0} times what that of {} does.", contrast.b)
+        })
     }
 
     /// On one task, a run's result is in view as soon as it ends.

@@ -49,16 +49,6 @@ impl Gate<'_> {
     }
 }
 
-/// To a null in a test of two frozen improvers.
-pub fn too_short(experiment: &Experiment<'_>, status: Status) -> Option<Objection> {
-    let [new, old] = [Side::New, Side::Old].map(|side| experiment.runs(side));
-    (status == Status::NoMeaningfulEffect && new.have_worked() && new.acted_like(&old)).then(|| {
-        let reason =
-            format!("The test may be too short to reach the changed code: {} acted just like {}.", new.name, old.name);
-        Objection::new(Status::Inconclusive, reason, "More attempts in the test.")
-    })
-}
-
 fn mechanism(mechanisms: &[Mechanism]) -> Option<Objection> {
     let count = |wanted| mechanisms.iter().filter(|mechanism| **mechanism == wanted).count();
     let (changed, undecided, all) = (count(Mechanism::Changed), count(Mechanism::Undecided), mechanisms.len());
@@ -138,7 +128,7 @@ fn cut_off(experiment: &Experiment<'_>) -> Option<Objection> {
     let noise = control.noise(experiment.record.plan);
     let is_lost = |row| {
         let runs = experiment.runs_in(std::iter::once(row), Side::Old);
-        runs.most(|lineage| lineage.was_cut_off() && lineage.has_lost_its_work(noise)).is_some()
+        runs.most(|lineage| lineage.was_cut_off() && lineage.has_work_in_hand(noise)).is_some()
     };
     let lost = Vec::from_iter(experiment.rows().filter(|row| is_lost(*row)));
     let as_ties = |row| if lost.contains(&row) { Side::New } else { Side::Old };
@@ -147,7 +137,7 @@ fn cut_off(experiment: &Experiment<'_>) -> Option<Objection> {
     }
     let reason = format!(
         "The control may not be fair: the gain needs the {} of {} runs in which {} tested a better program, and had \
-         installed none when its budget cut it off.",
+         not installed it when its budget cut it off.",
         lost.len(),
         experiment.rows().len(),
         control.name

@@ -14,6 +14,7 @@ mod progress;
 mod rare_families;
 mod replay;
 mod retuned;
+mod short_test;
 mod trust;
 mod unseen;
 

@@ -1,4 +1,4 @@
-//! The best programs that a lineage tested while it had installed none, to see whether it let a better one go.
+//! The best programs that a lineage tested since it last installed one, to see whether it let a better one go.
 
 use std::collections::{BTreeMap, HashMap};
 

@@ -21,6 +21,8 @@ use crate::finding_log::FindingLog;
 use crate::model_use::ModelUse;
 use crate::scores::Scores;
 
+const LAST_STRETCH: f64 = 0.5;
+
 /// `Err` is the message of a record mismatch.
 type Check<T = ()> = Result<T, &'static str>;
 
@@ -177,7 +179,9 @@ impl<'a> Lineage<'a> {
         let chain = self.expected.chain;
         self.has_feedback = true;
         let is_other = self.system.is_some_and(|system| system.program != receipt.program);
-        if is_other && receipt.depth == 0 && self.effort.last_new_program == 0 {
+        // Once it has installed one, only the end can leave a better one in its hands, and the rest would slow the audit.
+        let may_be_lost = self.effort.last_new_program == 0 || self.spent.share_of(&self.budget) >= LAST_STRETCH;
+        if is_other && receipt.depth == 0 && may_be_lost {
             self.best_candidates.observe(receipt, self.expected.plan);
         }
         self.pending.calls += 1;
@@ -230,6 +234,9 @@ impl<'a> Lineage<'a> {
         let chain = self.expected.chain;
         let pending = std::mem::take(&mut self.pending);
         self.system = Some(attempt.system);
+        if attempt.system.program != before.program {
+            self.best_candidates = BestCandidates::default();
+        }
         self.spent += attempt.cost;
         self.idleness.observe(attempt, &self.budget);
         self.last_attempt_changed_more =
@@ -369,10 +376,9 @@ impl<'a> Lineage<'a> {
         self.scorings.last().filter(|_| self.effort.last_new_program == 0)
     }
 
-    /// Whether it tested a clearly better program than its first, and yet installed none.
-    pub fn has_lost_its_work(&self, noise: Option<f64>) -> bool {
-        self.unimproved_scores()
-            .is_some_and(|kept| self.best_candidates.had_better_than(kept, noise, self.expected.plan))
+    /// Whether it has tested a clearly better program since it last installed one.
+    pub fn has_work_in_hand(&self, noise: Option<f64>) -> bool {
+        self.scorings.last().is_some_and(|kept| self.best_candidates.had_better_than(kept, noise, self.expected.plan))
     }
 
     /// Whether its search did not come to an end that it was told of.

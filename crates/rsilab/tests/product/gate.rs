@@ -281,3 +281,14 @@ fn an_improver_is_told_of_its_own_last_attempt_where_a_tuner_takes_the_very_last
     let report = lab.json("run scenario --out study --arms external-tuning --lineages 1 --attempts 4");
     assert!(report["arms"]["external-tuning"]["development_mean"].as_f64() > Some(60.0), "{}", report["arms"]);
 }
+
+#[test]
+fn an_ability_test_that_ends_before_the_old_improver_first_installs_gives_no_gain() {
+    let lab = recipes(10.0, &[]);
+    lab.write(
+        "scenario/improver.star",
+        &INSTALLS_LAST.replace(r#"ctx.remaining()["attempts"] == 1"#, "ctx.attempt % 8 == 0"),
+    );
+    let report = lab.study("--arms recursive,frozen --lineages 5 --attempts 16");
+    check(&report, "improvement_ability", "inconclusive", "had installed none yet");
+}

@@ -125,7 +125,9 @@ impl Lab {
         found.retain(|(_, path)| path.ends_with(&format!(".{key}")));
         let [(index, _)] = found[..] else { panic!("`{key}` must name one key, and names {found:?}") };
         lines[index] = format!("{}: {value}", lines[index].split(':').next().unwrap());
-        let items = lines[index + 1..].iter().take_while(|line| line.trim_start().starts_with("- ")).count();
+        let indent = |line: &str| line.len() - line.trim_start().len();
+        let is_part = |line: &&String| line.trim_start().starts_with("- ") || indent(line) > indent(&lines[index]);
+        let items = lines[index + 1..].iter().take_while(is_part).count();
         lines.drain(index + 1..=index + items);
         self.write("scenario/scenario.yaml", &(lines.join("\n") + "\n"));
     }
