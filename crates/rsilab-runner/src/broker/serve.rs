@@ -197,8 +197,12 @@ impl Broker<'_, '_> {
                 return Ok(Step::Pause);
             }
             (Asked::WorkspaceResult(..), Some(refusal)) => return refuse(refusal),
-            (Asked::Model(call), Some(refusal)) => (Some(call.question.normalised_digest()?), Err(refusal)),
-            (Asked::Model(call), None) => {
+            (Asked::Model(call), Some(refusal))
+                if refusal.kind != FailureKind::OverBudget || !calls.is_recorded(&call)? =>
+            {
+                (Some(call.question.normalised_digest()?), Err(refusal))
+            }
+            (Asked::Model(call), _) => {
                 session.served += 1;
                 let digest = transcript.map(|_| call.question.normalised_digest()).transpose()?;
                 let ask = move || {

@@ -125,6 +125,13 @@ impl<'a> RunCalls<'a> {
         state.account.overdraft().or_else(|| state.refusal.clone())
     }
 
+    /// In a replay, a thread may come with a call that was paid for only after another has met the end of the budget.
+    pub fn is_recorded(&self, call: &ModelCall) -> Result<bool, Error> {
+        let digest = call.question.digest()?;
+        let earlier = self.lock().counts.get(&digest).copied().unwrap_or_default();
+        Ok(self.may_have_overlapped(self.run.call(digest, earlier)))
+    }
+
     /// Waits for the reply.
     pub fn model(&self, call: ModelCall) -> Result<Outcome<Value>, Error> {
         let ModelCall { question, is_ordered, is_from_judge, is_retry } = call;
