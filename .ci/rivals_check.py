@@ -164,7 +164,7 @@ def tasks(address: str) -> None:
         "max_iterations": COMPARED_CALLS,
         "llm": {"api_base": url, "api_key": "unused", "models": [{"name": "mock"}], "temperature": 0.25},
         "prompt": {"system_message": DESCRIPTION, "num_top_programs": 2, "num_diverse_programs": 0}
-        | {"template_dir": "openevolve-task/prompts"},
+        | {"template_dir": "prompts"},
         "database": {"num_islands": 1, "archive_size": 1, "exploration_ratio": 0.0, "exploitation_ratio": 1.0}
         | {"feature_dimensions": ["distance"]},
         "evaluator": {"cascade_evaluation": False},

@@ -66,7 +66,7 @@ pub fn settings(config: &mut Config, folder: &Path, seed: &Path) -> Settings {
 
 /// The texts in `template_dir`, by their files' names.
 fn templates(config: &Config, folder: &Path) -> BTreeMap<String, String> {
-    // The folder is relative to wherever OpenEvolve was started, so its last part is tried too.
+    // Some tasks give the folder from the root of their repository, so its last part is tried too.
     let given = config.peek("prompt.template_dir").and_then(Node::text).into_iter();
     let mut places = given.flat_map(|path| [path, path.trim_end_matches('/').rsplit('/').next().unwrap_or(path)]);
     let read = |place: &str, name: String| {
