@@ -17,7 +17,7 @@ source_manifest:
 initial_workspace:
   system_version: computed
   scientific_program_ref: [program.py]
-  improver_artifact_ref: [improver.py, strategy.py, edits.py]
+  improver_artifact_ref: [improver.py, strategy.py, batches.py, edits.py]
   improver_hash: computed
   parent_improver_ref: none
   environment_reset_and_history: {history: null}

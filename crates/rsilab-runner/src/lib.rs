@@ -54,6 +54,6 @@ pub use replay::{replay, trace};
 pub use replay_result::Replay;
 pub use resources::Resources;
 pub use rsilab_sandbox::SandboxTools;
-pub use start::{StartResult, check_start, try_start};
+pub use start::{StartResult, check_start, lacks_model, try_start};
 pub use study::{BranchRequest, Study};
 pub use workers::{WORKER_COMMAND, WorkerKind, serve};

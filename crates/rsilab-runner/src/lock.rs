@@ -6,13 +6,14 @@ use rsilab_record::{Access, Artifact, Body, ExposureKind, NoteBody, Provenance};
 use rsilab_scenario::Package;
 use rsilab_store::{Database, Evidence, Home, read_access, write_access};
 
+use crate::calls::Question;
 use crate::error::Error;
 use crate::executor::Executor;
 use crate::exposure::{self, Author, Families, Subject};
 use crate::machine::require_hidden;
 use crate::plan_change;
 use crate::replay::require_engine;
-use crate::start::{StartResult, check_start, try_start};
+use crate::start::{StartResult, check_start, lacks_model, try_start};
 use crate::study::Study;
 
 /// What a plan is run for.
@@ -70,6 +71,9 @@ impl Study {
                 && let Some(warning) = exposure::check_confirmable(&package, &families, home)?
             {
                 executor.progress.warn(&warning);
+            }
+            if lacks_model(&package, &resources)? {
+                return Err(Error::Refused(format!("the starting program asks a model, and {}", Question::NO_MODEL)));
             }
             let results = try_start(&package, &resources, executor)?;
             if !results.is_empty() {

@@ -1,16 +1,16 @@
 //! Trying the starting system before anything is spent on it.
 
 use rsilab_ctx::Role;
-use rsilab_record::{ArmSpec, CodeSpec, Cost, History, RunId, Seed};
+use rsilab_record::{ArmSpec, Code, CodeSpec, Cost, History, RunId, RuntimeSpec, Seed};
 use rsilab_scenario::Package;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::calls::ReplySource;
+use crate::calls::{Question, ReplySource};
 use crate::error::Error;
 use crate::executor::Executor;
 use crate::resources::Resources;
-use crate::workers::{CaseBatch, FinishedCase};
+use crate::workers::{CaseBatch, FinishedCase, WorkerSet};
 
 const MAX_FEEDBACK_CHARS: usize = 600;
 
@@ -18,6 +18,8 @@ const MAX_FEEDBACK_CHARS: usize = 600;
 #[derive(Serialize)]
 pub struct StartResult {
     pub case: String,
+    /// It was given the right answer, and not the program's.
+    pub is_known_answer: bool,
     pub score: Option<f64>,
     pub error: Option<String>,
     pub feedback: Option<Value>,
@@ -60,42 +62,25 @@ pub fn try_start(package: &Package, resources: &Resources, executor: &Executor<'
     if positions.is_empty() {
         return Ok(Vec::new());
     }
-    let plan = &package.plan;
     let cases = package.development.cases();
-    let dataset = package.development.clone();
-    let mut workers = resources.workers(plan, None, dataset);
-    let program = package.code(plan.start.program.code);
-    let entries: Vec<_> = serde_json::from_slice(&package.artifacts[&plan.start.history].bytes)?;
-    let history = History::default().extended(entries);
+    let mut workers = resources.workers(&package.plan, None, package.development.clone());
+    let start = &package.plan.start.program;
+    let program = package.code(start.code);
     let mut results = Vec::new();
     executor.progress.begin("trying the start", positions.len());
     for position in positions {
-        let batch = CaseBatch {
-            program: &program,
-            runtime: &plan.start.program.runtime,
-            history: &history,
-            cases: &[(position, plan.limits.seconds_per_case)],
-            seed: Seed::new(plan.seed).named("start"),
-            trace: false,
-            allowance: Cost::UNLIMITED,
-            max_consecutive_timeouts: None,
-            key: RunId::of_scoring(0).call(program.id, 0),
-            attempt: None,
-            replies: &ReplySource::empty(plan),
-        };
-        let finished = match workers.run_cases(&batch) {
-            // The program asked a model, and no model is called before the study starts.
-            Err(Error::NotAsRecorded(_)) => Vec::new(),
-            other => other?,
-        };
+        let known = package.development.known_answer(position).map(|answer| program_that_says(&answer));
+        let (program, runtime) = known.as_ref().map_or((&program, &start.runtime), |it| (it, &RuntimeSpec::Starlark));
+        let finished = run_once(package, program, runtime, position, &mut workers)?;
         let printed: String = workers.evaluator_output.drain(..).map(|output| output.text).collect();
         executor.progress.advance(1.0);
         for FinishedCase { result, .. } in finished {
             results.push(StartResult {
                 case: cases[position].id.clone(),
+                is_known_answer: known.is_some(),
                 score: result.outcome.as_ref().ok().copied(),
                 error: result.outcome.err().map(|failure| failure.message),
-                feedback: result.feedback,
+                feedback: result.feedback.filter(|_| known.is_none()),
                 printed: printed.clone(),
             });
         }
@@ -104,14 +89,63 @@ pub fn try_start(package: &Package, resources: &Resources, executor: &Executor<'
     Ok(results)
 }
 
+/// Whether the starting program asks for a model that the study does not have. Every case would then fail.
+pub fn lacks_model(package: &Package, resources: &Resources) -> Result<bool, Error> {
+    let plan = &package.plan;
+    let start = &plan.start.program;
+    let may_ask = || package.code(start.code).texts().any(|(_, text)| text.contains("model"));
+    if plan.models.is_some() || plan.task.has_workspace || start.runtime != RuntimeSpec::Python || !may_ask() {
+        return Ok(false);
+    }
+    let mut workers = resources.workers(plan, None, package.development.clone());
+    let finished = run_once(package, &package.code(start.code), &start.runtime, 0, &mut workers)?;
+    Ok(finished
+        .iter()
+        .any(|case| case.result.outcome.as_ref().is_err_and(|it| it.message.contains(Question::NO_MODEL))))
+}
+
+/// It gives no result if a model is asked, since none is called before the study starts.
+fn run_once(
+    package: &Package,
+    program: &Code,
+    runtime: &RuntimeSpec,
+    position: usize,
+    workers: &mut WorkerSet,
+) -> Result<Vec<FinishedCase>, Error> {
+    let plan = &package.plan;
+    let entries: Vec<_> = serde_json::from_slice(&package.artifacts[&plan.start.history].bytes)?;
+    let batch = CaseBatch {
+        program,
+        runtime,
+        history: &History::default().extended(entries),
+        cases: &[(position, plan.limits.seconds_per_case)],
+        seed: Seed::new(plan.seed).named("start"),
+        trace: false,
+        allowance: Cost::UNLIMITED,
+        max_consecutive_timeouts: None,
+        key: RunId::of_scoring(0).call(program.id, 0),
+        attempt: None,
+        replies: &ReplySource::empty(plan),
+    };
+    match workers.run_cases(&batch) {
+        Err(Error::NotAsRecorded(_)) => Ok(Vec::new()),
+        other => other,
+    }
+}
+
+fn program_that_says(answer: &str) -> Code {
+    Code::from_texts(
+        [("program.star".to_owned(), format!("def solve(ctx):\n    return {}\n", Value::from(answer)))].into(),
+    )
+}
+
 impl StartResult {
     /// A heading, and the evaluator's own words below it.
     pub fn lines(&self) -> Vec<String> {
+        let subject = if self.is_known_answer { "The expected answer" } else { "The starting program" };
         let heading = match (self.score, &self.error) {
-            (Some(score), _) => format!("The starting program scores {score} on {:?}.", self.case),
-            (_, error) => {
-                format!("The starting program fails on {:?}: {}", self.case, error.as_deref().unwrap_or_default())
-            }
+            (Some(score), _) => format!("{subject} scores {score} on {:?}.", self.case),
+            (_, error) => format!("{subject} fails on {:?}: {}", self.case, error.as_deref().unwrap_or_default()),
         };
         let feedback = self.feedback.iter().map(|feedback| {
             let text = feedback.to_string();

@@ -47,7 +47,7 @@ class _Scored(TypedDict):
 
 
 class Result(_Scored, total=False):
-    """The command judge adds `feedback`; a trace adds the rest."""
+    """The command judge and question sets add `feedback`; a trace adds the rest."""
 
     feedback: Any
     queries: list[dict[str, Any]]

@@ -10,6 +10,7 @@ mod harbor;
 mod import;
 mod init;
 mod load;
+mod split_rule;
 
 pub use check::{CheckKind, CheckReport, check};
 pub use format::schema::schema;

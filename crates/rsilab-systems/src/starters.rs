@@ -31,7 +31,9 @@ pub fn starter(code: StartingCode) -> Starter {
 
 /// What `init` writes in Python.
 pub fn python_starter(code: StartingCode) -> Starter {
-    Starter { program: files([("program.py", code.python_program)]), improver: model_improver() }
+    let mut program = files([("program.py", code.python_program)]);
+    program.extend(code.python_prompt.map(|text| ("prompt.txt".to_owned(), text.to_owned())));
+    Starter { program, improver: model_improver() }
 }
 
 /// The improver that asks a language model for its edits.
@@ -39,6 +41,7 @@ pub fn model_improver() -> Files {
     files([
         ("improver.py", joined!("python/improver.py")),
         ("strategy.py", joined!("python/strategy.py")),
+        ("batches.py", joined!("python/batches.py")),
         ("edits.py", joined!("python/edits.py")),
     ])
 }

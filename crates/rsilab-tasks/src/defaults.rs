@@ -15,6 +15,8 @@ pub struct Defaults {
     pub program_tokens_per_attempt: u64,
     /// Whether `init` deals the families to the two sides in the order of their names, and not by a hash of them.
     pub splits_in_order: bool,
+    /// With more families, `init` writes the split as `auto`.
+    pub max_listed_families: usize,
 }
 
 impl Default for Defaults {
@@ -28,6 +30,7 @@ impl Default for Defaults {
             runs_per_attempt: 240,
             program_tokens_per_attempt: 0,
             splits_in_order: false,
+            max_listed_families: usize::MAX,
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use rsilab_input::{Error, files};
-use rsilab_record::Direction;
+use rsilab_record::{Direction, Tree};
 use serde_json::Value;
 
 use crate::{Dataset, Source};
@@ -15,7 +15,7 @@ pub trait InitRequest {
     /// It sees only development cases, so that nothing in a scenario is chosen from final outcomes.
     fn propose(&self, development: &Dataset) -> Result<Proposal, Error>;
 
-    fn starting_code(&self) -> StartingCode;
+    fn starting_code(&self, development: &Dataset) -> StartingCode;
 }
 
 /// The data of a new scenario, and what its `source_manifest` says of it.
@@ -25,6 +25,8 @@ pub struct NewSource {
     pub section: Value,
     /// A file to copy into the scenario, under [`name_of_copy`].
     pub data_file: Option<PathBuf>,
+    /// Further files of the scenario, by their names there.
+    pub copies: Tree,
     pub origin: Option<String>,
     /// All cases are related, though the data does not say so.
     pub is_one_family: bool,
@@ -39,6 +41,8 @@ pub struct Proposal {
     pub margin: f64,
     /// The reasons, as sentences for the terminal.
     pub lines: Vec<String>,
+    /// A few development cases as they were read, each as its labelled parts.
+    pub examples: Vec<Vec<(&'static str, String)>>,
 }
 
 /// The parts of a starting system that differ from kind to kind.
@@ -48,11 +52,13 @@ pub struct StartingCode {
     /// The part of the Starlark improver that learns from the development cases.
     pub starlark_study: &'static str,
     pub python_program: &'static str,
+    /// The instructions that it sends a model, if it asks one.
+    pub python_prompt: Option<&'static str>,
 }
 
 impl NewSource {
     pub(crate) fn new(source: Source, section: Value) -> Self {
-        Self { source, section, data_file: None, origin: None, is_one_family: false }
+        Self { source, section, data_file: None, copies: Tree::new(), origin: None, is_one_family: false }
     }
 }
 
@@ -67,6 +73,7 @@ impl Proposal {
             queries_per_case,
             margin,
             lines: vec![format!("Proposed margin: {margin} in {outcome}. A failed case scores 0.")],
+            examples: Vec::new(),
         }
     }
 }

@@ -135,6 +135,11 @@ pub trait TaskKind: Any + Debug + Send + Sync {
         Vec::new()
     }
 
+    /// A right answer to one of those cases. It is tried in the place of a starting program, which may need a model.
+    fn known_answer(&self, _position: usize) -> Option<String> {
+        None
+    }
+
     /// Names something in which this differs from the dataset that was locked. It never gives a value away.
     fn describe_change(&self, _locked: &Dataset) -> Option<String> {
         None

@@ -36,6 +36,8 @@ pub struct Source {
     pub warnings: Vec<String>,
     /// Why the data is a single case, if the user may not expect that.
     pub why_one_case: Option<&'static str>,
+    /// Those of a published test split, before any merging.
+    pub final_families: Option<BTreeSet<String>>,
     /// Each family that was merged into another, and the name that it now goes by.
     merged: BTreeMap<String, String>,
 }
@@ -63,6 +65,7 @@ impl Source {
             summary,
             warnings: Vec::new(),
             why_one_case: None,
+            final_families: None,
             merged: BTreeMap::new(),
         }
     }

@@ -1,4 +1,4 @@
-//! Tables of text cells, from delimited text, workbooks or JSON records.
+//! Tables of text cells, from delimited text, workbooks, Parquet or JSON records.
 //!
 //! Invariant: cells are trimmed and in one Unicode form, and rows with nothing in them are gone. Nothing here knows
 //! what a column means.
@@ -7,6 +7,7 @@ mod decimal;
 mod delimited;
 mod header;
 pub mod number;
+mod parquet;
 mod records;
 mod source;
 mod workbook;
@@ -99,13 +100,15 @@ impl Table {
         let file = path.display().to_string();
         let extension = files::extension(path);
         let bytes = files::read(path, bounds::TABLE_BYTES)?;
-        if ["xls", "ods", "xlsb", "numbers", "parquet", "gz"].contains(&extension.as_str()) {
+        if ["xls", "ods", "xlsb", "numbers", "gz"].contains(&extension.as_str()) {
             return Err(Error::unreadable(file, format!("{extension} files are not read. Save it as CSV or xlsx.")));
         }
         let (grid, origin) = if ["xlsx", "xlsm"].contains(&extension.as_str()) {
             (workbook::read(&bytes, sheet, header).map_err(|cause| Error::unreadable(&file, cause))?, Origin::Workbook)
         } else if sheet.is_some() {
             return Err(Error::new(file, "a sheet is named, but this is not an xlsx workbook. Leave the sheet out."));
+        } else if extension == "parquet" {
+            (parquet::read(path).map_err(|cause| Error::unreadable(&file, cause))?, Origin::Records)
         } else if document::is_document(path) {
             (records::read(path, &files::decode(path, &bytes)?)?, Origin::Records)
         } else {
@@ -135,7 +138,7 @@ impl Table {
     }
 
     pub fn row_place(&self, row: usize) -> String {
-        let word = if self.origin == Origin::Records { "line" } else { "row" };
+        let word = if document::is_document(Path::new(&self.file)) { "line" } else { "row" };
         format!("{}, {word} {}", self.file, self.row_number(row))
     }
 

@@ -65,7 +65,7 @@ impl Scenario {
         };
         let file = |path: &str, text: &str| [(path.to_owned(), text.to_owned())].into();
         let starter = Starter { program: file("program.star", PROGRAM), improver: file("improver.star", improver) };
-        rsilab_scenario::init(&scenario.path(""), &request, &starter).unwrap();
+        rsilab_scenario::init(&scenario.path(""), &request, &|_| starter.clone()).unwrap();
         scenario
     }
 

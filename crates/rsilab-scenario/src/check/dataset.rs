@@ -61,7 +61,8 @@ impl RecordSet {
     }
 
     pub fn check_records(&self, findings: &mut Findings) {
-        records::check(&self.records, true, self.is_answers, findings);
+        let needs_ids = !self.is_answers || self.records.iter().any(Record::has_id);
+        records::check(&self.records, needs_ids, self.is_answers, findings);
     }
 
     pub fn finish(self, path: &Path, findings: &mut Findings) -> CheckKind {
@@ -113,7 +114,7 @@ fn check_answers_file(path: &Path, findings: &mut Findings) {
 }
 
 fn check_answers(table: &Table, findings: &mut Findings) {
-    if let Some(source) = findings.faults.keep(answers::from_table(table, None)) {
+    if let Some(source) = findings.faults.keep(answers::from_table(table)) {
         findings.lines.extend(source.summary.into_iter().chain(source.warnings));
     }
 }

@@ -65,6 +65,10 @@ impl Record {
         Self { place, ..Self::default() }
     }
 
+    pub fn has_id(&self) -> bool {
+        !self.id.is_empty()
+    }
+
     pub fn set(&mut self, role: ColumnRole, value: &str) {
         // An input may well be `<100>` or a line of code.
         self.has_placeholder |= role != ColumnRole::Input && is_placeholder(value);

@@ -26,31 +26,48 @@ pub struct Assessment {
 
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct DevelopmentSide {
-    /// Improvers test and select on these.
-    pub families: Vec<String>,
+    /// Improvers test and select on these. auto is all that are not final.
+    #[schemars(transform = key::required, transform = key::or_auto)]
+    pub families: Option<Vec<String>>,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct FinalSide {
-    /// Opened only by `rsilab assess`, after every lineage is frozen.
-    pub families: Vec<String>,
+    /// Opened only by `rsilab assess`, after every lineage is frozen. auto is a `final` file's, or else about half, drawn by
+    /// a hash of their names.
+    #[schemars(transform = key::required, transform = key::or_auto)]
+    pub families: Option<Vec<String>>,
 }
 
-#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Workspaces {
     /// For each workspace, the final families that an improver works on.
-    #[schemars(transform = key::required)]
-    pub permitted_development_query_subcases: Vec<Vec<String>>,
+    #[serde(default)]
+    #[schemars(transform = key::required, transform = key::or_auto)]
+    pub permitted_development_query_subcases: Option<Vec<Vec<String>>>,
     /// For each workspace, the final families that its result is scored on.
-    #[schemars(transform = key::required)]
-    pub protected_audit_subcases: Vec<Vec<String>>,
+    #[serde(default)]
+    #[schemars(transform = key::required, transform = key::or_auto)]
+    pub protected_audit_subcases: Option<Vec<Vec<String>>>,
     /// Why the audit families cannot guide selection.
     #[schemars(transform = key::required, transform = key::prose, transform = key::or_unknown(ABILITY))]
     pub split_rationale: Option<String>,
     /// For each improver in each workspace.
     #[schemars(transform = key::or_auto)]
     pub budget: Budget,
+}
+
+/// For a section that is `unknown`, which has no workspace.
+impl Default for Workspaces {
+    fn default() -> Self {
+        Self {
+            permitted_development_query_subcases: Some(Vec::new()),
+            protected_audit_subcases: Some(Vec::new()),
+            split_rationale: None,
+            budget: Budget::default(),
+        }
+    }
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]

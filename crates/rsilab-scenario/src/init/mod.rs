@@ -10,9 +10,9 @@ use std::path::Path;
 
 use rsilab_input::wording::{count, some_of};
 use rsilab_input::{Error, bounds, files};
-use rsilab_record::{File, Tree};
+use rsilab_record::File;
 pub use rsilab_systems::Starter;
-use rsilab_tasks::init::{InitRequest, NewSource, name_of_copy};
+use rsilab_tasks::init::{InitRequest, NewSource, StartingCode, name_of_copy};
 use rsilab_tasks::leakage;
 use serde::Serialize;
 
@@ -40,16 +40,25 @@ pub struct Initialised {
     pub failure_score: f64,
     /// All of this and any warnings, as sentences for the terminal.
     pub lines: Vec<String>,
+    /// A few development cases as they were read, each as its labelled parts.
+    #[serde(skip)]
+    pub examples: Vec<Vec<(&'static str, String)>>,
 }
 
-pub fn init(dir: &Path, request: &dyn InitRequest, starter: &Starter) -> Result<Initialised, Error> {
+pub fn init(
+    dir: &Path,
+    request: &dyn InitRequest,
+    starter: &dyn Fn(StartingCode) -> Starter,
+) -> Result<Initialised, Error> {
     folder::refuse_existing(dir)?;
-    let NewSource { mut source, section, data_file, origin, is_one_family } = request.read()?;
+    let NewSource { mut source, section, data_file, mut copies, origin, is_one_family } = request.read()?;
     let merged = if is_one_family { Vec::new() } else { leakage::duplicate_families(&source.dataset) };
     let same_family = if is_one_family { vec![source.families().into_iter().collect()] } else { merged.clone() };
     source.merge(&same_family);
     let split = Split::draw(&source);
-    let proposal = request.propose(&source.side(&split.development.iter().cloned().collect()))?;
+    let development = source.side(&split.development.iter().cloned().collect());
+    let proposal = request.propose(&development)?;
+    let starter = &starter(request.starting_code(&development));
 
     let mut lines = source.summary.clone();
     lines.extend(duplicate_lines(&merged));
@@ -70,6 +79,7 @@ pub fn init(dir: &Path, request: &dyn InitRequest, starter: &Starter) -> Result<
         margin: proposal.margin,
         failure_score: proposal.failure_score,
         lines,
+        examples: proposal.examples,
     };
 
     let problem = Problem {
@@ -84,7 +94,6 @@ pub fn init(dir: &Path, request: &dyn InitRequest, starter: &Starter) -> Result<
     let mut scenario = template::scenario(dir, problem, manifest, &source.dataset, split, starter);
     scenario.feedback_contract.queries_per_case = Some(proposal.queries_per_case);
     scenario.analysis_plan.smallest_meaningful_effect = Some(proposal.margin);
-    let mut copies = Tree::new();
     if let Some(path) = data_file {
         copies.insert(name_of_copy(&path), File::new(files::read(&path, bounds::TABLE_BYTES)?));
     }

@@ -2,13 +2,10 @@
 //!
 //! Invariant: the draw sees the families' names and nothing else, so no outcome, seed or row order can steer it.
 
-use rsilab_record::ContentId;
 use rsilab_tasks::Source;
 
-use crate::defaults::{
-    FAMILIES_FOR_SIGN_TEST, FAMILIES_PER_WORKSPACE, MAX_WORKSPACES, MIN_FINAL_FAMILIES, MIN_WORKSPACES,
-};
-use crate::load;
+use crate::defaults::{FAMILIES_FOR_SIGN_TEST, FAMILIES_PER_WORKSPACE, MIN_FINAL_FAMILIES, MIN_WORKSPACES};
+use crate::{load, split_rule};
 
 #[derive(Default)]
 pub struct Split {
@@ -17,38 +14,28 @@ pub struct Split {
     /// For each workspace, the families of its query subcases and of its audit subcases.
     pub query: Vec<Vec<String>>,
     pub audit: Vec<Vec<String>>,
+    /// It is what `auto` gives, so the scenario need not list it.
+    pub is_auto: bool,
 }
 
 impl Split {
     pub fn draw(source: &Source) -> Self {
-        let mut order: Vec<String> = source.families().into_iter().collect();
-        // Names may carry an order that matters, such as that of a series of compounds.
-        if !source.dataset.defaults().splits_in_order {
-            order.sort_by_cached_key(|name| ContentId::of(name.as_bytes()));
-        }
-        let mut split = Self {
-            development: order.iter().step_by(2).cloned().collect(),
-            held_out: order.iter().skip(1).step_by(2).cloned().collect(),
-            ..Self::default()
+        let order = split_rule::in_order_of_dealing(source.families(), source);
+        let is_auto = source.final_families.is_some() || order.len() > source.dataset.defaults().max_listed_families;
+        let (mut held_out, mut development): (Vec<String>, Vec<String>) = if is_auto {
+            let held_out = split_rule::final_families(source);
+            order.into_iter().partition(|name| held_out.contains(name))
+        } else {
+            (order.iter().skip(1).step_by(2).cloned().collect(), order.iter().step_by(2).cloned().collect())
         };
         // Half of three families would give no verdict, and one is enough to develop on.
-        if split.held_out.len() < MIN_FINAL_FAMILIES && split.development.len() > 1 {
-            split.held_out.extend(split.development.pop());
+        if !is_auto && held_out.len() < MIN_FINAL_FAMILIES && development.len() > 1 {
+            held_out.extend(development.pop());
         }
-        let workspaces = MAX_WORKSPACES.min(split.held_out.len() / FAMILIES_PER_WORKSPACE);
-        if workspaces >= MIN_WORKSPACES {
-            for workspace in 0..workspaces {
-                let edge = |workspace: usize| workspace * split.held_out.len() / workspaces;
-                let own = &split.held_out[edge(workspace)..edge(workspace + 1)];
-                split.query.push(own.iter().step_by(2).cloned().collect());
-                split.audit.push(own.iter().skip(1).step_by(2).cloned().collect());
-            }
-        }
-        let sides = [&mut split.development, &mut split.held_out];
-        for names in sides.into_iter().chain(&mut split.query).chain(&mut split.audit) {
-            names.sort();
-        }
-        split
+        let [query, audit] = split_rule::workspaces(&held_out);
+        development.sort();
+        held_out.sort();
+        Self { development, held_out, query, audit, is_auto }
     }
 
     /// The verdicts that so few final families put out of reach, if any.

@@ -35,6 +35,7 @@ pub fn scenario(
         || is_sandboxed(Role::Program, &starter.program)
         || is_sandboxed(Role::Improver, &starter.improver);
     let budget = |attempts| Budget { attempts: Some(attempts), ..Budget::default() };
+    let is_listed = !split.is_auto;
     Scenario {
         schema_version: VERSION,
         scenario_id: name_of(dir),
@@ -58,14 +59,14 @@ pub fn scenario(
         },
         modification_contract: Modification::default(),
         assessment: Assessment {
-            improver_development_and_selection: DevelopmentSide { families: split.development },
+            improver_development_and_selection: DevelopmentSide { families: is_listed.then_some(split.development) },
             improvement_test_workspaces: Workspaces {
-                permitted_development_query_subcases: split.query,
-                protected_audit_subcases: split.audit,
+                permitted_development_query_subcases: is_listed.then_some(split.query),
+                protected_audit_subcases: is_listed.then_some(split.audit),
                 split_rationale: Some("Whole families are dealt by name, so none is in two places.".into()),
                 budget: budget(defaults::ABILITY_ATTEMPTS),
             },
-            final_partition_and_evaluator: FinalSide { families: split.held_out },
+            final_partition_and_evaluator: FinalSide { families: is_listed.then_some(split.held_out) },
             human_team_exposure_ledger: Vec::new(),
         },
         analysis_plan: AnalysisPlan {

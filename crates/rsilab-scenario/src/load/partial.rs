@@ -39,7 +39,11 @@ impl<'a> PartialScenario<'a> {
             partial.derivations = derivations(root, source, manifest, &mut partial.faults);
             let assessment = &partial.value["assessment"];
             let listed = ["improver_development_and_selection", "final_partition_and_evaluator"];
-            let both_listed = listed.iter().all(|side| assessment[side]["families"].is_array());
+            let is_auto = |side: &str| {
+                let written = root.get(&format!("assessment.{side}.families")).and_then(Node::text);
+                written.is_some_and(|text| text.eq_ignore_ascii_case("auto"))
+            };
+            let both_listed = listed.iter().all(|side| assessment[side]["families"].is_array() || is_auto(side));
             let assessment: Option<Assessment> = typed(assessment).filter(|_| both_listed);
             partial.sides = assessment.map(|assessment| Sides::read(root, source, &assessment, &mut partial.faults));
         }

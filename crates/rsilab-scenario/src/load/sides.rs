@@ -9,6 +9,7 @@ use rsilab_record::{AbilitySplit, FindingCode};
 use rsilab_tasks::{Dataset, Source};
 
 use crate::format::{Assessment, SourceManifest, Workspaces};
+use crate::split_rule;
 
 const DEVELOPMENT: &str = "assessment.improver_development_and_selection.families";
 const FINAL: &str = "assessment.final_partition_and_evaluator.families";
@@ -35,8 +36,13 @@ impl Sides {
             }
             names.iter().map(|name| source.family(name).to_owned()).collect()
         };
-        let development = resolve(&assessment.improver_development_and_selection.families, DEVELOPMENT);
-        let held_out = resolve(&assessment.final_partition_and_evaluator.families, FINAL);
+        let development = assessment.improver_development_and_selection.families.as_ref();
+        let development = development.map(|names| resolve(names, DEVELOPMENT));
+        let held_out = assessment.final_partition_and_evaluator.families.as_ref().map(|names| resolve(names, FINAL));
+        let rest = |side: &BTreeSet<String>| families.difference(side).cloned().collect();
+        let held_out =
+            held_out.or(development.as_ref().map(rest)).unwrap_or_else(|| split_rule::final_families(source));
+        let development = development.unwrap_or_else(|| rest(&held_out));
         let unlisted: Vec<_> =
             families.iter().filter(|name| !development.contains(*name) && !held_out.contains(*name)).collect();
         if !unlisted.is_empty() {
@@ -62,8 +68,10 @@ fn workspaces(
     plan: &Workspaces,
     faults: &mut Error,
 ) -> Vec<AbilitySplit> {
-    let query = &plan.permitted_development_query_subcases;
-    let audit = &plan.protected_audit_subcases;
+    let families = held_out.cases().into_iter().map(|case| case.family.clone()).collect();
+    let [dealt_query, dealt_audit] = split_rule::workspaces(&split_rule::in_order_of_dealing(families, source));
+    let query = plan.permitted_development_query_subcases.as_ref().unwrap_or(&dealt_query);
+    let audit = plan.protected_audit_subcases.as_ref().unwrap_or(&dealt_audit);
     if query.len() != audit.len() || query.iter().chain(audit).any(Vec::is_empty) {
         let cause = "each workspace needs one list of query families and one of audit families, neither empty";
         faults.add(root.place_of(AUDIT), format!("{cause}. Make the two lists match."));

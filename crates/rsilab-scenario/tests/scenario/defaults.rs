@@ -12,7 +12,7 @@ fn with_model() -> Overrides {
 
 fn questions(lab: &Lab, count: usize) -> AnswersRequest {
     let rows: String = (0..count).map(|item| format!("q{item},What follows {item}?,{}\n", item + 1)).collect();
-    AnswersRequest { file: lab.write("items.csv", format!("id,question,answer\n{rows}")) }
+    AnswersRequest { file: lab.write("items.csv", format!("id,question,answer\n{rows}")), ..Default::default() }
 }
 
 #[test]
@@ -72,5 +72,8 @@ fn few_families_give_what_verdicts_they_can_and_say_so() {
 fn the_tokens_pay_for_asking_every_question_in_every_attempt() {
     let lab = Lab::new();
     lab.init(questions(&lab, 400)).unwrap();
-    assert_eq!(load(&lab.dir(), &with_model()).unwrap().plan.budget.tokens, 24 * (20_000 + 200 * 500));
+    let plan = load(&lab.dir(), &with_model()).unwrap().plan;
+    let runs = 24 * 2 * plan.development.cases.len() as u64;
+    assert!((runs..2 * runs).contains(&plan.budget.queries), "{:?}", plan.budget);
+    assert!((2_000 * runs..2_200 * runs).contains(&plan.budget.tokens), "{:?}", plan.budget);
 }

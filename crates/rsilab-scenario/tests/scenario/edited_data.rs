@@ -23,7 +23,11 @@ fn a_question_is_known_with_a_hint_added_and_not_by_its_template() {
             |n: usize| format!("q{n},{before}Is {} a multiple of {}?{after},yes\n", 7 * (first + n) + 900, first + n);
         let lab = Lab::new();
         let rows: String = (0..20).map(row).collect();
-        lab.init(AnswersRequest { file: lab.write("items.csv", format!("id,question,answer\n{rows}")) }).unwrap();
+        lab.init(AnswersRequest {
+            file: lab.write("items.csv", format!("id,question,answer\n{rows}")),
+            ..Default::default()
+        })
+        .unwrap();
         lab
     };
     let plain = questions(0, "", "");

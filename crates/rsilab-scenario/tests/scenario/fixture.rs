@@ -44,7 +44,7 @@ impl Lab {
     }
 
     pub fn init(&self, request: impl InitRequest) -> Result<Initialised, Error> {
-        init(&self.dir(), &request, &starter("star"))
+        init(&self.dir(), &request, &|_| starter("star"))
     }
 
     pub fn init_pool(&self, name: &str, bytes: impl AsRef<[u8]>, request: PoolRequest) -> Result<Initialised, Error> {

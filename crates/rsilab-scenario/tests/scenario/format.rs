@@ -136,7 +136,7 @@ fn code_that_is_not_starlark_runs_outside_with_its_own_defaults() {
 
     let (lab, mut python) = (Lab::new(), starter("py"));
     python.improver.insert("prompts/edit.txt".into(), "Edit it.".into());
-    init(&lab.dir(), &LabsRequest, &python).unwrap();
+    init(&lab.dir(), &LabsRequest, &|_| python.clone()).unwrap();
     let Package { plan, access, .. } = lab.load().unwrap();
     assert_eq!((plan.sandbox.clone(), access.python), (Some(Default::default()), None));
     assert_eq!((plan.lineages, plan.budget.attempts), (16, 24));

@@ -98,8 +98,10 @@ fn final_answers_are_found_and_a_list_of_choices_is_not() {
         let item = |number| AnswerItem {
             case: case(format!("q{number}")),
             checker: Checker::Exact { answer: answer(number) },
+            columns: Default::default(),
         };
-        let sides = [0..40, 40..80].map(|numbers| Dataset::new(Answers(numbers.map(item).collect())));
+        let sides =
+            [0..40, 40..80].map(|numbers| Dataset::new(Answers { items: numbers.map(item).collect(), scorer: None }));
         let text = |numbers: std::ops::Range<u64>, line: &dyn Fn(u64) -> String| {
             numbers.map(|at| line(at) + "\n").collect::<String>()
         };

@@ -97,6 +97,9 @@ fn a_pack_with_circles_gaps_copies_or_bombs_is_refused() {
     let study = Study::new();
     let frame = &compress(b"text", &[], ARTIFACT_LEVEL).unwrap();
     let bomb = &zstd::bulk::compress(&vec![0; 8 << 20], 1).unwrap();
+    let mut compressor = zstd::bulk::Compressor::new(1).unwrap();
+    compressor.include_contentsize(false).unwrap();
+    let without_size = compressor.compress(b"text").unwrap();
     let large = &claiming(3 << 29);
     let cases = [
         (vec![entry(0, Some(0), frame)], "in a circle"),
@@ -108,7 +111,7 @@ fn a_pack_with_circles_gaps_copies_or_bombs_is_refused() {
         (vec![entry(0, None, &claiming(2 << 20))], "cannot be decompressed"),
         (vec![entry(0, Some(1), large), entry(1, None, large)], "rests on over"),
         (vec![entry(0, None, &[&frame[..], frame].concat())], "cannot be decompressed"),
-        (vec![entry(0, None, &zstd::encode_all(&b"text"[..], 1).unwrap())], "states its size"),
+        (vec![entry(0, None, &without_size)], "states its size"),
     ];
     for (index, (entries, expected)) in cases.iter().enumerate() {
         assert_fails(with_pack(&study, &format!("bundle-{index}"), entries).artifact(id(0)), expected);

@@ -4,13 +4,15 @@ An attempt makes one child. Sometimes it rewrites strategy.py instead, and compa
 With no model it can only nudge numbers.
 
 The history holds the archive's members and one entry of notes: "children" and "tokens" so far, "rest" (attempts to
-skip, to pay for trials), "setbacks" (the latest failures, for the prompt) and "means" (outcomes by pool candidate).
+skip, to pay for trials), "setbacks" (the latest failures, for the prompt), "means" (outcomes by pool candidate) and
+the "round" of batches.
 """
 
 import json
 from collections.abc import Sequence
 from typing import Any
 
+import batches
 import edits
 import strategy
 from rsilab import Answer, Files, ImproverContext, Result
@@ -20,6 +22,7 @@ SETTINGS = {"islands": 3, "archive_size": 24, "migration_interval": 20, "shown_p
 SELF_EDIT_CHANCE = 0.15
 TRIAL_ATTEMPTS = 2
 MAX_FEEDBACK_CHARS = 2000
+MAX_MISSED_CASES = 24
 
 Notes = dict[str, Any]
 
@@ -42,20 +45,31 @@ def improve(ctx: ImproverContext) -> Answer:
             answer = revise_self(ctx, archive, notes)
         elif "program" in ctx.editable:
             answer = make_child(ctx, archive, notes)
-        else:
+        elif ctx.task["judge"] == "pool":
             evaluate_member(ctx, ctx.program, notes, seed=ctx.attempt)
     except edits.FailedEdit as failure:
         answer = {"failure": str(failure)}
-        notes["setbacks"] = [*notes["setbacks"], str(failure)][-3:]
+        note_setback(notes, str(failure))
+    if notes.get("round") and batches.is_over(ctx, notes["round"]):
+        answer |= end_round(ctx, archive, notes)
     return answer | {"history": [*archive, notes]} if "history" in ctx.editable else answer
 
 
-def make_child(ctx: ImproverContext, archive: list[Member], notes: Notes) -> Answer:
-    settings = SETTINGS | ctx.task["settings"]
+def note_setback(notes: Notes, words: str) -> None:
+    notes["setbacks"] = [*notes["setbacks"], words][-3:]
+
+
+def champion_of(ctx: ImproverContext, archive: list[Member], notes: Notes) -> Member:
     champion = next((member for member in archive if member["files"] == ctx.program), None)
     if champion is None:
         champion = evaluate_member(ctx, ctx.program, notes) | {"island": None}
         archive.append(champion)
+    return champion
+
+
+def make_child(ctx: ImproverContext, archive: list[Member], notes: Notes) -> Answer:
+    settings = SETTINGS | ctx.task["settings"]
+    champion_of(ctx, archive, notes)
     ranked = sorted(archive, key=lambda member: -member["score"])
     island = notes["children"] % settings["islands"]
     notes["children"] += 1
@@ -63,33 +77,66 @@ def make_child(ctx: ImproverContext, archive: list[Member], notes: Notes) -> Ans
     if settings["migration_interval"] and notes["children"] % settings["migration_interval"] == 0:
         ranked[0]["island"] = None
     members = [member for member in ranked if member["island"] in [island, None]] or ranked
+    # A round adds one member, which is too few to keep islands apart.
+    members = ranked if batches.are_used(ctx) else members
     parent = strategy.choose_parent(ctx, members)
     others = [member for member in members if member is not parent][: settings["shown_programs"]]
     ctx.log({"island": island})
 
     tokens = ctx.remaining()["tokens"]
     try:
-        files = propose(
-            ctx, parent["files"], ctx.task["description"], strategy.prompt(ctx, parent, others, notes["setbacks"])
-        )
+        mistakes = batches.mistakes(ctx, parent["files"], parent.get("missed", []))
+        prompt = strategy.prompt(ctx, parent | {"feedback": parent["feedback"] + mistakes}, others, notes["setbacks"])
+        files = propose(ctx, parent["files"], ctx.task["description"], prompt)
+        if max(map(len, files.values())) > settings["max_code_length"]:
+            raise edits.FailedEdit("too long: the program passes max_code_length")
+        if any(member["files"] == files for member in archive):
+            raise edits.FailedEdit("no change: that program has been tried")
+        child = {"files": files, "island": island, "parent": parent["score"], "excused": parent.get("failed", [])}
+        return (test_on_batch if batches.are_used(ctx) else test_in_full)(ctx, child, archive, notes)
     finally:
         notes["tokens"] += tokens - ctx.remaining()["tokens"]
-    if max(map(len, files.values())) > settings["max_code_length"]:
-        raise edits.FailedEdit("too long: the program passes max_code_length")
-    if any(member["files"] == files for member in archive):
-        raise edits.FailedEdit("no change: that program has been tried")
-    child = evaluate_member(ctx, files, notes, parent_failures=parent.get("failed", [])) | {"island": island}
-    if child["error"]:
-        raise edits.FailedEdit(f"the program failed: {child['error']}")
-    if child["score"] <= parent["score"]:
-        notes["setbacks"] = [*notes["setbacks"], f"an edit took {parent['score']:.6g} to {child['score']:.6g}"][-3:]
 
-    archive.append(child)
-    chosen = child if strategy.selects(child, champion) else champion
+
+def test_on_batch(ctx: ImproverContext, child: Member, _: list[Member], notes: Notes) -> Answer:
+    current = notes["round"] = notes.get("round") or batches.begin_round(ctx)
+    current["children"] += 1
+    evaluation = ctx.evaluate(child["files"], current["cases"])
+    mean, errors = evaluation["mean"], [result["error"] for result in evaluation["results"]]
+    if all(errors):
+        raise edits.FailedEdit(f"the program failed: {errors[0]}")
+    if mean < current["bar"]:
+        note_setback(notes, f"on a batch, an edit took {current['bar']:.6g} to {mean:.6g}")
+    elif not current["best"] or mean > current["best"]["mean"]:
+        current["best"] = child | {"mean": mean}
+    return {"hypothesis": f"on a batch, a child scored {mean:.6g} and the program {current['bar']:.6g}"}
+
+
+def end_round(ctx: ImproverContext, archive: list[Member], notes: Notes) -> Answer:
+    best = notes.pop("round")["best"]
+    try:
+        return test_in_full(ctx, best, archive, notes) if best else {}
+    except edits.FailedEdit as failure:
+        note_setback(notes, str(failure))
+        return {"failure": str(failure)}
+
+
+def test_in_full(ctx: ImproverContext, child: Member, archive: list[Member], notes: Notes) -> Answer:
+    settings = SETTINGS | ctx.task["settings"]
+    champion = champion_of(ctx, archive, notes)
+    member = evaluate_member(ctx, child["files"], notes, parent_failures=child["excused"]) | {"island": child["island"]}
+    if member["error"]:
+        raise edits.FailedEdit(f"the program failed: {member['error']}")
+    if member["score"] <= child["parent"]:
+        note_setback(notes, f"an edit took {child['parent']:.6g} to {member['score']:.6g}")
+
+    archive.append(member)
+    chosen = member if strategy.selects(member, champion) else champion
     # Prune rarely: while entries are only appended, the history's stored changes stay small.
     if len(archive) > 2 * settings["archive_size"]:
         prune(archive, chosen, settings)
-    return {"program": chosen["files"], "hypothesis": f"a child on island {island} scored {child['score']:.6g}"}
+    hypothesis = f"a child on island {member['island']} scored {member['score']:.6g}"
+    return {"program": chosen["files"], "hypothesis": hypothesis}
 
 
 def prune(archive: list[Member], chosen: Member, settings: dict[str, Any]) -> None:
@@ -131,11 +178,17 @@ def evaluate_member(
     errors = {result["case"]: result["error"] for result in results if result["error"]}
     ignored = set(parent_failures) if len(errors) < len(results) else set()
     feedback = [json.dumps(result["feedback"]) for result in results if result.get("feedback") and not result["error"]]
+    missed = []
+    if ctx.task["judge"] == "answers":
+        # A scorer's scale is not known, so a miss is anything below the best score, or below 1.
+        full_marks = max(1, *(result["score"] for result in results))
+        feedback, missed = [], [result["case"] for result in results if result["score"] < full_marks]
     return {
         "kind": "member",
         "files": files,
         "score": evaluation["mean"],
         "failed": list(errors),
+        "missed": batches.sample(ctx, missed, MAX_MISSED_CASES),
         "error": next((error for case, error in errors.items() if case not in ignored), None),
         "feedback": " ".join([*list(errors.values())[:1], *feedback])[:MAX_FEEDBACK_CHARS],
     }
@@ -153,14 +206,18 @@ def revise_self(ctx: ImproverContext, archive: list[Member], notes: Notes) -> An
     try:
         task = "This code steers a search for better programs. Edit it, between the markers, so that it finds more."
         successor = ctx.improver | (propose(ctx, own, task, prompt) if affordable else edits.nudge(own, ctx.random))
-        start = [*archive, notes | {"rest": 0}]
-        notes["rest"] += 2 * (TRIAL_ATTEMPTS + 1) - 1
+        start, cases = [*archive, notes | {"rest": 0}], None
+        if batches.are_used(ctx):
+            start, cases = [], batches.sample(ctx, ctx.cases, batches.FEW_CASES // 2)
+        else:
+            notes["rest"] += 2 * (TRIAL_ATTEMPTS + 1) - 1
         old, new = [
-            ctx.trial(improver, {"attempts": TRIAL_ATTEMPTS}, history=start, seed=ctx.attempt)
+            ctx.trial(improver, {"attempts": TRIAL_ATTEMPTS}, history=start, cases=cases, seed=ctx.attempt)
             for improver in [ctx.improver, successor]
         ]
     finally:
-        notes["rest"] = max(notes["rest"], (before["tokens"] - ctx.remaining()["tokens"]) / tokens_per_child - 1)
+        unit, usual = ("queries", batches.runs_per_child(ctx)) if batches.are_used(ctx) else ("tokens", tokens_per_child)
+        notes["rest"] = max(notes["rest"], (before[unit] - ctx.remaining()[unit]) / usual - 1)
     if new["error"]:
         raise edits.FailedEdit(f"the successor failed: {new['error']}")
     # The successor wins a tie. Otherwise a search that has stalled could never change.

@@ -1,87 +1,126 @@
-//! Items with one right answer. The checkers belong to the platform: a submission supplies data, never code.
+//! Scores a program's answer to one item, and says what the improver may learn from it.
+
+use std::rc::Rc;
 
 use rsilab_ctx::{Choice, RunnerLink, Runtime};
 use rsilab_record::{CaseResult, Failure, Outcome};
-use serde_json::Value;
+use rsilab_sandbox::Launcher;
+use serde_json::{Map, Value, json};
 
-use super::quantity::read_in;
-use super::{AnswerItem, Checker};
-use crate::judge::{CaseJob, CaseSession, Judge, Score};
+use super::lenient::{self, Asked, Reading};
+use super::scorer::OwnScorer;
+use super::strict::{Numeric, is_exactly};
+use super::{AnswerItem, Answers, Checker};
+use crate::judge::{CaseJob, CaseSession, EvaluatorOutput, Judge, Score};
 use crate::meter::run_program;
 
-pub struct AnswerJudge<'d>(pub &'d [AnswerItem]);
+pub struct AnswerJudge<'d> {
+    items: &'d [AnswerItem],
+    scorer: Option<OwnScorer<'d>>,
+}
+
+impl<'d> AnswerJudge<'d> {
+    /// `None` if it has a scorer, and no sandbox to run that in.
+    pub fn new(answers: &'d Answers, launcher: Option<&Rc<Launcher>>) -> Option<Self> {
+        let scorer = match &answers.scorer {
+            Some(scorer) => Some(OwnScorer::new(scorer, launcher?)),
+            None => None,
+        };
+        Some(Self { items: &answers.items, scorer })
+    }
+}
 
 impl Judge for AnswerJudge<'_> {
     fn run_case(&mut self, job: &CaseJob<'_>, runtime: &mut dyn Runtime, runner: &mut dyn RunnerLink) -> CaseResult {
-        let mut session = AnswerSession { checker: &self.0[job.position].checker, asked: Vec::new() };
+        let item = &self.items[job.position];
+        let mut session =
+            AnswerSession { item, job, scorer: self.scorer.as_mut(), asked: Vec::new(), said: Map::new() };
         run_program(&mut session, &[], job, runtime, runner)
     }
-}
 
-struct AnswerSession<'a> {
-    checker: &'a Checker,
-    asked: Vec<Choice>,
-}
-
-/// 1 if right and 0 if wrong. An answer in the wrong form is just wrong, since an error would hint at the right one.
-fn score_answer(checker: &Checker, answer: &Choice) -> Outcome<f64> {
-    let text = match answer {
-        Choice::Text(text) => text.trim().to_owned(),
-        Choice::Integer(number) => number.to_string(),
-        Choice::Number(number) => number.to_string(),
-        Choice::Other(Value::Number(number)) => number.to_string(),
-        Choice::Signs(_) | Choice::Other(_) => return Err(Failure::error("an answer is a string or a number")),
-    };
-    let right = match checker {
-        Checker::Exact { answer: expected } => is_exactly(answer, &text, expected.trim()),
-        Checker::Numeric { value, absolute_tolerance, relative_tolerance, unit } => {
-            // A few units in the last place keep 0.3 within 0.1 of 0.4, and 1100 mg equal to 1.1 g.
-            let tolerance = absolute_tolerance.max(relative_tolerance * value.abs());
-            let rounding = 4.0 * f64::EPSILON * (value.abs() + tolerance);
-            read_in(&text, unit.as_deref().unwrap_or("")).is_some_and(|got| (got - value).abs() <= tolerance + rounding)
-        }
-    };
-    Ok(f64::from(u8::from(right)))
-}
-
-/// Text has a spelling, and a number only a value.
-fn is_exactly(answer: &Choice, text: &str, expected: &str) -> bool {
-    // Tables and JSON write whole numbers as `22.0` once one entry of their column has a fraction.
-    let whole = expected.split_once('.').filter(|(whole, fraction)| is_integer(whole) && is_zeros(fraction));
-    let is_same_text = text == expected || whole.is_some_and(|(whole, _)| text == whole);
-    // Past 2^53 a float stands for many whole numbers, so one that is written out in digits must match them.
-    let value =
-        Some(expected).filter(|expected| !is_integer(expected)).and_then(|expected| expected.parse::<f64>().ok());
-    match answer {
-        Choice::Number(number) => is_same_text || value == Some(*number) || (*number == 0.0 && expected == "0"),
-        Choice::Integer(number) if number.unsigned_abs() < 1 << 53 => is_same_text || value == Some(*number as f64),
-        _ => is_same_text,
+    fn take_output(&mut self) -> Option<EvaluatorOutput> {
+        self.scorer.as_mut()?.take_output()
     }
 }
 
-fn is_integer(text: &str) -> bool {
-    let digits = text.strip_prefix('-').unwrap_or(text);
-    !digits.is_empty() && digits.bytes().all(|digit| digit.is_ascii_digit())
+struct AnswerSession<'a, 'd> {
+    item: &'a AnswerItem,
+    job: &'a CaseJob<'a>,
+    scorer: Option<&'a mut OwnScorer<'d>>,
+    asked: Vec<Choice>,
+    /// Of the answer that was scored last.
+    said: Map<String, Value>,
 }
 
-fn is_zeros(text: &str) -> bool {
-    !text.is_empty() && text.bytes().all(|digit| digit == b'0')
+impl AnswerSession<'_, '_> {
+    fn mark(&mut self, answer: &Choice) -> Outcome<f64> {
+        self.said = Map::from_iter([("given".into(), answer.to_json())]);
+        let reading = check(self.item, answer);
+        if let Some(scorer) = &mut self.scorer {
+            let matches = reading.is_ok_and(|reading| reading.is_right);
+            let mut result = scorer.ask(self.item, matches, answer, self.job)?;
+            self.said.extend(result.feedback.take().map(|feedback| ("scorer".into(), feedback)));
+            return result.outcome();
+        }
+        let Reading { answer, is_right } = reading?;
+        self.said.insert("read_as".into(), json!(answer));
+        Ok(f64::from(u8::from(is_right)))
+    }
 }
 
-impl CaseSession for AnswerSession<'_> {
+/// An answer in the wrong form is just wrong, since an error would hint at the right one.
+fn check(item: &AnswerItem, answer: &Choice) -> Outcome<Reading> {
+    let text = match answer {
+        Choice::Text(text) => text.trim().to_owned(),
+        Choice::Number(number) => number.to_string(),
+        Choice::Integer(_) | Choice::Other(Value::Number(_)) => answer.to_json().to_string(),
+        Choice::Signs(_) | Choice::Other(_) if matches!(item.checker, Checker::Lenient { .. }) => {
+            answer.to_json().to_string()
+        }
+        Choice::Signs(_) | Choice::Other(_) => return Err(Failure::error("an answer is a string or a number")),
+    };
+    let is_right = match &item.checker {
+        Checker::Lenient { accepted } => {
+            return Ok(lenient::check(accepted, Asked { question: item.question(), choices: &item.choices() }, &text));
+        }
+        Checker::Exact { answer: expected } => is_exactly(answer, &text, expected.trim()),
+        Checker::Numeric { value, absolute_tolerance, relative_tolerance, unit, digits } => {
+            let tolerance = absolute_tolerance.max(relative_tolerance * value.abs());
+            let unit = unit.as_deref().unwrap_or_default();
+            Numeric { value: *value, digits: digits.as_deref(), tolerance, unit }.accepts(&text)
+        }
+    };
+    Ok(Reading { answer: Some(text), is_right })
+}
+
+impl CaseSession for AnswerSession<'_, '_> {
     fn query(&mut self, choice: &Choice) -> Outcome<Option<f64>> {
         self.asked.push(choice.clone());
-        score_answer(self.checker, choice).map(Some)
+        let score = self.mark(choice);
+        self.said.clear();
+        score.map(Some)
     }
 
     fn score(&mut self, recommendation: &Choice) -> Outcome<Score> {
-        Ok(Score { outcome: score_answer(self.checker, recommendation)?, queried: self.asked.contains(recommendation) })
+        Ok(Score { outcome: self.mark(recommendation)?, queried: self.asked.contains(recommendation) })
+    }
+
+    fn feedback(&mut self) -> Option<Value> {
+        let mut feedback = Map::from_iter(self.item.columns.clone());
+        feedback.extend([("given".into(), Value::Null), ("expected".into(), self.item.checker.expected())]);
+        feedback.append(&mut self.said);
+        Some(feedback.into())
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    fn is_right(checker: &Checker, answer: &Choice) -> bool {
+        let case = rsilab_record::Case { id: "q".into(), family: "q".into(), features: Default::default() };
+        check(&AnswerItem { case, checker: checker.clone(), columns: Default::default() }, answer).unwrap().is_right
+    }
 
     #[derive(serde::Deserialize)]
     struct Fixture {
@@ -92,7 +131,7 @@ mod tests {
 
     #[test]
     fn a_number_is_compared_by_its_value() {
-        for (expected, given, is_right) in [
+        for (expected, given, verdict) in [
             ("22.0", "22.0", true),
             ("22.0", "22", true),
             ("22", "22.0", true),
@@ -104,25 +143,22 @@ mod tests {
             ("22.0", "22.5", false),
             ("007", "7", false),
             ("10000000000000000000000", "10000000000000000000001", false),
+            ("12345678901234567890.0", "1.2345678901234567e19", false),
             ("9007199254740992.0", "9007199254740993", false),
         ] {
             let answer = Choice::from_json(serde_json::from_str(given).unwrap()).unwrap();
             let checker = Checker::Exact { answer: expected.into() };
-            assert_eq!(score_answer(&checker, &answer), Ok(f64::from(is_right)), "{given} for {expected}");
+            assert_eq!(is_right(&checker, &answer), verdict, "{given} for {expected}");
         }
     }
 
     #[test]
     fn the_checkers_agree_with_their_fixtures() {
-        let fixtures: Vec<Fixture> = serde_json::from_str(include_str!("checkers.json")).unwrap();
+        let fixtures: Vec<Fixture> = serde_json::from_str(include_str!("strict_checkers.json")).unwrap();
         for Fixture { checker, right, wrong } in fixtures {
-            for (answers, expected) in [(right, 1.0), (wrong, 0.0)] {
+            for (answers, expected) in [(right, true), (wrong, false)] {
                 for answer in answers {
-                    assert_eq!(
-                        score_answer(&checker, &Choice::Text(answer.clone())),
-                        Ok(expected),
-                        "{answer:?} {checker:?}"
-                    );
+                    assert_eq!(is_right(&checker, &Choice::Text(answer.clone())), expected, "{answer:?} {checker:?}");
                 }
             }
         }

@@ -3,8 +3,9 @@
 use std::collections::{BTreeSet, HashMap};
 
 use rsilab_input::wording::folded;
-use rsilab_record::Leak;
+use rsilab_record::{ContentId, Leak};
 
+use super::lenient::{labels_in_key, number_in};
 use super::{AnswerItem, Answers, Checker};
 use crate::leakage::start::{Truth, TruthKind, find_truths};
 use crate::leakage::{Fingerprint, Text, hash, sample_of};
@@ -22,6 +23,19 @@ pub fn normal_question(text: &str) -> String {
     normal
 }
 
+/// What two items that pose the same question have in common. "Which is true?" is a new one with each set of options.
+pub fn identity(item: &AnswerItem) -> String {
+    let mut choices: Vec<String> = item.choices().into_iter().map(folded).collect();
+    choices.sort();
+    let context = Some(normal_question(item.context())).filter(|context| !context.is_empty());
+    Vec::from_iter([normal_question(item.question())].into_iter().chain(context).chain(choices)).join("\n")
+}
+
+/// A name that no order of rows changes.
+pub fn name_from_text(prefix: char, text: &str) -> String {
+    format!("{prefix}{}", &ContentId::of(text.as_bytes()).hex()[..10])
+}
+
 /// Of each question's own words, together with its id and its answer. Words that many questions have are a template's.
 pub fn samples(answers: &Answers) -> Vec<Vec<Fingerprint>> {
     let words = |item: &AnswerItem| -> BTreeSet<String> {
@@ -31,20 +45,26 @@ pub fn samples(answers: &Answers) -> Vec<Vec<Fingerprint>> {
             .map(str::to_owned)
             .collect()
     };
-    let questions: Vec<_> = answers.0.iter().map(words).collect();
+    let questions: Vec<_> = answers.items.iter().map(words).collect();
     let mut counts = HashMap::<&String, usize>::new();
     questions.iter().flatten().for_each(|word| *counts.entry(word).or_default() += 1);
     let sample = |(item, words): (&AnswerItem, &BTreeSet<String>)| {
         let Truth { case, numbers, text, .. } = truth(item);
-        let answer = numbers.first().map_or_else(|| folded(text.unwrap_or_default()), f64::to_string);
+        let mut answer = numbers.first().map_or_else(|| folded(text.unwrap_or_default()), f64::to_string);
+        let mut case = case;
+        // A name that comes from the text changes with it. Without a name, a letter would say too little.
+        if case == name_from_text('q', &identity(item)) {
+            let right = labels_in_key(text.unwrap_or_default()).and_then(|key| item.choices().get(key[0]).copied());
+            (case, answer) = ("", right.map_or(answer, folded));
+        }
         let own = words.iter().filter(|word| 4 * counts[word] <= questions.len().max(4));
         Vec::from_iter(sample_of(own.map(|word| hash(format!("{case}\n{answer}\n{word}").as_bytes()))))
     };
-    answers.0.iter().zip(&questions).map(sample).collect()
+    answers.items.iter().zip(&questions).map(sample).collect()
 }
 
 pub fn in_start(texts: &[Text<'_>], development: &Answers, held_out: &Answers) -> Vec<Leak> {
-    let [development, held_out] = [development, held_out].map(|side| Vec::from_iter(side.0.iter().map(truth)));
+    let [development, held_out] = [development, held_out].map(|side| Vec::from_iter(side.items.iter().map(truth)));
     find_truths(texts, &development, &held_out, TruthKind::Answers)
 }
 
@@ -52,6 +72,10 @@ fn truth(item: &AnswerItem) -> Truth<'_> {
     let (number, text) = match &item.checker {
         Checker::Numeric { value, .. } => (Some(*value), None),
         Checker::Exact { answer } => (answer.trim().parse().ok(), Some(answer.as_str())),
+        Checker::Lenient { accepted } => {
+            let answer = accepted.first().map(String::as_str);
+            (answer.and_then(|answer| answer.parse().ok().or_else(|| number_in(answer))), answer)
+        }
     };
     Truth { case: &item.case.id, question: item.question(), numbers: Vec::from_iter(number), text }
 }

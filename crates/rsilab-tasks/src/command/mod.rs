@@ -4,6 +4,7 @@ mod copied_text;
 mod dataset;
 mod evaluator;
 mod fingerprint;
+mod init;
 mod judge;
 mod load;
 mod plan;
@@ -20,8 +21,10 @@ use rsilab_sandbox::Launcher;
 pub use rsilab_sandbox::workspace::Terminal;
 
 pub use self::dataset::{CommandCase, Commands, Driver, Evaluator};
+pub use self::init::CommandRequest;
 pub use self::load::{assemble, refuse_too_much, source};
 pub use self::section::{CommandSource, CommandSources, EvaluatorSource, TerminalRole, TerminalSource};
+pub(crate) use self::shell::{EvaluatorResult, Evaluators};
 use crate::leakage::{self, Duplicate, Fingerprint, Text};
 use crate::{Dataset, Declaration, Defaults, Judge, Setup, Source, TaskKind};
 

@@ -6,9 +6,10 @@
 use std::rc::Rc;
 
 use rsilab_ctx::Choice;
-use rsilab_record::{ContentId, Failure, FailureKind, Outcome, Random};
+use rsilab_record::{Case, ContentId, Failure, FailureKind, Outcome, Random};
 use rsilab_sandbox::{EntryPoint, Job, Launcher, Sandbox};
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::CommandCase;
@@ -43,7 +44,11 @@ impl EvaluatorResult {
 
 impl Evaluators {
     pub fn new(launcher: &Rc<Launcher>) -> Self {
-        let mut judge = Sandbox::new(launcher.clone(), EVALUATOR_LIBRARY);
+        Self::with_library(launcher, EVALUATOR_LIBRARY)
+    }
+
+    pub fn with_library(launcher: &Rc<Launcher>, library: &'static [(&'static str, &'static str)]) -> Self {
+        let mut judge = Sandbox::new(launcher.clone(), library);
         judge.is_judges = true;
         Self {
             launcher: launcher.clone(),
@@ -58,13 +63,13 @@ impl Evaluators {
         self.output.take().filter(|output| !output.text.is_empty())
     }
 
-    pub(crate) fn keep_output(&mut self, task: &CommandCase, crashed: bool) {
+    pub(crate) fn keep_output(&mut self, task: &impl AsRef<Case>, crashed: bool) {
         let text = self.judge.output().trim().to_owned();
-        self.output = Some(EvaluatorOutput { case: task.case.id.clone(), crashed, text });
+        self.output = Some(EvaluatorOutput { case: task.as_ref().id.clone(), crashed, text });
     }
 
     /// Replaces the message of an evaluator's crash, which may quote the answer. A limit's message is our own, and stays.
-    pub(crate) fn conceal(&mut self, task: &CommandCase, failure: Failure) -> Failure {
+    pub(crate) fn conceal(&mut self, task: &impl AsRef<Case>, failure: Failure) -> Failure {
         let has_crashed = failure.kind == FailureKind::Error;
         self.keep_output(task, has_crashed);
         let Some(output) = self.output.as_mut().filter(|_| has_crashed) else { return failure };
@@ -82,22 +87,49 @@ impl Evaluators {
         seed: u64,
         seconds: f64,
     ) -> Outcome<EvaluatorResult> {
+        let files = || task.files.clone();
+        let job = Job::new(key(task), &files, EntryPoint::Shell(command), seconds);
+        let case = json!({ "id": task.case.id, "features": task.case.features });
+        self.run_command(task, job, command, &json!({ "case": case, "answer": answer.to_json(), "seed": seed }))
+    }
+
+    /// Runs the command in the place of the job's own start.
+    pub(crate) fn run_command(
+        &mut self,
+        task: &impl AsRef<Case>,
+        job: Job<'_>,
+        command: &str,
+        given: &Value,
+    ) -> Outcome<EvaluatorResult> {
         // An evaluator prints freely. Its last line is its verdict, and the few before it join its errors.
         let script = format!(
             "printed=$({command}\n) || exit\nprintf '%s\\n' \"$printed\" | tail -n 6 >&2\n\
              printf '%s\\n' \"$printed\" | tail -n 1"
         );
-        let files = || task.files.clone();
-        let job = Job::new(key(task), &files, EntryPoint::Shell(&script), seconds);
-        let case = json!({ "id": task.case.id, "features": task.case.features });
+        self.exchange(task, Job { start: EntryPoint::Shell(&script), ..job }, given)
+    }
+
+    /// Sends the evaluator one line, and reads its one line back.
+    pub(crate) fn exchange<T: DeserializeOwned>(
+        &mut self,
+        task: &impl AsRef<Case>,
+        job: Job<'_>,
+        given: &Value,
+    ) -> Outcome<T> {
         let answered = self.judge.run(job, |connection| {
-            connection.send(&json!({ "case": case, "answer": answer.to_json(), "seed": seed }))?;
+            connection.send(given)?;
             connection.finish_sending();
             connection.receive()
         });
         let result = answered.map_err(|failure| self.conceal(task, failure))?;
         self.keep_output(task, false);
         Ok(result)
+    }
+}
+
+impl AsRef<Case> for CommandCase {
+    fn as_ref(&self) -> &Case {
+        &self.case
     }
 }
 

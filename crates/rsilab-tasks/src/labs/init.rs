@@ -24,11 +24,12 @@ impl InitRequest for LabsRequest {
         Ok(Proposal::maximising(description, "merit_factor", QUERIES_PER_CASE, MARGIN))
     }
 
-    fn starting_code(&self) -> StartingCode {
+    fn starting_code(&self, _: &Dataset) -> StartingCode {
         StartingCode {
             starlark_program: include_str!("starter/program.star"),
             starlark_study: include_str!("starter/study.star"),
             python_program: include_str!("starter/program.py"),
+            python_prompt: None,
         }
     }
 }

@@ -93,14 +93,16 @@ impl InitRequest for PoolRequest {
             queries_per_case: queries,
             margin,
             lines,
+            examples: Vec::new(),
         })
     }
 
-    fn starting_code(&self) -> StartingCode {
+    fn starting_code(&self, _: &Dataset) -> StartingCode {
         StartingCode {
             starlark_program: include_str!("starter/program.star"),
             starlark_study: include_str!("starter/study.star"),
             python_program: include_str!("starter/program.py"),
+            python_prompt: None,
         }
     }
 }

@@ -6,7 +6,7 @@ use clap::Args;
 use rsilab_audit::{Forecast, decimals, forecast, what_size_can_show};
 use rsilab_record::{CaseFailure, Finding, FindingCode, Plan};
 use rsilab_report::{counted, paragraph};
-use rsilab_runner::{StartResult, check_start, pilot, record_pilot, try_start};
+use rsilab_runner::{StartResult, check_start, lacks_model, pilot, record_pilot, try_start};
 use rsilab_scenario::{CheckReport, Overrides};
 use serde::Serialize;
 
@@ -70,6 +70,8 @@ impl Check {
         if let Some(cost) = rsilab_report::max_cost(&package.plan) {
             report.lines.extend(resources.describe_models());
             report.lines.push(format!("{cost} No pilot was run, since it would spend tokens."));
+        } else if report.passed && !self.no_pilot && lacks_model(&package, &resources)? {
+            report.lines.push("The starting program asks a model, so `run` needs --model. No pilot was run.".into());
         } else if report.passed && !self.no_pilot && !package.plan.held_out.cases.is_empty() {
             match pilot(&package, &resources, &home, &executor)? {
                 Ok(pilot) => {

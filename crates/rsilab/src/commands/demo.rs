@@ -8,7 +8,6 @@ use rsilab_report::{AuditedStudy, report};
 use rsilab_runner::{Intent, Purpose, Study};
 use rsilab_scenario::Overrides;
 use rsilab_systems::starter;
-use rsilab_tasks::init::InitRequest;
 use rsilab_tasks::labs::LabsRequest;
 
 use crate::environment::{Machine, home};
@@ -37,7 +36,7 @@ impl Demo {
         })?;
         let (scratch, home, executor) = (Scratch::temporary()?, home()?, self.machine.executor()?);
         let scenario = scratch.path().join("labs-demo");
-        rsilab_scenario::init(&scenario, &LabsRequest, &starter(LabsRequest.starting_code()))?;
+        rsilab_scenario::init(&scenario, &LabsRequest, &starter)?;
         let package = rsilab_scenario::load(
             &scenario,
             &Overrides { attempts: Some(ATTEMPTS), seed: self.seed, ..Overrides::default() },

@@ -1,16 +1,19 @@
 //! `rsilab init`.
 
+mod questions;
+
 use std::path::PathBuf;
 
 use clap::{ArgGroup, Args, ValueEnum};
 use rsilab_input::table::Decimal;
 use rsilab_report::paragraph;
 use rsilab_systems::{python_starter, starter};
-use rsilab_tasks::answers::AnswersRequest;
+use rsilab_tasks::command::CommandRequest;
 use rsilab_tasks::init::InitRequest;
 use rsilab_tasks::labs::LabsRequest;
 use rsilab_tasks::pool::PoolRequest;
 
+use self::questions::Questions;
 use crate::output::Output;
 use crate::signals::{NOT_WRITTEN, stop_on_interrupt};
 
@@ -20,17 +23,24 @@ pub struct Init {
     /// The folder to write
     dir: PathBuf,
     /// Low-autocorrelation binary sequences
-    #[arg(long, group = "judge", conflicts_with = "Table")]
+    #[arg(long, group = "judge", conflicts_with_all = ["DataFile", "Questions", "Table"])]
     labs: bool,
-    /// A table of recorded experiments: CSV, TSV or xlsx
-    #[arg(long, group = "judge", value_name = "FILE")]
+    /// A table of recorded experiments: CSV, TSV, xlsx or Parquet
+    #[arg(long, group = "judge", value_name = "FILE", conflicts_with = "Questions")]
     pool: Option<PathBuf>,
-    /// Questions with exact or numeric answers: a table or JSON Lines
+    /// A question set: JSON Lines, JSON, CSV, xlsx or Parquet
     #[arg(long, group = "judge", value_name = "FILE", conflicts_with = "Table")]
     answers: Option<PathBuf>,
-    /// The language of the starting program and improver
-    #[arg(long, default_value = "starlark")]
-    language: Language,
+    /// A small problem with an evaluator of its own, to replace with yours
+    #[arg(long, group = "judge", conflicts_with_all = ["DataFile", "Questions", "Table"])]
+    command: bool,
+    /// The language of the starting program and improver [default: python for --answers and --command, else starlark]
+    #[arg(long)]
+    language: Option<Language>,
+    #[command(flatten, next_help_heading = "For a question set or a pool")]
+    data: DataFile,
+    #[command(flatten, next_help_heading = "For a question set")]
+    questions: Questions,
     #[command(flatten, next_help_heading = "For a pool")]
     table: Table,
 }
@@ -50,13 +60,35 @@ enum DecimalMark {
 }
 
 #[derive(Args)]
+struct DataFile {
+    /// The column that ties related questions or groups together [default: each is its own family]
+    #[arg(long, value_name = "COL")]
+    family: Option<String>,
+    /// The sheet of a workbook
+    #[arg(long, value_name = "NAME")]
+    sheet: Option<String>,
+    /// The row that names the columns, or 0 if none does
+    #[arg(long, value_name = "N")]
+    header_row: Option<u32>,
+    /// The decimal mark, where the numbers leave it open
+    #[arg(long)]
+    decimal: Option<DecimalMark>,
+}
+
+impl DataFile {
+    fn decimal(&self) -> Option<Decimal> {
+        self.decimal.map(|mark| match mark {
+            DecimalMark::Point => Decimal::Point,
+            DecimalMark::Comma => Decimal::Comma,
+        })
+    }
+}
+
+#[derive(Args)]
 struct Table {
     /// The columns that name one optimisation problem
     #[arg(long, value_name = "COL[,COL]", value_delimiter = ',')]
     group: Vec<String>,
-    /// The column that ties related groups together [default: each group is its own family]
-    #[arg(long, value_name = "COL")]
-    family: Option<String>,
     /// All groups are related, so none can be held out
     #[arg(long, conflicts_with = "family")]
     one_family: bool,
@@ -78,37 +110,13 @@ struct Table {
     /// How many outcomes a program may look up in each group
     #[arg(long, value_name = "N")]
     queries: Option<u64>,
-    /// The sheet of a workbook
-    #[arg(long, value_name = "NAME")]
-    sheet: Option<String>,
-    /// The row that names the columns, or 0 if none does
-    #[arg(long, value_name = "N")]
-    header_row: Option<u32>,
-    /// The decimal mark, where the numbers leave it open
-    #[arg(long)]
-    decimal: Option<DecimalMark>,
 }
 
 impl Table {
-    fn request(self, file: PathBuf) -> PoolRequest {
-        let Self {
-            group,
-            family,
-            one_family,
-            candidate,
-            outcome,
-            features,
-            wide,
-            minimize,
-            queries,
-            sheet,
-            header_row,
-            decimal,
-        } = self;
-        let decimal = decimal.map(|mark| match mark {
-            DecimalMark::Point => Decimal::Point,
-            DecimalMark::Comma => Decimal::Comma,
-        });
+    fn request(self, file: PathBuf, data: DataFile) -> PoolRequest {
+        let Self { group, one_family, candidate, outcome, features, wide, minimize, queries } = self;
+        let decimal = data.decimal();
+        let DataFile { family, sheet, header_row, .. } = data;
         PoolRequest {
             file,
             group,
@@ -130,20 +138,28 @@ impl Table {
 impl Init {
     pub fn run(self) -> anyhow::Result<Output> {
         stop_on_interrupt(NOT_WRITTEN)?;
-        let Self { dir, pool, answers, table, language, labs: _ } = self;
-        let request: Box<dyn InitRequest> = match (pool, answers) {
-            (Some(file), _) => Box::new(table.request(file)),
-            (_, Some(file)) => Box::new(AnswersRequest { file }),
-            _ => Box::new(LabsRequest),
+        let Self { dir, pool, answers, command, language, data, questions, table, labs: _ } = self;
+        let (request, usual_language): (Box<dyn InitRequest>, _) = match (pool, answers) {
+            (Some(file), _) => (Box::new(table.request(file, data)), Language::Starlark),
+            (_, Some(file)) => (Box::new(questions.request(file, data)), Language::Python),
+            _ if command => (Box::new(CommandRequest), Language::Python),
+            _ => (Box::new(LabsRequest), Language::Starlark),
         };
-        let starter = match language {
-            Language::Starlark => starter(request.starting_code()),
-            Language::Python => python_starter(request.starting_code()),
-        };
+        let language = language.unwrap_or(usual_language);
+        let starter = if matches!(language, Language::Python) { python_starter } else { starter };
         let written = rsilab_scenario::init(&dir, &*request, &starter)?;
-        let lines: String = written.lines.iter().map(|line| paragraph("", line)).collect();
+        let mut text: String = written.lines.iter().map(|line| paragraph("", line)).collect();
+        if !written.examples.is_empty() {
+            text += "\nSome development items, as they were read:\n";
+        }
+        for example in &written.examples {
+            text += "\n";
+            text.extend(example.iter().map(|(label, part)| paragraph(&format!("  {label:<10}"), part)));
+        }
+        let needs_model = written.judge == "answers" && matches!(language, Language::Python);
+        let model = if needs_model { " --model NAME --model-url URL" } else { "" };
         Output::new(
-            format!("{lines}\nNext: rsilab check {0}, then rsilab run {0} --out STUDY", dir.display()),
+            format!("{text}\nNext: rsilab check {0}, then rsilab run {0} --out STUDY{model}", dir.display()),
             &written,
         )
     }

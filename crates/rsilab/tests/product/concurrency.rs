@@ -36,7 +36,7 @@ fn questions() -> Lab {
         "items.csv",
         &(0..24).fold("id,question,answer\n".to_owned(), |text, n| text + &format!("q{n},{},1\n", word(n))),
     );
-    lab.json("init scenario --answers items.csv");
+    lab.json("init scenario --answers items.csv --language starlark");
     lab.write(
         "scenario/program.star",
         "def solve(ctx):\n    return ctx.model(ctx.case['features']['question'])['text']\n",

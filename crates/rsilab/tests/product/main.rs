@@ -34,6 +34,7 @@ mod peer_faults;
 mod preloading;
 mod presentation;
 mod published_pools;
+mod questions;
 mod read_only;
 mod recipes;
 mod recorded_calls;

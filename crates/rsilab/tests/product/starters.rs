@@ -71,7 +71,7 @@ fn the_answers_system_runs_and_is_marked_by_the_platform() {
         )
     };
     lab.write("items.jsonl", &(1..=8).map(item).collect::<String>());
-    lab.json("init scenario --answers items.jsonl");
+    lab.json("init scenario --answers items.jsonl --language starlark");
     lab.set(LINEAGE_QUERIES, "200");
     let report = lab.study("--lineages 1 --attempts 2");
     assert_sound(&lab, &report);

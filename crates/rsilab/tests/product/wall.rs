@@ -117,7 +117,7 @@ fn a_question_that_was_dropped_does_not_expose_the_new_ones() {
     let study = |name: &str, numbers: Vec<u32>, flag: &str| {
         let rows: String = numbers.iter().map(|n| format!("q{n},What follows {n}?,{}\n", n + 1)).collect();
         lab.write("items.csv", &format!("id,question,answer\n{rows}"));
-        lab.json(&format!("init {name} --answers items.csv"));
+        lab.json(&format!("init {name} --answers items.csv --language starlark"));
         lab.json(&format!("run {name} --out {name}-study --arms frozen --lineages 1 --attempts 1 {flag}"));
         lab.json(&format!("assess {name}-study"))
     };

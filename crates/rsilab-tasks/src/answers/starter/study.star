@@ -1,4 +1,4 @@
-# Answers. One item's answer says nothing about another's, so there is no knowledge to gather.
+# One case's answer says nothing about another's, so there is no knowledge to gather.
 
 PARAMETERS = {}
 

@@ -1,0 +1,186 @@
+//! Finds the places where a reply says what its answer is.
+
+use std::ops::Range;
+
+use serde_json::{Map, Value};
+
+use super::{Pattern, pattern};
+
+/// Of a longer reply only the end is read.
+const MAX_BYTES: usize = 200_000;
+const MAX_STATEMENTS: usize = 8;
+/// An answer that is not marked must come this near the end, or reasoning that was cut off could score.
+pub const CLOSING_SENTENCES: usize = 2;
+const BRIEF_WORDS: usize = 5;
+
+static PHRASE: Pattern = pattern!(
+    r"(?im)(?:\b(?:answers?|(?:correct|best|right) (?:option|choice))\b(?: to (?:the|this|your) \w+)?[*_ ]*",
+    r"(?:(?:is|are|would be|should be|must be|will be)\b[*_ ]*[:：]?|[:：=])",
+    r"|^[#*_ ]*(?:final )?answer[*_ ]*$|\bfinal answer\b[*_ ]*[-–—] |\[\[ ## answer ## \]\]|答案[是为為]?[:：]?)",
+);
+static TAG: Pattern = pattern!(r"(?is)<(?:final_?)?answer>(.*?)</(?:final_?)?answer>");
+static HASHES: Pattern = pattern!(r"(?m)(?:^|\s)####[ \t]*([^#\s].*)$");
+static BOX: Pattern = pattern!(r"\\(?:boxed|fbox|framebox)\s*");
+static BETWEEN_BOXES: Pattern =
+    pattern!(r"^(?:[\s$,;=]|\\[()\[\],; ]|\\q?quad|\\text\s*\{|\}|(?i:and|or|maybe|perhaps|possibly)|\b[a-z]\b)*$");
+static BLOCK: Pattern = pattern!(r"(?s)^(?:\$\$.*?\$\$|\\\[.*?\\\]|```.*?```)");
+static REMARK: Pattern = pattern!(
+    r"(?i)^(?:indeed |also |therefore )?(?:correct|right|consistent|reasonable|verified|confirmed|",
+    r"as follows|below|above|based on)\b[^:]*$",
+);
+static SENTENCE_END: Pattern = pattern!(r"[.!?][*_$)]*\s+|。|\n\s*");
+static ABBREVIATION: Pattern = pattern!(r"(?:\b[A-Z]|\b(?:Mr|Mrs|Ms|Dr|St|Jr|Mt|vs|sq|approx)|\.[a-z])$");
+static SECOND_THOUGHT: Pattern =
+    pattern!(r"(?i)^\W*(?:or|maybe|perhaps|possibly|(?:but |though )?it (?:could|might|may)(?: also)? be)\b");
+static BOLD: Pattern = pattern!(r"\*\*([^*\n]+)\*\*");
+
+pub struct Reply {
+    /// Without its hidden reasoning.
+    pub text: String,
+    /// The last comes first.
+    pub statements: Vec<Statement>,
+}
+
+pub struct Statement {
+    pub text: String,
+    /// It is the answer and nothing else, as in a box. Otherwise it is the rest of a line.
+    pub is_delimited: bool,
+}
+
+impl Statement {
+    /// Whether it can only be an answer, and not the start of an explanation.
+    pub fn is_brief(&self) -> bool {
+        let first = sentences(&self.text).next().unwrap_or_default();
+        self.is_delimited
+            || first.split_whitespace().count() <= BRIEF_WORDS && !first.trim_end_matches('*').ends_with(':')
+    }
+}
+
+impl Reply {
+    pub fn new(reply: &str) -> Self {
+        let reply = &reply[reply.ceil_char_boundary(reply.len().saturating_sub(MAX_BYTES))..];
+        let after = |end: &str| reply.rsplit_once(end).map(|(_, rest)| rest).filter(|rest| !rest.trim().is_empty());
+        let text = after("</think>").or_else(|| after("</thinking>")).unwrap_or(reply).trim().replace("\r\n", "\n");
+        let statements = match json_answer(&text) {
+            Some(text) => vec![Statement { text, is_delimited: true }],
+            None => statements(&text),
+        };
+        Self { text, statements }
+    }
+}
+
+fn json_answer(text: &str) -> Option<String> {
+    let object: Map<String, Value> = serde_json::from_str(text.get(text.find('{')?..=text.rfind('}')?)?).ok()?;
+    let named = |name: &str| object.iter().find(|(key, _)| key.replace(['_', ' '], "").eq_ignore_ascii_case(name));
+    let (_, answer) = named("finalanswer").or_else(|| named("answer"))?;
+    Some(answer.as_str().map_or_else(|| answer.to_string(), str::to_owned))
+}
+
+fn statements(text: &str) -> Vec<Statement> {
+    let mut delimited = boxes(text);
+    delimited.extend(TAG.captures_iter(text).map(|tag| (tag.get_match().range(), tag[1].trim().to_owned())));
+    // With words after it, and more text below, it is a Markdown heading.
+    let hashes = HASHES.captures_iter(text).filter(|line| {
+        !PHRASE.is_match(&line[1]) && (line.get_match().end() == text.len() || !line[1].contains(char::is_alphabetic))
+    });
+    delimited.extend(hashes.map(|line| (line.get_match().range(), line[1].trim().to_owned())));
+
+    let mut found = Vec::new();
+    for phrase in Vec::from_iter(PHRASE.find_iter(text)).into_iter().rev().take(MAX_STATEMENTS) {
+        let rest = text[phrase.end()..].trim_start_matches(|letter: char| letter.is_whitespace() || letter == ':');
+        let rest = rest.strip_prefix("**").filter(|rest| rest.starts_with(char::is_whitespace)).map_or(rest, str::trim);
+        let start = text.len() - rest.len();
+        let end = start + BLOCK.find(rest).map_or_else(|| line_end(rest), |block| block.end());
+        let stated = text[start..end].trim();
+        let is_said_better = delimited.iter().any(|(place, _)| (start..end).contains(&place.start));
+        if !stated.is_empty() && !is_said_better && !REMARK.is_match(stated) {
+            found.push((start, Statement { text: stated.to_owned(), is_delimited: false }));
+        }
+    }
+    for (place, content) in delimited {
+        // A doubt that follows a box belongs to the answer.
+        let rest = text[place.end..].trim_start_matches(['$', '\\', ')', ']']);
+        let doubt = if SECOND_THOUGHT.is_match(rest) { &rest[..line_end(rest)] } else { "" };
+        found.push((place.start, Statement { text: content + doubt, is_delimited: true }));
+    }
+    found.sort_by_key(|(start, _)| std::cmp::Reverse(*start));
+    found.into_iter().take(MAX_STATEMENTS).map(|(_, statement)| statement).collect()
+}
+
+/// A line goes on if the next one casts doubt on it.
+fn line_end(text: &str) -> usize {
+    let mut ends = text.match_indices('\n').map(|(end, _)| end);
+    ends.find(|&end| !SECOND_THOUGHT.is_match(&text[end..])).unwrap_or(text.len())
+}
+
+/// Boxes that stand side by side are one list.
+fn boxes(text: &str) -> Vec<(Range<usize>, String)> {
+    let mut found: Vec<(Range<usize>, String)> = Vec::new();
+    for command in BOX.find_iter(text) {
+        let read_up_to = found.last().map_or(0, |(place, _)| place.end);
+        if command.start() < read_up_to {
+            continue;
+        }
+        let rest = &text[command.end()..];
+        let (content, length) = match rest.strip_prefix('{') {
+            Some(inner) => match closing_brace(inner) {
+                Some(end) => (inner[..end].trim(), end + 2),
+                None => break,
+            },
+            None => rest.split(['$', '\n']).next().map_or(("", 0), |word| (word.trim_end_matches('.'), word.len())),
+        };
+        let end = command.end() + length;
+        let between = &text[read_up_to..command.start()];
+        match found.last_mut() {
+            Some((place, list)) if BETWEEN_BOXES.is_match(between) && between.trim() != "=" => {
+                if list != content {
+                    *list += if between.to_lowercase().contains("or") { " or " } else { " and " };
+                    *list += content;
+                }
+                place.end = end;
+            }
+            _ => found.push((command.start()..end, content.to_owned())),
+        }
+    }
+    found
+}
+
+/// Where the brace closes that was opened just before the text.
+pub fn closing_brace(text: &str) -> Option<usize> {
+    let mut depth = 1;
+    let mut bytes = text.bytes().enumerate();
+    while let Some((position, byte)) = bytes.next() {
+        match byte {
+            b'\\' => drop(bytes.next()),
+            b'{' => depth += 1,
+            b'}' if depth == 1 => return Some(position),
+            b'}' => depth -= 1,
+            _ => {}
+        }
+    }
+    None
+}
+
+/// A sentence that casts doubt on the one before is part of it.
+pub fn sentences(text: &str) -> impl DoubleEndedIterator<Item = &str> {
+    let mut found = Vec::new();
+    let mut start = 0;
+    for end in SENTENCE_END.find_iter(text) {
+        let (before, after) = (&text[start..end.start()], &text[end.end()..]);
+        let last_word = before.rsplit(char::is_whitespace).next().unwrap_or_default();
+        let is_within = !end.as_str().contains('\n')
+            && (ABBREVIATION.is_match(last_word) || after.starts_with(|next: char| next.is_lowercase() || next == '='));
+        if !is_within && !SECOND_THOUGHT.is_match(after) {
+            found.push(text[start..end.end()].trim());
+            start = end.end();
+        }
+    }
+    found.push(text[start..].trim());
+    found.into_iter().filter(|sentence| !sentence.is_empty())
+}
+
+/// The bold parts of a text, other than headings such as `**Step 1:**`.
+pub fn bold_parts(text: &str) -> Vec<&str> {
+    let is_heading = |bold: &regex::Captures| bold[1].ends_with(':') || text[bold.get_match().end()..].starts_with(':');
+    BOLD.captures_iter(text).filter(|bold| !is_heading(bold)).map(|bold| bold.extract::<1>().1[0]).collect()
+}
