@@ -7,6 +7,9 @@ use serde::Serialize;
 
 use crate::gains::Gain;
 
+/// Scores within this share of each other differ only by the order of their arithmetic.
+const ROUNDING: f64 = 1e-13;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Scope {
@@ -69,7 +72,11 @@ impl Scores {
 
     /// By family.
     pub fn gains_over(&self, other: &Self, plan: &Plan) -> Vec<Gain> {
-        let differences = self.families.iter().zip(&other.families).map(|(ours, theirs)| ours - theirs);
+        let differences = self.families.iter().zip(&other.families).map(|(ours, theirs)| {
+            // A search that keeps the best also keeps a lucky rounding, in every lineage.
+            let is_rounding = (ours - theirs).abs() <= ROUNDING * ours.abs().max(theirs.abs());
+            if is_rounding { 0.0 } else { ours - theirs }
+        });
         let mut gains: Vec<Gain> = differences.map(Gain::without_failures).collect();
         let failure_score = plan.task.direction.signed(plan.task.failure_score);
         for (side, (scores, rival)) in [(self, other), (other, self)].into_iter().enumerate() {

@@ -247,9 +247,12 @@ impl Plan {
         self.models.as_ref()?.choices.iter().find(|model| model.name == usage.model)?.money(usage)
     }
 
-    /// What a call is charged.
+    /// What a call is charged. Paired lineages send the same prompts, so a cache's discount would favour the later one.
     pub fn cost_of(&self, usage: &Usage) -> Cost {
-        let money = self.money(usage).filter(|_| self.budget.money > 0).unwrap_or_default();
+        let money = self
+            .money(&Usage { cached_tokens: 0, ..usage.clone() })
+            .filter(|_| self.budget.money > 0)
+            .unwrap_or_default();
         let money = ((money * Cost::MONEY_SCALE).round() as u64).min(Cost::MAX);
         Cost { tokens: usage.tokens(), money, ..Cost::default() }
     }

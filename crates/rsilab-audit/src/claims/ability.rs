@@ -41,10 +41,11 @@ impl ClaimContext<'_> {
         claim.reasons.extend(test.unseen.as_ref().and_then(Unseen::remark));
         if claim.status == Status::NoMeaningfulEffect {
             claim.reasons[0] += &format!(" Each improver had up to {} attempts.", ability.budget.attempts);
-            let arms = self.record.name_in_role(ArmRole::Recursive).zip(self.record.name_in_role(ArmRole::Frozen));
-            if let Some(overall) = arms.and_then(|(recursive, frozen)| self.contrast(recursive, Some(frozen))) {
-                claim = self.allowing_for_rare_families(claim, &overall);
-            }
+        }
+        let arms = self.record.name_in_role(ArmRole::Recursive).zip(self.record.name_in_role(ArmRole::Frozen));
+        let overall = arms.and_then(|(recursive, frozen)| self.contrast(recursive, Some(frozen)));
+        if let Some(overall) = &overall {
+            claim = self.allowing_for_rare_families(claim, overall);
         }
         let logic = LogicTest::new(&test, |lineage| self.ancestors(lineage));
         let (claim, objection) = logic.apply(claim);
@@ -53,7 +54,7 @@ impl ClaimContext<'_> {
             experiment: &test,
             mechanisms: &|late| (0..plan.lineages).map(|lineage| self.last_mechanism(lineage, late)).collect(),
             is_reviewed: self.has_real_review(),
-            mechanism_objection: objection.or_else(|| too_short(&test, claim.status, &revisions)),
+            mechanism_objection: objection.or_else(|| too_short(&test, claim.status, &revisions, overall.as_ref())),
             control_objection: None,
         };
         gate.apply(claim).with_contrasts(vec![contrast])

@@ -111,7 +111,7 @@ impl BranchTest<'_> {
             mechanisms: &|late| vec![self.generation.map_or(Mechanism::Unchanged, |it| it.mechanism(late))],
             is_reviewed,
             mechanism_objection: objection
-                .or_else(|| too_short(&self.experiment, claim.status, &[Vec::from_iter(self.generation)])),
+                .or_else(|| too_short(&self.experiment, claim.status, &[Vec::from_iter(self.generation)], None)),
             control_objection,
         };
         Some(gate.apply(claim).with_contrasts(vec![contrast]))

@@ -82,13 +82,21 @@ impl ClaimContext<'_> {
 
     /// Only the search is matched, and a program may win by spending more on each answer.
     fn dearer_program(&self, contrast: &Contrast) -> Option<String> {
-        let (a, b) = contrast.arms.filter(|_| contrast.status == Status::Supported)?;
-        let cost =
-            |arm| arms::program_summary(self.record, arm).cost_per_case.map(|cost| cost.money.unwrap_or(cost.tokens));
-        let ratio = cost(Some(a))? / cost(b).filter(|cost| *cost > 0.0)?;
-        (ratio >= DEARER).then(|| {
-            format!("On each case, the program of {a} costs {ratio:.0} times what that of {} does.", contrast.b)
-        })
+        let (a, b) = contrast.arms?;
+        let [(winner, name), (loser, other)] = match contrast.status {
+            Status::Supported => [(Some(a), &contrast.a), (b, &contrast.b)],
+            Status::Harm => [(b, &contrast.b), (Some(a), &contrast.a)],
+            _ => return None,
+        };
+        let cost = |arm| {
+            arms::program_summary(self.record, arm).cost_per_case.map_or(0.0, |cost| cost.money.unwrap_or(cost.tokens))
+        };
+        let ratio = cost(winner) / cost(loser);
+        if ratio.is_infinite() {
+            return Some(format!("The program of {name} pays for a model on each case, and that of {other} does not."));
+        }
+        (ratio >= DEARER)
+            .then(|| format!("On each case, the program of {name} costs {ratio:.0} times what that of {other} does."))
     }
 
     /// On one task, a run's result is in view as soon as it ends.

@@ -1,5 +1,5 @@
-//! The final families behind a null may hold none of a kind on which the effect is large. The development families are
-//! more of the same sample, and can show that there is such a kind.
+//! The final families may hold none of a rare kind, on which the effect is large or turns round. The development
+//! families are more of the same sample, and can show that there is such a kind.
 
 use rsilab_stats::mean;
 
@@ -15,27 +15,48 @@ const FITTING_BELOW: f64 = 0.01;
 impl ClaimContext<'_> {
     /// `contrast` is of two arms, or of an arm and the starting program.
     pub(super) fn allowing_for_rare_families(&self, claim: Claim, contrast: &Contrast) -> Claim {
-        match (claim.status == Status::NoMeaningfulEffect).then(|| self.rare_effect(contrast)).flatten() {
+        match self.rare_effect(contrast, claim.status) {
             Some(reason) => claim.overruled(Status::Inconclusive, reason, "More final families."),
             None => claim,
         }
     }
 
-    fn rare_effect(&self, contrast: &Contrast) -> Option<String> {
+    fn rare_effect(&self, contrast: &Contrast, status: Status) -> Option<String> {
+        let sign = match status {
+            Status::NoMeaningfulEffect => None,
+            Status::Supported => Some(1.0),
+            Status::Harm => Some(-1.0),
+            _ => return None,
+        };
         let (a, b) = contrast.arms.filter(|_| contrast.scope == Scope::Final)?;
         let development = Contrast::between(self.record, a, b, Scope::Development)?;
-        let (margin, (_, families)) = (contrast.margin?, development.shape());
-        let effect_on = |family: usize| mean(development.differences.iter().map(|row| row[family]));
-        let affected = (0..families).filter_map(effect_on).filter(|effect| effect.abs() >= margin).count();
+        let margin = contrast.margin.unwrap_or_default();
+        let is_affected = |effect: &f64| match sign {
+            None => effect.abs() >= margin,
+            Some(sign) => sign * effect < by_family(contrast).map(|other| sign * other).fold(-margin, f64::min),
+        };
+        let (affected, families) = (by_family(&development).filter(is_affected).count(), development.shape().1);
         // Were the families dealt at random, this is how often all of those would be among the development ones.
         let all = families + contrast.shape().1;
         let chance: f64 = (0..affected).map(|dealt| (families - dealt) as f64 / (all - dealt) as f64).product();
-        let is_rare = affected > 0 && chance >= FITTING_BELOW;
-        (is_rare && contrast.joined(&development, self.record.plan)?.status != Status::NoMeaningfulEffect).then(|| {
+        if affected == 0 || chance < FITTING_BELOW {
+            return None;
+        }
+        let joined = contrast.joined(&development, self.record.plan)?;
+        let (stands, how) = match sign {
+            None => (joined.status == status, "passes the margin"),
+            // Over more families, a weak effect may fall short of a verdict with none of them to blame.
+            Some(sign) => (joined.status == status || sign * development.estimate > 0.0, "turns round"),
+        };
+        (!stands).then(|| {
             format!(
-                "The effect passes the margin on {affected} of the {families} development families, and the final ones \
-                 are too few to rule out more of that kind."
+                "The effect {how} on {affected} of the {families} development families, and the final ones are too few \
+                 to rule out more of that kind."
             )
         })
     }
+}
+
+fn by_family(contrast: &Contrast) -> impl Iterator<Item = f64> {
+    (0..contrast.shape().1).filter_map(|family| mean(contrast.differences.iter().map(move |row| row[family])))
 }

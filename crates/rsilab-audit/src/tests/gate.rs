@@ -179,6 +179,37 @@ fn a_null_on_few_families_gives_way_to_a_rare_effect_in_development() {
 }
 
 #[test]
+fn a_gain_or_a_loss_gives_way_to_a_rare_reversal_in_development() {
+    fn shift(events: &mut Events, families: usize, by: f64) {
+        for (chain, body) in &mut events.0 {
+            if let (true, Body::Scored(scoring)) = (chain.to_string().starts_with("recursive/"), body) {
+                scoring.scores[..families].iter_mut().for_each(|score| *score += by);
+            }
+        }
+    }
+    check_each(
+        &ALL[..3],
+        &[
+            (|s| gain(s).forgery = |events| shift(events, 1, -80.0), Inconclusive, "turns round on 1 of the 6"),
+            (|s| loss(s).forgery = |events| shift(events, 2, 80.0), Inconclusive, "turns round on 2 of the 6"),
+            (|s| gain(s).forgery = |events| shift(events, 1, -9.0), Supported, ""),
+            (|s| gain(s).forgery = |events| shift(events, 6, -80.0), Supported, ""),
+        ],
+    );
+}
+
+#[test]
+fn rounding_is_no_gain() {
+    fn ahead_by(study: &mut Study, gain: f64) {
+        null(study).plan.analysis.margin = None;
+        study.recursive().gain += gain;
+        study.recursive().spread = 0.05;
+    }
+    let rounding: Setup = |s| ahead_by(s, 1e-14);
+    check(OverallEffect, &[(rounding, Inconclusive, "cannot be told from frozen")]);
+}
+
+#[test]
 fn lineages_that_changed_only_constants_add_nothing_to_the_credit_of_the_logic() {
     fn gains_where_logic_changed(study: &mut Study) {
         gain(study).recursive().lineages_with_logic = 8;
