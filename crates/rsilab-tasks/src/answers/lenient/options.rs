@@ -7,6 +7,7 @@ use super::{Asked, Pattern, is_same_answer, pattern, words};
 pub const MAX_OPTIONS: usize = 26;
 /// Where a question's options are not known, later letters are more likely to be words or variables.
 const USUAL_OPTIONS: usize = 10;
+const CLOSING_WORDS: usize = 6;
 
 static KEY: Pattern = pattern!(r"^(?:[(\[]?[A-Za-z][)\].]?(?:\s*(?:,|;|&|\band\b|、)?\s*[(\[]?[A-Z][)\].]?)*)$");
 static LISTED: Pattern = pattern!(r"(?m)^\s*\(?([A-Z])[).:]\s*(.+)$");
@@ -20,6 +21,7 @@ static SECOND_LETTER: Pattern = pattern!(
     r"|^[\s,/&]*\(?[A-Za-z]\)?(?:[,/.]|$)",
 );
 static REJECTION: Pattern = pattern!(r"^(?:is|seems) (?:not|wrong|incorrect|false)\b");
+static APPROVAL: Pattern = pattern!(r"\b(?:correct|right|best|answer)\b|^,? (?:because|since|as) ");
 static MENTION: Pattern = pattern!(
     r"(?<denial>(?i:\bnot|n't|\bthan|\bnor) +)?(?:\((?<a>[A-Z])\)|(?i:option|choice) +(?<b>[A-Z])\b",
     r"|(?-u:\b)(?<c>[B-HJ-Z])(?-u:\b)|(?-u:\b)(?<d>[AI])(?:[).,:;。]|$| (?:or|and|is)\b))",
@@ -139,7 +141,16 @@ impl Options<'_> {
         let known = || mentions.iter().filter(|found| letter(found).is_some_and(|at| self.has(at)));
         known().next()?;
         let affirmed = known().filter(|found| found.name("denial").or(found.name("rejection")).is_none());
-        let mut picked: Vec<usize> = affirmed.filter_map(letter).collect();
+        let affirmed = Vec::from_iter(affirmed);
+        // An option that a long remark follows is being discussed, and not chosen.
+        let is_concluded = |found: &&regex::Captures| {
+            let rest = &text[found.get_match().end()..];
+            rest.split_whitespace().count() <= CLOSING_WORDS || APPROVAL.is_match(rest)
+        };
+        if !affirmed.is_empty() && !affirmed.iter().any(is_concluded) {
+            return Some(None);
+        }
+        let mut picked: Vec<usize> = affirmed.into_iter().filter_map(letter).collect();
         picked.dedup();
         Some((picked.len() == 1).then_some(picked))
     }
