@@ -1,6 +1,6 @@
 //! A request, in one form for every server.
 
-use rsilab_record::{Api, Model};
+use rsilab_record::{Api, Model, is_reasoning_model};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
@@ -68,6 +68,22 @@ impl Prompt {
 
     /// What is sent.
     pub(crate) fn body(&self, model: &Model) -> Value {
+        let mut body = self.translated(model);
+        if let Some(fields) = body.as_object_mut().filter(|_| is_reasoning_model(&model.name)) {
+            // A caller need not know which model it gets. What the scenario itself sets for this one is meant.
+            let mut remove = |name: &str| if model.parameters.contains_key(name) { None } else { fields.remove(name) };
+            remove("temperature");
+            remove("top_p");
+            if self.format(model) == Format::Chat
+                && let Some(limit) = remove("max_tokens")
+            {
+                fields.insert("max_completion_tokens".into(), limit);
+            }
+        }
+        body
+    }
+
+    fn translated(&self, model: &Model) -> Value {
         let Some(format) = self.format else {
             return match model.api {
                 Api::Openai => openai::request(self),
@@ -163,6 +179,24 @@ pub(crate) mod tests {
             {
                 let prompt = Prompt::new(&model, json!("Hello"), Map::from_iter([(name.to_string(), asked)])).unwrap();
                 assert_eq!(Value::Object(prompt.parameters), json!({ "max_tokens": sent }));
+            }
+        }
+    }
+
+    #[test]
+    fn a_reasoning_model_gets_only_what_it_takes_or_the_scenario_sets() {
+        let asked = json!({ "temperature": 0.5, "top_p": 0.9, "max_tokens": 9 });
+        for (name, own, sent) in [
+            ("o3", json!({}), json!({ "max_completion_tokens": 9 })),
+            ("openai/GPT-5.1-mini", json!({ "top_p": 1 }), json!({ "max_completion_tokens": 9, "top_p": 0.9 })),
+            ("o1mo", json!({}), asked.clone()),
+        ] {
+            let model = Model { name: name.into(), ..model("openai", own) };
+            let prompt = Prompt::new(&model, json!("Hello"), asked.as_object().unwrap().clone()).unwrap();
+            for format in [None, Some(Format::Chat)] {
+                let mut body = Prompt { format, ..prompt.clone() }.body(&model);
+                body.as_object_mut().unwrap().retain(|field, _| field != "model" && field != "messages");
+                assert_eq!(body, sent, "{name}");
             }
         }
     }

@@ -47,7 +47,7 @@ pub use history::{History, HistoryPatch, Reused, TailEntry};
 pub use id::{ContentId, EventId, Hasher};
 pub use idleness::Idleness;
 pub use key::{PublicKey, SecretKey, Signed};
-pub use model::{Api, Model, Models};
+pub use model::{Api, Model, Models, is_reasoning_model};
 pub use plan::*;
 pub use random::{Random, Seed};
 pub use revision::{Change, Comparison, Discarded, Lines, Review, Verdict};

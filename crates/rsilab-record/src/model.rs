@@ -35,6 +35,14 @@ pub struct Model {
     pub cached_input_price: Option<f64>,
 }
 
+/// Whether the name is that of one of OpenAI's reasoning models, with or without a router's prefix. They refuse
+/// `temperature`, `top_p` and `max_tokens`.
+pub fn is_reasoning_model(name: &str) -> bool {
+    let name = name.rsplit('/').next().unwrap_or(name).to_lowercase();
+    let is_of = |series: &&str| name.strip_prefix(series).is_some_and(|rest| !rest.starts_with(char::is_alphanumeric));
+    ["o1", "o3", "o4", "gpt-5"].iter().any(is_of)
+}
+
 impl Model {
     /// `None` without both prices.
     pub fn money(&self, usage: &Usage) -> Option<f64> {

@@ -144,9 +144,12 @@ fn money(cost: f64, models: &[Model], place: &str) -> Result<u64, Error> {
     }
 }
 
-/// For parameters that were written for another model. OpenAI's reasoning models refuse these.
+/// For parameters that were written for another model, or for several at once.
 pub fn fit_parameters(model: &mut ModelSource) {
-    if ["o1", "o3", "o4", "gpt-5"].iter().any(|start| model.name.to_lowercase().starts_with(start)) {
+    if ["gpt-3", "gpt-4", "claude-"].iter().any(|start| model.name.starts_with(start)) {
+        model.parameters.remove("reasoning_effort");
+    }
+    if rsilab_record::is_reasoning_model(&model.name) {
         model.parameters.retain(|name, _| name != "temperature" && name != "top_p");
         let limit = model.parameters.remove("max_tokens");
         model.parameters.extend(limit.map(|limit| ("max_completion_tokens".to_owned(), limit)));
