@@ -4,7 +4,10 @@ use rsilab_record::{ArmRole, ArmSpec, CodeSpec, Plan, RuntimeSpec, Start};
 
 /// The ids of every released `fixed-search` improver. Lines are only ever added, so that old records stay standard.
 pub(crate) const STARLARK_SEARCHES: &[&str] = &["1dba1d6d963f399a13394a5a6d4e0ffcee04694c1628be935c15860824520a26"];
-const PYTHON_SEARCHES: &[&str] = &["a2bb68e6b0994e68b4ff1f2d5f528001211dd9ac29b39e10b723b42fcca00aa3"];
+const PYTHON_SEARCHES: &[&str] = &[
+    "a2bb68e6b0994e68b4ff1f2d5f528001211dd9ac29b39e10b723b42fcca00aa3",
+    "d967296bd368c2891260d82d2fb7be059b09e9aeb99d0f2e426a3a9ad365758d",
+];
 
 /// Whether an arm that should start from rsilab's own code does. Any other arm passes.
 pub fn has_standard_code(arm: &ArmSpec) -> bool {

@@ -4,11 +4,11 @@
 
 use rsilab_record::{Code, Files, RuntimeSpec};
 
-const STARLARK: &[(&str, &str)] = &[("improver.star", include_str!("../controls/v1/improver.star"))];
+const STARLARK: &[(&str, &str)] = &[("improver.star", include_str!("../controls/v2/improver.star"))];
 const PYTHON: &[(&str, &str)] = &[
-    ("edits.py", include_str!("../controls/v1/python/edits.py")),
-    ("improver.py", include_str!("../controls/v1/python/improver.py")),
-    ("strategy.py", include_str!("../controls/v1/python/strategy.py")),
+    ("edits.py", include_str!("../controls/v2/python/edits.py")),
+    ("improver.py", include_str!("../controls/v2/python/improver.py")),
+    ("strategy.py", include_str!("../controls/v2/python/strategy.py")),
 ];
 
 /// The `fixed-search` arm's improver, for a program in Starlark or in anything else.
@@ -19,7 +19,7 @@ pub fn fixed_search(for_starlark: bool) -> (Code, RuntimeSpec) {
 
 /// The same search as a rival. It tests each child alone, and so makes twice as many for its queries.
 pub fn best_of_n() -> (Code, RuntimeSpec) {
-    let improver = ("improver.py", include_str!("../controls/v1/python/best_of_n.py"));
+    let improver = ("improver.py", include_str!("../controls/v2/python/best_of_n.py"));
     let texts = PYTHON.iter().map(|&file| if file.0 == improver.0 { improver } else { file });
     (code(texts), RuntimeSpec::Python)
 }
@@ -35,11 +35,11 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_text_of_version_1_never_changes() {
+    fn the_text_of_version_2_never_changes() {
         let text: String = STARLARK.iter().chain(PYTHON).map(|(_, text)| *text).collect();
         assert_eq!(
             ContentId::of(text.as_bytes()).to_string(),
-            "sha256:6971aba8418e034b6c1ef39e9e7376348aa3aa221aeb92a2b430af38f999dfe6"
+            "sha256:e79e8926c622ba43fe370659c4342a4e74ef4e7c0d60ca4ebf68cdbd40bd1558"
         );
     }
 }

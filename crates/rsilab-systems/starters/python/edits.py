@@ -10,7 +10,23 @@ END = "EVOLVE-BLOCK-END"
 ANY_MARKER = "EVOLVE-BLOCK-"
 LINE = re.compile(r"[^\n]*\n|[^\n]+")
 DELIMITER = re.compile(r"^[ \t]*(<{7} ?SEARCH|={7}|>{7} ?REPLACE)[ \t]*(?:</\w+>)?$", re.MULTILINE)
-FENCE = re.compile(r"^[ \t]*```(\w*)[^\n]*\n(.*?)^[ \t]*```", re.MULTILINE | re.DOTALL)
+BLOCK_OR_RULE = re.compile(r"^([ \t]*<{7} ?SEARCH.*?^[ \t]*>{7} ?REPLACE)|^[ \t]*={7}[ \t]*$", re.MULTILINE | re.DOTALL)
+FENCE = re.compile(r"^(?P<fence>[ \t]*`{3,})(?P<label>[^`\n]*)$", re.MULTILINE)
+# Strings and comments of the usual languages. Those of one line are matched too, since they may hold a quote.
+QUOTED = [
+    r'""".*?"""',
+    r"'''.*?'''",
+    r'r(?P<hashes>#+)".*?"(?P=hashes)',
+    r'R"(?P<tag>\w*)\(.*?\)(?P=tag)"',
+    r"(?<!\S)/\*.*?\*/",
+    r'"(?:\\.|[^"\\\n])*"',
+    r"'(?:\\.|[^'\\\n])*'",
+    r"(?<!\S)(?:#|//)[^\n]*",
+]
+FENCE_OR_QUOTED = re.compile("|".join([FENCE.pattern, *QUOTED]), re.MULTILINE | re.DOTALL)
+# The labels of blocks that show a command or its output.
+TERMINAL = ["bash", "console", "output", "sh", "shell"]
+PROSE = (".txt", ".md", ".rst", ".j2", ".jinja", ".prompt")
 NUMBER = re.compile(r"(?<![\w.])\d+\.\d+(?![\w.])")
 
 
@@ -46,8 +62,9 @@ def fixed_parts(text: str) -> list[str]:
 
 
 def apply(files: Files, reply: str) -> Files:
-    # Some models put a tag such as <DIFF> on the first delimiter's line.
-    normalised = re.sub(r"(<\w+>)(<{7})", r"\1\n\2", reply.replace("\r\n", "\n"))
+    reply = reply.replace("\r\n", "\n")
+    # Some models put a tag such as <DIFF> on the first delimiter's line. Outside a block, ======= only underlines.
+    normalised = BLOCK_OR_RULE.sub(r"\1", re.sub(r"(<\w+>)(<{7})", r"\1\n\2", reply))
     # Each block adds six parts: SEARCH, the old text, the divider, the new text, REPLACE, and what follows.
     parts = DELIMITER.split(normalised)
     if [delimiter[0] for delimiter in parts[1::2]] != ["<", "=", ">"] * (len(parts) // 6):
@@ -131,12 +148,73 @@ def reindent(lines: list[str], old: str, new: str) -> list[str] | None:
     return [line.removeprefix(excess) for line in lines]
 
 
+def fenced_blocks(files: Files, reply: str) -> list[tuple[str, str]]:
+    """Each with its label."""
+    blocks = []
+    position = 0
+    while (opening := FENCE.search(reply, position)) and (closing := closing_fence(files, reply, opening)):
+        blocks.append((opening["label"].strip(), reply[opening.end() + 1 : closing.start()]))
+        position = closing.end()
+    return blocks
+
+
+def closing_fence(files: Files, reply: str, opening: re.Match[str]) -> re.Match[str] | None:
+    """Skips the file's own fences: those in a string or a comment, and pairs. Failing that, the last one closes."""
+    has_prose = any(path.endswith(PROSE) for path in files)
+    last = None
+    is_nested = False
+    for fence in FENCE_OR_QUOTED.finditer(reply, opening.end()):
+        if not fence["fence"] or fence["fence"].count("`") < opening["fence"].count("`"):
+            continue
+        last = fence
+        line_before = reply[reply.rfind("\n", 0, fence.start() - 1) + 1 : fence.start()]
+        is_known = bool(line_before.strip()) and any(line_before + fence[0] in text for text in files.values())
+        is_announced = reply[opening.end() : fence.start()].rstrip().endswith(":")
+        is_indented = len(indent(fence[0])) > len(indent(opening[0])) + 1
+        if is_nested:
+            is_nested = False
+        elif fence["label"].strip() or is_indented or (has_prose and (is_known or is_announced)):
+            is_nested = True
+        else:
+            break
+    return last
+
+
+def plain_lines(text: str) -> list[str]:
+    return [line.strip() for line in text.split("\n") if line.strip()]
+
+
+def is_quotation(block: str, text: str) -> bool:
+    """Whether the block only repeats the text or parts of it, with an ellipsis for what it leaves out."""
+    parts = re.split(r"(?m)^\W*(?:\.\.\.|…).*$", block)
+    lines = "\n".join(["", *plain_lines(text), ""])
+    return all("\n".join(["", *plain_lines(part), ""]) in lines for part in parts)
+
+
+def new_version(files: Files, reply: str) -> str:
+    """A reply may also quote the old file, and show a command or its output. Of two versions, the later one counts."""
+    blocks = fenced_blocks(files, reply)
+    is_marked = START in reply and any(START in text for text in files.values())
+    if is_marked and not any(START in block for _, block in blocks):
+        return reply
+    if not blocks:
+        raise FailedEdit("no edit: the reply has neither a SEARCH block nor a file")
+    new = [(label, block) for label, block in blocks if not any(is_quotation(block, text) for text in files.values())]
+    known = {line for text in files.values() for line in plain_lines(text)}
+    longest = max((len(block) for _, block in new), default=0)
+
+    def likelihood(labelled: tuple[str, str]) -> list[bool]:
+        label, block = labelled
+        is_related = not known.isdisjoint(plain_lines(block))
+        is_long = 2 * len(block) >= longest
+        return [label != "diff", START in block, is_related, label not in TERMINAL, is_long, label not in ["", "text"]]
+
+    return max(reversed(new or blocks), key=likelihood)[1]
+
+
 def apply_rewrite(files: Files, reply: str) -> Files:
     """Takes the reply as a new version of the file with which it shares most lines."""
-    fences = sorted(FENCE.findall(reply), key=lambda fence: (START not in fence[1], not fence[0]))
-    if not fences and START not in reply:
-        raise FailedEdit("no edit: the reply has neither a SEARCH block nor a file")
-    new = fences[0][1] if fences else reply
+    new = new_version(files, reply)
     path = max(files, key=lambda path: len(set(files[path].split("\n")) & set(new.split("\n"))))
     old = files[path]
     if START not in old:

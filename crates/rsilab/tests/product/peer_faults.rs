@@ -166,6 +166,7 @@ fn a_failed_edit_makes_no_child_and_keeps_its_record() {
 #[test]
 #[cfg_attr(not(bubblewrap), ignore = "needs bubblewrap")]
 fn every_sound_form_of_edit_applies_and_none_is_misindented() {
+    const STRINGS: &str = "p = \"\"\"\n```\n\"\"\"\nq = R\"(\n```c\n)\"\n/*\n```\n*/\n";
     let file = "int f() {\n    // EVOLVE-BLOCK-START\n        a = 1  \n        b = 2\n    // EVOLVE-BLOCK-END\n}\n";
     let both = |to: &str| file.replace("        a = 1  \n        b = 2\n", to);
     let cases = [
@@ -181,6 +182,14 @@ fn every_sound_form_of_edit_applies_and_none_is_misindented() {
             both("        a = 1  \n        b = 8\n"),
         ),
         (format!("Here:\n```c\n{}```", both("    z = 0\n")), both("    z = 0\n")),
+        (format!("Before:\n```c\n{file}```\nAfter:\n```\n{}```\n```sh\ncc f.c\n```", both("y\n")), both("y\n")),
+        (format!("```c\n{}```\nIt was:\n```c\n{file}```", both("y\n")), both("y\n")),
+        (format!("```c\n{file}```\nA\n=======\n{}", block("b = 2", "b = 9")), both("        a = 1  \n        b = 9\n")),
+        (format!("```\n{}```\nDone.", both(STRINGS)), both(STRINGS)),
+        (both(STRINGS), both(STRINGS)),
+        (format!("````\n{}````", both("```\n")), both("```\n")),
+        (format!("```md\n{}```", both("```json\n1\n```\n")), both("```json\n1\n```\n")),
+        (format!("```c\n{file}```"), "no change".to_owned()),
         (block("            a = 1\n            b = 2", "a = 1\n            b = 3"), "malformed edit".to_owned()),
         (block("}", "} int g;"), "outside the evolve block".to_owned()),
     ];
