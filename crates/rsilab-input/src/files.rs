@@ -52,12 +52,13 @@ pub fn extension(path: &Path) -> String {
     path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
 }
 
+#[rustfmt::skip]
+pub const CODE_EXTENSIONS: &[&str] = &[
+    "py", "sh", "c", "h", "cc", "cpp", "hpp", "cu", "rs", "go", "mod", "jl", "r", "f", "f90", "java", "js", "ts", "v", "sv", "wl",
+];
+
 pub fn is_code(path: &str) -> bool {
-    #[rustfmt::skip]
-    const CODE: &[&str] = &[
-        "py", "sh", "c", "h", "cc", "cpp", "hpp", "cu", "rs", "go", "mod", "jl", "r", "f", "f90", "java", "js", "ts", "v", "sv", "wl",
-    ];
-    CODE.contains(&extension(path.as_ref()).as_str())
+    CODE_EXTENSIONS.contains(&extension(path.as_ref()).as_str())
 }
 
 /// The one spelling of a relative path, or `None` if it is absolute or climbs.

@@ -23,7 +23,7 @@ pub use boot::CLIENT;
 pub use bubblewrap::visible_paths;
 pub use confine::{CpuLimit, confine, cpu_seconds, machine_memory_bytes};
 pub use connection::{Connection, check_storable};
-pub use endpoint::{CTX_URL, Clock, HttpRequest, HttpResponse, Service};
+pub use endpoint::{CTX_URL, Clock, HttpRequest, HttpResponse, Service, URL as ENDPOINT_URL};
 pub use installation::{Installation, InterpreterRequest};
 pub use interpreter::{Interpreter, Unusable};
 pub use launcher::{InfraError, Launcher, SandboxTools};

@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) use self::calls::Calls;
 
 pub(crate) const PORT: u16 = 8411;
-pub(crate) const URL: &str = "http://127.0.0.1:8411";
+pub const URL: &str = "http://127.0.0.1:8411";
 pub const CTX_URL: &str = "http://127.0.0.1:8411/ctx";
 /// Further ones wait to be accepted.
 const MAX_CONNECTIONS: usize = 256;

@@ -6,10 +6,10 @@ use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 use std::path::Path;
 
-use rsilab_input::document::{self, Content, Node};
+use rsilab_input::document::{self, Content, Entry, Node};
 use rsilab_input::wording::{is_placeholder, is_unknown, quoted};
 use rsilab_input::{Error, bounds, files, secrets};
-use rsilab_tasks::command::EvaluatorSource;
+use rsilab_tasks::command::{self, EvaluatorSource};
 use serde_json::Value;
 
 use crate::format::{FreeForm, ModelCalls, ModelSource};
@@ -46,6 +46,10 @@ impl Settings {
         let name = quoted(&model.name);
         match self.models.iter_mut().find(|other| other.name == model.name) {
             _ if model.weight == Some(0.0) => {}
+            _ if model.url.is_none() => {
+                self.not_honoured
+                    .push(format!("the model {name} (it is reached through a program, which rsilab cannot meter)"));
+            }
             _ if refusal.is_some() => {
                 self.not_honoured
                     .push(format!("the model {name} (its address is malformed, or holds credentials or a query)"));
@@ -68,10 +72,7 @@ fn without_access(value: Value) -> Value {
             Some((name, _)) => name.into(),
             None => value,
         };
-    let is_access = |value: &Value| {
-        let has_address = |text: &str| !text.contains(char::is_whitespace) && text.contains("://");
-        value.as_str().is_some_and(|text| has_address(text) || secrets::line_of_key(text).is_some())
-    };
+    let is_access = |value: &Value| value.as_str().is_some_and(is_access);
     match value {
         Value::Object(fields) => (fields.into_iter().map(|(name, value)| (name, without_address(value))))
             .filter(|(name, value)| !secrets::names_a_key(name) && !is_access(value))
@@ -82,6 +83,32 @@ fn without_access(value: Value) -> Value {
         }
         other => other,
     }
+}
+
+/// Keys go, and a model's address becomes the study's endpoint. A plain word stays bare, and so keeps its type.
+fn with_access_replaced(key: &str, node: &Node) -> String {
+    let in_quotes = |text: &str| Value::from(text).to_string();
+    let is_plain =
+        |text: &str| !text.is_empty() && text.chars().all(|it| it.is_ascii_alphanumeric() || "_.+-".contains(it));
+    match &node.content {
+        Content::Null => "null".into(),
+        _ if secrets::names_a_key(key) => in_quotes("unused"),
+        Content::Scalar(_) if ["api_base", "base_url"].contains(&key) => in_quotes(&command::model_address()),
+        Content::Scalar(text) if is_access(text) => "null".into(),
+        Content::Scalar(text) if is_plain(text) && !node.is_quoted => text.clone(),
+        Content::Scalar(text) => in_quotes(text),
+        Content::List(items) => {
+            format!("[{}]", Vec::from_iter(items.iter().map(|item| with_access_replaced("", item))).join(", "))
+        }
+        Content::Map(entries) => {
+            let field = |it: &Entry| format!("{}: {}", in_quotes(&it.key), with_access_replaced(&it.key, &it.value));
+            format!("{{{}}}", Vec::from_iter(entries.iter().map(field)).join(", "))
+        }
+    }
+}
+
+fn is_access(text: &str) -> bool {
+    !text.contains(char::is_whitespace) && text.contains("://") || secrets::line_of_key(text).is_some()
 }
 
 /// Paths are keys joined by dots, with a number for an item of a list.
@@ -133,6 +160,11 @@ impl Config {
     /// All of it, for the tool itself when it runs as a rival, without keys and addresses.
     pub fn for_the_tool(&self) -> Option<Value> {
         self.root.as_ref().map(|root| without_access(root.free_form()))
+    }
+
+    /// All of it, for an evaluator that reads it, as one line of YAML. It is JSON too, if the file was.
+    pub fn for_the_evaluator(&self) -> Option<String> {
+        self.root.as_ref().map(|root| with_access_replaced("", root) + "\n")
     }
 
     pub fn refuse(&mut self, path: &str, cause: &str) {

@@ -4,20 +4,25 @@
 
 mod config;
 mod evaluator_files;
+mod names;
 mod openevolve;
+mod python;
+mod seed;
 mod shinka;
 mod task;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use rsilab_input::wording::{count, quoted, some_of};
-use rsilab_input::{Error, files};
+use rsilab_input::{Error, files, secrets};
 use rsilab_record::{Direction, Files, Tree};
 use rsilab_tasks::command::{self, CommandSource, EvaluatorSource};
 use rsilab_tasks::{Source, leakage};
 use serde::Serialize;
 
+use self::openevolve::JUDGES_WEIGHT;
+use self::seed::Seed;
 use self::task::Task;
 use crate::format::{FILE_NAME, ModelSource, Problem, RuntimeSource, Scenario, SourceManifest};
 use crate::init::split::Split;
@@ -41,6 +46,10 @@ pub struct ImportOptions {
     pub program: Option<PathBuf>,
     pub evaluator: Option<PathBuf>,
     pub config: Option<PathBuf>,
+    /// Files and folders that the evaluator needs, besides those that are found in its own folder.
+    pub included: Vec<PathBuf>,
+    /// For the evaluator's environment.
+    pub variables: BTreeMap<String, String>,
     /// Runs each candidate in its evaluator's sandbox.
     pub together: bool,
     pub python: Option<PathBuf>,
@@ -71,15 +80,27 @@ pub fn import(
     improver: &Files,
 ) -> Result<Imported, Error> {
     folder::refuse_existing(dir)?;
+    for (name, value) in &options.variables {
+        if secrets::names_a_key(name) || secrets::line_of_key(&format!("{name} {value}")).is_some() {
+            return Err(Error::new(
+                "--variable",
+                "a scenario enters the evidence, so it cannot hold a key. Leave it out.",
+            ));
+        }
+    }
     let tasks = task::read_all(tool, sources, options)?;
-    let shares_seed = tasks.iter().all(|task| task.seed == tasks[0].seed);
-    let program_path = |task: &Task| {
-        let path = if shares_seed { tasks[0].seed_name.clone() } else { format!("{}/{}", task.name, task.seed_name) };
+    let shares_seed = tasks.iter().all(|task| task.seed.is_like(&tasks[0].seed));
+    let seeds = || tasks.iter().map(|task| (task, if shares_seed { &tasks[0].seed } else { &task.seed }));
+    let program_folder = |task: &Task, seed: &Seed| {
+        let folder = if shares_seed { String::new() } else { format!("{}/", task.name) };
         // A file in both lists would be shared by program and improver.
-        if improver.contains_key(&path) { format!("seed/{path}") } else { path }
+        if improver.contains_key(&format!("{folder}{}", seed.name)) { format!("seed/{folder}") } else { folder }
     };
-    let cases: Vec<_> = tasks.iter().map(|task| case(tool, task, program_path(task), options.together)).collect();
-    let program = tasks.iter().map(|task| (program_path(task), task.seed.clone())).collect();
+    let cases: Vec<_> = seeds().map(|(task, seed)| case(tool, task, program_folder(task, seed) + &seed.name)).collect();
+    let mut program = Files::new();
+    for (task, seed) in seeds() {
+        program.extend(seed.texts.iter().map(|(path, text)| (program_folder(task, seed) + path, text.clone())));
+    }
     let starter = Starter { program, improver: improver.clone() };
 
     let assemble =
@@ -134,11 +155,10 @@ pub fn import(
     })
 }
 
-fn case(tool: Tool, task: &Task, program: String, together: bool) -> CommandSource {
+fn case(tool: Tool, task: &Task, program: String) -> CommandSource {
     let description = task.settings.description.clone().unwrap_or_default();
     let features = [("description".into(), description.into()), ("program".into(), program.as_str().into())].into();
-    let evaluator =
-        EvaluatorSource { script: task.script.clone(), program, together, ..task.settings.evaluator.clone() };
+    let evaluator = EvaluatorSource { program, ..task.settings.evaluator.clone() };
     let outermost: BTreeSet<&str> = task.files.keys().filter_map(|path| path.split('/').next()).collect();
     CommandSource {
         id: task.name.clone(),
@@ -175,6 +195,15 @@ fn carry_over(scenario: &mut Scenario, tasks: &[Task], primary: &Task, attempts:
     let controls = &mut scenario.controls_and_total_resources;
     controls.budget.attempts = Some(attempts);
     controls.models.clone_from(&primary.settings.models);
+    // Another task's judges must be among the study's models too.
+    for task in tasks {
+        let judges = task.settings.evaluator.model_judge.iter().flat_map(|judge| &judge.models);
+        for judge in judges.filter_map(|name| task.settings.models.iter().find(|model| model.name == *name)) {
+            if controls.models.iter().all(|model| model.name != judge.name) {
+                controls.models.push(ModelSource { weight: Some(JUDGES_WEIGHT), ..judge.clone() });
+            }
+        }
+    }
     controls.model_calls = Some(primary.settings.calls.clone());
 }
 

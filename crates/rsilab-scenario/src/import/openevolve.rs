@@ -6,13 +6,15 @@ use std::path::Path;
 use rsilab_input::document::Node;
 use rsilab_input::{bounds, files, secrets};
 use rsilab_record::{Api, Cost, Endpoint};
-use rsilab_tasks::command::EvaluatorSource;
+use rsilab_tasks::command::{EvaluatorSource, ModelJudgeSource};
 
 use super::config::{COUNT, Config, SECONDS, Settings};
 use crate::defaults;
 use crate::format::ModelSource;
 
 const ITERATIONS: u64 = 10_000;
+/// Among the study's models, for one that only judges: an improver's call is all but sure not to draw it.
+pub const JUDGES_WEIGHT: f64 = 1e-9;
 const THRESHOLDS: [f64; 3] = [0.5, 0.75, 0.9];
 const FEATURES: [&str; 2] = ["complexity", "diversity"];
 const PARAMETERS: [&str; 4] = ["temperature", "top_p", "max_tokens", "reasoning_effort"];
@@ -20,7 +22,7 @@ const PARAMETERS: [&str; 4] = ["temperature", "top_p", "max_tokens", "reasoning_
 const INERT: [&str; 4] =
     ["allow_full_rewrites", "parallel_evaluations", "evaluator.memory_limit_mb", "evaluator.cpu_limit"];
 /// What rsilab lacks, and so honours when it is off.
-const OFF: [&str; 3] = ["evaluator.use_llm_feedback", "prompt.use_template_stochasticity", "evaluator.distributed"];
+const OFF: [&str; 2] = ["prompt.use_template_stochasticity", "evaluator.distributed"];
 
 pub fn settings(config: &mut Config, folder: &Path, seed: &Path) -> Settings {
     let templates = templates(config, folder);
@@ -47,8 +49,14 @@ pub fn settings(config: &mut Config, folder: &Path, seed: &Path) -> Settings {
         ..EvaluatorSource::default()
     };
     search(config, &mut settings);
-    models(config, &mut settings);
-    settings.set("openevolve", config.for_the_tool());
+    let shared = models(config, &mut settings);
+    let mut for_the_tool = config.for_the_tool();
+    if config.flag("evaluator.use_llm_feedback") == Some(true) {
+        settings.evaluator.model_judge = Some(model_judge(config, &mut settings, &shared, &templates));
+        // The case's score has the judges' share already.
+        for_the_tool.iter_mut().for_each(|own| own["evaluator"]["use_llm_feedback"] = false.into());
+    }
+    settings.set("openevolve", for_the_tool);
     settings.set("openevolve_templates", (!templates.is_empty()).then(|| serde_json::json!(templates)));
 
     for key in INERT {
@@ -98,7 +106,8 @@ fn search(config: &mut Config, settings: &mut Settings) {
     settings.set("rewrite_chance", Some(if uses_diffs { 0.0 } else { 1.0 }));
 }
 
-fn models(config: &mut Config, settings: &mut Settings) {
+/// Returns what `llm` sets for all of them.
+fn models(config: &mut Config, settings: &mut Settings) -> ModelSource {
     let mut shared = ModelSource {
         url: Some(defaults::url(Api::Openai).into()),
         key_variable: Some(Endpoint::usual(Api::Openai).key_variable),
@@ -109,16 +118,7 @@ fn models(config: &mut Config, settings: &mut Settings) {
     settings.calls.retries =
         config.whole("llm.retries", 0..=bounds::RETRIES).map_or(settings.calls.retries, |number| number as u32);
 
-    let listed =
-        (0..config.peek("llm.models").map_or(0, |list| list.items().len())).map(|index| format!("llm.models.{index}"));
-    for path in listed.collect::<Vec<_>>() {
-        let Some(name) = config.text(&format!("{path}.name")) else {
-            settings.not_honoured.push(format!("{path} (it has no name)"));
-            continue;
-        };
-        let weight = config.number(&format!("{path}.weight"), 0.0..=1e6).or(Some(1.0));
-        let mut model = ModelSource { name, weight, ..shared.clone() };
-        read_model(config, &path, &mut model, settings);
+    for model in listed_models(config, "llm.models", &shared, settings) {
         settings.add_model(model);
     }
     for (key, usual) in [("llm.primary_model", 1.0), ("llm.secondary_model", 0.2)] {
@@ -132,16 +132,56 @@ fn models(config: &mut Config, settings: &mut Settings) {
             shared.parameters.keys().map(String::as_str).chain(config.peek("llm.api_base").map(|_| "api_base"));
         settings.not_honoured.extend(unused.map(|key| format!("llm.{key}")));
     }
+    shared
+}
+
+fn listed_models(config: &mut Config, list: &str, shared: &ModelSource, settings: &mut Settings) -> Vec<ModelSource> {
+    let mut models = Vec::new();
+    for path in (0..config.peek(list).map_or(0, |list| list.items().len())).map(|index| format!("{list}.{index}")) {
+        let Some(name) = config.text(&format!("{path}.name")) else {
+            settings.not_honoured.push(format!("{path} (it has no name)"));
+            continue;
+        };
+        let weight = config.number(&format!("{path}.weight"), 0.0..=1e6).or(Some(1.0));
+        let mut model = ModelSource { name, weight, ..shared.clone() };
+        read_model(config, &path, &mut model, settings);
+        models.push(model);
+    }
+    models
+}
+
+fn model_judge(
+    config: &mut Config,
+    settings: &mut Settings,
+    shared: &ModelSource,
+    templates: &BTreeMap<String, String>,
+) -> ModelJudgeSource {
+    let mut judges = listed_models(config, "llm.evaluator_models", shared, settings);
+    judges.retain(|judge| judge.weight != Some(0.0));
+    for judge in &judges {
+        if settings.models.iter().all(|model| model.name != judge.name) {
+            settings.add_model(ModelSource { weight: Some(JUDGES_WEIGHT), ..judge.clone() });
+        }
+    }
+    let judges = if judges.is_empty() { &settings.models } else { &judges };
+    // A study's only model serves every name, so any will do until --model gives one.
+    let unnamed = judges.is_empty().then_some(("judge".into(), 1.0));
+    let weighted = judges.iter().map(|judge| (judge.name.clone(), judge.weight.unwrap_or(1.0)));
+    let (models, weights) = weighted.chain(unnamed).unzip();
+    ModelJudgeSource {
+        models,
+        model_weights: Some(weights),
+        weight: config.number("evaluator.llm_feedback_weight", 0.0..=1e6),
+        system: templates.get("evaluator_system_message.txt").map(|text| text.trim().into()),
+        prompt: templates.get("evaluation.txt").map(|text| text.trim().into()),
+    }
 }
 
 /// The keys that `llm` holds for all models, and that each model may hold for itself.
 fn read_model(config: &mut Config, path: &str, model: &mut ModelSource, settings: &mut Settings) {
     let provider = format!("{path}.provider");
     if config.peek(&provider).and_then(Node::text) == Some("claude_code") {
-        config.refuse(
-            &provider,
-            "is `claude_code`, a program that rsilab cannot meter. Name a model's server in `api_base`.",
-        );
+        model.url = None;
     }
     let mut raw = |key: &str| {
         config.take(&format!("{path}.{key}"), "text", |node| node.text().map(|text| text.trim().to_owned()))

@@ -32,7 +32,7 @@ impl Launcher {
     }
 
     /// The first string that is assigned to a name that `is_meant`.
-    fn literal(&self, is_meant: impl Fn(&str) -> bool) -> Option<String> {
+    pub fn literal(&self, is_meant: impl Fn(&str) -> bool) -> Option<String> {
         let assigned = |(at, _): (usize, _)| {
             let name =
                 self.text[..at].trim_end().rsplit(|letter: char| !letter.is_alphanumeric() && letter != '_').next()?;
@@ -101,12 +101,7 @@ pub fn settings(config: &mut Config, launcher: Option<&Launcher>) -> Settings {
     for key in OFF {
         config.accept(key, |node| node.flag() == Some(false));
     }
-    for (key, usual) in [
-        ("evo_config.job_type", "local"),
-        ("evo_config.language", "python"),
-        ("evo_config.init_program_path", "initial.py"),
-        ("job_config.eval_program_path", "evaluate.py"),
-    ] {
+    for (key, usual) in [("evo_config.job_type", "local"), ("evo_config.language", "python")] {
         config.accept(key, |node| node.text() == Some(usual));
     }
     settings
@@ -158,8 +153,14 @@ fn parameters(config: &mut Config, settings: &mut Settings) -> FreeForm {
             value => parameters.extend(value.map(|value| (name.into(), value))),
         }
     }
-    // ShinkaEvolve's word for sending none.
-    parameters.retain(|_, value| value != "disabled");
+    // ShinkaEvolve has words of its own for an effort.
+    let effort = parameters.remove("reasoning_effort").and_then(|effort| match effort.as_str()? {
+        "" | "disabled" | "auto" => None,
+        "min" => Some("low".into()),
+        "max" => Some("high".into()),
+        _ => Some(effort),
+    });
+    parameters.extend(effort.map(|effort| ("reasoning_effort".into(), effort)));
     parameters
 }
 

@@ -98,7 +98,10 @@ fn a_faulty_case_is_named() {
         ("[program.py]", "[program.py, judge/score.sh]", "also an evaluator's file"),
         (RUN, "shinka: {script: absent.py, program: program.py}", "has no script"),
         (RUN, "shinka: {script: judge/score.sh, program: other.py}", "not a file of the program"),
-        (RUN, "shinka: {script: judge/score.sh, program: a.rs}", "`together: true`"),
+        (RUN, "shinka: {script: judge/score.sh, program: program.py, shared: [judge]}", "shares its evaluator"),
+        (RUN, "shinka: {script: judge/score.sh, program: program.py, shared: [lib]}", "has no shared file"),
+        (RUN, "shinka: {script: judge/score.sh, program: program.py, pack: join}", "FILE:NAME"),
+        (RUN, "openevolve: {script: judge/score.sh, program: program.py, model_judge: {models: []}}", "needs a model"),
     ] {
         let lab = beams();
         assert_says(lab.edit(from, to).load(), &["scenario.yaml:", part]);

@@ -46,6 +46,16 @@ fn run(lab: &Lab, tool: Tool, sources: &[PathBuf], options: ImportOptions) -> Re
     import(tool, sources, &lab.dir(), &options, &starter("py").improver)
 }
 
+/// One task for OpenEvolve, with a plain evaluator unless `files` have their own. Returns what was said, too.
+fn imported(files: &[(&str, &str)], options: ImportOptions) -> (String, Package) {
+    let lab = Lab::new();
+    let folder = lab.write("task/evaluator.py", "def evaluate(path): ...\n").parent().unwrap().into();
+    for (path, text) in files {
+        lab.write(&format!("task/{path}"), text);
+    }
+    (run(&lab, Tool::Openevolve, &[folder], options).unwrap().lines.concat(), lab.load().unwrap())
+}
+
 fn first_case(package: &Package) -> &CommandCase {
     let Commands(cases) = package.development.downcast().expect("not a command");
     &cases[0]
@@ -145,7 +155,7 @@ fn an_executable_file_is_copied_as_one() {
 fn a_shinka_task_is_read_with_its_launch_script() {
     let lab = Lab::new();
     lab.write("pack/initial.py", "X = 0\n");
-    lab.write("pack/evaluate.py", "from shinka.core import run_shinka_eval\nfrom shinka.llm import LLMClient\n");
+    lab.write("pack/evaluate.py", "from shinka.core import run_shinka_eval\n");
     lab.write(
         "pack/go.py",
         "task_sys_msg = '''Pack \\\nthem.'''\nEvolutionConfig('shinka_b.yaml')\nJob(time=\"00:02:00\")",
@@ -156,7 +166,7 @@ fn a_shinka_task_is_read_with_its_launch_script() {
         job_config: {extra_cmd_args: {size: 4}}";
     let folder = lab.write("pack/shinka_b.yaml", config).parent().unwrap().into();
     let imported = run(&lab, Tool::Shinka, &[folder], Default::default()).unwrap();
-    for part in ["max_api_costs", "mystery", "shinka.llm", "go.py"] {
+    for part in ["max_api_costs", "mystery", "go.py"] {
         assert!(imported.not_honoured.iter().any(|setting| setting.contains(part)), "{part}");
     }
     let package = lab.load().unwrap();
@@ -211,14 +221,127 @@ fn a_file_that_no_evaluator_names_makes_no_other_problem() {
 }
 
 #[test]
-fn a_seed_in_another_language_needs_together() {
+fn a_seed_in_another_language_is_kept_apart_unless_together() {
+    for together in [false, true] {
+        let (_, package) =
+            imported(&[("initial_program.rs", "fn main() {}")], ImportOptions { together, ..Default::default() });
+        assert_eq!(package.plan.task.is_unisolated, together);
+    }
+}
+
+#[test]
+fn files_under_other_names_are_found() {
+    const MARKED: &str = "# EVOLVE-BLOCK-START\nX = 0\n# EVOLVE-BLOCK-END\n";
+    const SCRIPT: &str = "def evaluate(path): ...\n";
+    for (files, seed, attempts) in [
+        (&[("init_program.py", ""), ("configs/small.yaml", "max_iterations: 3")][..], "init_program.py", 3),
+        (
+            &[("initial_prompt.txt", ""), ("initial_prompt_data.yaml", ""), ("config.yml", "max_iterations: 4")],
+            "initial_prompt.txt",
+            4,
+        ),
+        (&[("solver.py", MARKED), ("best_program.py", MARKED), ("run.yaml", "max_iterations: 5")], "solver.py", 5),
+        (&[("seed.c", ""), ("a.yaml", "max_iterations: 6"), ("b.yaml", "max_iterations: 7")], "seed.c", 200),
+    ] {
+        let lab = Lab::new();
+        for (path, text) in files.iter().chain(&[("my_eval.py", SCRIPT), ("test_eval.py", SCRIPT)]) {
+            lab.write(&format!("all/set/task/{path}"), text);
+        }
+        run(&lab, Tool::Openevolve, &[lab.dir().with_file_name("all")], Default::default()).unwrap();
+        let package = lab.load().unwrap();
+        let evaluator = first_case(&package).driver.evaluator().unwrap();
+        assert_eq!(
+            (&*evaluator.script, &*evaluator.program, package.plan.budget.attempts),
+            ("my_eval.py", seed, attempts)
+        );
+    }
+}
+
+#[test]
+fn shinkas_settings_name_its_files_and_fit_each_model() {
     let lab = Lab::new();
-    let sources = [task(&lab, "sort", 1, "")];
-    lab.write("sort/main.rs", "fn main() {}");
-    let options = ImportOptions { program: Some("main.rs".into()), ..Default::default() };
-    assert_says(run(&lab, Tool::Openevolve, &sources, options.clone()), &["main.rs", "--together"]);
-    run(&lab, Tool::Openevolve, &sources, ImportOptions { together: true, ..options }).unwrap();
-    assert!(lab.load().unwrap().plan.task.is_unisolated);
+    for name in ["start.py", "score.py", "initial.py", "evaluate.py"] {
+        lab.write(&format!("task/{name}"), "");
+    }
+    let config = "job_config: {eval_program_path: score.py}\nevo_config:\n  init_program_path: start.py\n  \
+        llm_models: [o4-mini, gpt-4.1, claude-sonnet-4-6, openrouter/openai/gpt-5]\n  \
+        llm_kwargs: {temperatures: [0.5], max_tokens: 900, reasoning_efforts: [max]}";
+    let folder = lab.write("task/shinka.yaml", config).parent().unwrap().into();
+    assert_eq!(run(&lab, Tool::Shinka, &[folder], Default::default()).unwrap().not_honoured, [""; 0]);
+    let package = lab.load().unwrap();
+    let evaluator = first_case(&package).driver.evaluator().unwrap();
+    assert_eq!([&evaluator.script, &evaluator.program], ["score.py", "start.py"]);
+    let reasoning = json!({"max_completion_tokens": 900, "reasoning_effort": "high"});
+    let plain = json!({"max_tokens": 900, "temperature": 0.5});
+    let parameters: Vec<_> = package.plan.models.unwrap().choices.into_iter().map(|model| model.parameters).collect();
+    assert_eq!(json!(parameters), json!([reasoning, plain, plain, reasoning]));
+}
+
+#[test]
+fn a_candidate_shares_only_what_its_seed_needs() {
+    let seed = "import rules\nfrom lib import shapes\nopen('points.csv')\nif __name__ == '__main__':\n    import answers, evaluator\n";
+    let files = [
+        ("initial_program.py", seed),
+        ("evaluator.py", "import rules, answers\n"),
+        ("rules.py", "def test_set(): return open('labels.csv')\n"),
+        ("lib/shapes.py", "from . import units\nopen('table.json')\n"),
+        ("lib/units.py", ""),
+        ("lib/optimum.py", ""),
+        ("answers.py", ""),
+        ("points.csv", ""),
+        ("labels.csv", ""),
+        ("table.json", ""),
+    ];
+    let (_, package) = imported(&files, Default::default());
+    let shared = &first_case(&package).driver.evaluator().unwrap().shared;
+    assert_eq!(shared, &["lib/shapes.py", "lib/units.py", "points.csv", "rules.py", "table.json"]);
+}
+
+#[test]
+fn an_evaluator_gets_the_configuration_and_the_seed_only_if_it_reads_them() {
+    let config = format!("{CONFIG}own: {{rate: 1.0e-7, strict: no, label: '5'}}\n");
+    let with = |code: &str| {
+        let files = [("initial_program.py", "X = 0\n"), ("config.yaml", &*config), ("evaluator.py", code)];
+        first_case(&imported(&files, Default::default()).1).files.clone()
+    };
+    assert_eq!(with("# 'config.yaml'\nflag(default='initial_program.py')\n").len(), 1);
+    let files = with("open(HERE / 'config.yaml'), time(HERE / 'initial_program.py')\n");
+    let copy = files["config.yaml"].text().unwrap();
+    assert!(files.contains_key("initial_program.py") && !copy.contains("private-"));
+    for part in [r#"{"rate": 1.0e-7, "strict": no, "label": "5"}"#, r#""api_base": "http://127.0.0.1:8411/v1""#] {
+        assert!(copy.contains(part), "{copy}");
+    }
+}
+
+#[test]
+fn what_is_included_keeps_its_place_beside_the_evaluator() {
+    let files = [("initial_program.py", ""), ("../common/grid.py", ""), ("../other/unused.py", ""), ("notes.md", "")];
+    let included = vec!["../common".into(), "notes.md".into()];
+    let variables = [("SIZE".to_owned(), "007".to_owned())].into();
+    let (_, package) = imported(&files, ImportOptions { included, variables, ..Default::default() });
+    let case = first_case(&package);
+    assert_eq!(Vec::from_iter(case.files.keys()), ["common/grid.py", "task/evaluator.py", "task/notes.md"]);
+    assert_eq!(case.driver.evaluator().unwrap().variables["SIZE"], "007");
+}
+
+#[test]
+fn judges_are_among_the_models_and_the_rival_does_not_ask_them_again() {
+    let config = "llm: {primary_model: writer, evaluator_models: [{name: critic, weight: 3}, {name: writer}]}\n\
+        evaluator: {use_llm_feedback: true}";
+    let (lines, package) = imported(&[("initial_program.py", ""), ("config.yaml", config)], Default::default());
+    let judge = first_case(&package).driver.evaluator().unwrap().model_judge.clone().unwrap();
+    assert_eq!((json!(judge.models), judge.weight), (json!({"critic": 3.0, "writer": 1.0}), 0.1));
+    assert_eq!(package.plan.task.settings["openevolve"]["evaluator"]["use_llm_feedback"], false);
+    let weights: Vec<_> = package.plan.models.unwrap().choices.into_iter().map(|it| (it.name, it.weight)).collect();
+    assert_eq!(json!(weights), json!([["writer", 1.0], ["critic", 1e-9]]));
+    assert!(lines.contains("rated by") && !lines.contains("Not honoured"), "{lines}");
+}
+
+#[test]
+fn a_model_behind_a_program_is_named_and_the_task_is_taken() {
+    let config = "llm: {provider: claude_code, models: [{name: sonnet}]}";
+    let (lines, package) = imported(&[("initial_program.py", ""), ("config.yaml", config)], Default::default());
+    assert!(package.plan.models.is_none() && lines.contains("cannot meter"), "{lines}");
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! The text of a final evaluator's file within a starting file, whatever its layout.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
+use std::path::Path;
 
 use rsilab_input::files;
 
@@ -70,7 +71,13 @@ pub fn find<'t, 'm>(
 /// Each as its case's id, its path and its text.
 fn text_files(commands: &Commands) -> impl Iterator<Item = (&str, &str, &str)> {
     commands.0.iter().flat_map(|task| {
-        task.files.iter().filter_map(|(path, file)| Some((task.case.id.as_str(), path.as_str(), file.text()?)))
+        // An evaluator may keep the starting program, to time it beside the candidate.
+        let seed = task.driver.evaluator().map(|evaluator| evaluator.seed_copy());
+        let own = task
+            .files
+            .iter()
+            .filter(move |(path, _)| !seed.as_ref().is_some_and(|seed| Path::new(path).starts_with(seed)));
+        own.filter_map(|(path, file)| Some((task.case.id.as_str(), path.as_str(), file.text()?)))
     })
 }
 

@@ -38,7 +38,7 @@ pub enum Driver {
 pub struct Evaluator {
     /// Its path among the case's files.
     pub script: String,
-    /// The path of the candidate among the program's files.
+    /// The path of the candidate among the program's files, or of the folder that holds its files.
     pub program: String,
     /// Hands it the real file and not a stand-in, so that the candidate runs where it can read the evaluator.
     pub together: bool,
@@ -50,6 +50,67 @@ pub struct Evaluator {
     pub arguments: BTreeMap<String, Value>,
     /// Whether the improver sees OpenEvolve's artifacts, or ShinkaEvolve's `text_feedback`.
     pub text_feedback: bool,
+    /// Those of the case's files that the candidate has too, and cannot edit.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub shared: Vec<String>,
+    /// For the evaluator's environment.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub variables: BTreeMap<String, String>,
+    /// `FILE:NAME` of the function that makes one text of a candidate that is a folder.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pack: Option<String>,
+    /// OpenEvolve's `use_llm_feedback`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub model_judge: Option<ModelJudge>,
+}
+
+/// Models that rate the candidate's text.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ModelJudge {
+    /// Each with its weight among them.
+    pub models: BTreeMap<String, f64>,
+    /// What a rating is multiplied by, as a metric.
+    pub weight: f64,
+    pub system: Option<String>,
+    pub prompt: Option<String>,
+}
+
+/// Where a candidate runs.
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Placement {
+    /// In the evaluator's sandbox.
+    Together,
+    /// In its own, behind a Python file that stands in for it.
+    StandIn,
+    /// In its own, as does every command that the evaluator starts.
+    Commands,
+}
+
+impl Evaluator {
+    pub(super) fn placement(&self) -> Placement {
+        match (self.together, self.program.ends_with(".py")) {
+            (true, _) => Placement::Together,
+            (false, true) => Placement::StandIn,
+            (false, false) => Placement::Commands,
+        }
+    }
+
+    /// What follows `program` in the path of a file of the candidate. `None` for any other file.
+    pub(super) fn within_candidate<'p>(&self, path: &'p str) -> Option<&'p str> {
+        path.strip_prefix(&self.program).filter(|rest| rest.is_empty() || rest.starts_with('/'))
+    }
+
+    /// Where the case's files hold the starting program, if they do.
+    pub(super) fn seed_copy(&self) -> String {
+        format!("{}{}", self.folder(), self.program.rsplit('/').next().unwrap_or_default())
+    }
+
+    /// The script's folder, with its last slash.
+    pub(super) fn folder(&self) -> &str {
+        &self.script[..self.script.rfind('/').map_or(0, |slash| slash + 1)]
+    }
 }
 
 impl Commands {

@@ -1,34 +1,45 @@
-//! Another tool's evaluator, which loads the candidate itself. It is handed a stand-in, whose names and calls cross to
-//! the candidate's own sandbox.
+//! Another tool's evaluator, which loads the candidate itself. For a Python file it is handed a stand-in, whose names
+//! and calls cross to the candidate's own sandbox. For any other candidate, its commands cross.
 //!
 //! Invariant: no score describes the stand-in. It has the candidate's size, and an evaluator that reads it stops the
 //! study.
 
 use std::cell::Cell;
+use std::collections::BTreeMap;
 use std::os::unix::net::UnixStream;
 
-use rsilab_record::{Code, Failure, File, Outcome, Tree};
+use rsilab_input::files::CODE_EXTENSIONS;
+use rsilab_record::{Code, ContentId, Failure, File, Outcome};
 use rsilab_sandbox::{CLIENT, Connection, EntryPoint, Job, Preload, Target};
 use serde::Deserialize;
 use serde_json::json;
 
+use super::dataset::Placement;
 use super::shell::{EvaluatorResult, Evaluators, key};
 use super::{CommandCase, Evaluator};
 
 type Module = (&'static str, &'static str);
+/// By their paths within the candidate.
+type Texts<'t> = BTreeMap<&'t str, &'t str>;
 
 const BRIDGE: Module = ("rsilab_bridge", include_str!("python/rsilab_bridge.py"));
 const CANDIDATE: Module = ("rsilab_candidate", include_str!("python/rsilab_candidate.py"));
 const CHANGES: Module = ("rsilab_changes", include_str!("python/rsilab_changes.py"));
 const CRASH: Module = ("rsilab_crash", include_str!("python/rsilab_crash.py"));
+const EXECUTOR: Module = ("rsilab_executor", include_str!("python/rsilab_executor.py"));
+const HANDOVER: Module = ("rsilab_handover", include_str!("python/rsilab_handover.py"));
 const HARNESS: Module = ("rsilab_harness", include_str!("python/rsilab_harness.py"));
+const JUDGES: Module = ("rsilab_judges", include_str!("python/rsilab_judges.py"));
+const PROGRAMS: Module = ("rsilab_programs", include_str!("python/rsilab_programs.py"));
+const RELAY: Module = ("rsilab_relay", include_str!("python/rsilab_relay.py"));
 const SHIMS: Module = ("rsilab_shims", include_str!("python/rsilab_shims.py"));
 const WATCH: Module = ("rsilab_watch", include_str!("python/rsilab_watch.py"));
 
-pub(crate) const EVALUATOR_LIBRARY: &[Module] = &[CHANGES, BRIDGE, CRASH, SHIMS, WATCH, HARNESS];
+pub(crate) const EVALUATOR_LIBRARY: &[Module] = &[CHANGES, BRIDGE, CRASH, JUDGES, SHIMS, WATCH, HARNESS];
 pub(crate) const CANDIDATE_LIBRARY: &[Module] = &[CHANGES, BRIDGE, CANDIDATE];
 /// A process that the evaluator starts finds these on disk.
 const ON_DISK: [Module; 4] = [CLIENT, CHANGES, BRIDGE, WATCH];
+const ON_DISK_FOR_COMMANDS: [Module; 3] = [HANDOVER, PROGRAMS, RELAY];
 
 /// It runs the harness's `LOADER`, and is padded to the candidate's size.
 const STAND_IN: &str = r#"exec((_f:=open("/tmp/.s")).read())"#;
@@ -51,6 +62,8 @@ struct HarnessReport {
     read_stand_in: bool,
     /// Why the watch on the stand-in did not work.
     fault: Option<String>,
+    /// What the evaluator did that its commands cannot do apart from it.
+    refusal: Option<String>,
 }
 
 /// One program before one evaluator.
@@ -65,12 +78,14 @@ pub struct Evaluation<'a> {
 
 impl Evaluators {
     pub fn evaluate(&mut self, evaluation: Evaluation<'_>) -> Outcome<EvaluatorResult> {
-        let path = &evaluation.evaluator.program;
-        let text = evaluation.program.text(path);
-        let text = text.ok_or_else(|| Failure::error(format!("the program has no file {path}")))?;
-        if evaluation.evaluator.together {
-            return self.evaluate_file(evaluation, text);
+        let Evaluation { evaluator, program, .. } = evaluation;
+        let missing = || Failure::error(format!("the program has no file {}", evaluator.program));
+        if evaluator.placement() != Placement::StandIn {
+            let files = program.texts().filter_map(|(path, text)| Some((evaluator.within_candidate(path)?, text)));
+            let files = Some(Texts::from_iter(files)).filter(|files| !files.is_empty()).ok_or_else(missing)?;
+            return self.evaluate_files(evaluation, &files);
         }
+        let text = program.text(&evaluator.program).ok_or_else(missing)?;
         let result = self.evaluate_file(evaluation, &stand_in(text.len()))?;
         if text.len() < STAND_IN.len() && self.depends_on_size(evaluation, &result)? {
             return Err(self.stop(evaluation, "measures a candidate that is shorter than any stand-in", TOGETHER));
@@ -87,7 +102,11 @@ impl Evaluators {
 
     /// `text` is what the evaluator finds in the file that it is given.
     fn evaluate_file(&mut self, evaluation: Evaluation<'_>, text: &str) -> Outcome<EvaluatorResult> {
-        let report = match self.run(evaluation, text) {
+        self.evaluate_files(evaluation, &[("", text)].into())
+    }
+
+    fn evaluate_files(&mut self, evaluation: Evaluation<'_>, files: &Texts<'_>) -> Outcome<EvaluatorResult> {
+        let report = match self.run(evaluation, files) {
             Ok(HarnessReply::Answer(report)) => report,
             Ok(HarnessReply::Error(message)) => return Err(self.conceal(evaluation.task, Failure::error(message))),
             Err(failure) => return Err(self.conceal(evaluation.task, failure)),
@@ -95,6 +114,9 @@ impl Evaluators {
         self.keep_output(evaluation.task, report.crashed);
         if let Some(fault) = &report.fault {
             return Err(self.stop(evaluation, "starts a program", fault));
+        }
+        if let Some(refusal) = &report.refusal {
+            return Err(self.stop(evaluation, refusal, "it must be imported with --together"));
         }
         if report.read_stand_in {
             return Err(self.stop(evaluation, "reads the candidate's text, and would score a stand-in's", TOGETHER));
@@ -106,15 +128,19 @@ impl Evaluators {
         Ok(report.result)
     }
 
-    fn run(&mut self, evaluation: Evaluation<'_>, text: &str) -> Outcome<HarnessReply> {
+    fn run(&mut self, evaluation: Evaluation<'_>, given: &Texts<'_>) -> Outcome<HarnessReply> {
         let Evaluation { task, evaluator, program, seed, seconds } = evaluation;
+        let placement = evaluator.placement();
         let (ours, theirs) = UnixStream::pair().map_err(|cause| self.launcher.task_fault(cause))?;
         let ours = Cell::new(Some(ours));
         let theirs = Cell::new(Some(theirs));
 
         let files = || {
             let mut files = task.files.clone();
-            files.extend(ON_DISK.map(|(name, code)| (format!(".rsilab/{name}.py"), File::new(code))));
+            files.extend(on_disk(
+                ".rsilab/",
+                if placement == Placement::Commands { &ON_DISK_FOR_COMMANDS } else { &ON_DISK },
+            ));
             files
         };
         let source = program.text(&evaluator.program);
@@ -122,20 +148,32 @@ impl Evaluators {
         let start = EntryPoint::Python(HARNESS.0, "evaluate");
         let job = Job { preload: &preload, counterpart: Some(&ours), ..Job::new(key(task), &files, start, seconds) };
         let size = source.map(str::len);
-        let given = json!({ "seed": seed, "driver": task.driver, "text": text, "size": size });
+        let own = program.texts().filter(|(path, _)| evaluator.within_candidate(path).is_some()).map(|(_, text)| text);
+        let judged = evaluator.model_judge.is_some().then(|| Vec::from_iter(own).join("\n"));
+        let given = json!({
+            "seed": seed, "driver": task.driver, "files": given, "size": size, "placement": placement,
+            "code_extensions": CODE_EXTENSIONS, "judged": judged,
+        });
         let mut judge = |partner: Option<Target>| {
             self.judge
                 .run(Job { partner, ..job }, |connection| connection.send(&given).and_then(|()| connection.receive()))
         };
-        if evaluator.together {
-            return judge(None);
-        }
-        let files = || Tree::clone(&program.files);
+        let shared = || task.files.iter().filter(|(path, _)| evaluator.shared.contains(path));
+        let (key, function) = match placement {
+            Placement::Together => return judge(None),
+            Placement::StandIn if evaluator.shared.is_empty() => (program.id, "serve"),
+            Placement::StandIn => (ContentId::of(format!("{} {}", program.id, task.case.id).as_bytes()), "serve"),
+            Placement::Commands => (ContentId::of(EXECUTOR.0.as_bytes()), "serve_commands"),
+        };
+        let files = || match placement {
+            Placement::Commands => on_disk("", &[EXECUTOR, RELAY]).collect(),
+            _ => program.files.iter().chain(shared()).map(|(path, file)| (path.clone(), file.clone())).collect(),
+        };
         let preload = Preload::for_texts(program.texts().map(|(_, text)| text));
-        let start = EntryPoint::Python(CANDIDATE.0, "serve");
-        let job = Job { key: program.id, files: &files, start, preload: &preload, counterpart: Some(&theirs), ..job };
+        let start = EntryPoint::Python(CANDIDATE.0, function);
+        let job = Job { key, files: &files, start, preload: &preload, counterpart: Some(&theirs), ..job };
         self.candidate.run(job, |connection: &mut Connection| {
-            connection.send(&json!({ "seed": seed, "path": evaluator.program }))?;
+            connection.send(&json!({ "seed": seed, "path": evaluator.program, "folder": evaluator.folder() }))?;
             judge(Some(connection.sandbox())).map(Some)
         })
     }
@@ -147,6 +185,10 @@ impl Evaluators {
 
 const TOGETHER: &str = "it must only load the candidate, with importlib, runpy or Python itself, or else be imported \
     with --together";
+
+fn on_disk(folder: &str, modules: &[Module]) -> impl Iterator<Item = (String, File)> {
+    modules.iter().map(move |(name, code)| (format!("{folder}{name}.py"), File::new(*code)))
+}
 
 fn stand_in(bytes: usize) -> String {
     STAND_IN.to_owned() + &" ".repeat(bytes.saturating_sub(STAND_IN.len()))

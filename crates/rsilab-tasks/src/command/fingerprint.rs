@@ -40,6 +40,7 @@ fn named_files(task: &CommandCase) -> BTreeSet<&str> {
     let (Driver::Openevolve(evaluator) | Driver::Shinka(evaluator)) = &task.driver else { return paths().collect() };
     let mut named: BTreeSet<&str> = paths().filter(|path| *path == evaluator.script.trim_start_matches("./")).collect();
     let mut texts = vec![json!(evaluator.arguments).to_string()];
+    texts.extend(evaluator.variables.values().cloned());
     texts.extend(named.iter().filter_map(|path| task.files[*path].text().map(str::to_owned)));
     while let Some(text) = texts.pop() {
         let is_mentioned =
@@ -67,7 +68,10 @@ fn problem(task: &CommandCase, counts: impl Fn(&str) -> bool) -> String {
         Driver::Openevolve(evaluator) | Driver::Shinka(evaluator) => {
             // These never reach such an evaluator, so a reworded task is still the same problem.
             features.retain(|name, _| !["description", "program"].contains(&name.as_str()));
-            json!([by_content(&evaluator.script), evaluator.arguments])
+            let mut parts = vec![json!(by_content(&evaluator.script)), json!(evaluator.arguments)];
+            parts.extend((!evaluator.variables.is_empty()).then(|| json!(evaluator.variables)));
+            parts.extend(evaluator.model_judge.as_ref().map(|judge| json!([judge.system, judge.prompt])));
+            parts.into()
         }
     };
     let mut contents: Vec<&String> = ids.values().collect();

@@ -2,7 +2,7 @@
 //!
 //! Invariant: an evaluator's files are kept byte for byte and with their executable bit, since any of it may matter.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use rsilab_input::document::Node;
@@ -11,7 +11,10 @@ use rsilab_input::{Error, bounds, files, secrets};
 use rsilab_record::{Case, Tree};
 use rsilab_sandbox::workspace::Terminal;
 
-use super::{CommandCase, CommandSource, Commands, Driver, Evaluator, EvaluatorSource, TerminalSource};
+use super::{
+    CommandCase, CommandSource, Commands, Driver, Evaluator, EvaluatorSource, ModelJudge, ModelJudgeSource,
+    TerminalSource,
+};
 use crate::{Dataset, Declaration, Source};
 
 pub fn read(declared: &[CommandSource], declaration: &Declaration<'_>) -> Result<Source, Error> {
@@ -90,28 +93,7 @@ pub fn refuse_too_much(bytes: u64, place: &str) -> Result<(), Error> {
 
 pub fn assemble(case: &CommandSource, files: Tree, place: &str) -> Result<CommandCase, Error> {
     let refuse = |cause: String| Error::new(place, format!("the case {} {cause}", quoted(&case.id)));
-    let evaluator = |declared: &EvaluatorSource| {
-        let EvaluatorSource {
-            script,
-            program,
-            together,
-            cascade_thresholds,
-            feature_dimensions,
-            arguments,
-            text_feedback,
-        } = declared.clone();
-        let [script, program] = [script, program].map(|path| files::normal_path(&path).unwrap_or(path));
-        if !files.contains_key(&script) {
-            let hint = suggestion(&script, files.keys().map(String::as_str));
-            return Err(refuse(format!("has no script {} among its `files`. Add it there.{hint}", quoted(&script))));
-        }
-        if !together && !program.ends_with(".py") {
-            let hint = "Write `together: true`, which forfeits assessment_integrity.";
-            return Err(refuse(format!("cannot keep {} apart, as it is not Python. {hint}", quoted(&program))));
-        }
-        let feature_dimensions = feature_dimensions.unwrap_or_default();
-        Ok(Evaluator { script, program, together, cascade_thresholds, feature_dimensions, arguments, text_feedback })
-    };
+    let evaluator = |declared: &EvaluatorSource| evaluator(declared, &files).map_err(refuse);
     let family = case.family.clone().unwrap_or(case.id.clone());
     let mut features = case.features.clone();
     let driver = match (&case.run, &case.openevolve, &case.shinka, &case.terminal) {
@@ -129,16 +111,83 @@ pub fn assemble(case: &CommandSource, files: Tree, place: &str) -> Result<Comman
         (Some(command), None, None, None) => Driver::Command(command.clone()),
         (None, Some(declared), None, None) => Driver::Openevolve(evaluator(declared)?),
         (None, None, Some(declared), None)
-            if declared.cascade_thresholds.is_some() || declared.feature_dimensions.is_some() =>
+            if declared.cascade_thresholds.is_some()
+                || declared.feature_dimensions.is_some()
+                || declared.model_judge.is_some() =>
         {
             return Err(refuse(
-                "has `cascade_thresholds` or `feature_dimensions`, which only openevolve reads. Remove them.".into(),
+                "has `cascade_thresholds`, `feature_dimensions` or `model_judge`, which only openevolve reads. Remove \
+                 them."
+                    .into(),
             ));
         }
         (None, None, Some(declared), None) => Driver::Shinka(evaluator(declared)?),
         _ => return Err(refuse("needs exactly one of run, openevolve, shinka and terminal. Keep or add one.".into())),
     };
     Ok(CommandCase { case: Case { id: case.id.clone(), family, features }, files, driver })
+}
+
+fn evaluator(declared: &EvaluatorSource, files: &Tree) -> Result<Evaluator, String> {
+    let normal = |path: &str| files::normal_path(path).unwrap_or(path.into());
+    let missing = |what: &str, path: &str| {
+        let hint = suggestion(path, files.keys().map(String::as_str));
+        format!("has no {what} {} among its `files`. Add it there.{hint}", quoted(path))
+    };
+    let script = normal(&declared.script);
+    if !files.contains_key(&script) {
+        return Err(missing("script", &script));
+    }
+    let mut shared = BTreeSet::new();
+    for listed in declared.shared.iter().map(|path| normal(path)) {
+        let found: Vec<&String> = files.keys().filter(|path| Path::new(path).starts_with(&listed)).collect();
+        if found.is_empty() {
+            return Err(missing("shared file", &listed));
+        }
+        shared.extend(found.into_iter().cloned());
+    }
+    if shared.contains(&script) {
+        return Err(
+            "shares its evaluator with the candidate. Take it out of `shared`, or write `together: true`.".into()
+        );
+    }
+    if let Some(pack) = &declared.pack {
+        let (file, _) = pack.rsplit_once(':').ok_or("has a `pack` that names no function. Write FILE:NAME.")?;
+        if !files.contains_key(file) {
+            return Err(missing("script", file));
+        }
+    }
+    if let Some(name) = declared.variables.keys().find(|name| name.is_empty() || name.contains(['=', '\0'])) {
+        return Err(format!("has a variable {}, which is no variable's name. Correct it.", quoted(name)));
+    }
+    let EvaluatorSource { together, cascade_thresholds, arguments, text_feedback, variables, pack, .. } =
+        declared.clone();
+    Ok(Evaluator {
+        script,
+        program: normal(&declared.program),
+        together,
+        cascade_thresholds,
+        feature_dimensions: declared.feature_dimensions.clone().unwrap_or_default(),
+        arguments,
+        text_feedback,
+        shared: shared.into_iter().collect(),
+        variables,
+        pack,
+        model_judge: declared.model_judge.clone().map(model_judge).transpose()?,
+    })
+}
+
+fn model_judge(declared: ModelJudgeSource) -> Result<ModelJudge, String> {
+    const USUAL_WEIGHT: f64 = 0.1;
+    let ModelJudgeSource { models: names, model_weights, weight, system, prompt } = declared;
+    let weights = model_weights.unwrap_or(vec![1.0; names.len()]);
+    if names.is_empty() || weights.len() != names.len() || weights.iter().any(|weight| *weight <= 0.0) {
+        return Err("needs a model under `model_judge`, and a weight above 0 for each. List them there.".into());
+    }
+    let mut models = BTreeMap::new();
+    for (name, weight) in names.into_iter().zip(weights) {
+        *models.entry(name).or_default() += weight;
+    }
+    Ok(ModelJudge { models, weight: weight.unwrap_or(USUAL_WEIGHT), system, prompt })
 }
 
 fn terminal(declared: &TerminalSource) -> Result<Terminal, String> {

@@ -20,17 +20,30 @@ use rsilab_record::{Case, Leak, Plan};
 use rsilab_sandbox::Launcher;
 pub use rsilab_sandbox::workspace::Terminal;
 
+<<<<<<< HEAD
 pub use self::dataset::{CommandCase, Commands, Driver, Evaluator};
 pub use self::init::CommandRequest;
 pub use self::load::{assemble, refuse_too_much, source};
 pub use self::section::{CommandSource, CommandSources, EvaluatorSource, TerminalRole, TerminalSource};
 pub(crate) use self::shell::{EvaluatorResult, Evaluators};
+=======
+pub use self::dataset::{CommandCase, Commands, Driver, Evaluator, ModelJudge};
+pub use self::load::{assemble, refuse_too_much, source};
+pub use self::section::{
+    CommandSource, CommandSources, EvaluatorSource, ModelJudgeSource, TerminalRole, TerminalSource,
+};
+>>>>>>> 48d5557 (Import seeds that are folders, have helpers or are in other languages, and models as judges)
 use crate::leakage::{self, Duplicate, Fingerprint, Text};
 use crate::{Dataset, Declaration, Defaults, Judge, Setup, Source, TaskKind};
 
 const MAX_TRIED_EVALUATORS: usize = 12;
 /// Over the development cases, in one attempt's share of an `auto` budget.
 const PASSES_PER_ATTEMPT: u64 = 16;
+
+/// Where an evaluator finds the study's models, as a client of OpenAI's API is told it.
+pub fn model_address() -> String {
+    format!("{}/v1", rsilab_sandbox::ENDPOINT_URL)
+}
 
 impl TaskKind for Commands {
     type Section = CommandSources;

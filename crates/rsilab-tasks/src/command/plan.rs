@@ -11,8 +11,8 @@ use super::{CommandSource, Commands, Evaluator, TerminalRole};
 
 /// Each evaluator must score a file that the program has.
 pub fn check_programs(commands: &Commands, program_paths: &BTreeSet<String>, place: &Place, faults: &mut Error) {
-    for (case, Evaluator { program, .. }) in commands.evaluators() {
-        if !program_paths.contains(program) {
+    for (case, evaluator @ Evaluator { program, .. }) in commands.evaluators() {
+        if !program_paths.iter().any(|path| evaluator.within_candidate(path).is_some()) {
             let hint = suggestion(program, program_paths.iter().map(String::as_str));
             let cause =
                 format!("the case {} scores {}, which is not a file of the program", quoted(&case.id), quoted(program));

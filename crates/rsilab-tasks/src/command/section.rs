@@ -69,7 +69,7 @@ pub struct EvaluatorSource {
     /// The evaluator, among the files.
     #[schemars(transform = key::required)]
     pub script: String,
-    /// The candidate, among the program's files.
+    /// The candidate: one of the program's files, or a folder of them.
     #[schemars(transform = key::required)]
     pub program: String,
     /// true runs the candidate where it can read the evaluator, and forfeits assessment_integrity.
@@ -82,4 +82,28 @@ pub struct EvaluatorSource {
     pub arguments: FreeForm,
     /// true shows the improver the evaluator's artifacts or text_feedback.
     pub text_feedback: bool,
+    /// Those of the files that the candidate has too, such as a module that it imports. No improver can edit them.
+    pub shared: Vec<String>,
+    /// The evaluator's environment variables, as text.
+    pub variables: BTreeMap<String, String>,
+    /// FILE:NAME of a function among the files. It is given the candidate's folder, and returns the text to be scored.
+    pub pack: Option<String>,
+    /// Models rate the candidate's text, and their mean rating makes up 0.3 of combined_score.
+    pub model_judge: Option<ModelJudgeSource>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct ModelJudgeSource {
+    /// Names of the study's models. Each rates every candidate.
+    #[schemars(transform = key::required)]
+    pub models: Vec<String>,
+    /// One for each model; without it they count alike.
+    pub model_weights: Option<Vec<f64>>,
+    /// What a rating is multiplied by as a metric, which counts where there is no combined_score; 0.1 without it.
+    pub weight: Option<f64>,
+    /// The system message, in place of the usual one.
+    pub system: Option<String>,
+    /// Asks for ratings as JSON, in place of the usual text. {current_program} is the candidate, and {{ is a brace.
+    pub prompt: Option<String>,
 }

@@ -18,8 +18,8 @@ pub struct Import {
     source: Vec<PathBuf>,
     /// The folder to write
     dir: PathBuf,
-    /// The seed program, where the folder does not make it plain
-    #[arg(long, value_name = "FILE")]
+    /// The seed program, a file or a folder, where the task does not make it plain
+    #[arg(long, value_name = "PATH")]
     program: Option<PathBuf>,
     /// The same for the evaluator
     #[arg(long, value_name = "FILE")]
@@ -27,7 +27,13 @@ pub struct Import {
     /// The same for the configuration
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
-    /// Hand the evaluator the real file, and so give up assessment_integrity
+    /// A file or folder that the evaluator needs too; it keeps its place relative to the evaluator
+    #[arg(long, value_name = "PATH")]
+    include: Vec<PathBuf>,
+    /// An environment variable that the evaluator reads
+    #[arg(long, value_name = "NAME=VALUE", value_parser = variable)]
+    variable: Vec<(String, String)>,
+    /// Run the candidate in its evaluator's sandbox, and so give up assessment_integrity
     #[arg(long)]
     together: bool,
     /// The interpreter or virtual environment that has the task's packages
@@ -45,15 +51,24 @@ enum Tool {
     Harbor,
 }
 
+fn variable(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = text.split_once('=').ok_or("write NAME=VALUE")?;
+    Ok((name.into(), value.into()))
+}
+
 impl Import {
     pub fn run(self) -> anyhow::Result<Output> {
         stop_on_interrupt(NOT_WRITTEN)?;
-        let Self { tool, source, dir, program, evaluator, config, together, python, for_adapter } = self;
+        let Self { tool, source, dir, program, evaluator, config, include, variable, together, python, for_adapter } =
+            self;
         let tool = match tool {
             Tool::Openevolve => rsilab_scenario::Tool::Openevolve,
             Tool::Shinka => rsilab_scenario::Tool::Shinka,
             Tool::Harbor => {
-                let is_plain = !together && [program, evaluator, config, python].iter().all(Option::is_none);
+                let is_plain = !together
+                    && include.is_empty()
+                    && variable.is_empty()
+                    && [program, evaluator, config, python].iter().all(Option::is_none);
                 ensure!(is_plain, "the only option for Harbor tasks is --for-adapter");
                 return super::explore::import_harbor(&source, &dir, for_adapter);
             }
@@ -66,7 +81,8 @@ impl Import {
                 path.display()
             );
         }
-        let options = ImportOptions { program, evaluator, config, together, python };
+        let variables = variable.into_iter().collect();
+        let options = ImportOptions { program, evaluator, config, included: include, variables, together, python };
         let imported = rsilab_scenario::import(tool, &source, &dir, &options, &rsilab_systems::model_improver())?;
         let lines: String = imported.lines.iter().map(|line| paragraph("", line)).collect();
         let next =

@@ -16,6 +16,7 @@ mod few_lineages;
 mod forgery;
 mod gate;
 mod honest_results;
+mod imported_shapes;
 mod inertness;
 mod interpreters;
 mod invariants;

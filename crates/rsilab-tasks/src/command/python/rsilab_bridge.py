@@ -10,6 +10,7 @@ import binascii
 import builtins
 import collections
 import contextlib
+import enum
 import json
 import os
 import socket
@@ -186,7 +187,10 @@ class Bridge:
         if isinstance(value, complex):
             return ["complex", value.real, value.imag]
         self.lent.append(value)
-        return ["mine", len(self.lent) - 1, hasattr(type(value), "__iter__")]
+        reference = ["mine", len(self.lent) - 1, hasattr(type(value), "__iter__")]
+        if isinstance(value, enum.Enum):
+            return ["member", type(value).__module__, type(value).__qualname__, self.pack(value.value), reference]
+        return reference
 
     def unpack(self, packed: Any, arguments: Sequence[Any] = ()) -> Any:
         if not isinstance(packed, list):
@@ -209,6 +213,12 @@ class Bridge:
                 return __import__("decimal").Decimal(text)
             case ["complex", real, imaginary]:
                 return complex(real, imaginary)
+            case ["member", module, name, value, reference]:
+                # Of an enumeration that both sides have. It goes by value, or a candidate could ask for ANSWER.
+                own = getattr(sys.modules.get(module), "__dict__", {}).get(name)
+                members: list[Any] = list(own.__members__.values()) if isinstance(own, enum.EnumMeta) else []
+                wanted = self.unpack(value)
+                return next((member for member in members if member.value == wanted), self.unpack(reference))
             case ["argument", number]:
                 return arguments[number]
             case ["yours", number]:

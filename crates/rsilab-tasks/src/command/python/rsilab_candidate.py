@@ -6,6 +6,7 @@ import io
 import os
 import signal
 import socket
+import sys
 from types import ModuleType
 from typing import Any
 
@@ -48,7 +49,12 @@ class Candidate(Bridge):
 
 
 def serve() -> None:
-    path, counterpart = CODE + connect()[0]["path"], socket.socket(fileno=COUNTERPART)
+    given = connect()[0]
+    path, counterpart = CODE + given["path"], socket.socket(fileno=COUNTERPART)
+    # Under its own tool, a candidate finds modules and data in its evaluator's folder.
+    os.makedirs(CODE + given["folder"], exist_ok=True)
+    os.chdir(CODE + given["folder"])
+    sys.path[:0] = [os.getcwd(), os.path.dirname(path)]
 
     def accept() -> Candidate:
         return Candidate(socket.recv_fds(counterpart, 1, 1)[1][0], path)
@@ -65,3 +71,10 @@ def serve() -> None:
     # The host ends this process when the evaluator is done.
     while True:
         signal.pause()
+
+
+def serve_commands() -> None:
+    # It is among the job's files, so that other sandboxes do not pay for its imports.
+    import rsilab_executor
+
+    rsilab_executor.serve()

@@ -8,9 +8,11 @@ import numbers
 import os
 import socket
 import sys
+from collections.abc import Callable, Coroutine
 from typing import Any
 
 import rsilab_crash
+import rsilab_judges
 import rsilab_shims
 import rsilab_watch
 from rsilab_bridge import ADDRESS, LOAD_ERROR
@@ -33,12 +35,8 @@ __import__("rsilab_bridge").stand_in(globals())
 def evaluate() -> None:
     given, channel = connect()
     ((tool, settings),) = given["driver"].items()
-    os.mkdir(rsilab_crash.CANDIDATE_FOLDER)
-    path = f"{rsilab_crash.CANDIDATE_FOLDER}main{os.path.splitext(settings['program'])[1]}"
-    for name, text in [(LOADER_PATH, LOADER), (path, given["text"])]:
-        with open(name, "w", newline="") as file:
-            file.write(text)
-    watch = None if settings["together"] else rsilab_watch.Watch(path, counts_openings=True)
+    path = write_candidate(given["files"], settings)
+    watch = rsilab_watch.Watch(path, counts_openings=True) if given["placement"] == "stand_in" else None
     if watch and given["size"] != os.path.getsize(path):
         watch.report_size(given["size"])
     listener = socket.socket(socket.AF_UNIX)
@@ -49,11 +47,14 @@ def evaluate() -> None:
     rsilab_shims.install()
     os.chdir(os.path.dirname(CODE + settings["script"]))
     sys.path.insert(0, os.getcwd())
+    os.environ.update(settings.get("variables", {}))
+    refusal = relay_commands(settings, given["code_extensions"]) if given["placement"] == "commands" else lambda: None
 
     def answer() -> Metrics:
         has_started = True
         try:
-            mark = (openevolve if tool == "openevolve" else shinka)(path, settings)
+            scored = packed(path, settings["pack"]) if "pack" in settings else path
+            mark = openevolve(scored, settings, given["judged"]) if tool == "openevolve" else shinka(scored, settings)
         except BaseException as error:
             mark = {"error": rsilab_crash.tell(error)}
             has_started = not lacks_own_import(error)
@@ -71,9 +72,45 @@ def evaluate() -> None:
             "loaded": has_started if watch is None else rsilab_watch.was_loaded(),
             "read_stand_in": was_read,
             "fault": watch and watch.fault,
+            "refusal": refusal(),
         }
 
     respond(channel, answer)
+
+
+def write_candidate(files: dict[str, str], settings: dict[str, Any]) -> str:
+    """`files` are by their paths below the candidate's, which is "" for one that is a file. Returns that path."""
+    path = f"{rsilab_crash.CANDIDATE_FOLDER}main{os.path.splitext(settings['program'])[1]}"
+    contents = {LOADER_PATH: LOADER.encode()} | {path + inner: text.encode() for inner, text in files.items()}
+    # What a folder holds that cannot be edited is kept among the evaluator's files.
+    home = os.path.join(os.path.dirname(settings["script"]), os.path.basename(settings["program"]))
+    for shared in (shared for shared in settings.get("shared", []) if shared.startswith(f"{home}/")):
+        with open(CODE + shared, "rb") as source:
+            contents[path + shared.removeprefix(home)] = source.read()
+    for name, content in contents.items():
+        os.makedirs(os.path.dirname(name), exist_ok=True)
+        with open(name, "wb") as file:
+            file.write(content)
+    return path
+
+
+def packed(folder: str, function: str) -> str:
+    """The path of the one text that the evaluator's `FILE:NAME` makes of a folder."""
+    script, _, name = function.rpartition(":")
+    with open(path := f"{folder}.txt", "w", newline="") as file:
+        file.write(getattr(load(CODE + script, "packing_module"), name)(folder))
+    return path
+
+
+def relay_commands(settings: dict[str, Any], code_extensions: list[str]) -> Callable[[], str | None]:
+    """Returns what says why the evaluator cannot work that way. Few need these modules, so they are on disk."""
+    sys.path.append(f"{CODE}.rsilab")
+    import rsilab_handover
+    import rsilab_programs
+
+    shared = [CODE + path for path in settings.get("shared", [])]
+    rsilab_programs.install(rsilab_handover.Handover(CODE + settings["script"], shared, code_extensions))
+    return rsilab_programs.refusal
 
 
 def lacks_own_import(error: BaseException) -> bool:
@@ -122,11 +159,14 @@ def verdict(score: float | None, error: Any, feedback: Metrics) -> Metrics:
     return {"score": score if error is None else None, "error": words, "feedback": shown(feedback)}
 
 
-def openevolve(path: str, settings: dict[str, Any]) -> Metrics:
+def openevolve(path: str, settings: dict[str, Any], judged: str | None) -> Metrics:
+    """`judged` is the candidate's text, if a model is to rate it."""
     module = load(CODE + settings["script"], "evaluation_module")
 
     def stage(name: str, **arguments: Any) -> tuple[Metrics, Metrics]:
         result = getattr(module, name)(path, **arguments)
+        if isinstance(result, Coroutine):
+            result = __import__("asyncio").run(result)
         if isinstance(result, dict):
             return result, {}
         if not isinstance(result, rsilab_shims.EvaluationResult):
@@ -147,6 +187,11 @@ def openevolve(path: str, settings: dict[str, Any]) -> Metrics:
             kept = {name: x for name, x in metrics.items() if name != "error" and (name in values or is_flag(x))}
             metrics, artifacts = kept | later, artifacts | more
 
+    # Evaluators that catch their own errors report them as text beside a score of 0.
+    error = metrics["error"] if isinstance(metrics.get("error"), str) and metrics["error"] else None
+    if judged is not None and error is None:
+        metrics, remarks = rsilab_judges.with_feedback(settings["model_judge"], judged, metrics)
+        artifacts = artifacts | remarks
     values = numeric(metrics)
     finite = {name: x for name, x in values.items() if not math.isnan(x)}
     own = [x for name, x in finite.items() if name not in settings["feature_dimensions"]]
@@ -154,8 +199,6 @@ def openevolve(path: str, settings: dict[str, Any]) -> Metrics:
         score: float | None = float(metrics["combined_score"])
     except (KeyError, TypeError, ValueError):
         score = mean(own or list(finite.values()))
-    # Evaluators that catch their own errors report them as text beside a score of 0.
-    error = metrics["error"] if isinstance(metrics.get("error"), str) and metrics["error"] else None
     texts = {name: x.decode(errors="replace") if isinstance(x, bytes) else x for name, x in artifacts.items()}
     return verdict(score, error, {"metrics": metrics} | ({"artifacts": texts} if settings["text_feedback"] else {}))
 

@@ -1,15 +1,18 @@
 """What evaluators import from OpenEvolve and ShinkaEvolve, so that neither has to be installed."""
 
+import functools
 import json
 import math
 import os
 import sys
 import time
 from collections.abc import Callable
+from importlib.machinery import PathFinder
 from types import ModuleType
 from typing import Any
 
 import rsilab_crash
+import rsilab_judges
 from rsilab_run import load
 
 Metrics = dict[str, Any]
@@ -96,6 +99,14 @@ def run_shinka_eval(
     return metrics, error is None, error
 
 
+def installed_path(package: str, name: str) -> list[str]:
+    """A package's other modules come from the real one, if that is installed."""
+    if name != "__path__":
+        raise AttributeError(f"module {package!r} has no attribute {name!r}")
+    spec = PathFinder.find_spec(package)
+    return list(spec.submodule_search_locations or []) if spec else []
+
+
 def install() -> None:
     openevolve = {"EvaluationResult": EvaluationResult}
     shinka = {function.__name__: function for function in [run_shinka_eval, load_program, save_json_results]}
@@ -105,10 +116,13 @@ def install() -> None:
         ("shinka", {}),
         ("shinka.core", shinka),
         ("shinka.core.wrap_eval", shinka),
+        ("shinka.llm", {"LLMClient": rsilab_judges.LLMClient, "extract_between": rsilab_judges.extract_between}),
     ]
     for name, names in modules:
         module = sys.modules[name] = ModuleType(name)
-        vars(module).update(names, __path__=[])
+        vars(module).update(names)
         parent, _, child = name.rpartition(".")
         if parent:
             setattr(sys.modules[parent], child, module)
+        else:
+            vars(module).update(__getattr__=functools.partial(installed_path, name))

@@ -1,0 +1,123 @@
+//! The starting program, and those of its evaluator's files that it needs.
+//!
+//! Invariant: a file is shared with the candidate only if the seed holds it, imports it or names it.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use rsilab_input::{Error, bounds, files, secrets};
+use rsilab_record::{File, Files, Tree};
+
+use super::evaluator_files::is_output;
+use super::names::Folder;
+use super::python;
+use super::task::file_name;
+
+/// In a folder, a longer file is a library or data. The bundled improver would refuse every program that had it.
+const EDITABLE_BYTES: usize = 100_000;
+
+/// Every path starts with its name.
+pub struct Seed {
+    pub name: String,
+    pub texts: Files,
+    /// What a folder holds that no improver edits.
+    pub fixed: Tree,
+}
+
+impl Seed {
+    pub fn read(path: &Path) -> Result<Self, Error> {
+        let mut seed = Self { name: file_name(path), texts: Files::new(), fixed: Tree::new() };
+        if !path.is_dir() {
+            seed.texts.insert(seed.name.clone(), text(path)?);
+            return Ok(seed);
+        }
+        for inner in files::listing(path, &|folder| !is_output(folder))? {
+            let place = files::inside(path, &inner, &path.display().to_string())?;
+            if !place.is_file() {
+                continue;
+            }
+            let file = files::read_file(&place, bounds::EVALUATOR_BYTES)?;
+            let name = format!("{}/{inner}", seed.name);
+            if file.text().is_some_and(|text| text.len() <= EDITABLE_BYTES) {
+                seed.texts.insert(name, text(&place)?);
+            } else {
+                secrets::refuse_key(&place, file.text().unwrap_or_default())?;
+                seed.fixed.insert(name, file);
+            }
+        }
+        if seed.texts.is_empty() {
+            return Err(Error::new(path.display(), "this folder has no text to edit. Name the seed with --program."));
+        }
+        Ok(seed)
+    }
+
+    /// One file is the same program under any name.
+    pub fn is_like(&self, other: &Self) -> bool {
+        if self.is_folder() || other.is_folder() {
+            self.texts == other.texts
+        } else {
+            self.texts.values().eq(other.texts.values())
+        }
+    }
+
+    pub fn is_folder(&self) -> bool {
+        !self.texts.contains_key(&self.name)
+    }
+
+    /// The modules that it imports, directly or not, and the files that it names. `files` hold the evaluator at `script`.
+    pub fn needs(&self, files: &Tree, script: &str) -> BTreeSet<String> {
+        let home = script.strip_suffix(&file_name(script.as_ref())).unwrap_or_default();
+        let own = |path: &str| files.get(&format!("{home}{path}")).filter(|_| format!("{home}{path}") != script);
+        let imported_from = |starts: Vec<(String, &str)>| {
+            let mut found = BTreeSet::new();
+            let mut open = starts;
+            while let Some((path, code)) = open.pop() {
+                for module in python::imported_files(&path, code) {
+                    if let Some(code) = own(&module).and_then(File::text).filter(|_| found.insert(module.clone())) {
+                        open.push((module, python::body(code)));
+                    }
+                }
+            }
+            found
+        };
+        let is_python = |(path, _): &(&String, &String)| path.ends_with(".py");
+        let modules = imported_from(
+            self.texts.iter().filter(is_python).map(|(path, code)| (path.clone(), python::body(code))).collect(),
+        );
+        let evaluators =
+            imported_from(vec![(String::new(), files.get(script).and_then(File::text).unwrap_or_default())]);
+        // What a module of the evaluator's names may be its answers.
+        let helpers = modules.difference(&evaluators).filter_map(|module| own(module)?.text());
+        let code = self.texts.iter().filter(|(path, _)| files::is_code(path)).map(|(_, code)| code.as_str());
+        let readers: Vec<&str> = code.chain(helpers).collect();
+        let is_named = |path: &&str| {
+            let is_seed = Path::new(path).starts_with(&self.name);
+            !is_seed && own(path).is_some() && readers.iter().any(|code| python::uses(code, &file_name(path.as_ref())))
+        };
+        let named = files.keys().filter_map(|path| path.strip_prefix(home)).filter(is_named);
+        let needed = modules.iter().chain(self.fixed.keys()).map(String::as_str).chain(named);
+        needed.map(|path| format!("{home}{path}")).collect()
+    }
+}
+
+/// Neither tool takes a folder, so a task's launch script writes it as one text. This is `FILE:NAME` of the function
+/// whose result that script writes.
+pub fn packing_function(folder: &Folder<'_>, files: &Tree) -> Option<String> {
+    let scripts = folder.names.iter().filter(|name| name.ends_with(".py")).map(|name| folder.text(name));
+    let mut launchers =
+        scripts.filter(|text| ["OpenEvolve(", "run_evolution(", "EvolutionConfig("].iter().any(|it| text.contains(it)));
+    launchers.find_map(|text| {
+        let written = [".write_text(", ".write("].into_iter().flat_map(|call| text.split(call).skip(1));
+        written.filter_map(|rest| rest.split_once('(')?.0.trim().rsplit('.').next()).find_map(|name| {
+            let definition = format!("def {name}(");
+            let defines = |text: &str| text.lines().any(|line| line.starts_with(&definition));
+            files.iter().find(|(_, file)| file.text().is_some_and(defines)).map(|(path, _)| format!("{path}:{name}"))
+        })
+    })
+}
+
+fn text(path: &Path) -> Result<String, Error> {
+    let text = files::read_text(path, bounds::CODE_BYTES)?.replace("\r\n", "\n");
+    secrets::refuse_key(path, &text)?;
+    Ok(text)
+}
