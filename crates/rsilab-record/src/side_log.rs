@@ -73,4 +73,7 @@ pub struct Provenance {
     /// Where the scenario says that the plan's id was published.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub preregistration: Option<String>,
+    /// How many of the table's outcomes were censored, and count as numbers that the scenario gives. Never zero.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub censored_cells: Option<u64>,
 }

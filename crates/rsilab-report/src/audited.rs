@@ -104,6 +104,11 @@ impl AuditedStudy {
         self.provenance.as_ref().is_none_or(|provenance| provenance.restricted)
     }
 
+    /// How many outcomes of the table were censored, if any.
+    pub fn censored_cells(&self) -> Option<u64> {
+        self.provenance.as_ref()?.censored_cells
+    }
+
     /// Whether some gain is measured on one case, and so is the difference of two recorded outcomes.
     pub fn has_gain_on_one_case(&self) -> bool {
         let workspaces = self.plan.ability.iter().flat_map(|ability| &ability.workspaces);

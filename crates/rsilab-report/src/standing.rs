@@ -1,4 +1,5 @@
-//! What stands beside a study's standing: how its plan was named, the plans before it, and later admissions.
+//! What stands beside a study's standing: how its plan was named, the plans before it, later admissions, and
+//! censored data.
 
 use rsilab_record::{Admission, Exposure, ExposureKind};
 
@@ -27,6 +28,10 @@ pub fn notes(study: &AuditedStudy) -> Vec<String> {
         let admissions = audit.admissions.iter().map(|admitted| admission(admitted, study));
         notes.push(format!("Admitted after the assessment: {}.", listed(admissions)));
     }
+    notes.extend(study.censored_cells().map(|cells| {
+        let cells = counted(cells, "censored cell");
+        format!("The table has {cells}. Each counts as a number that the scenario gives, which was not measured.")
+    }));
     notes.extend(audit.disclosures.iter().cloned());
     notes
 }

@@ -34,6 +34,8 @@ pub struct Source {
     pub summary: Vec<String>,
     /// What was read, but may not be what the user meant.
     pub warnings: Vec<String>,
+    /// How many outcomes are not measurements, but numbers that the scenario gives to a text such as `<1`.
+    pub censored_cells: u64,
     /// Why the data is a single case, if the user may not expect that.
     pub why_one_case: Option<&'static str>,
     /// Those of a published test split, before any merging.
@@ -64,6 +66,7 @@ impl Source {
             private_files: BTreeMap::new(),
             summary,
             warnings: Vec::new(),
+            censored_cells: 0,
             why_one_case: None,
             final_families: None,
             merged: BTreeMap::new(),

@@ -1,14 +1,15 @@
-//! Text whose cells are separated by commas, semicolons or tabs.
+//! Text whose cells are separated by one character.
 
-use csv::{Reader, ReaderBuilder, StringRecord};
+use csv::StringRecord;
 
-use super::{Grid, Origin};
+use super::separator::Separator;
+use super::{Grid, Header, Origin};
 use crate::Error;
 
-pub fn read(file: &str, text: &str) -> Result<(Grid, Origin), Error> {
+pub fn read(file: &str, text: &str, header: &Header) -> Result<(Grid, Origin), Error> {
     let announced = text.strip_prefix("sep=").and_then(|rest| rest.bytes().next()).filter(u8::is_ascii);
-    let separator = announced.unwrap_or_else(|| separator(text));
-    let mut reader = reader(text, separator);
+    let separator = announced.map_or_else(|| Separator::of(text, header), Separator::Each);
+    let mut reader = separator.reader(text);
     let mut grid = Grid::default();
     let mut record = StringRecord::new();
     let mut line = 1;
@@ -26,23 +27,8 @@ pub fn read(file: &str, text: &str) -> Result<(Grid, Origin), Error> {
             return Err(refuse(line, "a quotation mark opens here and swallows the rows below. Close it.".into()));
         }
         if announced.is_none() || line > 1 {
-            grid.push(line, &record).map_err(|cause| refuse(line, cause))?;
+            grid.push(line, separator.cells(&record)).map_err(|cause| refuse(line, cause))?;
         }
     }
-    Ok((grid, Origin::Delimited(separator)))
-}
-
-fn reader(text: &str, separator: u8) -> Reader<&[u8]> {
-    ReaderBuilder::new().has_headers(false).flexible(true).delimiter(separator).from_reader(text.as_bytes())
-}
-
-/// The separator that gives the most of the first rows one width. A tie goes against the comma, which also turns up
-/// inside numbers and names.
-fn separator(text: &str) -> u8 {
-    let agreeing_rows = |separator: &u8| {
-        let records = reader(text, *separator).into_byte_records().take(100).flatten();
-        let widths: Vec<usize> = records.map(|record| record.len()).filter(|&width| width > 1).collect();
-        widths.iter().map(|width| widths.iter().filter(|other| *other == width).count()).max()
-    };
-    [b',', b';', b'\t'].into_iter().max_by_key(agreeing_rows).unwrap_or(b',')
+    Ok((grid, Origin::Delimited(separator.byte())))
 }

@@ -1,7 +1,9 @@
 //! Finds the row that names the columns, and refuses rows that do not fit under it.
 
-use super::number::is_number;
-use super::{Grid, Origin, Table};
+use std::ops::Range;
+
+use super::number::{is_missing, is_number};
+use super::{Grid, Origin, Table, row_names};
 use crate::Error;
 use crate::wording::{count, folded};
 
@@ -16,6 +18,9 @@ pub struct Header<'a> {
     pub expected: Vec<&'a str>,
     /// A wide table's header names candidates, which may be numbers.
     pub wide: bool,
+    /// The table holds measurements, so spaces or bars may separate its cells and R may have named its rows. In a table
+    /// of prose, either guess could misread it.
+    pub holds_numbers: bool,
 }
 
 /// What two spellings of one column name have in common.
@@ -25,7 +30,7 @@ pub fn key(name: &str) -> String {
 
 /// Whether the name is empty, or the one that pandas gives to a column without one.
 pub fn is_unnamed(name: &str) -> bool {
-    name.is_empty() || name.strip_prefix("Unnamed: ").is_some_and(is_number)
+    name.is_empty() || name.strip_prefix("Unnamed: ").is_some_and(|rest| rest.split('_').next().is_some_and(is_number))
 }
 
 pub fn find(table: &mut Table, header: &Header) -> Result<(), Error> {
@@ -53,13 +58,32 @@ pub fn find(table: &mut Table, header: &Header) -> Result<(), Error> {
     };
     let name = |column: usize| if names_columns { grid.cell(row, column).into() } else { (column + 1).to_string() };
     table.names = (0..width).map(name).collect();
-    if row > 0 {
-        table.notes.push(format!("Passed over {} above row {} as a title.", count(row, "row"), grid.rows[row].0));
+    table.header_rows = row..table.first;
+    if names_columns && header.holds_numbers && row_names::are_present(table, header) {
+        table.names.insert(0, String::new());
+        table.has_row_names = true;
     }
-    if !names_columns {
-        table.notes.push(format!("The table has no header, so its columns are named 1 to {width}."));
+    table.notes = notes(table);
+    check_rows(table, extent(&table.grid, row) + usize::from(table.has_row_names))
+}
+
+/// How the top of the table was read, where that is not one row of names.
+pub fn notes(table: &Table) -> Vec<String> {
+    let Range { start, end } = table.header_rows;
+    let number = |row: usize| table.grid.rows[row].0;
+    let mut notes = Vec::new();
+    if start > 0 {
+        notes.push(format!("Passed over {} above row {} as a title.", count(start, "row"), number(start)));
     }
-    check_rows(table, extent(&table.grid, row))
+    match end - start {
+        0 => notes.push(format!("The table has no header, so its columns are named 1 to {}.", table.names.len())),
+        1 => {}
+        _ => notes.push(format!("Read rows {} to {} as the header.", number(start), number(end - 1))),
+    }
+    if table.has_row_names {
+        notes.push("The header is one cell short, as R writes it, so the first column holds row names.".into());
+    }
+    notes
 }
 
 /// The table's first row, and whether it is a header.
@@ -84,13 +108,16 @@ fn search(table: &Table, header: &Header) -> Result<(usize, bool), Error> {
     let holds_numbers = |column: usize| (row + 1..top.end).any(|below| is_number(grid.cell(below, column)));
     let over_numbers = grid.row(row).enumerate().filter(|(column, cell)| !cell.is_empty() && holds_numbers(*column));
     let over_numbers: Vec<&str> = over_numbers.map(|(_, cell)| cell).collect();
-    if over_numbers.is_empty() || over_numbers.iter().any(|cell| !is_number(cell) && !super::number::is_missing(cell)) {
+    let names = over_numbers.iter().filter(|cell| !is_number(cell) && !is_missing(cell)).count();
+    // One word among numbers may be a result such as `trace`, in a table without a header.
+    let may_be_data = !header.wide && header.holds_numbers && names == 1 && over_numbers.len() > 1;
+    if over_numbers.is_empty() || names > 0 && !may_be_data {
         return Ok((row, true));
     }
     if !header.wide {
         // Some programs write 0, 1, 2 or 1, 2, 3 for want of names.
         let counts_from = |start: usize| grid.row(row).zip(start..).all(|(cell, number)| cell == number.to_string());
-        if !counts_from(0) && !counts_from(1) {
+        if !may_be_data && !counts_from(0) && !counts_from(1) {
             return Ok((row, false));
         }
     } else if grid.cell(row, 0).is_empty() {
@@ -117,14 +144,6 @@ fn check_rows(table: &Table, needed: usize) -> Result<(), Error> {
             _ => continue,
         };
         faults.add(table.row_place(row), format!("the row has {} and the table {width}. {hint}", count(cells, "cell")));
-    }
-    let last = table.rows().end - 1;
-    let cells = || (0..width).map(|column| table.cell(last, column));
-    let label = cells().find(|cell| !cell.is_empty()).unwrap_or("").trim_end_matches(':').to_lowercase();
-    let summary = ["sum", "average", "mean"].contains(&label.as_str()) && cells().any(str::is_empty);
-    if table.origin != Origin::Records && (summary || ["total", "totals", "grand total"].contains(&label.as_str())) {
-        let hint = "Delete it, or move it up if it is a record.";
-        faults.add(table.row_place(last), format!("the last row looks like a row of totals. {hint}"));
     }
     faults.or(())
 }

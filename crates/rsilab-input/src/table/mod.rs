@@ -6,13 +6,17 @@
 mod decimal;
 mod delimited;
 mod header;
+mod header_rows;
 pub mod number;
 mod parquet;
 mod records;
+mod row_names;
+mod separator;
 mod source;
 mod workbook;
 
 use std::borrow::Cow;
+use std::ops::Range;
 use std::path::Path;
 
 pub use decimal::Decimal;
@@ -40,7 +44,11 @@ pub struct Table {
     /// What was passed over, as sentences.
     pub notes: Vec<String>,
     grid: Grid,
+    /// As rows of the grid, like `first`, where the data starts.
+    header_rows: Range<usize>,
     first: usize,
+    /// The rows start with a cell that the header lacks.
+    has_row_names: bool,
 }
 
 /// Every cell in one string, because millions of small ones would cost several times the file's size.
@@ -50,6 +58,8 @@ struct Grid {
     cell_ends: Vec<u32>,
     /// Each row's number in the file, and where its cells end.
     rows: Vec<(u32, u32)>,
+    /// A workbook's cells that are merged downwards, in order: the column, and the numbers of the first and last row.
+    merged: Vec<(usize, u32, u32)>,
 }
 
 pub fn tidy(cell: &str) -> Cow<'_, str> {
@@ -81,7 +91,7 @@ impl Grid {
         Ok(())
     }
 
-    fn cells_of(&self, row: usize) -> std::ops::Range<usize> {
+    fn cells_of(&self, row: usize) -> Range<usize> {
         row.checked_sub(1).map_or(0, |above| self.rows[above].1 as usize)..self.rows[row].1 as usize
     }
 
@@ -112,15 +122,15 @@ impl Table {
         } else if document::is_document(path) {
             (records::read(path, &files::decode(path, &bytes)?)?, Origin::Records)
         } else {
-            delimited::read(&file, &files::decode(path, &bytes)?)?
+            delimited::read(&file, &files::decode(path, &bytes)?, header)?
         };
         let file_id = ContentId::of(&bytes);
-        let mut table = Self { file, file_id, origin, names: Vec::new(), notes: Vec::new(), grid, first: 0 };
+        let mut table = Self { file, file_id, origin, names: Vec::new(), notes: Vec::new(), grid, header_rows: 0..0, first: 0, has_row_names: false };
         header::find(&mut table, header)?;
         Ok(table)
     }
 
-    pub fn rows(&self) -> std::ops::Range<usize> {
+    pub fn rows(&self) -> Range<usize> {
         0..self.grid.rows.len() - self.first
     }
 
@@ -130,6 +140,17 @@ impl Table {
 
     pub fn cells(&self, column: usize) -> impl Iterator<Item = &str> + Clone {
         self.rows().map(move |row| self.cell(row, column))
+    }
+
+    /// Whether a workbook shows this cell as one with the cell above. Only the top one holds the text.
+    pub fn is_merged_upwards(&self, row: usize, column: usize) -> bool {
+        let number = self.row_number(row);
+        let merged = &self.grid.merged;
+        let starting_above = merged.partition_point(|&(other, first, _)| (other, first) < (column, number));
+        let above = row.checked_sub(1).map(|above| self.row_number(above));
+        merged[..starting_above].last().is_some_and(|&(other, first, last)| {
+            other == column && number <= last && above.is_some_and(|above| first <= above)
+        })
     }
 
     /// The row's number as an editor or a spreadsheet shows it.

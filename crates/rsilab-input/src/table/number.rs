@@ -6,7 +6,7 @@ use super::{Decimal, Origin, Table};
 use crate::{Error, bounds};
 
 pub fn is_missing(cell: &str) -> bool {
-    ["", "NA", "N/A", "#N/A", "NaN", "null", "None"].iter().any(|mark| cell.eq_ignore_ascii_case(mark))
+    ["", "NA", "N/A", "#N/A", "<NA>", "NaN", "null", "None"].iter().any(|mark| cell.eq_ignore_ascii_case(mark))
 }
 
 pub fn is_number(cell: &str) -> bool {
@@ -19,6 +19,14 @@ pub fn parse(cell: &str, decimal: Decimal) -> Option<f64> {
     let direct = cell.parse::<f64>().ok().filter(|_| decimal == Decimal::Point || !cell.contains('.'));
     // Adding zero turns -0 into 0.
     direct.or_else(|| respelt(cell, decimal)).filter(|number| number.abs() <= bounds::MAGNITUDE).map(|n| n + 0.0)
+}
+
+/// Half a unit of the number's last digit: the most that rounding can have moved it.
+pub fn rounding(cell: &str, decimal: Decimal) -> f64 {
+    let (digits, exponent) = cell.split_once(['e', 'E']).unwrap_or((cell, "0"));
+    let fraction = digits.split_once(if decimal == Decimal::Point { '.' } else { ',' }).map_or("", |parts| parts.1);
+    let places = fraction.bytes().take_while(u8::is_ascii_digit).count() as i32;
+    0.5 * 10f64.powi(exponent.parse::<i32>().unwrap_or(0).saturating_sub(places))
 }
 
 fn respelt(cell: &str, decimal: Decimal) -> Option<f64> {
@@ -92,43 +100,5 @@ impl MarkedCells {
             first.get_or_insert((row, column));
         }
         marked
-    }
-}
-
-/// Reads the outcomes of one table.
-pub struct Outcomes<'a> {
-    table: &'a Table,
-    decimal: Decimal,
-    /// The first row with an outcome other than zero, and whether that has a percent sign.
-    first: Option<(usize, bool)>,
-}
-
-impl<'a> Outcomes<'a> {
-    pub fn new(table: &'a Table, decimal: Decimal) -> Self {
-        Self { table, decimal, first: None }
-    }
-
-    /// `None` for a missing or faulty cell.
-    pub fn read(&mut self, row: usize, column: usize, faults: &mut Error) -> Option<f64> {
-        let cell = self.table.cell(row, column);
-        let Some(number) = parse(cell, self.decimal) else {
-            if !is_missing(cell) {
-                let hint = match row {
-                    0 => "Write a number, leave it empty if it is missing, or delete the row if it holds units.",
-                    _ => "Write a plain number, or leave it empty if it is missing.",
-                };
-                faults.add(self.table.place(row, column), format!("this outcome is not a number. {hint}"));
-            }
-            return None;
-        };
-        if number != 0.0 {
-            let (above, percent) = *self.first.get_or_insert((row, cell.ends_with('%')));
-            if percent != cell.ends_with('%') {
-                let other = self.table.row_number(above);
-                let cause = format!("only one of this outcome and that of row {other} has a percent sign");
-                faults.add(self.table.place(row, column), format!("{cause}, so their units may differ. Use one form."));
-            }
-        }
-        Some(number)
     }
 }

@@ -108,6 +108,7 @@ fn provenance(scenario: &Scenario, text: String, source: &Source) -> Provenance 
         limitations: manifest.limitations.clone(),
         restricted: manifest.restricted,
         preregistration: scenario.analysis_plan.preregistration.clone(),
+        censored_cells: Some(source.censored_cells).filter(|&cells| cells > 0),
     }
 }
 

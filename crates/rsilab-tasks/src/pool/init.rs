@@ -1,14 +1,15 @@
 //! `rsilab init --pool`: reads the table, and proposes the queries, the margin and the failure score.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use rsilab_input::Error;
 use rsilab_input::table::{Decimal, TableSource, tidy};
-use rsilab_input::wording::count;
+use rsilab_input::wording::{count, quoted};
 use rsilab_record::Direction;
 use serde_json::json;
 
-use super::{Pool, PoolSource, QUERIES_PER_CASE, load};
+use super::{Cleaning, Pool, PoolSource, QUERIES_PER_CASE, load};
 use crate::Dataset;
 use crate::init::{InitRequest, NewSource, Proposal, StartingCode, name_of_copy};
 
@@ -36,12 +37,16 @@ pub struct PoolRequest {
     pub header_row: Option<u32>,
     /// `--decimal`: settles whether `1,234` is above a thousand.
     pub decimal: Option<Decimal>,
+    pub cleaning: Cleaning,
+    /// `--censored`: texts, each with the number that it counts as.
+    pub censored: Vec<(String, f64)>,
 }
 
 impl InitRequest for PoolRequest {
     fn read(&self) -> Result<NewSource, Error> {
         let one = |name: &Option<String>| name.as_deref().map(|name| tidy(name).into_owned());
         let all = |names: &[String]| names.iter().map(|name| tidy(name).into_owned()).collect();
+        let texts = |texts: &[String]| texts.iter().map(|text| tidy(text).into_owned()).filter(|text| !text.is_empty()).collect();
         let file = name_of_copy(&self.file);
         let section = PoolSource {
             table: TableSource { file, sheet: one(&self.sheet), header_row: self.header_row, decimal: self.decimal },
@@ -51,6 +56,14 @@ impl InitRequest for PoolRequest {
             candidate: all(&self.candidate),
             outcome: one(&self.outcome).filter(|_| !self.wide),
             features: all(&self.features),
+            cleaning: Cleaning {
+                missing: texts(&self.cleaning.missing),
+                data_row: self.cleaning.data_row,
+                fill_down: texts(&self.cleaning.fill_down),
+                drop: texts(&self.cleaning.drop),
+                keep: texts(&self.cleaning.keep),
+            },
+            censored: censored(&self.censored)?,
         };
         let new = NewSource::new(load::read(&self.file, &section)?, json!(section));
         Ok(NewSource { data_file: Some(self.file.clone()), is_one_family: self.one_family, ..new })
@@ -105,6 +118,16 @@ impl InitRequest for PoolRequest {
             python_prompt: None,
         }
     }
+}
+
+fn censored(pairs: &[(String, f64)]) -> Result<BTreeMap<String, f64>, Error> {
+    let mut values = BTreeMap::new();
+    for (text, value) in pairs {
+        if values.insert(tidy(text).into_owned(), *value).is_some_and(|earlier| earlier != *value) {
+            return Err(Error::new("--censored", format!("{} is given two numbers. Give one.", quoted(text))));
+        }
+    }
+    Ok(values)
 }
 
 fn failure_score(development: &Pool, direction: Direction) -> f64 {

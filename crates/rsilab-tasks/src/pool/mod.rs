@@ -17,6 +17,7 @@ use rsilab_sandbox::Launcher;
 
 pub use self::dataset::{Cell, Pool, PoolGroup};
 pub use self::init::PoolRequest;
+pub use self::section::Cleaning;
 use self::section::PoolSource;
 use crate::leakage::{Duplicate, Fingerprint, Text};
 use crate::{Dataset, Declaration, Defaults, Judge, ReferenceMethod, Source, TaskKind};

@@ -11,7 +11,7 @@ use rsilab_systems::{python_starter, starter};
 use rsilab_tasks::command::CommandRequest;
 use rsilab_tasks::init::InitRequest;
 use rsilab_tasks::labs::LabsRequest;
-use rsilab_tasks::pool::PoolRequest;
+use rsilab_tasks::pool::{Cleaning, PoolRequest};
 
 use self::questions::Questions;
 use crate::output::Output;
@@ -110,11 +110,35 @@ struct Table {
     /// How many outcomes a program may look up in each group
     #[arg(long, value_name = "N")]
     queries: Option<u64>,
+    /// A further text that stands for a missing outcome, such as PENDING; repeatable
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    missing: Vec<String>,
+    /// The number that an outcome such as <1 or trace counts as; repeatable
+    #[arg(long, value_name = "TEXT=NUMBER", allow_hyphen_values = true, value_parser = censored)]
+    censored: Vec<(String, f64)>,
+    /// Leave out the rows or the column with this label; repeatable
+    #[arg(long, value_name = "[COL=]LABEL")]
+    drop: Vec<String>,
+    /// Read the rows or the column with this label as data, whatever they look like; repeatable
+    #[arg(long, value_name = "[COL=]LABEL")]
+    keep: Vec<String>,
+    /// Columns in which an empty cell repeats the one above
+    #[arg(long, value_name = "COL[,COL]", value_delimiter = ',')]
+    fill_down: Vec<String>,
+    /// The first row of data, under a header of several rows
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=1000))]
+    data_row: Option<u32>,
+}
+
+fn censored(pair: &str) -> Result<(String, f64), &'static str> {
+    let parsed = pair.rsplit_once('=').and_then(|(text, number)| Some((text.into(), number.trim().parse().ok()?)));
+    parsed.ok_or("write the text, `=` and a number, such as '<1=0.5'")
 }
 
 impl Table {
     fn request(self, file: PathBuf, data: DataFile) -> PoolRequest {
-        let Self { group, one_family, candidate, outcome, features, wide, minimize, queries } = self;
+        let Self { group, one_family, candidate, outcome, features, wide, minimize, queries, .. } = self;
+        let Self { missing, censored, drop, keep, fill_down, data_row, .. } = self;
         let decimal = data.decimal();
         let DataFile { family, sheet, header_row, .. } = data;
         PoolRequest {
@@ -128,6 +152,8 @@ impl Table {
             wide,
             minimize,
             queries,
+            cleaning: Cleaning { missing, data_row, fill_down, drop, keep },
+            censored,
             sheet,
             header_row,
             decimal,

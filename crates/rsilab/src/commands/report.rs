@@ -44,6 +44,8 @@ struct Reported<'a> {
     #[serde(flatten)]
     audit: &'a Audit,
     #[serde(skip_serializing_if = "Option::is_none")]
+    censored_cells: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     exploration: Option<&'a Exploration>,
     #[serde(skip_serializing_if = "Option::is_none")]
     markdown: Option<&'a str>,
@@ -73,6 +75,7 @@ impl Report {
             None => report(&study, exploration.as_ref(), self.full),
         };
         let markdown = self.markdown.then_some(text.as_str());
-        Output::new(&text, &Reported { audit: &study.audit, exploration: exploration.as_ref(), markdown })
+        let censored_cells = study.censored_cells();
+        Output::new(&text, &Reported { audit: &study.audit, censored_cells, exploration: exploration.as_ref(), markdown })
     }
 }

@@ -3,9 +3,11 @@
 use std::collections::HashMap;
 
 use indexmap::IndexSet;
-use rsilab_input::table::{Decimal, Table, number};
+use rsilab_input::table::{Decimal, number};
 use rsilab_input::wording::{folded, quoted};
 use serde_json::Value;
+
+use super::labels::Labels;
 
 pub struct Levels {
     /// Numbers, and null for an empty cell, if every cell is a number; otherwise text.
@@ -15,10 +17,11 @@ pub struct Levels {
 }
 
 impl Levels {
-    pub fn read(table: &Table, column: usize, rows: &[usize], decimal: Decimal, warnings: &mut Vec<String>) -> Self {
+    pub fn read(labels: &Labels, column: usize, rows: &[usize], decimal: Decimal, warnings: &mut Vec<String>) -> Self {
+        let table = labels.table;
         let mut spellings: IndexSet<&str> = IndexSet::new();
         let spelling_of_row: Vec<u32> =
-            rows.iter().map(|&row| spellings.insert_full(table.cell(row, column)).0 as u32).collect();
+            rows.iter().map(|&row| spellings.insert_full(labels.get(row, column)).0 as u32).collect();
         let place = |spelling: usize| {
             let first = spelling_of_row.iter().position(|&other| other as usize == spelling).unwrap_or(0);
             table.place(rows[first], column)

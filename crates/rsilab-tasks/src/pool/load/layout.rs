@@ -1,9 +1,10 @@
 //! Which column of a pool's table plays which part.
 
 use rsilab_input::Error;
-use rsilab_input::table::{Decimal, Table, is_unnamed, number};
-use rsilab_input::wording::{quoted, some_of};
+use rsilab_input::table::{Table, is_unnamed, number};
+use rsilab_input::wording::{count, quoted, some_of};
 
+use super::wide::Columns;
 use crate::pool::PoolSource;
 
 /// A column under the name that the scenario gives it, so that the header's letter case does not matter.
@@ -15,23 +16,24 @@ pub struct Layout {
     pub features: Vec<Named>,
     /// In the order of their names. A wide table has none.
     pub candidate: Vec<Named>,
-    /// One column, or in a wide table one for each candidate, in the order of their names.
+    /// One column, or in a wide table one for each candidate.
     pub outcomes: Vec<usize>,
 }
 
 impl Layout {
-    pub fn of(table: &Table, pool: &PoolSource) -> Result<Self, Error> {
+    pub fn of(columns: &Columns, pool: &PoolSource, notes: &mut Vec<String>) -> Result<Self, Error> {
+        let table = columns.table;
         let mut faults = Error::default();
         let mut find = |names: &[String]| -> Vec<Named> {
             names.iter().filter_map(|name| Some((name.clone(), faults.keep(table.column(name))?))).collect()
         };
-        let columns = |named: Vec<Named>| named.into_iter().map(|(_, column)| column).collect::<Vec<_>>();
+        let positions = |named: Vec<Named>| named.into_iter().map(|(_, column)| column).collect::<Vec<_>>();
         let mut layout = Self {
-            group: columns(find(&pool.group)),
-            family: columns(find(pool.family.as_slice())).pop(),
+            group: positions(find(&pool.group)),
+            family: positions(find(pool.family.as_slice())).pop(),
             features: find(&pool.features),
             candidate: find(&pool.candidate),
-            outcomes: if pool.wide { Vec::new() } else { columns(find(pool.outcome.as_slice())) },
+            outcomes: if pool.wide { Vec::new() } else { positions(find(pool.outcome.as_slice())) },
         };
         layout.candidate.sort();
         let mut refuse = |cause: &str| faults.add(&table.file, cause);
@@ -47,7 +49,7 @@ impl Layout {
         }
         faults.or(())?;
         if pool.wide {
-            layout.widen(table)?;
+            layout.widen(columns, notes)?;
         }
         layout.check_overlap(table).map(|()| layout)
     }
@@ -56,33 +58,38 @@ impl Layout {
         self.features.iter().chain(&self.candidate).map(|(_, column)| *column).collect()
     }
 
-    fn widen(&mut self, table: &Table) -> Result<(), Error> {
-        let labels = self.labels();
-        let is_free = |column: &usize| !labels.contains(column) && self.family != Some(*column);
-        let mut free: Vec<usize> = (0..table.names.len()).filter(is_free).collect();
-        free.retain(|&column| !table.names[column].is_empty() || table.cells(column).any(|cell| !cell.is_empty()));
+    /// The group and candidate columns, from left to right.
+    pub fn keys(&self) -> Vec<usize> {
+        let mut keys: Vec<usize> = self.group.iter().copied().chain(self.candidate.iter().map(|(_, column)| *column)).collect();
+        keys.sort_unstable();
+        keys
+    }
+
+    /// Every column that has a part and holds no outcomes, from left to right.
+    pub fn all_labels(&self) -> Vec<usize> {
+        let mut columns = [&self.group[..], self.family.as_slice(), &self.labels()].concat();
+        columns.sort_unstable();
+        columns.dedup();
+        columns
+    }
+
+    fn widen(&mut self, columns: &Columns, notes: &mut Vec<String>) -> Result<(), Error> {
+        let table = columns.table;
+        let taken = self.all_labels();
+        let mut free: Vec<usize> = (0..table.names.len()).filter(|column| !taken.contains(column)).collect();
+        free.retain(|&column| !is_unnamed(&table.names[column]) || table.cells(column).any(|cell| !cell.is_empty()));
+        let (dropped, mut free): (Vec<usize>, Vec<usize>) =
+            free.into_iter().partition(|&column| columns.rulings.drops_column(table, column));
+        if !dropped.is_empty() {
+            let names = some_of(dropped.iter().map(|&column| table.label(column)), 5);
+            notes.push(format!("Left out {} as asked: {names}.", count(dropped.len(), "column")));
+        }
         if self.group.is_empty() {
-            self.group.push(id_column(table, &free)?);
+            self.group.push(columns.find_names(&free)?);
         }
         free.retain(|column| !self.group.contains(column));
-        // Only the first column can be a row index; elsewhere, passing over a column would lose outcomes.
-        free.retain(|&column| column > 0 || !is_unnamed(&table.names[column]));
-        free.sort_by_key(|&column| super::column::label(&table.names[column]));
-        let name = |column: usize| super::column::label(&table.names[column]);
-        let cause = if let Some(column) = free.iter().find(|&&column| name(column).is_empty()) {
-            format!("column {} has outcomes but no name. Name it or delete it.", column + 1)
-        } else if let Some(pair) = free.windows(2).find(|pair| name(pair[0]) == name(pair[1])) {
-            format!("columns {} and {} have the same name. Rename one.", pair[0] + 1, pair[1] + 1)
-        } else if free.is_empty() {
-            "the table has no column of outcomes. Check its separator.".into()
-        } else if let Some(&column) = free.iter().find(|&&column| holds_text(table, column)) {
-            let hint = "Name it with --group, --family or --features, or delete it.";
-            format!("the column {} holds text, so it is not a candidate. {hint}", quoted(name(column)))
-        } else {
-            self.outcomes = free;
-            return Ok(());
-        };
-        Err(Error::new(&table.file, cause))
+        self.outcomes = columns.candidates(free, &self.group, notes)?;
+        Ok(())
     }
 
     fn check_overlap(&self, table: &Table) -> Result<(), Error> {
@@ -95,19 +102,4 @@ impl Layout {
         let name = quoted(&table.label(pair[0]));
         Err(Error::new(&table.file, format!("the column {name} is given two parts. Name it once.")))
     }
-}
-
-fn holds_text(table: &Table, column: usize) -> bool {
-    let filled = table.cells(column).filter(|cell| !number::is_missing(cell));
-    2 * filled.clone().filter(|cell| !number::is_number(cell)).count() > filled.count()
-}
-
-/// The column that names a wide table's rows: the first with text or without a name, or else the first of all.
-fn id_column(table: &Table, free: &[usize]) -> Result<usize, Error> {
-    let is_whole =
-        |cell: &str| cell.is_empty() || number::parse(cell, Decimal::Point).is_some_and(|n| n.fract() == 0.0);
-    let found = (free.iter().find(|&&column| holds_text(table, column)))
-        .or_else(|| free.iter().find(|&&column| is_unnamed(&table.names[column])))
-        .or_else(|| free.first().filter(|&&column| table.cells(column).all(is_whole)));
-    found.copied().ok_or_else(|| Error::new(&table.file, "no column looks like the rows' names. Name it with --group."))
 }

@@ -1,10 +1,18 @@
 //! Reads groups of candidates with their outcomes, from a long or a wide table.
 //!
-//! Invariant: no outcome is invented or dropped. A blank stays a missing cell and a repeat stays a repeat.
+//! Invariant: no outcome is invented or dropped. A blank stays a missing cell, a repeat stays a repeat, and the summary
+//! names each row and column that is left out.
 
 mod column;
+mod fill_down;
+mod labels;
 mod layout;
+mod outcomes;
+mod rows;
+mod rulings;
 mod summary;
+mod totals;
+mod wide;
 
 use std::path::Path;
 
@@ -15,7 +23,11 @@ use rsilab_input::{Error, bounds};
 use rsilab_record::{Case, Features};
 
 use self::column::{Levels, label, look_alike_warning, look_alikes};
+use self::labels::Labels;
 use self::layout::{Layout, Named};
+use self::outcomes::{Markers, Outcomes};
+use self::rows::Rows;
+use self::rulings::Rulings;
 use super::{Cell, Pool, PoolGroup, PoolSource};
 use crate::{Dataset, Source};
 
@@ -23,36 +35,45 @@ use crate::{Dataset, Source};
 const ONLY_GROUP: &str = "all";
 
 struct Group {
-    /// Its first row, as an index into the rows that are not controls.
+    /// Its first row, as an index into the rows that are records.
     first: usize,
     /// A candidate and an outcome for each cell.
     records: Vec<(u32, Option<f64>)>,
 }
 
 pub fn read(path: &Path, pool: &PoolSource) -> Result<Source, Error> {
-    let outcome = pool.outcome.iter().filter(|_| !pool.wide);
-    let expected = pool.group.iter().chain(&pool.family).chain(&pool.candidate).chain(outcome).map(String::as_str);
-    let header = Header { row: pool.table.header_row, expected: expected.collect(), wide: pool.wide };
-    let table = Table::read(path, pool.table.sheet.as_deref(), &header)?;
-    let layout = Layout::of(&table, pool)?;
+    let markers = &Markers::of(pool)?;
+    let table = &read_table(path, pool, markers)?;
+    let rulings = &Rulings::of(&pool.cleaning, table);
+    let mut notes = table.notes.clone();
+    let mut layout = Layout::of(&wide::Columns { table, markers, rulings }, pool, &mut notes)?;
     if table.rows().len() * layout.outcomes.len() > bounds::ROWS {
         let cause = format!("the table has over {} outcomes, which is the limit. Use a part of it.", bounds::ROWS);
         return Err(Error::unreadable(&table.file, cause));
     }
     let decimal =
-        pool.table.decimal.map_or_else(|| number::decimal_mark(&table, &layout.outcomes, &layout.labels()), Ok)?;
-    let is_control = |row: usize| layout.group.iter().any(|&column| table.cell(row, column).is_empty());
-    let rows: Vec<usize> = table.rows().filter(|&row| !is_control(row)).collect();
-    let mut reader = Reader { table: &table, layout: &layout, rows: &rows, decimal, warnings: Vec::new() };
+        pool.table.decimal.map_or_else(|| number::decimal_mark(table, &layout.outcomes, &layout.labels()), Ok)?;
 
+    let mut labels = Labels::read(table, &layout, rulings, &mut notes)?;
+    let filled = fill_down::apply(&mut labels, &layout, &pool.cleaning.fill_down, rulings, &mut notes)?;
+    let labels = &labels;
+    let Rows { mut records, controls } = rows::select(labels, &layout, &filled, rulings, &mut notes)?;
+    totals::Search { labels, markers, rulings, decimal }.remove(&mut layout, &mut records, &mut notes)?;
+    if pool.wide {
+        wide::sort_by_name(table, &mut layout.outcomes)?;
+    }
+
+    let mut reader = Reader { table, labels, layout: &layout, rows: &records, decimal, warnings: Vec::new() };
+    let mut outcomes = Outcomes::new(table, markers, decimal);
     let (candidates, candidate_of_row) = reader.candidates();
     let features = reader.levels(&layout.features);
-    let groups = reader.groups(&candidate_of_row, &features)?;
+    let groups = reader.groups(&mut outcomes, &candidate_of_row, &features)?;
     let groups = reader.finish(groups, &features)?;
     let pool = Pool::without_unused_candidates(&candidates, groups);
-    let summary = [table.notes.clone(), summary::of_pool(&pool, table.rows().len() - rows.len())].concat();
+    let summary = [notes, summary::of_pool(&pool, controls, outcomes.censored_cells)].concat();
     let mut source = Source::new(Dataset::new(pool), summary);
     source.set_data_file(path, table.file_id);
+    source.censored_cells = outcomes.censored_cells as u64;
     source.warnings = reader.warnings;
     if layout.group.is_empty() {
         source.why_one_case = Some("The table has no group column, so it is one problem and nothing can be held back");
@@ -60,10 +81,20 @@ pub fn read(path: &Path, pool: &PoolSource) -> Result<Source, Error> {
     Ok(source)
 }
 
+fn read_table(path: &Path, pool: &PoolSource, markers: &Markers) -> Result<Table, Error> {
+    let outcome = pool.outcome.iter().filter(|_| !pool.wide);
+    let expected = pool.group.iter().chain(&pool.family).chain(&pool.candidate).chain(outcome).map(String::as_str);
+    let header = Header { row: pool.table.header_row, expected: expected.collect(), wide: pool.wide, holds_numbers: true };
+    let mut table = Table::read(path, pool.table.sheet.as_deref(), &header)?;
+    table.extend_header(&header, pool.cleaning.data_row, &|cell| markers.find(cell).is_some())?;
+    Ok(table)
+}
+
 struct Reader<'a> {
     table: &'a Table,
+    labels: &'a Labels<'a>,
     layout: &'a Layout,
-    /// The rows that are not controls.
+    /// The rows that are records.
     rows: &'a [usize],
     decimal: Decimal,
     warnings: Vec<String>,
@@ -71,7 +102,7 @@ struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     fn levels(&mut self, columns: &[Named]) -> Vec<Levels> {
-        let read = |(_, column): &Named| Levels::read(self.table, *column, self.rows, self.decimal, &mut self.warnings);
+        let read = |(_, column): &Named| Levels::read(self.labels, *column, self.rows, self.decimal, &mut self.warnings);
         columns.iter().map(read).collect()
     }
 
@@ -98,15 +129,14 @@ impl<'a> Reader<'a> {
     }
 
     fn labels(&self, index: usize, columns: &'a [usize]) -> impl Iterator<Item = &'a str> + use<'a> {
-        let table = self.table;
+        let labels = self.labels;
         let row = self.rows[index];
-        columns.iter().map(move |&column| label(table.cell(row, column)))
+        columns.iter().map(move |&column| label(labels.get(row, column)))
     }
 
-    fn groups(&self, candidate_of_row: &[u32], features: &[Levels]) -> Result<IndexMap<String, Group>, Error> {
+    fn groups(&self, outcomes: &mut Outcomes, candidate_of_row: &[u32], features: &[Levels]) -> Result<IndexMap<String, Group>, Error> {
         let table = self.table;
         let layout = self.layout;
-        let mut outcomes = number::Outcomes::new(table, self.decimal);
         let mut groups = IndexMap::<String, Group>::new();
         let mut faults = Error::default();
         for (index, &row) in self.rows.iter().enumerate() {

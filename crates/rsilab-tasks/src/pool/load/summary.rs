@@ -4,7 +4,7 @@ use rsilab_input::wording::count;
 
 use crate::pool::Pool;
 
-pub fn of_pool(pool: &Pool, control_rows: usize) -> Vec<String> {
+pub fn of_pool(pool: &Pool, control_rows: usize, censored_cells: usize) -> Vec<String> {
     let cells = || pool.groups.iter().flat_map(|group| &group.cells);
     let outcomes: usize = cells().map(|cell| cell.1.len()).sum();
     let mut lines = vec![format!(
@@ -30,6 +30,9 @@ pub fn of_pool(pool: &Pool, control_rows: usize) -> Vec<String> {
     }
     if blank + absent == 0 {
         lines.push("No missing cells.".into());
+    }
+    if censored_cells > 0 {
+        lines.push(format!("{}, each read as the number given for it.", count(censored_cells, "censored cell")));
     }
     if control_rows > 0 {
         lines.push(format!("{} with an empty group, left out.", count(control_rows, "control row")));
