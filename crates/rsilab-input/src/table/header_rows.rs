@@ -84,7 +84,8 @@ impl<'a> Block<'a> {
     fn cell(&self, row: usize, column: usize) -> &'a str {
         let table = self.table;
         let cell = if table.header_rows.contains(&row) { &table.names[column] } else { table.grid.cell(row, column) };
-        if is_unnamed(cell) { "" } else { cell }
+        // pandas writes a level's 25 as 25.0 in text, and as 25 in a workbook.
+        if is_unnamed(cell) { "" } else { cell.strip_suffix(".0").filter(|whole| is_number(whole)).unwrap_or(cell) }
     }
 
     fn columns(&self, numeric: bool) -> impl Iterator<Item = usize> {
@@ -99,7 +100,8 @@ impl<'a> Block<'a> {
     }
 
     fn belongs(&self, row: usize, is_marker: &dyn Fn(&str) -> bool) -> bool {
-        let filled = |numeric| self.columns(numeric).map(move |column| self.cell(row, column)).filter(|cell| !cell.is_empty());
+        let filled =
+            |numeric| self.columns(numeric).map(move |column| self.cell(row, column)).filter(|cell| !cell.is_empty());
         let has_expected_name = filled(true).chain(filled(false)).any(|cell| self.expected.contains(&key(cell)));
         let lacks_names = self.wide && self.columns_without_own_name() > 1;
         if self.is_row_of_index_names(row) {
@@ -123,13 +125,17 @@ impl<'a> Block<'a> {
         (1..self.is_numeric.len()).contains(&named)
             && (0..named).all(|column| !is_number(self.cell(row, column)) || !self.is_numeric[column])
             && (named..self.is_numeric.len()).all(|column| self.cell(row, column).is_empty())
-            && (0..named).all(|column| !self.is_numeric[column] || self.rows.len() > 1 || self.table.header_rows.contains(&row))
+            && (0..named)
+                .all(|column| !self.is_numeric[column] || self.rows.len() > 1 || self.table.header_rows.contains(&row))
     }
 
     fn extend_up(&mut self) {
         let top = self.rows.start.saturating_sub(FURTHER_ROWS);
         let number = |row: usize| self.table.grid.rows[row].0;
-        while self.rows.start > top && number(self.rows.start - 1) + 1 == number(self.rows.start) && self.is_incomplete() {
+        while self.rows.start > top
+            && number(self.rows.start - 1) + 1 == number(self.rows.start)
+            && self.is_incomplete()
+        {
             self.rows.start -= 1;
         }
     }

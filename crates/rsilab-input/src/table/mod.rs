@@ -125,7 +125,17 @@ impl Table {
             delimited::read(&file, &files::decode(path, &bytes)?, header)?
         };
         let file_id = ContentId::of(&bytes);
-        let mut table = Self { file, file_id, origin, names: Vec::new(), notes: Vec::new(), grid, header_rows: 0..0, first: 0, has_row_names: false };
+        let mut table = Self {
+            file,
+            file_id,
+            origin,
+            names: Vec::new(),
+            notes: Vec::new(),
+            grid,
+            header_rows: 0..0,
+            first: 0,
+            has_row_names: false,
+        };
         header::find(&mut table, header)?;
         Ok(table)
     }

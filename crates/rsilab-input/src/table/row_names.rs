@@ -7,8 +7,20 @@ use super::number::is_number;
 use super::{Header, Origin, Table};
 
 /// Words for a wide table's rows. A header that starts with one lacks its last name, not its first.
-const NAMES_OF_ROWS: [&str; 12] =
-    ["benchmark", "case", "data set", "dataset", "group", "id", "instance", "name", "problem", "sample", "substrate", "task"];
+const NAMES_OF_ROWS: [&str; 12] = [
+    "benchmark",
+    "case",
+    "data set",
+    "dataset",
+    "group",
+    "id",
+    "instance",
+    "name",
+    "problem",
+    "sample",
+    "substrate",
+    "task",
+];
 
 pub fn are_present(table: &Table, header: &Header) -> bool {
     let Origin::Delimited(separator) = table.origin else { return false };
@@ -24,7 +36,8 @@ pub fn are_present(table: &Table, header: &Header) -> bool {
         return false;
     }
     let first_name = key(&table.names[0]);
-    let names_rows = NAMES_OF_ROWS.contains(&first_name.as_str()) || header.expected.iter().any(|name| key(name) == first_name);
+    let names_rows =
+        NAMES_OF_ROWS.contains(&first_name.as_str()) || header.expected.iter().any(|name| key(name) == first_name);
     if header.wide && names_rows && !is_number(table.cell(0, 0)) && is_number(table.cell(0, 1)) {
         return false;
     }

@@ -102,7 +102,8 @@ fn cells(workbook: &mut Workbook, sheet: &str) -> Result<Grid, String> {
     if (0..grid.rows.len()).any(|row| grid.row(row).any(str::is_empty) || grid.row(row).len() < grid.row(0).len()) {
         let areas = workbook.merge_cells_by_sheet_name(sheet).map_err(broken)?;
         let tall = areas.iter().filter(|area| area.start.0 < area.end.0);
-        grid.merged = tall.map(|area| (area.start.1 as usize, area.start.0 + 1, area.end.0.saturating_add(1))).collect();
+        grid.merged =
+            tall.map(|area| (area.start.1 as usize, area.start.0 + 1, area.end.0.saturating_add(1))).collect();
         grid.merged.sort_unstable();
     }
     Ok(grid)

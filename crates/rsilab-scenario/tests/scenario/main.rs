@@ -18,3 +18,4 @@ mod run_claims;
 mod runs;
 mod start;
 mod tables;
+mod untidy_tables;

@@ -84,7 +84,7 @@ fn a_faulty_table_is_named_by_place_and_cause() {
         ("g,c,y\na,b,1,5\n", &["row 2", "4 cells"]),
         ("g,c,y\na,b,1\na,c\n", &["row 3", "2 cells"]),
         ("g,c,y,note\na,b,1,\"open\na,c,2,x\n", &["row 2", "quotation mark"]),
-        ("g,c,y\na,b,1\nTotal,,1\n", &["row 3", "totals"]),
+        ("g,c,y\na,b,1\nTotal,,1\n", &["row 3", "totals", "--drop Total"]),
         ("g;c;y\na;b;1,234\n", &["row 2", "--decimal"]),
         ("g;c;y\na;b;1,5\na;c;2.5\n", &["decimal comma", "row 3"]),
         ("g,c,y\na,b,87%\na,c,0.87\n", &["row 3", "percent"]),

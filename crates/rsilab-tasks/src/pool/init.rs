@@ -46,7 +46,9 @@ impl InitRequest for PoolRequest {
     fn read(&self) -> Result<NewSource, Error> {
         let one = |name: &Option<String>| name.as_deref().map(|name| tidy(name).into_owned());
         let all = |names: &[String]| names.iter().map(|name| tidy(name).into_owned()).collect();
-        let texts = |texts: &[String]| texts.iter().map(|text| tidy(text).into_owned()).filter(|text| !text.is_empty()).collect();
+        let texts = |texts: &[String]| {
+            texts.iter().map(|text| tidy(text).into_owned()).filter(|text| !text.is_empty()).collect()
+        };
         let file = name_of_copy(&self.file);
         let section = PoolSource {
             table: TableSource { file, sheet: one(&self.sheet), header_row: self.header_row, decimal: self.decimal },

@@ -76,6 +76,9 @@ impl Report {
         };
         let markdown = self.markdown.then_some(text.as_str());
         let censored_cells = study.censored_cells();
-        Output::new(&text, &Reported { audit: &study.audit, censored_cells, exploration: exploration.as_ref(), markdown })
+        Output::new(
+            &text,
+            &Reported { audit: &study.audit, censored_cells, exploration: exploration.as_ref(), markdown },
+        )
     }
 }

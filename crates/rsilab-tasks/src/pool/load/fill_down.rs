@@ -47,8 +47,11 @@ pub fn apply(
 }
 
 fn label_column(table: &Table, layout: &Layout, name: &str) -> Result<usize, Error> {
-    let cause = format!("{} is not a group, family, feature or candidate column, so it cannot be filled down.", quoted(name));
-    Some(table.column(name)?).filter(|column| layout.all_labels().contains(column)).ok_or_else(|| Error::new(&table.file, cause))
+    let cause =
+        format!("{} is not a group, family, feature or candidate column, so it cannot be filled down.", quoted(name));
+    Some(table.column(name)?)
+        .filter(|column| layout.all_labels().contains(column))
+        .ok_or_else(|| Error::new(&table.file, cause))
 }
 
 /// A family or a feature is the same throughout a group, so on the group's first row it is enough.
@@ -116,15 +119,25 @@ impl<'a> Survey<'a> {
         let columns = layout.all_labels();
         let may_be_total = |row: usize| {
             let cells = || columns.iter().map(|&column| labels.get(row, column));
-            cells().any(str::is_empty) && cells().any(|cell| Word::of(cell).is_some_and(|word| word.is_total()))
+            let lacks_candidate = || {
+                let mut cells = layout.candidate.iter().map(|(_, column)| labels.get(row, *column));
+                cells.clone().any(str::is_empty) && cells.all(|cell| cell.is_empty() || Word::of(cell).is_some())
+            };
+            cells().any(str::is_empty) && cells().filter_map(Word::of).any(|word| word.is_total() || lacks_candidate())
         };
-        Self { labels, layout, keys: layout.keys(), rows: labels.table.rows().filter(|&row| !may_be_total(row)).collect() }
+        Self {
+            labels,
+            layout,
+            keys: layout.keys(),
+            rows: labels.table.rows().filter(|&row| !may_be_total(row)).collect(),
+        }
     }
 
     fn columns_to_fill(&self, given: &[usize], open: &[usize]) -> Result<Vec<usize>, Error> {
         let sparse = open.iter().copied().filter(|&column| self.names_first_rows(column));
         let (keys, descriptions): (Vec<usize>, Vec<usize>) = sparse.partition(|column| self.keys.contains(column));
-        let (groups, candidates): (Vec<usize>, Vec<usize>) = keys.iter().partition(|key| self.layout.group.contains(key));
+        let (groups, candidates): (Vec<usize>, Vec<usize>) =
+            keys.iter().partition(|key| self.layout.group.contains(key));
 
         let mut filled = [given, &groups].concat();
         let with_candidates = [&filled[..], &candidates].concat();
@@ -135,7 +148,8 @@ impl<'a> Survey<'a> {
             filled = with_candidates;
         }
         for &column in open.iter().filter(|column| self.layout.group.contains(column) && !filled.contains(column)) {
-            if self.completes_groups(&filled, column) {
+            let is_mostly_empty = 2 * self.cells(column).filter(|cell| cell.is_empty()).count() > self.rows.len();
+            if is_mostly_empty && self.names_once(column) || self.completes_groups(&filled, column) {
                 return Err(self.ask(&[column]));
             }
         }

@@ -7,9 +7,9 @@ use rsilab_input::Error;
 use rsilab_input::table::Table;
 use rsilab_input::wording::{count, quoted};
 
-use super::rulings::{Rulings, drop_or_keep};
 use super::column::label;
 use super::layout::Layout;
+use super::rulings::{Rulings, drop_or_keep};
 
 /// What programs write for an empty label. Letter case counts, since `Na` is a metal.
 const GAPS: [&str; 9] = ["NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "(blank)"];

@@ -60,7 +60,8 @@ impl Layout {
 
     /// The group and candidate columns, from left to right.
     pub fn keys(&self) -> Vec<usize> {
-        let mut keys: Vec<usize> = self.group.iter().copied().chain(self.candidate.iter().map(|(_, column)| *column)).collect();
+        let mut keys: Vec<usize> =
+            self.group.iter().copied().chain(self.candidate.iter().map(|(_, column)| *column)).collect();
         keys.sort_unstable();
         keys
     }

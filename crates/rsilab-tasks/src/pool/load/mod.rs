@@ -84,7 +84,8 @@ pub fn read(path: &Path, pool: &PoolSource) -> Result<Source, Error> {
 fn read_table(path: &Path, pool: &PoolSource, markers: &Markers) -> Result<Table, Error> {
     let outcome = pool.outcome.iter().filter(|_| !pool.wide);
     let expected = pool.group.iter().chain(&pool.family).chain(&pool.candidate).chain(outcome).map(String::as_str);
-    let header = Header { row: pool.table.header_row, expected: expected.collect(), wide: pool.wide, holds_numbers: true };
+    let header =
+        Header { row: pool.table.header_row, expected: expected.collect(), wide: pool.wide, holds_numbers: true };
     let mut table = Table::read(path, pool.table.sheet.as_deref(), &header)?;
     table.extend_header(&header, pool.cleaning.data_row, &|cell| markers.find(cell).is_some())?;
     Ok(table)
@@ -102,7 +103,8 @@ struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     fn levels(&mut self, columns: &[Named]) -> Vec<Levels> {
-        let read = |(_, column): &Named| Levels::read(self.labels, *column, self.rows, self.decimal, &mut self.warnings);
+        let read =
+            |(_, column): &Named| Levels::read(self.labels, *column, self.rows, self.decimal, &mut self.warnings);
         columns.iter().map(read).collect()
     }
 
@@ -134,7 +136,12 @@ impl<'a> Reader<'a> {
         columns.iter().map(move |&column| label(labels.get(row, column)))
     }
 
-    fn groups(&self, outcomes: &mut Outcomes, candidate_of_row: &[u32], features: &[Levels]) -> Result<IndexMap<String, Group>, Error> {
+    fn groups(
+        &self,
+        outcomes: &mut Outcomes,
+        candidate_of_row: &[u32],
+        features: &[Levels],
+    ) -> Result<IndexMap<String, Group>, Error> {
         let table = self.table;
         let layout = self.layout;
         let mut groups = IndexMap::<String, Group>::new();

@@ -42,10 +42,12 @@ pub fn select(
         let is_selected = |row: usize| selects(selector, labels, row, &keys, &others);
         match leave_out(&is_selected) {
             0 if table.rows().any(is_selected) => {}
-            0 if (0..table.names.len()).any(|column| selector.has_column(table, column) && !used.contains(&column)) => {}
+            0 if (0..table.names.len()).any(|column| selector.has_column(table, column) && !used.contains(&column)) => {
+            }
             0 => {
                 let cause = format!("{} is no row's label and no spare column's name", quoted(&selector.written));
-                faults.add(&table.file, format!("{cause}, so it cannot be dropped. Check its spelling and letter case."));
+                faults
+                    .add(&table.file, format!("{cause}, so it cannot be dropped. Check its spelling and letter case."));
             }
             rows => notes.push(format!("Left out {} as asked: {}.", count(rows, "row"), quoted(&selector.written))),
         }

@@ -35,16 +35,22 @@ impl Columns<'_> {
         let find = |test: &dyn Fn(usize) -> bool| free.iter().copied().find(|&column| test(column));
         let first = find(&|column| !self.numbers_rows(column));
         // Further right, a text that repeats is more likely a candidate that mostly failed.
-        let found = find(&|column| self.holds_text(column) && (Some(column) == first || self.is_mostly_distinct(column)))
-            .or_else(|| first.filter(|&column| is_id(&table.names[column]) && table.cells(column).all(is_whole)))
-            .or_else(|| find(&|column| is_unnamed(&table.names[column]) && table.cells(column).all(is_whole)))
-            .or_else(|| free.first().copied().filter(|&column| is_unnamed(&table.names[column])))
-            .or_else(|| free.first().copied().filter(|&column| table.cells(column).all(is_whole)));
+        let found =
+            find(&|column| self.holds_text(column) && (Some(column) == first || self.is_mostly_distinct(column)))
+                .or_else(|| first.filter(|&column| is_id(&table.names[column]) && table.cells(column).all(is_whole)))
+                .or_else(|| find(&|column| is_unnamed(&table.names[column]) && table.cells(column).all(is_whole)))
+                .or_else(|| free.first().copied().filter(|&column| is_unnamed(&table.names[column])))
+                .or_else(|| free.first().copied().filter(|&column| table.cells(column).all(is_whole)));
         found.ok_or_else(|| Error::new(&table.file, "no column looks like the rows' names. Name it with --group."))
     }
 
     /// The columns that have no other part, without those that number the rows.
-    pub fn candidates(&self, mut free: Vec<usize>, group: &[usize], notes: &mut Vec<String>) -> Result<Vec<usize>, Error> {
+    pub fn candidates(
+        &self,
+        mut free: Vec<usize>,
+        group: &[usize],
+        notes: &mut Vec<String>,
+    ) -> Result<Vec<usize>, Error> {
         let table = self.table;
         // Among the outcomes, passing over a column on the strength of its name could lose a candidate.
         let leading = free.iter().take_while(|&&column| self.is_index(column, group)).count();
@@ -60,9 +66,13 @@ impl Columns<'_> {
                      give --missing TEXT or --censored TEXT=NUMBER.",
                     shell_word(&name)
                 );
-                faults.add(&table.file, format!("the column {} holds text, so it is not a candidate. {hint}", quoted(&table.label(column))));
+                faults.add(
+                    &table.file,
+                    format!("the column {} holds text, so it is not a candidate. {hint}", quoted(&table.label(column))),
+                );
             } else if !self.rulings.keeps_column(table, column) && self.may_describe_rows(column, &free) {
-                let cause = "these whole numbers may number or describe the rows. If so, --group or --features can name them.";
+                let cause =
+                    "these whole numbers may number or describe the rows. If so, --group or --features can name them.";
                 faults.add(column_place(table, column), format!("{cause} {}", drop_or_keep(&name)));
             }
         }
@@ -74,7 +84,9 @@ impl Columns<'_> {
         let is_outside = group.iter().any(|&names| column < names) || counts_up(self.table, column);
         !self.rulings.keeps_column(self.table, column)
             && (column == 0 && is_unnamed && self.holds_text(column)
-                || is_unnamed && is_outside && self.table.cells(column).all(|cell| number::is_missing(cell) || whole(cell).is_some())
+                || is_unnamed
+                    && is_outside
+                    && self.table.cells(column).all(|cell| number::is_missing(cell) || whole(cell).is_some())
                 || is_outside && self.numbers_rows(column))
     }
 
@@ -108,7 +120,8 @@ impl Columns<'_> {
         // Such as a year or a size beside error rates.
         let least = numbers(column).fold(f64::INFINITY, f64::min);
         let is_far_below = |&other: &usize| {
-            numbers(other).any(|number| number.fract() != 0.0) && numbers(other).all(|number| 2.0 * number.abs() <= least)
+            numbers(other).any(|number| number.fract() != 0.0)
+                && numbers(other).all(|number| 2.0 * number.abs() <= least)
         };
         !others.is_empty() && others.iter().all(is_far_below)
     }
@@ -127,7 +140,8 @@ impl Columns<'_> {
     fn is_distinct_and_whole(&self, column: usize) -> bool {
         let numbers = || self.table.cells(column).filter(|cell| number::is_number(cell));
         let mut seen = HashSet::new();
-        numbers().all(|cell| whole(cell).is_some_and(|number| seen.insert(number))) && 2 * seen.len() > self.table.rows().len()
+        numbers().all(|cell| whole(cell).is_some_and(|number| seen.insert(number)))
+            && 2 * seen.len() > self.table.rows().len()
     }
 }
 

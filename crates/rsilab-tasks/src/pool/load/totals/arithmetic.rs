@@ -4,6 +4,9 @@ use super::word::Meaning;
 
 /// Programs that compute in single precision are off by about this share.
 const PRECISION: f64 = 1e-6;
+/// One cell in this many may disagree, and each that does takes this much from the evidence.
+const CELLS_FOR_A_MISS: usize = 4;
+const BITS_FOR_A_MISS: f64 = 12.0;
 
 /// A number as the table shows it.
 #[derive(Clone, Copy)]
@@ -131,35 +134,40 @@ struct Agreement {
     bits: f64,
     /// The last value that counted, and the position of the part that was equal to it.
     last: (f64, Option<usize>),
+    /// A total is often left as it was when a cell is corrected.
+    misses: usize,
 }
 
 /// Compares the cells of one row or column with their parts, one after another.
 pub struct Fit {
     agreeing: Vec<Agreement>,
     meaning: Option<Meaning>,
+    /// Nothing but arithmetic sets the cells apart from data.
+    has_ordinary_name: bool,
     pub compared: usize,
     plausible: usize,
 }
 
 impl Fit {
-    pub fn new(meaning: Option<Meaning>) -> Self {
-        let start = |statistic| Agreement { statistic, bits: 0.0, last: (f64::NAN, None) };
-        Self { agreeing: Statistic::ALL.map(start).into(), meaning, compared: 0, plausible: 0 }
+    pub fn new(meaning: Option<Meaning>, has_ordinary_name: bool) -> Self {
+        let start = |statistic| Agreement { statistic, bits: 0.0, last: (f64::NAN, None), misses: 0 };
+        Self { agreeing: Statistic::ALL.map(start).into(), meaning, has_ordinary_name, compared: 0, plausible: 0 }
     }
 
     pub fn add(&mut self, figure: Figure, parts: &Parts) {
         self.compared += 1;
         self.plausible += usize::from(self.meaning.is_some_and(|meaning| parts.could_give(meaning, figure)));
-        let has_label = self.meaning.is_some();
         self.agreeing.retain_mut(|agreement| {
             let (expected, slack) = parts.get(agreement.statistic);
             let error = (figure.value - expected).abs();
             let resolution = figure.rounding + PRECISION * expected.abs();
-            let agrees = error <= resolution + slack;
-            if agrees {
-                agreement.weigh(figure.value, error.max(resolution), parts, has_label);
+            if error <= resolution + slack {
+                agreement.weigh(figure.value, error.max(resolution), parts, self.has_ordinary_name);
+            } else {
+                agreement.misses += 1;
+                agreement.bits -= BITS_FOR_A_MISS;
             }
-            agrees
+            agreement.misses <= 1 + self.compared / CELLS_FOR_A_MISS
         });
     }
 
@@ -169,9 +177,15 @@ impl Fit {
         self.agreeing.is_empty() && (self.meaning.is_none() || self.compared >= FAIR_TRIAL && !self.is_plausible())
     }
 
-    /// The statistic that every cell agrees with, and the evidence for it in bits.
-    pub fn best(&self) -> Option<(Statistic, f64)> {
-        let best = self.agreeing.iter().rev().max_by(|a, b| a.bits.total_cmp(&b.bits))?;
+    /// The statistic that every cell agrees with, or nearly every, and the evidence for it in bits.
+    pub fn best(&self, is_exact: bool) -> Option<(Statistic, f64)> {
+        let allowed = if is_exact { 0 } else { self.compared / CELLS_FOR_A_MISS };
+        let best = self
+            .agreeing
+            .iter()
+            .filter(|agreement| agreement.misses <= allowed)
+            .rev()
+            .max_by(|a, b| a.bits.total_cmp(&b.bits))?;
         (self.compared > 0).then_some((best.statistic, best.bits))
     }
 
@@ -183,12 +197,12 @@ impl Fit {
 
 impl Agreement {
     /// Honest tables are full of ties, zeros and even steps, so an agreement that one of those explains counts for nothing.
-    fn weigh(&mut self, value: f64, error: f64, parts: &Parts, has_label: bool) {
+    fn weigh(&mut self, value: f64, error: f64, parts: &Parts, has_ordinary_name: bool) {
         let holders = parts.holders(value);
         let is_tie = holders.len() > 1 || holders.len() == 1 && holders.first().copied() == self.last.1;
         let is_midway = (value - parts.quantile(0.0).midpoint(parts.quantile(1.0))).abs() <= error;
         let is_few = parts.sorted.iter().filter(|part| part.0 != 0.0).nth(2).is_none();
-        if value == self.last.0 || is_tie || !has_label && (is_midway || is_few) {
+        if value == self.last.0 || is_tie || has_ordinary_name && (is_midway || is_few) {
             return;
         }
         let usual_distance = (value - parts.quantile(0.25)).abs().midpoint((value - parts.quantile(0.75)).abs());

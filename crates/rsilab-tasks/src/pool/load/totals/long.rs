@@ -70,8 +70,8 @@ pub fn remove(search: &Search, layout: &Layout, rows: &mut Vec<usize>, findings:
     }
     probes.extend(all.plain.first().into_iter().chain(all.plain.last()).map(|&row| (row, &[][..])));
     for (probe, empty) in probes {
-        for column in all.keys.clone().into_iter().filter(|column| !empty.contains(column)) {
-            if let Some((verdict, members)) = all.unlabelled(probe, column, &[empty, &[column]].concat()) {
+        for (column, open) in all.ways_to_open(probe, empty) {
+            if let Some((verdict, members)) = all.unlabelled(probe, column, &open) {
                 report(verdict, &members, column, search.labels.get(members[0], column));
                 without(&mut all.plain, &members);
             }
@@ -144,19 +144,24 @@ impl<'a> Rows<'a> {
     }
 
     fn verdict(&self, label: Label, members: &[usize], open: &[usize]) -> Verdict {
-        let tests: [&dyn Fn() -> Fit; 3] = [
-            &|| self.fit_by_labels(label, members, open),
-            &|| self.fit_by_position(label, members, true),
-            &|| self.fit_by_position(label, members, false),
-        ];
+        let shared = self.shared(open);
+        let opens_group = self.layout.group.iter().any(|column| open.contains(column));
+        let within_family = self.layout.family.filter(|_| opens_group).map(|family| [&shared[..], &[family]].concat());
+        let by_labels = [Some(shared), within_family].into_iter().flatten();
         // Rows next to each other mean something only where the labels say little.
         let says_little = self.layout.candidate.iter().all(|(_, column)| open.contains(column));
-        label.strongest(tests.iter().take(if says_little { 3 } else { 1 }).map(|test| test())).0
+        let by_position = [true, false].into_iter().filter(|_| says_little);
+        let fits = by_labels.map(|shared| self.fit_by_labels(label, members, &shared));
+        label.strongest(fits.chain(by_position.map(|looks_up| self.fit_by_position(label, members, looks_up)))).0
     }
 
-    fn fit_by_labels(&self, label: Label, members: &[usize], open: &[usize]) -> Fit {
-        let shared: Vec<usize> = self.keys.iter().copied().filter(|column| !open.contains(column)).collect();
-        let key = |row: usize| self.search.labels.key(row, &shared);
+    fn shared(&self, open: &[usize]) -> Vec<usize> {
+        self.keys.iter().copied().filter(|column| !open.contains(column)).collect()
+    }
+
+    /// Against the rows that have each member's labels in the `shared` columns.
+    fn fit_by_labels(&self, label: Label, members: &[usize], shared: &[usize]) -> Fit {
+        let key = |row: usize| self.search.labels.key(row, shared);
         let mut slices: HashMap<u64, Vec<usize>> = members.iter().map(|&row| (key(row), Vec::new())).collect();
         for &row in self.plain.iter().filter(|row| members.binary_search(row).is_err()) {
             if let Some(slice) = slices.get_mut(&key(row)) {
@@ -196,9 +201,25 @@ impl<'a> Rows<'a> {
         fit
     }
 
+    /// The columns in which `probe` may have an unknown word for a total, each with all that it would then leave open.
+    fn ways_to_open(&self, probe: usize, empty: &[usize]) -> Vec<(usize, Vec<usize>)> {
+        let named = self.keys.iter().copied().filter(|column| !empty.contains(column));
+        let mut ways: Vec<_> = named.map(|column| (column, [empty, &[column]].concat())).collect();
+        let candidates = self.layout.candidate.iter().map(|(_, column)| *column).collect();
+        for open in [candidates, self.keys.clone()].into_iter().filter(|open| empty.is_empty() && open.len() > 1) {
+            // As in a row that has a dash for each of them.
+            let is_same = |row: usize, column: usize| self.cell(row, column) == self.cell(probe, column);
+            let go_together = |&row: &usize| !is_same(row, open[0]) || open.iter().all(|&column| is_same(row, column));
+            if self.plain.iter().all(go_together) {
+                ways.push((open[0], open));
+            }
+        }
+        ways
+    }
+
     /// A name in `column` whose rows are summaries. The rows that share the other labels of `probe` show which to try.
     fn unlabelled(&self, probe: usize, column: usize, open: &[usize]) -> Option<(Verdict, Vec<usize>)> {
-        let shared: Vec<usize> = self.keys.iter().copied().filter(|column| !open.contains(column)).collect();
+        let shared = self.shared(open);
         let shares = |row: &usize| shared.iter().all(|&column| self.cell(*row, column) == self.cell(probe, column));
         let slice = self.plain.iter().copied().filter(shares).filter_map(|row| Some((row, self.figure(row)?)));
         let slice: Vec<(usize, Figure)> = slice.collect();
@@ -213,9 +234,10 @@ impl<'a> Rows<'a> {
             let others = slice.iter().filter(|(other, _)| *other != row).map(|(_, figure)| *figure);
             let mut first = label.new_fit();
             first.add(figure, &Parts::of(others)?);
-            first.best()?;
-            let members: Vec<usize> = self.plain.iter().copied().filter(|&row| self.cell(row, column) == name).collect();
-            let verdict = label.verdict(&self.fit_by_labels(label, &members, open));
+            first.best(true)?;
+            let members: Vec<usize> =
+                self.plain.iter().copied().filter(|&row| self.cell(row, column) == name).collect();
+            let verdict = label.verdict(&self.fit_by_labels(label, &members, &shared));
             (verdict != Verdict::Data).then_some((verdict, members))
         })
     }

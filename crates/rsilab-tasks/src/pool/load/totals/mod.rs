@@ -38,10 +38,15 @@ pub struct Search<'a> {
 #[derive(Clone, Copy)]
 enum Label {
     /// `stands_apart` if it is where no group or candidate of that name would be.
-    Word { word: Word, stands_apart: bool },
+    Word {
+        word: Word,
+        stands_apart: bool,
+    },
     Empty,
     /// One of this many ordinary names.
-    Name { among: usize },
+    Name {
+        among: usize,
+    },
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -85,18 +90,20 @@ impl Search<'_> {
 
 impl Label {
     fn new_fit(self) -> Fit {
-        Fit::new(if let Self::Word { word, .. } = self { Some(word.meaning) } else { None })
+        let meaning = if let Self::Word { word, .. } = self { Some(word.meaning) } else { None };
+        Fit::new(meaning, matches!(self, Self::Name { .. }))
     }
 
     fn verdict(self, fit: &Fit) -> Verdict {
-        let with = |needed: f64| fit.best().filter(|(_, bits)| *bits >= needed).map(|(statistic, _)| statistic);
+        let best = |is_exact, needed: f64| fit.best(is_exact).filter(|best| best.1 >= needed).map(|best| best.0);
+        let (exactly, with) = (|needed| best(true, needed), |needed| best(false, needed));
         let (sure, doubtful) = match self {
             Self::Word { word, stands_apart } => {
                 let is_clear = word.is_whole() && (stands_apart || word.meaning == Meaning::Total && fit.compared > 0);
-                let sure = with(if is_clear { 0.0 } else { ENOUGH_BITS });
+                let sure = exactly(if is_clear { 0.0 } else { ENOUGH_BITS });
                 (sure, is_clear || fit.is_plausible() || with(SOME_BITS).is_some())
             }
-            Self::Empty => (with(ENOUGH_BITS), with(SOME_BITS / 2.0).is_some()),
+            Self::Empty => (exactly(ENOUGH_BITS), with(SOME_BITS).is_some()),
             // Among many outcomes, one is close to their mean by chance, but none to their sum.
             Self::Name { among } => {
                 (None, with(SOME_BITS) == Some(Statistic::Sum) || with(ENOUGH_BITS + (among as f64).log2()).is_some())
@@ -115,7 +122,9 @@ impl Label {
         for (position, fit) in fits.enumerate() {
             match (self.verdict(&fit), strongest.0) {
                 (verdict @ Verdict::Summary(_), _) => return (verdict, position),
-                (verdict @ Verdict::Doubtful(_), Verdict::Data | Verdict::Doubtful(None)) => strongest = (verdict, position),
+                (verdict @ Verdict::Doubtful(_), Verdict::Data | Verdict::Doubtful(None)) => {
+                    strongest = (verdict, position)
+                }
                 _ => {}
             }
         }
@@ -129,10 +138,18 @@ impl Findings {
         let cause = match verdict {
             Verdict::Data => return,
             Verdict::Summary(statistic) => {
-                return self.notes.push(format!("Left out {what} ({}): the {} of others.", quoted(name), statistic.name()));
+                return self.notes.push(format!(
+                    "Left out {what} ({}): the {} of others.",
+                    quoted(name),
+                    statistic.name()
+                ));
             }
-            Verdict::Doubtful(Some(statistic)) => format!("this equals the {} of others, so it may be no outcome.", statistic.name()),
-            Verdict::Doubtful(None) => "this looks like totals or another summary, but its numbers do not confirm it.".into(),
+            Verdict::Doubtful(Some(statistic)) => {
+                format!("this equals the {} of others, so it may be no outcome.", statistic.name())
+            }
+            Verdict::Doubtful(None) => {
+                "this looks like totals or another summary, but its numbers do not confirm it.".into()
+            }
         };
         self.faults.add(place, format!("{cause} {}", drop_or_keep(name)));
     }
@@ -141,7 +158,8 @@ impl Findings {
 /// The positions worth trying among ordinary names: the ends, and the values that a mean or a sum would have.
 fn likely_positions(values: &[f64]) -> Vec<usize> {
     let sum: f64 = values.iter().sum();
-    let nearest = |aim: f64| (0..values.len()).min_by(|&a, &b| (values[a] - aim).abs().total_cmp(&(values[b] - aim).abs()));
+    let nearest =
+        |aim: f64| (0..values.len()).min_by(|&a, &b| (values[a] - aim).abs().total_cmp(&(values[b] - aim).abs()));
     let ends = (0..values.len()).filter(|&position| position < AT_EACH_END || position + AT_EACH_END >= values.len());
     let mut positions: Vec<usize> = ends.chain(nearest(sum / values.len() as f64)).chain(nearest(sum / 2.0)).collect();
     positions.sort_unstable();

@@ -17,13 +17,16 @@ pub fn remove(search: &Search, layout: &mut Layout, rows: &mut Vec<usize>, findi
     let (labels, table) = (search.labels, search.labels.table);
     let group_word = |row: usize| {
         let cells = layout.group.iter().map(|&column| (column, labels.get(row, column)));
-        cells.filter(|(column, cell)| !search.rulings.has_cell(*column, cell)).find_map(|(_, cell)| Some((Word::of(cell)?, cell)))
+        cells
+            .filter(|(column, cell)| !search.rulings.has_cell(*column, cell))
+            .find_map(|(_, cell)| Some((Word::of(cell)?, cell)))
     };
     let row_words: Vec<Option<Word>> = rows.iter().map(|&row| group_word(row).map(|(word, _)| word)).collect();
 
     let columns = layout.outcomes.clone();
     let is_kept = |line: usize| search.rulings.keeps_column(table, columns[line]);
-    let mut words: Vec<_> = (0..columns.len()).map(|line| Word::of(&table.names[columns[line]]).filter(|_| !is_kept(line))).collect();
+    let mut words: Vec<_> =
+        (0..columns.len()).map(|line| Word::of(&table.names[columns[line]]).filter(|_| !is_kept(line))).collect();
     forget_common_words(&mut words);
     let last_name = words.iter().rposition(Option::is_none).unwrap_or(columns.len());
     let label = |line: usize| match words[line] {
@@ -31,13 +34,23 @@ pub fn remove(search: &Search, layout: &mut Layout, rows: &mut Vec<usize>, findi
         None => is_unnamed(&table.names[columns[line]]).then_some(Label::Empty),
     };
     // Where a row of totals crosses a column of means, the cell may be either.
-    let plain: Vec<usize> = rows.iter().zip(&row_words).filter(|(_, word)| !word.is_some_and(Word::is_whole)).map(|(row, _)| *row).collect();
+    let plain: Vec<usize> = rows
+        .iter()
+        .zip(&row_words)
+        .filter(|(_, word)| !word.is_some_and(Word::is_whole))
+        .map(|(row, _)| *row)
+        .collect();
     let figure = |line: usize, slice: usize| search.figure(plain[slice], columns[line]);
     let verdicts = Lines::new((0..columns.len()).map(label).collect(), plain.len(), &figure).verdicts();
     let mut summaries = Vec::new();
     for (line, verdict) in verdicts.into_iter().filter(|(line, _)| !is_kept(*line)) {
         let column = columns[line];
-        findings.add(verdict, column_place(table, column), &format!("column {}", column + 1), &column_name(table, column));
+        findings.add(
+            verdict,
+            column_place(table, column),
+            &format!("column {}", column + 1),
+            &column_name(table, column),
+        );
         summaries.push(column);
     }
     layout.outcomes.retain(|column| summaries.binary_search(column).is_err());
@@ -47,7 +60,13 @@ pub fn remove(search: &Search, layout: &mut Layout, rows: &mut Vec<usize>, findi
     let row_labels = words.into_iter().map(|word| word.map(|word| Label::Word { word, stands_apart: true }));
     let figure = |line: usize, slice: usize| search.figure(rows[line], layout.outcomes[slice]);
     let mut summaries = Vec::new();
-    for (line, verdict) in Lines::new(row_labels.collect(), layout.outcomes.len(), &figure).verdicts() {
+    let lines = Lines::new(row_labels.collect(), layout.outcomes.len(), &figure);
+    let is_header = lines.starts_with_other_quantity();
+    let mut verdicts = lines.verdicts();
+    if is_header && verdicts.first().is_none_or(|(line, _)| *line > 0) {
+        verdicts.insert(0, (0, Verdict::Doubtful(None)));
+    }
+    for (line, verdict) in verdicts {
         let (row, column) = (rows[line], layout.group[layout.group.len() - 1]);
         let name = group_word(row).map_or(labels.get(row, column), |(_, cell)| cell);
         if !search.rulings.has_cell(column, name) {
@@ -82,12 +101,25 @@ impl<'a> Lines<'a> {
         Self { labels, named, slices, figure, parts: HashMap::new() }
     }
 
+    /// Whether the first line has whole numbers far above the fractions in all others, as a row of years or sizes has.
+    fn starts_with_other_quantity(&self) -> bool {
+        let stands_out = |slice: usize| {
+            let others = || self.named.iter().skip(1).filter_map(|&line| (self.figure)(line, slice));
+            let first = (self.figure)(0, slice).map(|first| first.value).filter(|first| first.fract() == 0.0);
+            first.is_some_and(|first| others().all(|other| 2.0 * other.value.abs() <= first))
+                && others().any(|other| other.value.fract() != 0.0)
+        };
+        self.named.len().min(self.slices) >= AT_EACH_END && (0..self.slices).all(stands_out)
+    }
+
     /// The lines that are not data, in order.
     fn verdicts(mut self) -> Vec<(usize, Verdict)> {
-        let labelled: Vec<(usize, Label)> = self.labels.iter().enumerate().filter_map(|(line, label)| Some((line, (*label)?))).collect();
+        let labelled: Vec<(usize, Label)> =
+            self.labels.iter().enumerate().filter_map(|(line, label)| Some((line, (*label)?))).collect();
         let all = self.named.len();
         // For each of them, how many ordinary lines come before it.
-        let mut breaks: Vec<usize> = labelled.iter().map(|(line, _)| self.named.partition_point(|named| named < line)).collect();
+        let mut breaks: Vec<usize> =
+            labelled.iter().map(|(line, _)| self.named.partition_point(|named| named < line)).collect();
         let positions = breaks.clone();
         breaks.dedup();
         let mut verdicts = Vec::new();
@@ -142,7 +174,8 @@ impl<'a> Lines<'a> {
                 for slice in 0..self.slices {
                     let Some(figure) = (self.figure)(line, slice) else { continue };
                     let others = self.named[range.clone()].iter().filter(|&&other| other != line);
-                    Parts::of(others.filter_map(|&other| (self.figure)(other, slice))).inspect(|parts| fit.add(figure, parts));
+                    Parts::of(others.filter_map(|&other| (self.figure)(other, slice)))
+                        .inspect(|parts| fit.add(figure, parts));
                     if fit.is_refuted() {
                         break;
                     }

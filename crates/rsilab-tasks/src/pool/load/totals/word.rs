@@ -31,7 +31,10 @@ const WORDS: [(Meaning, &str); 8] = [
          소계,총합계,المجموع,कुल,jumlah,tổng",
     ),
     (Meaning::All, "all,margin,margins,marginal,alle,tous,todos,tutti,全部,全体"),
-    (Meaning::Sum, "sum,sums,σ,∑,tot,rowsums,colsums,summe,somme,suma,soma,somma,summa,som,сумма,总和,求和,ergebnis"),
+    (
+        Meaning::Sum,
+        "sum,sums,σ,∑,tot,rowsums,colsums,summe,somme,suma,soma,somma,summa,som,сумма,总和,求和,汇总,集計,ergebnis",
+    ),
     (
         Meaning::Centre,
         "mean,average,averages,avg,ave,median,geomean,gmean,grand mean,rowmeans,colmeans,ø,⌀,mittelwert,mittel,\
@@ -96,8 +99,14 @@ impl Word {
         let mut words = label.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !word.is_empty());
         match self.position {
             Position::Whole => label.into(),
-            Position::First => words.next().and_then(|word| Some(format!("{}*", &label[..label.find(word)? + word.len()]))).unwrap_or_default(),
-            Position::Last => words.next_back().and_then(|word| Some(format!("*{}", &label[label.rfind(word)?..]))).unwrap_or_default(),
+            Position::First => words
+                .next()
+                .and_then(|word| Some(format!("{}*", &label[..label.find(word)? + word.len()])))
+                .unwrap_or_default(),
+            Position::Last => words
+                .next_back()
+                .and_then(|word| Some(format!("*{}", &label[label.rfind(word)?..])))
+                .unwrap_or_default(),
         }
     }
 }
