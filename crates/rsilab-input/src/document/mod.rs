@@ -78,12 +78,12 @@ impl Node {
         }
     }
 
-    /// The value where any kind is allowed. Only what JSON would read as a number or a flag becomes one.
+    /// The value where any kind is allowed. Only what JSON would read as a number or a flag becomes one, and `.5`.
     pub fn free_form(&self) -> Value {
         match &self.content {
             Content::Null => Value::Null,
             Content::Scalar(text) if self.is_quoted => text.as_str().into(),
-            Content::Scalar(text) => match serde_json::from_str(&text.to_lowercase()) {
+            Content::Scalar(text) => match serde_json::from_str(&with_leading_zero(text).to_lowercase()) {
                 Ok(Value::Number(number)) if number.is_f64() => number.as_f64().into(),
                 Ok(value @ Value::Bool(_)) => value,
                 Ok(Value::Number(number)) if number.is_i64() => number.into(),
@@ -92,6 +92,23 @@ impl Node {
             Content::List(items) => items.iter().map(Self::free_form).collect(),
             Content::Map(entries) => entries.iter().map(|entry| (&*entry.key, entry.value.free_form())).collect(),
         }
+    }
+
+    /// Names what a word processor or a web page left in a path, a name or a command, unless quotes show that it is meant.
+    pub fn pasted_mark(&self) -> Option<String> {
+        let text = self.text().filter(|_| !self.is_quoted)?.trim();
+        let starts_a_word =
+            |marks: &[char]| text.split([' ', '=']).any(|word| word.len() > 3 && word.starts_with(marks));
+        let (mark, plain) = if text.contains(['\u{a0}', '\u{202f}']) {
+            ("a no-break space", "a plain space")
+        } else if starts_a_word(&['“', '”', '„', '‘', '’']) {
+            ("curly quotation marks", "straight ones")
+        } else if starts_a_word(&['–', '—']) {
+            ("a long dash", "hyphens")
+        } else {
+            return None;
+        };
+        Some(format!("this holds {mark}. Type {plain}, or put the whole value in straight quotes if it is meant."))
     }
 
     pub fn is_map(&self) -> bool {
@@ -155,6 +172,11 @@ impl Node {
             Content::Null | Content::Scalar(_) => {}
         }
     }
+}
+
+fn with_leading_zero(text: &str) -> String {
+    let sign = usize::from(text.starts_with('-'));
+    if text[sign..].starts_with('.') { text.replacen('.', "0.", 1) } else { text.into() }
 }
 
 pub fn is_document(path: &Path) -> bool {

@@ -41,6 +41,11 @@ impl Conformed {
             self.faults.add(&node.place, format!("{name} holds a placeholder. Write {}.", expectation(shape)));
             return None;
         }
+        match shape {
+            Shape::Name => self.refuse_pasted_mark(node),
+            Shape::FreeForm => node.walk(&mut |inner| self.refuse_split_entries(inner)),
+            _ => {}
+        }
         let word = text.map(|text| text.trim().to_lowercase()).unwrap_or_default();
         let value = match shape {
             Shape::Version => (node.number() == Some(VERSION as f64)).then(|| VERSION.into()),
@@ -82,6 +87,22 @@ impl Conformed {
             self.faults.add(&node.place, format!("{name} is {found}. Write {}.{hint}", expectation(shape)));
         }
         value
+    }
+
+    fn refuse_pasted_mark(&mut self, node: &Node) {
+        if let Some(cause) = node.pasted_mark() {
+            self.faults.add(&node.place, cause);
+        }
+    }
+
+    /// YAML reads `{rate:0.5}`, `{rate=0.5}` and `{rate: 0,5}` as having a key without a value.
+    fn refuse_split_entries(&mut self, node: &Node) {
+        for entry in node.entries().iter().filter(|entry| matches!(entry.value.content, Content::Null)) {
+            if entry.key.contains([':', '=']) || entry.key.bytes().all(|byte| byte.is_ascii_digit()) {
+                let hint = "Write `name: value`, with a space after the colon and a decimal point in a number.";
+                self.faults.add(&entry.place, format!("{} is a key without a value. {hint}", quoted(&entry.key)));
+            }
+        }
     }
 
     fn section(&mut self, node: &Node, section: Section, path: &str) -> Value {

@@ -153,7 +153,8 @@ impl<'a> StartReader<'a> {
             secrets::refuse_key(&found, &text)?;
             serde_json::from_str(&text).map_err(|error| {
                 let place = format!("{}:{}:{}", self.folder.join(path).display(), error.line(), error.column());
-                Error::new(place, "a history is one JSON array of entries. Write it as [entry, entry, ...].")
+                let hint = "Write it as [entry, entry, ...], with no comment, code fence or NaN.";
+                Error::new(place, format!("a history is one JSON array of entries: {error}. {hint}"))
             })
         };
         faults.keep(read()).unwrap_or_default()

@@ -112,11 +112,21 @@ fn in_scenarios_place(code: Code, system: &System) -> Code {
 fn read_document(path: &Path) -> Result<Option<Node>, Error> {
     let text = files::read_text(path, bounds::DOCUMENT_BYTES)?;
     secrets::refuse_key(path, &text)?;
-    let (mut root, mut faults) = (None, Error::default());
+    let (mut roots, mut faults) = (Vec::new(), Error::default());
     if !text.lines().all(|line| line.trim().is_empty() || line.trim().starts_with('#')) {
-        document::each_value(path, &text, &mut faults, |node, _| root = Some(node))?;
+        document::each_value(path, &text, &mut faults, |node, _| roots.push(node))?;
     }
-    match root.filter(|root| !root.is_blank()) {
+    if let Some(second) = roots.get(1) {
+        return Err(Error::new(&second.place, "a second document starts here. Remove the `---` above it."));
+    }
+    if let Some(root) = roots.first() {
+        root.walk(&mut |node| {
+            if let Some(cause) = node.pasted_mark() {
+                faults.add(&node.place, cause);
+            }
+        });
+    }
+    match roots.pop().filter(|root| !root.is_blank()) {
         Some(root) if !root.is_map() => Err(Error::new(&root.place, "this is no mapping. Write `run: COMMAND`.")),
         root => faults.or(root),
     }

@@ -18,4 +18,5 @@ mod run_claims;
 mod runs;
 mod start;
 mod tables;
+mod typing;
 mod untidy_tables;

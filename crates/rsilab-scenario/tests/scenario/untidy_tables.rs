@@ -166,6 +166,7 @@ fn honest_tables_that_look_untidy_keep_every_outcome() {
         (table().replace("none", ""), request(), 96),
         (table().replace("s3,", "Na,").replace("s4,", "total synthesis,"), request(), 96),
         (under("dataset,max_depth=1,max_depth=2,max_depth=3,mean shift,x"), wide_request(), 40),
+        ("id,c0,c1,c2\na,0,4,2\nb,1,9,7\nc,2,3,1\n".into(), wide_request(), 9),
         (grid(|group, at| 10 * group + at), columns("g", "c", "y"), 40),
         (grid(|group, at| group * at), columns("g", "c", "y"), 40),
         (grid(|group, at| if at < 2 { 0 } else { group * 7 % 5 + at }), columns("g", "c", "y"), 40),

@@ -47,6 +47,19 @@ fn markup_formulas_and_escapes_stay_text_everywhere() {
 }
 
 #[test]
+fn every_form_of_the_report_counts_censored_cells() {
+    let lab = Lab::empty();
+    lab.write("table.csv", "plate,dose,yield\na,1,<1\na,2,7\na,3,-\nb,1,trace\nb,2,<1\nb,3,5\n");
+    let columns = "--group plate --candidate dose --outcome yield --queries 2";
+    lab.json(&format!("init scenario --pool table.csv {columns} --missing - --censored <1=0.5 --censored trace=0"));
+    lab.json("run scenario --out study --arms frozen --lineages 1 --attempts 1");
+    assert_eq!(lab.json("report study --html page.html")["censored_cells"], 3);
+    for report in [lab.text("report study"), lab.text("report study --markdown"), lab.read("page.html")] {
+        assert_has!(report, "3 censored cells");
+    }
+}
+
+#[test]
 fn every_link_of_the_page_has_its_target_and_every_verdict_with_evidence_links_to_it() {
     let lab = Lab::new();
     let report = lab.study("--arms recursive,frozen --lineages 2 --attempts 4");

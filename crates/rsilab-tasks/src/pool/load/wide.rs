@@ -13,7 +13,7 @@ use super::rulings::{Rulings, column_name, column_place, drop_or_keep, shell_wor
 /// What pandas, R, Polars, Spark and people call a column of row numbers.
 #[rustfmt::skip]
 const ROW_NUMBERS: [&str; 24] = [
-    "", "#", "c", "entry", "idx", "index", "index level", "level", "line", "no", "nr", "number", "n°", "obs", "row",
+    "", "#", "__index_level_0__", "_c0", "level_0", "entry", "idx", "index", "line", "no", "nr", "number", "n°", "obs", "row",
     "row id", "row names", "row no", "row nr", "row number", "rowid", "rowname", "s no", "x",
 ];
 /// The last word of a name such as `dataset_id`.
@@ -92,8 +92,10 @@ impl Columns<'_> {
 
     fn numbers_rows(&self, column: usize) -> bool {
         let name = &self.table.names[column];
-        let stem = words(name.trim_end_matches(|letter: char| letter.is_ascii_digit() || letter == '_'));
-        let is_named_so = is_unnamed(name) || !number::is_number(name) && ROW_NUMBERS.contains(&stem.as_str());
+        // R and pandas number the names that repeat: `X`, `X.1`.
+        let stem = name.rsplit_once('.').filter(|(_, copy)| whole(copy).is_some()).map_or(&name[..], |(stem, _)| stem);
+        let is_listed = ROW_NUMBERS.contains(&stem) || ROW_NUMBERS.contains(&words(stem).as_str());
+        let is_named_so = is_unnamed(name) || !number::is_number(name) && is_listed;
         // A letter such as `x` is also a name for a candidate.
         let is_sure = is_unnamed(name) || stem.len() > 1 || counts_up(self.table, column);
         is_named_so && is_sure && self.is_distinct_and_whole(column)
@@ -114,16 +116,20 @@ impl Columns<'_> {
         let others = [middle, free.len() - 1, 0].into_iter().filter(|&other| other != position).take(2);
         let others: Vec<usize> = others.map(|other| free[other]).collect();
         let numbers = |column: usize| table.cells(column).filter_map(any_number);
+        let has_fractions = |other: usize| numbers(other).any(|number| number.fract() != 0.0);
         if counts_up(table, column) {
-            return table.rows().len() >= ROWS_TO_COUNT && !others.iter().any(|&other| has_even_steps(numbers(other)));
+            let is_at_edge = position == 0 || position + 1 == free.len();
+            let stands_out =
+                is_at_edge && numbers(column).is_sorted() || others.iter().all(|&other| has_fractions(other));
+            return table.rows().len() >= ROWS_TO_COUNT
+                && stands_out
+                && !others.iter().any(|&other| has_even_steps(numbers(other)));
         }
         // Such as a year or a size beside error rates.
         let least = numbers(column).fold(f64::INFINITY, f64::min);
-        let is_far_below = |&other: &usize| {
-            numbers(other).any(|number| number.fract() != 0.0)
-                && numbers(other).all(|number| 2.0 * number.abs() <= least)
-        };
-        !others.is_empty() && others.iter().all(is_far_below)
+        let is_far_below =
+            |&other: &usize| has_fractions(other) && numbers(other).all(|number| 2.0 * number.abs() <= least);
+        table.rows().len() >= ROWS_TO_COUNT && !others.is_empty() && others.iter().all(is_far_below)
     }
 
     fn holds_text(&self, column: usize) -> bool {
@@ -192,5 +198,5 @@ fn counts_up(table: &Table, column: usize) -> bool {
 
 fn has_even_steps(numbers: impl Iterator<Item = f64>) -> bool {
     let first: Vec<f64> = numbers.take(ROWS_TO_COUNT).collect();
-    first.windows(3).all(|three| three[1] - three[0] == three[2] - three[1])
+    first.windows(3).all(|three| (three[0] + three[2] - 2.0 * three[1]).abs() < 1e-9)
 }

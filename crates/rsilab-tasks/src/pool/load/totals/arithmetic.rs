@@ -202,7 +202,10 @@ impl Agreement {
         let is_tie = holders.len() > 1 || holders.len() == 1 && holders.first().copied() == self.last.1;
         let is_midway = (value - parts.quantile(0.0).midpoint(parts.quantile(1.0))).abs() <= error;
         let is_few = parts.sorted.iter().filter(|part| part.0 != 0.0).nth(2).is_none();
-        if value == self.last.0 || is_tie || has_ordinary_name && (is_midway || is_few) {
+        let is_spread =
+            [Statistic::Deviation, Statistic::PopulationDeviation, Statistic::StandardError].contains(&self.statistic);
+        let is_rough = is_spread && error > value / 50.0;
+        if value == self.last.0 || is_tie || has_ordinary_name && (is_midway || is_few || is_rough) {
             return;
         }
         let usual_distance = (value - parts.quantile(0.25)).abs().midpoint((value - parts.quantile(0.75)).abs());

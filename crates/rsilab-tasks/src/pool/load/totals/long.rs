@@ -8,7 +8,7 @@ use rsilab_input::table::number;
 use rsilab_input::wording::count;
 
 use super::arithmetic::{Figure, Fit, Parts};
-use super::{Findings, Label, Search, Verdict, Word, likely_positions};
+use super::{Findings, Label, Meaning, Search, Verdict, Word, likely_positions};
 use crate::pool::load::layout::Layout;
 
 /// Each kind of row costs a pass over the table, and a table of optional settings has many kinds with empty cells.
@@ -64,7 +64,11 @@ pub fn remove(search: &Search, layout: &Layout, rows: &mut Vec<usize>, findings:
     }
     for (kind, members) in &worded {
         let Some((column, word)) = kind.word else { continue };
-        let label = Label::Word { word, stands_apart: all.stands_apart(kind, members[0]) };
+        // Rows of `sd` beside rows of `mean` would be taken for repeats.
+        let is_centre = |(other, word): (usize, Word)| other == column && word.meaning == Meaning::Centre;
+        let is_beside_means =
+            word.meaning == Meaning::Spread && worded.iter().filter_map(|(kind, _)| kind.word).any(is_centre);
+        let label = Label::Word { word, stands_apart: is_beside_means || all.stands_apart(kind, members[0]) };
         let name = word.pattern(search.labels.get(members[0], column));
         report(all.verdict(label, members, &kind.open), members, column, &name);
     }
