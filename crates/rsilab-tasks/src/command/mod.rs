@@ -20,19 +20,13 @@ use rsilab_record::{Case, Leak, Plan};
 use rsilab_sandbox::Launcher;
 pub use rsilab_sandbox::workspace::Terminal;
 
-<<<<<<< HEAD
-pub use self::dataset::{CommandCase, Commands, Driver, Evaluator};
-pub use self::init::CommandRequest;
-pub use self::load::{assemble, refuse_too_much, source};
-pub use self::section::{CommandSource, CommandSources, EvaluatorSource, TerminalRole, TerminalSource};
-pub(crate) use self::shell::{EvaluatorResult, Evaluators};
-=======
 pub use self::dataset::{CommandCase, Commands, Driver, Evaluator, ModelJudge};
+pub use self::init::CommandRequest;
 pub use self::load::{assemble, refuse_too_much, source};
 pub use self::section::{
     CommandSource, CommandSources, EvaluatorSource, ModelJudgeSource, TerminalRole, TerminalSource,
 };
->>>>>>> 48d5557 (Import seeds that are folders, have helpers or are in other languages, and models as judges)
+pub(crate) use self::shell::{EvaluatorResult, Evaluators};
 use crate::leakage::{self, Duplicate, Fingerprint, Text};
 use crate::{Dataset, Declaration, Defaults, Judge, Setup, Source, TaskKind};
 
