@@ -5,6 +5,7 @@ is built or run with that code could read it, or write its own score.
 """
 
 import hashlib
+import itertools
 import json
 import os
 import re
@@ -64,7 +65,8 @@ class Handover:
         theirs = {path for path in given - self.always - made.keys() if not self.is_copy(path)}
         if code := sorted(filter(self.is_code, theirs)):
             raise NeedsTogether(f"starts a program with its own code, {os.path.basename(code[0])}")
-        if theirs and "-c" in argv[:-1] and SEVERAL_COMMANDS.search(argv[argv.index("-c") + 1]):
+        lines = [line for flag, line in itertools.pairwise(argv) if re.fullmatch(r"-[a-z]*c", flag)]
+        if theirs and any(map(SEVERAL_COMMANDS.search, lines)):
             # One of them may be a comparison with the answer.
             raise NeedsTogether(f"gives {os.path.basename(min(theirs))} to several commands at once")
         return Order(
