@@ -252,7 +252,8 @@ class Task:
         details = {
             # An imported case only repeats the task, and the start of a long list of queries says little.
             "input": None if features.keys() == {"description", "program"} else features,
-            "output": result.get("recommendation"),
+            # A question's feedback has the answer already.
+            "output": None if isinstance(feedback, dict) and "given" in feedback else result.get("recommendation"),
             "queries": queries if len(as_text(queries)) <= MAX_DETAIL_CHARS else None,
             "log": result.get("log"),
         }
