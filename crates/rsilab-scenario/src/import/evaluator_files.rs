@@ -42,6 +42,8 @@ pub struct Chosen {
     pub files: Tree,
     /// The evaluator's path among them.
     pub script: String,
+    /// Its text, with that of the modules which it imports from its own folder.
+    pub code: String,
     pub not_honoured: Vec<String>,
     pub lines: Vec<String>,
 }
@@ -65,9 +67,10 @@ pub fn choose(request: &Request<'_>) -> Result<Chosen, Error> {
     }
     let (script, offers) = offers(request)?;
     // The script and the modules that it imports, unlike a script that plots or launches.
-    let used = used_code(&code, &offers);
+    let used = used_code(&code, offers.values());
+    let own = used_code(&code, offers.values().filter(|offer| !offer.is_included));
     let is_used = |name: &str| used.iter().any(|code| python::uses(code, name));
-    let mut chosen = Chosen { script: script.clone(), ..Chosen::default() };
+    let mut chosen = Chosen { script: script.clone(), code: own.join("\n"), ..Chosen::default() };
     chosen.files.insert(script, files::read_file(evaluator, bounds::EVALUATOR_BYTES)?);
 
     let mut offers = Vec::from_iter(offers);
@@ -156,9 +159,9 @@ fn offers(request: &Request<'_>) -> Result<(String, BTreeMap<String, Offer>), Er
     Ok((script, offers))
 }
 
-fn used_code(script: &str, offers: &BTreeMap<String, Offer>) -> Vec<String> {
+fn used_code<'o>(script: &str, offers: impl Iterator<Item = &'o Offer>) -> Vec<String> {
     let mut unread: BTreeMap<&str, &PathBuf> =
-        offers.values().filter_map(|offer| Some((offer.name.as_str(), offer.place.as_ref()?))).collect();
+        offers.filter_map(|offer| Some((offer.name.as_str(), offer.place.as_ref()?))).collect();
     let mut open = vec![(String::new(), script.to_owned())];
     let mut texts = Vec::new();
     while let Some((path, code)) = open.pop() {

@@ -4,9 +4,11 @@
 
 mod config;
 mod evaluator_files;
+mod measures;
 mod names;
 mod openevolve;
 mod python;
+mod remarks;
 mod seed;
 mod shinka;
 mod task;

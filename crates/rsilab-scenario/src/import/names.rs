@@ -110,12 +110,13 @@ impl<'p> Folder<'p> {
         self.only(&rules, "the seed", &format!("there is no {seed_stem}.py or other seed here"), "--program")
     }
 
-    /// Those with the usual name, of which the plain one sorts first, and whether they have it. Else any others.
+    /// Those with the usual name, the plain one first, and whether they have it. Else any others.
     pub fn configurations(&self) -> (Vec<String>, bool) {
         let is_yaml = |name: &String| ["yaml", "yml"].contains(&&*files::extension(name.as_ref()));
         let mut names: Vec<String> = self.names.iter().filter(|name| is_yaml(name)).cloned().collect();
         if names.iter().any(|name| name.starts_with(self.usual.config_stem)) {
             names.retain(|name| name.starts_with(self.usual.config_stem));
+            names.sort_by_key(|name| Path::new(name).file_stem().is_none_or(|stem| stem != self.usual.config_stem));
             return (names, true);
         }
         for folder in ["config", "configs"] {

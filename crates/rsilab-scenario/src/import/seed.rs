@@ -2,7 +2,7 @@
 //!
 //! Invariant: a file is shared with the candidate only if the seed holds it, imports it or names it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use rsilab_input::{Error, bounds, files, secrets};
@@ -10,8 +10,8 @@ use rsilab_record::{File, Files, Tree};
 
 use super::evaluator_files::is_output;
 use super::names::Folder;
-use super::python;
 use super::task::file_name;
+use super::{python, remarks};
 
 /// In a folder, a longer file is a library or data. The bundled improver would refuse every program that had it.
 const EDITABLE_BYTES: usize = 100_000;
@@ -68,36 +68,54 @@ impl Seed {
     pub fn needs(&self, files: &Tree, script: &str) -> BTreeSet<String> {
         let home = script.strip_suffix(&file_name(script.as_ref())).unwrap_or_default();
         let own = |path: &str| files.get(&format!("{home}{path}")).filter(|_| format!("{home}{path}") != script);
-        let imported_from = |starts: Vec<(String, &str)>| {
+        let imported_from = |mut open: Vec<(String, String)>| {
             let mut found = BTreeSet::new();
-            let mut open = starts;
             while let Some((path, code)) = open.pop() {
-                for module in python::imported_files(&path, code) {
+                for module in python::imported_files(&path, &code) {
                     if let Some(code) = own(&module).and_then(File::text).filter(|_| found.insert(module.clone())) {
-                        open.push((module, python::body(code)));
+                        open.push(reader(&module, code));
                     }
                 }
             }
             found
         };
-        let is_python = |(path, _): &(&String, &String)| path.ends_with(".py");
-        let modules = imported_from(
-            self.texts.iter().filter(is_python).map(|(path, code)| (path.clone(), python::body(code))).collect(),
-        );
-        let evaluators =
-            imported_from(vec![(String::new(), files.get(script).and_then(File::text).unwrap_or_default())]);
+        let code = self.texts.iter().filter(|(path, _)| files::is_code(path));
+        let mut readers: Vec<_> = code.map(|(path, code)| reader(path, code)).collect();
+        let modules = imported_from(readers.iter().filter(|(path, _)| path.ends_with(".py")).cloned().collect());
+        let evaluator = files.get(script).and_then(File::text).unwrap_or_default();
+        let evaluators = imported_from(vec![(String::new(), evaluator.into())]);
         // What a module of the evaluator's names may be its answers.
-        let helpers = modules.difference(&evaluators).filter_map(|module| own(module)?.text());
-        let code = self.texts.iter().filter(|(path, _)| files::is_code(path)).map(|(_, code)| code.as_str());
-        let readers: Vec<&str> = code.chain(helpers).collect();
-        let is_named = |path: &&str| {
-            let is_seed = Path::new(path).starts_with(&self.name);
-            !is_seed && own(path).is_some() && readers.iter().any(|code| python::uses(code, &file_name(path.as_ref())))
-        };
-        let named = files.keys().filter_map(|path| path.strip_prefix(home)).filter(is_named);
+        readers.extend(modules.difference(&evaluators).filter_map(|module| Some(reader(module, own(module)?.text()?))));
+        let is_other = |path: &&str| !Path::new(path).starts_with(&self.name) && own(path).is_some();
+        let others: Vec<&str> = files.keys().filter_map(|path| path.strip_prefix(home)).filter(is_other).collect();
+        let named = readers.iter().flat_map(|(path, code)| named_by(path, code, &others));
         let needed = modules.iter().chain(self.fixed.keys()).map(String::as_str).chain(named);
         needed.map(|path| format!("{home}{path}")).collect()
     }
+}
+
+/// A file's path, and the part of its code that runs when an evaluator loads it.
+fn reader(path: &str, code: &str) -> (String, String) {
+    // C's `#include` would pass for a comment of Python's.
+    (path.into(), python::body(&remarks::without(path, code)).replace("#include", "include"))
+}
+
+/// Of files with one name, only those that fit best: code that reads `train/y.csv` does not get `test/y.csv`.
+fn named_by<'p>(reader: &str, code: &str, paths: &[&'p str]) -> Vec<&'p str> {
+    let fit = |path: &str| {
+        let is_reached =
+            |folder: &&Path| Path::new(reader).starts_with(folder) || python::quotes(code, &file_name(folder));
+        let folders: Vec<&Path> = Path::new(path).ancestors().skip(1).collect();
+        let is_named = python::uses(code, &file_name(path.as_ref())) && folders.iter().all(is_reached);
+        is_named.then(|| (path.contains('/') && python::uses(code, path), folders.len()))
+    };
+    let fitting: Vec<_> = paths.iter().filter_map(|path| Some((*path, fit(path)?))).collect();
+    let mut best = BTreeMap::new();
+    for (path, fit) in &fitting {
+        let own = best.entry(file_name(path.as_ref())).or_insert(*fit);
+        *own = (*own).max(*fit);
+    }
+    fitting.into_iter().filter(|(path, fit)| best[&file_name(path.as_ref())] == *fit).map(|(path, _)| path).collect()
 }
 
 /// Neither tool takes a folder, so a task's launch script writes it as one text. This is `FILE:NAME` of the function

@@ -13,7 +13,7 @@ use super::config::{Config, Settings};
 use super::evaluator_files::{self, Request};
 use super::names::{self, Folder};
 use super::seed::{self, Seed};
-use super::{ImportOptions, Tool, openevolve, shinka};
+use super::{ImportOptions, Tool, measures, openevolve, shinka};
 
 pub struct Task {
     pub name: String,
@@ -104,6 +104,9 @@ fn read(tool: Tool, path: &Path, options: &ImportOptions) -> Result<Task, Error>
         launcher: launcher.as_ref().map(|launcher| &*launcher.path),
         keys: &settings.literal_keys,
     })?;
+    if let Some(cause) = measures::refusal(&chosen.code).filter(|_| !options.together && seed.name.ends_with(".py")) {
+        return Err(Error::new(evaluator.display(), cause));
+    }
     let beside = |name: &String| Path::new(&chosen.script).with_file_name(name).display().to_string();
     chosen.files.extend(seed.fixed.iter().map(|(name, file)| (beside(name), file.clone())));
     settings.not_honoured.extend(chosen.not_honoured);
@@ -124,6 +127,7 @@ fn read(tool: Tool, path: &Path, options: &ImportOptions) -> Result<Task, Error>
     }
     lines.extend(chosen.lines);
     lines.extend(candidate_lines(&seed, declared));
+    lines.extend(measures::warning(&chosen.code).filter(|_| !options.together).map(String::from));
     if settings.description.is_none() {
         lines.push("The task has no description. Write one under `description`, for the model to read.".into());
     }
@@ -147,7 +151,8 @@ fn candidate_lines(seed: &Seed, evaluator: &command::EvaluatorSource) -> Vec<Str
     let mut lines = Vec::new();
     if !evaluator.shared.is_empty() {
         lines.push(format!(
-            "The seed needs {}, so candidates can read that too, and cannot edit it. See `shared`.",
+            "The seed needs {}, so candidates can read that too, and cannot edit it. If it holds an answer, take it \
+             out of `shared`.",
             some_of(&evaluator.shared, 8)
         ));
     }

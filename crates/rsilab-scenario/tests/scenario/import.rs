@@ -298,6 +298,41 @@ fn a_candidate_shares_only_what_its_seed_needs() {
 }
 
 #[test]
+fn a_file_is_not_shared_for_its_name_alone_or_for_a_remark() {
+    for (seed, code, expected) in [
+        ("initial_program.py", "open('train/y.csv'), 'test'", "train/y.csv"),
+        ("initial_program.py", "open(HERE / 'train' / 'y.csv')", "train/y.csv"),
+        ("initial_program.py", "print('#', open('y.csv'))  # Not 'test/y.csv'.", "y.csv"),
+        ("initial_program.py", "\"\"\"Scored on 'y.csv', after\nimport answers\n\"\"\"", ""),
+        ("initial_program.c", "#include \"grid.h\" // \"y.csv\"\n/* \"test/y.csv\" */", "grid.h"),
+    ] {
+        let others = ["y.csv", "train/y.csv", "test/y.csv", "answers.py", "grid.h"].map(|path| (path, ""));
+        let (_, package) = imported(&[&others[..], &[(seed, code)]].concat(), Default::default());
+        assert_eq!(first_case(&package).driver.evaluator().unwrap().shared.join(" "), expected, "{code}");
+    }
+}
+
+#[test]
+fn an_evaluator_that_measures_its_own_process_needs_together_and_a_stopwatch_is_noted() {
+    let lab = Lab::new();
+    let folder = [task(&lab, "task", 3, "X = 0\n")];
+    lab.write("task/evaluator.py", "import costs\n");
+    lab.write("task/costs.py", "from time import process_time\n");
+    let refusal = run(&lab, Tool::Openevolve, &folder, Default::default()).unwrap_err().to_string();
+    assert!(refusal.contains("process_time") && refusal.contains("--together"), "{refusal}");
+    run(&lab, Tool::Openevolve, &folder, ImportOptions { together: true, ..Default::default() }).unwrap();
+
+    let files = [("initial_program.py", ""), ("evaluator.py", "# No process_time.\ntime.perf_counter()\n")];
+    assert!(imported(&files, Default::default()).0.contains("takes times"));
+}
+
+#[test]
+fn the_plain_configuration_comes_first() {
+    let files = [("initial_program.py", ""), ("config-long.yaml", ""), ("config.yaml", "max_iterations: 3")];
+    assert_eq!(imported(&files, Default::default()).1.plan.budget.attempts, 3);
+}
+
+#[test]
 fn an_evaluator_gets_the_configuration_and_the_seed_only_if_it_reads_them() {
     let config = format!("{CONFIG}own: {{rate: 1.0e-7, strict: no, label: '5'}}\n");
     let with = |code: &str| {
