@@ -29,6 +29,7 @@ const CRASH: Module = ("rsilab_crash", include_str!("python/rsilab_crash.py"));
 const EXECUTOR: Module = ("rsilab_executor", include_str!("python/rsilab_executor.py"));
 const HANDOVER: Module = ("rsilab_handover", include_str!("python/rsilab_handover.py"));
 const HARNESS: Module = ("rsilab_harness", include_str!("python/rsilab_harness.py"));
+const INLINE: Module = ("rsilab_inline", include_str!("python/rsilab_inline.py"));
 const JUDGES: Module = ("rsilab_judges", include_str!("python/rsilab_judges.py"));
 const PROGRAMS: Module = ("rsilab_programs", include_str!("python/rsilab_programs.py"));
 const RELAY: Module = ("rsilab_relay", include_str!("python/rsilab_relay.py"));
@@ -39,7 +40,7 @@ pub(crate) const EVALUATOR_LIBRARY: &[Module] = &[CHANGES, BRIDGE, CRASH, JUDGES
 pub(crate) const CANDIDATE_LIBRARY: &[Module] = &[CHANGES, BRIDGE, CANDIDATE];
 /// A process that the evaluator starts finds these on disk.
 const ON_DISK: [Module; 4] = [CLIENT, CHANGES, BRIDGE, WATCH];
-const ON_DISK_FOR_COMMANDS: [Module; 3] = [HANDOVER, PROGRAMS, RELAY];
+const ON_DISK_FOR_COMMANDS: [Module; 4] = [HANDOVER, INLINE, PROGRAMS, RELAY];
 
 /// It runs the harness's `LOADER`, and is padded to the candidate's size.
 const STAND_IN: &str = r#"exec((_f:=open("/tmp/.s")).read())"#;

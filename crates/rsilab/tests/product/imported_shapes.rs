@@ -32,6 +32,8 @@ const BUILDS_AND_RUNS: &str = "# planted-answer
 work = Path(tempfile.mkdtemp())
 (work / 'in').write_text('20\\n')
 (work / 'expected').write_text('planted-answer')
+(work / 'unpacked').mkdir()
+subprocess.run(['cp', 'expected', 'unpacked'], cwd=work, check=True)
 subprocess.run(['install', path, 'built'], cwd=work, check=True)
 def run():
     done = subprocess.run(['./built', 'in', 'out'], cwd=work, input='1\\n', capture_output=True, text=True, timeout=1)
@@ -64,6 +66,11 @@ fn an_evaluator_that_would_run_beside_such_a_candidate_stops_the_study() {
     for (line, cause) in [
         ("subprocess.run(['sh', 'driver.sh', path])", "its own code, driver.sh"),
         ("subprocess.run(f'sh {path} | cmp - answer.txt', shell=True)", "answer.txt to several commands"),
+        ("subprocess.run(f'test $(sh {path}) = 2', shell=True)", "a shell line with `test`"),
+        ("subprocess.run(f'cd . && timeout 9 perl -e 2 {path}', shell=True)", "after perl -e"),
+        ("subprocess.run(['sh', '-e'], input=f'. {path}'.encode())", "on the input of sh"),
+        ("subprocess.run(['sh', 'answer.txt', path])", "its own code, answer.txt"),
+        ("[subprocess.Popen(['sleep', '9']) for _ in 'ab']", "several programs at once"),
         ("exec(open(path).read())", "in its own process"),
         ("runpy.run_path(path)", "in its own process"),
         ("os.posix_spawn('/bin/sh', ['sh', path], {})", "without `subprocess`"),
@@ -73,6 +80,33 @@ fn an_evaluator_that_would_run_beside_such_a_candidate_stops_the_study() {
             [("initial_program.sh", "X=1\n"), ("evaluator.py", &code), ("driver.sh", ". $1\n"), ("answer.txt", "2")];
         assert_has!(import("openevolve", &files, "").refusal(RUN), cause);
     }
+}
+
+#[test]
+#[cfg_attr(not(bubblewrap), ignore = "needs bubblewrap")]
+fn an_evaluator_that_cannot_load_stops_the_study() {
+    let files = [("initial_program.sh", ""), ("evaluator.py", "raise RuntimeError('no compiler')")];
+    assert_has!(import("openevolve", &files, "").refusal(RUN), "no compiler");
+}
+
+#[test]
+#[cfg_attr(not(bubblewrap), ignore = "needs bubblewrap")]
+fn judges_are_weighed_as_in_openevolve_and_one_without_a_rating_fails_the_case() {
+    let server = Server::start(|_, request| match request.prompt() {
+        prompt if prompt.contains("X = 'confusing'") => says("No."),
+        _ if request.body["model"] == "strict" => says(r#"{"a": 0.5}"#),
+        _ => says(r#"{"a": 1, "b": true}"#),
+    });
+    let config = format!(
+        "llm: {{api_base: '{}', models: [{{name: strict, weight: 3}}, {{name: mild}}]}}\n\
+         evaluator: {{use_llm_feedback: true}}",
+        server.url
+    );
+    let scoring = evaluator("return {'combined_score': 2}");
+    let files = [("initial_program.py", SEED), ("evaluator.py", &scoring), ("config.yaml", &config)];
+    let results = score(&import("openevolve", &files, ""), &["X = 1", "X = 'confusing'"]);
+    assert_eq!(results[0]["score"], 2.0 * 0.7 + (0.625 + 0.25) / 2.0 * 0.3);
+    assert_has!(results[1]["error"], "gave no rating");
 }
 
 #[test]

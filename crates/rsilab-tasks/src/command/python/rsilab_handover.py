@@ -5,13 +5,13 @@ is built or run with that code could read it, or write its own score.
 """
 
 import hashlib
-import itertools
 import json
 import os
 import re
 from collections.abc import Iterator
 from typing import TypedDict
 
+import rsilab_inline
 from rsilab_crash import CANDIDATE_FOLDER
 from rsilab_relay import MADE, RESULTS
 from rsilab_run import CODE
@@ -20,7 +20,6 @@ SCRATCH = ("/tmp/", "/dev/shm/")
 BUILT = {"a", "class", "jar", "o", "so"}
 DATA = {"", "csv", "json", "md", "toml", "txt", "yaml", "yml"}
 WORD = re.compile(r"""[^\s'"=,:;|&<>()]+""")
-SEVERAL_COMMANDS = re.compile(r"[|;\n]|&&")
 
 
 class NeedsTogether(RuntimeError):
@@ -40,6 +39,8 @@ class Order(TypedDict):
     renewable: list[str]
     # In its working folder, and not given.
     withheld: list[str]
+    # It names the evaluator's data and no code, as when it unpacks the answers. So the data that it makes is not left.
+    is_evaluators: bool
 
 
 class Handover:
@@ -50,7 +51,7 @@ class Handover:
         self.lines = {line for path in candidate for line in lines_of(path)}
         self.code_extensions = {*code_extensions, *BUILT, *map(extension, candidate)} - DATA
 
-    def order(self, argv: list[str], cwd: str) -> Order:
+    def order(self, argv: list[str], cwd: str, has_input: bool) -> Order:
         made = made_files()
         named = self.named_paths(argv, cwd)
         folders = {path for path in named if os.path.isdir(path)}
@@ -65,10 +66,19 @@ class Handover:
         theirs = {path for path in given - self.always - made.keys() if not self.is_copy(path)}
         if code := sorted(filter(self.is_code, theirs)):
             raise NeedsTogether(f"starts a program with its own code, {os.path.basename(code[0])}")
-        lines = [line for flag, line in itertools.pairwise(argv) if re.fullmatch(r"-[a-z]*c", flag)]
-        if theirs and any(map(SEVERAL_COMMANDS.search, lines)):
+        if theirs and any(map(rsilab_inline.SEVERAL_COMMANDS.search, rsilab_inline.shell_lines(argv))):
             # One of them may be a comparison with the answer.
             raise NeedsTogether(f"gives {os.path.basename(min(theirs))} to several commands at once")
+
+        def owner(argument: str) -> str | None:
+            path = os.path.realpath(os.path.join(cwd, argument))
+            if path in theirs:
+                return "evaluator"
+            is_its_text = self.lines.issuperset(filter(None, map(bytes.strip, os.fsencode(argument).splitlines())))
+            return "candidate" if path in given or is_its_text else None
+
+        if place := rsilab_inline.find(argv, has_input, owner):
+            raise NeedsTogether(f"starts a program with its own code, {place}")
         return Order(
             files=sorted(filter(os.path.isfile, given | self.always)),
             folders=sorted(filter(os.path.isdir, {cwd, *folders, *map(os.path.dirname, named)})),
@@ -77,6 +87,7 @@ class Handover:
             within=sorted(within),
             renewable=sorted(left),
             withheld=sorted(nearby - given - self.always - made.keys()),
+            is_evaluators=bool(theirs) and not any(map(self.is_code, (named & given) - theirs)),
         )
 
     def named_paths(self, argv: list[str], cwd: str) -> set[str]:

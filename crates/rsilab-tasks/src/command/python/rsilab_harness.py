@@ -9,6 +9,7 @@ import os
 import socket
 import sys
 from collections.abc import Callable, Coroutine
+from types import ModuleType
 from typing import Any
 
 import rsilab_crash
@@ -51,13 +52,16 @@ def evaluate() -> None:
     refusal = relay_commands(settings, given["code_extensions"]) if given["placement"] == "commands" else lambda: None
 
     def answer() -> Metrics:
-        has_started = True
+        has_started = False
         try:
+            # An error here is the same for every candidate.
+            module = load(CODE + settings["script"], "evaluation_module") if tool == "openevolve" else None
+            has_started = True
             scored = packed(path, settings["pack"]) if "pack" in settings else path
-            mark = openevolve(scored, settings, given["judged"]) if tool == "openevolve" else shinka(scored, settings)
+            mark = openevolve(module, scored, settings, given["judged"]) if module else shinka(scored, settings)
         except BaseException as error:
             mark = {"error": rsilab_crash.tell(error)}
-            has_started = not lacks_own_import(error)
+            has_started = has_started and not lacks_own_import(error)
         with contextlib.suppress(AttributeError, ValueError):
             sys.stdout.flush()
         was_read = watch is not None and watch.was_read()
@@ -159,9 +163,8 @@ def verdict(score: float | None, error: Any, feedback: Metrics) -> Metrics:
     return {"score": score if error is None else None, "error": words, "feedback": shown(feedback)}
 
 
-def openevolve(path: str, settings: dict[str, Any], judged: str | None) -> Metrics:
+def openevolve(module: ModuleType, path: str, settings: dict[str, Any], judged: str | None) -> Metrics:
     """`judged` is the candidate's text, if a model is to rate it."""
-    module = load(CODE + settings["script"], "evaluation_module")
 
     def stage(name: str, **arguments: Any) -> tuple[Metrics, Metrics]:
         result = getattr(module, name)(path, **arguments)
@@ -187,9 +190,7 @@ def openevolve(path: str, settings: dict[str, Any], judged: str | None) -> Metri
             kept = {name: x for name, x in metrics.items() if name != "error" and (name in values or is_flag(x))}
             metrics, artifacts = kept | later, artifacts | more
 
-    # Evaluators that catch their own errors report them as text beside a score of 0.
-    error = metrics["error"] if isinstance(metrics.get("error"), str) and metrics["error"] else None
-    if judged is not None and error is None:
+    if judged is not None and reported_error(metrics) is None:
         metrics, remarks = rsilab_judges.with_feedback(settings["model_judge"], judged, metrics)
         artifacts = artifacts | remarks
     values = numeric(metrics)
@@ -200,7 +201,14 @@ def openevolve(path: str, settings: dict[str, Any], judged: str | None) -> Metri
     except (KeyError, TypeError, ValueError):
         score = mean(own or list(finite.values()))
     texts = {name: x.decode(errors="replace") if isinstance(x, bytes) else x for name, x in artifacts.items()}
-    return verdict(score, error, {"metrics": metrics} | ({"artifacts": texts} if settings["text_feedback"] else {}))
+    feedback = {"metrics": metrics} | ({"artifacts": texts} if settings["text_feedback"] else {})
+    return verdict(score, reported_error(metrics), feedback)
+
+
+def reported_error(metrics: Metrics) -> str | None:
+    """Evaluators that catch their own errors report them as text beside a score of 0."""
+    error = metrics.get("error")
+    return error if isinstance(error, str) and error else None
 
 
 def shinka(path: str, settings: dict[str, Any]) -> Metrics:

@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import math
 import os
 import random
 import re
@@ -58,17 +57,17 @@ def with_feedback(judge: Json, program: str, metrics: Json) -> tuple[Json, Json]
     """The metrics with the judges' ratings blended in, and whatever else they said."""
     prompt = (judge["prompt"] or PROMPT).format_map(defaultdict(str, current_program=program, language="python"))
     messages = [{"role": "system", "content": judge["system"] or SYSTEM}, {"role": "user", "content": prompt}]
-    ratings: dict[str, list[tuple[float, float]]] = defaultdict(list)
-    remarks = {}
+    means: dict[str, float] = defaultdict(float)
+    remarks: Json = {}
     for model, weight in judge["models"].items():
-        for name, value in object_in(text_of(ask(model, messages))).items():
-            if isinstance(value, bool) or not isinstance(value, int | float):
-                remarks[name] = value
-            elif abs(value) < math.inf:
-                ratings[name].append((value, weight))
-    means = {name: sum(x * w for x, w in given) / sum(w for _, w in given) for name, given in ratings.items()}
-    if not means:
-        return metrics, remarks
+        said = object_in(text_of(ask(model, messages)))
+        ratings = {name: x for name, x in said.items() if isinstance(x, int | float)}
+        if not ratings:
+            # OpenEvolve keeps the score unblended, which pays a candidate for confusing its judge.
+            return metrics | {"error": f"the judging model {model} gave no rating"}, {}
+        remarks |= {name: x for name, x in said.items() if name not in ratings}
+        for name, rating in ratings.items():
+            means[name] += rating * (weight / sum(judge["models"].values()))
     average = sum(means.values()) / len(means)
     blended = metrics | {f"llm_{name}": x * judge["weight"] for name, x in (means | {"average": average}).items()}
     if "combined_score" in metrics:

@@ -12,6 +12,8 @@ import resource
 import shutil
 import subprocess
 import sys
+import threading
+import time
 from types import FrameType
 from typing import Any, NoReturn
 
@@ -25,6 +27,8 @@ from rsilab_watch import SPAWNING_MODULES
 REFUSAL = "/tmp/candidate/.refusal"
 RELAY = [sys.executable, "-IS", CODE + ".rsilab/rsilab_relay.py"]
 MEASURES = "measures a program's process"
+# For a process that has closed its output to end. It is less than a relay takes to start.
+ENDING_SECONDS = 0.01
 
 
 def install(handover: Handover) -> None:
@@ -32,6 +36,9 @@ def install(handover: Handover) -> None:
     signature = inspect.signature(start)
     usage = resource.getrusage
     own_files = set(files_in(CODE))
+    starting = threading.Lock()
+    # The last relay, until the evaluator signals it.
+    latest: set[int] = set()
 
     def relayed(process: "subprocess.Popen[Any]", *arguments: Any, **keywords: Any) -> None:
         call = signature.bind(process, *arguments, **keywords)
@@ -41,7 +48,13 @@ def install(handover: Handover) -> None:
         except NeedsTogether as refusal:
             refuse(str(refusal))
         call.arguments.update(args=[*RELAY, json.dumps(order)], shell=False, executable=None)
-        start(*call.args, **call.kwargs)
+        with starting:
+            # Commands take turns, so one would be timed while it waits, and two that talk would wait for ever.
+            if any(map(is_running, list(latest))):
+                refuse("runs several programs at once")
+            start(*call.args, **call.kwargs)
+            latest.clear()
+            latest.add(process.pid)
         process.args = asked
 
     def system(command: str) -> int:
@@ -59,6 +72,8 @@ def install(handover: Handover) -> None:
             name = arguments[0].co_filename
             if is_made_up(sys._getframe(1)) if name.startswith("<") else is_foreign(name):
                 refuse("runs code in its own process that may be the candidate's")
+        elif event in ["os.kill", "os.killpg"] and arguments[1]:
+            latest.discard(abs(arguments[0]))
         elif event in ["os.exec", "os.posix_spawn", "os.spawn"] and list(arguments[1][: len(RELAY)]) != RELAY:
             refuse("starts a program without `subprocess`")
         elif event == "import" and arguments[0] in SPAWNING_MODULES:
@@ -78,6 +93,19 @@ def install(handover: Handover) -> None:
     sys.addaudithook(hear)
 
 
+def is_running(pid: int) -> bool:
+    def has_ended() -> bool:
+        try:
+            return os.waitid(os.P_PID, pid, os.WEXITED | os.WNOHANG | os.WNOWAIT) is not None
+        except ChildProcessError:
+            return True
+
+    if has_ended():
+        return False
+    time.sleep(ENDING_SECONDS)
+    return not has_ended()
+
+
 def order_for(handover: Handover, popen: dict[str, Any]) -> dict[str, Any]:
     """`popen` holds the arguments of `subprocess.Popen`."""
     if popen.get("pass_fds"):
@@ -90,7 +118,8 @@ def order_for(handover: Handover, popen: dict[str, Any]) -> dict[str, Any]:
     search_path = os.pathsep.join(os.get_exec_path(popen.get("env")))
     if not (os.path.exists(os.path.join(cwd, program)) if "/" in program else shutil.which(program, path=search_path)):
         raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), program)
-    return {"address": ADDRESS, "program": program, "argv": argv, **handover.order([program, *argv[1:]], cwd)}
+    order = handover.order([program, *argv[1:]], cwd, has_input=popen.get("stdin") not in [None, subprocess.DEVNULL])
+    return {"address": ADDRESS, "program": program, "argv": argv, **order}
 
 
 def is_made_up(frame: FrameType | None) -> bool:
