@@ -21,6 +21,8 @@ use crate::workers::{Asked, ImproverWorker, Paused, Step, WorkerCall};
 
 /// An attempt's events are held until it ends, so their number needs a bound.
 const MAX_CALLS: u64 = 20_000;
+/// Where only queries have a cap, a search that stops evaluating would otherwise go on paying a model.
+const MAX_UNCAPPED_MODEL_CALLS: u64 = 500;
 /// For a trial's budget that does not say, so that an improver that spends nothing still ends.
 const DEFAULT_TRIAL_ATTEMPTS: u64 = 10;
 
@@ -178,6 +180,7 @@ impl Broker<'_, '_> {
         let clock = if frame.runtime.has_own_loop() { Clock::Restarts } else { Clock::GoesOn };
         let free = |outcome| Ok(Step::Now(delivery.reply(outcome, remaining, Clock::GoesOn)));
         let refusal = self.refusal(remaining, delivery.survives_failure(), session.served);
+        let refusal = refusal.or_else(|| self.uncapped_refusal(session).filter(|_| matches!(asked, Asked::Model(_))));
         let refuse = |refusal: Failure| {
             calls.note_refusal(&refusal);
             Ok(Step::Now(delivery.reply(Err(refusal), remaining, clock)))
@@ -204,6 +207,7 @@ impl Broker<'_, '_> {
             }
             (Asked::Model(call), _) => {
                 session.served += 1;
+                session.model_calls_in_a_row += 1;
                 let digest = transcript.map(|_| call.question.normalised_digest()).transpose()?;
                 let ask = move || {
                     let before = calls.spent();
@@ -234,6 +238,9 @@ impl Broker<'_, '_> {
             },
         };
         session.served += 1;
+        if self.spent.queries > spent_before.queries {
+            session.model_calls_in_a_row = 0;
+        }
         transcript.zip(digest).inspect(|(it, digest)| it.add(*digest, &outcome, self.spent.less(spent_before)));
         self.charge_models(shared, session)?;
         match outcome {
@@ -251,6 +258,16 @@ impl Broker<'_, '_> {
             (self.journal.calls_in_step.max(served) >= MAX_CALLS).then(|| {
                 Failure::limit(format!("an attempt may make {MAX_CALLS} evaluations, trials, commands and model calls"))
             })
+        })
+    }
+
+    fn uncapped_refusal(&self, session: &Session) -> Option<Failure> {
+        let budget = &self.context.plan.budget;
+        let has_cap = [Resource::Attempts, Resource::Tokens, Resource::Money].iter().any(|it| budget.cap(*it).is_some());
+        (!has_cap && session.model_calls_in_a_row >= MAX_UNCAPPED_MODEL_CALLS).then(|| {
+            Failure::limit(format!(
+                "without --tokens or --cost, an improver may make {MAX_UNCAPPED_MODEL_CALLS} model calls between evaluations"
+            ))
         })
     }
 

@@ -11,6 +11,8 @@ const MAX_REQUESTS: u64 = 100_000;
 pub struct Session {
     /// How many calls the broker has served it.
     pub served: u64,
+    /// Since it last spent a query.
+    pub model_calls_in_a_row: u64,
     /// What its own calls to models have been charged so far.
     pub charged: Cost,
     pub commit: Option<Answer>,

@@ -174,3 +174,17 @@ fn the_scenarios_own_improver_may_have_a_loop_and_loses_its_memory_where_history
     let turns = |arm| Vec::from_iter(lab.events(arm, "attempted").iter().flat_map(|attempt| strings(&attempt["log"])));
     assert_eq!([turns("frozen/0"), turns("forgetful/0")], [["0", "1", "2"], ["0", "0", "0"]]);
 }
+
+#[test]
+#[cfg_attr(not(bubblewrap), ignore = "needs bubblewrap")]
+fn a_search_that_stops_evaluating_cannot_go_on_paying_a_model_without_a_cap() {
+    let lab = lab_with(
+        "ctx.model('first')\nctx.evaluate(recipe(1), ctx.cases[:1])\nctx.commit(program=recipe(1))\n\
+         for turn in range(600):\n    ctx.model('again')",
+    );
+    let server = Server::start(|_, _| says("the same"));
+    lab.json(&compare(&format!("--queries 2 {}", server.flags())));
+    let again = server.requests().iter().filter(|request| request.prompt() == "again").count();
+    assert_eq!(again, 500);
+    assert_has!(json!(attempts(&lab)).to_string(), "between evaluations");
+}
