@@ -73,7 +73,8 @@ def gsm8k(folder: Path) -> Iterator[Example]:
     for line in (folder / "grade_school_math/data/example_model_solutions.jsonl").read_text().splitlines():
         row = json.loads(line)
         for model in (value for value in row.values() if isinstance(value, dict)):
-            yield Example([row["ground_truth"].rpartition("A: ")[2]], model["solution"], model["is_correct"], row["question"])
+            answer = row["ground_truth"].rpartition("A: ")[2]
+            yield Example([answer], model["solution"], model["is_correct"], row["question"])
 
 
 def scores(examples: list[Example]) -> list[bool]:
@@ -92,7 +93,8 @@ def scores(examples: list[Example]) -> list[bool]:
                 name = str(number).translate(str.maketrans("0123456789", "klmnopqrst"))
                 row = {"id": number, "question": f"{question} [{name}]", "context": reply, "family": number}
                 print(json.dumps(row | {"answer": accepted if len(accepted) > 1 else accepted[0]}), file=file)
-        rsilab("init scenario --answers examples.jsonl --language starlark --checker lenient --separator none --decimal point")
+        reading = "--checker lenient --separator none --decimal point"
+        rsilab(f"init scenario --answers examples.jsonl --language starlark {reading}")
         (work / "scenario/program.star").write_text(PROGRAM)
         rsilab("compare scenario start --out study --confirm")
         rsilab("export study --format csv --table scores --out scores.csv")

@@ -263,7 +263,8 @@ impl Broker<'_, '_> {
 
     fn uncapped_refusal(&self, session: &Session) -> Option<Failure> {
         let budget = &self.context.plan.budget;
-        let has_cap = [Resource::Attempts, Resource::Tokens, Resource::Money].iter().any(|it| budget.cap(*it).is_some());
+        let has_cap =
+            [Resource::Attempts, Resource::Tokens, Resource::Money].iter().any(|it| budget.cap(*it).is_some());
         (!has_cap && session.model_calls_in_a_row >= MAX_UNCAPPED_MODEL_CALLS).then(|| {
             Failure::limit(format!(
                 "without --tokens or --cost, an improver may make {MAX_UNCAPPED_MODEL_CALLS} model calls between evaluations"

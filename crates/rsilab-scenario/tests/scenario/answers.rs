@@ -246,3 +246,33 @@ fn a_faulty_item_is_named_without_its_answer() {
     }
     assert_says(read("q.parquet", "PAR1 and little else"), &["not a readable Parquet file"]);
 }
+
+fn lines_of(row: impl Fn(u32) -> serde_json::Value) -> String {
+    (0..12).map(|n| format!("{}\n", row(n))).collect()
+}
+
+#[test]
+fn a_reading_that_the_cells_make_doubtful_names_its_flag() {
+    let asks = |cure: &str, row: &dyn Fn(u32, String) -> serde_json::Value| {
+        assert_says(read("q.jsonl", &lines_of(|n| row(n, format!("Why {n}?")))), &[cure]);
+    };
+    asks("--choices", &|n, q| json!({"question": q, "answers": ["red", "blue"], "label": n % 2}));
+    asks("--answer", &|n, q| json!({"question": q, "answer": n + n % 2, "correct_answer": n}));
+    asks("--answer", &|n, q| json!({"question": q, "label": "easy", "solution": format!("so \\boxed{{{n}}}")}));
+    asks("--scorer", &|n, q| json!({"question": q, "answer": {"number": n}}));
+    asks("the program would see", &|n, q| json!({"question": {"ask": q, "answer": n}, "answer": n}));
+    asks("--context", &|n, q| json!({"question": "Is it true?", "claim": q, "answer": n % 2}));
+    asks("withheld", &|_, q| json!({"question": q, "choices": ["red", "blue"], "label": -1}));
+}
+
+#[test]
+fn further_published_shapes_give_their_answers() {
+    let first = |row: &dyn Fn(String) -> serde_json::Value| {
+        accepted(&read("q.jsonl", &lines_of(|n| row(format!("Why {n}?")))).unwrap().1).remove(0)
+    };
+    assert_eq!(first(&|q| json!({"question": q, "answer0": "red", "answer1": "blue", "label": 0})), ["A"]);
+    assert_eq!(first(&|q| json!({"question": q, "answer": 50.7, "unit": "atm"})), ["50.7 atm"]);
+    assert_eq!(first(&|q| json!({"question": q, "answer": "7", "target": "7.0"})), ["7"]);
+    assert_eq!(first(&|q| json!({"question": q, "answer": {"style": "rule", "ground_truth": "7"}})), ["7"]);
+    assert_eq!(first(&|q| json!({"question": q, "answers": "|x-2|"})), ["|x-2|"]);
+}

@@ -216,7 +216,8 @@ def revise_self(ctx: ImproverContext, archive: list[Member], notes: Notes) -> An
             for improver in [ctx.improver, successor]
         ]
     finally:
-        unit, usual = ("queries", batches.runs_per_child(ctx)) if batches.are_used(ctx) else ("tokens", tokens_per_child)
+        in_batches = batches.are_used(ctx)
+        unit, usual = ("queries", batches.runs_per_child(ctx)) if in_batches else ("tokens", tokens_per_child)
         notes["rest"] = max(notes["rest"], (before[unit] - ctx.remaining()[unit]) / usual - 1)
     if new["error"]:
         raise edits.FailedEdit(f"the successor failed: {new['error']}")

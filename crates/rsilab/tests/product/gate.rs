@@ -298,7 +298,8 @@ fn an_ability_test_that_ends_before_the_revision_acts_gives_no_null() {
     let late = "return (19 - 2 * n if ctx.attempt > 5 else 0) + n";
     let revision = format!("me.replace(\"return n\", \"{late}\", 1)");
     let pick = "n = int(ctx.model(\"A digit: %s\" % ctx.random())[\"text\"])\n    return n";
-    let edits = [(REVISION, &*revision), ("return int(10 * ctx.random())", pick), ("ctx.attempt == 1", "ctx.attempt == 5")];
+    let edits =
+        [(REVISION, &*revision), ("return int(10 * ctx.random())", pick), ("ctx.attempt == 1", "ctx.attempt == 5")];
     let lab = recipes(10.0, &edits);
     let server = Server::start(|number, _| says((number % 10).to_string()));
     lab.study(&format!("--arms recursive,frozen --lineages 14 --attempts 7 {}", model_flags(&server)));

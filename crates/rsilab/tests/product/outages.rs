@@ -112,8 +112,8 @@ fn a_child_that_fails_only_where_its_parent_does_is_installed() {
     let script = move |_, request: &Received| match request.prompt().get(..6).filter(|start| start.starts_with("Item"))
     {
         Some(item) if first.get_or_init(|| item.to_owned()) == item => fails(400, "This prompt was filtered."),
-        Some(_) => says(if request.prompt().contains("Think.") { "yes" } else { "no" }),
-        None => says(block("only the answer.", "the answer. Think.")),
+        Some(_) => says(if request.body.to_string().contains("Think.") { "yes" } else { "no" }),
+        None => says(block("Answer the question.", "Think. Answer the question.")),
     };
     let report = lab.json(&run(&Server::start(script)));
     assert_eq!(number(&report["arms"]["frozen"]["development_mean"]), 0.75);

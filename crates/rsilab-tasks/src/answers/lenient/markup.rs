@@ -26,7 +26,7 @@ static BRACED_COMMA: Pattern = pattern!(r"\s*\{\s*,\s*\}\s*|,\s*\\!\s*");
 static SPACED_THOUSANDS: Pattern = pattern!(r"(^|[^\d.,])([1-9]\d{0,2}(?: \d{3})+)\b");
 
 pub fn plain(text: &str) -> String {
-    let text = CALCULATION.replace_all(text, "");
+    let text = CALCULATION.replace_all(text, "").replace("US$", "$");
     let text = FENCE.replace_all(&text, "");
     // Twice, since neighbours share the space between them.
     let text = EMPHASIS.replace_all(&EMPHASIS.replace_all(&text, "$1$2$3"), "$1$2$3").into_owned();

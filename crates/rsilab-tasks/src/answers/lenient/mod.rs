@@ -36,6 +36,9 @@ macro_rules! pattern {
 }
 pub(super) use pattern;
 
+/// Its leading zeros are part of its value.
+static BITS: Pattern = pattern!(r"^0[01]{3,}$");
+
 /// What the program was asked.
 #[derive(Clone, Copy, Default)]
 pub struct Asked<'a> {
@@ -61,6 +64,8 @@ impl Expected {
     fn of(text: &str, asked: Asked<'_>) -> Self {
         if let Some(positions) = options::expected(text, asked) {
             Self::Options(positions)
+        } else if BITS.is_match(text) {
+            Self::Words
         } else if let Some(quantity) = number::alone(text) {
             Self::Number(quantity)
         } else {
@@ -98,7 +103,10 @@ fn check_one(expected: &str, asked: Asked<'_>, reply: &Reply) -> Reading {
     }
     match Expected::of(expected, asked) {
         Expected::Options(right) => Reading::of(options::read(reply, asked), |given| *given == right),
-        Expected::Number(right) => Reading::of(number::read(reply, asked.question), |given| given.equals(&right)),
+        Expected::Number(right) => Reading::of(number::read(reply, asked.question), |given| {
+            given.equals(&right)
+                && (right.unit.is_some() || !units::is_other_than_asked(given.unit.as_ref(), asked.question))
+        }),
         Expected::Formula(right) => Reading::of(formula::read(reply), |given| right.accepts(given, asked.question)),
         Expected::Words => Reading::of(words::read(reply), |given| given.contains(&words::normal(expected))),
     }

@@ -15,10 +15,13 @@ static DOUBT: Pattern = pattern!(
     r"(?i)^(?:[\s,;-]*(?:and|to|vs\.?)?\s*",
     r"|\W*(?:\w+\W+){0,4}(?:or|maybe|perhaps|possibly|(?:could|might|may)(?: also)? be)\W+(?:\w+\W+){0,4})$",
 );
-static DENIAL: Pattern = pattern!(r"(?i)(?:\bnot|n't|\bnever|\bthan|\binstead of|\bnor|!=)(?: be| equal to)?\W*$");
+static DENIAL: Pattern =
+    pattern!(r"(?i)(?:\bnot|n't|\bnever|\bthan|\binstead of|\bnor|!=|\bwhether(?: \w+){0,4})(?: be| equal to)?\W*$");
 static RESULT: Pattern = pattern!(r"(?:(?:^|[^!<>])=|\bequals) *$");
 static NEGATIVE: Pattern = pattern!(r"(?i)(^|= *|\b(?:is|be) +|: *)(?:(?:negative|minus) +|- +)([0-9¤\\])");
 static DOUBT_OR_BOUND: Pattern = pattern!(r"\b(?:or|and|maybe|perhaps|more|less|fewer)\b");
+static BOUND: Pattern = pattern!(r"(?i)^(?:at (?:least|most)|up to|over|under) $");
+static ASKS_FOR_BOUND: Pattern = pattern!(r"(?i)\b(?:least|most|minimum|maximum|fewest|smallest|largest|greatest)\b");
 static REASON: Pattern = pattern!(r" because ");
 static ASKED_SCALE: Pattern = pattern!(r"(?i)\b(?:how many|in) (dozen|thousand|million|billion)s?\b");
 static COUNTED: Pattern = pattern!(r"^\)?\.?$|^\s*\([a-zA-Z ]+\)$|^(?: +[a-z]{2,}){1,2}$");
@@ -62,6 +65,7 @@ fn unstated(reply: &str, question: &str) -> Option<(String, Quantity)> {
     let sentence = match reply.split_once('\n') {
         Some((first, rest)) if alone(first).is_some() && is_prose(rest) && !is_doubted(reply) => first,
         _ if !is_prose(reply) => reply,
+        _ if let Some(first) = opening_with_bold_answer(reply, question) => first,
         _ => sentences(reply).rev().take(CLOSING_SENTENCES).find(has_digit).or_else(|| sentences(reply).last())?,
     };
     let text = prepared(sentence, question);
@@ -73,6 +77,17 @@ fn unstated(reply: &str, question: &str) -> Option<(String, Quantity)> {
         }
         _ => found,
     }
+}
+
+/// The first line, if it is one sentence that has the reply's only bold number, and the question lacks that.
+fn opening_with_bold_answer<'r>(reply: &'r str, question: &str) -> Option<&'r str> {
+    let first = sentences(reply).next().filter(|first| reply.lines().next().map(str::trim) == Some(first))?;
+    let [bold] = Vec::from_iter(bold_parts(reply).into_iter().filter(|it| it.contains(char::is_numeric)))[..] else {
+        return None;
+    };
+    let value = alone(bold)?.value;
+    (bold_parts(first).contains(&bold) && quantities(&plain(question)).iter().all(|it| it.value != value))
+        .then_some(first)
 }
 
 fn is_doubted(reply: &str) -> bool {
@@ -97,7 +112,8 @@ fn pick(text: &str, all: &[Quantity], first_counts: bool, question: &str) -> Opt
         (1..all.len()).contains(&later) && !all[later].equals(&all[later - 1]) && DOUBT.is_match(before(later))
     };
     let chosen = &all[at];
-    (chosen.stands_alone && !is_doubt(at) && !is_doubt(at + 1))
+    let is_bound = BOUND.is_match(&text[..chosen.place.start]) && !ASKS_FOR_BOUND.is_match(question);
+    (chosen.stands_alone && !is_bound && !is_doubt(at) && !is_doubt(at + 1))
         .then(|| (text[chosen.place.clone()].replace(super::markup::DOLLAR, "$"), chosen.clone()))
 }
 
@@ -125,7 +141,7 @@ fn in_words(text: &str) -> Option<Quantity> {
     };
     let changes_it = |word: &&str| {
         small(word).or(tens(word)).is_some()
-            || units::scale(word).is_some()
+            || units::scale(word, false).is_some()
             || ["half", "third", "quarter", "fourth", "fifth"].contains(&word.trim_end_matches('s'))
     };
     let end = text.ceil_char_boundary(words[..count].iter().map(|word| word.len() + 1).sum::<usize>() - 1);

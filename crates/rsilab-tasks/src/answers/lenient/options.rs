@@ -22,10 +22,12 @@ static SECOND_LETTER: Pattern = pattern!(
 );
 static REJECTION: Pattern = pattern!(r"^(?:is|seems) (?:not|wrong|incorrect|false)\b");
 static APPROVAL: Pattern = pattern!(r"\b(?:correct|right|best|answer)\b|^,? (?:because|since|as) ");
+static NO_LETTER: Pattern = pattern!(r"\bN/A\b|\b[A-Z](?:\+\+|#)");
 static MENTION: Pattern = pattern!(
     r"(?<denial>(?i:\bnot|n't|\bthan|\bnor) +)?(?:\((?<a>[A-Z])\)|(?i:option|choice) +(?<b>[A-Z])\b",
-    r"|(?-u:\b)(?<c>[B-HJ-Z])(?-u:\b)|(?-u:\b)(?<d>[AI])(?:[).,:;。]|$| (?:or|and|is)\b))",
-    r"(?<rejection> *(?:is )?(?:not|wrong|incorrect)\b)?",
+    r"|(?-u:\b)(?<c>[B-HJ-Z])(?-u:\b)|(?-u:\b)(?<d>[AI])",
+    r"(?:[).,:;。]|$|(?<refusal> is (?:not|wrong|incorrect)\b)| (?:or|and|is|not)\b))",
+    r"(?<rejection> *(?:is not|(?:is )?(?:wrong|incorrect))\b)?",
 );
 
 pub fn label(position: usize) -> char {
@@ -108,7 +110,7 @@ impl Options<'_> {
         if REJECTION.is_match(rest) {
             return None;
         }
-        let named = sentences(rest.trim_start_matches(['-', ' '])).next().and_then(|first| self.with_text(first));
+        let named = sentences(rest.strip_prefix("- ").unwrap_or(rest)).next().and_then(|first| self.with_text(first));
         let lists_others = LISTED.captures_iter(rest).filter(|line| !line[0].contains("correct")).count() > 0
             && rest.lines().skip(1).all(|line| line.trim().is_empty() || LISTED.is_match(line));
         let wavers = named.map_or_else(|| SECOND_LETTER.is_match(rest), |named| named != picked);
@@ -133,15 +135,15 @@ impl Options<'_> {
     }
 
     fn mentioned(&self, sentence: &str) -> Pick {
-        let text = plain(sentence);
+        let text = NO_LETTER.replace_all(&plain(sentence), "none").into_owned();
         let mentions: Vec<_> = MENTION.captures_iter(&text).collect();
         let letter = |found: &regex::Captures| {
             ["a", "b", "c", "d"].into_iter().find_map(|group| found.name(group))?.as_str().chars().next().map(position)
         };
         let known = || mentions.iter().filter(|found| letter(found).is_some_and(|at| self.has(at)));
         known().next()?;
-        let affirmed = known().filter(|found| found.name("denial").or(found.name("rejection")).is_none());
-        let affirmed = Vec::from_iter(affirmed);
+        let denials = ["denial", "refusal", "rejection"];
+        let affirmed = Vec::from_iter(known().filter(|found| denials.iter().all(|it| found.name(it).is_none())));
         // An option that a long remark follows is being discussed, and not chosen.
         let is_concluded = |found: &&regex::Captures| {
             let rest = &text[found.get_match().end()..];

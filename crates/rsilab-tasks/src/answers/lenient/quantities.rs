@@ -36,10 +36,13 @@ static NUMBER: Pattern = pattern!(
 static THOUSANDS: Pattern = pattern!(r"^[1-9]\d{0,2}(?:(?:,\d{2})*(?:,\d{3})+|(?:'\d{3})+)(?:\.\d+)?$");
 static DECIMAL_COMMA: Pattern = pattern!(r"^(?:\d+|[1-9]\d{0,2}(?:\.\d{3})+),\d+$|^[1-9]\d{0,2}(?:\.\d{3}){2,}$");
 static DECIMAL: Pattern = pattern!(r"^([-+]?)([0-9]*)(?:\.([0-9]*))?(?:[eE]([-+]?[0-9]+))?$");
-static OPERATOR_BEFORE: Pattern =
-    pattern!(r"(?:[a-zA-Z_^{\\]|[0-9]:|[\w)}π] *(?:[-+*/^±]| x) *\(?|sqrt *\(?|\\[a-z]+ *\(?|[<>≤≥≠±] *)$");
+static OPERATOR_BEFORE: Pattern = pattern!(
+    r"(?:[a-zA-Z_^{\\]|[0-9]:|[\w)}π] *(?:[-+*/^±]| x) *\(?|sqrt *\(?|\\[a-z]+ *\(?|[<>≤≥≠±] *",
+    r"|\b(?i:(?:half|third|quarter|root) of|twice) )$"
+);
 static OPERATOR_AFTER: Pattern = pattern!(
     r"^(?:[a-zA-Z_(]|[:/-][0-9]|! *[-+*/=]| *[\^π±\\]| *[+*] *[\w(\\¤]| +[-/x] +[0-9¤(\\]|[-/][(\\π]",
+    r"| +and (?:a|one)[ -](?:half|third|quarter)\b",
     r"| *[-/] *[a-z]\b| +(?:[b-z]|pi|squared|cubed|factorial)\b(?:[^'.]|\.?$|$))",
 );
 static ORDINAL: Pattern = pattern!(r"^(?:st|nd|rd|th)\b");
@@ -72,8 +75,7 @@ impl Quantity {
             (false, true) => is_same(ours, &(theirs / hundred)),
             _ => false,
         };
-        let units_agree = self.unit.is_none() || other.unit.is_none() || self.unit == other.unit;
-        units_agree && (is_same(ours, theirs) || is_same_share)
+        units::agree(self.unit.as_ref(), other.unit.as_ref()) && (is_same(ours, theirs) || is_same_share)
     }
 
     fn read(found: &Captures, text: &str) -> Self {
@@ -83,7 +85,7 @@ impl Quantity {
         place.start += usize::from(is_operator);
         let is_negative = (found.name("sign").is_some() && !is_operator) || found.name("inner_sign").is_some();
         let mut value = magnitude(found).map(|value| if is_negative { -value } else { value });
-        while let Some((factor, length)) = units::scale(&text[place.end..]) {
+        while let Some((factor, length)) = units::scale(&text[place.end..], found.name("currency").is_some()) {
             value = value.map(|value| value * BigInt::from(factor));
             place.end += length;
         }

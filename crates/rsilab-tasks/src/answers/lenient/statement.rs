@@ -16,7 +16,16 @@ const BRIEF_WORDS: usize = 5;
 static PHRASE: Pattern = pattern!(
     r"(?im)(?:\b(?:answers?|(?:correct|best|right) (?:option|choice))\b(?: to (?:the|this|your) \w+)?[*_ ]*",
     r"(?:(?:is|are|would be|should be|must be|will be)\b[*_ ]*[:：]?|[:：=])",
-    r"|^[#*_ ]*(?:final )?answer[*_ ]*$|\bfinal answer\b[*_ ]*[-–—] |\[\[ ## answer ## \]\]|答案[是为為]?[:：]?)",
+    r"|^[#*_ ]*(?:final )?answer[*_ ]*$|(?:\bfinal |^[#*_ ]*)answer\b[*_ ]*[-–—] |\[\[ ## answer ## \]\]|答案[是为為]?[:：]?)",
+);
+static LABEL: Pattern = pattern!(r"(?i)^[#*_> -]*(?:(?:final|correct) )?answer[*_ ]*(?:[:：]|[-–—] )?$");
+static DISOWNED: Pattern =
+    pattern!(r"(?i)\b(?:wrong|incorrect|mistaken|tempting)[*_ ]+$|\b(?:thought|whether)(?: that)?(?: the| my)? $");
+static REVISION: Pattern =
+    pattern!(r"(?i)\b(?:wait|actually|mistake|error|correction|recheck\w*|so|thus|therefore|hence|final)\b");
+static RETRACTION: Pattern = pattern!(
+    r"(?i)\bI(?: have|'ve)? made an? (?:mistake|error)\b|\b(?:that|this)(?:'s| is| was) (?:wrong|incorrect|not right)\W",
+    r"|\bno,? wait\b|\bwait,? no\b|\bscratch that\b|\bcorrection:",
 );
 static TAG: Pattern = pattern!(r"(?is)<(?:final_?)?answer>(.*?)</(?:final_?)?answer>");
 static HASHES: Pattern = pattern!(r"(?m)(?:^|\s)####[ \t]*([^#\s].*)$");
@@ -60,12 +69,19 @@ impl Reply {
     pub fn new(reply: &str) -> Self {
         let reply = &reply[reply.ceil_char_boundary(reply.len().saturating_sub(MAX_BYTES))..];
         let after = |end: &str| reply.rsplit_once(end).map(|(_, rest)| rest).filter(|rest| !rest.trim().is_empty());
-        let text = after("</think>").or_else(|| after("</thinking>")).unwrap_or(reply).trim().replace("\r\n", "\n");
-        let statements = match json_answer(&text) {
-            Some(text) => vec![Statement { text, is_delimited: true }],
-            None => statements(&text),
-        };
-        Self { text, statements }
+        let is_cut_off = reply.trim_start().starts_with("<think") && !reply.contains("</think");
+        let said = after("</think>").or_else(|| after("</thinking>")).unwrap_or(if is_cut_off { "" } else { reply });
+        let mut text = said.trim().replace("\r\n", "\n");
+        if let Some(answer) = json_answer(&text) {
+            return Self { text, statements: vec![Statement { text: answer, is_delimited: true }] };
+        }
+        let mut found = statements(&text);
+        // An answer that is taken back counts for nothing, nor does what led to it.
+        if let Some(retraction) = found.first().and_then(|(start, _)| RETRACTION.find_at(&text, *start)) {
+            text = text[retraction.start()..].to_owned();
+            found.clear();
+        }
+        Self { text, statements: found.into_iter().map(|(_, statement)| statement).collect() }
     }
 }
 
@@ -76,7 +92,8 @@ fn json_answer(text: &str) -> Option<String> {
     Some(answer.as_str().map_or_else(|| answer.to_string(), str::to_owned))
 }
 
-fn statements(text: &str) -> Vec<Statement> {
+/// Each with where it starts, the last first.
+fn statements(text: &str) -> Vec<(usize, Statement)> {
     let mut delimited = boxes(text);
     delimited.extend(TAG.captures_iter(text).map(|tag| (tag.get_match().range(), tag[1].trim().to_owned())));
     // With words after it, and more text below, it is a Markdown heading.
@@ -85,18 +102,7 @@ fn statements(text: &str) -> Vec<Statement> {
     });
     delimited.extend(hashes.map(|line| (line.get_match().range(), line[1].trim().to_owned())));
 
-    let mut found = Vec::new();
-    for phrase in Vec::from_iter(PHRASE.find_iter(text)).into_iter().rev().take(MAX_STATEMENTS) {
-        let rest = text[phrase.end()..].trim_start_matches(|letter: char| letter.is_whitespace() || letter == ':');
-        let rest = rest.strip_prefix("**").filter(|rest| rest.starts_with(char::is_whitespace)).map_or(rest, str::trim);
-        let start = text.len() - rest.len();
-        let end = start + BLOCK.find(rest).map_or_else(|| line_end(rest), |block| block.end());
-        let stated = text[start..end].trim();
-        let is_said_better = delimited.iter().any(|(place, _)| (start..end).contains(&place.start));
-        if !stated.is_empty() && !is_said_better && !REMARK.is_match(stated) {
-            found.push((start, Statement { text: stated.to_owned(), is_delimited: false }));
-        }
-    }
+    let mut found = phrases(text, &delimited);
     for (place, content) in delimited {
         // A doubt that follows a box belongs to the answer.
         let rest = text[place.end..].trim_start_matches(['$', '\\', ')', ']']);
@@ -104,7 +110,42 @@ fn statements(text: &str) -> Vec<Statement> {
         found.push((place.start, Statement { text: content + doubt, is_delimited: true }));
     }
     found.sort_by_key(|(start, _)| std::cmp::Reverse(*start));
-    found.into_iter().take(MAX_STATEMENTS).map(|(_, statement)| statement).collect()
+    found.truncate(MAX_STATEMENTS);
+    found
+}
+
+/// What follows "Answer:" and the like. After a line that is only an answer, a mere remark on "the answer" is none.
+fn phrases(text: &str, delimited: &[(Range<usize>, String)]) -> Vec<(usize, Statement)> {
+    let all = Vec::from_iter(PHRASE.find_iter(text));
+    let mut found = Vec::new();
+    let mut label_end = None;
+    for phrase in &all[all.len().saturating_sub(MAX_STATEMENTS)..] {
+        let line_start = text[..phrase.start()].rfind('\n').map_or(0, |end| end + 1);
+        let is_label = LABEL.is_match(&text[line_start..phrase.end()]);
+        let is_aside =
+            label_end.is_some_and(|end| end <= phrase.start() && !REVISION.is_match(&text[end..phrase.end()]));
+        if DISOWNED.is_match(&text[line_start..phrase.start()]) || is_aside && !is_label {
+            continue;
+        }
+        let rest = without_layout(&text[phrase.end()..]);
+        let start = text.len() - rest.len();
+        let end = start + BLOCK.find(rest).map_or_else(|| line_end(rest), |block| block.end());
+        let statement = Statement { text: text[start..end].trim().to_owned(), is_delimited: false };
+        let is_said_better = delimited.iter().any(|(place, _)| (start..end).contains(&place.start));
+        if !statement.text.is_empty() && !is_said_better && !REMARK.is_match(&statement.text) {
+            label_end = (is_label && statement.is_brief()).then_some(end);
+            found.push((start, statement));
+        }
+    }
+    found
+}
+
+/// Without the space, the end of bold type, and the bullet or quotation mark that open it.
+fn without_layout(text: &str) -> &str {
+    let rest = text.trim_start_matches(|letter: char| letter.is_whitespace() || letter == ':');
+    let rest = rest.strip_prefix("**").filter(|rest| rest.starts_with(char::is_whitespace)).map_or(rest, str::trim);
+    let opens_line = text[..text.len() - rest.len()].contains('\n');
+    ["> ", "- ", "* "].into_iter().find_map(|mark| rest.strip_prefix(mark)).filter(|_| opens_line).unwrap_or(rest)
 }
 
 /// A line goes on if the next one casts doubt on it.

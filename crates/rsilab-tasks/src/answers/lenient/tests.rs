@@ -227,7 +227,7 @@ fn an_option_is_right_by_its_letter_or_its_text() {
                     "(C) shines. So the answer is none of them.",
                     "(C) shines.\nSo the answer is (E).",
                     "If we look at (C), it is a word with four letters and two vowels. That is",
-"Look at (C) first. It is a word. That word has four letters, and",
+                    "Look at (C) first. It is a word. That word has four letters, and",
                     r"\boxed{B} or \boxed{C}",
                     "3",
                     "C) iron or D) 4",
@@ -360,6 +360,58 @@ fn a_worked_solution_gives_its_last_answer() {
     ] {
         assert_eq!(answer_of_solution(solution).as_deref(), answer, "{solution}");
     }
+}
+
+#[test]
+fn a_remark_neither_cancels_an_answer_nor_becomes_one() {
+    let right = [
+        "Answer: 18\n\nThe answer is rounded to the nearest dollar.",
+        "Answer: 18\n\nTell me if the answer is unclear.",
+        "Answer: 18\n\nTo verify the answer: 9 + 7 = 16.",
+        "Answer: 26\n\nWait, I made a mistake. It should be 18.",
+        "Answer: 26\n\nActually, the answer is 18.",
+        "**Final answer:**\n\n> 18",
+        "The answer is:\n\n- 18",
+        "Answer - 18",
+        "Answer: US$18",
+        "She makes **$18** a day.\n\n**Steps:**\n1. 16 - 3 - 4 = 9\n2. Multiply by 2.",
+    ];
+    let wrong = [
+        "Answer: 26\n\nNote: if she did not bake, the answer would be 18.",
+        "Answer: 26\n\n(A common wrong answer is 18.)",
+        "Answer: 18\n\nWait, I made a mistake. It should be 26.",
+        "At first I thought the answer is 18, but she makes $26.",
+        "I cannot tell whether it is 18.",
+        "<think>So the answer is 18? Let me see, since 16 minus",
+        "Answer: - 18",
+    ];
+    check_all(Asked::default(), &[("18", &right, &wrong)]);
+    check_all(
+        Asked { question: "Which?", choices: &["0", "1", "-1", "12"] },
+        &[
+            ("A", &["It is clearly A and not B."], &["Answer: N/A"]),
+            ("B", &["Answer: B\n\nThe answer is not A, which is too small."], &["It is clearly A and not B."]),
+            ("C", &["Answer: C. -1", "It is C not D."], &["Correct answer: A\n\nIncorrect answer: C"]),
+        ],
+    );
+}
+
+#[test]
+fn words_that_change_a_value_make_it_another() {
+    check_all(
+        Asked { question: "How many minutes does it take?", choices: &[] },
+        &[
+            ("18", &["18 min"], &["18 hours", "18 and a half", "half of 18", "Answer: at least 18", "18万", "18 bn"]),
+            ("$18,000,000", &["$18M", "1800万"], &["$18", "$18B"]),
+            ("20 °C", &["20", "20 degrees", "20 degrees Celsius", r"20^\circ C"], &["20 °F", "20 degrees Fahrenheit"]),
+            ("1969", &["1969"], &["1969 BC"]),
+            ("C", &["Answer: C"], &["Answer: C++"]),
+            ("0011", &["Answer: 0011"], &["11"]),
+            ("1969-07-20", &["July 20, 1969", "Answer: 20th of July 1969"], &["July 21, 1969", "June 20, 1969"]),
+            ("J. K. Rowling", &["J.K. Rowling", "JK Rowling"], &["J. R. Rowling"]),
+            ("Canberra", &["The capital is **Canberra**, not Sydney."], &["The capital is Sydney, not Canberra."]),
+        ],
+    );
 }
 
 proptest! {

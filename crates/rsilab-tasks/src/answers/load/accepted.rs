@@ -12,6 +12,7 @@ use crate::answers::lenient::{Pattern, answer_of_solution, pattern};
 
 /// A sentence of this many words is not repeated word for word by any reply.
 const PROSE_WORDS: usize = 15;
+const ANSWER_FIELDS: [&str; 5] = ["value", "text", "aliases", "spans", "ground_truth"];
 
 static NEEDS_COMMA: Pattern = pattern!(r"^[-−]?(?:[\d.]+,(?:\d{1,2}|\d{4,})|(?:0|\d{4,}),\d+)(?: ?\D.*)?$");
 static NEEDS_POINT: Pattern = pattern!(r"^[-−$]?[\d,]*\.(?:\d{1,2}|\d{4,})\b|^-?0\.\d");
@@ -41,8 +42,9 @@ impl Spelling {
         let name = squeezed(&table.names[column]);
         let is_plural = name.ends_with('s') && !name.ends_with("ss");
         let is_worked = 2 * cells().take(SAMPLE).filter_map(answer_of_solution).count() > cells().take(SAMPLE).count();
-        let parts =
-            |mark: &str| share(&|cell| cell.contains(mark) && !cell.contains('\\') && cell::json(cell).is_none());
+        // Bars may enclose an absolute value.
+        let is_formula = |cell: &str| cell.contains('\\') || cell.starts_with('|') || cell.ends_with('|');
+        let parts = |mark: &str| share(&|cell| cell.contains(mark) && !is_formula(cell) && cell::json(cell).is_none());
         let separator = match section.separator.as_deref() {
             Some("none") => None,
             Some(declared) => Some(declared),
@@ -88,10 +90,10 @@ impl Spelling {
                     .collect()
             }
             Value::Object(_) => {
-                let parts = ["value", "text", "aliases"].into_iter().filter_map(|name| field(value, &[name]));
+                let parts = ANSWER_FIELDS.into_iter().filter_map(|name| field(value, &[name]));
                 let texts =
                     |part: &Value| part.as_array().map_or(vec![text(part)], |all| all.iter().map(text).collect());
-                field(value, &["value", "text", "aliases"]).map(|_| parts.flat_map(texts).collect())
+                field(value, &ANSWER_FIELDS).map(|_| parts.flat_map(texts).collect())
             }
             _ => None,
         }

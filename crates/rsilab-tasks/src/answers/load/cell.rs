@@ -70,7 +70,7 @@ pub fn words(cell: &str) -> String {
             let asked = &items[..items.len() - usize::from(items.last().is_some_and(is_reply))];
             asked.iter().map(part).collect::<Option<Vec<_>>>().map(|parts| parts.join("\n\n"))
         }
-        Some(mapping) => field(&mapping, &["stem"]).map(text),
+        Some(mapping) => field(&mapping, &["stem", "text", "question"]).filter(|it| it.is_string()).map(text),
         None => None,
     };
     read.unwrap_or_else(|| cell.to_owned()).replace("\r\n", "\n")

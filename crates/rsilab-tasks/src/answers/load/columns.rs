@@ -5,8 +5,8 @@ use rsilab_input::table::{Table, is_unnamed};
 use rsilab_input::wording::{self, folded, quoted, some_of};
 
 use super::cell;
-use crate::answers::AnswersSource;
 use crate::answers::lenient::{Pattern, pattern};
+use crate::answers::{AnswersSource, CheckerName};
 
 /// Each is a rank of names. The first rank that has a column decides, and two columns of one rank are ambiguous.
 const QUESTION: &[&str] = &[
@@ -19,18 +19,19 @@ const ANSWER: &[&str] = &[
     "answers finalanswer answerkey correctanswer correctanswers acceptedanswers goldanswer goldanswers goldenanswers \
      referenceanswer expectedanswer",
     "target targets label gold groundtruth expected expectedoutput reference references ideal correct key cop \
-     correctoption correctchoice answerindex answeridx answerletter",
+     correctoption correctchoice correctanswernum answerindex answeridx answerletter",
     "solution output response completion",
 ];
 const ID: &[&str] = &["id", "uid uuid uniqueid questionid qid itemid taskid problemid recordid"];
 const LISTED_CHOICES: &[&str] = &["choices options answerchoices answeroptions endings mc1targets targetscores"];
-const CONTEXT: &str = "context passage paragraph article body story premise";
+const CONTEXT: &str = "context passage paragraph article body story narrative premise florespassage";
 const ALIASES: &str = "aliases answeraliases alternatives alternativeanswers acceptableanswers acceptedanswers";
 const ROW_NUMBERS: &str = "idx index indexlevel0";
 const STRICT: [&str; 4] = ["checker", "absolute_tolerance", "relative_tolerance", "unit"];
 
-static OPTION: Pattern =
-    pattern!(r"^(?:(?:option|choice|opt|op|answer|ans)?([a-z])|(?:option|choice|opt|sol|ending)(\d+))$");
+static OPTION: Pattern = pattern!(
+    r"^(?:(?:option|choice|opt|op|answer|ans)?([a-z])|(?:option|choice|opt|sol|ending|(?:mc)?answer|ans)(\d+))$"
+);
 static DISTRACTOR: Pattern = pattern!(r"^(?:incorrectanswer|wronganswer|distractor)\d+$");
 
 pub struct Columns {
@@ -70,9 +71,14 @@ pub fn squeezed(name: &str) -> String {
     folded(name).replace(|letter: char| !letter.is_alphanumeric(), "")
 }
 
-fn is_among(name: &str, names: &str) -> bool {
+pub fn is_among(name: &str, names: &str) -> bool {
     let name = squeezed(name);
     names.split(' ').any(|known| known == name)
+}
+
+/// The position of the first rank of answers' names that has this one.
+pub fn answer_rank(name: &str) -> Option<usize> {
+    ANSWER.iter().position(|rank| is_among(name, rank))
 }
 
 pub fn is_known(name: &str) -> bool {
@@ -179,7 +185,11 @@ impl Columns {
         let id = id.map_or_else(|| free.take_ranked(ID, "id"), Ok)?.pop();
         let family = family.unwrap_or_else(|| free.take_all(|name| is_among(name, "family"))).pop();
         let context = context.unwrap_or_else(|| free.take_all(|name| is_among(name, CONTEXT)));
-        let strict = STRICT.map(|known| free.take_all(|name| squeezed(name) == squeezed(known)).pop());
+        let mut strict = STRICT.map(|known| free.take_all(|name| squeezed(name) == squeezed(known)).pop());
+        // Published sets have units too, and mean no strict checker by them.
+        if strict[..3].iter().all(Option::is_none) && section.checker != Some(CheckerName::Numeric) {
+            free.columns.extend(strict[3].take());
+        }
         // A row's number would make the study depend on the order of the rows.
         free.take_all(|name| is_unnamed(name) || is_among(name, ROW_NUMBERS));
         refuse_misspelt(table, &free.columns)?;

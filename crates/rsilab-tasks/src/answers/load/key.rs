@@ -67,6 +67,10 @@ impl KeyKind {
 
 /// The one way that fits every key.
 pub fn kind(keys: &[Key<'_>], declared: Option<KeyKind>) -> Result<KeyKind, Error> {
+    if let Some(key) = keys.last().filter(|_| declared.is_none() && keys.iter().all(|key| key.cell == "-1")) {
+        let cause = "every answer is -1, as in a test split whose answers are withheld. Use the validation split.";
+        return Err(Error::new((key.place)(), cause));
+    }
     let misfits = |kind: KeyKind| keys.iter().filter(move |key| kind.positions(key.cell, key.choices).is_none());
     let all = [KeyKind::Letter, KeyKind::Text, KeyKind::FromZero, KeyKind::FromOne];
     let tried = declared.as_ref().map_or(&all[..], std::slice::from_ref);

@@ -7,6 +7,7 @@ mod cell;
 mod checker;
 mod choices;
 mod columns;
+mod doubts;
 mod header;
 mod key;
 mod names;
@@ -51,9 +52,12 @@ fn from_tables(
 ) -> Result<Source, Error> {
     let tables = [table].into_iter().chain(final_table);
     let sheets: Vec<Sheet> = tables.map(|table| Sheet::new(table, section)).collect::<Result<_, _>>()?;
+    sheets.iter().try_for_each(|sheet| doubts::refuse_rival_answers(sheet, section))?;
     let mut summary = summary::of_columns(&sheets);
     let mut warnings = Vec::new();
     let rows = rows::read(&sheets, section, &mut summary, &mut warnings)?;
+    doubts::refuse_mappings(&rows, &sheets, section)?;
+    doubts::refuse_hidden_context(&rows, &sheets, section)?;
     let rows = names::name(rows, &sheets, section.sample, &mut summary)?;
     summary.insert(0, summary::of_checkers(&rows, scorer.is_some()));
     warnings.extend(summary::warnings(&rows));

@@ -38,7 +38,8 @@ pub fn name(
             taken[row.sheet] += 1;
             taken[row.sheet] <= size
         });
-        summary.extend((rows.len() < before).then(|| format!("They are a sample of the {before} that there are.")));
+        summary
+            .extend((rows.len() < before).then(|| format!("The items are a sample of the {before} that there are.")));
     }
     let rows = with_ids(rows);
     let final_families: HashSet<&String> =

@@ -8,10 +8,10 @@ use serde_json::json;
 
 use super::accepted::{Spelling, is_prose};
 use super::choices::{self, Choices};
-use super::columns::Columns;
+use super::columns::{Columns, is_among};
 use super::key::{self, Key};
 use super::{cell, checker};
-use crate::answers::lenient::{answer_of_solution, label};
+use crate::answers::lenient::{answer_of_solution, label, number_in};
 use crate::answers::{AnswerItem, AnswersSource, Checker, CheckerName, KeyKind};
 
 const EMPTY: &str = "this is empty. Fill it in, or delete the item.";
@@ -159,7 +159,14 @@ impl Reader<'_> {
         if let Some(strict) = checker::strict(self.sheet, row, written.as_deref().unwrap_or(cell), self.section)? {
             return Ok(strict);
         }
-        let open = || self.spellings.iter().flat_map(|it| it.accepted(self.sheet.table.cell(row, it.column))).collect();
+        let table = self.sheet.table;
+        let unit = self.sheet.columns.others.iter().find(|column| is_among(&table.names[**column], "unit"));
+        let with_unit = |answer: String| {
+            let measured = unit.map(|&column| format!("{answer} {}", table.cell(row, column)).trim_end().to_owned());
+            measured.filter(|it| number_in(it).is_some_and(|value| Some(value) == number_in(&answer))).unwrap_or(answer)
+        };
+        let open =
+            || self.spellings.iter().flat_map(|it| it.accepted(table.cell(row, it.column))).map(with_unit).collect();
         let accepted: indexmap::IndexSet<String> = letters.map_or_else(open, |letters| [letters].into());
         Ok(Checker::Lenient { accepted: accepted.into_iter().collect() })
     }

@@ -1,6 +1,6 @@
 """Scores one answer. No program or improver can read this file.
 
-`item` holds `question`, `expected`, the row's other columns, and `matches`: whether rsilab's checker accepts the answer.
+`item` holds `question`, `expected`, the row's other columns, and `matches`: whether rsilab's checker accepts it.
 Return a number, or a dict with `score` and `feedback`. The improver reads the feedback on development questions.
 """
 
@@ -19,7 +19,10 @@ Say in one sentence whether the given answer means the same as the reference. Th
 def score(item: dict[str, Any], answer: Any) -> dict[str, Any]:
     if item["matches"] or not ASKS_A_MODEL:
         return {"score": float(item["matches"])}
-    judgement = ask(json.dumps({"question": item["question"], "reference": item["expected"], "given": answer}))
+    options = {chr(ord("A") + position): text for position, text in enumerate(item.get("choices", []))}
+    asked = {"question": item["question"], "context": item.get("context"), "options": options}
+    shown = {name: part for name, part in asked.items() if part}
+    judgement = ask(json.dumps(shown | {"reference": item["expected"], "given": answer}))
     return {"score": float(re.findall(r"\w+", judgement.upper())[-1:] == ["YES"]), "feedback": judgement}
 
 
