@@ -216,9 +216,12 @@ def revise_self(ctx: ImproverContext, archive: list[Member], notes: Notes) -> An
             for improver in [ctx.improver, successor]
         ]
     finally:
-        in_batches = batches.are_used(ctx)
-        unit, usual = ("queries", batches.runs_per_child(ctx)) if in_batches else ("tokens", tokens_per_child)
-        notes["rest"] = max(notes["rest"], (before[unit] - ctx.remaining()[unit]) / usual - 1)
+        left = ctx.remaining()
+        if batches.are_used(ctx):
+            children = (before["queries"] - left["queries"]) / batches.runs_per_child(ctx)
+        else:
+            children = (before["tokens"] - left["tokens"]) / tokens_per_child
+        notes["rest"] = max(notes["rest"], children - 1)
     if new["error"]:
         raise edits.FailedEdit(f"the successor failed: {new['error']}")
     # The successor wins a tie. Otherwise a search that has stalled could never change.
