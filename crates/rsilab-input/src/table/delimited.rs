@@ -26,6 +26,12 @@ pub fn read(file: &str, text: &str, header: &Header) -> Result<(Grid, Origin), E
         if written.trim_end().contains('\n') && written.matches('"').count() % 2 == 1 {
             return Err(refuse(line, "a quotation mark opens here and swallows the rows below. Close it.".into()));
         }
+        // Two bare ditto marks quote all that lies between them.
+        let joins_rows = |cell: &str| cell.as_bytes().first() == Some(&separator.byte()) && cell.contains('\n');
+        if header.holds_numbers && record.iter().any(joins_rows) {
+            let cause = "a lone quotation mark swallows the row below. If it is a ditto mark, write the label out.";
+            return Err(refuse(line, cause.into()));
+        }
         if announced.is_none() || line > 1 {
             grid.push(line, separator.cells(&record)).map_err(|cause| refuse(line, cause))?;
         }

@@ -214,7 +214,7 @@ fn counted<'a>(names: &[&'a str]) -> HashMap<&'a str, usize> {
     counts
 }
 
-fn is_unit(cell: &str) -> bool {
+pub fn is_unit(cell: &str) -> bool {
     let is_bracketed = cell.starts_with(['(', '[']) && cell.ends_with([')', ']']);
     let has_sign = cell.contains(['%', '°', '℃']) && !cell.contains(|letter: char| letter.is_ascii_digit());
     is_bracketed || has_sign || UNITS.contains(&cell.to_lowercase().as_str())

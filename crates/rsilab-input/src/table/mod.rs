@@ -21,6 +21,7 @@ use std::path::Path;
 
 pub use decimal::Decimal;
 pub use header::{Header, is_unnamed};
+pub use header_rows::is_unit;
 use rsilab_record::ContentId;
 pub use source::TableSource;
 use unicode_normalization::UnicodeNormalization;

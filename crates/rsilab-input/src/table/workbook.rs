@@ -56,6 +56,19 @@ fn shows_percent(style: &Style) -> bool {
     style.number_format.as_ref().is_some_and(|format| scales(&format.format_code))
 }
 
+/// A time of day or a duration, which a workbook holds as a number of days.
+fn clock(days: f64) -> String {
+    let sign = if days < 0.0 { "-" } else { "" };
+    let milliseconds = (days.abs() * 86_400_000.0).round() as u64;
+    let (minutes, rest) = (milliseconds / 60_000, milliseconds % 60_000);
+    let seconds = match (rest / 1000, rest % 1000) {
+        (0, 0) => String::new(),
+        (whole, 0) => format!(":{whole:02}"),
+        (whole, fraction) => format!(":{whole:02}.{fraction:03}"),
+    };
+    format!("{sign}{:02}:{:02}{seconds}", minutes / 60, minutes % 60)
+}
+
 fn cells(workbook: &mut Workbook, sheet: &str) -> Result<Grid, String> {
     const COLUMNS: u32 = 16_384;
     let mut reader = match workbook.worksheet_cells_reader(sheet) {
@@ -79,6 +92,9 @@ fn cells(workbook: &mut Workbook, sheet: &str) -> Result<Grid, String> {
             DataRef::SharedString(text) => text.to_string(),
             DataRef::String(text) | DataRef::DateTimeIso(text) | DataRef::DurationIso(text) => text.clone(),
             DataRef::Error(error) => error.to_string(),
+            DataRef::DateTime(time) if time.is_duration() || (0.0..1.0).contains(&time.as_f64()) => {
+                clock(time.as_f64())
+            }
             // Never its serial number: a result that the spreadsheet turned into a date must not pass as a number.
             DataRef::DateTime(time) => match time.to_ymd_hms_milli() {
                 (year, month, day, 0, 0, 0, _) => format!("{year}-{month:02}-{day:02}"),

@@ -76,6 +76,19 @@ fn a_workbook_gives_the_same_plan() {
 }
 
 #[test]
+fn a_time_in_a_workbook_has_no_date() {
+    let mut workbook = Workbook::new();
+    let sheet = workbook.add_worksheet();
+    sheet.write_row(0, 0, ["g", "c", "y"]).unwrap();
+    for (row, (hours, format)) in (1..).zip([(15.5, "h:mm"), (0.51, "h:mm:ss"), (36.0, "[h]:mm")]) {
+        sheet.write(row, 0, "s").unwrap().write(row, 2, row * row).unwrap();
+        sheet.write_with_format(row, 1, hours / 24.0, &Format::new().set_num_format(format)).unwrap();
+    }
+    let read = package("t.xlsx", workbook.save_to_buffer().unwrap(), columns("g", "c", "y")).unwrap();
+    assert_eq!(json!(pool(&read.development).candidates), json!([{"c": "00:30:36"}, {"c": "15:30"}, {"c": "36:00"}]));
+}
+
+#[test]
 fn a_faulty_table_is_named_by_place_and_cause() {
     let plain = || columns("g", "c", "y");
     for (text, parts) in [
@@ -84,6 +97,7 @@ fn a_faulty_table_is_named_by_place_and_cause() {
         ("g,c,y\na,b,1,5\n", &["row 2", "4 cells"]),
         ("g,c,y\na,b,1\na,c\n", &["row 3", "2 cells"]),
         ("g,c,y,note\na,b,1,\"open\na,c,2,x\n", &["row 2", "quotation mark"]),
+        ("g,c,y\na,b,1\n\",c,2\n\",d,4\n", &["row 3", "ditto mark"]),
         ("g,c,y\na,b,1\nTotal,,1\n", &["row 3", "totals", "--drop Total"]),
         ("g;c;y\na;b;1,234\n", &["row 2", "--decimal"]),
         ("g;c;y\na;b;1,5\na;c;2.5\n", &["decimal comma", "row 3"]),

@@ -139,14 +139,25 @@ fn a_doubtful_row_or_column_is_named_with_the_flags_that_settle_it() {
         (with_row("set8", mean), "row 10", "set8"),
         (with_row("Total", |values| values[0] + 1.0), "row 10", "Total"),
         (under(&format!("{NAMES}\nyear,1967,1995,2001,1984,1999")), "row 2", "year"),
+        (with_column("n", |values| (1.0 + 2.0 * values[0]).round()), "column \"n\"", "n"),
+        (with_column("Var", |values| values[0] / 9.0), "column \"Var\"", "Var"),
+        (with_column("CV%", |values| values[0] * 90.0), "column \"CV%\"", "CV%"),
+        (with_column("% of total", |values| sum(values) * 5.0), "column \"% of total\"", "% of total"),
+        (with_row("Range", |values| values[0] / 2.0), "row 10", "Range"),
+        (under(&format!("{NAMES}\ntime (h),1,2,4,8,24")), "row 2", "time (h)"),
+        (under(&format!("{NAMES}\nfolds,5,5,10,10,5")), "--data-row 3", "folds"),
+        (under(NAMES) + "Standard deviations,,,,,\n" + &under(NAMES), "row 10", "Standard deviations"),
+        (under(NAMES) + &under("Costs,,,,,"), "row 10", "Costs"),
+        (table() + "Costs,,,,\n" + &table(), "row 98", "Costs"),
         (unknown_word, "row 8", "-"),
         (stale, "row 8", "ligand="),
     ] {
         let (request, clean) =
             if text.starts_with(NAMES) { (wide_request(), under(NAMES)) } else { (request(), table()) };
+        let word = if name.contains(' ') { format!("'{name}'") } else { name.into() };
         assert_says(
             package("t.csv", &text, request.clone()),
-            &[place, &format!("--drop {name} "), &format!("--keep {name} ")],
+            &[place, &format!("--drop {word} "), &format!("--keep {word} ")],
         );
         let clean = plan(&clean, request.clone());
         assert_eq!(plan(&text, dropping(name, request.clone())), clean, "{name}");
@@ -166,6 +177,12 @@ fn honest_tables_that_look_untidy_keep_every_outcome() {
         (table().replace("none", ""), request(), 96),
         (table().replace("s3,", "Na,").replace("s4,", "total synthesis,"), request(), 96),
         (under("dataset,max_depth=1,max_depth=2,max_depth=3,mean shift,x"), wide_request(), 40),
+        (under("dataset,a_mean,a_max,b_mean,b_max,c"), wide_request(), 40),
+        (under("dataset,Fe,Co,C,O,N"), wide_request(), 40),
+        (under("dataset,knn,VAR,forest,tree,boost"), wide_request(), 40),
+        (under(&format!("{NAMES}\neasy,0,0,0,1,0")), wide_request(), 45),
+        (format!("{NAMES}\n") + &(under("") + "failed,,,,,").repeat(2), wide_request(), 80),
+        ("g,c,y\ns,0.5,1\ns,2,7\ns,2.00,4\nt,0.50,3\n".into(), columns("g", "c", "y"), 4),
         ("id,c0,c1,c2\na,0,4,2\nb,1,9,7\nc,2,3,1\n".into(), wide_request(), 9),
         (grid(|group, at| 10 * group + at), columns("g", "c", "y"), 40),
         (grid(|group, at| group * at), columns("g", "c", "y"), 40),
@@ -197,6 +214,47 @@ fn gaps_that_may_be_names_or_controls_are_asked_about() {
     assert_says(package("t.csv", &described, wide_request()), &["row 2", "--data-row 3"]);
     let below = PoolRequest { cleaning: Cleaning { data_row: Some(3), ..Cleaning::default() }, ..wide_request() };
     assert_eq!(plan(&described, below), plan(&under(NAMES), wide_request()));
+}
+
+#[test]
+fn a_second_statistic_of_each_candidate_is_asked_about() {
+    let read = |header: &str, request| {
+        let text = wide(header, |_, line, values| format!("{line},{}", joined(values.iter().map(|value| value / 9.0))));
+        Lab::new().init_pool("t.csv", text, request).map(|made| made.lines.join("\n"))
+    };
+    let levels =
+        |second: &str| format!("{}{}\n,a,b,c,d,e,a,b,c,d,e\nset,,,,,,,,,,", ",mean".repeat(5), second.repeat(5));
+    for (header, pattern) in [
+        (levels(",std"), "std/*"),
+        (levels(",count"), "count/*"),
+        (levels(",max"), "max/*"),
+        ("set,a,b,c,d,e,a_sd,b_sd,c_sd,d_sd,e_sd".into(), "*_sd"),
+    ] {
+        assert_says(read(&header, wide_request()), &["column", &format!("--drop '{pattern}'")]);
+        assert!(read(&header, dropping(pattern, wide_request())).unwrap().contains("5 candidates"));
+        assert!(read(&header, keeping(pattern, wide_request())).unwrap().contains("10 candidates"));
+    }
+}
+
+#[test]
+fn two_spellings_of_a_number_in_one_group_are_asked_about() {
+    for (first, second) in [("3.1", "3.10"), ("10", "1E1"), ("07", "7")] {
+        let text = format!("g,c,y\ns,{first},1\ns,{second},2\ns,4,9\n");
+        assert_says(package("t.csv", &text, columns("g", "c", "y")), &["row 3", &format!("--keep c={second} ")]);
+        let apart = package("t.csv", &text, keeping(&format!("c={second}"), columns("g", "c", "y"))).unwrap();
+        assert_eq!(pool(&apart.development).candidates.len(), 3);
+    }
+}
+
+#[test]
+fn ditto_marks_are_asked_about() {
+    let plain = || columns("g", "c", "y");
+    let clean = "g,c,y\ns,a,1\ns,b,2\ns,c,7\nt,a,4\n";
+    let text = "g,c,y\ns,a,1\n\"\"\"\",b,2\n\"\"\"\",c,7\nt,a,4\n";
+    assert_says(package("t.csv", text, plain()), &["row 3", "--fill-down g", "--keep '\"'"]);
+    let filled = PoolRequest { cleaning: Cleaning { fill_down: names("g"), ..Cleaning::default() }, ..plain() };
+    assert_eq!(plan(text, filled), plan(clean, plain()));
+    assert_eq!(Lab::new().init_pool("t.csv", text, keeping("\"", plain())).unwrap().groups, 3);
 }
 
 #[test]

@@ -17,7 +17,14 @@ pub struct Levels {
 }
 
 impl Levels {
-    pub fn read(labels: &Labels, column: usize, rows: &[usize], decimal: Decimal, warnings: &mut Vec<String>) -> Self {
+    /// Without a decimal mark, no cell is a number.
+    pub fn read(
+        labels: &Labels,
+        column: usize,
+        rows: &[usize],
+        decimal: Option<Decimal>,
+        warnings: &mut Vec<String>,
+    ) -> Self {
         let table = labels.table;
         let mut spellings: IndexSet<&str> = IndexSet::new();
         let spelling_of_row: Vec<u32> =
@@ -26,7 +33,7 @@ impl Levels {
             let first = spelling_of_row.iter().position(|&other| other as usize == spelling).unwrap_or(0);
             table.place(rows[first], column)
         };
-        let numbers: Vec<Option<f64>> = spellings.iter().map(|cell| exact_number(cell, decimal)).collect();
+        let numbers: Vec<Option<f64>> = spellings.iter().map(|cell| exact_number(cell, decimal?)).collect();
         let texts = || (0..spellings.len()).filter(|&index| numbers[index].is_none() && !spellings[index].is_empty());
         let numeric_count = numbers.iter().flatten().count();
         let numeric = numeric_count > 0 && texts().next().is_none();
@@ -72,7 +79,7 @@ pub fn label(cell: &str) -> &str {
 }
 
 /// A long run of digits is a serial number, which would lose its last digits as a float.
-fn exact_number(cell: &str, decimal: Decimal) -> Option<f64> {
+pub fn exact_number(cell: &str, decimal: Decimal) -> Option<f64> {
     number::parse(cell, decimal).filter(|_| cell.len() <= 15 || !cell.bytes().all(|byte| byte.is_ascii_digit()))
 }
 

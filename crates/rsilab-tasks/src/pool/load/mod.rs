@@ -3,13 +3,17 @@
 //! Invariant: no outcome is invented or dropped. A blank stays a missing cell, a repeat stays a repeat, and the summary
 //! names each row and column that is left out.
 
+mod blocks;
 mod column;
+mod ditto;
 mod fill_down;
 mod labels;
 mod layout;
 mod outcomes;
 mod rows;
 mod rulings;
+mod settings_row;
+mod spellings;
 mod summary;
 mod totals;
 mod wide;
@@ -28,6 +32,7 @@ use self::layout::{Layout, Named};
 use self::outcomes::{Markers, Outcomes};
 use self::rows::Rows;
 use self::rulings::Rulings;
+use self::spellings::Spellings;
 use super::{Cell, Pool, PoolGroup, PoolSource};
 use crate::{Dataset, Source};
 
@@ -55,15 +60,22 @@ pub fn read(path: &Path, pool: &PoolSource) -> Result<Source, Error> {
         pool.table.decimal.map_or_else(|| number::decimal_mark(table, &layout.outcomes, &layout.labels()), Ok)?;
 
     let mut labels = Labels::read(table, &layout, rulings, &mut notes)?;
+    ditto::fill(&mut labels, &layout, &pool.cleaning.fill_down, rulings)?;
     let filled = fill_down::apply(&mut labels, &layout, &pool.cleaning.fill_down, rulings, &mut notes)?;
     let labels = &labels;
     let Rows { mut records, controls } = rows::select(labels, &layout, &filled, rulings, &mut notes)?;
+    if pool.wide && pool.cleaning.data_row.is_none() {
+        settings_row::check(labels, &layout, &records, rulings, decimal)?;
+    }
     totals::Search { labels, markers, rulings, decimal }.remove(&mut layout, &mut records, &mut notes)?;
     if pool.wide {
         wide::sort_by_name(table, &mut layout.outcomes)?;
     }
 
-    let mut reader = Reader { table, labels, layout: &layout, rows: &records, decimal, warnings: Vec::new() };
+    let mut warnings = Vec::new();
+    let spellings = Spellings { labels, layout: &layout, rows: &records, rulings, decimal };
+    let names = spellings.columns_of_names(&mut warnings)?;
+    let mut reader = Reader { table, labels, layout: &layout, rows: &records, decimal, names, warnings };
     let mut outcomes = Outcomes::new(table, markers, decimal);
     let (candidates, candidate_of_row) = reader.candidates();
     let features = reader.levels(&layout.features);
@@ -98,13 +110,17 @@ struct Reader<'a> {
     /// The rows that are records.
     rows: &'a [usize],
     decimal: Decimal,
+    /// The columns whose labels are text, even if all look like numbers.
+    names: Vec<usize>,
     warnings: Vec<String>,
 }
 
 impl<'a> Reader<'a> {
     fn levels(&mut self, columns: &[Named]) -> Vec<Levels> {
-        let read =
-            |(_, column): &Named| Levels::read(self.labels, *column, self.rows, self.decimal, &mut self.warnings);
+        let read = |(_, column): &Named| {
+            let decimal = Some(self.decimal).filter(|_| !self.names.contains(column));
+            Levels::read(self.labels, *column, self.rows, decimal, &mut self.warnings)
+        };
         columns.iter().map(read).collect()
     }
 

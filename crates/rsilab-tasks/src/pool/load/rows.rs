@@ -3,9 +3,10 @@
 use rsilab_input::Error;
 use rsilab_input::wording::{count, quoted};
 
+use super::blocks::{self, Block};
 use super::labels::Labels;
 use super::layout::Layout;
-use super::rulings::{Rulings, Selector};
+use super::rulings::{Rulings, Selector, drop_or_keep};
 use super::totals::Word;
 
 pub struct Rows {
@@ -32,15 +33,30 @@ pub fn select(
     let keys = layout.keys();
     let used = [&keys[..], &layout.outcomes].concat();
     // Files that were joined end to end.
-    match leave_out(&|row| used.iter().all(|&column| table.cell(row, column) == table.names[column])) {
+    let is_header = |row: usize| used.iter().all(|&column| table.cell(row, column) == table.names[column]);
+    match leave_out(&is_header) {
         0 => {}
         headers => notes.push(format!("Left out {} of the header.", count(headers, "copy"))),
     }
     let mut faults = Error::default();
+    let mut titles = Vec::new();
+    for Block { rows, column } in blocks::repeating(labels, layout, &is_header) {
+        let title = table.cell(rows.start, column);
+        titles.push((rows.start, column));
+        if rulings.drop.iter().any(|selector| selector.has_cell(column, title)) {
+            let left_out = count(leave_out(&|row| row > rows.start && rows.contains(&row)), "row");
+            notes.push(format!("Left out {left_out} under {} as asked.", quoted(title)));
+        } else if !rulings.has_cell(column, title) {
+            let cause = "the block under this title has the labels of rows above, but may hold no repeats of them.";
+            faults.add(table.row_place(rows.start), format!("{cause} {}", drop_or_keep(title)));
+        }
+    }
+    leave_out(&|row| titles.binary_search_by_key(&row, |title| title.0).is_ok());
     let others: Vec<usize> = (0..table.names.len()).filter(|column| !used.contains(column)).collect();
     for selector in &rulings.drop {
         let is_selected = |row: usize| selects(selector, labels, row, &keys, &others);
         match leave_out(&is_selected) {
+            0 if titles.iter().any(|&(row, column)| selector.has_cell(column, table.cell(row, column))) => {}
             0 if table.rows().any(is_selected) => {}
             0 if (0..table.names.len()).any(|column| selector.has_column(table, column) && !used.contains(&column)) => {
             }

@@ -5,6 +5,7 @@
 
 mod arithmetic;
 mod long;
+mod paired;
 mod wide;
 mod word;
 
@@ -68,6 +69,7 @@ impl Search<'_> {
     pub fn remove(&self, layout: &mut Layout, rows: &mut Vec<usize>, notes: &mut Vec<String>) -> Result<(), Error> {
         let mut findings = Findings::default();
         if layout.candidate.is_empty() {
+            paired::remove(self, layout, &mut findings);
             wide::remove(self, layout, rows, &mut findings);
         } else {
             long::remove(self, layout, rows, &mut findings);

@@ -21,13 +21,17 @@ pub fn remove(search: &Search, layout: &mut Layout, rows: &mut Vec<usize>, findi
             .filter(|(column, cell)| !search.rulings.has_cell(*column, cell))
             .find_map(|(_, cell)| Some((Word::of(cell)?, cell)))
     };
-    let row_words: Vec<Option<Word>> = rows.iter().map(|&row| group_word(row).map(|(word, _)| word)).collect();
+    let mut row_words: Vec<Option<Word>> = rows.iter().map(|&row| group_word(row).map(|(word, _)| word)).collect();
+    let names = layout.group[layout.group.len() - 1];
+    let row_name = |line: usize| labels.get(rows[line], names);
+    add_last_words(&mut row_words, &row_name, &|line| search.rulings.has_cell(names, row_name(line)));
 
     let columns = layout.outcomes.clone();
     let is_kept = |line: usize| search.rulings.keeps_column(table, columns[line]);
     let mut words: Vec<_> =
         (0..columns.len()).map(|line| Word::of(&table.names[columns[line]]).filter(|_| !is_kept(line))).collect();
     forget_common_words(&mut words);
+    add_last_words(&mut words, &|line| &table.names[columns[line]], &is_kept);
     let last_name = words.iter().rposition(Option::is_none).unwrap_or(columns.len());
     let label = |line: usize| match words[line] {
         Some(word) => Some(Label::Word { word, stands_apart: line > last_name }),
@@ -67,7 +71,7 @@ pub fn remove(search: &Search, layout: &mut Layout, rows: &mut Vec<usize>, findi
         verdicts.insert(0, (0, Verdict::Doubtful(None)));
     }
     for (line, verdict) in verdicts {
-        let (row, column) = (rows[line], layout.group[layout.group.len() - 1]);
+        let (row, column) = (rows[line], names);
         let name = group_word(row).map_or(labels.get(row, column), |(_, cell)| cell);
         if !search.rulings.has_cell(column, name) {
             findings.add(verdict, table.row_place(row), &format!("row {}", table.row_number(row)), name);
@@ -75,6 +79,19 @@ pub fn remove(search: &Search, layout: &mut Layout, rows: &mut Vec<usize>, findi
         }
     }
     rows.retain(|row| summaries.binary_search(row).is_err());
+}
+
+/// Marks names such as `n` and `Range` in the run of summaries that ends the table.
+fn add_last_words<'a>(words: &mut [Option<Word>], name: &dyn Fn(usize) -> &'a str, is_kept: &dyn Fn(usize) -> bool) {
+    // Among letters, elements or country codes, `N` and `SE` are more of the same.
+    let is_code = |line: usize| name(line).len() <= 2 && name(line).bytes().all(|byte| byte.is_ascii_alphabetic());
+    let has_codes = 2 * (0..words.len()).filter(|&line| is_code(line)).count() > words.len();
+    for (line, word) in words.iter_mut().enumerate().rev() {
+        *word = Word::of_last(name(line)).filter(|_| !(is_kept(line) || has_codes && is_code(line))).or(*word);
+        if word.is_none() {
+            break;
+        }
+    }
 }
 
 /// A word that is part of most labels, as in `max_depth=3`, is how the table names things.

@@ -45,11 +45,15 @@ const WORDS: [(Meaning, &str); 8] = [
     (Meaning::Most, "max,maximum,máximo,massimo,максимум,最大,最大值,最大値"),
     (
         Meaning::Spread,
-        "sd,s d,std,stdev,stddev,std dev,st dev,standard deviation,sem,stderr,std err,standard error,variance,\
-         standardabweichung,stabw,écart type,desviación estándar,标准差,標準偏差",
+        "sd,s d,std,stdev,stddev,std dev,st dev,standard deviation,standard deviations,sem,stderr,std err,standard error,\
+         standard errors,variance,standardabweichung,stabw,écart type,desviación estándar,标准差,標準偏差",
     ),
     (Meaning::Other, "best,worst,oracle,vbs,count,anzahl,rank,avg rank,mean rank,average rank,wins"),
 ];
+
+/// Summaries whose names could as well be a group's or a candidate's, so they count only at the end of a wide table.
+const LAST_WORDS: &str = "n,n obs,nobs,var,range,spread,iqr,mad,se,cv,rsd,ci,95 ci,ci95,share,percent,pct,of total,\
+                          percent of total,pct of total,share of total";
 
 static MEANINGS: LazyLock<HashMap<&str, Meaning>> =
     LazyLock::new(|| WORDS.iter().flat_map(|(meaning, words)| words.split(',').map(|word| (word, *meaning))).collect());
@@ -71,9 +75,8 @@ pub struct Word {
 
 impl Word {
     pub fn of(label: &str) -> Option<Self> {
-        let is_letter = |letter: char| letter.is_alphanumeric() || "∑⌀".contains(letter);
         let text = if label.is_ascii() { label.to_ascii_lowercase() } else { folded(label) };
-        let words: Vec<&str> = text.split(|letter| !is_letter(letter)).filter(|word| !word.is_empty()).collect();
+        let words: Vec<&str> = words(&text);
         let find = |text: &str, position| MEANINGS.get(text).map(|&meaning| Self { meaning, position });
         let part = |word: &str, position| find(word, position).filter(|found| found.meaning != Meaning::Other);
         match words[..] {
@@ -83,6 +86,13 @@ impl Word {
                 .or_else(|| part(last, Position::Last))
                 .or_else(|| part(first, Position::First)),
         }
+    }
+
+    /// For a label among the last rows or columns of a wide table.
+    pub fn of_last(label: &str) -> Option<Self> {
+        let text = words(&folded(label)).join(" ");
+        let word = Self { meaning: Meaning::Other, position: Position::Whole };
+        LAST_WORDS.split(',').any(|known| known == text).then_some(word)
     }
 
     pub fn is_whole(self) -> bool {
@@ -109,4 +119,9 @@ impl Word {
                 .unwrap_or_default(),
         }
     }
+}
+
+fn words(text: &str) -> Vec<&str> {
+    let is_letter = |letter: char| letter.is_alphanumeric() || "∑⌀".contains(letter);
+    text.split(|letter| !is_letter(letter)).filter(|word| !word.is_empty()).collect()
 }
