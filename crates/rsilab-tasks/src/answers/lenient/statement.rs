@@ -24,9 +24,10 @@ static DISOWNED: Pattern =
 static REVISION: Pattern =
     pattern!(r"(?i)\b(?:wait|actually|mistake|error|correction|recheck\w*|so|thus|therefore|hence|final)\b");
 static RETRACTION: Pattern = pattern!(
-    r"(?i)\bI(?: have|'ve)? made an? (?:mistake|error)\b|\b(?:that|this)(?:'s| is| was) (?:wrong|incorrect|not right)\W",
-    r"|\bno,? wait\b|\bwait,? no\b|\bscratch that\b|\bcorrection:",
+    r"(?im)\bI(?: have|'ve)? made an? (?:mistake|error)\b|\bwait,? (?:no[,.!]|that(?:'s| is) (?:wrong|not right))",
+    r"|\bno,? wait\b|\bscratch that\b|^\W*correction:",
 );
+static PREAMBLE: Pattern = pattern!(r"(?i)^\W*(?:let|step|first|we|I|to|here|sure|okay)\b.*\w");
 static TAG: Pattern = pattern!(r"(?is)<(?:final_?)?answer>(.*?)</(?:final_?)?answer>");
 static HASHES: Pattern = pattern!(r"(?m)(?:^|\s)####[ \t]*([^#\s].*)$");
 static BOX: Pattern = pattern!(r"\\(?:boxed|fbox|framebox)\s*");
@@ -133,7 +134,8 @@ fn phrases(text: &str, delimited: &[(Range<usize>, String)]) -> Vec<(usize, Stat
         let statement = Statement { text: text[start..end].trim().to_owned(), is_delimited: false };
         let is_said_better = delimited.iter().any(|(place, _)| (start..end).contains(&place.start));
         if !statement.text.is_empty() && !is_said_better && !REMARK.is_match(&statement.text) {
-            label_end = (is_label && statement.is_brief()).then_some(end);
+            let is_short = statement.text.split_whitespace().count() <= BRIEF_WORDS && statement.is_brief();
+            label_end = (is_label && is_short && !PREAMBLE.is_match(&statement.text)).then_some(end);
             found.push((start, statement));
         }
     }

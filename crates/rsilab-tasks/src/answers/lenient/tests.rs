@@ -373,6 +373,9 @@ fn a_remark_neither_cancels_an_answer_nor_becomes_one() {
         "**Final answer:**\n\n> 18",
         "The answer is:\n\n- 18",
         "Answer - 18",
+        "Answer: Let's think step by step.\n16 - 7 = 9, and 9 * 2 = 18.\nThe answer is 18.",
+        "Answer: 9 eggs are left. Each sells for $2.\nThe answer is 18.",
+        "Answer: 18\n\nSome would add the baked eggs, but that is wrong.",
         "Answer: US$18",
         "She makes **$18** a day.\n\n**Steps:**\n1. 16 - 3 - 4 = 9\n2. Multiply by 2.",
     ];
