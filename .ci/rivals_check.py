@@ -74,7 +74,7 @@ def answer(asker: str, prompt: str, number: int) -> str:
     """Moves the parent's X, in the form that the prompt asks for."""
     blocks = re.findall(r"(?ms)^```\w*\n(.*?)^```$", prompt)
     parent: str = blocks[0] if asker == "gepa" else [block for block in blocks if NUMBER.search(block)][-1]
-    edits = {"Climb": "Climb!"}
+    edits = {"Climb": "Climb!", "Answer the question.": "Answer the question!"}
     if found := NUMBER.search(parent):
         edits = {found[0]: f"X = {float(found[1]) + STEPS[number % len(STEPS)]}"}
     # A driver that passed this edit of fixed text on would give the study a finding.
@@ -95,7 +95,11 @@ def respond(request: Json, earlier: Counter[str]) -> tuple[str, Json]:
         return "embeddings", {"object": "list", "data": data, "usage": {"prompt_tokens": 10, "total_tokens": 10}}
     prompt = "\n".join(message["content"] for message in request["messages"])
     asker = next((name for name, sign in SIGNS.items() if sign in prompt), "best-of-n")
-    text = answer(asker, prompt, earlier[asker])
+    if crate := re.match(r"Crate (\d+)", request["messages"][-1]["content"]):
+        is_right = int(crate[1]) % 3 == 0 or "!" in prompt
+        asker, text = "program", f"Each box has 1000.\nAnswer: **{1000 * int(crate[1]) + (not is_right):,}**"
+    else:
+        text = answer(asker, prompt, earlier[asker])
     usage = {"prompt_tokens": len(prompt) // 4, "completion_tokens": len(text) // 4}
     choice = {"index": 0, "message": {"role": "assistant", "content": text}, "finish_reason": "stop"}
     reply: Json = {"id": "scripted", "object": "chat.completion", "created": 0, "choices": [choice]}
@@ -155,6 +159,23 @@ def wide(address: str) -> None:
     program = PROGRAM.replace("solve()", "solve(ctx)").replace("return X", f"return X + {EMPHASIS}")
     files = {"scenario.yaml": scenario, "program.py": program, "prompt.txt": "Climb", "judge/score.py": WIDE_JUDGE}
     write({f"wide/{name}": text for name, text in files.items()})
+
+
+def questions() -> None:
+    """A set in GSM8K's shape. The model is right on a third of it, and on all once its instructions exclaim."""
+    for name, crates in [("train", range(1, 7)), ("test", range(7, 28))]:
+        rows = ({"question": f"Crate {n} holds how many pins?", "answer": f"So.\n#### {n},000"} for n in crates)
+        Path(f"{name}.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+
+
+def questions_verdict() -> None:
+    report = json.loads(Path("questions-report.json").read_text())
+    claim = report["claims"]["comparison"]
+    require(claim["status"] == "supported", "questions: GEPA beats the start", claim)
+    gain = claim["contrasts"][0]["estimate"]
+    require(math.isclose(gain, 2 / 3), "questions: by the two thirds that the script withholds", gain)
+    reflection = json.dumps(calls("questions", "gepa")[0])
+    require("expected" in reflection, "questions: GEPA is shown what was expected", reflection)
 
 
 def tasks(address: str) -> None:
@@ -287,6 +308,7 @@ def wide_prompts() -> None:
 
 
 COMMANDS: list[Callable[..., None]] = [serve, tasks, wide, gepa, same_requests, study, wide_prompts]
+COMMANDS += [questions, questions_verdict]
 
 if __name__ == "__main__":
     {step.__name__: step for step in COMMANDS}[sys.argv[1]](*sys.argv[2:])
