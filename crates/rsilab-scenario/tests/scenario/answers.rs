@@ -262,6 +262,7 @@ fn a_reading_that_the_cells_make_doubtful_names_its_flag() {
     asks("--scorer", &|n, q| json!({"question": q, "answer": {"number": n}}));
     asks("the program would see", &|n, q| json!({"question": {"ask": q, "answer": n}, "answer": n}));
     asks("--context", &|n, q| json!({"question": "Is it true?", "claim": q, "answer": n % 2}));
+    assert_says(read("q.csv", "question,answer\nOne?,1\nTwo?,2\nTotal,3\n"), &["row 4", "a total"]);
     asks("withheld", &|_, q| json!({"question": q, "choices": ["red", "blue"], "label": -1}));
 }
 

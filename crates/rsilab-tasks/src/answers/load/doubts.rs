@@ -10,13 +10,14 @@ use super::cell;
 use super::columns::{answer_rank, is_among};
 use super::rows::{Row, Sheet};
 use crate::answers::AnswersSource;
-use crate::answers::lenient::{answer_of_solution, is_same_answer};
+use crate::answers::lenient::{answer_of_solution, is_same_answer, number_in};
 
 /// Published sets have a few odd rows. More than this share is a column that was misread.
 const MAX_ODD_SHARE: f64 = 0.1;
 const SAMPLE: usize = 200;
 /// They rank as answers, and beside a better name mean something else or the same in another form.
 const NO_RIVALS: &str = "reference references key answerindex answeridx answerletter output response completion";
+const TOTALS: &str = "total totals grandtotal sum average mean";
 
 fn is_many(odd: usize, all: usize) -> bool {
     odd > 1 && odd as f64 > MAX_ODD_SHARE * all as f64
@@ -55,6 +56,21 @@ pub fn refuse_rival_answers(sheet: &Sheet<'_>, section: &AnswersSource) -> Resul
         }
     }
     Ok(())
+}
+
+/// A spreadsheet may end in a row that sums its columns.
+pub fn refuse_total(sheet: &Sheet<'_>) -> Result<(), Error> {
+    let Sheet { table, columns } = sheet;
+    let is_total = |row: &usize| {
+        is_among(table.cell(*row, columns.question), TOTALS)
+            && columns.answers.iter().any(|&column| number_in(table.cell(*row, column)).is_some())
+    };
+    match table.rows().next_back().filter(is_total) {
+        Some(row) => {
+            Err(Error::new(table.row_place(row), "this looks like a total. Delete it, or word it as a question."))
+        }
+        None => Ok(()),
+    }
 }
 
 /// A mapping that was not understood would reach the program whole, or be the text that a reply must match.

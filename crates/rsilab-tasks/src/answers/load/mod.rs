@@ -53,6 +53,7 @@ fn from_tables(
     let tables = [table].into_iter().chain(final_table);
     let sheets: Vec<Sheet> = tables.map(|table| Sheet::new(table, section)).collect::<Result<_, _>>()?;
     sheets.iter().try_for_each(|sheet| doubts::refuse_rival_answers(sheet, section))?;
+    sheets.iter().try_for_each(doubts::refuse_total)?;
     let mut summary = summary::of_columns(&sheets);
     let mut warnings = Vec::new();
     let rows = rows::read(&sheets, section, &mut summary, &mut warnings)?;
