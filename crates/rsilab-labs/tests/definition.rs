@@ -49,11 +49,12 @@ fn check(walker: &mut Walker, skew: bool, probes: usize, random: &mut Random) {
     }
 }
 
-fn check_walks(lengths: impl IntoIterator<Item = usize>, probes: usize) {
+fn check_walks(lengths: impl IntoIterator<Item = usize>, starts_per_length: usize, probes: usize) {
     let mut random = Seed::new(1).stream();
     for length in lengths {
         for skew in [false, true].into_iter().take(1 + length % 2) {
-            for start in shapes(length, skew, &mut random) {
+            let starts = shapes(length, skew, &mut random).into_iter().cycle().skip(length % 3);
+            for start in starts.take(starts_per_length) {
                 for kernel in Kernel::available() {
                     let mut walker = Walker::with_kernel(&start, skew, kernel);
                     let mut signs = start.clone();
@@ -89,7 +90,7 @@ fn energy_equals_the_definition() {
 
 #[test]
 fn short_walks_equal_the_definition() {
-    check_walks(2..=131, usize::MAX);
+    check_walks(2..=131, 3, usize::MAX);
 }
 
 /// `EVERY_LENGTH=1` tries them all, which takes minutes.
@@ -97,11 +98,13 @@ fn short_walks_equal_the_definition() {
 fn long_walks_equal_the_definition() {
     println!("kernels: {:?}", Kernel::available());
     if std::env::var_os("EVERY_LENGTH").is_some() {
-        return check_walks(2..=MAX_LENGTH, 1);
+        check_walks(2..=1100, 3, 1);
+        // The shapes take turns, since the cost grows with the square of the length.
+        check_walks(1101..=MAX_LENGTH, 1, 1);
     }
     let mut random = Seed::new(2).stream();
     let drawn = [(); 4].map(|()| 132 + random.below(MAX_LENGTH - 132));
-    check_walks([255, 256, 257, 451, 1023, MAX_LENGTH - 1, MAX_LENGTH].into_iter().chain(drawn), 8);
+    check_walks([255, 256, 257, 451, 1023, MAX_LENGTH - 1, MAX_LENGTH].into_iter().chain(drawn), 3, 8);
 }
 
 /// The way down from the highest energy, and back up, changes the width of the lanes twice.
