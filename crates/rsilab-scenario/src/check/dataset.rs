@@ -4,7 +4,7 @@ use std::path::Path;
 
 use rsilab_input::Error;
 use rsilab_input::document::{Content, Node};
-use rsilab_input::table::{Header, Table, is_unnamed};
+use rsilab_input::table::{Header, Origin, Table, is_unnamed};
 use rsilab_tasks::answers;
 
 use super::lenient::placeholders_within;
@@ -80,7 +80,7 @@ impl RecordSet {
 }
 
 pub fn check_table(path: &Path, findings: &mut Findings) -> Result<(), Error> {
-    let table = match Table::read(path, None, &Header::default()) {
+    let table = match Table::read(path, None, &Header::default()).and_then(without_total) {
         Err(error) if error.unreadable => return Err(error),
         other => findings.faults.keep(other),
     };
@@ -105,6 +105,18 @@ pub fn check_table(path: &Path, findings: &mut Findings) -> Result<(), Error> {
         check_answers(&table, findings);
     }
     Ok(())
+}
+
+fn without_total(table: Table) -> Result<Table, Error> {
+    let Some(last) = table.rows().next_back().filter(|_| table.origin != Origin::Records) else { return Ok(table) };
+    let cells = || (0..table.names.len()).map(|column| table.cell(last, column));
+    let label = cells().find(|cell| !cell.is_empty()).unwrap_or("").trim_end_matches(':').to_lowercase();
+    let is_summary = ["sum", "average", "mean"].contains(&label.as_str()) && cells().any(str::is_empty);
+    if is_summary || ["total", "totals", "grand total"].contains(&label.as_str()) {
+        let cause = "the last row looks like a row of totals. Delete it, or move it up if it is a record.";
+        return Err(Error::new(table.row_place(last), cause));
+    }
+    Ok(table)
 }
 
 fn check_answers_file(path: &Path, findings: &mut Findings) {

@@ -31,6 +31,13 @@ fn json_records_are_checked_for_ids_and_separation() {
 }
 
 #[test]
+fn a_row_of_totals_is_no_record() {
+    let (lab, table) = (Lab::new(), "id,dose,outcome\na,1,5\nb,2,7\n");
+    assert_finds(&lab.write("a.csv", table), &[], &[]);
+    assert_finds(&lab.write("b.csv", format!("{table}Total,3,12\n")), &[InvalidFormat], &[]);
+}
+
+#[test]
 fn a_table_is_checked_for_copied_groups() {
     let rows = |group: &str, split: &str, outcome: fn(u32) -> f64| -> String {
         (1..=20).map(|dose| format!("{group}{dose},{group},{split},{dose},{}\n", outcome(dose))).collect()
