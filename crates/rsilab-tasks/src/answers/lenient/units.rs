@@ -43,12 +43,9 @@ pub fn agree(a: Option<&Unit>, b: Option<&Unit>) -> bool {
 
 /// Whether the question asks how many of one unit, and this is another. Pounds may be money or weight.
 pub fn is_other_than_asked(unit: Option<&Unit>, question: &str) -> bool {
-    match (unit, &Vec::from_iter(ASKED.captures_iter(question))[..]) {
-        (Some(Unit::Measure(given, _)), [asked]) if Some(*given) != named("gbp") => {
-            named(&asked[1]).is_some_and(|asked| asked != *given)
-        }
-        _ => false,
-    }
+    let Some(Unit::Measure(given, _)) = unit else { return false };
+    let [asked] = &Vec::from_iter(ASKED.captures_iter(question))[..] else { return false };
+    Some(*given) != named("gbp") && named(&asked[1]).is_some_and(|asked| asked != *given)
 }
 
 pub fn named(word: &str) -> Option<&'static str> {

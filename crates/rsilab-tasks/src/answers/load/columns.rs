@@ -44,6 +44,8 @@ pub struct Columns {
     pub family: Option<usize>,
     /// As in [`STRICT`].
     pub strict: [Option<usize>; 4],
+    /// The column of units, where it is one of the others and asks for no strict checker.
+    pub unit: Option<usize>,
     pub others: Vec<usize>,
 }
 
@@ -187,15 +189,15 @@ impl Columns {
         let context = context.unwrap_or_else(|| free.take_all(|name| is_among(name, CONTEXT)));
         let mut strict = STRICT.map(|known| free.take_all(|name| squeezed(name) == squeezed(known)).pop());
         // Published sets have units too, and mean no strict checker by them.
-        if strict[..3].iter().all(Option::is_none) && section.checker != Some(CheckerName::Numeric) {
-            free.columns.extend(strict[3].take());
-        }
+        let is_strict = strict[..3].iter().any(Option::is_some) || section.checker == Some(CheckerName::Numeric);
+        let unit = strict[3].take_if(|_| !is_strict);
+        free.columns.extend(unit);
         // A row's number would make the study depend on the order of the rows.
         free.take_all(|name| is_unnamed(name) || is_among(name, ROW_NUMBERS));
         refuse_misspelt(table, &free.columns)?;
         let mut others = free.columns;
         others.extend(family.filter(|&column| !is_among(&table.names[column], "family")));
-        Ok(Self { question, context, choices, answers, id, family, strict, others })
+        Ok(Self { question, context, choices, answers, id, family, strict, unit, others })
     }
 }
 

@@ -106,11 +106,12 @@ pub fn refuse_hidden_context(rows: &[Row], sheets: &[Sheet<'_>], section: &Answe
     for row in rows {
         let asked = serde_json::to_string(&row.item.case.features).unwrap_or_default();
         let first: &Row = first_asked.entry((row.sheet, asked)).or_insert(row);
-        for (name, value) in row.item.columns.iter().filter(|(name, _)| answer_rank(name).is_none()) {
+        for (name, value) in &row.item.columns {
             *differences.entry(name).or_default() += usize::from(first.item.columns.get(name) != Some(value));
         }
     }
-    let Some((name, _)) = differences.into_iter().find(|(_, odd)| is_many(*odd, rows.len())) else { return Ok(()) };
+    let is_context = |(name, odd): &(&String, usize)| is_many(*odd, rows.len()) && answer_rank(name).is_none();
+    let Some((name, _)) = differences.into_iter().find(is_context) else { return Ok(()) };
     let hint =
         "Give --context with the columns that the program must see, or --context none (`context` in a scenario).";
     Err(Error::new(

@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::accepted::{Spelling, is_prose};
 use super::choices::{self, Choices};
-use super::columns::{Columns, is_among};
+use super::columns::Columns;
 use super::key::{self, Key};
 use super::{cell, checker};
 use crate::answers::lenient::{answer_of_solution, label, number_in};
@@ -160,9 +160,9 @@ impl Reader<'_> {
             return Ok(strict);
         }
         let table = self.sheet.table;
-        let unit = self.sheet.columns.others.iter().find(|column| is_among(&table.names[**column], "unit"));
+        let unit = self.sheet.columns.unit;
         let with_unit = |answer: String| {
-            let measured = unit.map(|&column| format!("{answer} {}", table.cell(row, column)).trim_end().to_owned());
+            let measured = unit.map(|column| format!("{answer} {}", table.cell(row, column)).trim_end().to_owned());
             measured.filter(|it| number_in(it).is_some_and(|value| Some(value) == number_in(&answer))).unwrap_or(answer)
         };
         let open =
