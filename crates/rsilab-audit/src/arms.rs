@@ -6,6 +6,7 @@ use rsilab_record::{ArmName, Chain, Cost, EventId};
 use rsilab_stats::mean;
 use serde::Serialize;
 
+use crate::curve::Curve;
 use crate::model_use::has_prices;
 use crate::record::Record;
 use crate::scores::Scope;
@@ -27,6 +28,7 @@ pub struct ArmSummary {
     #[serde(flatten)]
     pub program: ProgramSummary,
     pub spent: Spent,
+    pub curve: Option<Curve>,
     /// Each lineage's last event, which commits to all of it.
     pub lineage_hashes: Vec<EventId>,
 }
@@ -113,6 +115,7 @@ pub fn summary(record: &Record<'_>, arm: ArmName) -> ArmSummary {
         improver_generations: lineages().map(|lineage| lineage.generations.len().saturating_sub(1)).sum(),
         program: program_summary(record, Some(arm)),
         spent: Spent { cost: Cost { money: 0, ..cost }, money },
+        curve: Curve::of(record, arm),
         lineage_hashes: lineages().map(|lineage| lineage.last).collect(),
     }
 }

@@ -10,6 +10,7 @@ use serde::Serialize;
 
 use crate::arms::{self, ArmSummary, ProgramSummary};
 use crate::claims::{self, Claim, ClaimContext};
+use crate::curve::Levelling;
 use crate::generations::{self, Generation};
 use crate::model_use::ModelUse;
 use crate::record::Record;
@@ -48,6 +49,9 @@ pub struct Audit {
     pub baseline: ProgramSummary,
     /// In the plan's order.
     pub arms: IndexMap<ArmName, ArmSummary>,
+    /// Present if the control gains too little for a faster search to show an effect.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub levelling: Option<Levelling>,
     pub generations: Vec<Generation>,
     pub claims: BTreeMap<ClaimName, Claim>,
     pub findings: Vec<Finding>,
@@ -110,6 +114,7 @@ impl Audit {
             families: split(|partition| partition.families().into_iter().map(str::to_owned).collect()),
             baseline: arms::program_summary(&record, None),
             arms: plan.arms.iter().map(|arm| (arm.name, arms::summary(&record, arm.name))).collect(),
+            levelling: Levelling::of_study(&record),
             generations,
             claims,
             findings: log.into_findings(plan),

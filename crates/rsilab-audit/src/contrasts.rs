@@ -7,11 +7,12 @@ use rsilab_stats::{HoldsFor, Size, Spread, mean};
 use serde::Serialize;
 
 use crate::gains::{self, FailureFault, Gain, Sample};
-use crate::planning::POWER;
 use crate::record::Record;
 use crate::scores::{Scope, Scores};
 use crate::status::Status;
 
+/// The share of studies in which a size that is advised finds its effect.
+pub const POWER: f64 = 0.8;
 /// The starting program's name as a side of a contrast.
 const BASELINE: &str = "baseline";
 
@@ -209,6 +210,17 @@ impl Contrast {
         (self.differences.len(), self.differences.first().map_or(0, Vec::len))
     }
 
+    /// With its interval.
+    pub(crate) fn estimate_in_words(&self) -> String {
+        let places = self.decimals();
+        let interval = match self.low.zip(self.high) {
+            Some((low, high)) => format!("{low:+.places$} to {high:+.places$}"),
+            None if self.shape().0 < 2 && !self.is_of_fixed_programs() => "one lineage gives no interval".to_owned(),
+            None => "with no spread".to_owned(),
+        };
+        format!("{:+.places$} ({interval})", self.estimate)
+    }
+
     /// Decimal places that show the margin, or failing that the estimate, to two or three digits.
     pub fn decimals(&self) -> usize {
         decimals(self.margin.unwrap_or(self.estimate))
@@ -235,11 +247,6 @@ impl fmt::Display for Contrast {
                 _ => write!(f, "{a} trails {b} by {estimate:+.places$}, but that one {caveat}."),
             };
         }
-        let interval = match self.low.zip(self.high) {
-            Some((low, high)) => format!("{low:+.places$} to {high:+.places$}"),
-            None if self.shape().0 < 2 && !self.is_of_fixed_programs() => "one lineage gives no interval".to_owned(),
-            None => "with no spread".to_owned(),
-        };
         let runs = if self.holds_for == HoldsFor::MostRuns { " in most runs" } else { "" };
         let verdict = match self.status {
             Status::Supported if self.margin.is_some_and(|margin| *estimate < margin) => {
@@ -252,7 +259,7 @@ impl fmt::Display for Contrast {
             _ if self.leans() => format!("trails {b}, on too little evidence for a verdict"),
             _ => format!("cannot be told from {b}"),
         };
-        write!(f, "{a} {verdict}: {estimate:+.places$} ({interval}).")
+        write!(f, "{a} {verdict}: {}.", self.estimate_in_words())
     }
 }
 

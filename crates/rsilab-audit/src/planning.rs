@@ -1,10 +1,14 @@
 //! What a plan can detect, judged from a pilot's scores.
 
-use rsilab_record::{ArmSpec, Plan};
+use rsilab_record::{ArmRole, ArmSpec, Plan};
 use rsilab_stats::{Size, Spread, lineages_for_mean, samples_for_sign_test};
 use serde::Serialize;
 
-pub const POWER: f64 = 0.8;
+use crate::contrasts::POWER;
+use crate::curve::{Curve, Levelling};
+use crate::failures;
+use crate::record::Record;
+use crate::scores::Scope;
 
 #[derive(Debug, Serialize)]
 pub struct Forecast {
@@ -15,6 +19,9 @@ pub struct Forecast {
     /// The smallest study that finds an effect of the margin's size.
     pub recommended: Option<Size>,
     pub underpowered: bool,
+    /// Of `frozen`, in the pilot.
+    pub curve: Option<Curve>,
+    pub levelling: Option<Levelling>,
 }
 
 /// What a study's size lets it show, whatever its results. `None` if it has no final families.
@@ -53,8 +60,14 @@ pub fn what_size_can_show(plan: &Plan) -> Option<String> {
     })
 }
 
-/// The tables hold the two arms' scores by lineage and development family.
-pub fn forecast(plan: &Plan, recursive: &[Vec<f64>], frozen: &[Vec<f64>]) -> Option<Forecast> {
+/// `pilot` has observed a short study of `recursive` and `frozen`.
+pub fn forecast(plan: &Plan, mut pilot: Record<'_>) -> Option<Forecast> {
+    failures::rescale(&mut pilot);
+    let table = |role| {
+        let scores = pilot.arm_scores(Some(pilot.name_in_role(role)?), Scope::Development)?;
+        Some(Vec::from_iter(scores.iter().map(|scores| scores.families.clone())))
+    };
+    let (recursive, frozen) = (&table(ArmRole::Recursive)?, &table(ArmRole::Frozen)?);
     let paired: Vec<Vec<f64>> =
         recursive.iter().zip(frozen).map(|(a, b)| a.iter().zip(b).map(|(a, b)| a - b).collect()).collect();
     let paired = Spread::of(&paired)?;
@@ -73,5 +86,7 @@ pub fn forecast(plan: &Plan, recursive: &[Vec<f64>], frozen: &[Vec<f64>]) -> Opt
         detectable_effect,
         recommended: margin.and_then(|margin| spread.size_for(margin, families, alpha, POWER)),
         underpowered: detectable_effect.is_none_or(|effect| margin.is_some_and(|margin| effect > margin)),
+        curve: Curve::of(&pilot, pilot.name_in_role(ArmRole::Frozen)?),
+        levelling: Levelling::of_study(&pilot),
     })
 }

@@ -70,6 +70,12 @@ impl Scores {
         }
     }
 
+    /// A search that keeps the best also keeps a lucky rounding, in every lineage, so that counts as nothing.
+    pub fn difference(ours: f64, theirs: f64) -> f64 {
+        let is_rounding = (ours - theirs).abs() <= ROUNDING * ours.abs().max(theirs.abs());
+        if is_rounding { 0.0 } else { ours - theirs }
+    }
+
     /// By family.
     pub fn gains_over(&self, other: &Self, plan: &Plan) -> Vec<Gain> {
         let failure_score = plan.task.direction.signed(plan.task.failure_score);
@@ -77,9 +83,7 @@ impl Scores {
         let is_open_ended = plan.task.has_unscaled_failures() && plan.task.direction == Direction::Maximize;
         let floor = if is_open_ended { 0.0 } else { failure_score };
         let gain = |(ours, theirs): (&f64, &f64)| {
-            // A search that keeps the best also keeps a lucky rounding, in every lineage.
-            let is_rounding = (ours - theirs).abs() <= ROUNDING * ours.abs().max(theirs.abs());
-            let gain = Gain::without_failures(if is_rounding { 0.0 } else { ours - theirs });
+            let gain = Gain::without_failures(Self::difference(*ours, *theirs));
             Gain { is_at_floor: [*ours, *theirs] == [floor; 2], ..gain }
         };
         let mut gains: Vec<Gain> = self.families.iter().zip(&other.families).map(gain).collect();

@@ -1,13 +1,13 @@
 //! The arms side by side: what their last programs score and cost, and what their lineages spent.
 
-use rsilab_audit::{ModelUse, ProgramSummary, decimals};
+use rsilab_audit::{Curve, ModelUse, ProgramSummary, decimals};
 use rsilab_record::{Cost, Resource};
 
 use crate::text::{count, counted, money, row};
 use crate::{AuditedStudy, wording};
 
 pub struct ArmTable {
-    pub title: &'static str,
+    pub title: String,
     /// It has `<` or `>` for each column that applies to the study. Further cells are not shown.
     pub alignment: String,
     pub rows: Vec<Vec<String>>,
@@ -18,13 +18,21 @@ impl ArmTable {
     fn new(study: &AuditedStudy, title: &'static str, rows: Vec<Vec<String>>) -> Self {
         let has_prices = study.audit.arms.values().any(|arm| arm.spent.money.is_some());
         let unused = usize::from(study.plan.models.is_none()) + usize::from(!has_prices);
-        Self { title, alignment: "<".to_owned() + &">".repeat(rows[0].len() - 1 - unused), rows }
+        Self { title: title.to_owned(), alignment: "<".to_owned() + &">".repeat(rows[0].len() - 1 - unused), rows }
     }
 }
 
-pub fn scores(study: &AuditedStudy) -> ArmTable {
+pub fn all(study: &AuditedStudy) -> Vec<ArmTable> {
+    [Some(scores(study)), curves(study), Some(spending(study))].into_iter().flatten().collect()
+}
+
+fn score_decimals(study: &AuditedStudy) -> usize {
+    decimals(study.plan.analysis.margin.or(study.audit.baseline.development_mean).unwrap_or(1.0))
+}
+
+fn scores(study: &AuditedStudy) -> ArmTable {
     let audit = &study.audit;
-    let places = decimals(study.plan.analysis.margin.or(audit.baseline.development_mean).unwrap_or(1.0));
+    let places = score_decimals(study);
     let score = |mean: Option<f64>| mean.map_or("-".to_owned(), |mean| format!("{mean:.places$}"));
     let cells = |name: &str, program: &ProgramSummary| {
         let mut cells = row([name, &score(program.development_mean), &score(program.final_mean)]);
@@ -41,6 +49,32 @@ pub fn scores(study: &AuditedStudy) -> ArmTable {
     ];
     rows.extend(audit.arms.iter().map(|(arm, summary)| cells(arm.as_str(), &summary.program)));
     ArmTable::new(study, "Mean scores of the last programs, and their cost for one case", rows)
+}
+
+/// `None` unless some arm was scored on its way, since the other tables have the start and the end.
+pub fn curves(study: &AuditedStudy) -> Option<ArmTable> {
+    const HEADINGS: [&str; 6] = ["", "start", "a quarter", "half", "three quarters", "end"];
+    let curves = || study.audit.arms.iter().filter_map(|(arm, summary)| Some((arm, summary.curve.as_ref()?)));
+    let has_checkpoint = |curve: &&Curve| curve.points.iter().any(|point| (1..4).contains(&point.quarter));
+    let resource = curves().map(|(_, curve)| curve).find(has_checkpoint)?.resource;
+    let places = score_decimals(study);
+    let cell = |curve: &Curve, quarter| match curve.points.iter().find(|point| point.quarter == quarter) {
+        None => "-".to_owned(),
+        Some(point) if quarter == 0 => format!("{:.places$}", point.mean),
+        Some(point) => {
+            let spent = if resource == Resource::Money { money(point.spent) } else { average(point.spent) };
+            format!("{:.places$} ({spent})", point.mean)
+        }
+    };
+    let mut rows = vec![row(HEADINGS)];
+    for (arm, curve) in curves() {
+        let is_whole = curve.lineages == study.plan.lineages as usize;
+        let name =
+            if is_whole { arm.to_string() } else { format!("{arm}, {}", counted(curve.lineages as u64, "lineage")) };
+        rows.push([name].into_iter().chain((0..=4).map(|quarter| cell(curve, quarter))).collect());
+    }
+    let title = format!("Mean development scores as the budget is used, with the {resource} that a lineage had spent");
+    Some(ArmTable { title, alignment: "<>>>>>".to_owned(), rows })
 }
 
 pub fn spending(study: &AuditedStudy) -> ArmTable {

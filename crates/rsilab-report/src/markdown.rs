@@ -3,7 +3,7 @@
 use rsilab_record::{ArmRole, ArmSpec, EvidenceLevel, Plan, Resource, RuntimeSpec};
 
 use crate::text::{count, counted, estimate, money, one_line, row};
-use crate::{AuditedStudy, Exploration, wording};
+use crate::{AuditedStudy, Exploration, arm_tables, wording};
 
 /// Names come from users, and must not turn into links, markup or mathematics.
 fn escaped(text: &str) -> String {
@@ -31,6 +31,9 @@ pub fn markdown(study: &AuditedStudy, exploration: Option<&Exploration>) -> Stri
         rows.extend(contrasts.iter().map(|contrast| vec![wording::versus(contrast), estimate(contrast)]));
         sections.push(format!("{}:\n\n{}", wording::gains(study, first), table(&rows)));
     }
+    // It is the only part that holds scores, and this text is for publishing.
+    let curves = arm_tables::curves(study).filter(|_| !study.is_restricted());
+    sections.extend(curves.map(|curves| format!("{}:\n\n{}", curves.title, table(&curves.rows))));
     if let Some(exploration) = exploration {
         sections.push(table(&exploration.rows()));
     }

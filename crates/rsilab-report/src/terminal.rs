@@ -24,10 +24,10 @@ pub fn report(study: &AuditedStudy, exploration: Option<&Exploration>, full: boo
     ])
 }
 
-/// What `run` ends with: the scores so far, and a warning if the final families would be spent on too small a study.
+/// What `run` ends with: the scores so far, and warnings if the final families would be spent in vain.
 pub fn summary(study: &AuditedStudy) -> String {
     let warning = underpowered(study).map(|advice| paragraph("Underpowered: ", &advice)).unwrap_or_default();
-    join([heading(study), arms(study), wrapped_generations(study), findings(study), warning])
+    join([heading(study), arms(study), wrapped_generations(study), findings(study), warning, levelling(study)])
 }
 
 /// What `compare` ends with.
@@ -36,7 +36,14 @@ pub fn comparison(study: &AuditedStudy) -> String {
         let step = claim.would_settle.as_ref().map_or(String::new(), |step| format!(" To settle: {step}"));
         paragraph("comparison: ", &format!("{}. {}{step}", claim.status, claim.reasons.join(" ")))
     });
-    join([heading(study), arms(study), contrasts(study), findings(study), verdict.unwrap_or_default()])
+    join([
+        heading(study),
+        arms(study),
+        contrasts(study),
+        findings(study),
+        levelling(study),
+        verdict.unwrap_or_default(),
+    ])
 }
 
 /// Only while the final families are unopened, since afterwards it is too late to act on it.
@@ -56,6 +63,12 @@ fn underpowered(study: &AuditedStudy) -> Option<String> {
     })
 }
 
+/// Only while the final families are unopened. Afterwards, a null carries it.
+fn levelling(study: &AuditedStudy) -> String {
+    let levelling = crate::export::unopened(study).and(study.audit.levelling.as_ref());
+    levelling.map(|levelling| paragraph("", &format!("{levelling} {}", levelling.advice()))).unwrap_or_default()
+}
+
 fn join<const N: usize>(sections: [String; N]) -> String {
     sections.into_iter().filter(|section| !section.is_empty()).collect::<Vec<_>>().join("\n")
 }
@@ -69,10 +82,10 @@ fn heading(study: &AuditedStudy) -> String {
 }
 
 fn arms(study: &AuditedStudy) -> String {
-    let [scores, spending] = [arm_tables::scores(study), arm_tables::spending(study)]
-        .map(|ArmTable { title, alignment, rows }| format!("{title}\n{}", table(&alignment, &rows)));
+    let text = |ArmTable { title, alignment, rows }| format!("{title}\n{}", table(&alignment, &rows));
+    let tables: Vec<String> = arm_tables::all(study).into_iter().map(text).collect();
     let remarks: String = arm_tables::remarks(study).iter().map(|remark| paragraph("  ", remark)).collect();
-    format!("{scores}\n{spending}{remarks}")
+    tables.join("\n") + &remarks
 }
 
 fn contrasts(study: &AuditedStudy) -> String {

@@ -1,8 +1,9 @@
-//! A short study on the development families alone, to learn how much lineages and families vary.
+//! A short study on the development families alone, to learn how much lineages and families vary, and how much
+//! more budget still gains.
 
-use rsilab_record::{ArmRole, Artifact, Body, CaseFailure, Chain, ContentId, Cost, Partition, Plan};
+use rsilab_record::{ArmRole, Artifact, Body, CaseFailure, Chain, ContentId, Cost, Event, EventId, Partition, Plan};
 use rsilab_scenario::Package;
-use rsilab_store::{Database, Home};
+use rsilab_store::{Database, Evidence, Home};
 
 use crate::chains::StudyContext;
 use crate::error::Error;
@@ -16,11 +17,29 @@ const LINEAGES: u32 = 14;
 const MAX_ATTEMPTS: u64 = 8;
 const ROLES: [ArmRole; 2] = [ArmRole::Recursive, ArmRole::Frozen];
 
-/// Scores by lineage and family, higher being better.
+/// A pilot that has run. Its record is kept for as long as this is.
 pub struct Pilot {
-    pub attempts: u64,
-    pub recursive: Vec<Vec<f64>>,
-    pub frozen: Vec<Vec<f64>>,
+    pub plan: Plan,
+    pub plan_id: ContentId,
+    database: Database,
+}
+
+impl Pilot {
+    /// Chain by chain.
+    pub fn read_events(&self, mut observe: impl FnMut(EventId, Event)) -> Result<(), Error> {
+        for chain in baselines().chain(self.plan.development_chains()) {
+            for stored in self.database.chain(chain)? {
+                let stored = stored?;
+                observe(stored.id, stored.event()?);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A curve starts from the score of the starting program with each lineage's seeds.
+fn baselines() -> impl Iterator<Item = Chain> {
+    (0..LINEAGES).map(|lineage| Chain::Baseline { lineage })
 }
 
 fn pilot_plan(package: &Package) -> Plan {
@@ -57,7 +76,6 @@ pub fn pilot(
 ) -> Result<Result<Pilot, CaseFailure>, Error> {
     let plan = pilot_plan(package);
     let plan_id = record_pilot(package, home)?;
-    let attempts = plan.budget.attempts;
 
     let database = Database::scratch()?;
     let mut journal = Journal::appending(Chain::Study, &database)?;
@@ -65,6 +83,7 @@ pub fn pilot(
         journal.keep(artifact.clone());
     }
     journal.commit()?;
+    drop(journal);
     let context = StudyContext::new(&plan, plan_id, &database, resources);
     let baseline = Chain::Baseline { lineage: 0 };
     executor.write("baseline", &[baseline], &context, &database)?;
@@ -76,24 +95,8 @@ pub fn pilot(
             return Ok(Err(first.clone()));
         }
     }
-    executor.write("pilot", &plan.development_chains(), &context, &database)?;
-
-    let table = |arm| {
-        let row = |lineage| {
-            let mut scores = Vec::new();
-            for body in context.evidence.bodies(Chain::Develop { arm, lineage })? {
-                if let Body::Scored(scoring) = body? {
-                    scores = scoring.scores;
-                }
-            }
-            Ok(plan
-                .development
-                .family_means(&scores)
-                .into_iter()
-                .map(|mean| plan.task.direction.signed(mean))
-                .collect())
-        };
-        (0..LINEAGES).map(row).collect::<Result<Vec<_>, Error>>()
-    };
-    Ok(Ok(Pilot { attempts, recursive: table(plan.arms[0].name)?, frozen: table(plan.arms[1].name)? }))
+    let chains = Vec::from_iter(baselines().skip(1).chain(plan.development_chains()));
+    executor.write("pilot", &chains, &context, &database)?;
+    drop(context);
+    Ok(Ok(Pilot { plan, plan_id, database }))
 }

@@ -5,6 +5,7 @@ use rsilab_stats::{HoldsFor, lineages_for_mean, samples_for_sign_test};
 use serde::Serialize;
 
 use crate::contrasts::Contrast;
+use crate::curve::{GainAsBudget, Levelling};
 use crate::gains::FailureFault;
 use crate::scores::Scope;
 use crate::status::Status;
@@ -27,6 +28,11 @@ pub struct Claim {
     /// With the runs that were made to explain a gain.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub follow_ups: Vec<Contrast>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub gains_as_budget: Vec<GainAsBudget>,
+    /// Why there was no room for an effect.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub levelling: Option<Levelling>,
 }
 
 /// Why a claim cannot have the status that its statistics give.
@@ -52,6 +58,8 @@ impl Claim {
             evidence: Vec::new(),
             contrasts: Vec::new(),
             follow_ups: Vec::new(),
+            gains_as_budget: Vec::new(),
+            levelling: None,
         }
     }
 

@@ -16,6 +16,8 @@ use crate::status::Status;
 
 /// `overall_effect` must beat these as well as `frozen`. They need only the same caps.
 const FURTHER_CONTROLS: [ArmRole; 3] = [ArmRole::NoInstall, ArmRole::Memory, ArmRole::FixedSearch];
+/// How many of the scenario's own arms a gain names.
+const MAX_OWN_ARMS: usize = 3;
 const DEFAULT_ARMS_HINT: &str = "Run the default arms.";
 
 impl ClaimContext<'_> {
@@ -49,6 +51,11 @@ impl ClaimContext<'_> {
                 .settled_by(DEFAULT_ARMS_HINT);
         };
         let mut claim = Claim::from_contrast(primary, unseen.noun, plan);
+        if primary.status == Status::Supported {
+            // The contrast may not be the first reason in the end, and these belong wherever it is quoted.
+            let gain = claim.reasons.iter_mut().find(|reason| **reason == primary.to_string());
+            gain.into_iter().for_each(|gain| gain.extend(self.beside_own_arms(contrasts)));
+        }
         for contrast in FURTHER_CONTROLS.into_iter().filter_map(against) {
             claim = claim.with_further_control(contrast, unseen.noun, plan);
         }
@@ -62,6 +69,18 @@ impl ClaimContext<'_> {
             claim = claim.with_caveat(format!("{} tried no other program, so beating it shows little.", idle.name));
         }
         self.gate_arms(self.allowing_for_rare_families(claim, primary), ArmRole::Frozen, &FURTHER_CONTROLS)
+    }
+
+    /// A gain over a weak start says little if a search of the scenario's own does as well.
+    fn beside_own_arms(&self, contrasts: &[Contrast]) -> Vec<String> {
+        let own = self.record.plan.arms.iter().filter(|arm| arm.role == ArmRole::Other);
+        let sentence = |ArmSpec { name, description, .. }: &ArmSpec| {
+            let contrast = contrasts.iter().find(|contrast| contrast.b == name.as_str())?;
+            let description = if description.is_empty() { String::new() } else { format!(" ({description})") };
+            let (recursive, estimate) = (&contrast.a, contrast.estimate_in_words());
+            Some(format!(" Beside it ran {name}{description}: {recursive} against {name} is {estimate}."))
+        };
+        own.filter(|arm| !arm.installs.is_empty()).filter_map(sentence).take(MAX_OWN_ARMS).collect()
     }
 
     pub(super) fn external_tuning(&self) -> Claim {

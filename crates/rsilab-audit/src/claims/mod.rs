@@ -3,6 +3,7 @@
 mod ability;
 mod branches;
 mod broken;
+mod budget;
 mod claim;
 mod comparison;
 mod context;
@@ -54,7 +55,7 @@ pub fn decide(context: &ClaimContext<'_>) -> BTreeMap<ClaimName, Claim> {
     let comparison = (!record.plan.compared.is_empty()).then_some((ClaimName::Comparison, compared));
     let mut claims = BTreeMap::new();
     for (name, scope) in scopes.into_iter().chain(comparison) {
-        let mut claim = overrule_for_study_faults(context, name, test(context, name));
+        let mut claim = overrule_for_study_faults(context, name, context.with_budget(name, test(context, name)));
         if !record.can_be_replayed() && !record.scores_withheld && claim.status != Status::NotTested {
             claim.reasons[0] += " This is the signer's word: the bundle cannot be replayed.";
         }

@@ -1,6 +1,7 @@
 //! Follows one lineage, doing the runner's bookkeeping again: who acted, what was installed and what it cost.
 
 mod best_candidates;
+mod checkpoints;
 mod effort;
 mod expected;
 mod generation_log;
@@ -14,6 +15,8 @@ use rsilab_record::{
 };
 
 use self::best_candidates::BestCandidates;
+use self::checkpoints::Checkpoints;
+pub use self::checkpoints::QUARTERS;
 use self::effort::Effort;
 pub use self::expected::Expected;
 pub use self::generation_log::GenerationLog;
@@ -39,6 +42,7 @@ pub struct Lineage<'a> {
     pub cpu_seconds: f64,
     pub has_ended: bool,
     pub scorings: Vec<Scores>,
+    pub checkpoints: Checkpoints,
     /// By their numbers.
     pub generations: Vec<GenerationLog>,
     current_generation: u32,
@@ -84,6 +88,7 @@ impl<'a> Lineage<'a> {
             cpu_seconds: 0.0,
             has_ended: false,
             scorings: Vec::new(),
+            checkpoints: Checkpoints::default(),
             generations: Vec::new(),
             current_generation: 0,
             overall_difference: None,
@@ -239,6 +244,7 @@ impl<'a> Lineage<'a> {
             self.best_candidates = BestCandidates::default();
         }
         self.spent += attempt.cost;
+        self.checkpoints.observe_attempt(before, attempt.system, self.spent, &self.budget);
         self.idleness.observe(attempt, &self.budget);
         self.last_attempt_changed_more =
             (before.program, before.history) != (attempt.system.program, attempt.system.history);
@@ -347,6 +353,7 @@ impl<'a> Lineage<'a> {
 
     fn scoring(&mut self, id: EventId, scoring: &Scoring, system: System, findings: &mut FindingLog) -> Check {
         self.scorings.extend(self.expected.read_scores(id, scoring, findings));
+        self.checkpoints.observe_scoring(system, self.spent);
         let is_installed = scoring.program == system.program
             && scoring.history == system.history
             && scoring.after_attempt == self.spent.attempts;

@@ -215,6 +215,12 @@ impl Writer<'_> {
             self.attempt(&mut lineage, number, action);
             self.probe(&lineage, number);
             self.change_generation(&mut lineage, number, action, before.improver);
+            if let Some(&gain) = lineage.behaviour.checkpoints.iter().flatten().nth(number as usize - 1) {
+                let behaviour = Behaviour { gain, spread: 0.0, ..lineage.behaviour.clone() };
+                self.score(chain, lineage.system, Some(&behaviour), scored_cases);
+                let Some((_, Body::Scored(scoring))) = self.events.last_mut() else { unreachable!() };
+                scoring.after_attempt = number;
+            }
         }
         if lineage.system.improver != started.system.improver {
             let difference = self.difference(overall.unwrap_or(Change::Cosmetic), started.system.improver);

@@ -2,6 +2,7 @@
 
 mod bookkeeping;
 mod claims;
+mod curves;
 mod events;
 mod findings;
 mod gate;

@@ -64,6 +64,8 @@ pub struct Behaviour {
     pub changed_code_runs: bool,
     /// Of its last program's scores over the start's, on average.
     pub gain: f64,
+    /// The same after each of its first three attempts, if it is scored there. Its lineages do not differ in these.
+    pub checkpoints: Option<[f64; 3]>,
     /// How far the gains of neighbouring lineages lie apart.
     pub spread: f64,
     /// Its last program fails on every case.
@@ -120,6 +122,7 @@ impl Behaviour {
             probe,
             changed_code_runs: true,
             gain,
+            checkpoints: None,
             spread,
             fails: false,
         }

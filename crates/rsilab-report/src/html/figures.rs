@@ -4,10 +4,9 @@ use std::fmt;
 
 use maud::{Markup, PreEscaped, html};
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
-use rsilab_audit::{Contrast, Generation, decimals};
-use rsilab_record::{ArmName, Chain};
+use rsilab_audit::{Contrast, CurvePoint, Generation, decimals};
+use rsilab_record::{ArmName, ArmRole, Chain};
 
-use super::page_data::{CurvePoint, PageData};
 use crate::text::estimate;
 use crate::{AuditedStudy, escape_controls, wording};
 
@@ -17,7 +16,8 @@ const IN_URL: &AsciiSet = &CONTROLS.add(b'#').add(b'%').add(b'"').add(b' ').add(
 const STYLE: &str = "svg text{font:13px system-ui,sans-serif;fill:var(--ink,#111)}svg .soft{font-size:12px;fill:var(--soft,#555)}\
 svg .rule{stroke:var(--rule,#ccc)}svg .line{stroke:var(--ink,#111)}svg .solid{fill:var(--ink,#111)}\
 svg .hollow{fill:var(--paper,#fff);stroke:var(--ink,#111)}svg .band{fill:var(--soft,#555);opacity:.16}\
-svg .mark{fill:var(--link,#0b5cad)}svg .trace{fill:none;stroke:var(--link,#0b5cad);stroke-width:2.5}";
+svg .mark{fill:var(--link,#0b5cad)}svg .trace{fill:none;stroke:var(--link,#0b5cad);stroke-width:2.5}\
+svg .control{fill:none;stroke:var(--soft,#555);stroke-width:1.5;stroke-dasharray:4 3}";
 
 /// From values to places along one side of a figure.
 #[derive(Clone, Copy)]
@@ -110,16 +110,19 @@ pub fn forest(study: &AuditedStudy, contrasts: &[&Contrast], key: Markup) -> Opt
 }
 
 /// One panel for each arm, on common scales.
-pub fn curves(study: &AuditedStudy, data: &PageData) -> Markup {
+pub fn curves(study: &AuditedStudy) -> Markup {
     const LEFT: f64 = 56.0;
     const PANEL: (f64, f64) = ((WIDTH - LEFT) / 3.0, 132.0);
 
-    let curves: Vec<(ArmName, Vec<CurvePoint>)> =
-        study.plan.arms.iter().map(|arm| (arm.name, data.curve(arm.name))).collect();
-    let points = || curves.iter().flat_map(|(_, curve)| curve);
-    if points().count() == 0 {
+    let arms = || study.audit.arms.iter().map(|(arm, summary)| (*arm, summary.curve.as_ref()));
+    let Some(resource) = arms().find_map(|(_, curve)| Some(curve?.resource)) else {
         return html! { p.soft { "No lineage has been scored yet." } };
-    }
+    };
+    let curves: Vec<(ArmName, &[CurvePoint])> =
+        arms().map(|(arm, curve)| (arm, curve.map_or(&[][..], |curve| &curve.points))).collect();
+    let points = || curves.iter().flat_map(|(_, curve)| *curve);
+    let frozen = study.plan.arm_in_role(ArmRole::Frozen).map(|arm| arm.name);
+    let control = curves.iter().find(|(arm, curve)| Some(*arm) == frozen && curve.len() > 1 && curves.len() > 1);
     let x = Scale::over(points().map(|point| point.spent), (4.0, PANEL.0 - 14.0));
     let y = Scale::over(points().flat_map(|point| [point.low, point.high]), (PANEL.1 - 28.0, 22.0));
     let path = |points: &mut dyn Iterator<Item = (f64, f64)>| {
@@ -128,7 +131,7 @@ pub fn curves(study: &AuditedStudy, data: &PageData) -> Markup {
     let bottom = PANEL.1 * curves.len().div_ceil(3) as f64;
     let drawing = html! {
         text.soft transform=(format!("translate(10 {}) rotate(-90)", bottom / 2.0)) text-anchor="middle" { (outcome_label(study)) }
-        text.soft x=(LEFT + 4.0) y=(bottom + 5.0) { (data.resource) " spent by a lineage →" }
+        text.soft x=(LEFT + 4.0) y=(bottom + 5.0) { (resource) " spent by a lineage →" }
         @for (index, (arm, curve)) in curves.iter().enumerate() {
             g transform=(format!("translate({} {})", LEFT + PANEL.0 * (index % 3) as f64, PANEL.1 * (index / 3) as f64)) {
                 text x=(x.places.0) y="14" font-weight="600" { (arm) }
@@ -140,16 +143,19 @@ pub fn curves(study: &AuditedStudy, data: &PageData) -> Markup {
                     text.soft x=(place) y=(PANEL.1 - 13.0) text-anchor="middle" { (label) }
                 }
                 polygon.band points=(path(&mut curve.iter().map(|p| (p.spent, p.low)).chain(curve.iter().rev().map(|p| (p.spent, p.high))))) {}
+                @if let Some((_, control)) = control.filter(|(control, _)| control != arm) {
+                    polyline.control points=(path(&mut control.iter().map(|p| (p.spent, p.mean)))) {}
+                }
                 polyline.trace points=(path(&mut curve.iter().map(|p| (p.spent, p.mean)))) {}
-                @for point in curve { circle.mark cx=(x.at(point.spent)) cy=(y.at(point.mean)) r="3" {} }
+                @for point in *curve { circle.mark cx=(x.at(point.spent)) cy=(y.at(point.mean)) r="3" {} }
             }
         }
     };
+    let dashed = control.map_or(String::new(), |(control, _)| format!(" The dashed line is {control}."));
     let caption = format!(
-        "The score on the development families ({}) against the {} spent. Each dot is a mean over lineages, and the band \
-         holds at least 80% of them. The system had seen these families, so a rise here supports no claim.",
-        wording::outcome(study),
-        data.resource
+        "The score on the development families ({}) against the {resource} spent. Each dot is a mean over lineages, and the \
+         band holds at least 80% of them.{dashed} The system had seen these families, so a rise here supports no claim.",
+        wording::outcome(study)
     );
     figure("spending", bottom + 10.0, drawing, &caption, html! {})
 }

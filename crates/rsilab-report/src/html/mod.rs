@@ -108,8 +108,8 @@ fn arm_key(arms: &[ArmSpec]) -> Markup {
 impl Page<'_> {
     fn spending(&self) -> Markup {
         html! {
-            (figures::curves(self.study, &self.data))
-            @for arms in [arm_tables::scores(self.study), arm_tables::spending(self.study)] {
+            (figures::curves(self.study))
+            @for arms in arm_tables::all(self.study) {
                 p { b { (arms.title) } }
                 (table(&arms.alignment, &arms.rows))
             }

@@ -1,29 +1,22 @@
 //! One pass over the events, for what the page draws and cites. What it keeps does not grow with the attempts.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 
 use indexmap::IndexMap;
 use rsilab_audit::Generation;
-use rsilab_record::{
-    ArmName, Attempt, Body, Chain, Cost, Decision, Event, EventId, FailureKind, Lines, Plan, Resource,
-};
-use rsilab_stats::mean;
+use rsilab_record::{ArmName, Attempt, Body, Chain, Cost, Decision, Event, EventId, FailureKind, Lines, Plan};
 use rsilab_store::Evidence;
 
 use super::parts::LinesRun;
 use crate::AuditedStudy;
 
-/// The start, the runner's three checkpoints, and the end.
-const STAGES: usize = 5;
 const MAX_MESSAGES: usize = 500;
 
 pub struct PageData {
-    /// The one that spending is drawn in.
-    pub resource: Resource,
     /// This and the maps by arm are in the order of the events, which is the plan's order of arms.
     pub lineages: IndexMap<Chain, LineageProgress>,
-    /// By lineage.
-    starting_scores: BTreeMap<u32, f64>,
+    /// The lineages whose baseline has been counted.
+    baselines: HashSet<u32>,
     /// In these two, an arm of `None` is the starting program.
     pub development_families: IndexMap<Option<ArmName>, FamilyTotals>,
     pub final_families: IndexMap<Option<ArmName>, FamilyTotals>,
@@ -37,29 +30,13 @@ pub struct PageData {
 #[derive(Default)]
 pub struct LineageProgress {
     pub spent: Cost,
-    stages: [Option<Stage>; STAGES],
     /// By family.
     last_scores: Vec<f64>,
-}
-
-#[derive(Clone, Copy)]
-struct Stage {
-    spent: u64,
-    /// `None` if the runner did not score the program again.
-    score: Option<f64>,
 }
 
 pub struct FamilyTotals {
     sums: Vec<f64>,
     lineages: f64,
-}
-
-/// One arm at one stage, over its lineages. At least 80% of their scores lie from `low` to `high`.
-pub struct CurvePoint {
-    pub spent: f64,
-    pub mean: f64,
-    pub low: f64,
-    pub high: f64,
 }
 
 impl FamilyTotals {
@@ -68,22 +45,12 @@ impl FamilyTotals {
     }
 }
 
-impl CurvePoint {
-    /// `None` if no lineage has reached the stage.
-    fn of(spent: Vec<f64>, mut scores: Vec<f64>) -> Option<Self> {
-        scores.sort_by(f64::total_cmp);
-        let cut = scores.len() / 10;
-        Some(Self { spent: mean(spent)?, mean: mean(&scores)?, low: scores[cut], high: scores[scores.len() - 1 - cut] })
-    }
-}
-
 impl PageData {
     /// For a page that draws and cites no event.
     pub fn empty() -> Self {
         Self {
-            resource: Resource::Queries,
             lineages: IndexMap::new(),
-            starting_scores: BTreeMap::new(),
+            baselines: HashSet::new(),
             development_families: IndexMap::new(),
             final_families: IndexMap::new(),
             failures: IndexMap::new(),
@@ -94,9 +61,7 @@ impl PageData {
 
     /// Unreadable events are passed over: the page says at its top that the record is damaged.
     pub fn of(evidence: &dyn Evidence, study: &AuditedStudy, cited: &HashSet<EventId>, shown: &[&Generation]) -> Self {
-        let uses_tokens = study.audit.arms.values().any(|arm| arm.spent.cost.tokens > 0);
         let mut data = Self {
-            resource: if uses_tokens { Resource::Tokens } else { Resource::Queries },
             ran: shown.iter().map(|shown| ((shown.lineage, shown.generation), LinesRun::default())).collect(),
             ..Self::empty()
         };
@@ -122,7 +87,7 @@ impl PageData {
         }
         let means = plan.development.family_means(&scoring.scores);
         // The first lineage's baseline is scored twice, and counts once.
-        if self.starting_scores.insert(lineage, mean(&means).unwrap_or_default()).is_none() {
+        if self.baselines.insert(lineage) {
             add_lineage(&mut self.development_families, arm, &means);
         }
     }
@@ -132,19 +97,9 @@ impl PageData {
         match &event.body {
             Body::Attempted(attempt) => {
                 progress.spent += attempt.cost;
-                // Practice is scored only at its end, so nothing is known of the stages between.
-                if !plan.task.has_workspace {
-                    let stage = Stage { spent: progress.spent.get(self.resource), score: None };
-                    progress.stages[stage_at(progress.spent, plan)].get_or_insert(stage);
-                }
                 self.count_failure(arm, attempt);
             }
-            Body::Scored(scoring) => {
-                progress.last_scores = plan.development.family_means(&scoring.scores);
-                let score = Some(mean(&progress.last_scores).unwrap_or_default());
-                let stage = Stage { spent: progress.spent.get(self.resource), score };
-                progress.stages[stage_at(progress.spent, plan)] = Some(stage);
-            }
+            Body::Scored(scoring) => progress.last_scores = plan.development.family_means(&scoring.scores),
             Body::Ended(_) => {
                 add_lineage(&mut self.development_families, Some(arm), &std::mem::take(&mut progress.last_scores));
             }
@@ -172,32 +127,6 @@ impl PageData {
             *self.failures.entry(key).or_default() += 1;
         }
     }
-
-    /// A point for each stage that the arm has reached, from each lineage's latest score there.
-    pub fn curve(&self, wanted: ArmName) -> Vec<CurvePoint> {
-        let mut stages = vec![(Vec::new(), Vec::new()); STAGES];
-        for (chain, progress) in &self.lineages {
-            let Some((_, lineage)) = chain.arm_and_lineage().filter(|(arm, _)| *arm == Some(wanted)) else { continue };
-            let Some(mut score) = self.starting_scores.get(&lineage).copied() else { continue };
-            let mut reached = progress.stages;
-            reached[0] = Some(Stage { spent: 0, score: None });
-            for ((spent, scores), stage) in stages.iter_mut().zip(reached) {
-                // A lineage that stepped over a stage still counts there, or the mean would be of other lineages each time.
-                score = stage.and_then(|stage| stage.score).unwrap_or(score);
-                spent.extend(stage.map(|stage| stage.spent as f64));
-                scores.push(score);
-            }
-        }
-        stages
-            .into_iter()
-            .filter(|(spent, _)| !spent.is_empty())
-            .filter_map(|(spent, scores)| CurvePoint::of(spent, scores))
-            .collect()
-    }
-}
-
-fn stage_at(spent: Cost, plan: &Plan) -> usize {
-    ((spent.share_of(&plan.budget) * (STAGES - 1) as f64) as usize).min(STAGES - 1)
 }
 
 fn add_lineage(totals: &mut IndexMap<Option<ArmName>, FamilyTotals>, arm: Option<ArmName>, means: &[f64]) {

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use rsilab_audit::{Forecast, decimals, forecast, what_size_can_show};
+use rsilab_audit::{Forecast, Record, decimals, forecast, what_size_can_show};
 use rsilab_record::{CaseFailure, Finding, FindingCode, Plan};
 use rsilab_report::{counted, paragraph};
 use rsilab_runner::{StartResult, check_start, lacks_model, pilot, record_pilot, try_start};
@@ -75,9 +75,13 @@ impl Check {
         } else if report.passed && !self.no_pilot && !package.plan.held_out.cases.is_empty() {
             match pilot(&package, &resources, &home, &executor)? {
                 Ok(pilot) => {
-                    checked.planning = forecast(&package.plan, &pilot.recursive, &pilot.frozen);
-                    let describe = |forecast| in_words(forecast, &package.plan, pilot.attempts);
-                    report.lines.extend(checked.planning.iter().flat_map(describe));
+                    let mut record = Record::new(&pilot.plan, pilot.plan_id, false);
+                    pilot.read_events(|id, event| record.observe(id, event))?;
+                    checked.planning = forecast(&package.plan, record);
+                    if let Some(forecast) = &checked.planning {
+                        report.lines.extend(in_words(forecast, &package.plan, pilot.plan.budget.attempts));
+                        report.lines.extend(levelling_in_words(forecast, &package.plan, pilot.plan.budget.attempts));
+                    }
                 }
                 Err(CaseFailure { case, failure }) => {
                     let fault =
@@ -125,6 +129,12 @@ fn in_words(forecast: &Forecast, plan: &Plan, attempts: u64) -> Vec<String> {
         ));
     }
     lines
+}
+
+fn levelling_in_words(forecast: &Forecast, plan: &Plan, attempts: u64) -> Option<String> {
+    let levelling = forecast.levelling.as_ref()?;
+    let limit = if attempts < plan.budget.attempts { ", and the plan's longer search may find more" } else { "" };
+    Some(format!("{levelling} That goes by a pilot of {}{limit}. {}", counted(attempts, "attempt"), levelling.advice()))
 }
 
 fn size_in_words(lineages: usize, families: usize) -> String {

@@ -7,6 +7,7 @@ mod commands;
 mod comparing;
 mod concurrency;
 mod confirming;
+mod curves;
 mod desktop;
 mod endpoint;
 mod engine;

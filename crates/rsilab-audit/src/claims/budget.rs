@@ -1,0 +1,66 @@
+//! What the curves add to a claim about two arms: a gain as budget, or why there was no room for one.
+//!
+//! Invariant: nothing here changes a status.
+
+use rsilab_record::{ArmName, ArmRole, ClaimName};
+
+use super::claim::Claim;
+use super::context::ClaimContext;
+use crate::contrasts::Contrast;
+use crate::curve::{GainAsBudget, Levelling};
+use crate::status::Status;
+
+impl ClaimContext<'_> {
+    pub(super) fn with_budget(&self, name: ClaimName, mut claim: Claim) -> Claim {
+        let has_control_in = |role, contrast: &Contrast| {
+            arms(contrast).is_some_and(|(_, control)| self.record.name_in_role(role) == Some(control))
+        };
+        let is_main = |contrast: &&Contrast| match name {
+            ClaimName::OverallEffect => has_control_in(ArmRole::Frozen, contrast),
+            ClaimName::ExternalTuning => has_control_in(ArmRole::ExternalTuning, contrast),
+            _ => name == ClaimName::Comparison,
+        };
+        let contrasts = || claim.contrasts.iter().filter(is_main).filter(|_| claim.status != Status::NotTested);
+        let gains = Vec::from_iter(contrasts().filter_map(|contrast| self.gain_as_budget(name, contrast)));
+        let levelling = contrasts().find_map(|contrast| self.levelling(contrast));
+
+        for gain in &gains {
+            claim = claim.with_caveat(gain.to_string());
+        }
+        claim.gains_as_budget = gains;
+        if let Some(levelling) = levelling
+            && matches!(claim.status, Status::NoMeaningfulEffect | Status::Inconclusive)
+        {
+            claim.reasons[0] += &format!(" {levelling}");
+            if claim.status == Status::Inconclusive {
+                let other = claim.would_settle.map(|step| format!(" For the problem as it is: {step}"));
+                claim.would_settle = Some(format!("{}{}", levelling.advice(), other.unwrap_or_default()));
+            }
+            claim.levelling = Some(levelling);
+        }
+        claim
+    }
+
+    fn gain_as_budget(&self, name: ClaimName, contrast: &Contrast) -> Option<GainAsBudget> {
+        let (a, b) = arms(contrast)?;
+        match contrast.status {
+            Status::Supported => GainAsBudget::of(self.record, a, b),
+            // A rival makes a claim of its own when it wins.
+            Status::Harm if name == ClaimName::Comparison => GainAsBudget::of(self.record, b, a),
+            _ => None,
+        }
+    }
+
+    fn levelling(&self, contrast: &Contrast) -> Option<Levelling> {
+        let is_undecided = matches!(contrast.status, Status::NoMeaningfulEffect | Status::Inconclusive);
+        // Such a lead on the final families speaks against a lack of room.
+        let has_lead = contrast.leans() && contrast.estimate > contrast.margin?;
+        let (_, control) = arms(contrast).filter(|_| is_undecided && !has_lead && !contrast.rests_on_failures)?;
+        Levelling::of(self.record, control)
+    }
+}
+
+fn arms(contrast: &Contrast) -> Option<(ArmName, ArmName)> {
+    let (a, b) = contrast.arms?;
+    Some((a, b?))
+}
