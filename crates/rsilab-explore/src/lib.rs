@@ -68,5 +68,5 @@ pub fn explorer(origin: &str) -> Explorer {
         ("promotion_wins", json!(2)),
     ];
     let settings = settings.into_iter().map(|(name, value)| (name.to_owned(), value)).collect();
-    Explorer { starter: Starter { program, improver }, pinned, settings, origin: origin.to_owned() }
+    Explorer { starter: Starter::new(program, improver), pinned, settings, origin: origin.to_owned() }
 }

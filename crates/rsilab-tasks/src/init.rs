@@ -35,8 +35,10 @@ pub struct NewSource {
 pub struct Proposal {
     pub description: String,
     pub outcome: String,
+    pub unit: Option<String>,
     pub direction: Direction,
-    pub failure_score: f64,
+    /// `None` is `auto`.
+    pub failure_score: Option<f64>,
     pub queries_per_case: u64,
     pub margin: f64,
     /// The reasons, as sentences for the terminal.
@@ -49,11 +51,36 @@ pub struct Proposal {
 #[derive(Clone, Copy)]
 pub struct StartingCode {
     pub starlark_program: &'static str,
-    /// The part of the Starlark improver that learns from the development cases.
-    pub starlark_study: &'static str,
+    pub starlark_improver: StarlarkImprover,
     pub python_program: &'static str,
     /// The instructions that it sends a model, if it asks one.
     pub python_prompt: Option<&'static str>,
+}
+
+#[derive(Clone, Copy)]
+pub enum StarlarkImprover {
+    /// The one that most kinds share, with the part of it that learns from the development cases.
+    Common {
+        study: &'static str,
+    },
+    Own {
+        improver: &'static str,
+        rival: Option<FrozenRival>,
+    },
+}
+
+/// Another improver, which runs frozen in an arm of its own.
+#[derive(Clone, Copy, Debug)]
+pub struct FrozenRival {
+    pub name: &'static str,
+    pub description: &'static str,
+    pub improver: &'static str,
+}
+
+impl FrozenRival {
+    pub fn file_name(&self) -> String {
+        format!("{}.star", self.name)
+    }
 }
 
 impl NewSource {
@@ -68,8 +95,9 @@ impl Proposal {
         Self {
             description: description.into(),
             outcome: outcome.into(),
+            unit: None,
             direction: Direction::Maximize,
-            failure_score: 0.0,
+            failure_score: Some(0.0),
             queries_per_case,
             margin,
             lines: vec![format!("Proposed margin: {margin} in {outcome}. A failed case scores 0.")],

@@ -9,6 +9,7 @@ pub mod command;
 mod dataset;
 mod defaults;
 pub mod init;
+pub mod job_shop;
 mod judge;
 mod kind;
 pub mod labs;
@@ -31,6 +32,7 @@ pub use crate::source::{Declaration, Source};
 pub static KINDS: &[Kind] = &[
     Kind::of::<pool::Pool>(),
     Kind::of::<labs::Labs>(),
+    Kind::of::<job_shop::JobShop>(),
     Kind::of::<answers::Answers>(),
     Kind::of::<command::Commands>(),
 ];

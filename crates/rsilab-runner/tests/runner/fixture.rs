@@ -66,7 +66,7 @@ impl Scenario {
             ..Default::default()
         };
         let file = |path: &str, text: &str| [(path.to_owned(), text.to_owned())].into();
-        let starter = Starter { program: file("program.star", PROGRAM), improver: file("improver.star", improver) };
+        let starter = Starter::new(file("program.star", PROGRAM), file("improver.star", improver));
         rsilab_scenario::init(&scenario.path(""), &request, &|_| starter.clone()).unwrap();
         scenario
     }

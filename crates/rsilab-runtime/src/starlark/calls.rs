@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use rsilab_ctx::{Choice, Request};
-use rsilab_record::Cost;
+use rsilab_record::{Cost, Failure};
 use starlark::environment::{Globals, GlobalsBuilder};
 use starlark::eval::Evaluator;
 use starlark::starlark_module;
@@ -126,6 +126,14 @@ fn workspace_calls(builder: &mut GlobalsBuilder) {
 
 #[starlark_module]
 fn program_calls(builder: &mut GlobalsBuilder) {
+    fn formula<'v>(function: Value<'v>, eval: &mut Evaluator<'v, '_, '_>) -> anyhow::Result<Value<'v>> {
+        with_state(eval, |state| {
+            let text = state.formulas.and_then(|formulas| formulas.text_of(function, eval.heap()));
+            let cause = "ctx.formula takes a public function at the top of a file, which only returns an expression";
+            Ok(eval.heap().alloc(text.ok_or_else(|| Failure::error(cause))?))
+        })
+    }
+
     fn ask<'v>(question: Value<'v>, eval: &mut Evaluator<'v, '_, '_>) -> anyhow::Result<Value<'v>> {
         call_workspace(eval, "ask", question)
     }

@@ -11,6 +11,7 @@ use starlark::values::OwnedFrozenValue;
 use starlark_syntax::codemap::CodeMap;
 use starlark_syntax::lexer::{Lexer, Token};
 
+use super::formulas::Formulas;
 use super::globals::GLOBALS;
 use super::run::{evaluator, failure_of};
 use crate::syntax_tree::{MAX_DEPTH, Node};
@@ -27,6 +28,7 @@ pub struct Loaded {
     pub result: Outcome<OwnedFrozenValue>,
     /// What the top-level statements cost. Every run pays it, so that the cache changes no result.
     pub steps: u64,
+    pub formulas: Formulas,
 }
 
 impl Modules {
@@ -41,8 +43,9 @@ impl Modules {
         self.cache.entry((role, code.id)).or_insert_with(|| {
             let allowed =
                 if role == Role::Program { self.limits.steps_per_case } else { self.limits.steps_per_attempt };
-            let mut loader = Loader { code, limits: &self.limits, allowed, steps: 0, modules: HashMap::new() };
-            Loaded { result: loader.entry_point(role), steps: loader.steps.min(allowed) }
+            let (modules, formulas) = Default::default();
+            let mut loader = Loader { code, limits: &self.limits, allowed, steps: 0, modules, formulas };
+            Loaded { result: loader.entry_point(role), steps: loader.steps.min(allowed), formulas: loader.formulas }
         })
     }
 }
@@ -54,6 +57,7 @@ struct Loader<'a> {
     steps: u64,
     /// `None` while a file is being loaded.
     modules: HashMap<String, Option<FrozenModule>>,
+    formulas: Formulas,
 }
 
 impl Loader<'_> {
@@ -73,7 +77,7 @@ impl Loader<'_> {
             .text(path)
             .ok_or_else(|| Failure::error(format!("cannot load {path}: it is not among the text files")))?;
         self.modules.insert(path.to_owned(), None);
-        let (ast, _) = parse_within_limit(path, text)?;
+        let (ast, mut tree) = parse_within_limit(path, text)?;
         let paths: Vec<String> = ast.loads().iter().map(|load| load.module_id.to_owned()).collect();
         let needed = paths.iter().map(|path| self.load(path)).collect::<Result<Vec<_>, _>>()?;
         let needed = paths.iter().map(String::as_str).zip(&needed).collect();
@@ -91,6 +95,8 @@ impl Loader<'_> {
             result.map_err(|cause| failure_of(&cause))?;
             module.freeze().map_err(|cause| Failure::error(format!("{path}: {}", cause.err_msg)))
         })?;
+        super::lower::balance(&mut tree, text);
+        self.formulas.add_module(&frozen, &tree, text);
         self.modules.insert(path.to_owned(), Some(frozen.clone()));
         Ok(frozen)
     }

@@ -3,6 +3,7 @@
 mod calls;
 mod coverage;
 mod data;
+mod formulas;
 mod globals;
 mod load;
 mod lower;
@@ -48,6 +49,7 @@ impl Runtime for StarlarkRuntime {
             input.offered.iter().filter_map(|&index| catalogue.get(index as usize).copied()).collect();
         let case = input.visible_case();
         let state = RunState::new(Role::Program, host, input.random, input.trace, self.limits.steps_per_case);
+        let state = state.with_formulas(&loaded.formulas);
         state.call_entry_point(
             &loaded.result,
             loaded.steps,

@@ -11,6 +11,7 @@ use starlark::eval::Evaluator;
 use starlark::values::none::NoneType;
 use starlark::values::{OwnedFrozenValue, Value};
 
+use super::formulas::Formulas;
 use super::values::to_json;
 
 const MAX_CALL_DEPTH: usize = 200;
@@ -26,6 +27,8 @@ pub struct State<'a> {
     role: Role,
     pub host: &'a mut dyn Host,
     pub random: Random,
+    /// Of a program.
+    pub formulas: Option<&'a Formulas>,
     log: Option<Vec<serde_json::Value>>,
     /// How many the entry point may take.
     steps: u64,
@@ -47,7 +50,12 @@ impl State<'_> {
 impl<'a> RunState<'a> {
     pub fn new(role: Role, host: &'a mut dyn Host, random: Random, keep_log: bool, steps: u64) -> Self {
         let log = keep_log.then(Vec::new);
-        Self { state: RefCell::new(State { role, host, random, log, steps, failure_kind: None }) }
+        Self { state: RefCell::new(State { role, host, random, formulas: None, log, steps, failure_kind: None }) }
+    }
+
+    pub fn with_formulas(mut self, formulas: &'a Formulas) -> Self {
+        self.state.get_mut().formulas = Some(formulas);
+        self
     }
 
     /// Calls the function with the `ctx` that `prepare` builds, and reads what it returns.

@@ -104,7 +104,7 @@ pub fn import(
     for (task, seed) in seeds() {
         program.extend(seed.texts.iter().map(|(path, text)| (program_folder(task, seed) + path, text.clone())));
     }
-    let starter = Starter { program, improver: improver.clone() };
+    let starter = Starter::new(program, improver.clone());
 
     let assemble =
         |(case, task): (_, &Task)| command::assemble(case, task.files.clone(), &task.folder.display().to_string());

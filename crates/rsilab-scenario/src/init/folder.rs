@@ -29,6 +29,7 @@ pub fn write(dir: &Path, scenario: &Scenario, starter: &Starter, copies: Tree) -
     for (path, text) in starter.program.iter().chain(&starter.improver) {
         files.push((path.clone(), File::new(text.as_str())));
     }
+    files.extend(starter.rival.map(|rival| (rival.file_name(), File::new(rival.improver))));
     files.push((SCHEMA_NAME.into(), File::new(format::schema::schema())));
     files.push((FILE_NAME.into(), File::new(format::write::yaml(&value))));
     if dir.exists() { add_to_folder(dir, &files) } else { create_folder(dir, &files) }

@@ -37,7 +37,7 @@ pub struct Initialised {
     pub workspaces: usize,
     pub queries_per_case: u64,
     pub margin: f64,
-    pub failure_score: f64,
+    pub failure_score: Option<f64>,
     /// All of this and any warnings, as sentences for the terminal.
     pub lines: Vec<String>,
     /// A few development cases as they were read, each as its labelled parts.
@@ -85,9 +85,9 @@ pub fn init(
     let problem = Problem {
         description: Some(proposal.description),
         outcome: proposal.outcome,
-        unit: None,
+        unit: proposal.unit,
         direction: proposal.direction,
-        failure_score: Some(proposal.failure_score),
+        failure_score: proposal.failure_score,
         settings: FreeForm::new(),
     };
     let manifest = SourceManifest { same_family, origin, ..SourceManifest::new(&source.dataset, section) };

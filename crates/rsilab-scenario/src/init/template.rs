@@ -8,6 +8,7 @@ use rsilab_input::table::tidy;
 use rsilab_input::wording::is_placeholder;
 use rsilab_record::{Analysis, Code, Files};
 use rsilab_tasks::Dataset;
+use rsilab_tasks::init::FrozenRival;
 
 use super::Starter;
 use super::split::Split;
@@ -19,6 +20,11 @@ fn name_of(dir: &Path) -> String {
     let absolute = files::absolute(dir);
     let name = tidy(&absolute.file_name().unwrap_or_default().to_string_lossy()).into_owned();
     if name.is_empty() || is_placeholder(&name) { "scenario".into() } else { name }
+}
+
+fn rival_arm(rival: FrozenRival) -> ArmItem {
+    let (description, improver) = (Some(rival.description.into()), Some(vec![rival.file_name()]));
+    ArmItem::Own(Box::new(ArmSource { description, improver, ..ArmSource::named(rival.name) }))
 }
 
 pub fn scenario(
@@ -80,7 +86,7 @@ pub fn scenario(
             preregistration: None,
         },
         controls_and_total_resources: Controls {
-            arms: Some(ArmItem::presets(kind_defaults.arms)),
+            arms: Some(ArmItem::presets(kind_defaults.arms).into_iter().chain(starter.rival.map(rival_arm)).collect()),
             budget: budget(defaults::ATTEMPTS),
             models: Vec::new(),
             model_calls: None,

@@ -11,6 +11,7 @@ use tempfile::TempDir;
 pub fn starter(extension: &str) -> Starter {
     let file = |name: &str, text: &str| [(format!("{name}.{extension}"), text.to_owned())].into();
     Starter {
+        rival: None,
         program: file("program", "def solve(ctx):\n    return 0\n"),
         improver: file("improver", "def improve(ctx):\n    pass\n"),
     }

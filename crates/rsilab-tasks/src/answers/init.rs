@@ -10,7 +10,7 @@ use serde_json::json;
 use super::lenient::label;
 use super::{AnswerItem, Answers, AnswersSource, Checker, Scorer, ScorerSource, load};
 use crate::Dataset;
-use crate::init::{InitRequest, NewSource, Proposal, StartingCode, name_of_copy};
+use crate::init::{InitRequest, NewSource, Proposal, StarlarkImprover, StartingCode, name_of_copy};
 
 const MARGIN: f64 = 0.05;
 const SHOWN_ITEMS: usize = 3;
@@ -81,7 +81,7 @@ impl InitRequest for AnswersRequest {
         let is_strict = items(development).any(|item| !matches!(item.checker, Checker::Lenient { .. }));
         StartingCode {
             starlark_program: include_str!("starter/program.star"),
-            starlark_study: include_str!("starter/study.star"),
+            starlark_improver: StarlarkImprover::Common { study: include_str!("starter/study.star") },
             python_program: include_str!("starter/program.py"),
             python_prompt: Some(if is_strict { PROMPT_FOR_STRICT } else { PROMPT }),
         }

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::{CommandSource, assemble, source};
 use crate::Dataset;
-use crate::init::{InitRequest, NewSource, Proposal, StartingCode};
+use crate::init::{InitRequest, NewSource, Proposal, StarlarkImprover, StartingCode};
 
 const CASES: u32 = 12;
 const EVALUATOR: &str = "judge/score.py";
@@ -42,7 +42,7 @@ impl InitRequest for CommandRequest {
     fn starting_code(&self, _: &Dataset) -> StartingCode {
         StartingCode {
             starlark_program: include_str!("starter/program.star"),
-            starlark_study: include_str!("../answers/starter/study.star"),
+            starlark_improver: StarlarkImprover::Common { study: include_str!("../answers/starter/study.star") },
             python_program: include_str!("starter/program.py"),
             python_prompt: None,
         }

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::{LabsSource, QUERIES_PER_CASE, dataset};
 use crate::Dataset;
-use crate::init::{InitRequest, NewSource, Proposal, StartingCode};
+use crate::init::{InitRequest, NewSource, Proposal, StarlarkImprover, StartingCode};
 
 const MARGIN: f64 = 0.1;
 
@@ -27,7 +27,7 @@ impl InitRequest for LabsRequest {
     fn starting_code(&self, _: &Dataset) -> StartingCode {
         StartingCode {
             starlark_program: include_str!("starter/program.star"),
-            starlark_study: include_str!("starter/study.star"),
+            starlark_improver: StarlarkImprover::Common { study: include_str!("starter/study.star") },
             python_program: include_str!("starter/program.py"),
             python_prompt: None,
         }

@@ -11,7 +11,7 @@ use serde_json::json;
 
 use super::{Cleaning, Pool, PoolSource, QUERIES_PER_CASE, load};
 use crate::Dataset;
-use crate::init::{InitRequest, NewSource, Proposal, StartingCode, name_of_copy};
+use crate::init::{InitRequest, NewSource, Proposal, StarlarkImprover, StartingCode, name_of_copy};
 
 const QUERIES_WITHOUT_GROUPS: u64 = 20;
 /// As a part of the standard deviation within a development group.
@@ -103,8 +103,9 @@ impl InitRequest for PoolRequest {
         Ok(Proposal {
             description,
             outcome: outcome.into(),
+            unit: None,
             direction,
-            failure_score,
+            failure_score: Some(failure_score),
             queries_per_case: queries,
             margin,
             lines,
@@ -115,7 +116,7 @@ impl InitRequest for PoolRequest {
     fn starting_code(&self, _: &Dataset) -> StartingCode {
         StartingCode {
             starlark_program: include_str!("starter/program.star"),
-            starlark_study: include_str!("starter/study.star"),
+            starlark_improver: StarlarkImprover::Common { study: include_str!("starter/study.star") },
             python_program: include_str!("starter/program.py"),
             python_prompt: None,
         }

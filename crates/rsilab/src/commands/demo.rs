@@ -1,4 +1,4 @@
-//! `rsilab demo`: `init --labs`, `run`, `assess` and `report` in one.
+//! `rsilab demo`: `init --job-shop`, `run`, `assess` and `report` in one.
 
 use std::path::PathBuf;
 
@@ -8,13 +8,15 @@ use rsilab_report::{AuditedStudy, report};
 use rsilab_runner::{Intent, Purpose, Study};
 use rsilab_scenario::Overrides;
 use rsilab_systems::starter;
-use rsilab_tasks::labs::LabsRequest;
+use rsilab_tasks::job_shop::{Instances, JobShopRequest, Start};
 
 use crate::environment::{Machine, home};
 use crate::output::{Output, say};
 use crate::signals::{RESUMABLE, stop_on_interrupt};
 
 const ATTEMPTS: u64 = 16;
+/// Other instances than those of `init`, whose final families the demo would otherwise spend.
+const INSTANCES: Instances = Instances::Generated { seed: 0 };
 
 #[derive(Args)]
 pub struct Demo {
@@ -35,15 +37,15 @@ impl Demo {
             "Stopped. With --out STUDY, the demo can be resumed."
         })?;
         let (scratch, home, executor) = (Scratch::temporary()?, home()?, self.machine.executor()?);
-        let scenario = scratch.path().join("labs-demo");
-        rsilab_scenario::init(&scenario, &LabsRequest, &starter)?;
+        let scenario = scratch.path().join("job-shop-demo");
+        rsilab_scenario::init(&scenario, &JobShopRequest { instances: INSTANCES, start: Start::Textbook }, &starter)?;
         let package = rsilab_scenario::load(
             &scenario,
             &Overrides { attempts: Some(ATTEMPTS), seed: self.seed, ..Overrides::default() },
         )?;
 
-        say("A local search for low-autocorrelation binary sequences, and an improver that edits it and itself.");
-        say(&format!("Running it and five controls, {} lineages each.\n", package.plan.lineages));
+        say("Textbook genetic programming searches for a rule that schedules a job shop, and may rewrite itself.");
+        say(&format!("Running it, four controls and a well-tuned search, {} lineages each.\n", package.plan.lineages));
         let folder = self.out.clone().unwrap_or_else(|| scratch.path().join("study"));
         let study = Study::lock(package, Purpose::Develop, &scenario, &folder, &home, &executor)?;
         study.develop(&home, &executor)?;

@@ -4,12 +4,14 @@ mod questions;
 
 use std::path::PathBuf;
 
+use anyhow::ensure;
 use clap::{ArgGroup, Args, ValueEnum};
 use rsilab_input::table::Decimal;
 use rsilab_report::paragraph;
 use rsilab_systems::{python_starter, starter};
 use rsilab_tasks::command::CommandRequest;
 use rsilab_tasks::init::InitRequest;
+use rsilab_tasks::job_shop::{Instances, JobShopRequest, Start};
 use rsilab_tasks::labs::LabsRequest;
 use rsilab_tasks::pool::{Cleaning, PoolRequest};
 
@@ -23,16 +25,19 @@ pub struct Init {
     /// The folder to write
     dir: PathBuf,
     /// Low-autocorrelation binary sequences
-    #[arg(long, group = "judge", conflicts_with_all = ["DataFile", "Questions", "Table"])]
+    #[arg(long, group = "judge", conflicts_with_all = ["DataFile", "Questions", "Table", "JobShop"])]
     labs: bool,
+    /// Job-shop scheduling: JSON Lines, or a file or a folder in the standard text format [default: generated instances]
+    #[arg(long, group = "judge", value_name = "FILE", conflicts_with_all = ["DataFile", "Questions", "Table"])]
+    job_shop: Option<Option<PathBuf>>,
     /// A table of recorded experiments: CSV, TSV, xlsx or Parquet
-    #[arg(long, group = "judge", value_name = "FILE", conflicts_with = "Questions")]
+    #[arg(long, group = "judge", value_name = "FILE", conflicts_with_all = ["Questions", "JobShop"])]
     pool: Option<PathBuf>,
     /// A question set: JSON Lines, JSON, CSV, xlsx or Parquet
-    #[arg(long, group = "judge", value_name = "FILE", conflicts_with = "Table")]
+    #[arg(long, group = "judge", value_name = "FILE", conflicts_with_all = ["Table", "JobShop"])]
     answers: Option<PathBuf>,
     /// A small problem with an evaluator of its own, to replace with yours
-    #[arg(long, group = "judge", conflicts_with_all = ["DataFile", "Questions", "Table"])]
+    #[arg(long, group = "judge", conflicts_with_all = ["DataFile", "Questions", "Table", "JobShop"])]
     command: bool,
     /// The language of the starting program and improver [default: python for --answers and --command, else starlark]
     #[arg(long)]
@@ -43,6 +48,41 @@ pub struct Init {
     questions: Questions,
     #[command(flatten, next_help_heading = "For a pool")]
     table: Table,
+    #[command(flatten, next_help_heading = "For job-shop scheduling")]
+    shop: JobShop,
+}
+
+#[derive(Args)]
+struct JobShop {
+    /// The starting improver, in Starlark [default: textbook]
+    #[arg(long)]
+    start: Option<StartName>,
+    /// Generate other classes of instances, which no earlier study has met [default: 1]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum StartName {
+    /// Plain genetic programming, with `tuned` beside it in an arm of its own
+    Textbook,
+    /// A well-tuned search
+    Tuned,
+}
+
+impl JobShop {
+    fn request(self, file: Option<PathBuf>, language: Option<Language>) -> anyhow::Result<JobShopRequest> {
+        let is_python = matches!(language, Some(Language::Python));
+        ensure!(!is_python || self.start.is_none(), "both starts are in Starlark. Leave out --start or --language.");
+        ensure!(file.is_none() || self.seed.is_none(), "--seed is for generated instances. Leave it out, or the file.");
+        Ok(JobShopRequest {
+            instances: file.map_or(Instances::Generated { seed: self.seed.unwrap_or(1) }, Instances::Given),
+            start: match self.start {
+                Some(StartName::Textbook) | None => Start::Textbook,
+                Some(StartName::Tuned) => Start::Tuned,
+            },
+        })
+    }
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -164,10 +204,11 @@ impl Table {
 impl Init {
     pub fn run(self) -> anyhow::Result<Output> {
         stop_on_interrupt(NOT_WRITTEN)?;
-        let Self { dir, pool, answers, command, language, data, questions, table, labs: _ } = self;
-        let (request, usual_language): (Box<dyn InitRequest>, _) = match (pool, answers) {
-            (Some(file), _) => (Box::new(table.request(file, data)), Language::Starlark),
-            (_, Some(file)) => (Box::new(questions.request(file, data)), Language::Python),
+        let Self { dir, pool, answers, job_shop, command, language, data, questions, table, shop, labs: _ } = self;
+        let (request, usual_language): (Box<dyn InitRequest>, _) = match (pool, answers, job_shop) {
+            (Some(file), ..) => (Box::new(table.request(file, data)), Language::Starlark),
+            (_, Some(file), _) => (Box::new(questions.request(file, data)), Language::Python),
+            (.., Some(file)) => (Box::new(shop.request(file, language)?), Language::Starlark),
             _ if command => (Box::new(CommandRequest), Language::Python),
             _ => (Box::new(LabsRequest), Language::Starlark),
         };

@@ -1,0 +1,99 @@
+//! One instance as a study stores it.
+
+use rsilab_record::Case;
+use serde::{Deserialize, Serialize};
+
+use crate::leakage::{Fingerprint, hash};
+
+/// The scheduler packs a machine's number and a time into 64 bits, which these leave room for.
+pub const MAX_MACHINES: u32 = 1000;
+pub const MAX_TIME: u32 = 1_000_000_000;
+pub const MAX_OPERATIONS: usize = 1_000_000;
+
+/// A machine, counted from 0, and the time that the job takes on it.
+pub type Operation = (u32, u32);
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Instance {
+    /// Its features are `jobs` and `machines`.
+    pub case: Case,
+    /// For each job, its operations in their order.
+    pub jobs: Vec<Vec<Operation>>,
+    /// The makespan that scores 0: the best known, or else a lower bound.
+    pub target: u64,
+}
+
+impl Instance {
+    pub fn operations(&self) -> usize {
+        self.jobs.iter().map(Vec::len).sum()
+    }
+
+    /// In percent.
+    pub fn excess(&self, makespan: u64) -> f64 {
+        100.0 * (makespan as f64 - self.target as f64) / self.target as f64
+    }
+
+    /// It outlasts another order of the jobs, other numbers for the machines, and times in a smaller unit.
+    pub fn fingerprint(&self) -> Fingerprint {
+        let unit = self.jobs.iter().flatten().fold(0, |unit, (_, time)| num_integer::gcd(unit, *time)).max(1);
+        let loads = machine_loads(&self.jobs);
+        let scaled = |&(machine, time): &Operation| (loads[machine as usize] / u64::from(unit), time / unit);
+        let mut jobs: Vec<Vec<_>> = self.jobs.iter().map(|job| job.iter().map(scaled).collect()).collect();
+        jobs.sort_unstable();
+        vec![hash(format!("job shop {}", serde_json::json!(jobs)).as_bytes())]
+    }
+}
+
+/// For each machine, the sum of its times.
+pub fn machine_loads(jobs: &[Vec<Operation>]) -> Vec<u64> {
+    let machines = jobs.iter().flatten().map(|(machine, _)| *machine as usize + 1).max().unwrap_or(0);
+    let mut loads = vec![0; machines];
+    for &(machine, time) in jobs.iter().flatten() {
+        loads[machine as usize] += u64::from(time);
+    }
+    loads
+}
+
+/// Taillard's: the longest job, or a machine's load with the least work that must come before it and after it.
+pub fn lower_bound(jobs: &[Vec<Operation>]) -> u64 {
+    let loads = machine_loads(jobs);
+    let mut margins = vec![(u64::MAX, u64::MAX); loads.len()];
+    let mut longest = 0;
+    for job in jobs {
+        let length: u64 = job.iter().map(|(_, time)| u64::from(*time)).sum();
+        longest = length.max(longest);
+        let mut done = 0;
+        for &(machine, time) in job {
+            let (before, after) = &mut margins[machine as usize];
+            *before = done.min(*before);
+            done += u64::from(time);
+            *after = (length - done).min(*after);
+        }
+    }
+    let used = loads.iter().zip(margins).filter(|(_, (before, _))| *before != u64::MAX);
+    used.map(|(load, (before, after))| before + load + after).fold(longest, u64::max)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn fingerprint(jobs: &[&[Operation]]) -> Fingerprint {
+        let case = Case { id: "a".into(), family: "f".into(), features: Default::default() };
+        Instance { case, jobs: jobs.iter().map(|job| job.to_vec()).collect(), target: 1 }.fingerprint()
+    }
+
+    #[test]
+    fn an_instance_is_known_after_reordering_renumbering_and_rescaling() {
+        let original = fingerprint(&[&[(0, 3), (1, 2)], &[(1, 4), (0, 1)]]);
+        assert_eq!(original, fingerprint(&[&[(0, 240), (1, 60)], &[(1, 180), (0, 120)]]));
+        assert_ne!(original, fingerprint(&[&[(0, 3), (1, 2)], &[(0, 4), (1, 1)]]));
+    }
+
+    #[test]
+    fn the_bound_is_the_longer_of_a_job_and_a_machine_with_its_margins() {
+        assert_eq!(lower_bound(&[vec![(0, 2), (1, 5)], vec![(0, 3), (1, 5)]]), 12);
+        assert_eq!(lower_bound(&[vec![(0, 9), (3, 9)], vec![(3, 1), (0, 1)]]), 18);
+    }
+}

@@ -1,0 +1,91 @@
+//! One instance as a file gives it, and what must hold of it in any format.
+
+use rsilab_record::Case;
+use serde::Serialize;
+
+use crate::job_shop::instance::{Instance, MAX_MACHINES, MAX_OPERATIONS, MAX_TIME, Operation, lower_bound};
+
+/// In JSON it is a line of the file that `init` writes.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Entry {
+    pub name: String,
+    pub source: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub best_known: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lower_bound: Option<u64>,
+    pub operations: Vec<Vec<Operation>>,
+}
+
+impl Entry {
+    pub fn new(name: String, source: String, operations: Vec<Vec<Operation>>) -> Self {
+        Self { name, source, best_known: None, lower_bound: None, operations }
+    }
+
+    /// Counts the machines from 0, however the file did. The error is a message.
+    pub fn checked(mut self, declared_machines: Option<u64>) -> Result<Self, String> {
+        let machines = || self.operations.iter().flatten().map(|(machine, _)| *machine);
+        if machines().count() > MAX_OPERATIONS {
+            return Err(format!("the instance has over {MAX_OPERATIONS} operations, the limit. Leave it out."));
+        }
+        let (first, last) = (machines().min().unwrap_or(0).min(1), machines().max().unwrap_or(0));
+        if let Some(count) = declared_machines.filter(|count| u64::from(last - first) >= *count) {
+            return Err(format!(
+                "the instance has {count} machines, but uses those from {first} to {last}. Correct it."
+            ));
+        }
+        self.operations.iter_mut().flatten().for_each(|(machine, _)| *machine -= first);
+        let bound = lower_bound(&self.operations);
+        if bound == 0 {
+            return Err("no operation of the instance takes any time. Give it some, or leave it out.".into());
+        }
+        let bound = bound.max(self.lower_bound.unwrap_or(0));
+        let work: u64 = self.operations.iter().flatten().map(|(_, time)| u64::from(*time)).sum();
+        match self.best_known {
+            Some(best) if best < bound => Err(format!(
+                "the best known makespan, {best}, is below the lower bound of {bound}. Correct it, or leave it out."
+            )),
+            best if best.unwrap_or(bound) > work => Err(format!(
+                "a makespan of {} is given, but all operations together take only {work}. Correct it, or leave it out.",
+                best.unwrap_or(bound)
+            )),
+            _ => Ok(self),
+        }
+    }
+
+    pub fn instance(&self) -> Instance {
+        let jobs = self.operations.len();
+        let machines = self.operations.iter().flatten().map(|(machine, _)| machine + 1).max().unwrap_or(0);
+        let case = Case {
+            id: self.name.clone(),
+            family: format!("{}-{jobs}x{machines}", self.source),
+            features: [("jobs".into(), jobs.into()), ("machines".into(), machines.into())].into(),
+        };
+        let bound = || lower_bound(&self.operations).max(self.lower_bound.unwrap_or(0));
+        Instance { case, jobs: self.operations.clone(), target: self.best_known.unwrap_or_else(bound) }
+    }
+}
+
+/// Where a file names no source, it is the letters that the name starts with: `la` for `la01`.
+pub fn source_in_name(name: &str) -> String {
+    let last_part = name.rsplit('/').next().unwrap_or(name);
+    let letters: String = last_part.chars().take_while(|letter| letter.is_alphabetic()).collect();
+    if letters.is_empty() { "unnamed".into() } else { letters.to_lowercase() }
+}
+
+/// Also one that a spreadsheet or NumPy wrote with a point.
+pub fn whole_number(text: &str) -> Option<u64> {
+    let number: f64 = text.trim().parse().ok()?;
+    (number >= 0.0 && number.fract() == 0.0).then_some(number as u64)
+}
+
+/// The error is a message.
+pub fn operation(machine: u64, time: u64) -> Result<Operation, String> {
+    if machine > MAX_MACHINES.into() {
+        return Err(format!("this names machine {machine}, and the limit is {MAX_MACHINES}. Put the machine first."));
+    }
+    if time > MAX_TIME.into() {
+        return Err(format!("this has a time of {time}, and the limit is {MAX_TIME}. Use a larger unit."));
+    }
+    Ok((machine as u32, time as u32))
+}

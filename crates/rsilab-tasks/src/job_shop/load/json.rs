@@ -1,0 +1,86 @@
+//! Instances as JSON records, and the index of best known makespans that comes with JSPLIB.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use rsilab_input::Error;
+use rsilab_input::document::{Content, Node, each_value};
+use rsilab_input::wording::{folded, quoted};
+
+use super::Found;
+use super::entry::{Entry, operation, source_in_name, whole_number};
+use crate::job_shop::instance::Operation;
+
+const SHAPE: &str = "Give each instance `operations`: for each job, a list of [machine, time] pairs.";
+
+/// By an instance's name: its best known makespan and its lower bound.
+pub type Bounds = BTreeMap<String, [Option<u64>; 2]>;
+
+/// A record with a `path` in place of `operations` only gives bounds.
+pub fn read(path: &Path, text: &str, stem: &str, bounds: &mut Bounds) -> Result<Vec<Found>, Error> {
+    let (mut found, mut faults) = (Vec::new(), Error::default());
+    each_value(path, text, &mut faults, |value, faults| {
+        for record in value.items() {
+            let name = field(record, "name").and_then(Node::text).map(|name| name.trim().to_owned());
+            match (name, field(record, "path"), field(record, "operations")) {
+                (Some(name), Some(_), None) => bounds.extend(faults.keep(bounds_of(record)).map(|given| (name, given))),
+                (name, ..) => {
+                    let name = name.unwrap_or_else(|| format!("{stem}-{}", found.len() + 1));
+                    found.extend(faults.keep(instance(record, name)));
+                }
+            }
+        }
+    })?;
+    faults.or(found)
+}
+
+/// In any letter case, and with spaces or hyphens for underscores. A blank one is absent.
+fn field<'n>(record: &'n Node, key: &str) -> Option<&'n Node> {
+    let entry = record.entries().iter().find(|entry| folded(&entry.key).replace([' ', '-'], "_") == key)?;
+    Some(&entry.value).filter(|value| !value.is_blank())
+}
+
+fn number(node: &Node) -> Result<u64, Error> {
+    node.text().and_then(whole_number).ok_or_else(|| {
+        let found = node.text().map_or("this".to_owned(), quoted);
+        Error::new(&node.place, format!("{found} is not a whole number of 0 or more. Correct it."))
+    })
+}
+
+fn bounds_of(record: &Node) -> Result<[Option<u64>; 2], Error> {
+    let nested = |key| field(record, "bounds").and_then(|bounds| field(bounds, key));
+    let best = ["best_known", "optimum", "upper_bound"].into_iter().find_map(|key| field(record, key));
+    let [best, lower] = [best.or(nested("upper")), field(record, "lower_bound").or(nested("lower"))];
+    Ok([best.map(number).transpose()?, lower.map(number).transpose()?])
+}
+
+fn instance(record: &Node, name: String) -> Result<Found, Error> {
+    let refuse = |cause: String| Error::new(&record.place, format!("{}: {cause}", quoted(&name)));
+    let jobs = field(record, "operations").ok_or_else(|| refuse(format!("there are no operations. {SHAPE}")))?;
+    let operations = list(jobs)?.iter().map(job).collect::<Result<Vec<_>, _>>()?;
+    let declared = |key| field(record, key).map(number).transpose();
+    if let Some(count) = declared("jobs")?.filter(|count| *count != operations.len() as u64) {
+        return Err(refuse(format!("`jobs` is {count}, but `operations` lists {}. Correct one.", operations.len())));
+    }
+    let source = field(record, "source").and_then(Node::text).map_or(source_in_name(&name), |it| it.trim().into());
+    let [best_known, lower_bound] = bounds_of(record)?;
+    let entry = Entry { best_known, lower_bound, ..Entry::new(name.clone(), source, operations) };
+    Ok(Found { place: record.place.to_string(), machines: declared("machines")?, entry })
+}
+
+fn list(node: &Node) -> Result<&[Node], Error> {
+    match &node.content {
+        Content::List(items) if !items.is_empty() => Ok(items),
+        _ => Err(Error::new(&node.place, format!("this is not a list with something in it. {SHAPE}"))),
+    }
+}
+
+fn job(node: &Node) -> Result<Vec<Operation>, Error> {
+    let pair = |pair: &Node| {
+        let [machine, time] = pair.items() else {
+            return Err(Error::new(&pair.place, format!("this is not a pair. {SHAPE}")));
+        };
+        operation(number(machine)?, number(time)?).map_err(|cause| Error::new(&pair.place, cause))
+    };
+    list(node)?.iter().map(pair).collect()
+}

@@ -1,0 +1,171 @@
+//! The standard text format, and Taillard's. A file may hold many instances, with titles and comments between them.
+//!
+//! Both start an instance with its numbers of jobs and machines. In the standard format each job is then a line of
+//! machines and times in turn. Taillard's has a table of times, and then one of machines.
+
+use std::path::Path;
+
+use rsilab_input::wording::{count, quoted};
+use rsilab_input::{Error, Pattern, pattern};
+
+use super::Found;
+use super::entry::{Entry, operation, source_in_name, whole_number};
+use crate::job_shop::instance::Operation;
+
+static TITLE: Pattern = pattern!(r"(?i)^[#\s]*instance\s+(\S+)\s*$");
+
+struct Line<'t> {
+    number: usize,
+    words: Vec<&'t str>,
+}
+
+struct Reader<'t> {
+    path: &'t Path,
+    /// Those that hold more than a comment, last first.
+    lines: Vec<Line<'t>>,
+}
+
+pub fn read(path: &Path, text: &str, stem: &str) -> Result<Vec<Found>, Error> {
+    let lines = Vec::from_iter(text.lines().flat_map(|line| line.split('\r')));
+    let mut reader = Reader { path, lines: lines.iter().enumerate().rev().filter_map(Line::new).collect() };
+    let mut found: Vec<(Option<&str>, Found)> = Vec::new();
+    let mut titles_from = 0;
+    while let Some(line) = reader.lines.pop() {
+        // A line of numbers that nothing accounts for would be a job lost. Prose may start with a number too.
+        if !line.is_mostly_numbers() {
+            continue;
+        }
+        let title = lines[titles_from..line.number].iter().rev().find_map(|line| TITLE.captures(line)?.get(1));
+        found.push((title.map(|title| title.as_str()), reader.instance(&line, found.last().map(|it| &it.1))?));
+        titles_from = line.number;
+    }
+    if found.is_empty() {
+        let cause = "no instance is in this file. Start one with a line of two numbers, its jobs and its machines, or \
+                     take the file away.";
+        return Err(Error::new(format!("{}:1", path.display()), cause));
+    }
+    let is_alone = found.len() == 1;
+    let named = found.into_iter().zip(1..).map(|((title, mut found), number)| {
+        found.entry.name = if is_alone { stem.into() } else { title.map_or(format!("{stem}-{number}"), Into::into) };
+        found.entry.source = source_in_name(&found.entry.name);
+        found
+    });
+    Ok(named.collect())
+}
+
+impl<'t> Line<'t> {
+    fn new((index, text): (usize, &&'t str)) -> Option<Self> {
+        let data = text.split('#').next().unwrap_or_default();
+        let words = data.split(|it: char| it.is_whitespace() || ",;\u{1a}".contains(it)).filter(|it| !it.is_empty());
+        Some(Self { number: index + 1, words: words.collect() }).filter(|line| !line.words.is_empty())
+    }
+
+    fn is_mostly_numbers(&self) -> bool {
+        let is_number = |word: &&&str| word.parse::<f64>().is_ok();
+        self.words.first().iter().any(is_number) && 2 * self.words.iter().filter(is_number).count() >= self.words.len()
+    }
+}
+
+impl<'t> Reader<'t> {
+    fn fault(&self, line: &Line<'_>, cause: impl Into<String>) -> Error {
+        Error::new(format!("{}:{}", self.path.display(), line.number), cause)
+    }
+
+    fn numbers(&self, line: &Line<'_>) -> Result<Vec<u64>, Error> {
+        let wrong =
+            |word| self.fault(line, format!("{} is not a whole number of 0 or more. Correct it.", quoted(word)));
+        line.words.iter().map(|word| whole_number(word).ok_or_else(|| wrong(word))).collect()
+    }
+
+    fn take_heading(&mut self, word: &str) -> bool {
+        let is_it = |line: &mut Line<'_>| line.words[0].trim_end_matches(':').eq_ignore_ascii_case(word);
+        self.lines.pop_if(is_it).is_some()
+    }
+
+    fn instance(&mut self, header: &Line<'_>, before: Option<&Found>) -> Result<Found, Error> {
+        let (numbers, has_heading) = (self.numbers(header)?, self.take_heading("times"));
+        let (jobs, machines, bounds) = match (&numbers[..], before) {
+            (&[jobs @ (1..), machines @ (1..)], _) => (jobs, machines, [0, 0]),
+            (&[jobs @ (1..), machines @ (1..), _, _, upper, lower], _) if has_heading => (jobs, machines, [upper, lower]),
+            (_, Some(before)) => {
+                let jobs = count(before.entry.operations.len(), "job");
+                return Err(self.fault(header, format!("the instance above has only {jobs}. Correct its first line.")));
+            }
+            _ => {
+                let cause = "an instance starts with a line of two numbers above 0: its jobs and its machines. Add it.";
+                return Err(self.fault(header, cause));
+            }
+        };
+        let operations = if has_heading || self.is_two_tables(jobs, machines) {
+            self.two_tables(header, jobs, machines)?
+        } else {
+            self.pairs(header, jobs, machines)?
+        };
+        let [best_known, lower_bound] = bounds.map(|bound| Some(bound).filter(|bound| *bound > 0));
+        let entry = Entry { best_known, lower_bound, ..Entry::new(String::new(), String::new(), operations) };
+        Ok(Found { place: format!("{}:{}", self.path.display(), header.number), machines: Some(machines), entry })
+    }
+
+    /// Taillard's format is also published without its headings.
+    fn is_two_tables(&self, jobs: u64, machines: u64) -> bool {
+        let rows =
+            self.lines.iter().rev().take_while(|line| line.words.len() as u64 == machines).take(2 * jobs as usize);
+        rows.count() as u64 == jobs.saturating_mul(2)
+    }
+
+    /// One for each job, with `width` numbers.
+    fn rows(
+        &mut self,
+        header: &Line<'_>,
+        jobs: u64,
+        width: u64,
+        what: &str,
+    ) -> Result<Vec<(Line<'t>, Vec<u64>)>, Error> {
+        let mut rows = Vec::new();
+        while (rows.len() as u64) < jobs {
+            let Some(line) = self.lines.pop_if(|line| line.is_mostly_numbers() || line.words.len() as u64 == width)
+            else {
+                let cause =
+                    format!("the instance has {jobs} jobs, but lines for only {} follow. Correct it.", rows.len());
+                return Err(self.fault(header, cause));
+            };
+            let numbers = self.numbers(&line)?;
+            if numbers.len() as u64 != width {
+                let found = count(numbers.len(), "number");
+                return Err(self.fault(&line, format!("this job has {found}, and needs {width}: {what}. Correct it.")));
+            }
+            rows.push((line, numbers));
+        }
+        Ok(rows)
+    }
+
+    fn pairs(&mut self, header: &Line<'_>, jobs: u64, machines: u64) -> Result<Vec<Vec<Operation>>, Error> {
+        let what = format!("a machine and a time for each of {machines} machines");
+        let rows = self.rows(header, jobs, machines.saturating_mul(2), &what)?;
+        let job = |(line, row): &(Line<'_>, Vec<u64>)| self.job(line, machines, row.chunks(2).map(|it| (it[0], it[1])));
+        rows.iter().map(job).collect()
+    }
+
+    fn two_tables(&mut self, header: &Line<'_>, jobs: u64, machines: u64) -> Result<Vec<Vec<Operation>>, Error> {
+        let times = self.rows(header, jobs, machines, "a time for each machine")?;
+        self.take_heading("machines");
+        let routes = self.rows(header, jobs, machines, "its machines in their order")?;
+        let jobs = routes.into_iter().zip(times);
+        jobs.map(|((line, route), (_, times))| self.job(&line, machines, route.into_iter().zip(times))).collect()
+    }
+
+    fn job(
+        &self,
+        line: &Line<'_>,
+        machines: u64,
+        pairs: impl Iterator<Item = (u64, u64)>,
+    ) -> Result<Vec<Operation>, Error> {
+        let checked = |(machine, time)| match machine {
+            _ if machine > machines => Err(format!(
+                "this names machine {machine}, but the instance has {machines}. Each pair is a machine and then a time."
+            )),
+            _ => operation(machine, time),
+        };
+        pairs.map(checked).collect::<Result<_, _>>().map_err(|cause| self.fault(line, cause))
+    }
+}
