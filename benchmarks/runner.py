@@ -1,4 +1,4 @@
-"""The demo, the share of CPU time that goes to the user's code and the judge, one query, and one snapshot."""
+"""The demo, the share of CPU time that goes to the user's code and the judge, one query, schedule and snapshot."""
 
 import time
 
@@ -29,7 +29,7 @@ def share(name: str, lab: Lab, run: Measured) -> None:
 
 def studies() -> None:
     with scratch() as lab:
-        share("demo (target: about 60 s, under 300 MB)", lab, lab.measure("demo --jobs 2 --out study"))
+        share("demo (target: under 60 s, under 300 MB)", lab, lab.measure("demo --jobs 2 --out study"))
     with scratch() as lab:
         lab.run(f"init scenario --pool {SHARED}/pools/oboe_classifiers.csv --wide --minimize")
         arms = "recursive,frozen,memory,fixed-search,reference"
@@ -55,6 +55,21 @@ def query(queries: int = 1_000_000) -> None:
     print(f"a pool query: {whole:.0f} ns with its loop (target: under 1000); the loop alone {loop:.0f} ns")
 
 
+def schedule(passes: int = 2000) -> None:
+    """The whole run: the program, the judge, the check of the schedule and the receipt."""
+    published = (SHARED / "jobshop/instances.jsonl").read_text().splitlines(keepends=True)
+    long_formula = " + ".join(f"0.{n} * max(next_load / (1 + time), work_left) - {n} * idle" for n in range(1, 8))
+    for formula in ["work_left - idle", long_formula]:
+        with scratch() as lab:
+            lab.write("shops.jsonl", "".join(line for line in published if '"jobs":20,"machines":15' in line))
+            lab.run("init scenario --job-shop shops.jsonl")
+            lab.write("scenario/program.star", f"def solve(ctx):\n    return {formula!r}")
+            lab.write("scenario/improver.star", f"def improve(ctx):\n    [ctx.evaluate(ctx.program) for _ in range({passes})]")
+            run = lab.run("run scenario --out study --arms frozen --lineages 1 --attempts 1 --queries 1000000")
+            each = 1e6 * lab.system_seconds() / run["arms"]["frozen"]["spent"]["queries"]
+        print(f"a 20 x 15 job shop, by a formula of {len(formula)} characters: {each:.0f} µs (target: under 100)")
+
+
 def snapshot(rounds: int = 90) -> None:
     seconds = []
     for count in [0, rounds]:
@@ -74,4 +89,5 @@ def snapshot(rounds: int = 90) -> None:
 if __name__ == "__main__":
     studies()
     query()
+    schedule()
     snapshot()

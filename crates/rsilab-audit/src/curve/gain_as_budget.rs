@@ -6,14 +6,12 @@ use rsilab_record::{ArmName, Resource};
 use serde::Serialize;
 
 use super::doubling::Doubling;
-use super::{Curve, CurvePoint, amount, unit};
+use super::{Curve, amount, unit};
 use crate::lineage::QUARTERS;
 use crate::record::Record;
 
 /// Beyond this, one doubling is too little to go by.
 const LARGEST_MULTIPLE: f64 = 100.0;
-/// A checkpoint comes at the end of an attempt. It is named by its quarter if it is no further past it than this.
-const OVERSHOOT: f64 = 0.02;
 
 /// All of it is of the development families, which alone have curves.
 #[derive(Debug, Serialize)]
@@ -30,8 +28,6 @@ pub struct GainAsBudget {
     pub gain_per_doubling: Option<f64>,
     /// An estimate, to two digits, of how many times its spending the control would need. `None` if it has no end.
     pub multiple: Option<f64>,
-    #[serde(skip)]
-    reached_when: &'static str,
 }
 
 impl GainAsBudget {
@@ -53,7 +49,6 @@ impl GainAsBudget {
             control_spent: target.spent,
             gain_per_doubling,
             multiple: multiple.filter(|multiple| *multiple <= LARGEST_MULTIPLE).map(two_digits),
-            reached_when: when(reached),
         })
     }
 }
@@ -62,26 +57,14 @@ fn two_digits(multiple: f64) -> f64 {
     if multiple < 10.0 { (10.0 * multiple).round() / 10.0 } else { multiple.round() }
 }
 
-fn when(point: &CurvePoint) -> &'static str {
-    let is_near = point.share_of_budget <= f64::from(point.quarter) / f64::from(QUARTERS) + OVERSHOOT;
-    match point.quarter {
-        0 => "from the start",
-        1 if is_near => "by a quarter of the budget",
-        1 | 2 if point.share_of_budget <= 0.5 + OVERSHOOT => "by half of the budget",
-        1..=3 if point.share_of_budget <= 0.75 + OVERSHOOT => "by three quarters of the budget",
-        1..=3 => "before its end",
-        _ => "by its end",
-    }
-}
-
 impl fmt::Display for GainAsBudget {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { leader, control, resource, reached_when, .. } = self;
+        let Self { leader, control, resource, .. } = self;
         let [ours, theirs] = [self.reached_by, self.control_spent].map(|spent| amount(spent, *resource));
         write!(
             f,
-            "On the development families, {leader} had the last score of {control} or a better one {reached_when} \
-             ({ours} {}, against {theirs}).",
+            "On the development families, {leader} had matched the last score of {control} by {ours} {}, where {control} \
+             spent {theirs}.",
             unit(*resource)
         )?;
         let need = match (self.gain_per_doubling, self.multiple) {

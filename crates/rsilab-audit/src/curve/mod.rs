@@ -36,9 +36,6 @@ pub struct CurvePoint {
     pub mean: f64,
     pub low: f64,
     pub high: f64,
-    /// Of the cap that was nearest, on average.
-    #[serde(skip)]
-    share_of_budget: f64,
     /// By lineage, signed so that higher is better.
     #[serde(skip)]
     scores: Vec<f64>,
@@ -106,7 +103,6 @@ impl CurvePoint {
             mean: plan.task.direction.signed(mean(&scores)?),
             low: *outcomes.get(cut)?,
             high: *outcomes.iter().nth_back(cut)?,
-            share_of_budget: mean(readings.iter().map(|reading| reading.spent.share_of(&plan.budget)))?,
             scores,
         })
     }

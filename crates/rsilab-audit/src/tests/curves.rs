@@ -165,9 +165,9 @@ fn a_gain_is_stated_as_budget() {
     check(
         ClaimName::OverallEffect,
         &[
-            (|study| against(study, [1.0, 3.0, 4.0, 6.0]), Supported, "by half of the budget (20 queries, against 40)"),
+            (|study| against(study, [1.0, 3.0, 4.0, 6.0]), Supported, "by 20 queries, where frozen spent 40"),
             (|study| against(study, [1.0, 3.0, 4.0, 6.0]), Supported, "frozen would need about 2.5 times"),
-            (|study| against(study, [2.0, 2.9, 3.0, 3.0]), Supported, "by a quarter of the budget"),
+            (|study| against(study, [2.0, 2.9, 3.0, 3.0]), Supported, "by 10 queries"),
             (|study| against(study, [2.0, 2.9, 3.0, 3.0]), Supported, "more than 100 times"),
             (|study| against(study, [3.0, 3.1, 3.0, 3.0]), Supported, "no budget in sight"),
         ],

@@ -23,7 +23,8 @@ use crate::leakage::{Duplicate, Fingerprint, Text, equal_fingerprints};
 use crate::{Dataset, Declaration, Defaults, Judge, Source, TaskKind};
 
 /// How many times one attempt's share of an `auto` budget runs every development instance.
-const PASSES_PER_ATTEMPT: u64 = 6;
+const PASSES_PER_ATTEMPT: u64 = 3;
+const MIN_RUNS_PER_ATTEMPT: u64 = 160;
 
 /// Job-shop instances. A program answers with a priority formula, and the judge builds the schedule.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
@@ -81,7 +82,8 @@ impl TaskKind for JobShop {
     }
 
     fn defaults(&self) -> Defaults {
-        Defaults { runs_per_attempt: PASSES_PER_ATTEMPT * self.0.len() as u64, ..Defaults::default() }
+        let runs_per_attempt = MIN_RUNS_PER_ATTEMPT.max(PASSES_PER_ATTEMPT * self.0.len() as u64);
+        Defaults { runs_per_attempt, ..Defaults::default() }
     }
 
     fn memory_bytes(&self) -> u64 {

@@ -39,10 +39,12 @@ impl Demo {
         let (scratch, home, executor) = (Scratch::temporary()?, home()?, self.machine.executor()?);
         let scenario = scratch.path().join("job-shop-demo");
         rsilab_scenario::init(&scenario, &JobShopRequest { instances: INSTANCES, start: Start::Textbook }, &starter)?;
-        let package = rsilab_scenario::load(
+        let mut package = rsilab_scenario::load(
             &scenario,
             &Overrides { attempts: Some(ATTEMPTS), seed: self.seed, ..Overrides::default() },
         )?;
+        // That test would take as long as all the rest.
+        package.plan.ability = None;
 
         say("Textbook genetic programming searches for a rule that schedules a job shop, and may rewrite itself.");
         say(&format!("Running it, four controls and a well-tuned search, {} lineages each.\n", package.plan.lineages));

@@ -24,6 +24,7 @@ mod imported_shapes;
 mod inertness;
 mod interpreters;
 mod invariants;
+mod job_shop;
 mod keys;
 mod lab;
 mod languages;

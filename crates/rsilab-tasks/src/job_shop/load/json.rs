@@ -1,4 +1,4 @@
-//! Instances as JSON records, and the index of best known makespans that comes with JSPLIB.
+//! Instances as JSON records, and the lists of best known makespans that libraries of instances come with.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -16,21 +16,30 @@ const SHAPE: &str = "Give each instance `operations`: for each job, a list of [m
 /// By an instance's name: its best known makespan and its lower bound.
 pub type Bounds = BTreeMap<String, [Option<u64>; 2]>;
 
-/// A record with a `path` in place of `operations` only gives bounds.
+/// A file of several records, none with `operations`, only gives bounds.
 pub fn read(path: &Path, text: &str, stem: &str, bounds: &mut Bounds) -> Result<Vec<Found>, Error> {
-    let (mut found, mut faults) = (Vec::new(), Error::default());
+    let (mut found, mut others, mut faults) = (Vec::new(), Vec::new(), Error::default());
+    let mut records = 0;
     each_value(path, text, &mut faults, |value, faults| {
         for record in value.items() {
-            let name = field(record, "name").and_then(Node::text).map(|name| name.trim().to_owned());
-            match (name, field(record, "path"), field(record, "operations")) {
-                (Some(name), Some(_), None) => bounds.extend(faults.keep(bounds_of(record)).map(|given| (name, given))),
-                (name, ..) => {
-                    let name = name.unwrap_or_else(|| format!("{stem}-{}", found.len() + 1));
-                    found.extend(faults.keep(instance(record, name)));
-                }
+            records += 1;
+            let named = field(record, "name").or(field(record, "instance")).and_then(Node::text);
+            let name = named.map_or_else(|| format!("{stem}-{records}"), |name| name.trim().to_owned());
+            match field(record, "operations") {
+                Some(jobs) => found.extend(faults.keep(instance(record, jobs, name))),
+                None => others.push((name, record.place.clone(), bounds_of(record))),
             }
         }
     })?;
+    let is_index = others.len() == records && records > 1;
+    for (name, place, given) in others {
+        if !is_index {
+            faults.add(place, format!("{}: there are no operations. {SHAPE}", quoted(&name)));
+        } else if let Some([best, lower]) = faults.keep(given) {
+            let [known_best, known_lower] = bounds.entry(name).or_default();
+            (*known_best, *known_lower) = (best.into_iter().chain(*known_best).min(), lower.max(*known_lower));
+        }
+    }
     faults.or(found)
 }
 
@@ -54,9 +63,8 @@ fn bounds_of(record: &Node) -> Result<[Option<u64>; 2], Error> {
     Ok([best.map(number).transpose()?, lower.map(number).transpose()?])
 }
 
-fn instance(record: &Node, name: String) -> Result<Found, Error> {
+fn instance(record: &Node, jobs: &Node, name: String) -> Result<Found, Error> {
     let refuse = |cause: String| Error::new(&record.place, format!("{}: {cause}", quoted(&name)));
-    let jobs = field(record, "operations").ok_or_else(|| refuse(format!("there are no operations. {SHAPE}")))?;
     let operations = list(jobs)?.iter().map(job).collect::<Result<Vec<_>, _>>()?;
     let declared = |key| field(record, key).map(number).transpose();
     if let Some(count) = declared("jobs")?.filter(|count| *count != operations.len() as u64) {

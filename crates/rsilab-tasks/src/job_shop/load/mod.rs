@@ -134,3 +134,6 @@ impl Collection {
         source
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -14,6 +14,9 @@ use crate::job_shop::instance::Operation;
 
 static TITLE: Pattern = pattern!(r"(?i)^[#\s]*instance\s+(\S+)\s*$");
 
+/// Da Col and Teppan's instances end each job with it.
+const END_OF_JOB: [&str; 2] = ["-1", "-1"];
+
 struct Line<'t> {
     number: usize,
     words: Vec<&'t str>,
@@ -86,7 +89,9 @@ impl<'t> Reader<'t> {
         let (numbers, has_heading) = (self.numbers(header)?, self.take_heading("times"));
         let (jobs, machines, bounds) = match (&numbers[..], before) {
             (&[jobs @ (1..), machines @ (1..)], _) => (jobs, machines, [0, 0]),
-            (&[jobs @ (1..), machines @ (1..), _, _, upper, lower], _) if has_heading => (jobs, machines, [upper, lower]),
+            (&[jobs @ (1..), machines @ (1..), _, _, upper, lower], _) if has_heading => {
+                (jobs, machines, [upper, lower])
+            }
             (_, Some(before)) => {
                 let jobs = count(before.entry.operations.len(), "job");
                 return Err(self.fault(header, format!("the instance above has only {jobs}. Correct its first line.")));
@@ -108,50 +113,63 @@ impl<'t> Reader<'t> {
 
     /// Taillard's format is also published without its headings.
     fn is_two_tables(&self, jobs: u64, machines: u64) -> bool {
-        let rows =
-            self.lines.iter().rev().take_while(|line| line.words.len() as u64 == machines).take(2 * jobs as usize);
+        let rows = self
+            .lines
+            .iter()
+            .rev()
+            .take_while(|line| line.words.len() as u64 == machines)
+            .take((jobs as usize).saturating_mul(2));
         rows.count() as u64 == jobs.saturating_mul(2)
     }
 
-    /// One for each job, with `width` numbers.
-    fn rows(
-        &mut self,
-        header: &Line<'_>,
-        jobs: u64,
-        width: u64,
-        what: &str,
-    ) -> Result<Vec<(Line<'t>, Vec<u64>)>, Error> {
-        let mut rows = Vec::new();
-        while (rows.len() as u64) < jobs {
-            let Some(line) = self.lines.pop_if(|line| line.is_mostly_numbers() || line.words.len() as u64 == width)
-            else {
-                let cause =
-                    format!("the instance has {jobs} jobs, but lines for only {} follow. Correct it.", rows.len());
-                return Err(self.fault(header, cause));
-            };
-            let numbers = self.numbers(&line)?;
-            if numbers.len() as u64 != width {
-                let found = count(numbers.len(), "number");
-                return Err(self.fault(&line, format!("this job has {found}, and needs {width}: {what}. Correct it.")));
-            }
-            rows.push((line, numbers));
-        }
-        Ok(rows)
+    /// One for each job. A line of as many words as a job has numbers is a job, however badly it is written.
+    fn rows(&mut self, header: &Line<'_>, jobs: u64, width: u64) -> Result<Vec<Line<'t>>, Error> {
+        let next = || self.lines.pop_if(|line| line.is_mostly_numbers() || line.words.len() as u64 == width);
+        let rows = Vec::from_iter(std::iter::from_fn(next).take(jobs as usize));
+        let cause = format!("the instance has {jobs} jobs, but lines for only {} follow. Correct it.", rows.len());
+        if rows.len() as u64 == jobs { Ok(rows) } else { Err(self.fault(header, cause)) }
+    }
+
+    fn row(&self, line: &Line<'_>, width: u64, what: &str) -> Result<Vec<u64>, Error> {
+        let numbers = self.numbers(line)?;
+        let cause = || format!("this job has {}, and needs {what}. Correct it.", count(numbers.len(), "number"));
+        if numbers.len() as u64 == width { Ok(numbers) } else { Err(self.fault(line, cause())) }
     }
 
     fn pairs(&mut self, header: &Line<'_>, jobs: u64, machines: u64) -> Result<Vec<Vec<Operation>>, Error> {
-        let what = format!("a machine and a time for each of {machines} machines");
-        let rows = self.rows(header, jobs, machines.saturating_mul(2), &what)?;
-        let job = |(line, row): &(Line<'_>, Vec<u64>)| self.job(line, machines, row.chunks(2).map(|it| (it[0], it[1])));
+        let width = machines.saturating_mul(2);
+        let mut rows = self.rows(header, jobs, width)?;
+        let are_marked = rows.iter().all(|row| row.words.ends_with(&END_OF_JOB));
+        rows.iter_mut().for_each(|row| row.words.truncate(row.words.len() - if are_marked { 2 } else { 0 }));
+        // Where most jobs visit every machine, or all have one length, another length is a slip.
+        let full = rows.iter().filter(|row| row.words.len() as u64 == width).count();
+        let differ = rows.iter().any(|row| row.words.len() != rows[0].words.len());
+        let have_any_length = are_marked || (differ && 2 * full < rows.len());
+        let job = |line: &Line<'_>| {
+            let row = if have_any_length {
+                self.row(
+                    line,
+                    line.words.len().next_multiple_of(2).max(2) as u64,
+                    "a time for each machine that it names",
+                )
+            } else {
+                self.row(line, width, &format!("{width}: a machine and a time for each of {machines} machines"))
+            };
+            self.job(line, machines, row?.chunks(2).map(|pair| (pair[0], pair[1])))
+        };
         rows.iter().map(job).collect()
     }
 
     fn two_tables(&mut self, header: &Line<'_>, jobs: u64, machines: u64) -> Result<Vec<Vec<Operation>>, Error> {
-        let times = self.rows(header, jobs, machines, "a time for each machine")?;
+        let times = self.rows(header, jobs, machines)?;
         self.take_heading("machines");
-        let routes = self.rows(header, jobs, machines, "its machines in their order")?;
-        let jobs = routes.into_iter().zip(times);
-        jobs.map(|((line, route), (_, times))| self.job(&line, machines, route.into_iter().zip(times))).collect()
+        let routes = self.rows(header, jobs, machines)?;
+        let what = format!("one for each of {machines} machines");
+        let job = |(route, times): (&Line<'_>, &Line<'_>)| {
+            let times = self.row(times, machines, &what)?;
+            self.job(route, machines, self.row(route, machines, &what)?.into_iter().zip(times))
+        };
+        routes.iter().zip(&times).map(job).collect()
     }
 
     fn job(

@@ -1,27 +1,18 @@
-# How the improver rewrites its own rules. It mutates them as the textbook mutates a formula, and keeps what proves better.
+# How the improver rewrites its own rules. It mutates them much as the textbook mutates a formula, and keeps what
+# proves better. The queries and steps for that come out of the same budget as the search.
 #
-# A mutant of the variation rule makes one child. If that child becomes the champion, the mutant joins the rule.
-# Mutants of the other two are scored by replaying complete tests from the history, for the gain that they keep with each
-# query. Wins are rare, so the closest tests are also read from the other side, where a loss is a win.
+# The variation rule is a choice among operators. A mutant of one joins them if its children often beat the champion on
+# an instance or two. Those children are only measured, so no mutant makes a program before it is installed.
 
-MAX_OPERATOR_CHARS = 80
 TRIAL_SHARE = 0.4
 TRIAL_CASES = 2
 MAX_TRIAL_CHILDREN = 16
 PASSING_CREDIT = 8
-MAX_OPERATORS = 6
-SAMPLED_TESTS = 3
-TYPICAL_TESTS = 12
-CLOSE_TESTS = 4
-REPLAYS = 48
-NARROW_WIN = 1.5
-STOP_MUTANTS = 100
-ACCEPT_MUTANTS = 20
-REQUIRED_ADVANTAGE = 1.1
-MAX_RULE_PARTS = 15
+MAX_LATER_OPERATORS = 6
+MAX_OPERATOR_CHARS = 80
 
 def better_variation(ctx: struct, champion: struct, queries: int) -> dict[str, str]:
-    """The variation rule, with those mutants of its operators that kept making promising children."""
+    """The variation rule with the mutants that pass a trial, if any does. It keeps its first operator, and the latest."""
     rule = read_rule(ctx, ctx.improver, "variation_rule")
     operators = alternatives(rule.parts[0])
     reserve = max(ctx.remaining()["queries"] - queries, TRIAL_CASES * MAX_TRIAL_CHILDREN)
@@ -32,7 +23,7 @@ def better_variation(ctx: struct, champion: struct, queries: int) -> dict[str, s
         mutant = mutated(ctx, as_rule(ctx, pick(ctx, operators + joined), rule.inputs), VARIATION_FUNCTIONS, VARIATION_LEAVES, 1)
         if mutant not in operators + joined and len(mutant) <= MAX_OPERATOR_CHARS and passes_trial(ctx, mutant, champion):
             joined.append(mutant)
-    kept = operators[:1] + (operators[1:] + joined)[-MAX_OPERATORS:]
+    kept = operators[:1] + (operators[1:] + joined)[-MAX_LATER_OPERATORS:]
     return {"variation_rule": "either(%s)" % ", ".join(kept)} if joined else {}
 
 def passes_trial(ctx: struct, operator: str, champion: struct) -> bool:
@@ -56,6 +47,19 @@ def alternatives(node: dict) -> list[str]:
 def run_variation(ctx: struct, text: str, inputs: dict) -> str:
     functions = VARIATION_BUILDERS | {"replace": inputs["replace"], "either": inputs["either"]}
     return values_of(parsed(ctx, text), {name: [value] for name, value in inputs.items()}, functions, 1)[0]
+
+# Mutants of the other two rules are scored on tests that are already paid for, by replaying them from the history. Wins
+# are rare, so each of the closest tests is replayed as a narrow win and as a narrow loss.
+
+SAMPLED_TESTS = 1
+TYPICAL_TESTS = 12
+CLOSE_TESTS = 4
+NARROW_WIN = 1.5  # In standard errors of a complete test.
+REPLAYS = 48
+STOP_MUTANTS = 100
+ACCEPT_MUTANTS = 20
+MAX_RULE_PARTS = 15
+REQUIRED_ADVANTAGE = 1.1
 
 def worth_keeping(tests: list[dict]) -> list[dict]:
     typical, close = typical_tests(tests), close_tests(tests)

@@ -2,7 +2,7 @@
 #
 #   variation_rule  makes a child, out of the champion's `formula`, a random `part` of it, a `fresh` random tree, a
 #                   random `feature` and a random `weight`. `replace(x)` is the formula with x in place of the part,
-#                   and `either` picks one of two at random.
+#                   and `either` picks one of its operands at random.
 #   stop_rule       gives up a test above 0. `lead` is the child's mean lead so far, `error` its standard error, and
 #                   `progress` the share of the instances that it has run.
 #   accept_rule     makes the child the champion above 0, after a complete test.
@@ -24,6 +24,8 @@ def improve(ctx: struct) -> dict:
 
     # A revision pays only while most of the search is still to come.
     revises = "improver" in ctx.editable and (left["attempts"] > ctx.attempt or "program" not in ctx.editable)
+
+    # The rules for testing are fitted again each time that the improver's experience has doubled.
     refits = revises and (ctx.attempt & (ctx.attempt - 1) == 0 or "program" not in ctx.editable)
     if revises:
         new_rules |= better_variation(ctx, champion, int(TRIAL_SHARE * (left["queries"] - reserve)))
@@ -65,7 +67,7 @@ def search(ctx: struct, champion: struct, reserve: int, sampled_tests: int) -> t
             continue
         tried.add(formula)
         child = with_rule(champion.program, champion.formula, formula)
-        scores = test(ctx, child, champion, stop_rule if len(tests) >= sampled_tests else None)
+        scores = test(ctx, child, champion, may_stop = len(tests) >= sampled_tests)
         if len(scores) < len(ctx.cases):
             has_stopped = has_stopped or len(scores) > 0
             continue
@@ -90,14 +92,14 @@ def variation_inputs(ctx: struct, formula: struct) -> dict:
 def is_worth_testing(formula: str, champion: struct) -> bool:
     return formula != champion.formula.text and len(formula) <= max(MAX_FORMULA_CHARS, len(champion.formula.text))
 
-def test(ctx: struct, child: dict[str, str], champion: struct, stop: typing.Callable | None) -> dict[str, float]:
+def test(ctx: struct, child: dict[str, str], champion: struct, may_stop: bool) -> dict[str, float]:
     """The child's scores on the instances, in a random order, until it is stopped. One that fails has none."""
     order = sorted(ctx.cases, key = lambda _: ctx.random())
     scores = {}
     for end in batch_ends(len(order)):
-        if scores and stop:
+        if scores and may_stop:
             lead, error = lead_and_error(gains_over(champion, scores))
-            if stop(lead, error, len(scores) / len(order)) > 0:
+            if stop_rule(lead, error, len(scores) / len(order)) > 0:
                 break
         for result in ctx.evaluate(child, order[len(scores):end])["results"]:
             if result["error"]:

@@ -3,11 +3,11 @@
 #
 # These three rules say so. Where the improver may edit itself, it searches for better ones.
 
-def variation_rule(formula, part, fresh, feature, weight, replace, either):
+def variation_rule(formula: str, part: str, fresh: str, feature: str, weight: str, replace: typing.Callable, either: typing.Callable) -> str:
     return replace(fresh)
 
-def stop_rule(lead, error, progress):
+def stop_rule(lead: float, error: float, progress: float) -> float:
     return 0
 
-def accept_rule(lead, error):
+def accept_rule(lead: float, error: float) -> float:
     return lead
