@@ -44,6 +44,14 @@ def revisions(folder: Path) -> None:
     print(f"replayed {lab.run('verify study --replay')['replay']['chains']} chains")
 
 
+def more_budget(folder: Path) -> None:
+    """What `frozen` reaches in the first study of `control` with four times the budget, and so as much CPU time."""
+    lab = new_lab(folder / "more-budget", f"--seed {CONFIRMING_SEEDS[0]}")
+    lab.run("run scenario --out study --arms frozen --attempts 96")
+    describe("four times the budget", lab.run("assess study --exploratory"))
+    print(f"  {lab.system_seconds():.1f} CPU s")
+
+
 def edit(lab: Lab, name: str, pattern: str, replacement: str) -> None:
     text, count = re.subn(pattern, replacement, (lab.folder / "scenario" / name).read_text(), flags=re.MULTILINE)
     if count != 1:
@@ -72,7 +80,7 @@ def moonshot(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in [control, revisions, moonshot]}
+    parts = {part.__name__: part for part in [control, revisions, more_budget, moonshot]}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="where the studies are kept")
     parser.add_argument("parts", nargs="*", default=list(parts))

@@ -131,7 +131,9 @@ fn noise_seconds(treatment: &Runs<'_>, control: &Runs<'_>) -> f64 {
 fn has_used_up_a_cap(lineage: &Lineage<'_>) -> bool {
     [Resource::Queries, Resource::Steps, Resource::Tokens, Resource::Money].into_iter().any(|resource| {
         let cap = lineage.budget.get(resource);
-        cap > 0 && lineage.spent.get(resource) as f64 >= USED_UP_SHARE * cap as f64
+        let is_at_its_last_test = resource == Resource::Queries && lineage.has_less_than_a_pass_left();
+        let share = if is_at_its_last_test { MATCHED_SHARE } else { USED_UP_SHARE };
+        cap > 0 && lineage.spent.get(resource) as f64 >= share * cap as f64
     })
 }
 

@@ -389,6 +389,11 @@ impl<'a> Lineage<'a> {
         self.best_candidates.lead_over(self.scorings.last()?, noise, self.expected.plan)
     }
 
+    /// Whether the queries that it left would not pay for one test on all of its cases.
+    pub fn has_less_than_a_pass_left(&self) -> bool {
+        self.budget.queries.saturating_sub(self.spent.queries) < self.expected.queries_per_pass()
+    }
+
     /// Whether its search did not come to an end that it was told of.
     pub fn was_cut_off(&self) -> bool {
         let has_attempts_left = self.budget.cap(Resource::Attempts).is_some_and(|cap| self.spent.attempts < cap);
