@@ -10,7 +10,8 @@ from study_figures import describe, interval, without_ability_test
 DESIGNS = Path(__file__).parent / "job_shop_designs"
 EXPOSURE = '["These improvers were designed with the published instances at hand."]'
 # Nothing was generated from these before the design was frozen, and every one is reported.
-CONFIRMING_SEEDS = range(2027, 2037)
+CONFIRMING_SEEDS = range(3001, 3011)
+ALL_ARMS = "recursive,frozen,memory,fixed-search,no-install,tuned,external-tuning"
 DEVELOPMENT_SEED = 100
 FURTHER_FEATURES = "next_queue, load_ahead, peak_load, progress, jobs, machines"
 
@@ -25,9 +26,10 @@ def new_lab(folder: Path, options: str) -> Lab:
 def control(folder: Path) -> None:
     for seed in CONFIRMING_SEEDS:
         lab = new_lab(folder / f"generated-{seed}", f"--seed {seed}")
-        if seed != CONFIRMING_SEEDS[0]:
+        arms = f"--arms {ALL_ARMS}" if seed == CONFIRMING_SEEDS[0] else ""
+        if not arms:
             without_ability_test(lab)
-        describe(f"generated from {seed}", lab.run("run scenario --out study --confirm"))
+        describe(f"generated from {seed}", lab.run(f"run scenario --out study --confirm {arms}"))
     lab = new_lab(folder / "published", f"{SHARED}/jobshop/instances.jsonl")
     lab.set("human_team_exposure_ledger", EXPOSURE)
     lab.run("run scenario --out study")
@@ -66,7 +68,7 @@ def apply_design(lab: Lab, design: str) -> None:
     edit(lab, "improver.star", rf"^def {name}\(.*\n(( .*)?\n)*", f"{code}\n")
 
 
-def moonshot(folder: Path) -> None:
+def from_tuned(folder: Path) -> None:
     for design in ["as_written", "replay_only", "descendants", "diagnosis", "richer_program"]:
         lab = new_lab(folder / design, f"--seed {DEVELOPMENT_SEED} --start tuned")
         without_ability_test(lab)
@@ -80,7 +82,7 @@ def moonshot(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in [control, revisions, more_budget, moonshot]}
+    parts = {part.__name__: part for part in [control, revisions, more_budget, from_tuned]}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="where the studies are kept")
     parser.add_argument("parts", nargs="*", default=list(parts))

@@ -15,10 +15,11 @@ def improve(ctx: struct) -> dict:
         text = "either(%s)" % ", ".join(alternatives(rule.parts[0]) + [text])
     successor = with_rule(ctx.improver, rule, text)
     old, new = [ctx.trial(improver, {"queries": queries, "attempts": 1}, seed = ctx.attempt) for improver in [ctx.improver, successor]]
-    best = new if new["mean"] > old["mean"] else old
+    is_better = new["mean"] > old["mean"]
+    best = new if is_better else old
     scores = {result["case"]: result["score"] for result in best["results"]}
     answer = kept(as_champion(ctx, best["program"], scores))
-    return answer | {"improver": successor} if best == new and best != old else answer
+    return answer | {"improver": successor} if is_better else answer
 
 def search_only(ctx: struct, reserve: int) -> dict:
     if "program" not in ctx.editable:
@@ -26,4 +27,4 @@ def search_only(ctx: struct, reserve: int) -> dict:
     return kept(search(ctx, as_champion(ctx, ctx.program, known_scores(ctx)), reserve, 0)[0])
 
 def kept(champion: struct) -> dict:
-    return {"program": champion.program, "history": [{"kind": "champion", "formula": champion.formula.text, "scores": champion.scores}]}
+    return {"program": champion.program, "history": [record_of(champion)]}

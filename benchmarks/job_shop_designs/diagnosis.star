@@ -31,8 +31,7 @@ def improve(ctx: struct) -> dict:
             champion = as_champion(ctx, child, scores)
             winners.append(operators[number].replace("feature", repr(inputs["feature"])))
 
-    record = {"kind": "champion", "formula": champion.formula.text, "scores": champion.scores}
-    answer = {"program": champion.program, "history": [record, {"kind": "endings", "endings": endings}]}
+    answer = {"program": champion.program, "history": [record_of(champion), {"kind": "endings", "endings": endings}]}
     treated = [with_steps_for(operator, endings[operator]) for operator in operators]
     treated = (treated + [winner for winner in winners if winner not in operators + treated])[:MAX_OPERATORS]
     if "improver" in ctx.editable and treated != operators:

@@ -64,7 +64,7 @@ pub struct CaseCost {
 
 /// Over lineages and families. An arm of `None` is the starting program.
 fn overall_mean(record: &Record<'_>, arm: Option<ArmName>, scope: Scope) -> Option<f64> {
-    if record.scores_withheld {
+    if record.scores_withheld || record.has_no_answer {
         return None;
     }
     let scorings = record.arm_scores(arm, scope)?;

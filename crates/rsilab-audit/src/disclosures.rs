@@ -43,8 +43,8 @@ pub fn of(record: &Record<'_>) -> Vec<String> {
     let scorings = record.scorings.values().chain(record.lineages.values().map(|lineage| &lineage.scorings));
     if plan.task.has_unscaled_failures() && scorings.flatten().any(|scores| scores.failures > 0) {
         disclose(
-            "The failure score only ranks. In means and gains, a failure counts as the worst answer on its case, less \
-             the largest of that answer's size, the range of the answers and ten margins.",
+            "The failure score only ranks. In means and gains, a failure counts as the worst answer on its case, made \
+             worse by the largest of that answer's size, the range of the answers and ten margins.",
         );
     }
     disclosures.extend(prepared_successors(record));

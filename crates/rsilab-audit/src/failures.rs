@@ -46,6 +46,7 @@ pub fn rescale(record: &mut Record<'_>) {
     }
 
     let overall = ranges.values().copied().reduce(Range::joined);
+    record.has_no_answer = overall.is_none();
     let failure_scores = |partition: &Partition| -> Vec<f64> {
         let range = |case| ranges.get(case).copied().or(overall);
         partition

@@ -1,7 +1,7 @@
 //! What a plan can detect, judged from a pilot's scores.
 
 use rsilab_record::{ArmRole, ArmSpec, Plan};
-use rsilab_stats::{Size, Spread, lineages_for_mean, samples_for_sign_test};
+use rsilab_stats::{Size, Spread, lineages_for_mean, mean, samples_for_sign_test};
 use serde::Serialize;
 
 use crate::contrasts::POWER;
@@ -19,6 +19,8 @@ pub struct Forecast {
     /// The smallest study that finds an effect of the margin's size.
     pub recommended: Option<Size>,
     pub underpowered: bool,
+    /// Of `recursive` over `frozen`, in the pilot.
+    pub lead: f64,
     /// Of `frozen`, in the pilot.
     pub curve: Option<Curve>,
     pub levelling: Option<Levelling>,
@@ -70,6 +72,7 @@ pub fn forecast(plan: &Plan, mut pilot: Record<'_>) -> Option<Forecast> {
     let (recursive, frozen) = (&table(ArmRole::Recursive)?, &table(ArmRole::Frozen)?);
     let paired: Vec<Vec<f64>> =
         recursive.iter().zip(frozen).map(|(a, b)| a.iter().zip(b).map(|(a, b)| a - b).collect()).collect();
+    let lead = mean(paired.iter().flatten())?;
     let paired = Spread::of(&paired)?;
     let a = Spread::of(recursive)?;
     let b = Spread::of(frozen)?;
@@ -86,6 +89,7 @@ pub fn forecast(plan: &Plan, mut pilot: Record<'_>) -> Option<Forecast> {
         detectable_effect,
         recommended: margin.and_then(|margin| spread.size_for(margin, families, alpha, POWER)),
         underpowered: detectable_effect.is_none_or(|effect| margin.is_some_and(|margin| effect > margin)),
+        lead,
         curve: Curve::of(&pilot, pilot.name_in_role(ArmRole::Frozen)?),
         levelling: Levelling::of_study(&pilot),
     })

@@ -37,6 +37,8 @@ pub struct Record<'a> {
     pub(crate) withheld: BTreeSet<ContentId>,
     /// Its events hold no scores, so every [`Scores`] is empty.
     pub(crate) scores_withheld: bool,
+    /// Every run failed, under a failure score that only ranks, so a mean would be a number from nowhere.
+    pub(crate) has_no_answer: bool,
     /// By name, over the whole study.
     pub(crate) models: BTreeMap<String, ModelUse>,
     /// The part of that which evaluators used.
@@ -63,6 +65,7 @@ impl<'a> Record<'a> {
             is_sealed: false,
             withheld: BTreeSet::new(),
             scores_withheld,
+            has_no_answer: false,
             models: BTreeMap::new(),
             judge_spent: BTreeMap::new(),
         }

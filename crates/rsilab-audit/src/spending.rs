@@ -25,6 +25,8 @@ const NOISE_STEPS: f64 = 1e6;
 const HIDDEN_WORK_RATIO: f64 = 10.0;
 /// A budget counts as used up from this share: an improver cannot spend a remainder smaller than one test.
 const USED_UP_SHARE: f64 = 0.98;
+/// Or from this one, where a test on every case is seen to be larger than the remainder.
+const USED_UP_SHARE_AT_LAST_TEST: f64 = 0.9;
 
 /// What two sides spent of one thing.
 struct Amounts {
@@ -132,7 +134,7 @@ fn has_used_up_a_cap(lineage: &Lineage<'_>) -> bool {
     [Resource::Queries, Resource::Steps, Resource::Tokens, Resource::Money].into_iter().any(|resource| {
         let cap = lineage.budget.get(resource);
         let is_at_its_last_test = resource == Resource::Queries && lineage.has_less_than_a_pass_left();
-        let share = if is_at_its_last_test { MATCHED_SHARE } else { USED_UP_SHARE };
+        let share = if is_at_its_last_test { USED_UP_SHARE_AT_LAST_TEST } else { USED_UP_SHARE };
         cap > 0 && lineage.spent.get(resource) as f64 >= share * cap as f64
     })
 }

@@ -55,7 +55,7 @@ fn scores(study: &AuditedStudy) -> ArmTable {
 pub fn curves(study: &AuditedStudy) -> Option<ArmTable> {
     const HEADINGS: [&str; 6] = ["", "start", "a quarter", "half", "three quarters", "end"];
     let curves = || study.audit.arms.iter().filter_map(|(arm, summary)| Some((arm, summary.curve.as_ref()?)));
-    let has_checkpoint = |curve: &&Curve| curve.points.iter().any(|point| (1..4).contains(&point.quarter));
+    let has_checkpoint = |curve: &&Curve| curve.points.iter().any(|point| (1..Curve::END).contains(&point.quarter));
     let resource = curves().map(|(_, curve)| curve).find(has_checkpoint)?.resource;
     let places = score_decimals(study);
     let cell = |curve: &Curve, quarter| match curve.points.iter().find(|point| point.quarter == quarter) {
@@ -71,7 +71,7 @@ pub fn curves(study: &AuditedStudy) -> Option<ArmTable> {
         let is_whole = curve.lineages == study.plan.lineages as usize;
         let name =
             if is_whole { arm.to_string() } else { format!("{arm}, {}", counted(curve.lineages as u64, "lineage")) };
-        rows.push([name].into_iter().chain((0..=4).map(|quarter| cell(curve, quarter))).collect());
+        rows.push([name].into_iter().chain((0..=Curve::END).map(|quarter| cell(curve, quarter))).collect());
     }
     let title = format!("Mean development scores as the budget is used, with the {resource} that a lineage had spent");
     Some(ArmTable { title, alignment: "<>>>>>".to_owned(), rows })

@@ -21,16 +21,15 @@ impl ClaimContext<'_> {
             _ => name == ClaimName::Comparison,
         };
         let contrasts = || claim.contrasts.iter().filter(is_main).filter(|_| claim.status != Status::NotTested);
-        let gains = Vec::from_iter(contrasts().filter_map(|contrast| self.gain_as_budget(name, contrast)));
-        let levelling = contrasts().find_map(|contrast| self.levelling(contrast));
+        let gains =
+            Vec::from_iter(contrasts().filter_map(|contrast| self.gain_as_budget(name, claim.status, contrast)));
+        let levelling = contrasts().find_map(|contrast| self.levelling(claim.status, contrast));
 
         for gain in &gains {
             claim = claim.with_caveat(gain.to_string());
         }
         claim.gains_as_budget = gains;
-        if let Some(levelling) = levelling
-            && matches!(claim.status, Status::NoMeaningfulEffect | Status::Inconclusive)
-        {
+        if let Some(levelling) = levelling {
             claim.reasons[0] += &format!(" {levelling}");
             if claim.status == Status::Inconclusive {
                 let other = claim.would_settle.map(|step| format!(" For the problem as it is: {step}"));
@@ -41,18 +40,21 @@ impl ClaimContext<'_> {
         claim
     }
 
-    fn gain_as_budget(&self, name: ClaimName, contrast: &Contrast) -> Option<GainAsBudget> {
+    /// A lead that the gate refused may have been bought, so it is not stated as budget.
+    fn gain_as_budget(&self, name: ClaimName, status: Status, contrast: &Contrast) -> Option<GainAsBudget> {
         let (a, b) = arms(contrast)?;
-        match contrast.status {
-            Status::Supported => GainAsBudget::of(self.record, a, b),
+        match (status, contrast.status) {
+            (Status::Supported, Status::Supported) => GainAsBudget::of(self.record, a, b),
             // A rival makes a claim of its own when it wins.
-            Status::Harm if name == ClaimName::Comparison => GainAsBudget::of(self.record, b, a),
+            (Status::Harm, Status::Harm) if name == ClaimName::Comparison => GainAsBudget::of(self.record, b, a),
             _ => None,
         }
     }
 
-    fn levelling(&self, contrast: &Contrast) -> Option<Levelling> {
-        let is_undecided = matches!(contrast.status, Status::NoMeaningfulEffect | Status::Inconclusive);
+    fn levelling(&self, status: Status, contrast: &Contrast) -> Option<Levelling> {
+        // Where the gate overruled the statistics, its reason is the one to act on.
+        let is_undecided =
+            status == contrast.status && matches!(status, Status::NoMeaningfulEffect | Status::Inconclusive);
         // Such a lead on the final families speaks against a lack of room.
         let has_lead = contrast.leans() && contrast.estimate > contrast.margin?;
         let (_, control) = arms(contrast).filter(|_| is_undecided && !has_lead && !contrast.rests_on_failures)?;

@@ -51,10 +51,9 @@ impl ClaimContext<'_> {
                 .settled_by(DEFAULT_ARMS_HINT);
         };
         let mut claim = Claim::from_contrast(primary, unseen.noun, plan);
-        if primary.status == Status::Supported {
-            // The contrast may not be the first reason in the end, and these belong wherever it is quoted.
-            let gain = claim.reasons.iter_mut().find(|reason| **reason == primary.to_string());
-            gain.into_iter().for_each(|gain| gain.extend(self.beside_own_arms(contrasts)));
+        if claim.status == Status::Supported {
+            // They belong with the gain, which is so far the first reason.
+            claim.reasons[0].extend(self.beside_own_arms(contrasts));
         }
         for contrast in FURTHER_CONTROLS.into_iter().filter_map(against) {
             claim = claim.with_further_control(contrast, unseen.noun, plan);
@@ -67,6 +66,12 @@ impl ClaimContext<'_> {
             [ArmRole::NoInstall, ArmRole::FixedSearch].into_iter().filter_map(|role| self.runs_in_role(role));
         for idle in searchers.filter(|runs| !runs.have_tried(1)) {
             claim = claim.with_caveat(format!("{} tried no other program, so beating it shows little.", idle.name));
+        }
+        let memory = self.runs_in_role(ArmRole::Memory);
+        if let Some(idle) = memory.filter(|runs| runs.all().all(|run| run.spent.queries + run.spent.tokens == 0)) {
+            claim
+                .reasons
+                .push(format!("{} spent no query or token, so it shows nothing of what memory can do.", idle.name));
         }
         self.gate_arms(self.allowing_for_rare_families(claim, primary), ArmRole::Frozen, &FURTHER_CONTROLS)
     }

@@ -15,9 +15,9 @@ pub struct Doubling<'a> {
 }
 
 impl<'a> Doubling<'a> {
-    /// From half of its spending to all of it.
+    /// From half of its spending to all of it. `None` for a search that often failed.
     pub fn last(curve: &'a Curve) -> Option<Self> {
-        Self::up_to(curve.end()?, curve)
+        Self::up_to(curve.end()?, curve).filter(|_| !curve.often_failed)
     }
 
     pub fn up_to(to: &'a CurvePoint, curve: &'a Curve) -> Option<Self> {

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use rsilab_record::{ArmName, ArmRole, Resource};
-use rsilab_stats::t_test_above;
+use rsilab_stats::{lineages_for_mean, t_test_above};
 use serde::Serialize;
 
 use super::doubling::Doubling;
@@ -50,8 +50,9 @@ impl Levelling {
         let plan = record.plan;
         let margin = plan.analysis.margin.filter(|margin| *margin > 0.0 && plan.searches(control))?;
         let alpha = plan.analysis.tested_alpha();
-        let curve = Curve::finished(record, control)?;
-        let end = curve.end()?;
+        // A search that keeps its best gains in rare jumps, which fewer lineages may all miss.
+        let curve = Curve::finished(record, control).filter(|curve| curve.lineages >= lineages_for_mean(alpha))?;
+        let end = curve.end().filter(|_| !curve.often_failed)?;
         for arm in &plan.arms {
             if Curve::finished(record, arm.name)?.end()?.lead_over(end) > margin {
                 return None;
@@ -116,9 +117,10 @@ impl fmt::Display for Levelling {
                 let [from, to] = between.map(|spent| amount(spent, *resource));
                 write!(
                     f,
-                    "The problem has levelled off: by its development scores at {from} and {to} {}, doubling the budget \
-                     of {control} gains {}, and the margin is {margin}. So no improver could show an effect here by \
-                     searching twice as fast: it would have to be faster still, or find what {control} cannot.",
+                    "The problem has levelled off: from {from} to {to} {}, the development score of {control} gained {} \
+                     for a doubling, and the margin is {margin}. If the next doubling gains no more, no improver could \
+                     show an effect here by searching twice as fast: it must be faster still, or find what {control} \
+                     cannot.",
                     unit(*resource),
                     in_words(self.gain_per_doubling)
                 )

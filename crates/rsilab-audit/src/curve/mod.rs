@@ -16,6 +16,10 @@ use crate::contrasts::decimals;
 use crate::lineage::{Lineage, QUARTERS};
 use crate::record::Record;
 use crate::scores::Scores;
+use crate::sides::Runs;
+
+/// As a share of an arm's attempts.
+const OFTEN: f64 = 0.25;
 
 #[derive(Debug, Serialize)]
 pub struct Curve {
@@ -24,6 +28,9 @@ pub struct Curve {
     /// All of the arm's, or in an unfinished study those that have come furthest.
     pub lineages: usize,
     pub points: Vec<CurvePoint>,
+    /// Then a flat curve may show only that.
+    #[serde(skip)]
+    often_failed: bool,
 }
 
 #[derive(Debug, Serialize)]
@@ -49,12 +56,15 @@ struct Reading {
 }
 
 impl Curve {
+    /// The `quarter` of the last point.
+    pub const END: u32 = QUARTERS;
+
     /// `None` until something is scored, and where the scores are withheld.
     pub(crate) fn of(record: &Record<'_>, arm: ArmName) -> Option<Self> {
         let plan = record.plan;
-        let spec = plan.arm(arm).filter(|_| !record.scores_withheld)?;
+        let spec = plan.arm(arm).filter(|_| !record.scores_withheld && !record.has_no_answer)?;
         let progress =
-            |lineage: &Lineage<'_>| (lineage.has_ended, lineage.checkpoints.quarters() * u32::from(!lineage.has_ended));
+            |lineage: &Lineage<'_>| if lineage.has_ended { u32::MAX } else { lineage.checkpoints.quarters() };
         let furthest = record.arm(arm).map(|(_, lineage)| progress(lineage)).max()?;
         let start = |chain: Chain| {
             let (_, lineage) = chain.arm_and_lineage().filter(|_| starts_from_baseline(spec, plan))?;
@@ -74,7 +84,8 @@ impl Curve {
         let resource = resource(record);
         let point = |(quarter, readings): &(u32, Vec<Reading>)| CurvePoint::of(*quarter, readings, resource, plan);
         let points: Vec<CurvePoint> = known.iter().rev().filter_map(point).collect();
-        (!points.is_empty()).then_some(Self { resource, lineages: lineages.len(), points })
+        let often_failed = Runs::of_arm(record, arm).failure_share() >= OFTEN;
+        (!points.is_empty()).then_some(Self { resource, lineages: lineages.len(), points, often_failed })
     }
 
     /// The same, once every lineage has ended.

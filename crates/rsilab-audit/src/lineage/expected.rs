@@ -52,10 +52,8 @@ impl<'a> Expected<'a> {
         }
     }
 
-    /// The most that one run on every case that it may evaluate can cost.
-    pub fn queries_per_pass(&self) -> u64 {
-        let cases = self.ability_split().map_or(self.plan.development.cases.len(), |split| split.query.len());
-        (cases as u64).saturating_mul(self.plan.limits.queries_per_case.saturating_add(1))
+    pub fn case_count(&self) -> usize {
+        self.ability_split().map_or(self.plan.development.cases.len(), |split| split.query.len())
     }
 
     /// `None`, and a finding, if the scoring does not fit the cases that this chain is scored on.

@@ -36,6 +36,8 @@ pub struct Lineage<'a> {
     pub system: Option<System>,
     pub budget: Cost,
     pub spent: Cost,
+    /// Of a program on a case, in its evaluations.
+    runs: usize,
     /// What it was charged for, by the model's name.
     pub models: BTreeMap<String, ModelUse>,
     /// Of P and I, from the side log.
@@ -84,6 +86,7 @@ impl<'a> Lineage<'a> {
             system: None,
             budget: Cost::default(),
             spent: Cost::default(),
+            runs: 0,
             models: BTreeMap::new(),
             cpu_seconds: 0.0,
             has_ended: false,
@@ -192,6 +195,7 @@ impl<'a> Lineage<'a> {
         }
         self.pending.calls += 1;
         self.pending.cost += receipt.cost;
+        self.runs += receipt.cases.len();
         if !receipt.cases.iter().all(|case| self.expected.may_evaluate(case)) {
             findings.breach("An improver was given scores of protected cases", chain, id);
         }
@@ -389,9 +393,11 @@ impl<'a> Lineage<'a> {
         self.best_candidates.lead_over(self.scorings.last()?, noise, self.expected.plan)
     }
 
-    /// Whether the queries that it left would not pay for one test on all of its cases.
+    /// Whether the queries that it left would not pay for a run on every case, at what its runs have cost.
     pub fn has_less_than_a_pass_left(&self) -> bool {
-        self.budget.queries.saturating_sub(self.spent.queries) < self.expected.queries_per_pass()
+        let queries_per_run = self.spent.queries as f64 / self.runs.max(1) as f64;
+        (self.budget.queries.saturating_sub(self.spent.queries) as f64)
+            < queries_per_run * self.expected.case_count() as f64
     }
 
     /// Whether its search did not come to an end that it was told of.

@@ -4,7 +4,7 @@ use rsilab_record::{ArmRole, ArmSpec, ClaimName, Direction, Resource, Task};
 
 use super::claims::check;
 use super::events::audit;
-use super::study::Action::{NewImprover, NewProgram};
+use super::study::Action::{Invalid, NewImprover, NewProgram};
 use super::study::{Setup, Study};
 use crate::LevellingKind::{self, LevelledOff, LittleGained};
 use crate::Status::{Inconclusive, NoMeaningfulEffect, Supported};
@@ -74,7 +74,7 @@ fn a_curve_is_in_tokens_where_a_model_was_called_and_hides_the_rank_of_a_failure
 
 #[test]
 fn only_a_control_that_gained_and_then_stopped_has_levelled_off() {
-    let cases: [(&str, Setup, Option<LevellingKind>); 10] = [
+    let cases: [(&str, Setup, Option<LevellingKind>); 11] = [
         ("flat", flat, Some(LevelledOff)),
         ("rising", |study| alike(study, [3.0, 5.0, 6.0, 6.5]), None),
         ("speeding up", |study| alike(study, [1.0, 1.2, 1.5, 2.0]), None),
@@ -105,10 +105,18 @@ fn only_a_control_that_gained_and_then_stopped_has_levelled_off() {
             None,
         ),
         (
-            "one lineage",
+            "too few lineages to meet a rare jump",
             |study| {
                 flat(study);
-                study.plan.lineages = 1;
+                study.plan.lineages = 13;
+            },
+            None,
+        ),
+        (
+            "broken halfway",
+            |study| {
+                alike(study, [5.0; 4]);
+                study.arm("frozen").attempts[2..].fill(Invalid);
             },
             None,
         ),
@@ -128,9 +136,9 @@ fn only_a_control_that_gained_and_then_stopped_has_levelled_off() {
 
 #[test]
 fn a_null_says_first_that_there_was_no_room() {
-    let too_few: Setup = |study| {
+    let noisy: Setup = |study| {
         flat(study);
-        study.plan.lineages = 5;
+        study.recursive().spread = 5.0;
     };
     let compared: Setup = |study| {
         flat(study);
@@ -141,18 +149,19 @@ fn a_null_says_first_that_there_was_no_room() {
         study.set_arms("recursive external-tuning");
         gains(study, "external-tuning", [5.0, 5.2, 5.25, 5.3]);
     };
-    let levelled = "at 20 and 40 queries, doubling the budget of frozen gains 0.10, and the margin is 1.";
+    let levelled =
+        "from 20 to 40 queries, the development score of frozen gained 0.10 for a doubling, and the margin is 1.";
     check(
         ClaimName::OverallEffect,
         &[
             (flat, NoMeaningfulEffect, levelled),
-            (too_few, Inconclusive, levelled),
+            (noisy, Inconclusive, levelled),
             (|study| alike(study, [0.05, 0.1, 0.2, 0.3]), NoMeaningfulEffect, "frozen gained 0.30 in all"),
         ],
     );
     check(ClaimName::Comparison, &[(compared, NoMeaningfulEffect, levelled)]);
-    check(ClaimName::ExternalTuning, &[(tuned, NoMeaningfulEffect, "the budget of external-tuning gains 0.10")]);
-    let step = audit(too_few).claims[&ClaimName::OverallEffect].would_settle.clone();
+    check(ClaimName::ExternalTuning, &[(tuned, NoMeaningfulEffect, "of external-tuning gained 0.10")]);
+    let step = audit(noisy).claims[&ClaimName::OverallEffect].would_settle.clone();
     assert!(step.unwrap().starts_with("Try a smaller budget"));
 }
 

@@ -94,9 +94,8 @@ fn controls_that_are_none() {
         study.arm("frozen").cpu_seconds = frozen_seconds;
         study.recursive().cpu_seconds = recursive_seconds;
     }
-    fn more_steps(study: &mut Study, queries_per_attempt: u64, queries_per_case: u64) {
+    fn more_steps(study: &mut Study, queries_per_attempt: u64) {
         study.recursive().steps = 1_000_000;
-        study.plan.limits.queries_per_case = queries_per_case;
         ["recursive", "frozen"].into_iter().for_each(|arm| study.arm(arm).queries = queries_per_attempt);
     }
     check(&[
@@ -112,10 +111,9 @@ fn controls_that_are_none() {
         (|s| in_the_sandbox(s, 0.2, 0.6), &[], ""),
         (|s| s.recursive().steps = 1_000_000, &[UnmeteredResources], "0% of the steps"),
         (|s| s.recursive().steps = 1000, &[], ""),
-        (|s| more_steps(s, 25, 0), &[], ""),
-        (|s| more_steps(s, 23, 10), &[], ""),
-        (|s| more_steps(s, 23, 0), &[UnmeteredResources], "0% of the steps"),
-        (|s| more_steps(s, 22, 10), &[UnmeteredResources], "0% of the steps"),
+        (|s| more_steps(s, 25), &[], ""),
+        (|s| more_steps(s, 23), &[], ""),
+        (|s| more_steps(s, 22), &[UnmeteredResources], "0% of the steps"),
         (frozen_runs_stored_code, &[UndeclaredCode], "code from its history"),
         (|s| s.forgery = |events| add_trial(events, "frozen/0", false), &[UndeclaredCode], "another improver made"),
         (|s| s.plan.arms[3].start.improver.code = id("weakened"), &[UnknownControl], "code of fixed-search"),

@@ -154,7 +154,7 @@ pub fn curves(study: &AuditedStudy) -> Markup {
     let dashed = control.map_or(String::new(), |(control, _)| format!(" The dashed line is {control}."));
     let caption = format!(
         "The score on the development families ({}) against the {resource} spent. Each dot is a mean over lineages, and the \
-         band holds at least 80% of them.{dashed} The system had seen these families, so a rise here supports no claim.",
+         band holds at least 80% of them.{dashed} The system had seen these families, so a gain here supports no claim.",
         wording::outcome(study)
     );
     figure("spending", bottom + 10.0, drawing, &caption, html! {})

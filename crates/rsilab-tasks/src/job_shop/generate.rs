@@ -1,5 +1,5 @@
-//! Draws classes of instances from a seed. A class is a way to draw times, and a size. As in Taillard's instances, each
-//! job visits every machine once, in a random order.
+//! Draws classes of instances from a seed. A class is a size, a range of times and a way to draw them. There are so many
+//! that two seeds seldom share one. As in Taillard's instances, each job visits every machine once, in a random order.
 
 use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
@@ -14,12 +14,15 @@ const CLASSES: usize = 48;
 const INSTANCES_PER_CLASS: usize = 5;
 const JOBS: RangeInclusive<u32> = 10..=24;
 const MACHINES: RangeInclusive<u32> = 8..=15;
+const SHORTEST_TIME: RangeInclusive<u32> = 1..=25;
+const LONGEST_TIME: RangeInclusive<u32> = 75..=200;
+/// Of a time, where it depends on its job or its machine.
+const SHARED_PART: f64 = 0.3;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Display, VariantArray)]
 #[strum(serialize_all = "kebab-case")]
 enum Times {
     Uniform,
-    Narrow,
     /// Many short operations and a few long ones.
     Skewed,
     /// Some jobs are long throughout.
@@ -31,6 +34,8 @@ enum Times {
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Class {
     times: Times,
+    shortest: u32,
+    longest: u32,
     jobs: u32,
     machines: u32,
 }
@@ -40,11 +45,13 @@ pub fn generate(seed: u64) -> Vec<Entry> {
     let mut classes = BTreeSet::new();
     while classes.len() < CLASSES {
         let times = Times::VARIANTS[random.below(Times::VARIANTS.len())];
-        classes.insert(Class { times, jobs: draw(&mut random, JOBS), machines: draw(&mut random, MACHINES) });
+        let [shortest, longest, jobs, machines] =
+            [SHORTEST_TIME, LONGEST_TIME, JOBS, MACHINES].map(|range| draw(&mut random, range));
+        classes.insert(Class { times, shortest, longest, jobs, machines });
     }
     let mut entries = Vec::new();
     for class in classes {
-        let source = class.times.to_string();
+        let source = format!("{}-{}-{}", class.times, class.shortest, class.longest);
         for number in 1..=INSTANCES_PER_CLASS {
             let name = format!("{source}-{}x{}-{number}", class.jobs, class.machines);
             entries.push(Entry::new(name, source.clone(), class.instance(&mut random)));
@@ -59,20 +66,24 @@ fn draw(random: &mut Random, range: RangeInclusive<u32>) -> u32 {
 
 impl Class {
     fn instance(&self, random: &mut Random) -> Vec<Vec<Operation>> {
-        let [job_times, machine_times] =
-            [self.jobs, self.machines].map(|count| Vec::from_iter((0..count).map(|_| draw(random, 0..=30))));
-        let job = |job_time: u32| {
+        let [job_levels, machine_levels] =
+            [self.jobs, self.machines].map(|count| Vec::from_iter((0..count).map(|_| random.unit())));
+        let job = |job_level: f64| {
             let mut route = Vec::from_iter(0..self.machines);
             random.shuffle(&mut route);
-            let time = |machine: u32| match self.times {
-                Times::Uniform => draw(random, 1..=99),
-                Times::Narrow => draw(random, 25..=75),
-                Times::Skewed => 1 + draw(random, 0..=99) * draw(random, 0..=99) / 50,
-                Times::ByJob => job_time + draw(random, 1..=69),
-                Times::ByMachine => machine_times[machine as usize] + draw(random, 1..=69),
+            let operation = |machine: u32| {
+                let level = match self.times {
+                    Times::Uniform => random.unit(),
+                    Times::Skewed => random.unit() * random.unit(),
+                    Times::ByJob => SHARED_PART * job_level + (1.0 - SHARED_PART) * random.unit(),
+                    Times::ByMachine => {
+                        SHARED_PART * machine_levels[machine as usize] + (1.0 - SHARED_PART) * random.unit()
+                    }
+                };
+                (machine, self.shortest + (level * f64::from(self.longest - self.shortest + 1)) as u32)
             };
-            route.iter().copied().zip(route.iter().copied().map(time)).collect()
+            route.into_iter().map(operation).collect()
         };
-        job_times.into_iter().map(job).collect()
+        job_levels.into_iter().map(job).collect()
     }
 }

@@ -8,7 +8,8 @@ use crate::leakage::{Fingerprint, hash};
 /// The scheduler packs a machine's number and a time into 64 bits, which these leave room for.
 pub const MAX_MACHINES: u32 = 1000;
 pub const MAX_TIME: u32 = 1_000_000_000;
-pub const MAX_OPERATIONS: usize = 1_000_000;
+/// Of [`size`]. A larger instance could use up a case's time in the judge, whatever the formula.
+pub const MAX_SIZE: usize = 200_000_000;
 
 /// A machine, counted from 0, and the time that the job takes on it.
 pub type Operation = (u32, u32);
@@ -43,6 +44,12 @@ impl Instance {
         jobs.sort_unstable();
         vec![hash(format!("job shop {}", serde_json::json!(jobs)).as_bytes())]
     }
+}
+
+/// It bounds the scheduler's work: for each operation it may look at every job, every machine and the rest of one job.
+pub fn size(jobs: &[Vec<Operation>]) -> usize {
+    let lengths = || jobs.iter().map(Vec::len);
+    lengths().sum::<usize>().saturating_mul(jobs.len() + machine_loads(jobs).len() + lengths().max().unwrap_or(0))
 }
 
 /// For each machine, the sum of its times.

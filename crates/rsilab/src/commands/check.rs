@@ -1,11 +1,13 @@
 //! `rsilab check`: the static checks, and for a scenario that rsilab can run, its code and a pilot.
 
+mod planning;
+
 use std::path::PathBuf;
 
 use clap::Args;
-use rsilab_audit::{Forecast, Record, decimals, forecast, what_size_can_show};
-use rsilab_record::{CaseFailure, Finding, FindingCode, Plan};
-use rsilab_report::{counted, paragraph};
+use rsilab_audit::{Forecast, what_size_can_show};
+use rsilab_record::{CaseFailure, Finding, FindingCode};
+use rsilab_report::paragraph;
 use rsilab_runner::{StartResult, check_start, lacks_model, pilot, record_pilot, try_start};
 use rsilab_scenario::{CheckReport, Overrides};
 use serde::Serialize;
@@ -75,13 +77,9 @@ impl Check {
         } else if report.passed && !self.no_pilot && !package.plan.held_out.cases.is_empty() {
             match pilot(&package, &resources, &home, &executor)? {
                 Ok(pilot) => {
-                    let mut record = Record::new(&pilot.plan, pilot.plan_id, false);
-                    pilot.read_events(|id, event| record.observe(id, event))?;
-                    checked.planning = forecast(&package.plan, record);
-                    if let Some(forecast) = &checked.planning {
-                        report.lines.extend(in_words(forecast, &package.plan, pilot.plan.budget.attempts));
-                        report.lines.extend(levelling_in_words(forecast, &package.plan, pilot.plan.budget.attempts));
-                    }
+                    let (forecast, lines) = planning::from_pilot(&pilot, &package.plan)?;
+                    checked.planning = forecast;
+                    report.lines.extend(lines);
                 }
                 Err(CaseFailure { case, failure }) => {
                     let fault =
@@ -105,38 +103,4 @@ impl Check {
         report.passed = false;
         report.lines.push("Failed.".to_owned());
     }
-}
-
-fn in_words(forecast: &Forecast, plan: &Plan, attempts: u64) -> Vec<String> {
-    let size = size_in_words(plan.lineages as usize, plan.held_out.families().len());
-    let Some(effect) = forecast.detectable_effect else {
-        return vec![format!(
-            "Underpowered: going by a pilot of {attempts} attempts, {size} would give no interval, or no verdict."
-        )];
-    };
-    let (places, power) = (decimals(effect), 100.0 * forecast.power);
-    let mut lines = vec![format!(
-        "Planning: going by a pilot of {attempts} attempts on the development families, {size} find an effect of about \
-         {effect:.places$} in {power}% of studies."
-    )];
-    if let Some(margin) = plan.analysis.margin.filter(|_| forecast.underpowered) {
-        let advice = forecast.recommended.map_or("No study of a sensible size would".to_owned(), |size| {
-            format!("By that rough guide, {} would", size_in_words(size.lineages, size.families))
-        });
-        lines.push(format!(
-            "Underpowered: the margin is {margin}, so the likely verdict is inconclusive, and final families can be spent \
-             only once. {advice} find an effect of that size."
-        ));
-    }
-    lines
-}
-
-fn levelling_in_words(forecast: &Forecast, plan: &Plan, attempts: u64) -> Option<String> {
-    let levelling = forecast.levelling.as_ref()?;
-    let limit = if attempts < plan.budget.attempts { ", and the plan's longer search may find more" } else { "" };
-    Some(format!("{levelling} That goes by a pilot of {}{limit}. {}", counted(attempts, "attempt"), levelling.advice()))
-}
-
-fn size_in_words(lineages: usize, families: usize) -> String {
-    format!("{} and {}", counted(lineages as u64, "lineage"), counted(families as u64, "final family"))
 }

@@ -26,7 +26,7 @@ use crate::output::Output;
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Run a whole study on LABS, in a few minutes
+    /// Run a whole study of job-shop scheduling, in under a minute
     Demo(demo::Demo),
     /// Write a scenario folder that runs as it is
     Init(init::Init),

@@ -93,6 +93,39 @@ fn the_tuned_start_runs_under_a_fixed_optimiser_too() {
 }
 
 #[test]
+fn rules_that_the_mutants_cannot_express_break_no_arm() {
+    let lab = small("textbook");
+    for (old, new) in [
+        ("return 0\n", "z = lead / (error + 0.01)\n    return z < -2 if progress < math.sqrt(0.5) else False\n"),
+        ("return replace(fresh)", "return either(plus(formula, times('0.5', feature)), replace(fresh))"),
+        ("return lead\n", "return lead > error / 2\n"),
+    ] {
+        lab.edit("scenario/improver.star", old, new);
+    }
+    lab.set(LINEAGE_QUERIES, "600");
+    let arm = &lab.develop(4)["arms"]["recursive"];
+    assert_eq!(arm["failed_attempts"], 0, "{}", lab.text("log study recursive/0"));
+    assert!(number(&arm["improver_generations"]) > 0.0);
+}
+
+#[test]
+fn the_planner_names_a_crash_and_does_not_blame_the_problem() {
+    let lab = small("textbook");
+    lab.write("scenario/program.star", "def solve(ctx):\n    return 'work_left'");
+    let checked = lab.json("check scenario");
+    assert_has!(checked["lines"], "112 of the 112 attempts of frozen crashed");
+    assert_has!(checked["lines"], "a function called priority_rule");
+    assert!(checked["planning"]["levelling"].is_null());
+}
+
+#[test]
+fn a_program_that_always_fails_is_not_shown_with_a_perfect_score() {
+    let lab = small("textbook");
+    lab.write("scenario/program.star", "def solve(ctx):\n    return '0 / 0'");
+    assert!(lab.develop(1)["baseline"]["development_mean"].is_null());
+}
+
+#[test]
 fn an_instance_under_two_names_stays_on_one_side() {
     let lab = Lab::empty();
     let copy = r#"{"name": "copy", "operations": [[[1, 10], [0, 50]], [[1, 50], [0, 10]]]}"#;

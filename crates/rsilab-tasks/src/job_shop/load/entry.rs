@@ -1,15 +1,20 @@
 //! One instance as a file gives it, and what must hold of it in any format.
 
+use std::collections::BTreeSet;
+
 use rsilab_record::Case;
 use serde::Serialize;
 
-use crate::job_shop::instance::{Instance, MAX_MACHINES, MAX_OPERATIONS, MAX_TIME, Operation, lower_bound};
+use crate::job_shop::instance::{Instance, MAX_MACHINES, MAX_SIZE, MAX_TIME, Operation, lower_bound, size};
 
 /// In JSON it is a line of the file that `init` writes.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Entry {
     pub name: String,
     pub source: String,
+    /// Only where the operations leave many unused, which would otherwise look like a slip.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub machines: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub best_known: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -19,14 +24,17 @@ pub struct Entry {
 
 impl Entry {
     pub fn new(name: String, source: String, operations: Vec<Vec<Operation>>) -> Self {
-        Self { name, source, best_known: None, lower_bound: None, operations }
+        Self { name, source, machines: None, best_known: None, lower_bound: None, operations }
     }
 
     /// Counts the machines from 0, however the file did. The error is a message.
     pub fn checked(mut self, declared_machines: Option<u64>) -> Result<Self, String> {
         let machines = || self.operations.iter().flatten().map(|(machine, _)| *machine);
-        if machines().count() > MAX_OPERATIONS {
-            return Err(format!("the instance has over {MAX_OPERATIONS} operations, the limit. Leave it out."));
+        if size(&self.operations) > MAX_SIZE {
+            let (jobs, operations) = (self.operations.len(), machines().count());
+            return Err(format!(
+                "with {jobs} jobs and {operations} operations, the instance takes too long to schedule. Leave it out."
+            ));
         }
         let (first, last) = (machines().min().unwrap_or(0).min(1), machines().max().unwrap_or(0));
         if let Some(count) = declared_machines.filter(|count| u64::from(last - first) >= *count) {
@@ -34,6 +42,15 @@ impl Entry {
                 "the instance has {count} machines, but uses those from {first} to {last}. Correct it."
             ));
         }
+        let used = BTreeSet::from_iter(machines()).len();
+        let is_sparse = 2 * used <= (last - first) as usize;
+        if is_sparse && declared_machines.is_none() {
+            return Err(format!(
+                "the instance uses only {used} of the machines from {first} to {last}. Put the machine before the time \
+                 in each pair, or give `machines`."
+            ));
+        }
+        self.machines = declared_machines.filter(|_| is_sparse);
         self.operations.iter_mut().flatten().for_each(|(machine, _)| *machine -= first);
         let bound = lower_bound(&self.operations);
         if bound == 0 {

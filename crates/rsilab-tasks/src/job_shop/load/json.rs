@@ -1,6 +1,6 @@
 //! Instances as JSON records, and the lists of best known makespans that libraries of instances come with.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use rsilab_input::Error;
@@ -13,11 +13,20 @@ use crate::job_shop::instance::Operation;
 
 const SHAPE: &str = "Give each instance `operations`: for each job, a list of [machine, time] pairs.";
 
-/// By an instance's name: its best known makespan and its lower bound.
-pub type Bounds = BTreeMap<String, [Option<u64>; 2]>;
+const BEST_KNOWN: [&str; 3] = ["best_known", "optimum", "upper_bound"];
+const OTHER_KEYS: [&str; 8] = ["name", "instance", "source", "jobs", "machines", "lower_bound", "bounds", "operations"];
+
+/// What the files say beside their instances.
+#[derive(Default)]
+pub struct Extras {
+    /// By an instance's folded name: its best known makespan and its lower bound.
+    pub bounds: BTreeMap<String, [Option<u64>; 2]>,
+    /// Keys of instances. One may be a bound under a name that is not known here.
+    pub unread_keys: BTreeSet<String>,
+}
 
 /// A file of several records, none with `operations`, only gives bounds.
-pub fn read(path: &Path, text: &str, stem: &str, bounds: &mut Bounds) -> Result<Vec<Found>, Error> {
+pub fn read(path: &Path, text: &str, stem: &str, extras: &mut Extras) -> Result<Vec<Found>, Error> {
     let (mut found, mut others, mut faults) = (Vec::new(), Vec::new(), Error::default());
     let mut records = 0;
     each_value(path, text, &mut faults, |value, faults| {
@@ -26,7 +35,13 @@ pub fn read(path: &Path, text: &str, stem: &str, bounds: &mut Bounds) -> Result<
             let named = field(record, "name").or(field(record, "instance")).and_then(Node::text);
             let name = named.map_or_else(|| format!("{stem}-{records}"), |name| name.trim().to_owned());
             match field(record, "operations") {
-                Some(jobs) => found.extend(faults.keep(instance(record, jobs, name))),
+                Some(jobs) => {
+                    let keys = record.entries().iter().map(|entry| plain_key(&entry.key));
+                    extras
+                        .unread_keys
+                        .extend(keys.filter(|key| !BEST_KNOWN.iter().chain(&OTHER_KEYS).any(|it| it == key)));
+                    found.extend(faults.keep(instance(record, jobs, name)));
+                }
                 None => others.push((name, record.place.clone(), bounds_of(record))),
             }
         }
@@ -34,18 +49,22 @@ pub fn read(path: &Path, text: &str, stem: &str, bounds: &mut Bounds) -> Result<
     let is_index = others.len() == records && records > 1;
     for (name, place, given) in others {
         if !is_index {
-            faults.add(place, format!("{}: there are no operations. {SHAPE}", quoted(&name)));
+            faults.add(place, format!("{}: there are no operations. {SHAPE} Or take it away.", quoted(&name)));
         } else if let Some([best, lower]) = faults.keep(given) {
-            let [known_best, known_lower] = bounds.entry(name).or_default();
+            let [known_best, known_lower] = extras.bounds.entry(folded(&name)).or_default();
             (*known_best, *known_lower) = (best.into_iter().chain(*known_best).min(), lower.max(*known_lower));
         }
     }
     faults.or(found)
 }
 
-/// In any letter case, and with spaces or hyphens for underscores. A blank one is absent.
+fn plain_key(key: &str) -> String {
+    folded(key).replace([' ', '-'], "_")
+}
+
+/// A blank one is absent.
 fn field<'n>(record: &'n Node, key: &str) -> Option<&'n Node> {
-    let entry = record.entries().iter().find(|entry| folded(&entry.key).replace([' ', '-'], "_") == key)?;
+    let entry = record.entries().iter().find(|entry| plain_key(&entry.key) == key)?;
     Some(&entry.value).filter(|value| !value.is_blank())
 }
 
@@ -58,7 +77,7 @@ fn number(node: &Node) -> Result<u64, Error> {
 
 fn bounds_of(record: &Node) -> Result<[Option<u64>; 2], Error> {
     let nested = |key| field(record, "bounds").and_then(|bounds| field(bounds, key));
-    let best = ["best_known", "optimum", "upper_bound"].into_iter().find_map(|key| field(record, key));
+    let best = BEST_KNOWN.into_iter().find_map(|key| field(record, key));
     let [best, lower] = [best.or(nested("upper")), field(record, "lower_bound").or(nested("lower"))];
     Ok([best.map(number).transpose()?, lower.map(number).transpose()?])
 }

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use rsilab_input::document::starts_like_json;
-use rsilab_input::wording::{count, quoted, some_of};
+use rsilab_input::wording::{count, folded, quoted, some_of};
 use rsilab_input::{Error, bounds, files};
 
 pub use self::entry::Entry;
@@ -33,27 +33,30 @@ struct Found {
 pub struct Collection {
     /// In the order of their names.
     entries: Vec<Entry>,
-    passed_over: Vec<String>,
+    warnings: Vec<String>,
     /// The real paths of the files that hold them.
     paths: Vec<PathBuf>,
 }
 
 pub fn read(path: &Path) -> Result<Collection, Error> {
+    if ["zip", "gz", "tgz", "tar"].contains(&files::extension(path).as_str()) {
+        return Err(Error::new(path.display(), "this is an archive. Unpack it, and give the folder."));
+    }
     let mut collection = Collection::default();
     let named_files = if path.is_dir() { collection.files_in(path)? } else { vec![(stem(path), path.to_owned())] };
-    let (mut found, mut index, mut faults) = (Vec::new(), json::Bounds::new(), Error::default());
+    let (mut found, mut extras, mut faults) = (Vec::new(), json::Extras::default(), Error::default());
     for (name, path) in named_files {
         let Some(text) = faults.keep(files::read_text(&path, MAX_BYTES)) else { continue };
         let is_json = starts_like_json(text.as_bytes()) || files::extension(&path).contains("json");
-        let read = if is_json { json::read(&path, &text, &name, &mut index) } else { text::read(&path, &text, &name) };
+        let read = if is_json { json::read(&path, &text, &name, &mut extras) } else { text::read(&path, &text, &name) };
         found.extend(faults.keep(read).into_iter().flatten());
         collection.paths.extend(path.canonicalize());
     }
     let mut places = BTreeMap::new();
     for Found { place, machines, mut entry } in found {
-        if let Some([best_known, lower_bound]) = index.get(&entry.name) {
-            entry.best_known = entry.best_known.or(*best_known);
-            entry.lower_bound = entry.lower_bound.or(*lower_bound);
+        if let Some([best_known, lower_bound]) = extras.bounds.remove(&folded(&entry.name)) {
+            entry.best_known = entry.best_known.or(best_known);
+            entry.lower_bound = entry.lower_bound.or(lower_bound);
         }
         let name = quoted(&entry.name);
         match (places.insert(entry.name.clone(), place.clone()), entry.checked(machines)) {
@@ -65,6 +68,10 @@ pub fn read(path: &Path) -> Result<Collection, Error> {
     if collection.entries.is_empty() && faults.faults.is_empty() {
         let cause = "there is no instance here. Give JSON Lines, a file in the standard format, or a folder of them.";
         faults.add(path.display(), cause);
+    }
+    collection.warn("These keys are not read", extras.unread_keys);
+    if collection.entries.iter().any(|entry| entry.best_known.is_none()) {
+        collection.warn("Bounds are given for names that no instance has", extras.bounds.into_keys());
     }
     collection.entries.sort_by(|a, b| a.name.cmp(&b.name));
     faults.or(collection)
@@ -99,13 +106,18 @@ impl Collection {
     fn files_in(&mut self, folder: &Path) -> Result<Vec<(String, PathBuf)>, Error> {
         let listed = files::listing(folder, &|_| true)?;
         let (paths, others): (Vec<_>, Vec<_>) = listed.into_iter().partition(|it| holds_instances(&folder.join(it)));
-        self.passed_over = others;
+        self.warn("Not read as instances", others);
         let are_distinct = paths.iter().map(|path| stem(path.as_ref())).collect::<BTreeSet<_>>().len() == paths.len();
         let named = |path: &String| {
             let name = Path::new(if are_distinct { "" } else { path }).with_file_name(stem(path.as_ref()));
             Ok((name.display().to_string(), files::inside(folder, path, &folder.display().to_string())?))
         };
         paths.iter().map(named).collect()
+    }
+
+    fn warn(&mut self, what: &str, names: impl IntoIterator<Item = String>) {
+        let listed = some_of(names, 8);
+        self.warnings.extend((!listed.is_empty()).then(|| format!("{what}: {listed}.")));
     }
 
     pub fn json_lines(&self) -> String {
@@ -127,9 +139,7 @@ impl Collection {
                  have none."
             ),
         });
-        if !self.passed_over.is_empty() {
-            source.warnings.push(format!("Not read as instances: {}.", some_of(&self.passed_over, 8)));
-        }
+        source.warnings.clone_from(&self.warnings);
         source.private_files.extend(self.paths.iter().map(|path| (path.clone(), Source::IS_THE_DATA)));
         source
     }

@@ -59,11 +59,20 @@ fn the_score_is_measured_from_the_best_known_makespan_or_else_the_best_bound() {
         let entry = Entry::new("a".into(), "b".into(), operations);
         Entry { best_known: bounds[0], lower_bound: bounds[1], ..entry }.instance().target
     };
-    let index = |bounds: &str| format!(r#"[{{"name": "other"}}, {{"name": "la01", {bounds}}}]"#);
+    let index = |bounds: &str| format!(r#"[{{"name": "other"}}, {{"name": "LA01", {bounds}}}]"#);
     assert_eq!(target(&[("la01", STANDARD)]), 15);
     assert_eq!(target(&[("la01", STANDARD), ("index.json", &index(r#""optimum": 17"#))]), 17);
     assert_eq!(target(&[("la01", STANDARD), ("index.json", &index(r#""bounds": {"lower": 16}"#))]), 16);
     assert_eq!(target(&[("ta", "2 3 1 1 18 16\nTimes\n4 5 6\n7 8 0\nMachines\n1 2 3\n3 1 2\n")]), 18);
+}
+
+#[test]
+fn a_bound_that_is_not_used_is_named() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("a.jsonl"), RECORD.replace("\"source\"", "\"makespan\":17,\"source\"")).unwrap();
+    fs::write(folder.path().join("b.json"), r#"[{"name": "la1", "optimum": 17}, {"name": "la2"}]"#).unwrap();
+    let warnings = read(folder.path()).unwrap().source().warnings.join(" ");
+    assert!(warnings.contains("not read: \"makespan\"") && warnings.contains("has: \"la1\""), "{warnings}");
 }
 
 #[test]
@@ -87,6 +96,7 @@ fn a_malformed_instance_is_named_by_file_and_line() {
         ("99999999999999999999 99999999999999999999\n1 1\n", "a:1:", "follow"),
         ("1 1\n0 1e30\n", "a:2:", "Use a larger unit"),
         ("1 1\n0 0\n", "a:1:", "takes any time"),
+        (&format!("20000 1\n{}", "0 1\n".repeat(20_000)), "a:1:", "too long to schedule"),
         ("", "a:1:", "no instance"),
         (&with("[1,5]", "[1,5,5]"), "a:3:", "not a pair"),
         (&with("[1,5]", "[1,\"five\"]"), "a:3:", "\"five\" is not a whole number"),
@@ -95,6 +105,7 @@ fn a_malformed_instance_is_named_by_file_and_line() {
         (&with("\"source\"", "\"jobs\":3,\"source\""), "a:3:", "`jobs` is 3"),
         (&with("\"source\"", "\"best_known\":14,\"source\""), "a:3:", "below the lower bound of 15"),
         (&with("\"source\"", "\"best_known\":31,\"source\""), "a:3:", "together take only 30"),
+        (&with("[1,5]", "[55,1]"), "a:3:", "Put the machine before the time"),
         (&with("la02", "la01"), "a:3:", "also at a:1"),
     ] {
         let message = read_files(&[("a", text)]).unwrap_err();

@@ -20,7 +20,8 @@ def better_variation(ctx: struct, champion: struct, queries: int) -> dict[str, s
     for _ in range(MAX_CHILDREN):
         if ctx.remaining()["queries"] <= reserve:
             break
-        mutant = mutated(ctx, as_rule(ctx, pick(ctx, operators + joined), rule.inputs), VARIATION_FUNCTIONS, VARIATION_LEAVES, 1)
+        parent = runnable(ctx, pick(ctx, operators + joined), VARIATION_LEAVES, VARIATION_BUILDERS | {"replace": None, "either": None}, "replace(fresh)")
+        mutant = mutated(ctx, parent, VARIATION_FUNCTIONS, VARIATION_LEAVES, 1)
         if mutant not in operators + joined and len(mutant) <= MAX_OPERATOR_CHARS and passes_trial(ctx, mutant, champion):
             joined.append(mutant)
     kept = operators[:1] + (operators[1:] + joined)[-MAX_LATER_OPERATORS:]
@@ -32,7 +33,7 @@ def passes_trial(ctx: struct, operator: str, champion: struct) -> bool:
     for _ in range(MAX_TRIAL_CHILDREN):
         formula = run_variation(ctx, operator, variation_inputs(ctx, champion.formula))
         child = with_rule(champion.program, champion.formula, formula)
-        cases = sorted(ctx.cases, key = lambda _: ctx.random())[:TRIAL_CASES]
+        cases = random_slices(ctx, champion)(0, TRIAL_CASES)
         results = ctx.evaluate(child, cases)["results"] if is_worth_testing(formula, champion) else []
         credit += 2 if any([result["score"] > champion.scores[result["case"]] for result in results]) else -1
         if credit < 0 or credit >= PASSING_CREDIT:
@@ -80,15 +81,20 @@ def better_testing(ctx: struct, tests: list[dict]) -> dict[str, str]:
         return {}
     replays, fresh = draw_replays(ctx, tests), draw_replays(ctx, tests)
     better = {}
-    for name, merit, mutants in [("stop_rule", stop_merit, STOP_MUTANTS), ("accept_rule", accept_merit, ACCEPT_MUTANTS)]:
+    for name, installed, merit, mutants, plain in [
+        ("stop_rule", stop_rule, stop_merit, STOP_MUTANTS, "0"),
+        ("accept_rule", accept_rule, accept_merit, ACCEPT_MUTANTS, "lead"),
+    ]:
         own = read_rule(ctx, ctx.improver, name)
-        best, best_merit = own, merit(own, replays)
+        best = runnable(ctx, own.text, own.inputs, ARITHMETIC, plain)
+        best_merit = merit(partial(rule_values, best), replays)
         for _ in range(mutants):
             mutant = as_rule(ctx, mutated(ctx, best, RULE_FUNCTIONS, own.inputs + [None], 2), own.inputs)
-            found = merit(mutant, replays) if len(mutant.parts) <= MAX_RULE_PARTS else -math.inf
+            found = merit(partial(rule_values, mutant), replays) if len(mutant.parts) <= MAX_RULE_PARTS else -math.inf
             if (found, -len(mutant.parts)) > (best_merit, -len(best.parts)):
                 best, best_merit = mutant, found
-        if merit(best, fresh) > REQUIRED_ADVANTAGE * max(0, merit(own, fresh)):
+        to_beat = merit(partial(installed_values, installed, own.inputs), fresh)
+        if merit(partial(rule_values, best), fresh) > REQUIRED_ADVANTAGE * max(0, to_beat):
             better[name] = best.text
     return better
 
@@ -110,18 +116,21 @@ def draw_replays(ctx: struct, tests: list[dict]) -> struct:
         looks.append({"lead": leads, "error": errors, "progress": [end / ends[-1]] * len(drawn)})
     return struct(ends = ends, looks = looks, true_gains = [sum(gains) / len(gains) for gains in samples])
 
-def stop_merit(rule: struct, replays: struct) -> float:
+def stop_merit(values: typing.Callable, replays: struct) -> float:
     """The gain of the winners that it lets through, over the queries that it spends on typical tests."""
     running = [row for row, gain in enumerate(replays.true_gains) if row < REPLAYS or gain > 0]
     queries = REPLAYS * replays.ends[0]
     for look, inputs in enumerate(replays.looks[:-1]):
-        running = [row for row, value in zip(running, rule_values(rule, inputs, running)) if not value > 0]
+        running = [row for row, value in zip(running, values(inputs, running)) if not value > 0]
         queries += len([row for row in running if row < REPLAYS]) * (replays.ends[look + 1] - replays.ends[look])
     return sum([replays.true_gains[row] for row in running if row >= REPLAYS]) / queries
 
-def accept_merit(rule: struct, replays: struct) -> float:
-    values = rule_values(rule, replays.looks[-1], list(range(len(replays.true_gains))))
-    return sum([gain for gain, value in zip(replays.true_gains, values) if value > 0])
+def accept_merit(values: typing.Callable, replays: struct) -> float:
+    rows = list(range(len(replays.true_gains)))
+    return sum([gain for gain, value in zip(replays.true_gains, values(replays.looks[-1], rows)) if value > 0])
+
+def installed_values(rule: typing.Callable, inputs: list[str], look: dict[str, list], rows: list[int]) -> list[float]:
+    return [float(rule(*[look[name][row] for name in inputs])) for row in rows]
 
 def rule_values(rule: struct, look: dict[str, list], rows: list[int]) -> list[float]:
     return values_of(rule.parts[0], {name: [look[name][row] for row in rows] for name in rule.inputs}, ARITHMETIC, len(rows))
@@ -133,11 +142,20 @@ def values_of(node: dict, inputs: dict[str, list], functions: dict, count: int) 
     if node["kind"] == "number":
         return [float(node["label"])] * count
     operands = [values_of(operand, inputs, functions, count) for operand in operands_of(node)]
-    name = {"call": node["children"][0]["text"], "unary": "unary " + node["label"]}.get(node["kind"], node["label"])
-    if name not in functions:
-        fail("a rule can only be rewritten if it keeps to %s, and one has: %s" % (", ".join(functions), node["text"]))
-    function = functions[name]
+    function = functions[function_name(node)]
     return [function(*row) for row in zip(*operands)]
+
+def function_name(node: dict) -> str:
+    return node["children"][0]["text"] if node["kind"] == "call" else {"unary": "unary "}.get(node["kind"], "") + node["label"]
+
+def runnable(ctx: struct, text: str, inputs: list[str], functions: dict, otherwise: str) -> struct:
+    """The rule to start mutating from: this one if `values_of` can run it, and else a plain one."""
+    rule = as_rule(ctx, text, inputs)
+    for part in rule.parts:
+        is_known = part["label"] in inputs if part["kind"] == "name" else part["kind"] != "string" and function_name(part) in functions
+        if not is_known and not (part["kind"] == "number" and "+" in functions):
+            return as_rule(ctx, otherwise, inputs)
+    return rule
 
 ARITHMETIC = {"+": lambda a, b: a + b, "-": lambda a, b: a - b, "*": lambda a, b: a * b, "unary -": lambda a: -a, "min": min, "max": max, "abs": abs}
 

@@ -7,6 +7,7 @@
 #                   `progress` the share of the instances that it has run.
 #   accept_rule     makes the child the champion above 0, after a complete test.
 #
+# A rule may be any code that ends by returning an expression. Only that expression is ever rewritten.
 # The history holds the champion's scores, and the gains in some complete tests.
 
 FIRST_BATCH = 4
@@ -33,7 +34,7 @@ def improve(ctx: struct) -> dict:
         champion, new_tests = search(ctx, champion, reserve, SAMPLED_TESTS if refits else 0)
         tests = worth_keeping(tests + new_tests)
         answer["program"] = champion.program
-        answer["history"] = tests + [{"kind": "champion", "formula": champion.formula.text, "scores": champion.scores}]
+        answer["history"] = tests + [record_of(champion)]
     if refits:
         new_rules |= better_testing(ctx, tests)
     if new_rules:
@@ -52,7 +53,16 @@ def known_scores(ctx: struct) -> dict[str, float]:
     return {result["case"]: result["score"] for result in ctx.evaluate(ctx.program)["results"]}
 
 def as_champion(ctx: struct, program: dict[str, str], scores: dict[str, float]) -> struct:
-    return struct(program = program, formula = read_rule(ctx, program, "priority_rule"), scores = scores)
+    order = sorted(ctx.cases, key = lambda _: ctx.random())
+    return struct(program = program, formula = read_rule(ctx, program, "priority_rule"), scores = scores, order = order + order)
+
+def random_slices(ctx: struct, champion: struct) -> typing.Callable:
+    """Slices of the instances in a random order. Shuffling them for each child would take longer than most tests."""
+    start = int(ctx.random() * len(ctx.cases))
+    return lambda first, end: champion.order[start + first:start + min(end, len(ctx.cases))]
+
+def record_of(champion: struct) -> dict:
+    return {"kind": "champion", "formula": champion.formula.text, "scores": champion.scores}
 
 def search(ctx: struct, champion: struct, reserve: int, sampled_tests: int) -> tuple:
     """Tests children until only `reserve` queries are left. Returns the last champion, and the complete tests.
@@ -73,7 +83,7 @@ def search(ctx: struct, champion: struct, reserve: int, sampled_tests: int) -> t
             continue
         gains = gains_over(champion, scores)
         tests.append({"kind": "test", "gains": [math.round(gain, 2) for gain in gains], "is_typical": not has_stopped})
-        if accept_rule(*lead_and_error(gains)) > 0:
+        if float(accept_rule(*lead_and_error(gains))) > 0:
             champion = as_champion(ctx, child, scores)
     return champion, tests
 
@@ -94,14 +104,14 @@ def is_worth_testing(formula: str, champion: struct) -> bool:
 
 def test(ctx: struct, child: dict[str, str], champion: struct, may_stop: bool) -> dict[str, float]:
     """The child's scores on the instances, in a random order, until it is stopped. One that fails has none."""
-    order = sorted(ctx.cases, key = lambda _: ctx.random())
+    cases_between = random_slices(ctx, champion)
     scores = {}
-    for end in batch_ends(len(order)):
+    for end in batch_ends(len(ctx.cases)):
         if scores and may_stop:
             lead, error = lead_and_error(gains_over(champion, scores))
-            if stop_rule(lead, error, len(scores) / len(order)) > 0:
+            if float(stop_rule(lead, error, len(scores) / len(ctx.cases))) > 0:
                 break
-        for result in ctx.evaluate(child, order[len(scores):end])["results"]:
+        for result in ctx.evaluate(child, cases_between(len(scores), end))["results"]:
             if result["error"]:
                 return {}
             scores[result["case"]] = result["score"]
