@@ -51,7 +51,6 @@ def more_budget(folder: Path) -> None:
     lab = new_lab(folder / "more-budget", f"--seed {CONFIRMING_SEEDS[0]}")
     lab.run("run scenario --out study --arms frozen --attempts 96")
     describe("four times the budget", lab.run("assess study --exploratory"))
-    print(f"  {lab.system_seconds():.1f} CPU s")
 
 
 def edit(lab: Lab, name: str, pattern: str, replacement: str) -> None:

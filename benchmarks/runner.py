@@ -64,7 +64,9 @@ def schedule(passes: int = 2000) -> None:
             lab.write("shops.jsonl", "".join(line for line in published if '"jobs":20,"machines":15' in line))
             lab.run("init scenario --job-shop shops.jsonl")
             lab.write("scenario/program.star", f"def solve(ctx):\n    return {formula!r}")
-            lab.write("scenario/improver.star", f"def improve(ctx):\n    [ctx.evaluate(ctx.program) for _ in range({passes})]")
+            lab.write(
+                "scenario/improver.star", f"def improve(ctx):\n    [ctx.evaluate(ctx.program) for _ in range({passes})]"
+            )
             run = lab.run("run scenario --out study --arms frozen --lineages 1 --attempts 1 --queries 1000000")
             each = 1e6 * lab.system_seconds() / run["arms"]["frozen"]["spent"]["queries"]
         print(f"a 20 x 15 job shop, by a formula of {len(formula)} characters: {each:.0f} µs (target: under 100)")

@@ -26,8 +26,10 @@ pub struct GainAsBudget {
     pub control_spent: f64,
     /// What the control's last doubling gained. `None` if its curve has no point at about half of its spending.
     pub gain_per_doubling: Option<f64>,
-    /// An estimate, to two digits, of how many times its spending the control would need. `None` if it has no end.
+    /// How many times its spending the control would need lies between these two, as its gains go on in step with the
+    /// spending or with its logarithm. They have two digits, and are `None` where they are huge or have no end.
     pub multiple: Option<f64>,
+    pub least_multiple: Option<f64>,
 }
 
 impl GainAsBudget {
@@ -38,8 +40,13 @@ impl GainAsBudget {
         let target = theirs.end()?;
         let lead = Some(ours.end()?.lead_over(target)).filter(|lead| *lead > 0.0)?;
         let reached = ours.points.iter().rev().take_while(|point| point.lead_over(target) >= 0.0).last()?;
-        let gain_per_doubling = Doubling::last(&theirs).map(|last| last.gain());
-        let multiple = gain_per_doubling.filter(|gain| *gain > 0.0).map(|gain| (lead / gain).exp2());
+        let last = Doubling::last(&theirs);
+        let gain_per_doubling = last.as_ref().map(Doubling::gain);
+        let rising = last.filter(|last| last.gain() > 0.0);
+        let steady =
+            |last: &Doubling<'_>| 1.0 + lead / target.lead_over(last.from) * (1.0 - last.from.spent / target.spent);
+        let stated = |multiple: Option<f64>| multiple.filter(|multiple| *multiple <= LARGEST_MULTIPLE).map(two_digits);
+        let (steady, slowing) = rising.map(|last| (steady(&last), (lead / last.gain()).exp2())).unzip();
         (gain_per_doubling.is_some() || reached.quarter < QUARTERS).then(|| Self {
             leader,
             control,
@@ -48,7 +55,8 @@ impl GainAsBudget {
             reached_by: reached.spent,
             control_spent: target.spent,
             gain_per_doubling,
-            multiple: multiple.filter(|multiple| *multiple <= LARGEST_MULTIPLE).map(two_digits),
+            multiple: stated(slowing.zip(steady).map(|(a, b)| a.max(b))),
+            least_multiple: stated(slowing.zip(steady).map(|(a, b)| a.min(b))),
         })
     }
 }
@@ -67,22 +75,20 @@ impl fmt::Display for GainAsBudget {
              spent {theirs}.",
             unit(*resource)
         )?;
-        let need = match (self.gain_per_doubling, self.multiple) {
-            (None, _) => return Ok(()),
-            (Some(gain), _) if gain <= 0.0 => {
+        let need = match (self.gain_per_doubling, self.least_multiple, self.multiple) {
+            (None, ..) => return Ok(()),
+            (Some(gain), ..) if gain <= 0.0 => {
                 return write!(
                     f,
                     " Its last doubling gained {control} nothing, so at that rate no budget in sight would close the gap."
                 );
             }
-            (_, None) => format!("more than {LARGEST_MULTIPLE} times"),
-            (_, Some(multiple)) if multiple <= 1.0 => "little more than".to_owned(),
-            (_, Some(multiple)) => format!("about {multiple} times"),
+            (_, None, _) => format!("more than {LARGEST_MULTIPLE} times"),
+            (_, Some(least), None) => format!("at least {least} times"),
+            (_, _, Some(most)) if most <= 1.0 => "little more than".to_owned(),
+            (_, Some(least), Some(most)) if least < most => format!("{least} to {most} times"),
+            (_, _, Some(most)) => format!("about {most} times"),
         };
-        write!(
-            f,
-            " As a rough estimate, {control} would need {need} the budget that it spent to equal {leader} there, if \
-             each further doubling gained what its last one did."
-        )
+        write!(f, " Going by its last doubling, {control} would need {need} its budget to equal {leader} there.")
     }
 }

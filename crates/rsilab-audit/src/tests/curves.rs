@@ -175,9 +175,10 @@ fn a_gain_is_stated_as_budget() {
         ClaimName::OverallEffect,
         &[
             (|study| against(study, [1.0, 3.0, 4.0, 6.0]), Supported, "by 20 queries, where frozen spent 40"),
-            (|study| against(study, [1.0, 3.0, 4.0, 6.0]), Supported, "frozen would need about 2.5 times"),
+            (|study| against(study, [1.0, 3.0, 4.0, 6.0]), Supported, "frozen would need 1.7 to 2.5 times"),
             (|study| against(study, [2.0, 2.9, 3.0, 3.0]), Supported, "by 10 queries"),
-            (|study| against(study, [2.0, 2.9, 3.0, 3.0]), Supported, "more than 100 times"),
+            (|study| against(study, [2.0, 2.9, 3.0, 3.0]), Supported, "at least 36 times"),
+            (|study| against(study, [2.0, 2.99, 3.0, 3.0]), Supported, "more than 100 times"),
             (|study| against(study, [3.0, 3.1, 3.0, 3.0]), Supported, "no budget in sight"),
         ],
     );
