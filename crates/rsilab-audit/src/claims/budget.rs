@@ -20,7 +20,7 @@ impl ClaimContext<'_> {
             ClaimName::ExternalTuning => has_control_in(ArmRole::ExternalTuning, contrast),
             _ => name == ClaimName::Comparison,
         };
-        let contrasts = || claim.contrasts.iter().filter(is_main).filter(|_| claim.status != Status::NotTested);
+        let contrasts = || claim.contrasts.iter().filter(is_main);
         let gains =
             Vec::from_iter(contrasts().filter_map(|contrast| self.gain_as_budget(name, claim.status, contrast)));
         let levelling = contrasts().find_map(|contrast| self.levelling(claim.status, contrast));

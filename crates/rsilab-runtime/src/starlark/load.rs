@@ -28,7 +28,8 @@ pub struct Loaded {
     pub result: Outcome<OwnedFrozenValue>,
     /// What the top-level statements cost. Every run pays it, so that the cache changes no result.
     pub steps: u64,
-    pub formulas: Formulas,
+    /// Only a program can ask for them.
+    pub formulas: Option<Formulas>,
 }
 
 impl Modules {
@@ -43,7 +44,7 @@ impl Modules {
         self.cache.entry((role, code.id)).or_insert_with(|| {
             let allowed =
                 if role == Role::Program { self.limits.steps_per_case } else { self.limits.steps_per_attempt };
-            let (modules, formulas) = Default::default();
+            let (modules, formulas) = (HashMap::new(), (role == Role::Program).then(Formulas::default));
             let mut loader = Loader { code, limits: &self.limits, allowed, steps: 0, modules, formulas };
             Loaded { result: loader.entry_point(role), steps: loader.steps.min(allowed), formulas: loader.formulas }
         })
@@ -57,7 +58,7 @@ struct Loader<'a> {
     steps: u64,
     /// `None` while a file is being loaded.
     modules: HashMap<String, Option<FrozenModule>>,
-    formulas: Formulas,
+    formulas: Option<Formulas>,
 }
 
 impl Loader<'_> {
@@ -95,8 +96,10 @@ impl Loader<'_> {
             result.map_err(|cause| failure_of(&cause))?;
             module.freeze().map_err(|cause| Failure::error(format!("{path}: {}", cause.err_msg)))
         })?;
-        super::lower::balance(&mut tree, text);
-        self.formulas.add_module(&frozen, &tree, text);
+        if let Some(formulas) = &mut self.formulas {
+            super::lower::balance(&mut tree, text);
+            formulas.add_module(&frozen, &tree, text);
+        }
         self.modules.insert(path.to_owned(), Some(frozen.clone()));
         Ok(frozen)
     }

@@ -49,7 +49,7 @@ impl Runtime for StarlarkRuntime {
             input.offered.iter().filter_map(|&index| catalogue.get(index as usize).copied()).collect();
         let case = input.visible_case();
         let state = RunState::new(Role::Program, host, input.random, input.trace, self.limits.steps_per_case);
-        let state = state.with_formulas(&loaded.formulas);
+        let state = state.with_formulas(loaded.formulas.as_ref());
         state.call_entry_point(
             &loaded.result,
             loaded.steps,

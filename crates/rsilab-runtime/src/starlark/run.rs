@@ -53,8 +53,8 @@ impl<'a> RunState<'a> {
         Self { state: RefCell::new(State { role, host, random, formulas: None, log, steps, failure_kind: None }) }
     }
 
-    pub fn with_formulas(mut self, formulas: &'a Formulas) -> Self {
-        self.state.get_mut().formulas = Some(formulas);
+    pub fn with_formulas(mut self, formulas: Option<&'a Formulas>) -> Self {
+        self.state.get_mut().formulas = formulas;
         self
     }
 

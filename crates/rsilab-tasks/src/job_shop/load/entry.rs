@@ -52,12 +52,11 @@ impl Entry {
         }
         self.machines = declared_machines.filter(|_| is_sparse);
         self.operations.iter_mut().flatten().for_each(|(machine, _)| *machine -= first);
-        let bound = lower_bound(&self.operations);
-        if bound == 0 {
+        let work: u64 = self.operations.iter().flatten().map(|(_, time)| u64::from(*time)).sum();
+        if work == 0 {
             return Err("no operation of the instance takes any time. Give it some, or leave it out.".into());
         }
-        let bound = bound.max(self.lower_bound.unwrap_or(0));
-        let work: u64 = self.operations.iter().flatten().map(|(_, time)| u64::from(*time)).sum();
+        let bound = self.best_bound();
         match self.best_known {
             Some(best) if best < bound => Err(format!(
                 "the best known makespan, {best}, is below the lower bound of {bound}. Correct it, or leave it out."
@@ -70,6 +69,11 @@ impl Entry {
         }
     }
 
+    /// The higher of the given lower bound and the computed one.
+    fn best_bound(&self) -> u64 {
+        lower_bound(&self.operations).max(self.lower_bound.unwrap_or(0))
+    }
+
     pub fn instance(&self) -> Instance {
         let jobs = self.operations.len();
         let machines = self.operations.iter().flatten().map(|(machine, _)| machine + 1).max().unwrap_or(0);
@@ -78,8 +82,7 @@ impl Entry {
             family: format!("{}-{jobs}x{machines}", self.source),
             features: [("jobs".into(), jobs.into()), ("machines".into(), machines.into())].into(),
         };
-        let bound = || lower_bound(&self.operations).max(self.lower_bound.unwrap_or(0));
-        Instance { case, jobs: self.operations.clone(), target: self.best_known.unwrap_or_else(bound) }
+        Instance { case, jobs: self.operations.clone(), target: self.best_known.unwrap_or_else(|| self.best_bound()) }
     }
 }
 
