@@ -12,7 +12,7 @@ use rsilab_sandbox::Launcher;
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 
-use crate::leakage::{self, Duplicate, Fingerprint, Text};
+use crate::leakage::{self, Duplicate, Fingerprint, Listed, Match, Text};
 use crate::{Dataset, Declaration, Defaults, Judge, ReferenceMethod, Source};
 
 /// How the cases are run. All is false for a judge that is built in.
@@ -73,12 +73,14 @@ pub trait TaskKind: Any + Debug + Send + Sync {
     /// The texts that give away the truth of one of these final cases. It is empty if the kind has no secrets.
     fn leaks_in_start(&self, texts: &[Text<'_>], development: &Dataset) -> Vec<Leak>;
 
-    /// Whether two fingerprints are of one case. If so they share an element, so that a ledger can index by element.
-    fn is_same_data(a: &[u64], b: &[u64]) -> bool
+    /// The pairs of fingerprints that are of one case. Each shares an element, so that a ledger can index by element.
+    fn same_data(a: &Listed<'_>, b: &Listed<'_>) -> Vec<Match>
     where
         Self: Sized,
     {
-        !a.is_empty() && a == b
+        let mut matches = leakage::sharing(a, b, |fingerprint| fingerprint.get(..1).unwrap_or_default(), |_, _| true);
+        matches.retain(|&(in_a, in_b)| a[in_a] == b[in_b]);
+        matches
     }
 
     /// The pairs of cases, among all of these, that hold the same problem.

@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::value::{RawValue, to_raw_value};
 
-use crate::leakage::Duplicate;
+use crate::leakage::{Duplicate, Listed, Match};
 use crate::{Dataset, Declaration, KINDS, ReferenceMethod, Source, TaskKind};
 
 /// The functions of [`TaskKind`] that a trait object cannot have.
@@ -18,7 +18,7 @@ pub struct Kind {
     pub schema: fn(&mut SchemaGenerator) -> Schema,
     pub load: fn(&Declaration<'_>) -> Result<Source, Error>,
     pub reference_method: fn() -> Option<Box<dyn ReferenceMethod>>,
-    pub(crate) is_same_data: fn(&[u64], &[u64]) -> bool,
+    pub(crate) same_data: fn(&Listed<'_>, &Listed<'_>) -> Vec<Match>,
     pub(crate) duplicates: for<'a> fn(&[&'a Dataset]) -> Vec<Duplicate<'a>>,
     pub(crate) from_json: fn(&RawValue) -> serde_json::Result<Dataset>,
     pub(crate) to_json: fn(&dyn Any) -> serde_json::Result<Box<RawValue>>,
@@ -31,7 +31,7 @@ impl Kind {
             schema: SchemaGenerator::subschema_for::<T::Section>,
             load: |declaration| T::load(declaration.section()?, declaration),
             reference_method: T::reference_method,
-            is_same_data: T::is_same_data,
+            same_data: T::same_data,
             duplicates: duplicates::<T>,
             from_json: |json| serde_json::from_str::<T>(json.get()).map(Dataset::new),
             to_json: |data| to_raw_value(&data.downcast_ref::<T>()),

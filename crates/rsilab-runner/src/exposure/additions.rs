@@ -1,6 +1,6 @@
 //! What the ledger has learned of a study since the study last wrote to it. It needs only the right to read.
 
-use rsilab_record::{Admission, ExposureKind, Note, NoteBody};
+use rsilab_record::{Admission, Exposure, ExposureKind, Note, NoteBody};
 use rsilab_store::{Evidence, Home, LedgerItem};
 
 use super::excerpt::{Excerpt, Subject};
@@ -19,7 +19,7 @@ pub struct Additions {
 pub fn additions(evidence: &dyn Evidence, home: &Home) -> Result<Additions, Error> {
     let subject = Subject::of(evidence)?;
     let families = recorded_families(&subject, home)?;
-    let excerpt = Excerpt::read(&families, |visit| home.list_ledger(visit))?;
+    let excerpt = excerpt(&subject, &families, home)?;
     let mut additions = Additions::default();
     if !subject.is_opened {
         let plans = earlier_plans(&excerpt, &subject).into_iter();
@@ -46,6 +46,18 @@ pub fn additions(evidence: &dyn Evidence, home: &Home) -> Result<Additions, Erro
         }
     }
     Ok(additions)
+}
+
+/// Once the final families are opened, other plans matter only where an admission names their results.
+fn excerpt(subject: &Subject, families: &Families, home: &Home) -> Result<Excerpt, Error> {
+    if subject.is_opened {
+        let is_wanted = |entry: &Exposure| subject.is_named_by(entry) || entry.kind.is_admission();
+        let excerpt = Excerpt::read_only(is_wanted, families, |visit| home.list_ledger(visit))?;
+        if excerpt.entries.iter().all(|entry| entry.exposure.lineages.is_none_or(|it| Some(it) == subject.lineages)) {
+            return Ok(excerpt);
+        }
+    }
+    Excerpt::read(families, |visit| home.list_ledger(visit))
 }
 
 /// From the plan's own entries, so that no outcome is read. They are empty if the ledger does not know the plan.

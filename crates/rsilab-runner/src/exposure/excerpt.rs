@@ -44,6 +44,11 @@ impl Subject {
         Ok(subject)
     }
 
+    /// Whether the entry is of this plan, or of these lineages.
+    pub fn is_named_by(&self, entry: &Exposure) -> bool {
+        entry.study == Some(self.plan_id) || entry.lineages.is_some() && entry.lineages == self.lineages
+    }
+
     pub fn unlocked(plan: Plan, plan_id: ContentId) -> Self {
         let (scenario, commands) = Default::default();
         Self { plan, plan_id, scenario, lock: None, commands, lineages: None, is_opened: false }
@@ -78,23 +83,33 @@ impl Excerpt {
         families: &Families,
         read: impl FnOnce(&mut dyn FnMut(LedgerItem)) -> Result<(), rsilab_store::Error>,
     ) -> Result<Self, Error> {
-        let (development, held_out) = (Index::new(&families.development), Index::new(&families.held_out));
+        Self::read_only(|_| true, families, read)
+    }
+
+    /// Spares the comparison with other data. An entry is known by its plan's lock, which must be wanted with it.
+    pub fn read_only(
+        is_wanted: impl Fn(&Exposure) -> bool,
+        families: &Families,
+        read: impl FnOnce(&mut dyn FnMut(LedgerItem)) -> Result<(), rsilab_store::Error>,
+    ) -> Result<Self, Error> {
+        let (mut development, mut held_out) = (Index::new(&families.development), Index::new(&families.held_out));
         let mut plans = BTreeMap::<ContentId, Shared>::new();
         let mut excerpt = Self::default();
         read(&mut |item| match item {
             LedgerItem::Fault(fault) => excerpt.faults.push((excerpt.entries.len(), fault)),
+            LedgerItem::Entry(entry) if !is_wanted(&entry.exposure) => {}
             LedgerItem::Entry(entry) => {
                 let mut shared = Shared::default();
                 if let Some(plan) = entry.exposure.study {
                     let known = plans.entry(plan).or_default();
                     // An entry of version 1 has no lock before it, and names the development families itself.
                     if entry.exposure.kind.is_lock() || entry.exposure.kind == ExposureKind::Developed {
-                        known.development |= development.has_any(&entry.fingerprints);
-                        known.held_out |= held_out.has_any(&entry.final_fingerprints);
+                        known.development = known.development || development.has_any(&entry.fingerprints);
+                        known.held_out = known.held_out || held_out.has_any(&entry.final_fingerprints);
                     }
                     shared = *known;
                 }
-                let families = held_out.exposed_by(&entry.fingerprints, &development);
+                let families = held_out.exposed_by(&entry.fingerprints, &mut development);
                 if !families.is_empty() || shared.development || shared.held_out {
                     excerpt.entries.push(Entry { exposure: Exposure { families, ..entry.exposure }, shared });
                 }

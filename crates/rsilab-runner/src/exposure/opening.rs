@@ -159,7 +159,7 @@ impl Opening {
 /// Tells the ledger what the assessment came to. Returns the `Assessed` event.
 pub fn close(subject: &Subject, families: &Families, results: ContentId, home: &Home) -> Result<Body, Error> {
     let mut ledger = home.ledger()?;
-    let excerpt = Excerpt::read(families, |visit| ledger.read(visit))?;
+    let excerpt = Excerpt::read_only(|entry| subject.is_named_by(entry), families, |visit| ledger.read(visit))?;
     let own = Author::of(subject, home).entry(ExposureKind::Scored);
     let own = Exposure { lineages: subject.lineages, results: Some(results), ..own };
     ledger.append(own, Fingerprints::new(), Fingerprints::new())?;

@@ -1,10 +1,10 @@
 //! Fingerprints, by which the exposure ledger knows a case again whatever it is called.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rsilab_record::ContentId;
 
-use super::{Duplicate, sample};
+use super::{Duplicate, Listed, Match, sample, sharing};
 use crate::{Dataset, KINDS, TaskKind};
 
 /// Ledgers store fingerprints, so a change to those of any kind needs a new version.
@@ -36,13 +36,17 @@ pub fn keys(fingerprint: &[u64]) -> &[u64] {
     sample::keys(fingerprint).unwrap_or(fingerprint)
 }
 
-/// Whether two fingerprints are of one case. A ledger does not note their kind, so each kind is asked.
+/// Whether two fingerprints are of one case.
 pub fn is_same_data(a: &[u64], b: &[u64]) -> bool {
-    match (sample::keys(a), sample::keys(b)) {
-        (Some(a), Some(b)) => sample::mostly_shared(a, b),
-        (None, None) => KINDS.iter().any(|kind| (kind.is_same_data)(a, b)),
-        _ => false,
-    }
+    !same_data(&[a], &[b]).is_empty()
+}
+
+/// The pairs of fingerprints that are of one case. A ledger does not note their kind, so each kind is asked.
+pub fn same_data<'a>(a: &Listed<'a>, b: &Listed<'a>) -> BTreeSet<Match> {
+    let samples = sharing(a, b, |fingerprint| sample::keys(fingerprint).unwrap_or_default(), sample::mostly_shared);
+    let unless_sample = |fingerprint: &&'a [u64]| if sample::keys(fingerprint).is_none() { *fingerprint } else { &[] };
+    let [a, b] = [a, b].map(|side| Vec::from_iter(side.iter().map(unless_sample)));
+    KINDS.iter().flat_map(|kind| (kind.same_data)(&a, &b)).chain(samples).collect()
 }
 
 pub fn equal_fingerprints<'a, T: TaskKind>(

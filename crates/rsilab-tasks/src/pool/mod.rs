@@ -19,7 +19,7 @@ pub use self::dataset::{Cell, Pool, PoolGroup};
 pub use self::init::PoolRequest;
 pub use self::section::Cleaning;
 use self::section::PoolSource;
-use crate::leakage::{Duplicate, Fingerprint, Text};
+use crate::leakage::{Duplicate, Fingerprint, Listed, Match, Text};
 use crate::{Dataset, Declaration, Defaults, Judge, ReferenceMethod, Source, TaskKind};
 
 const QUERIES_PER_CASE: u64 = 5;
@@ -69,8 +69,8 @@ impl TaskKind for Pool {
         development.downcast().map_or_else(Vec::new, |development| leakage::in_start(texts, development, self))
     }
 
-    fn is_same_data(a: &[u64], b: &[u64]) -> bool {
-        leakage::is_same_data(a, b)
+    fn same_data(a: &Listed<'_>, b: &Listed<'_>) -> Vec<Match> {
+        leakage::same_data(a, b)
     }
 
     fn duplicates<'a>(sides: &[&'a Self]) -> Vec<Duplicate<'a>> {

@@ -15,9 +15,9 @@ use crate::pool::{Pool, PoolGroup};
 const LONGEST: usize = 64 + order::KEYS;
 /// With this few values, the spacing of a part of them is too little to know a group by.
 const SMALL: usize = 40;
-const CONCLUSIVE: usize = 4 + order::KEYS;
+pub const CONCLUSIVE: usize = 4 + order::KEYS;
 const GAP_KEYS: usize = 11;
-const KEYS: usize = CONCLUSIVE + GAP_KEYS + 4 + 6;
+pub const KEYS: usize = CONCLUSIVE + GAP_KEYS + 4 + 6;
 /// The evidence, in nats, below which two unrelated groups could agree.
 const IDENTIFYING: f64 = 16.0;
 /// What this many families of one table have in common is a trait of the design, such as the ranks 1 to n.
@@ -68,27 +68,6 @@ fn family_sample(name: &str, outcomes: Vec<f64>) -> Option<Fingerprint> {
     // On a grid of any shape, as in a dilution series, values come again and again.
     let is_telling = surprise >= IDENTIFYING.max(gaps.len() as f64) && 4 * values.len() >= 3 * count;
     sample_of(values.iter().map(|value| mix(hash(name.as_bytes()), value.to_bits()))).filter(|_| is_telling)
-}
-
-pub fn is_same_data(a: &[u64], b: &[u64]) -> bool {
-    let share = |count: usize| a.iter().take(count).any(|key| b.iter().take(count).any(|other| other == key));
-    if share(CONCLUSIVE) {
-        return true;
-    }
-    let [Some((spacing_a, cells_a)), Some((spacing_b, cells_b))] =
-        [a, b].map(|fingerprint| Spacing::unpack(fingerprint.get(KEYS..)?))
-    else {
-        return false;
-    };
-    share_cells(cells_a, cells_b) || share(KEYS) && spacing_a.matches(&spacing_b)
-}
-
-/// Both lists are the lowest of their group's keys, so they can be compared only as far as both reach.
-fn share_cells(a: &[u64], b: &[u64]) -> bool {
-    let reach = a.last().min(b.last());
-    let comparable = |keys: &[u64]| keys.iter().filter(|&key| Some(key) <= reach).count();
-    let shared = a.iter().filter(|key| b.contains(key)).count();
-    shared >= 7 && 4 * shared >= 3 * comparable(a).min(comparable(b))
 }
 
 fn of_group(group: &Outcomes, spacing: Vec<u64>, order: Vec<u64>, is_rare: impl Fn(u64) -> bool) -> Vec<u64> {

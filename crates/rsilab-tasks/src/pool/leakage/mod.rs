@@ -4,13 +4,16 @@ mod copies;
 mod fingerprint;
 mod neighbours;
 mod order;
+mod same_data;
+mod sieve;
 mod spacing;
 mod values;
 
 use rsilab_record::Leak;
 
 pub use self::copies::copies;
-pub use self::fingerprint::{fingerprints, is_same_data, samples};
+pub use self::fingerprint::{fingerprints, samples};
+pub use self::same_data::same_data;
 use super::Pool;
 use crate::leakage::Text;
 use crate::leakage::start::{Truth, TruthKind, find_truths};

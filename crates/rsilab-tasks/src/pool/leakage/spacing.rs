@@ -5,24 +5,35 @@
 use super::values::{Outcomes, ascending, decimal_step, mix};
 
 /// The position of the highest outcome; the lowest is at 0.
-const TOP: f64 = 65_535.0;
+pub const TOP: f64 = 65_535.0;
 const QUANTILES: usize = 24;
 const LANDMARKS: usize = 124;
 /// What storing positions in 16 bits can move them by, on the two sides together.
-const SLACK: f64 = 2.0;
+pub const SLACK: f64 = 2.0;
 /// How many of the lowest and highest values are tried as the ones that both groups have.
 const ANCHORS: usize = 3;
 /// The evidence, in nats, that one alignment must show.
 const NEEDED: f64 = 16.0;
+const SHARED: f64 = 0.6;
+/// The evidence at which an alignment is given up.
+const HOPELESS: f64 = -8.0;
+/// A gap between marks counts as no wider than this.
+const WIDEST_GAP: f64 = TOP / 8.0;
+/// Fewer landmarks on a mark are never enough evidence.
+pub const MIN_HITS: usize = 3;
 
+/// The positions of a low and a high landmark.
+pub type Span = (f64, f64);
+
+#[derive(Clone)]
 pub struct Spacing {
     count: usize,
     /// The last decimal place, and the grid that values tend to lie on, as distances.
-    step: f64,
-    grain: f64,
+    pub step: f64,
+    pub grain: f64,
     quantiles: Vec<f64>,
     /// The distinct values, or if there are too many, the lowest and the highest.
-    landmarks: Vec<f64>,
+    pub landmarks: Vec<f64>,
     has_hole: bool,
 }
 
@@ -77,29 +88,24 @@ impl Spacing {
             .then_some((Self { count, step, grain, quantiles, landmarks, has_hole }, rest))
     }
 
-    pub fn matches(&self, other: &Self) -> bool {
-        let (few, many) = if self.size() <= other.size() { (self, other) } else { (other, self) };
-        let fits = |many: &Self| few.is_rounding_of(many) || few.is_drawn_from(many);
-        fits(many) || fits(&many.negated())
-    }
-
     /// The last item only breaks ties, so that the order of the two spacings never matters.
-    fn size(&self) -> (usize, usize, &[f64]) {
+    pub fn size(&self) -> (usize, usize, &[f64]) {
         (self.landmarks.len(), self.count, &self.landmarks)
     }
 
-    fn negated(&self) -> Self {
+    pub fn negated(&self) -> Self {
         let turn = |positions: &[f64]| positions.iter().rev().map(|position| TOP - position).collect();
         Self { quantiles: turn(&self.quantiles), landmarks: turn(&self.landmarks), ..*self }
     }
 
     /// The same number of outcomes, and every quantile where rounding could have put it.
-    fn is_rounding_of(&self, other: &Self) -> bool {
-        let shifts = ascending(self.quantiles.iter().zip(&other.quantiles).map(|(a, b)| a - b));
+    pub fn is_rounding_of(&self, other: &Self) -> bool {
+        let shifts = || self.quantiles.iter().zip(&other.quantiles).map(|(a, b)| a - b);
         let coarser = self.step.max(other.step);
-        if self.count != other.count || shifts.iter().any(|shift| shift.abs() > coarser + SLACK) {
+        if self.count != other.count || shifts().any(|shift| shift.abs() > coarser + SLACK) {
             return false;
         }
+        let shifts = ascending(shifts());
         // Two groups on one grid are copies only if they agree exactly: neither is a rounding of the other.
         let spread = shifts[QUANTILES - 1] - shifts[0];
         if coarser < 3.0 * self.step.min(other.step) && spread > 2.0 * SLACK {
@@ -116,22 +122,23 @@ impl Spacing {
         evidence[..evidence.len() - 1].iter().sum::<f64>() >= NEEDED
     }
 
-    /// Under some change of unit, far more of this group's values fall on the other's than chance would put there.
-    fn is_drawn_from(&self, other: &Self) -> bool {
-        let needed = NEEDED + (2.0 * (ANCHORS as f64).powi(4)).ln();
-        self.spans().any(|own| other.spans().any(|theirs| self.evidence(other, own, theirs) >= needed))
+    /// With the two spans laid on each other, far more of this group's values fall on the other's than by chance.
+    pub fn is_drawn_from(&self, other: &Self, own: Span, theirs: Span) -> bool {
+        self.evidence(other, own, theirs) >= needed_of_one_way()
     }
 
-    fn spans(&self) -> impl Iterator<Item = (f64, f64)> {
+    pub fn last_before_hole(&self) -> Option<f64> {
+        self.landmarks.get(LANDMARKS / 2 - 1).copied().filter(|_| self.has_hole)
+    }
+
+    pub fn spans(&self) -> impl Iterator<Item = Span> {
         let highs = || self.landmarks.iter().rev().take(ANCHORS);
         let lows = self.landmarks.iter().take(ANCHORS);
         lows.flat_map(move |&low| highs().map(move |&high| (low, high))).filter(|(low, high)| high - low > TOP / 8.0)
     }
 
     /// The log odds that three in five of the values are shared, once the two spans are laid on each other.
-    fn evidence(&self, other: &Self, own: (f64, f64), theirs: (f64, f64)) -> f64 {
-        const SHARED: f64 = 0.6;
-        const HOPELESS: f64 = -8.0;
+    fn evidence(&self, other: &Self, own: Span, theirs: Span) -> f64 {
         let scale = (theirs.1 - theirs.0) / (own.1 - own.0);
         let fine = (self.step * scale).min(other.step);
         let coarse = (self.step * scale).max(other.step);
@@ -150,7 +157,7 @@ impl Spacing {
             previous = position;
             let nearest = if marks[above] - position < position - marks[above - 1] { above } else { above - 1 };
             let gaps = [nearest, nearest + 1].into_iter().filter(|&end| (1..marks.len()).contains(&end));
-            let room: f64 = gaps.map(|end| (marks[end] - marks[end - 1]).min(TOP / 8.0) / 2.0).sum();
+            let room: f64 = gaps.map(|end| (marks[end] - marks[end - 1]).min(WIDEST_GAP) / 2.0).sum();
             let chance = (width / room).min(1.0);
             evidence += if (marks[nearest] - position).abs() <= tolerance {
                 (SHARED / chance + 1.0 - SHARED).ln()
@@ -165,6 +172,31 @@ impl Spacing {
     }
 }
 
+/// The evidence, allowing for all the ways of laying two spacings on each other.
+fn needed_of_one_way() -> f64 {
+    NEEDED + (2.0 * (ANCHORS as f64).powi(4)).ln()
+}
+
+/// The most evidence that one landmark can give.
+fn best_hit() -> f64 {
+    (SHARED * WIDEST_GAP / (2.0 * SLACK) + 1.0 - SHARED).ln()
+}
+
+/// An alignment with no more hits than these has been given up once it has counted this many landmarks.
+pub fn landmarks_until_hopeless(hits: usize) -> usize {
+    hits + ((HOPELESS - hits as f64 * best_hit()) / (1.0 - SHARED).ln()) as usize + 1
+}
+
 fn rank(quantile: usize, count: usize) -> usize {
     (quantile as f64 * (count - 1) as f64 / (QUANTILES - 1) as f64).round() as usize
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fewer_than_the_fewest_hits_are_never_enough() {
+        assert!((MIN_HITS - 1) as f64 * best_hit() < needed_of_one_way());
+    }
 }
