@@ -7,7 +7,7 @@ use rsilab_record::{CaseResult, Failure, Outcome};
 use rsilab_sandbox::Launcher;
 use serde_json::{Map, Value, json};
 
-use super::lenient::{self, Asked, Reading};
+use super::lenient::{Asked, Marker, Reading};
 use super::scorer::OwnScorer;
 use super::strict::{Numeric, is_exactly};
 use super::{AnswerItem, Answers, Checker};
@@ -16,6 +16,7 @@ use crate::meter::run_program;
 
 pub struct AnswerJudge<'d> {
     items: &'d [AnswerItem],
+    marker: Marker<'d>,
     scorer: Option<OwnScorer<'d>>,
 }
 
@@ -26,15 +27,15 @@ impl<'d> AnswerJudge<'d> {
             Some(scorer) => Some(OwnScorer::new(scorer, launcher?)),
             None => None,
         };
-        Some(Self { items: &answers.items, scorer })
+        Some(Self { items: &answers.items, marker: Marker::default(), scorer })
     }
 }
 
 impl Judge for AnswerJudge<'_> {
     fn run_case(&mut self, job: &CaseJob<'_>, runtime: &mut dyn Runtime, runner: &mut dyn RunnerLink) -> CaseResult {
-        let item = &self.items[job.position];
+        let (item, marker) = (&self.items[job.position], &mut self.marker);
         let mut session =
-            AnswerSession { item, job, scorer: self.scorer.as_mut(), asked: Vec::new(), said: Map::new() };
+            AnswerSession { item, job, marker, scorer: self.scorer.as_mut(), asked: Vec::new(), said: Map::new() };
         run_program(&mut session, &[], job, runtime, runner)
     }
 
@@ -44,8 +45,9 @@ impl Judge for AnswerJudge<'_> {
 }
 
 struct AnswerSession<'a, 'd> {
-    item: &'a AnswerItem,
+    item: &'d AnswerItem,
     job: &'a CaseJob<'a>,
+    marker: &'a mut Marker<'d>,
     scorer: Option<&'a mut OwnScorer<'d>>,
     asked: Vec<Choice>,
     /// Of the answer that was scored last.
@@ -55,7 +57,7 @@ struct AnswerSession<'a, 'd> {
 impl AnswerSession<'_, '_> {
     fn mark(&mut self, answer: &Choice) -> Outcome<f64> {
         self.said = Map::from_iter([("given".into(), answer.to_json())]);
-        let reading = check(self.item, answer);
+        let reading = check(self.item, answer, self.marker);
         if let Some(scorer) = &mut self.scorer {
             let matches = reading.is_ok_and(|reading| reading.is_right);
             let mut result = scorer.ask(self.item, matches, answer, self.job)?;
@@ -69,7 +71,7 @@ impl AnswerSession<'_, '_> {
 }
 
 /// An answer in the wrong form is just wrong, since an error would hint at the right one.
-fn check(item: &AnswerItem, answer: &Choice) -> Outcome<Reading> {
+fn check<'d>(item: &'d AnswerItem, answer: &Choice, marker: &mut Marker<'d>) -> Outcome<Reading> {
     let text = match answer {
         Choice::Text(text) => text.trim().to_owned(),
         Choice::Number(number) => number.to_string(),
@@ -81,7 +83,8 @@ fn check(item: &AnswerItem, answer: &Choice) -> Outcome<Reading> {
     };
     let is_right = match &item.checker {
         Checker::Lenient { accepted } => {
-            return Ok(lenient::check(accepted, Asked { question: item.question(), choices: &item.choices() }, &text));
+            let asked = Asked { question: item.question(), choices: &item.choices() };
+            return Ok(marker.check(&item.case.id, accepted, asked, &text));
         }
         Checker::Exact { answer: expected } => is_exactly(answer, &text, expected.trim()),
         Checker::Numeric { value, absolute_tolerance, relative_tolerance, unit, digits } => {
@@ -119,7 +122,8 @@ mod tests {
 
     fn is_right(checker: &Checker, answer: &Choice) -> bool {
         let case = rsilab_record::Case { id: "q".into(), family: "q".into(), features: Default::default() };
-        check(&AnswerItem { case, checker: checker.clone(), columns: Default::default() }, answer).unwrap().is_right
+        let item = AnswerItem { case, checker: checker.clone(), columns: Default::default() };
+        check(&item, answer, &mut Marker::default()).unwrap().is_right
     }
 
     #[derive(serde::Deserialize)]

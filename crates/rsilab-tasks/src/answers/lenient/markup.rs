@@ -41,6 +41,9 @@ pub fn plain(text: &str) -> String {
 }
 
 fn with_plain_letters(text: &str) -> String {
+    if text.is_ascii() {
+        return text.to_owned();
+    }
     let text = SUPERSCRIPT.replace_all(text, |raised: &Captures| format!("^{{{}}}", raised[0].nfkc()));
     let mut plain = String::new();
     for letter in text.chars() {

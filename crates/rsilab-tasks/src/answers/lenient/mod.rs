@@ -5,6 +5,7 @@
 
 mod equivalence;
 mod formula;
+mod marker;
 mod markup;
 mod number;
 mod options;
@@ -20,6 +21,7 @@ mod words;
 pub(super) use rsilab_input::{Pattern, pattern};
 
 use self::formula::Formula;
+pub use self::marker::Marker;
 pub use self::options::{MAX_OPTIONS, label, labels_in_key};
 use self::quantities::Quantity;
 pub use self::quantities::decimal;
@@ -35,6 +37,10 @@ pub struct Asked<'a> {
     pub choices: &'a [&'a str],
 }
 
+/// The answers that one question accepts, each as it is written and as it was understood.
+pub struct Key<'a>(Vec<(&'a str, Expected)>);
+
+#[derive(Clone, Debug, PartialEq)]
 pub struct Reading {
     /// The part of the reply that was taken for its answer; `None` if it gives none, or several.
     pub answer: Option<String>,
@@ -70,34 +76,40 @@ impl Reading {
     }
 }
 
-pub fn check(accepted: &[String], asked: Asked<'_>, reply: &str) -> Reading {
-    let reply = Reply::new(reply);
-    let mut first = None;
-    for expected in accepted {
-        let reading = check_one(expected, asked, &reply);
-        if reading.is_right {
-            return reading;
-        }
-        first.get_or_insert(reading);
+impl<'a> Key<'a> {
+    pub fn new(accepted: &'a [String], asked: Asked<'_>) -> Self {
+        Self(accepted.iter().map(|text| (text.as_str(), Expected::of(text, asked))).collect())
     }
-    first.unwrap_or(Reading { answer: None, is_right: false })
+
+    pub fn check(&self, asked: Asked<'_>, reply: &str) -> Reading {
+        let reply = Reply::new(reply);
+        let mut first = None;
+        for (text, expected) in &self.0 {
+            let reading = check_one(text, expected, asked, &reply);
+            if reading.is_right {
+                return reading;
+            }
+            first.get_or_insert(reading);
+        }
+        first.unwrap_or(Reading { answer: None, is_right: false })
+    }
 }
 
-fn check_one(expected: &str, asked: Asked<'_>, reply: &Reply) -> Reading {
+fn check_one(written: &str, expected: &Expected, asked: Asked<'_>, reply: &Reply) -> Reading {
     // However strange an answer is, it equals itself.
     let stated = reply.statements.first().map(|statement| &statement.text);
-    let is_copy = |text: &&String| text.split_whitespace().eq(expected.split_whitespace());
+    let is_copy = |text: &&String| text.split_whitespace().eq(written.split_whitespace());
     if let Some(copy) = stated.into_iter().chain([&reply.text]).find(is_copy) {
         return Reading { answer: Some(copy.clone()), is_right: true };
     }
-    match Expected::of(expected, asked) {
-        Expected::Options(right) => Reading::of(options::read(reply, asked), |given| *given == right),
+    match expected {
+        Expected::Options(right) => Reading::of(options::read(reply, asked), |given| given == right),
         Expected::Number(right) => Reading::of(number::read(reply, asked.question), |given| {
-            given.equals(&right)
+            given.equals(right)
                 && (right.unit.is_some() || !units::is_other_than_asked(given.unit.as_ref(), asked.question))
         }),
         Expected::Formula(right) => Reading::of(formula::read(reply), |given| right.accepts(given, asked.question)),
-        Expected::Words => Reading::of(words::read(reply), |given| given.contains(&words::normal(expected))),
+        Expected::Words => Reading::of(words::read(reply), |given| given.contains(&words::normal(written))),
     }
 }
 

@@ -1,5 +1,7 @@
 //! Which of a reply's numbers is its answer.
 
+use std::cell::LazyCell;
+
 use super::markup::plain;
 use super::quantities::{Quantity, quantities};
 use super::statement::{CLOSING_SENTENCES, Reply, bold_parts, sentences};
@@ -114,12 +116,13 @@ fn pick(text: &str, all: &[Quantity], first_counts: bool, question: &str) -> Opt
     }
     let before = |at: usize| &text[at.checked_sub(1).map_or(0, |last| all[last].place.end)..all[at].place.start];
     let affirmed = || (0..all.len()).filter(|&at| !DENIAL.is_match(before(at)));
-    let given = quantities(&plain(question));
+    let given = LazyCell::new(|| quantities(&plain(question)));
     let is_given = |at: &usize| given.iter().any(|other| other.value == all[*at].value);
     let opening = affirmed().next().filter(|&at| first_counts && at == 0 && all[at].stands_alone);
     let result = affirmed().rfind(|&at| all[at].stands_alone && RESULT.is_match(before(at)));
     // A closing sentence often repeats the question's own numbers after its answer.
-    let last = || affirmed().rfind(|at| !is_given(at)).or_else(|| affirmed().next_back());
+    let has_choice = all.len() > 1;
+    let last = || affirmed().rfind(|at| has_choice && !is_given(at)).or_else(|| affirmed().next_back());
     let at = opening.or(result).or_else(last)?;
 
     let is_doubt = |later: usize| {

@@ -130,7 +130,9 @@ fn magnitude(found: &Captures) -> Option<BigRational> {
         return decimal(&format!("1e{exponent}"));
     }
     if let Some(digits) = group(&["digits"]) {
-        return Some(with_marks(digits)? * decimal(&format!("1e{}", group(&["e", "power"]).unwrap_or("0")))?);
+        let value = with_marks(digits)?;
+        let Some(exponent) = group(&["e", "power"]) else { return Some(value) };
+        return Some(value * decimal(&format!("1e{exponent}"))?);
     }
     let bottom = with_marks(group(&["bottom", "under"])?).filter(|bottom| !bottom.is_zero())?;
     Some(decimal(group(&["whole", "mixed"]).unwrap_or("0"))? + with_marks(group(&["top", "over"])?)? / bottom)
@@ -155,7 +157,8 @@ pub fn decimal(text: &str) -> Option<BigRational> {
     let digits: BigInt = format!("{}{}{fraction}", &found[1], &found[2]).parse().ok()?;
     let exponent = found.get(4).map_or(Some(0), |exponent| exponent.as_str().parse::<i16>().ok())?;
     let exponent = Some(i32::from(exponent) - fraction.len() as i32).filter(|it| it.abs() <= MAX_DIGITS as i32)?;
-    Some(BigRational::from_integer(10.into()).pow(exponent) * digits)
+    let power = BigInt::from(10).pow(exponent.unsigned_abs());
+    Some(if exponent < 0 { BigRational::new(digits, power) } else { BigRational::from_integer(digits * power) })
 }
 
 pub fn is_float(digits: &str) -> bool {

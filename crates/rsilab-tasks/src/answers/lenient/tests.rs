@@ -2,6 +2,10 @@ use proptest::prelude::*;
 
 use super::*;
 
+fn check(accepted: &[String], asked: Asked<'_>, reply: &str) -> Reading {
+    Key::new(accepted, asked).check(asked, reply)
+}
+
 #[track_caller]
 fn check_all(asked: Asked<'_>, rows: &[(&str, &[&str], &[&str])]) {
     let mut faults = Vec::new();
