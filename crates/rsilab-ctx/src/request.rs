@@ -58,11 +58,11 @@ pub struct TrialBudget {
     pub attempts: Option<u64>,
 }
 
-/// An entry of a history that an improver hands over.
+/// A piece of a history that an improver hands over.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Remembered {
-    /// An index into `ctx.history`, which saves copying the entry.
-    Held(usize),
+    /// A stretch of `ctx.history`, which saves copying its entries.
+    Held(std::ops::Range<usize>),
     New(Entry),
 }
 

@@ -65,6 +65,11 @@ impl History {
             .fold(self, |history, entry| history.with_entry(ContentId::of(entry.get().as_bytes()), entry))
     }
 
+    /// With entries that [`History::after`] gave, which need no hashing.
+    pub fn extended_from(self, entries: &[(ContentId, &Entry)]) -> Self {
+        entries.iter().fold(self, |history, (id, entry)| history.with_entry(*id, Entry::clone(entry)))
+    }
+
     fn with_entry(self, entry_id: ContentId, entry: Entry) -> Self {
         Self(Some(Arc::new(Link {
             id: self.id().then(entry_id),

@@ -2,6 +2,8 @@
 //!
 //! Invariant: nothing here looks at a score.
 
+use std::cell::LazyCell;
+
 use rsilab_ctx::{Answer, Remembered, Role, check_files, outside_evolve_blocks};
 use rsilab_record::{ArmSpec, Code, CodeEdit, Decision, Failure, History, Part, Plan, Tree, is_inside};
 
@@ -102,17 +104,20 @@ pub fn check_history_size(history: &History, plan: &Plan) -> Result<(), Failure>
 
 /// A whole history as an improver handed it over, given the one that it holds.
 pub fn history_of(entries: &[Remembered], held: &History) -> History {
-    let in_place = |(position, entry): &(usize, &Remembered)| matches!(entry, Remembered::Held(at) if at == position);
-    let kept = entries.iter().enumerate().take_while(in_place).count();
-    extend(held.first(kept as u64).clone(), &entries[kept..], held)
+    match entries {
+        [Remembered::Held(kept), rest @ ..] if kept.start == 0 => {
+            extend(held.first(kept.end as u64).clone(), rest, held)
+        }
+        _ => extend(History::default(), entries, held),
+    }
 }
 
 fn extend(history: History, entries: &[Remembered], held: &History) -> History {
-    let mut held_entries = None;
-    history.extended(entries.iter().filter_map(|entry| match entry {
-        Remembered::New(entry) => Some(entry.clone()),
-        Remembered::Held(position) => held_entries.get_or_insert_with(|| held.entries()).get(*position).cloned(),
-    }))
+    let held = LazyCell::new(|| held.after(0));
+    entries.iter().fold(history, |history, piece| match piece {
+        Remembered::New(entry) => history.extended([entry.clone()]),
+        Remembered::Held(positions) => history.extended_from(held.get(positions.clone()).unwrap_or_default()),
+    })
 }
 
 pub fn changed_parts(current: &LoadedSystem, candidate: &LoadedSystem) -> Vec<Part> {

@@ -13,9 +13,10 @@ use starlark::values::none::NoneType;
 use starlark::values::structs::AllocStruct;
 use starlark::values::{Heap, Value};
 
+use super::argument::StarlarkArgument;
 use super::run::{with_state, write_log};
 use super::syntax::syntax_calls;
-use super::values::{StarlarkArgument, to_choice};
+use super::values::to_choice;
 
 pub static PROGRAM_CALLS: LazyLock<Globals> =
     LazyLock::new(|| GlobalsBuilder::new().with(common_calls).with(workspace_calls).with(program_calls).build());
@@ -38,7 +39,7 @@ pub fn context<'v>(
 
 fn call_host<'v>(eval: &Evaluator<'v, '_, '_>, call: &str, value: Value<'v>) -> anyhow::Result<Value<'v>> {
     with_state(eval, |state| {
-        let request = Request::decode(call, StarlarkArgument { value, module: eval.module() })?;
+        let request = Request::decode(call, StarlarkArgument { value, held: state.held })?;
         Ok(eval.heap().alloc(&state.host.call(request)?))
     })
 }

@@ -8,6 +8,8 @@ use starlark::values::dict::AllocDict;
 use starlark::values::list::AllocList;
 use starlark::values::{FrozenHeap, FrozenValue};
 
+use super::held::HeldEntry;
+
 /// Frozen heaps free nothing, so they are replaced once this much more than twice the live history has piled up.
 const GARBAGE_BYTES: usize = 3 << 20;
 
@@ -27,10 +29,11 @@ struct Memory {
     bytes: usize,
     /// Their size when they held one history and no garbage.
     fresh_bytes: usize,
-    entries: HashMap<ContentId, FrozenValue>,
+    entries: HashMap<ContentId, HeldEntry>,
     history: History,
-    values: Vec<FrozenValue>,
-    list: Option<FrozenValue>,
+    held: Vec<HeldEntry>,
+    /// On a heap of its own, since it is as long as the history and is garbage after every change.
+    list: Option<(FrozenHeap, FrozenValue)>,
 }
 
 impl Data {
@@ -52,28 +55,36 @@ impl Data {
     pub fn history(&mut self, history: &History) -> FrozenValue {
         self.memory.list(history)
     }
+
+    /// The entries of that history.
+    pub fn held(&self) -> &[HeldEntry] {
+        &self.memory.held
+    }
 }
 
 impl Memory {
     fn list(&mut self, history: &History) -> FrozenValue {
-        if let Some(list) = self.list.filter(|_| self.history.id() == history.id()) {
-            return list;
+        if let Some((_, list)) = self.list.as_ref().filter(|_| self.history.id() == history.id()) {
+            return *list;
         }
         if self.bytes > 2 * self.fresh_bytes + GARBAGE_BYTES {
             *self = Self::default();
         }
         let (heap, kept) = (FrozenHeap::new(), history.shared_with(&self.history));
-        self.values.truncate(kept as usize);
+        self.held.truncate(kept as usize);
         for (id, entry) in history.after(kept) {
-            self.values.push(*self.entries.entry(id).or_insert_with(|| {
+            self.held.push(*self.entries.entry(id).or_insert_with(|| {
+                self.bytes += size_of::<(ContentId, HeldEntry)>();
                 // An entry is valid JSON by its type; one that nests past the parser's limit reads as None.
-                heap.alloc(serde_json::from_str::<serde_json::Value>(entry.get()).unwrap_or_default())
+                let value = serde_json::from_str::<serde_json::Value>(entry.get()).unwrap_or_default();
+                HeldEntry::new(heap.alloc(value), entry)
             }));
         }
-        let list = heap.alloc(AllocList(self.values.iter().copied()));
-        self.bytes += heap.allocated_bytes();
+        self.bytes += size_of::<FrozenHeap>() + heap.allocated_bytes();
         self.heaps.push(heap);
-        if self.list.replace(list).is_none() {
+        let heap = FrozenHeap::new();
+        let list = heap.alloc(AllocList(self.held.iter().map(|entry| entry.value)));
+        if self.list.replace((heap, list)).is_none() {
             self.fresh_bytes = self.bytes;
         }
         self.history = history.clone();

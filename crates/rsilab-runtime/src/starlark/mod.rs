@@ -1,10 +1,12 @@
 //! Starlark, the embedded language: deterministic, with no I/O, and metered in steps.
 
+mod argument;
 mod calls;
 mod coverage;
 mod data;
 mod formulas;
 mod globals;
+mod held;
 mod load;
 mod lower;
 mod run;
@@ -15,12 +17,13 @@ use rsilab_ctx::{Answer, AttemptInput, CaseInput, Choice, Host, Role, Run, RunSe
 use rsilab_record::{Code, Comparison, Failure, History, Limits, Outcome};
 use starlark::values::list::AllocList;
 
+use self::argument::StarlarkArgument;
 use self::calls::{IMPROVER_CALLS, PROGRAM_CALLS, context};
 use self::coverage::Coverage;
 use self::data::Data;
 use self::load::Modules;
 use self::run::RunState;
-use self::values::{StarlarkArgument, to_choice};
+use self::values::to_choice;
 use crate::compare::{Sources, compare};
 
 pub struct StarlarkRuntime {
@@ -64,7 +67,7 @@ impl Runtime for StarlarkRuntime {
                 ];
                 context(heap, fields, &PROGRAM_CALLS)
             },
-            |returned, _| to_choice(returned),
+            to_choice,
         )
     }
 
@@ -72,8 +75,9 @@ impl Runtime for StarlarkRuntime {
         let loaded = self.modules.get(Role::Improver, &input.acting);
         let task = self.data.task;
         let history = self.data.history(history);
+        let held = self.data.held();
         let coverage = input.coverage.then(Coverage::default);
-        let state = RunState::new(Role::Improver, host, input.seed.stream(), true, input.steps);
+        let state = RunState::new(Role::Improver, host, input.seed.stream(), true, input.steps).with_history(held);
         let run = state.call_entry_point(
             &loaded.result,
             loaded.steps,
@@ -82,14 +86,12 @@ impl Runtime for StarlarkRuntime {
                 if let Some(coverage) = &coverage {
                     coverage.watch(eval);
                 }
-                // So that entries which the improver hands back can be recognised, and need no copying.
-                eval.module().set_extra_value(history.to_value());
                 let heap = eval.heap();
                 let own = input.visible_fields().map(|(name, value)| (name, heap.alloc(&value)));
                 let shared = [("task", task.to_value()), ("history", history.to_value())];
                 context(heap, own.into_iter().chain(shared), &IMPROVER_CALLS)
             },
-            |value, module| Answer::decode(StarlarkArgument { value, module }),
+            |value| Answer::decode(StarlarkArgument { value, held }),
         );
         Run { ran: coverage.map(|coverage| coverage.lines(&input.acting.to_texts())).unwrap_or_default(), ..run }
     }

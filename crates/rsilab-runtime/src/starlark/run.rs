@@ -12,6 +12,7 @@ use starlark::values::none::NoneType;
 use starlark::values::{OwnedFrozenValue, Value};
 
 use super::formulas::Formulas;
+use super::held::HeldEntry;
 use super::values::to_json;
 
 const MAX_CALL_DEPTH: usize = 200;
@@ -29,6 +30,8 @@ pub struct State<'a> {
     pub random: Random,
     /// Of a program.
     pub formulas: Option<&'a Formulas>,
+    /// Of an improver.
+    pub held: &'a [HeldEntry],
     log: Option<Vec<serde_json::Value>>,
     /// How many the entry point may take.
     steps: u64,
@@ -50,11 +53,27 @@ impl State<'_> {
 impl<'a> RunState<'a> {
     pub fn new(role: Role, host: &'a mut dyn Host, random: Random, keep_log: bool, steps: u64) -> Self {
         let log = keep_log.then(Vec::new);
-        Self { state: RefCell::new(State { role, host, random, formulas: None, log, steps, failure_kind: None }) }
+        Self {
+            state: RefCell::new(State {
+                role,
+                host,
+                random,
+                formulas: None,
+                held: &[],
+                log,
+                steps,
+                failure_kind: None,
+            }),
+        }
     }
 
     pub fn with_formulas(mut self, formulas: Option<&'a Formulas>) -> Self {
         self.state.get_mut().formulas = formulas;
+        self
+    }
+
+    pub fn with_history(mut self, held: &'a [HeldEntry]) -> Self {
+        self.state.get_mut().held = held;
         self
     }
 
@@ -65,7 +84,7 @@ impl<'a> RunState<'a> {
         loading_steps: u64,
         limits: &Limits,
         prepare: impl for<'v> FnOnce(&mut Evaluator<'v, '_, 'a>) -> Value<'v>,
-        read: impl for<'v> FnOnce(Value<'v>, &Module<'v>) -> Outcome<T>,
+        read: impl for<'v> FnOnce(Value<'v>) -> Outcome<T>,
     ) -> Run<T> {
         let allowed = self.state.borrow().steps;
         let mut steps = loading_steps + 1;
@@ -85,7 +104,7 @@ impl<'a> RunState<'a> {
                 let located = failure_of(&cause);
                 Failure { kind: self.state.borrow().failure_kind.unwrap_or(located.kind), ..located }
             })?;
-            read(returned, &module)
+            read(returned)
         });
         Run { log: self.state.borrow_mut().log.take().unwrap_or_default(), ..Run::new(result, steps.min(allowed)) }
     }

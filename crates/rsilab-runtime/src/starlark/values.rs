@@ -1,11 +1,8 @@
 //! Between Starlark values and plain data. Only what JSON holds exactly may leave a run.
 
-use std::collections::HashMap;
-
-use rsilab_ctx::{Argument, Choice, Remembered};
+use rsilab_ctx::Choice;
 use rsilab_record::{Failure, Outcome};
 use serde_json::{Map, Number};
-use starlark::environment::Module;
 use starlark::values::dict::DictRef;
 use starlark::values::float::StarlarkFloat;
 use starlark::values::list::ListRef;
@@ -15,9 +12,6 @@ use starlark::values::{UnpackValue, Value, ValueLike};
 /// Well inside the JSON parser's own limit, and so also the end of any cycle.
 const MAX_NESTING: usize = 64;
 const MAX_CHOICE_SIZE: usize = 16 << 20;
-const MAX_ARGUMENT_SIZE: usize = 32 << 20;
-/// Above any history's size limit, which the broker enforces.
-const MAX_ENTRY_SIZE: usize = 1 << 28;
 
 pub fn items<'v>(value: Value<'v>) -> Option<&'v [Value<'v>]> {
     ListRef::from_value(value).map(|list| list.content()).or_else(|| TupleRef::from_value(value).map(TupleRef::content))
@@ -79,54 +73,4 @@ pub fn to_choice(value: Value<'_>) -> Outcome<Choice> {
 
 fn wrong(what: &str, expected: &str, found: Value<'_>) -> Failure {
     Failure::error(format!("{what} must be {expected}, not {}", found.get_type()))
-}
-
-/// A value that a run hands over. The module's extra value, if it has one, is `ctx.history`.
-pub struct StarlarkArgument<'v, 'm> {
-    pub value: Value<'v>,
-    pub module: &'m Module<'v>,
-}
-
-impl Argument for StarlarkArgument<'_, '_> {
-    fn is_none(&self) -> bool {
-        self.value.is_none()
-    }
-
-    fn type_name(&self) -> &'static str {
-        self.value.get_type()
-    }
-
-    fn into_json(self) -> Outcome<serde_json::Value> {
-        to_json(self.value, MAX_ARGUMENT_SIZE)
-    }
-
-    fn into_members(self) -> Option<Vec<(String, Self)>> {
-        let dict = DictRef::from_value(self.value)?;
-        let member = |(key, value): (Value<'_>, _)| Some((key.unpack_str()?.to_owned(), Self { value, ..self }));
-        dict.iter().map(member).collect()
-    }
-
-    fn into_entries(self) -> Option<Outcome<Vec<Remembered>>> {
-        let history = self.module.extra_value().and_then(items).unwrap_or_default();
-        let index = || history.iter().enumerate().map(|(at, entry)| (entry.identity(), at)).collect::<HashMap<_, _>>();
-        let mut positions = None;
-        let convert = |&entry| {
-            // Only a frozen value can be one of `ctx.history`, and indexing those costs a pass over all of them.
-            if is_frozen_collection(entry)
-                && let Some(&position) = positions.get_or_insert_with(index).get(&entry.identity())
-            {
-                return Ok(Remembered::Held(position));
-            }
-            Remembered::new(&to_json(entry, MAX_ENTRY_SIZE)?)
-        };
-        Some(items(self.value)?.iter().map(convert).collect())
-    }
-
-    fn into_text(self) -> String {
-        self.value.to_str()
-    }
-}
-
-fn is_frozen_collection(value: Value<'_>) -> bool {
-    value.unpack_frozen().is_some() && (DictRef::from_value(value).is_some() || items(value).is_some())
 }
