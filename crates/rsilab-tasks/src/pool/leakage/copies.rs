@@ -27,14 +27,27 @@ pub fn copies<'a>(pools: &[&'a Pool]) -> Vec<Duplicate<'a>> {
         return Vec::new();
     }
     let comparison = Comparison::new(&groups);
-    let alike = neighbours::alike(&groups);
     let overlapping = neighbours::overlapping(&groups);
-    let mut found: BTreeMap<Pair, &str> = BTreeMap::new();
-    for (view, cause) in [
+    let mut views = [
         (View::Ranks, "their outcomes match up to scale and rounding, under other candidate names"),
         (View::Candidates, "their outcomes match up to scale, rounding or light noise"),
-    ] {
-        found.extend(comparison.near_copies(&alike, view).into_iter().map(|pair| (pair, cause)));
+    ]
+    .map(|(view, cause)| (view, cause, Distances::new(groups.len())));
+    let mut equal = Vec::new();
+    let mut points = Vec::new();
+    // All of a pair's tests together, since a large table's groups do not stay in the cache.
+    for pair in neighbours::alike(&groups) {
+        for (view, _, distances) in &mut views {
+            comparison
+                .distance(pair, *view, &mut points)
+                .into_iter()
+                .for_each(|distance| distances.add(pair, distance));
+        }
+        equal.extend(comparison.equal(pair, &mut points).then_some(pair));
+    }
+    let mut found: BTreeMap<Pair, &str> = BTreeMap::new();
+    for (view, cause, distances) in views {
+        found.extend(comparison.near_copies(&distances, view).into_iter().map(|pair| (pair, cause)));
     }
     for &pair in &overlapping {
         if comparison.share_values(pair) {
@@ -42,13 +55,9 @@ pub fn copies<'a>(pools: &[&'a Pool]) -> Vec<Duplicate<'a>> {
         } else if comparison.partly_equal(pair) {
             found.insert(pair, "they record the same outcomes for many of the same candidates");
         }
+        equal.extend(comparison.equal(pair, &mut points).then_some(pair));
     }
-    let mut points = Vec::new();
-    for &pair in alike.iter().chain(&overlapping) {
-        if comparison.equal(pair, &mut points) {
-            found.insert(pair, "they record the same outcomes for the same candidates");
-        }
-    }
+    found.extend(equal.into_iter().map(|pair| (pair, "they record the same outcomes for the same candidates")));
     found.into_iter().map(|((a, b), cause)| (groups[a as usize].id, groups[b as usize].id, cause)).collect()
 }
 
@@ -57,6 +66,39 @@ pub fn copies<'a>(pools: &[&'a Pool]) -> Vec<Duplicate<'a>> {
 enum View {
     Candidates,
     Ranks,
+}
+
+/// How far apart the compared pairs are, in one view.
+struct Distances {
+    /// For each group, how many it was compared with, and the smallest distances in rising order.
+    closest: Vec<(usize, [f64; NEIGHBOURS])>,
+    suspects: Vec<(Pair, f64)>,
+}
+
+impl Distances {
+    fn new(groups: usize) -> Self {
+        Self { closest: vec![(0, [f64::INFINITY; NEIGHBOURS]); groups], suspects: Vec::new() }
+    }
+
+    fn add(&mut self, pair: Pair, distance: f64) {
+        for index in [pair.0, pair.1] {
+            let (count, smallest) = &mut self.closest[index as usize];
+            *count += 1;
+            let mut larger = distance;
+            for kept in smallest {
+                (*kept, larger) = (kept.min(larger), kept.max(larger));
+            }
+        }
+        self.suspects.extend((distance <= NEAR).then_some((pair, distance)));
+    }
+
+    /// A group's distance from its neighbours.
+    fn usual(&self, index: u32) -> f64 {
+        match &self.closest[index as usize] {
+            (0 | 1, _) => 1.0,
+            (count, smallest) => smallest[(count / 2).min(NEIGHBOURS - 1)],
+        }
+    }
 }
 
 struct Comparison<'a> {
@@ -73,8 +115,8 @@ impl<'a> Comparison<'a> {
     fn new(groups: &'a [Outcomes<'a>]) -> Self {
         let values = ascending(groups.iter().flat_map(|group| group.distinct.iter().copied()));
         let mut holders = HashMap::new();
-        for &value in &values {
-            *holders.entry((value as f32).to_bits()).or_default() += 1;
+        for same in values.chunk_by(|a, b| a.to_bits() == b.to_bits()) {
+            *holders.entry((same[0] as f32).to_bits()).or_default() += same.len() as u32;
         }
         let pairs = (groups.len() * (groups.len() - 1) / 2) as f64;
         Self { groups, holders, resolution: smallest_gap(&distinct(&values)), needed: (pairs / CHANCE).ln() }
@@ -141,30 +183,13 @@ impl<'a> Comparison<'a> {
         4 * shared >= few.len() && evidence - ln_choose(few.len(), shared) >= self.needed
     }
 
-    fn near_copies(&self, pairs: &[Pair], view: View) -> Vec<Pair> {
-        let mut closest: Vec<Vec<f64>> = vec![Vec::new(); self.groups.len()];
-        let mut suspects = Vec::new();
+    fn near_copies(&self, distances: &Distances, view: View) -> Vec<Pair> {
         let mut points = Vec::new();
-        for &pair in pairs {
-            let Some(distance) = self.distance(pair, view, &mut points) else { continue };
-            for index in [pair.0, pair.1] {
-                let kept = &mut closest[index as usize];
-                kept.insert(kept.partition_point(|&other| other < distance), distance);
-                kept.truncate(2 * NEIGHBOURS);
-            }
-            if distance <= NEAR {
-                suspects.push((pair, distance));
-            }
-        }
-        let usual = |index: u32| match &closest[index as usize][..] {
-            [] | [_] => 1.0,
-            kept => kept[(kept.len() / 2).min(NEIGHBOURS - 1)],
-        };
-        suspects.retain(|&(pair, distance)| {
-            let usual = usual(pair.0).min(usual(pair.1));
+        let is_copy = |&&(pair, distance): &&(Pair, f64)| {
+            let usual = distances.usual(pair.0).min(distances.usual(pair.1));
             3.0 * distance <= usual && self.stands_out(pair, view, distance, usual, &mut points)
-        });
-        suspects.into_iter().map(|(pair, _)| pair).collect()
+        };
+        distances.suspects.iter().filter(is_copy).map(|(pair, _)| *pair).collect()
     }
 
     /// The pair's misfit, never less than rounding could explain. It leaves the paired outcomes in `points`.

@@ -19,23 +19,35 @@ pub fn alike(groups: &[Outcomes]) -> Vec<Pair> {
     if cells * groups.len() / 2 <= ALL_PAIRS_BUDGET {
         return (0..count).flat_map(|a| (a + 1..count).map(move |b| (a, b))).collect();
     }
-    let mut pairs = Vec::new();
-    let mut link = |key: &dyn Fn(&Outcomes) -> (u64, f64)| {
+    let mut orders = Vec::new();
+    let mut sort = |key: &dyn Fn(&Outcomes) -> (u64, f64)| {
         let mut order: Vec<((u64, f64), u32)> = groups.iter().map(key).zip(0..).collect();
         order.sort_by(|a, b| a.0.0.cmp(&b.0.0).then(a.0.1.total_cmp(&b.0.1)));
-        for (index, &(_, a)) in order.iter().enumerate() {
-            pairs.extend(order[index + 1..].iter().take(WINDOW).map(|&(_, b)| (a.min(b), a.max(b))));
-        }
+        orders.push(Vec::from_iter(order.into_iter().map(|(_, index)| index)));
     };
     for round in 0..ORDERINGS {
-        link(&|group| (signature(group, round), group.deviation));
+        sort(&|group| (signature(group, round), group.deviation));
     }
     // These do not need the candidates' names.
-    link(&|group| (group.cells.len() as u64, group.moment(|z| z * z * z).abs()));
-    link(&|group| (group.cells.len() as u64, group.moment(f64::abs)));
-    link(&|group| (group.cells.len() as u64, group.mean));
-    pairs.sort_unstable();
-    pairs.dedup();
+    sort(&|group| (group.cells.len() as u64, group.moment(|z| z * z * z).abs()));
+    sort(&|group| (group.cells.len() as u64, group.moment(f64::abs)));
+    sort(&|group| (group.cells.len() as u64, group.mean));
+    close_in_any(&orders, groups.len())
+}
+
+/// Each pair once. They follow the orders, so that a group is still in the cache when it is next compared.
+fn close_in_any(orders: &[Vec<u32>], count: usize) -> Vec<Pair> {
+    let mut pairs = Vec::new();
+    // Of each group, in the orders so far.
+    let mut places = Vec::from_iter((0..count).map(|_| Vec::<usize>::with_capacity(orders.len())));
+    for order in orders {
+        let is_new =
+            |&(a, b): &Pair| places[a as usize].iter().zip(&places[b as usize]).all(|(a, b)| a.abs_diff(*b) > WINDOW);
+        for (place, &a) in order.iter().enumerate() {
+            pairs.extend(order[place + 1..].iter().take(WINDOW).map(|&b| (a.min(b), a.max(b))).filter(is_new));
+        }
+        order.iter().enumerate().for_each(|(place, &index)| places[index as usize].push(place));
+    }
     pairs
 }
 
@@ -78,4 +90,22 @@ fn sharing(groups: &[Outcomes], keys: impl Fn(&Outcomes) -> Vec<u64>) -> Vec<Pai
     let size = |index: u32| groups[index as usize].distinct.len();
     let enough = |same: &&[Pair]| same.len() >= 4.max(size(same[0].0).min(size(same[0].1)) / 8);
     pairs.chunk_by(|a, b| a == b).filter(enough).map(|same| same[0]).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_pair_that_is_close_in_some_order_comes_once() {
+        let mut random = rsilab_record::Seed::new(1).stream();
+        let mut orders = vec![Vec::from_iter(0..30); 4];
+        orders.iter_mut().for_each(|order| random.shuffle(order));
+        let is_close = |&(a, b): &Pair| {
+            orders.iter().flat_map(|order| order.windows(WINDOW + 1)).any(|near| near.contains(&a) && near.contains(&b))
+        };
+        let mut pairs = close_in_any(&orders, 30);
+        pairs.sort_unstable();
+        assert_eq!(pairs, Vec::from_iter((0..30).flat_map(|a| (a + 1..30).map(move |b| (a, b))).filter(is_close)));
+    }
 }
