@@ -82,12 +82,12 @@ pub fn program_summary(record: &Record<'_>, arm: Option<ArmName>) -> ProgramSumm
     let runs = (scorings.len() * partition.cases.len()) as f64 * f64::from(plan.analysis.repeats);
     let failed_runs = scorings.iter().map(|scores| scores.failures).sum();
     let cost: Cost = scorings.iter().map(|scores| scores.cost).sum();
-    let money_of = |lineage| record.scoring_money.get(&Chain::scoring(arm, lineage, is_final));
+    let money_of = |lineage| record.scoring_money.get(&Chain::scoring(arm, lineage, is_final)).unwrap_or(&0.0);
     let cost_per_case = || CaseCost {
         queries: cost.queries as f64 / runs,
         steps: cost.steps as f64 / runs,
         tokens: cost.tokens as f64 / runs,
-        money: has_prices(plan).then(|| (0..plan.lineages).filter_map(money_of).sum::<f64>() / runs),
+        money: has_prices(plan).then(|| (0..plan.lineages).map(money_of).sum::<f64>() / runs),
     };
     ProgramSummary {
         development_mean: overall_mean(record, arm, Scope::Development),
@@ -98,7 +98,7 @@ pub fn program_summary(record: &Record<'_>, arm: Option<ArmName>) -> ProgramSumm
     }
 }
 
-pub fn summary(record: &Record<'_>, arm: ArmName) -> ArmSummary {
+pub fn summary(record: &Record<'_>, arm: ArmName, curve: Option<Curve>) -> ArmSummary {
     let lineages = || record.arm(arm).map(|(_, lineage)| lineage);
     let cost: Cost = lineages().map(|lineage| lineage.spent).sum();
     let money = has_prices(record.plan).then(|| lineages().map(spending::money).sum());
@@ -115,7 +115,7 @@ pub fn summary(record: &Record<'_>, arm: ArmName) -> ArmSummary {
         improver_generations: lineages().map(|lineage| lineage.generations.len().saturating_sub(1)).sum(),
         program: program_summary(record, Some(arm)),
         spent: Spent { cost: Cost { money: 0, ..cost }, money },
-        curve: Curve::of(record, arm),
+        curve,
         lineage_hashes: lineages().map(|lineage| lineage.last).collect(),
     }
 }

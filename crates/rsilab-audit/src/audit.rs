@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use crate::arms::{self, ArmSummary, ProgramSummary};
 use crate::claims::{self, Claim, ClaimContext};
-use crate::curve::Levelling;
+use crate::curve::{Curves, Levelling};
 use crate::generations::{self, Generation};
 use crate::model_use::ModelUse;
 use crate::record::Record;
@@ -96,7 +96,9 @@ impl Audit {
         let generations = generations::of(&record);
         findings::gather(&record, &generations, &mut log);
 
-        let context = ClaimContext { record: &record, generations: &generations, findings: &log };
+        let mut curves = Curves::of(&record);
+        let levelling = Levelling::of_study(&curves);
+        let context = ClaimContext { record: &record, curves: &curves, generations: &generations, findings: &log };
         let (claims, follow_ups) = (claims::decide(&context), claims::follow_ups(&context));
         let (standing, standing_reasons) = standing::evidence_level(&record, log.has(FindingCode::RecordMismatch));
         let split = |names: fn(&Partition) -> Vec<String>| Split {
@@ -113,8 +115,12 @@ impl Audit {
             groups: split(|partition| partition.cases.keys().cloned().collect()),
             families: split(|partition| partition.families().into_iter().map(str::to_owned).collect()),
             baseline: arms::program_summary(&record, None),
-            arms: plan.arms.iter().map(|arm| (arm.name, arms::summary(&record, arm.name))).collect(),
-            levelling: Levelling::of_study(&record),
+            arms: plan
+                .arms
+                .iter()
+                .map(|arm| (arm.name, arms::summary(&record, arm.name, curves.take(arm.name))))
+                .collect(),
+            levelling,
             generations,
             claims,
             findings: log.into_findings(plan),

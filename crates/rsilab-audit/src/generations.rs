@@ -168,7 +168,7 @@ pub fn of(record: &Record<'_>) -> Vec<Generation> {
 
 /// `None` for the starting improver.
 fn generation(record: &Record<'_>, lineage: Chain, log: &GenerationLog) -> Option<Generation> {
-    let (revised, revision) = log.revision.as_ref()?;
+    let (revised, revision) = log.revision.as_deref()?;
     let difference = revision.difference.as_ref()?;
     let change = log.change()?;
     let is_of_it = |(_, review): &&(EventId, Signed<Review>)| {

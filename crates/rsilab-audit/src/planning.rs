@@ -5,7 +5,7 @@ use rsilab_stats::{Size, Spread, lineages_for_mean, mean, samples_for_sign_test}
 use serde::Serialize;
 
 use crate::contrasts::POWER;
-use crate::curve::{Curve, Levelling};
+use crate::curve::{Curve, Curves, Levelling};
 use crate::failures;
 use crate::record::Record;
 use crate::scores::Scope;
@@ -83,6 +83,8 @@ pub fn forecast(plan: &Plan, mut pilot: Record<'_>) -> Option<Forecast> {
     let families = plan.held_out.families().len();
     let (alpha, margin) = (plan.analysis.tested_alpha(), plan.analysis.margin);
     let detectable_effect = spread.detectable_effect(plan.lineages as usize, families, alpha, POWER);
+    let mut curves = Curves::of(&pilot);
+    let levelling = Levelling::of_study(&curves);
     Some(Forecast {
         spread,
         power: POWER,
@@ -90,7 +92,7 @@ pub fn forecast(plan: &Plan, mut pilot: Record<'_>) -> Option<Forecast> {
         recommended: margin.and_then(|margin| spread.size_for(margin, families, alpha, POWER)),
         underpowered: detectable_effect.is_none_or(|effect| margin.is_some_and(|margin| effect > margin)),
         lead,
-        curve: Curve::of(&pilot, pilot.name_in_role(ArmRole::Frozen)?),
-        levelling: Levelling::of_study(&pilot),
+        curve: curves.take(pilot.name_in_role(ArmRole::Frozen)?),
+        levelling,
     })
 }

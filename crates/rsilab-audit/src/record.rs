@@ -17,12 +17,12 @@ pub struct Record<'a> {
     pub(crate) plan: &'a Plan,
     pub(crate) plan_id: ContentId,
     pub(crate) phases: Phases,
-    /// The chains that run attempts.
-    pub(crate) lineages: BTreeMap<Chain, Lineage<'a>>,
+    /// The chains that run attempts. A map that is filled in order stays half empty, hence the boxes.
+    pub(crate) lineages: BTreeMap<Chain, Box<Lineage<'a>>>,
     /// The chains that only score.
     pub(crate) scorings: BTreeMap<Chain, Vec<Scores>>,
     pub(crate) findings: FindingLog,
-    /// What the models cost in each chain's last scoring, and so far in the one that is being read.
+    /// What the models cost in each chain's last scoring, if anything, and so far in the one that is being read.
     pub(crate) scoring_money: BTreeMap<Chain, f64>,
     pending_money: f64,
     pub(crate) exposures: Vec<Exposure>,
@@ -79,7 +79,7 @@ impl<'a> Record<'a> {
             (Chain::Study, body) => self.phases.observe(id, body, self.plan_id, &mut self.findings),
             (Chain::Develop { .. } | Chain::Retuned { .. } | Chain::Ability { .. } | Chain::Branch { .. }, body) => {
                 if !self.lineages.contains_key(&chain) {
-                    self.lineages.insert(chain, Lineage::new(id, self.expected(chain)));
+                    self.lineages.insert(chain, Box::new(Lineage::new(id, self.expected(chain))));
                 }
                 if let Some(lineage) = self.lineages.get_mut(&chain) {
                     lineage.observe(id, body, &mut self.findings);
@@ -127,7 +127,10 @@ impl<'a> Record<'a> {
             }
             Body::Scored(scoring) => {
                 self.audit_spent += scoring.audit_cost;
-                self.scoring_money.insert(chain, std::mem::take(&mut self.pending_money));
+                match std::mem::take(&mut self.pending_money) {
+                    0.0 => self.scoring_money.remove(&chain),
+                    money => self.scoring_money.insert(chain, money),
+                };
             }
             Body::Probed(probe) => self.audit_spent += Cost { steps: probe.audit_steps, ..Cost::default() },
             Body::Attempted(attempt) if !matches!(chain, Chain::Develop { .. }) => self.audit_spent += attempt.cost,
@@ -164,7 +167,7 @@ impl<'a> Record<'a> {
                 if side != Side::Old {
                     expected.improver = developed.and_then(|developed| Some(developed.system?.improver));
                 }
-                let difference = developed.and_then(|developed| developed.overall_difference.as_ref());
+                let difference = developed.and_then(|developed| developed.overall_difference.as_deref());
                 expected.old_logic = difference.filter(|_| side == Side::Retuned).and_then(Difference::old_logic);
             }
             Chain::Branch { branch, side, .. } => {
@@ -185,7 +188,7 @@ impl<'a> Record<'a> {
     }
 
     pub(crate) fn branched_revision(&self, branch: &Branch) -> Option<&Revision> {
-        Some(&self.branched_generation(branch)?.revision.as_ref()?.1)
+        Some(&self.branched_generation(branch)?.revision.as_deref()?.1)
     }
 
     fn last_system(&self, arm: ArmName, lineage: u32) -> Option<System> {
@@ -208,7 +211,7 @@ impl<'a> Record<'a> {
             self.findings.mismatch("The program that was scored is not the one that was frozen", chain, id);
         }
         let scores = self.expected(chain).read_scores(id, scoring, &mut self.findings);
-        self.scorings.entry(chain).or_default().extend(scores);
+        self.scorings.entry(chain).or_insert_with(|| Vec::with_capacity(1)).extend(scores);
     }
 
     pub(crate) fn is_finished(&self) -> bool {
@@ -226,7 +229,7 @@ impl<'a> Record<'a> {
     }
 
     pub(crate) fn recursive_lineage(&self, lineage: u32) -> Option<&Lineage<'a>> {
-        self.lineages.get(&self.recursive_chain(lineage)?)
+        self.lineages.get(&self.recursive_chain(lineage)?).map(Box::as_ref)
     }
 
     /// Whether the claims about recursion speak of this chain. Without a recursive arm they speak of the first system.
@@ -238,7 +241,7 @@ impl<'a> Record<'a> {
 
     pub(crate) fn arm(&self, arm: ArmName) -> impl Iterator<Item = (Chain, &Lineage<'a>)> {
         let chains = Chain::Develop { arm, lineage: 0 }..=Chain::Develop { arm, lineage: u32::MAX };
-        self.lineages.range(chains).map(|(chain, lineage)| (*chain, lineage))
+        self.lineages.range(chains).map(|(chain, lineage)| (*chain, &**lineage))
     }
 
     /// The lineages of the arm in a role; none if the plan has no such arm.

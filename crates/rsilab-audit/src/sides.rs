@@ -25,7 +25,9 @@ pub struct Runs<'a> {
 
 impl<'a> Runs<'a> {
     pub fn new(record: &'a Record<'a>, name: &str, rows: impl Iterator<Item = Vec<Chain>>) -> Self {
-        let lineages = |chains: Vec<Chain>| chains.iter().filter_map(|chain| record.lineages.get(chain)).collect();
+        let lineages = |chains: Vec<Chain>| {
+            chains.iter().filter_map(|chain| record.lineages.get(chain)).map(Box::as_ref).collect()
+        };
         Self {
             name: name.to_owned(),
             is_system: false,

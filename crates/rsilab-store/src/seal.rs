@@ -1,6 +1,6 @@
 //! Checks that evidence is what its root says: ids, links, artifacts and the signature. One pass, in flat memory.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use rsilab_record::{Chain, ContentId, Event, EventId, Finding, FindingCode, Hasher, Head, Plan, Root, Signed};
 
@@ -22,6 +22,8 @@ pub struct Seal {
 /// Hands every readable event to `visit`, in order. Damage becomes findings; `Err` means that nothing could be checked.
 pub fn check_seal(evidence: &dyn Evidence, plan: &Plan, visit: &mut dyn FnMut(EventId, Event)) -> Result<Seal, Error> {
     let seal = Seal { root: evidence.root()?, findings: Vec::new(), events: 0, artifacts: 0 };
+    // Now, since that takes much memory, which the visitor can then use again.
+    let is_signed = seal.root.as_ref().is_some_and(Signed::is_valid);
     let mut check = Check { evidence, seal, found: HashSet::new(), withheld_by_right: HashSet::new() };
     let heads = check.events(plan, visit);
     let heads = check.tolerate(heads)?.unwrap_or_default();
@@ -32,10 +34,11 @@ pub fn check_seal(evidence: &dyn Evidence, plan: &Plan, visit: &mut dyn FnMut(Ev
     if evidence.root()? != check.seal.root {
         check.seal.root = None;
     }
-    if let Some(root) = check.seal.root.clone() {
-        check.root(&root, &heads, side_log);
+    let root = check.seal.root.take();
+    if let Some(root) = &root {
+        check.root(&root.body, is_signed, &heads, side_log);
     }
-    Ok(check.seal)
+    Ok(Seal { root, ..check.seal })
 }
 
 struct Check<'a> {
@@ -150,13 +153,12 @@ impl Check<'_> {
         Ok(())
     }
 
-    fn root(&mut self, signed: &Signed<Root>, heads: &BTreeMap<Chain, Head>, side_log: Option<ContentId>) {
-        let root = &signed.body;
-        if !signed.is_valid() {
+    fn root(&mut self, root: &Root, is_signed: bool, heads: &BTreeMap<Chain, Head>, side_log: Option<ContentId>) {
+        if !is_signed {
             self.fault("the root's signature does not match its contents".to_owned(), None);
         }
-        let chains: std::collections::BTreeSet<_> = root.chains.keys().chain(heads.keys()).collect();
-        for chain in chains.into_iter().filter(|chain| root.chains.get(chain) != heads.get(chain)) {
+        let chains = root.chains.keys().chain(heads.keys());
+        for chain in BTreeSet::from_iter(chains.filter(|chain| root.chains.get(chain) != heads.get(chain))) {
             let [signed, found] = [&root.chains, heads].map(|heads| heads.get(chain).map_or(0, |head| head.length));
             let message =
                 format!("{chain} does not end as the root says: {signed} events were signed, {found} are here");

@@ -44,9 +44,9 @@ impl ClaimContext<'_> {
     fn gain_as_budget(&self, name: ClaimName, status: Status, contrast: &Contrast) -> Option<GainAsBudget> {
         let (a, b) = arms(contrast)?;
         match (status, contrast.status) {
-            (Status::Supported, Status::Supported) => GainAsBudget::of(self.record, a, b),
+            (Status::Supported, Status::Supported) => GainAsBudget::of(self.curves, a, b),
             // A rival makes a claim of its own when it wins.
-            (Status::Harm, Status::Harm) if name == ClaimName::Comparison => GainAsBudget::of(self.record, b, a),
+            (Status::Harm, Status::Harm) if name == ClaimName::Comparison => GainAsBudget::of(self.curves, b, a),
             _ => None,
         }
     }
@@ -58,7 +58,7 @@ impl ClaimContext<'_> {
         // Such a lead on the final families speaks against a lack of room.
         let has_lead = contrast.leans() && contrast.estimate > contrast.margin?;
         let (_, control) = arms(contrast).filter(|_| is_undecided && !has_lead && !contrast.rests_on_failures)?;
-        Levelling::of(self.record, control)
+        Levelling::of(self.curves, control)
     }
 }
 

@@ -1,6 +1,7 @@
 //! What every claim is decided from, and the questions that several claims ask of it.
 
 use super::claim::Claim;
+use crate::curve::Curves;
 use crate::finding_log::FindingLog;
 use crate::generations::Generation;
 use crate::record::Record;
@@ -9,6 +10,7 @@ use crate::status::Status;
 
 pub struct ClaimContext<'a> {
     pub record: &'a Record<'a>,
+    pub curves: &'a Curves<'a>,
     pub generations: &'a [Generation],
     pub findings: &'a FindingLog,
 }

@@ -6,9 +6,8 @@ use rsilab_record::{ArmName, Resource};
 use serde::Serialize;
 
 use super::doubling::Doubling;
-use super::{Curve, amount, unit};
+use super::{Curves, amount, unit};
 use crate::lineage::QUARTERS;
-use crate::record::Record;
 
 /// Beyond this, one doubling is too little to go by.
 const LARGEST_MULTIPLE: f64 = 100.0;
@@ -34,13 +33,13 @@ pub struct GainAsBudget {
 
 impl GainAsBudget {
     /// `None` unless both search, the leader also leads on the development families, and a curve has a checkpoint.
-    pub(crate) fn of(record: &Record<'_>, leader: ArmName, control: ArmName) -> Option<Self> {
-        let curve = |arm| Curve::finished(record, arm).filter(|_| record.plan.searches(arm));
+    pub(crate) fn of(curves: &Curves<'_>, leader: ArmName, control: ArmName) -> Option<Self> {
+        let curve = |arm| curves.finished(arm).filter(|_| curves.plan.searches(arm));
         let (ours, theirs) = (curve(leader)?, curve(control)?);
         let target = theirs.end()?;
         let lead = Some(ours.end()?.lead_over(target)).filter(|lead| *lead > 0.0)?;
         let reached = ours.points.iter().rev().take_while(|point| point.lead_over(target) >= 0.0).last()?;
-        let last = Doubling::last(&theirs);
+        let last = Doubling::last(theirs);
         let gain_per_doubling = last.as_ref().map(Doubling::gain);
         let rising = last.filter(|last| last.gain() > 0.0);
         let steady =

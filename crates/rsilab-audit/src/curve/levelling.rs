@@ -7,9 +7,8 @@ use rsilab_stats::{lineages_for_mean, t_test_above};
 use serde::Serialize;
 
 use super::doubling::Doubling;
-use super::{Curve, amount, unit};
+use super::{Curve, Curves, amount, unit};
 use crate::contrasts::decimals;
-use crate::record::Record;
 
 /// A doubling that gains this share of the margin more than the one before is speeding up, even if chance could do that.
 const CLEARLY_FASTER: f64 = 0.25;
@@ -38,23 +37,23 @@ pub struct Levelling {
 
 impl Levelling {
     /// Of `frozen`, or else of the first rival in a comparison of which it holds.
-    pub(crate) fn of_study(record: &Record<'_>) -> Option<Self> {
-        match record.name_in_role(ArmRole::Frozen) {
-            Some(frozen) => Self::of(record, frozen),
-            None => record.plan.compared.iter().skip(1).find_map(|rival| Self::of(record, *rival)),
+    pub(crate) fn of_study(curves: &Curves<'_>) -> Option<Self> {
+        match curves.plan.arm_in_role(ArmRole::Frozen) {
+            Some(frozen) => Self::of(curves, frozen.name),
+            None => curves.plan.compared.iter().skip(1).find_map(|rival| Self::of(curves, *rival)),
         }
     }
 
     /// `None` if the control still gains, if another arm shows that more is left, or if the study cannot tell.
-    pub(crate) fn of(record: &Record<'_>, control: ArmName) -> Option<Self> {
-        let plan = record.plan;
+    pub(crate) fn of(curves: &Curves<'_>, control: ArmName) -> Option<Self> {
+        let plan = curves.plan;
         let margin = plan.analysis.margin.filter(|margin| *margin > 0.0 && plan.searches(control))?;
         let alpha = plan.analysis.tested_alpha();
         // A search that keeps its best gains in rare jumps, which fewer lineages may all miss.
-        let curve = Curve::finished(record, control).filter(|curve| curve.lineages >= lineages_for_mean(alpha))?;
+        let curve = curves.finished(control).filter(|curve| curve.lineages >= lineages_for_mean(alpha))?;
         let end = curve.end().filter(|_| !curve.often_failed)?;
         for arm in &plan.arms {
-            if Curve::finished(record, arm.name)?.end()?.lead_over(end) > margin {
+            if curves.finished(arm.name)?.end()?.lead_over(end) > margin {
                 return None;
             }
         }
@@ -65,12 +64,12 @@ impl Levelling {
         };
         let start = curve.points.first().filter(|point| point.quarter == 0);
         let total_gain = start.map(|start| end.lead_over(start));
-        let last = Doubling::last(&curve);
+        let last = Doubling::last(curve);
         let is_flat = last.as_ref().is_some_and(|last| is_small(&last.gains) && last.gain() > -margin);
         // Where its start was never scored, the first checkpoint gives the least that it gained.
         let first = curve.points.first()?;
         let kind = if end.lead_over(first) >= margin {
-            let has_slowed = is_flat && has_slowed(last.as_ref()?, &curve, margin, alpha);
+            let has_slowed = is_flat && has_slowed(last.as_ref()?, curve, margin, alpha);
             has_slowed.then_some(LevellingKind::LevelledOff)?
         } else {
             let in_all = end.gains_over(start?);

@@ -2,6 +2,7 @@
 //!
 //! Invariant: every point of a curve is of the same lineages, and gives what they had really spent by then.
 
+mod curves;
 mod doubling;
 mod gain_as_budget;
 mod levelling;
@@ -10,6 +11,7 @@ use rsilab_record::{ArmName, ArmRole, ArmSpec, Chain, Cost, Plan, Resource};
 use rsilab_stats::mean;
 use serde::Serialize;
 
+pub use self::curves::Curves;
 pub use self::gain_as_budget::GainAsBudget;
 pub use self::levelling::{Levelling, LevellingKind};
 use crate::contrasts::decimals;
@@ -60,7 +62,7 @@ impl Curve {
     pub const END: u32 = QUARTERS;
 
     /// `None` until something is scored, and where the scores are withheld.
-    pub(crate) fn of(record: &Record<'_>, arm: ArmName) -> Option<Self> {
+    fn of(record: &Record<'_>, arm: ArmName) -> Option<Self> {
         let plan = record.plan;
         let spec = plan.arm(arm).filter(|_| !record.scores_withheld && !record.has_no_answer)?;
         let progress =
@@ -86,11 +88,6 @@ impl Curve {
         let points: Vec<CurvePoint> = known.iter().rev().filter_map(point).collect();
         let often_failed = Runs::of_arm(record, arm).failure_share() >= OFTEN;
         (!points.is_empty()).then_some(Self { resource, lineages: lineages.len(), points, often_failed })
-    }
-
-    /// The same, once every lineage has ended.
-    fn finished(record: &Record<'_>, arm: ArmName) -> Option<Self> {
-        Self::of(record, arm).filter(|curve| curve.end().is_some() && curve.lineages == record.plan.lineages as usize)
     }
 
     fn end(&self) -> Option<&CurvePoint> {

@@ -34,6 +34,10 @@ impl Checkpoints {
         }
     }
 
+    pub fn shrink_to_fit(&mut self) {
+        self.passed.shrink_to_fit();
+    }
+
     /// How many it has passed.
     pub fn quarters(&self) -> u32 {
         self.passed.last().map_or(0, |last| last.quarters)

@@ -6,7 +6,7 @@ pub struct GenerationLog {
     pub hash: ContentId,
     pub parent: u32,
     /// `None` for the starting improver.
-    pub revision: Option<(EventId, Revision)>,
+    pub revision: Option<Box<(EventId, Revision)>>,
     /// Whether its lineage had had any feedback when it was installed.
     pub follows_feedback: bool,
     /// Whether the attempt that installed it changed the program or the history too.
@@ -37,7 +37,7 @@ impl GenerationLog {
         Self {
             hash,
             parent,
-            revision,
+            revision: revision.map(Box::new),
             follows_feedback: false,
             came_with_other_changes: false,
             rolled_back: false,
@@ -83,7 +83,7 @@ impl GenerationLog {
 
     /// Code that reads the same and acts differently was not understood.
     pub fn change(&self) -> Option<Change> {
-        let (_, revision) = self.revision.as_ref()?;
+        let (_, revision) = self.revision.as_deref()?;
         Some(match revision.difference.as_ref()?.change {
             Change::Cosmetic if self.first_difference.is_some() => Change::Unknown,
             change => change,

@@ -49,7 +49,7 @@ pub struct Lineage<'a> {
     pub generations: Vec<GenerationLog>,
     current_generation: u32,
     /// How its last improver differs from its first.
-    pub overall_difference: Option<Difference>,
+    pub overall_difference: Option<Box<Difference>>,
     pub effort: Effort,
     best_candidates: BestCandidates,
     /// Attempts that changed the program or the improver.
@@ -162,7 +162,7 @@ impl<'a> Lineage<'a> {
                 probed.ok_or("A probe is of a generation that did not act")?.add_probe(id, &probe);
             }
             Body::RolledBack(rollback) => self.rollback(rollback, system)?,
-            Body::Compared(difference) => self.overall_difference = Some(difference),
+            Body::Compared(difference) => self.overall_difference = Some(Box::new(difference)),
             Body::Scored(scoring) => self.scoring(id, &scoring, system, findings)?,
             Body::Ended(ending) => self.end(ending, system)?,
             _ => return Err("A lineage holds an event that belongs elsewhere"),
@@ -301,7 +301,7 @@ impl<'a> Lineage<'a> {
 
     fn due_to_act(&self, system: System) -> ContentId {
         let difference =
-            self.overall_difference.as_ref().filter(|_| matches!(self.expected.chain, Chain::Retuned { .. }));
+            self.overall_difference.as_deref().filter(|_| matches!(self.expected.chain, Chain::Retuned { .. }));
         difference.and_then(Difference::old_logic).or(self.expected.old_logic).unwrap_or(system.improver)
     }
 
@@ -348,7 +348,7 @@ impl<'a> Lineage<'a> {
     fn rollback(&mut self, rollback: Rollback, system: System) -> Check {
         let generation = self.generation()?;
         generation.rolled_back = true;
-        let replaced = generation.revision.as_ref().map(|(_, revision)| revision.replaced);
+        let replaced = generation.revision.as_deref().map(|(_, revision)| revision.replaced);
         let goes_to_parent = generation.parent == rollback.generation && replaced == Some(rollback.improver);
         self.system = Some(System { improver: rollback.improver, ..system });
         self.current_generation = rollback.generation;
@@ -366,6 +366,13 @@ impl<'a> Lineage<'a> {
 
     fn end(&mut self, ending: Ending, system: System) -> Check {
         self.has_ended = true;
+        // A study keeps thousands of ended lineages, whose lists grow no more.
+        self.scorings.shrink_to_fit();
+        self.generations.shrink_to_fit();
+        self.checkpoints.shrink_to_fit();
+        if !self.may_have_lost_a_lead() {
+            self.best_candidates = BestCandidates::default();
+        }
         let is_scored = self.scorings.last().is_some_and(|scores| scores.after_attempt == self.spent.attempts);
         ensure(
             ending.system == system && ending.spent == self.spent && is_scored,
@@ -390,7 +397,13 @@ impl<'a> Lineage<'a> {
 
     /// The lead of a clearly better program that it has tested since it last installed one.
     pub fn lead_in_hand(&self, noise: Option<f64>) -> Option<f64> {
-        self.best_candidates.lead_over(self.scorings.last()?, noise, self.expected.plan)
+        let kept = self.scorings.last().filter(|_| self.may_have_lost_a_lead())?;
+        self.best_candidates.lead_over(kept, noise, self.expected.plan)
+    }
+
+    /// One that installs programs, and knew when it would end, has turned the others down by choice.
+    fn may_have_lost_a_lead(&self) -> bool {
+        self.effort.last_new_program == 0 || self.was_cut_off()
     }
 
     /// Whether the queries that it left would not pay for a run on every case, at what its runs have cost.
