@@ -104,13 +104,8 @@ fn retry_delay(body: &Value) -> Option<Duration> {
 /// Seconds, or a date.
 fn retry_after(value: &str) -> Option<Duration> {
     let until = || {
-        Some(
-            jiff::fmt::rfc2822::DateTimeParser::new()
-                .parse_timestamp(value)
-                .ok()?
-                .duration_since(jiff::Timestamp::now())
-                .as_secs_f64(),
-        )
+        let date = httpdate::parse_http_date(value.trim()).ok()?;
+        Some(date.duration_since(std::time::SystemTime::now()).unwrap_or_default().as_secs_f64())
     };
     Duration::try_from_secs_f64(value.trim().parse().ok().or_else(until)?.max(0.0)).ok()
 }

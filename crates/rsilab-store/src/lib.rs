@@ -46,7 +46,7 @@ pub fn open_evidence(path: &Path) -> Result<Box<dyn Evidence>, Error> {
 
 /// The present moment as the side log and the ledger write it.
 pub fn now() -> String {
-    format!("{:.0}", jiff::Timestamp::now())
+    humantime::format_rfc3339_seconds(std::time::SystemTime::now()).to_string()
 }
 
 /// From the operating system, so that nobody can choose or foresee it.

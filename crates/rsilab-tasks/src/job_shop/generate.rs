@@ -4,10 +4,10 @@
 use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
+use rsilab_job_shop::Operation;
 use rsilab_record::{Random, Seed};
 use strum::{Display, VariantArray};
 
-use super::instance::Operation;
 use super::load::Entry;
 
 const CLASSES: usize = 48;

@@ -1,11 +1,10 @@
 //! A query or an answer is a priority formula, and its outcome is the excess of the schedule that it gives.
 
 use rsilab_ctx::{Choice, RunnerLink, Runtime};
+use rsilab_job_shop::{Formula, Scheduler, Shop};
 use rsilab_record::{CaseResult, Failure, Outcome};
 
-use super::formula::Formula;
 use super::instance::Instance;
-use super::schedule::{Scheduler, Shop};
 use crate::judge::{CaseJob, CaseSession, Judge, Score};
 use crate::meter::run_program;
 
@@ -42,7 +41,7 @@ impl<'d> JobShopJudge<'d> {
             last => last.insert((text.clone(), Formula::compile(text).map_err(Failure::error)?)),
         };
         let instance = &self.instances[position];
-        let shop = self.shops[position].get_or_insert_with(|| Shop::new(instance));
+        let shop = self.shops[position].get_or_insert_with(|| Shop::new(&instance.jobs));
         Ok(instance.excess(self.scheduler.makespan(shop, formula).map_err(Failure::error)?))
     }
 }

@@ -1,13 +1,10 @@
 //! Job-shop scheduling by a priority formula.
 
-mod features;
-mod formula;
 mod generate;
 mod init;
 mod instance;
 mod judge;
 mod load;
-mod schedule;
 
 use std::rc::Rc;
 

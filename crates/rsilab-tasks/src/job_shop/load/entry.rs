@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use rsilab_job_shop::{MAX_MACHINES, MAX_SIZE, MAX_TIME, Operation, lower_bound, size};
 use rsilab_record::Case;
 use serde::Serialize;
 
-use crate::job_shop::instance::{Instance, MAX_MACHINES, MAX_SIZE, MAX_TIME, Operation, lower_bound, size};
+use crate::job_shop::instance::Instance;
 
 /// In JSON it is a line of the file that `init` writes.
 #[derive(Clone, Debug, PartialEq, Serialize)]

@@ -6,10 +6,10 @@ use std::path::Path;
 use rsilab_input::Error;
 use rsilab_input::document::{Content, Node, each_value};
 use rsilab_input::wording::{folded, quoted};
+use rsilab_job_shop::Operation;
 
 use super::Found;
 use super::entry::{Entry, operation, source_in_name, whole_number};
-use crate::job_shop::instance::Operation;
 
 const SHAPE: &str = "Give each instance `operations`: for each job, a list of [machine, time] pairs.";
 

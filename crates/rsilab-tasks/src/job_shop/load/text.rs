@@ -7,10 +7,10 @@ use std::path::Path;
 
 use rsilab_input::wording::{count, quoted};
 use rsilab_input::{Error, Pattern, pattern};
+use rsilab_job_shop::Operation;
 
 use super::Found;
 use super::entry::{Entry, operation, source_in_name, whole_number};
-use crate::job_shop::instance::Operation;
 
 static TITLE: Pattern = pattern!(r"(?i)^[#\s]*instance\s+(\S+)\s*$");
 

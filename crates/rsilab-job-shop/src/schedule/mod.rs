@@ -3,7 +3,7 @@
 
 use super::features::Feature;
 use super::formula::{Formula, LANES};
-use super::instance::{Instance, MAX_MACHINES, machine_loads};
+use super::jobs::{MAX_MACHINES, Operation, machine_loads};
 
 const MACHINE_BITS: u32 = MAX_MACHINES.ilog2() + 1;
 const NOTHING_WAITS: u64 = u64::MAX;
@@ -56,9 +56,9 @@ pub struct Scheduler {
 }
 
 impl Shop {
-    pub fn new(instance: &Instance) -> Self {
+    pub fn new(jobs: &[Vec<Operation>]) -> Self {
         let (mut operations, mut first_operations) = (Vec::new(), Vec::new());
-        for job in instance.jobs.iter().filter(|job| !job.is_empty()) {
+        for job in jobs.iter().filter(|job| !job.is_empty()) {
             first_operations.push(operations.len());
             let mut work_left = job.iter().map(|(_, time)| u64::from(*time)).sum();
             for (&(machine, time), operations_left) in job.iter().zip((1..=job.len()).rev()) {
@@ -66,7 +66,7 @@ impl Shop {
                 work_left -= u64::from(time);
             }
         }
-        let loads = machine_loads(&instance.jobs);
+        let loads = machine_loads(jobs);
         let scale = operations.len() as f64 / loads.iter().sum::<u64>() as f64;
         Self { operations, first_operations, loads, scale }
     }

@@ -1,18 +1,12 @@
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use rsilab_record::Case;
 
 use super::*;
-use crate::job_shop::instance::{Operation, lower_bound};
-
-fn shop(jobs: &[Vec<Operation>]) -> Shop {
-    let case = Case { id: "a".into(), family: "f".into(), features: Default::default() };
-    Shop::new(&Instance { case, jobs: jobs.into(), target: 1 })
-}
+use crate::lower_bound;
 
 fn makespan(jobs: &[Vec<Operation>], formula: &str) -> Result<u64, &'static str> {
-    Scheduler::default().makespan(&shop(jobs), &mut Formula::compile(formula).unwrap())
+    Scheduler::default().makespan(&Shop::new(jobs), &mut Formula::compile(formula).unwrap())
 }
 
 /// The procedure as a textbook states it, for the priority of work left less idle time.
@@ -46,7 +40,7 @@ fn the_priority_decides_the_schedule() {
 
 #[test]
 fn each_feature_is_what_the_manual_says() {
-    let shop = shop(&[vec![(0, 1), (1, 2), (2, 1), (3, 4)], vec![(2, 5), (3, 1)], vec![(2, 1), (1, 1)]]);
+    let shop = Shop::new(&[vec![(0, 1), (1, 2), (2, 1), (3, 4)], vec![(2, 5), (3, 1)], vec![(2, 1), (1, 1)]]);
     let mut scheduler = Scheduler::default();
     scheduler.reset(&shop);
     scheduler.place(&shop, 0, 0);
@@ -62,7 +56,7 @@ fn each_feature_is_what_the_manual_says() {
 
 #[test]
 fn the_check_refuses_an_overlap_a_wrong_order_and_a_missing_operation() {
-    let shop = shop(&[vec![(0, 2), (1, 2)], vec![(0, 3)]]);
+    let shop = Shop::new(&[vec![(0, 2), (1, 2)], vec![(0, 3)]]);
     assert_eq!(shop.checked_makespan(&[(0, 0), (1, 2), (2, 2)]), Some(5));
     assert_eq!(shop.checked_makespan(&[(0, 0), (1, 2), (2, 1)]), None);
     assert_eq!(shop.checked_makespan(&[(0, 0), (1, 1), (2, 2)]), None);
@@ -78,7 +72,7 @@ proptest! {
     fn it_agrees_with_the_plain_procedure(jobs in vec(vec((0..4u32, 0..9u32), 1..6), 1..12)) {
         prop_assume!(lower_bound(&jobs) > 0);
         // Whole units again, so that rounding breaks no tie.
-        let mut whole = shop(&jobs);
+        let mut whole = Shop::new(&jobs);
         whole.scale = 1.0;
         let found = Scheduler::default().makespan(&whole, &mut Formula::compile("work_left - idle").unwrap());
         prop_assert_eq!(found, Ok(plain_makespan(&jobs)));
