@@ -88,6 +88,8 @@ pub struct AttemptInput<C = Code> {
     pub seconds: f64,
     /// Whether to record which statements run.
     pub coverage: bool,
+    /// Whether the acting code is known to keep nothing between attempts, so that it needs no fresh process.
+    pub is_stateless: bool,
 }
 
 impl AttemptInput {
@@ -123,6 +125,7 @@ impl<C> AttemptInput<C> {
             steps: self.steps,
             seconds: self.seconds,
             coverage: self.coverage,
+            is_stateless: self.is_stateless,
         }
     }
 }

@@ -8,7 +8,6 @@ import ast
 import builtins
 import os
 import sys
-import threading
 from collections.abc import Callable
 from types import FrameType
 from typing import Any
@@ -26,8 +25,6 @@ def act_for(installed: dict[str, str]) -> None:
                 file.seek(0)
                 file.write(text)
                 file.truncate()
-    # What was compiled ahead would be used without a look at the text.
-    sys.pycache_prefix = "/nonexistent"
     compile_as_given, exec_as_given = builtins.compile, builtins.exec
 
     def path_of(source: Any, filename: Any) -> str | None:
@@ -52,6 +49,9 @@ def act_for(installed: dict[str, str]) -> None:
 
 def trace_lines(report: Callable[[str, int], None]) -> None:
     """Reports each line at once, since a probe may stop the process at any request."""
+    # Imported ahead, it would add its handlers to every fork.
+    import threading
+
     ran: set[tuple[str, int]] = set()
 
     def trace(frame: FrameType, event: str, _: Any) -> Any:

@@ -10,7 +10,6 @@ import json
 import os
 import socket
 import sys
-import threading
 from collections.abc import Callable, Iterable
 from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
@@ -99,6 +98,9 @@ def import_noting_settings(module: str) -> None:
 
 def warm_up(package: str) -> None:
     """A client's first call imports a hundred modules more, and builds its schemas. This one reaches no model."""
+    # Imported ahead, it would add its handlers to every fork.
+    import threading
+
     name, ask = CLIENTS[package]
     with socket.create_server(("127.0.0.1", 0)) as listener:
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"

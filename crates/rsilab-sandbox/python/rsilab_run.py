@@ -4,7 +4,6 @@ import ast
 import importlib.util
 import json
 import os
-import py_compile
 import random
 import re
 import sys
@@ -16,8 +15,6 @@ import rsilab
 import rsilab_acting
 
 CODE = rsilab_acting.CODE
-# A run imports few of a large repository's files, so compiling them all would not pay.
-MAX_COMPILED_FILES = 256
 
 
 def connect() -> tuple[dict[str, Any], rsilab._Channel]:
@@ -78,14 +75,6 @@ def entry_point(given: dict[str, Any]) -> Callable[[rsilab.Context], Any]:
     return function  # type: ignore[no-any-return]
 
 
-def build() -> None:
-    """Compiles once what would otherwise be compiled in every run. A faulty file is left for the run to report."""
-    paths = [os.path.join(folder, name) for folder, _, names in os.walk(CODE) for name in names if name.endswith(".py")]
-    if len(paths) <= MAX_COMPILED_FILES:
-        for path in paths:
-            py_compile.compile(path, invalidation_mode=py_compile.PycInvalidationMode.UNCHECKED_HASH, quiet=2)
-
-
 def parse() -> None:
     given, channel = connect()
 
@@ -133,6 +122,19 @@ def improve() -> None:
     given, channel = connect()
     ctx = rsilab.ImproverContext(given, channel)
     respond(channel, lambda: act(given, channel, lambda: entry_point(given)(ctx)))
+
+
+def improve_repeatedly() -> None:
+    """For an improver that is known to keep no state, and so is loaded once for all its attempts."""
+    given, channel = connect()
+    function = entry_point(given)
+
+    def attempt() -> Any:
+        return function(rsilab.ImproverContext(given, channel))
+
+    while True:
+        respond(channel, attempt)
+        given = json.loads(channel.lines.read())
 
 
 def script() -> None:

@@ -17,6 +17,7 @@ import socket
 import sys
 from typing import Any, NoReturn
 
+import rsilab_bytecode
 import rsilab_preload
 
 CODE = "/tmp/code"
@@ -25,6 +26,8 @@ SHARED_OBJECTS = [f"/proc/sysvipc/{kind}" for kind in ["shm", "msg", "sem"]]
 MAX_OUTPUT = 16 << 20
 # Of longer output, this much is kept from each end.
 KEPT_OUTPUT = 1000
+# Compiling ahead costs a fork, which most candidates do not run often enough to repay.
+RUNS_BEFORE_COMPILING = 2
 PR_SET_DUMPABLE = 4
 NOBODY = 65534
 LIMITS = [getattr(resource, name) for name in sorted(dir(resource)) if name.startswith("RLIMIT_")]
@@ -95,11 +98,17 @@ def serve(control: socket.socket, setup: dict[str, Any]) -> None:
     sources: Tree = {}
     # The sources, or what their build made of them.
     tree: Tree = {}
-    while True:
-        job, sockets = receive(control)
+    runs_of_tree = 0
+    rsilab_bytecode.install()
+    while order := receive(control):
+        job, sockets = order
         if job["changed"] is not None:
             apply_changes(sources, job["changed"])
-            tree = sources
+            tree, runs_of_tree = sources, 0
+            rsilab_bytecode.compiled.clear()
+        if runs_of_tree == RUNS_BEFORE_COMPILING and job["entry"]:
+            rsilab_bytecode.compile_all(python_files(tree))
+        runs_of_tree += 1
         rsilab_preload.preload(job["preload"])
         control.sendall(f"{children_cpu()}\n".encode())
         ended = run(job, sockets, tree, control, exits)
@@ -112,6 +121,7 @@ def serve(control: socket.socket, setup: dict[str, Any]) -> None:
         except (OSError, RecursionError):
             ended["is_dirty"] = True
         control.sendall(json.dumps(ended).encode() + b"\n")
+    os._exit(0)
 
 
 def become(uid: int) -> None:
@@ -131,10 +141,11 @@ def surroundings(listings: list[int]) -> object:
     return shared, [resource.getrlimit(limit) for limit in LIMITS], os.nice(0), os.sched_getaffinity(0)
 
 
-def receive(control: socket.socket) -> tuple[dict[str, Any], list[int]]:
+def receive(control: socket.socket) -> tuple[Any, list[int]] | None:
+    """A message and its descriptors, until the host hangs up."""
     head, sockets, _, _ = socket.recv_fds(control, 8, 2)
     if not head:
-        os._exit(0)
+        return None
     size, data = int.from_bytes(head, "big"), b""
     # Being suspended cuts a read short.
     while len(data) < size:
@@ -151,6 +162,10 @@ def apply_changes(tree: Tree, changed: dict[str, Any]) -> None:
         else:
             content = file["text"].encode() if "text" in file else binascii.a2b_base64(file["base64"])
             tree[path] = (content, 0o755 if file["executable"] else 0o644)
+
+
+def python_files(tree: Tree) -> dict[str, bytes]:
+    return {f"{CODE}/{path}": file[0] for path, file in tree.items() if path.endswith(".py") and path[0] != "."}
 
 
 def watch_exits() -> int:

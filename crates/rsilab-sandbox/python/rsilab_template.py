@@ -12,6 +12,8 @@ import os
 import signal
 import socket
 import struct
+import sys
+from types import CodeType, ModuleType
 from typing import Any
 
 import rsilab_preload
@@ -38,11 +40,14 @@ def serve(control: socket.socket, setup: dict[str, Any]) -> None:
 
     rsilab_preload.preload(setup["preload"])
     gc.freeze()
-    while sockets := socket.recv_fds(control, 1, 1)[1]:
+    compiled: dict[str, CodeType] = {}
+    while request := rsilab_server.receive(control):
+        library, sockets = request
+        compiled.update((name, compile(text, name, "exec")) for name, text in library if text is not None)
         if os.fork() == 0:
             os.dup2(sockets[0], control.fileno())
             os.close(sockets[0])
-            supervise(control, setup)
+            supervise(control, setup, {name: compiled[name] for name, _ in library})
         os.close(sockets[0])
         reap(os.WNOHANG)
     reap(0)
@@ -55,7 +60,7 @@ def reap(options: int) -> None:
             pass
 
 
-def supervise(control: socket.socket, setup: dict[str, Any]) -> None:
+def supervise(control: socket.socket, setup: dict[str, Any], library: dict[str, CodeType]) -> None:
     """Does for a copy what bubblewrap's outer process does: it stays out of sight, and ends it with its host."""
     errors, hosts_end = socket.socketpair()
     with errors, hosts_end:
@@ -63,6 +68,9 @@ def supervise(control: socket.socket, setup: dict[str, Any]) -> None:
         os.dup2(errors.fileno(), 2)
     first = start_copy(setup)
     if first == 0:
+        for name, code in library.items():
+            module = sys.modules[name] = ModuleType(name)
+            exec(code, vars(module))
         rsilab_server.serve(control, setup)
     control.close()
     with contextlib.suppress(OSError):

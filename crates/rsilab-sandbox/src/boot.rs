@@ -26,9 +26,10 @@ module.serve(control, setup)";
 /// Defines `ctx`, and what other modules of a library build on.
 pub const CLIENT: (&str, &str) = ("rsilab", include_str!("../python/rsilab.py"));
 
-const LIBRARY: [(&str, &str); 4] = [
+const LIBRARY: [(&str, &str); 5] = [
     CLIENT,
     ("rsilab_acting", include_str!("../python/rsilab_acting.py")),
+    ("rsilab_bytecode", include_str!("../python/rsilab_bytecode.py")),
     ("rsilab_run", include_str!("../python/rsilab_run.py")),
     ("rsilab_preload", include_str!("../python/rsilab_preload.py")),
 ];
@@ -48,9 +49,9 @@ pub fn server_setup(library: &[(&str, &str)], user: Option<u32>) -> Value {
     json!({ "library": ([&LIBRARY, library, &[SERVER]].concat()), "uid": user, "port": endpoint::PORT })
 }
 
-pub fn template_setup(library: &[(&str, &str)], packages: &[String]) -> Value {
+pub fn template_setup(packages: &[String]) -> Value {
     json!({
-        "library": ([&LIBRARY, library, &[SERVER, TEMPLATE]].concat()),
+        "library": ([&LIBRARY[..], &[SERVER, TEMPLATE]].concat()),
         "port": endpoint::PORT, "preload": packages, "scratch": bubblewrap::WRITABLE,
     })
 }

@@ -4,6 +4,7 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::os::unix::net::UnixStream;
 
 use rsilab_record::{Failure, Outcome};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -32,6 +33,17 @@ impl Connection {
         self.sandbox
     }
 
+    pub(crate) fn socket(&self) -> &UnixStream {
+        self.socket.get_ref()
+    }
+
+    /// Whether the process has neither written more nor closed its end.
+    pub(crate) fn is_silent(&self) -> bool {
+        let at_once = Timespec::default();
+        self.socket.buffer().is_empty()
+            && poll(&mut [PollFd::new(self.socket(), PollFlags::IN)], Some(&at_once)) == Ok(0)
+    }
+
     /// A process that has gone shows at the next [`Connection::receive`].
     pub fn send(&mut self, message: &impl Serialize) -> Outcome<()> {
         let mut line = serde_json::to_vec(message).map_err(|cause| Failure::error(cause.to_string()))?;
@@ -50,6 +62,11 @@ impl Connection {
 
     /// `None` once the process has closed its end.
     pub fn receive<T: DeserializeOwned>(&mut self) -> Outcome<Option<T>> {
+        self.receive_value()?.map(serde_json::from_value).transpose().map_err(wrong_message)
+    }
+
+    /// The same, without the copy that reading one `Value` from another would make.
+    pub fn receive_value(&mut self) -> Outcome<Option<Value>> {
         let mut line = Vec::new();
         self.turn.pass();
         // A socket that was reset has ended like any other, and leaves the line unfinished.
@@ -61,11 +78,14 @@ impl Connection {
         if line.last() != Some(&b'\n') {
             return Ok(None);
         }
-        let wrong = |cause| Failure::error(format!("a message is wrong: {cause}"));
-        let message = serde_json::from_slice(&line).map_err(wrong)?;
+        let message = serde_json::from_slice(&line).map_err(wrong_message)?;
         check_storable(&message)?;
-        serde_json::from_value(message).map(Some).map_err(wrong)
+        Ok(Some(message))
     }
+}
+
+fn wrong_message(cause: serde_json::Error) -> Failure {
+    Failure::error(format!("a message is wrong: {cause}"))
 }
 
 /// Whatever a process says may be passed on, hashed or stored, and a failure there would stop the study.

@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use crate::confine::receive_descriptor;
 use crate::endpoint::Endpoint;
 use crate::monitor::Target;
-use crate::templates::TemplateSpec;
+use crate::templates::{CopyRequest, TemplateSpec};
 use crate::{Installation, Launcher, Preload, boot, bubblewrap};
 
 /// For the fork server's own steps, which run no untrusted code.
@@ -40,7 +40,7 @@ enum Parent {
     },
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 pub(crate) struct RunReport {
     /// The exit code, or minus the signal.
     pub status: i32,
@@ -81,11 +81,10 @@ impl ForkServer {
         library: &[(&str, &str)],
         preload: &Preload,
     ) -> io::Result<Self> {
-        let control = launcher.templates.as_ref().ok_or(io::ErrorKind::Unsupported)?.request(&TemplateSpec {
-            bwrap: launcher.bwrap.clone(),
-            python: python.clone(),
+        let packages = preload.packages.iter().map(|&name| name.to_owned()).collect();
+        let control = launcher.templates.as_ref().ok_or(io::ErrorKind::Unsupported)?.request(&CopyRequest {
+            template: TemplateSpec { bwrap: launcher.bwrap.clone(), python: python.clone(), packages },
             library: library.iter().map(|&(name, text)| (name.to_owned(), text.to_owned())).collect(),
-            packages: preload.packages.iter().map(|&name| name.to_owned()).collect(),
         })?;
         control.set_read_timeout(Some(CONTROL_TIMEOUT))?;
         let errors = UnixStream::from(receive_descriptor(&control)?);

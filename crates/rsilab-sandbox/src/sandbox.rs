@@ -1,16 +1,14 @@
 //! One sandbox with its fork server, which runs one job at a time.
 
-use std::cell::Cell;
 use std::collections::BTreeMap;
-use std::os::unix::net::UnixStream;
 use std::rc::Rc;
 
-use rsilab_record::{ContentId, Failure, FailureKind, Outcome, Tree, changed_files};
-use serde_json::json;
+use rsilab_record::{Failure, FailureKind, Outcome};
 
 use crate::fork_server::{ForkServer, RunReport};
-use crate::monitor::{Exceeded, Limits, Monitor, Target, Turn, out_of_memory_kills};
-use crate::{Connection, Installation, Launcher, Preload};
+use crate::monitor::{Exceeded, out_of_memory_kills};
+use crate::running::{Running, Server};
+use crate::{Connection, Installation, Job, Launcher};
 
 const BUILD_SECONDS: f64 = 120.0;
 
@@ -26,49 +24,14 @@ pub struct Sandbox {
     /// Whether it runs evaluators, whose requests are marked as such.
     pub is_judges: bool,
     server: Option<Server>,
+    /// A job that stays alive, between two exchanges. It holds the server.
+    waiting: Option<Running>,
     output: String,
-}
-
-struct Server {
-    process: ForkServer,
-    /// The files that it holds, and how their build went.
-    holds: Option<(ContentId, Outcome<()>)>,
-    /// Those files before the build, so that the next ones can be sent as changes.
-    sources: Tree,
-}
-
-#[derive(Clone, Copy)]
-pub enum EntryPoint<'a> {
-    /// A module and a function of the fork server's library.
-    Python(&'a str, &'a str),
-    Shell(&'a str),
-}
-
-#[derive(Clone, Copy)]
-pub struct Job<'a> {
-    /// Names the files, which are only made and sent when it changes.
-    pub key: ContentId,
-    pub files: &'a dyn Fn() -> Tree,
-    pub build: Option<EntryPoint<'a>>,
-    pub start: EntryPoint<'a>,
-    pub preload: &'a Preload,
-    /// The process gets it as descriptor 3, and is then its only holder.
-    pub counterpart: Option<&'a Cell<Option<UnixStream>>>,
-    /// The sandbox of the counterpart, whose time counts as this job's.
-    pub partner: Option<Target>,
-    pub seconds: f64,
-}
-
-impl<'a> Job<'a> {
-    /// With nothing to build or preload, and no counterpart.
-    pub fn new(key: ContentId, files: &'a dyn Fn() -> Tree, start: EntryPoint<'a>, seconds: f64) -> Self {
-        Self { key, files, build: None, start, preload: Preload::NOTHING, counterpart: None, partner: None, seconds }
-    }
 }
 
 impl Sandbox {
     pub fn new(launcher: Rc<Launcher>, library: &'static [(&'static str, &'static str)]) -> Self {
-        Self { launcher, library, python: None, is_judges: false, server: None, output: String::new() }
+        Self { launcher, library, python: None, is_judges: false, server: None, waiting: None, output: String::new() }
     }
 
     /// Both ends of what the last job printed.
@@ -76,11 +39,14 @@ impl Sandbox {
         &self.output
     }
 
-    /// Runs a job for as long as `exchange` does, then ends every process of it.
+    /// Runs a job for as long as `exchange` does, then ends every process of it, unless it stays alive.
     pub fn run<T>(&mut self, job: Job<'_>, exchange: impl FnOnce(&mut Connection) -> Received<T>) -> Outcome<T> {
         self.output.clear();
         self.server.take_if(|server| server.process.is_better_replaced(job.preload));
-        self.build(job)?;
+        self.waiting.take_if(|run| !run.can_resume(job));
+        if self.waiting.is_none() {
+            self.build(job)?;
+        }
         match self.run_once(job, false, exchange)? {
             (Ok(Some(answer)), _) => Ok(answer),
             (Ok(None), RunReport { status: status @ 0.., output, .. }) => {
@@ -99,7 +65,8 @@ impl Sandbox {
             (None, None) => return Ok(()),
             (None, Some(start)) => start,
         };
-        let building = Job { start, counterpart: None, partner: None, seconds: BUILD_SECONDS, ..job };
+        let building =
+            Job { start, counterpart: None, partner: None, seconds: BUILD_SECONDS, stays_alive: false, ..job };
         let finished = self.run_once(building, true, |connection| connection.receive::<serde::de::IgnoredAny>());
         let built = finished.and_then(|(received, report)| match received? {
             _ if report.status == 0 => Ok(()),
@@ -118,67 +85,56 @@ impl Sandbox {
         keep: bool,
         exchange: impl FnOnce(&mut Connection) -> Received<T>,
     ) -> Outcome<(Received<T>, RunReport)> {
-        let sockets = UnixStream::pair().and_then(|(ours, theirs)| Ok((ours.try_clone()?, ours, theirs)));
-        let (for_calls, ours, theirs) = sockets.map_err(|cause| self.launcher.sandbox_fault(cause))?;
-        self.launcher.calls.begin(for_calls);
-        let watched = self.watch(job, keep, [ours, theirs], exchange);
+        let run = match self.waiting.take() {
+            Some(run) => run,
+            None => Running::start(self.take_server(job)?, job, keep, &self.variables(), &self.launcher)?,
+        };
+        self.launcher.calls.begin(run.socket().map_err(|cause| self.launcher.sandbox_fault(cause))?);
+        let watched = self.watch(run, job, exchange);
         self.launcher.calls.end().map_or(watched, Err)
+    }
+
+    fn take_server(&mut self, job: Job<'_>) -> Outcome<Server> {
+        if let Some(server) = self.server.take() {
+            return Ok(server);
+        }
+        let python = self.python.as_ref().unwrap_or(&self.launcher.python);
+        let process = ForkServer::start(&self.launcher, python, self.library, job.preload, self.is_judges);
+        process.map(Server::new).map_err(|cause| self.launcher.sandbox_fault(cause))
+    }
+
+    fn variables(&self) -> BTreeMap<String, String> {
+        let launcher = &self.launcher;
+        let mut variables = if self.is_judges { BTreeMap::new() } else { launcher.system_variables.borrow().clone() };
+        variables.extend(launcher.variables.borrow().clone());
+        variables
     }
 
     fn watch<T>(
         &mut self,
+        mut run: Running,
         job: Job<'_>,
-        keep: bool,
-        [ours, theirs]: [UnixStream; 2],
         exchange: impl FnOnce(&mut Connection) -> Received<T>,
     ) -> Outcome<(Received<T>, RunReport)> {
         let launcher = self.launcher.clone();
-        let sandbox_fault = |cause: std::io::Error| launcher.sandbox_fault(cause);
-        let python = self.python.as_ref().unwrap_or(&launcher.python);
-        let mut server = match self.server.take() {
-            Some(server) => server,
-            None => Server {
-                process: ForkServer::start(&launcher, python, self.library, job.preload, self.is_judges)
-                    .map_err(sandbox_fault)?,
-                holds: None,
-                sources: Tree::new(),
-            },
-        };
-        let mut variables = if self.is_judges { BTreeMap::new() } else { launcher.system_variables.borrow().clone() };
-        variables.extend(launcher.variables.borrow().clone());
         let earlier_kills = out_of_memory_kills();
-        let target = server.begin(job, keep, theirs, &variables, &launcher)?;
+        let (received, exceeded) = run.watch(job, &launcher, exchange)?;
+        if job.stays_alive && exceeded.is_none() && matches!(received, Ok(Some(_))) {
+            run.pause(&launcher);
+            self.waiting = Some(run);
+            return Ok((received, RunReport::default()));
+        }
 
-        let turn = Turn::default();
-        let memory_bytes = launcher.memory_bytes();
-        let calls = Some(launcher.calls.clone());
-        let limits = Limits { target: Some(target), partner: job.partner, seconds: job.seconds, memory_bytes, calls };
-        let stop = server.process.stopper().map_err(sandbox_fault)?;
-        let monitor = Monitor::start(limits, turn.clone(), stop).map_err(sandbox_fault)?;
-        // It stays open until the run is over, or the run could fail for finding it closed.
-        let mut connection = Connection::new(ours, turn, target);
-        let received = exchange(&mut connection);
-        let observed = monitor.finish();
-        launcher.note_suspension(observed.was_suspended);
-
-        let stopped = if observed.exceeded.is_some() { Ok(()) } else { server.process.stop() };
-        let report = match stopped.and_then(|()| server.process.report()) {
-            Ok(report) => report,
-            // A server that fails with an error of its own was broken by the job; a silent one was killed from outside.
-            Err(_) if server.process.stderr_tail().is_some() => {
-                return Err(Failure::new(FailureKind::Killed, "broke its sandbox"));
-            }
-            Err(cause) => return Err(sandbox_fault(cause)),
-        };
-        launcher.count_cpu(report.cpu);
+        let (server, report) = run.finish(exceeded.is_some(), &launcher)?;
         self.server = (!report.is_dirty).then_some(server);
         self.output.clone_from(&report.output);
-        if received.is_err() || observed.exceeded == Some(Exceeded::Time) || (report.exited && report.status != 0) {
+        if received.is_err() || exceeded == Some(Exceeded::Time) || (report.exited && report.status != 0) {
             launcher.require_no_memory_shortage(earlier_kills)?;
         }
 
         // One process can pass the limit between two looks, and the kernel remembers that.
-        match observed.exceeded.or((report.peak_bytes > memory_bytes).then_some(Exceeded::Memory)) {
+        let memory_bytes = launcher.memory_bytes();
+        match exceeded.or((report.peak_bytes > memory_bytes).then_some(Exceeded::Memory)) {
             _ if report.flooded => Err(Failure::limit("wrote over 16 MiB of output")),
             Some(Exceeded::Time) => Err(Failure::new(FailureKind::TimedOut, "ran out of time")),
             Some(Exceeded::Memory) => {
@@ -186,36 +142,6 @@ impl Sandbox {
             }
             None => Ok((received, report)),
         }
-    }
-}
-
-impl Server {
-    fn begin(
-        &mut self,
-        job: Job<'_>,
-        keep: bool,
-        socket: UnixStream,
-        variables: &BTreeMap<String, String>,
-        launcher: &Launcher,
-    ) -> Outcome<Target> {
-        let is_held = self.holds.as_ref().is_some_and(|(key, _)| *key == job.key);
-        let changed = (!is_held).then(|| {
-            let old = std::mem::replace(&mut self.sources, (job.files)());
-            changed_files(&old, &self.sources)
-        });
-        let (entry, shell) = match job.start {
-            EntryPoint::Python(module, function) => (Some([module, function]), None),
-            EntryPoint::Shell(command) => (None, Some(command)),
-        };
-        let preload = Vec::from_iter(job.preload.packages.union(&job.preload.standard_modules));
-        let order = json!({
-            "changed": changed, "entry": entry, "shell": shell, "keep": keep, "preload": preload,
-            "reservable": launcher.reservable_bytes(), "threads": launcher.max_threads(), "variables": variables,
-        });
-        let sockets: Vec<UnixStream> = [socket].into_iter().chain(job.counterpart.and_then(Cell::take)).collect();
-        let begun = self.process.begin(&order, &sockets);
-        self.holds = Some((job.key, Ok(())));
-        begun.map_err(|cause| launcher.sandbox_fault(self.process.stderr_tail().unwrap_or_else(|| cause.to_string())))
     }
 }
 

@@ -2,6 +2,7 @@
 //!
 //! Invariant: they only save time. A request that is dropped, for any cause, leaves its worker to start a whole sandbox.
 
+use std::collections::HashSet;
 use std::io::{self, BufRead, BufReader, Write};
 use std::net::Shutdown;
 use std::os::fd::AsFd;
@@ -31,12 +32,17 @@ pub struct Templates {
 /// A worker's side.
 pub struct TemplateClient(UnixStream);
 
+#[derive(Serialize, Deserialize)]
+pub(crate) struct CopyRequest {
+    pub template: TemplateSpec,
+    /// Further modules, each with its text.
+    pub library: Vec<(String, String)>,
+}
+
 #[derive(PartialEq, Serialize, Deserialize)]
 pub(crate) struct TemplateSpec {
     pub bwrap: PathBuf,
     pub python: Installation,
-    /// Further modules, each with its text.
-    pub library: Vec<(String, String)>,
     pub packages: Vec<String>,
 }
 
@@ -44,6 +50,8 @@ struct Template {
     spec: TemplateSpec,
     process: Child,
     control: UnixStream,
+    /// The modules whose text it has been sent.
+    modules: HashSet<String>,
 }
 
 impl Templates {
@@ -82,14 +90,17 @@ impl Drop for Templates {
 fn pass_on(socket: UnixStream, templates: &mut Vec<Template>) -> io::Result<()> {
     let mut line = String::new();
     BufReader::new(&socket).read_line(&mut line)?;
-    let spec: TemplateSpec = serde_json::from_str(&line)?;
+    let CopyRequest { template: spec, library } = serde_json::from_str(&line)?;
     let position = templates.iter().position(|template| template.spec == spec).unwrap_or(templates.len());
     if position == MAX_TEMPLATES {
         return Ok(());
     } else if position == templates.len() {
         templates.push(Template::start(spec)?);
     }
-    send_with_descriptors(&templates[position].control, b".", &[socket.as_fd()])
+    let Template { control, modules, .. } = &mut templates[position];
+    // A template reads nothing while it imports, so many long requests would hold up those for other templates.
+    let text_once = |(name, text): (String, String)| (name.clone(), modules.insert(name).then_some(text));
+    boot::send(control, &Vec::from_iter(library.into_iter().map(text_once)), &[socket])
 }
 
 impl Template {
@@ -98,10 +109,9 @@ impl Template {
         // In a group of its own, it does not get the terminal's Ctrl-C.
         command.process_group(0).stderr(Stdio::null());
         let (process, control) = boot::spawn(command, &spec.python)?;
-        let library = Vec::from_iter(spec.library.iter().map(|(name, text)| (name.as_str(), text.as_str())));
         // One that has failed stays listed, so that it is not tried again.
-        let _ = boot::send(&control, &boot::template_setup(&library, &spec.packages), &[]);
-        Ok(Self { spec, process, control })
+        let _ = boot::send(&control, &boot::template_setup(&spec.packages), &[]);
+        Ok(Self { spec, process, control, modules: HashSet::new() })
     }
 }
 
@@ -119,11 +129,11 @@ impl TemplateClient {
     }
 
     /// Returns the control socket of a new copy, which closes if there is none.
-    pub(crate) fn request(&self, spec: &TemplateSpec) -> io::Result<UnixStream> {
+    pub(crate) fn request(&self, request: &CopyRequest) -> io::Result<UnixStream> {
         let (mut ours, theirs) = UnixStream::pair()?;
         send_with_descriptors(&self.0, b".", &[theirs.as_fd()])?;
         drop(theirs);
-        ours.write_all(format!("{}\n", serde_json::to_string(spec)?).as_bytes())?;
+        ours.write_all(format!("{}\n", serde_json::to_string(request)?).as_bytes())?;
         Ok(ours)
     }
 }

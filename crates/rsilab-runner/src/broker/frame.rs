@@ -44,6 +44,7 @@ impl Frame<'_> {
             steps: context.plan.limits.steps_per_attempt.min(remaining.steps),
             seconds,
             coverage: false,
+            is_stateless: rsilab_systems::is_stateless(self.acting),
         }
     }
 

@@ -13,7 +13,7 @@ pub fn serve(
     log: &mut Vec<Value>,
     ran: &mut Lines,
 ) -> Outcome<Option<Value>> {
-    while let Some(message) = connection.receive()? {
+    while let Some(message) = connection.receive_value()? {
         let (name, body) = only_member(message)?;
         match name.as_str() {
             "answer" => return Ok(Some(body)),

@@ -1,5 +1,6 @@
 //! Python, and anything that a command can run, in the sandbox. Neither has a count of steps, so a run costs one.
 
+mod history_text;
 mod message;
 
 use std::collections::BTreeMap;
@@ -7,11 +8,13 @@ use std::rc::Rc;
 
 use rsilab_ctx::{Answer, AttemptInput, CaseInput, Choice, Host, Role, Run, RunSettings, Runtime, entry_file};
 use rsilab_record::{
-    Code, CodeKind, Comparison, ContentId, Cost, Failure, Features, History, Outcome, RuntimeSpec, Tree,
+    Code, CodeKind, Comparison, ContentId, Cost, Entry, Failure, Features, History, Outcome, RuntimeSpec, Tree,
 };
 use rsilab_sandbox::{EntryPoint, Installation, Job, Launcher, Preload, Sandbox};
+use serde::Serialize;
 use serde_json::{Value, json};
 
+use self::history_text::HistoryText;
 use self::message::serve;
 use crate::compare::{Sources, compare};
 use crate::syntax_tree::{FlatNode, Node};
@@ -26,12 +29,24 @@ pub struct ProcessRuntime {
     /// One for each role, so that neither can find the other's files in the memory that it inherits.
     programs: Sandbox,
     improvers: Sandbox,
+    history_text: HistoryText,
+    /// Of the code that ran last.
+    preload: Option<(ContentId, Preload)>,
+}
+
+#[derive(Serialize)]
+struct FirstLine<'a> {
+    #[serde(flatten)]
+    fields: &'a Value,
+    history: &'a [Entry],
 }
 
 #[derive(Clone, Copy, PartialEq)]
 enum Purpose {
     Check,
     Run,
+    /// An attempt, in the process that made the last one.
+    RunAgain,
 }
 
 /// For code that is only being loaded.
@@ -62,7 +77,7 @@ impl ProcessRuntime {
             sandbox
         };
         let (programs, improvers) = (sandbox(Role::Program, &[]), sandbox(Role::Improver, SYNTAX_LIBRARY));
-        Self { spec, settings, programs, improvers }
+        Self { spec, settings, programs, improvers, history_text: HistoryText::default(), preload: None }
     }
 
     /// Sends the code its first line, and serves its calls until it answers.
@@ -71,7 +86,7 @@ impl ProcessRuntime {
         role: Role,
         purpose: Purpose,
         code: &Code,
-        mut first_line: Value,
+        (mut first_line, history): (Value, Option<&History>),
         seconds: f64,
         host: &mut dyn Host,
     ) -> Run<Value> {
@@ -121,20 +136,31 @@ impl ProcessRuntime {
                     Ok(path) => first_line["entry"] = json!([path, role.entry_point()]),
                     Err(failure) => return Run::new(Err(failure), 1),
                 }
-                let build = (role == Role::Improver).then_some(EntryPoint::Python(PYTHON_DRIVER, "build"));
-                let function = if purpose == Purpose::Check { "check" } else { role.entry_point() };
-                (build, EntryPoint::Python(PYTHON_DRIVER, function))
+                let function = match purpose {
+                    Purpose::Check => "check",
+                    Purpose::Run => role.entry_point(),
+                    Purpose::RunAgain => "improve_repeatedly",
+                };
+                (None, EntryPoint::Python(PYTHON_DRIVER, function))
             }
         };
         let files = || Tree::clone(&code.files);
+        self.preload.take_if(|(id, _)| *id != code.id);
         let is_called = self.spec == RuntimeSpec::Python;
-        let preload =
-            if is_called { Preload::for_texts(code.texts().map(|(_, text)| text)) } else { Preload::default() };
-        let job = Job { build, preload: &preload, ..Job::new(code.id, &files, start, seconds) };
+        let texts = code.texts().map(|(_, text)| text).filter(|_| is_called);
+        let (_, preload) = self.preload.get_or_insert_with(|| (code.id, Preload::for_texts(texts)));
+        let stays_alive = purpose == Purpose::RunAgain;
+        let job = Job { build, preload, stays_alive, ..Job::new(code.id, &files, start, seconds) };
         let sandbox = if role == Role::Program { &mut self.programs } else { &mut self.improvers };
         let mut run = Run::new(Ok(Value::Null), 1);
         run.result = sandbox.run(job, |connection| {
-            connection.send(&first_line)?;
+            match history.filter(|_| first_line.is_object()) {
+                Some(history) => {
+                    let history = &self.history_text.entries(history).map_err(Failure::error)?;
+                    connection.send(&FirstLine { fields: &first_line, history })?;
+                }
+                None => connection.send(&first_line)?,
+            }
             serve(connection, host, &mut run.log, &mut run.ran)
         });
         // Its author has no other way to see why it stopped.
@@ -144,12 +170,11 @@ impl ProcessRuntime {
         run
     }
 
-    /// What both roles find on their first line.
-    fn first_line(&self, role: Role, history: &History, seed: u64, host: &dyn Host) -> Value {
+    /// What both roles find on their first line, beside the history.
+    fn first_line(&self, role: Role, seed: u64, host: &dyn Host) -> Value {
         json!({
             "role": role.part(),
             "task": self.settings.visible_task(),
-            "history": history.entries(),
             // Any language's JSON reader holds 53 bits exactly.
             "seed": seed >> 11,
             "remaining": host.remaining().visible(),
@@ -186,26 +211,31 @@ impl ProcessRuntime {
 
 impl Runtime for ProcessRuntime {
     fn check(&mut self, role: Role, code: &Code, seconds: f64) -> Outcome<()> {
-        self.run(role, Purpose::Check, code, json!({}), seconds, &mut NoCalls).result.map(drop)
+        self.run(role, Purpose::Check, code, (json!({}), None), seconds, &mut NoCalls).result.map(drop)
     }
 
     fn solve(&mut self, program: &Code, mut input: CaseInput<'_>, host: &mut dyn Host) -> Run<Choice> {
         let candidates: Vec<&Features> =
             input.offered.iter().filter_map(|&index| input.catalogue.get(index as usize)).collect();
-        let mut first_line = self.first_line(Role::Program, input.history, input.random.bits(), host);
+        let mut first_line = self.first_line(Role::Program, input.random.bits(), host);
         first_line["case"] = input.visible_case();
         first_line["candidates"] = json!(candidates);
-        self.run(Role::Program, Purpose::Run, program, first_line, input.seconds, host).and_then(Choice::from_json)
+        self.run(Role::Program, Purpose::Run, program, (first_line, Some(input.history)), input.seconds, host)
+            .and_then(Choice::from_json)
     }
 
     fn improve(&mut self, input: &AttemptInput, history: &History, host: &mut dyn Host) -> Run<Answer> {
-        let mut first_line = self.first_line(Role::Improver, history, input.seed.stream().bits(), host);
+        let mut first_line = self.first_line(Role::Improver, input.seed.stream().bits(), host);
         for (name, value) in input.visible_fields() {
             first_line[name] = value;
         }
         first_line["coverage"] = input.coverage.into();
-        first_line["stands_in"] = (input.acting.id != input.improver.id).into();
-        self.run(Role::Improver, Purpose::Run, &input.acting, first_line, input.seconds, host).and_then(Answer::decode)
+        let stands_in = input.acting.id != input.improver.id;
+        first_line["stands_in"] = stands_in.into();
+        let may_stay = self.spec == RuntimeSpec::Python && input.is_stateless && !input.coverage && !stands_in;
+        let purpose = if may_stay { Purpose::RunAgain } else { Purpose::Run };
+        self.run(Role::Improver, purpose, &input.acting, (first_line, Some(history)), input.seconds, host)
+            .and_then(Answer::decode)
     }
 
     fn compare(&mut self, old: &Code, new: &Code) -> Outcome<Comparison> {

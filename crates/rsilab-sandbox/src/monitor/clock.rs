@@ -26,7 +26,7 @@ impl CpuTime {
     }
 
     /// For processes that have run before.
-    fn from_now(processes: &Processes) -> Self {
+    pub fn from_now(processes: &Processes) -> Self {
         let seen = processes.members.iter().map(|member| ((member.pid, member.start_time), member.cpu_seconds));
         Self { seen: seen.collect(), ..Self::new(processes.cpu_seconds) }
     }

@@ -48,6 +48,8 @@ impl Target {
 pub(crate) struct Limits {
     /// `None` for work that cannot be seen from here. It is charged all the time in which we are not suspended.
     pub target: Option<Target>,
+    /// The target's processes, if they have run before.
+    pub resumed_from: Option<Processes>,
     /// A second sandbox whose time is the run's too.
     pub partner: Option<Target>,
     pub seconds: f64,
@@ -134,9 +136,13 @@ struct Account {
 
 impl Account {
     fn new(limits: Limits, turn: Turn, host_thread: i32) -> Self {
-        let targets = limits.target.into_iter().chain(limits.partner);
+        let fresh = |target: Target| (target, CpuTime::new(target.cpu_seconds));
+        let own = limits.target.map(|target| match &limits.resumed_from {
+            Some(processes) => (target, CpuTime::from_now(processes)),
+            None => fresh(target),
+        });
         Self {
-            cpu: targets.map(|target| (target, CpuTime::new(target.cpu_seconds))).collect(),
+            cpu: own.into_iter().chain(limits.partner.map(fresh)).collect(),
             limits,
             turn,
             host_thread,

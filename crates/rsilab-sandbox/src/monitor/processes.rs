@@ -6,7 +6,7 @@ use procfs::{ProcResult, WithCurrentSystemInfo};
 /// The sandbox's first process, and its parent. They are ours; all below them belongs to the run.
 const OWN_LEVELS: usize = 2;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Processes {
     /// The run's own.
     pub members: Vec<Member>,
@@ -20,6 +20,7 @@ pub struct Processes {
     pub is_visible: bool,
 }
 
+#[derive(Clone)]
 pub struct Member {
     pub pid: i32,
     /// With the id, this names one process.
@@ -112,7 +113,9 @@ pub fn is_thread_busy(thread: i32) -> bool {
 
 /// How often the kernel has killed a process because the machine or a job ran out of memory.
 pub fn out_of_memory_kills() -> i64 {
-    procfs::vmstat().ok().and_then(|counts| counts.get("oom_kill").copied()).unwrap_or(0)
+    // Every run asks, and parsing all two hundred counts would take longer than its fork.
+    let counts = std::fs::read_to_string("/proc/vmstat").unwrap_or_default();
+    counts.lines().find_map(|line| line.strip_prefix("oom_kill ")?.parse().ok()).unwrap_or(0)
 }
 
 fn is_busy(stat: &Stat) -> bool {

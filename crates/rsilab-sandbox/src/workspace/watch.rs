@@ -80,6 +80,7 @@ pub fn watch(mut command: Command, input: &[u8], bounds: Bounds) -> io::Result<W
 
 fn monitor(bounds: &Bounds, child: u32) -> io::Result<Monitor> {
     let limits = Limits {
+        resumed_from: None,
         calls: None,
         target: bounds.memory_bytes.map(|_| Target { parent: child as i32, cpu_seconds: 0.0 }),
         partner: None,

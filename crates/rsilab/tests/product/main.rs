@@ -45,6 +45,7 @@ mod read_only;
 mod recipes;
 mod recorded_calls;
 mod released;
+mod repeated_runs;
 mod resume;
 mod sandbox;
 mod server;
