@@ -4,21 +4,19 @@ Give the path of `openevolve-run` from `pip install openevolve==0.4.1`.
 """
 
 import json
-import os
 import shutil
-import subprocess
 import sys
-from pathlib import Path
-from typing import Any
 
-from product import BINARY, SHARED, mock_model, scratch
+from product import SHARED, Measured, mock_model, scratch
+
+# How many times as fast as OpenEvolve, by the number of attempts.
+TARGETS = {200: 2, 2000: 5}
+# The unedited improver stays alive between attempts, and any other gets a fresh process for each.
+IMPROVERS = {"the bundled improver": "", "an improver of your own": "# edited\n"}
 
 
-def measured(command: list[Any], folder: Path) -> str:
-    environment = os.environ | {"RSILAB_HOME": str(folder / "home")}
-    wrapper: list[Any] = [sys.executable, SHARED / "peers/measure.py", "--timeout", "900", "--"]
-    ran = subprocess.run([*wrapper, *command], cwd=folder, env=environment, capture_output=True, text=True, check=True)
-    return ran.stdout.strip().splitlines()[-1]
+def describe(run: Measured, score: float) -> str:
+    return f"{run.cpu_seconds:.1f} CPU s, {run.seconds:.1f} s, {run.megabytes:.0f} MB, score {score:.3g}"
 
 
 def compare(peer: str, attempts: int) -> None:
@@ -26,18 +24,20 @@ def compare(peer: str, attempts: int) -> None:
         task = shutil.copytree(SHARED / "peers/tiny_task", lab.folder / "task")
         config = task / "config.yaml"
         config.write_text(config.read_text().replace("http://127.0.0.1:8765", url))
-        lab.run("import openevolve task scenario")
-        ours = measured(
-            [BINARY, *f"run scenario --out study --arms frozen --lineages 1 --attempts {attempts}".split()], lab.folder
-        )
-        score = lab.run("report study")["arms"]["frozen"]["development_mean"]
-        print(f"{attempts} attempts, rsilab: {ours}, score {score:.3g}", flush=True)
-        options = ["--config", config, "--iterations", str(attempts), "--output", "out"]
-        theirs = measured([peer, task / "initial_program.py", task / "evaluator.py", *options], lab.folder)
+        options = f"--config task/config.yaml --iterations {attempts} --output out"
+        theirs = lab.measure_program([peer, "task/initial_program.py", "task/evaluator.py", *options.split()])
         score = json.loads((lab.folder / "out/best/best_program_info.json").read_text())["metrics"]["combined_score"]
-        print(f"{attempts} attempts, OpenEvolve: {theirs}, score {score:.3g}", flush=True)
+        print(f"{attempts} attempts, OpenEvolve: {describe(theirs, score)}", flush=True)
+
+        lab.run("import openevolve task scenario")
+        starter = (lab.folder / "scenario/improver.py").read_text()
+        for number, (name, addition) in enumerate(IMPROVERS.items()):
+            lab.write("scenario/improver.py", starter + addition)
+            ours = lab.measure(f"run scenario --out study{number} --arms frozen --lineages 1 --attempts {attempts}")
+            ratio = f"{theirs.cpu_seconds / ours.cpu_seconds:.1f} times as fast (target: {TARGETS[attempts]})"
+            print(f"  {name}: {describe(ours, ours.result['arms']['frozen']['development_mean'])}; {ratio}", flush=True)
 
 
 if __name__ == "__main__":
-    for count in sys.argv[2:] or ["200", "2000"]:
-        compare(sys.argv[1], int(count))
+    for count in TARGETS:
+        compare(sys.argv[1], count)

@@ -8,9 +8,9 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -33,22 +33,31 @@ class Measured:
 class Lab:
     folder: Path
 
-    def start(self, line: str, output: Any) -> "subprocess.Popen[bytes]":
-        environment = os.environ | {"RSILAB_HOME": str(self.folder / "home")}
-        command = [str(BINARY), *line.split(), "--json"]
-        return subprocess.Popen(command, cwd=self.folder, env=environment, stdout=output, stderr=subprocess.DEVNULL)
+    @property
+    def environment(self) -> dict[str, str]:
+        return os.environ | {"RSILAB_HOME": str(self.folder / "home")}
+
+    def start(self, command: Sequence[str | Path], output: Any) -> "subprocess.Popen[bytes]":
+        return subprocess.Popen(
+            command, cwd=self.folder, env=self.environment, stdout=output, stderr=subprocess.DEVNULL
+        )
 
     def run(self, line: str) -> Any:
-        process = self.start(line, subprocess.PIPE)
+        process = self.start([BINARY, *line.split(), "--json"], subprocess.PIPE)
         output, _ = process.communicate()
         if process.returncode != 0:
             raise RuntimeError(f"rsilab {line}: {output.decode()}")
         return json.loads(output)
 
     def measure(self, line: str) -> Measured:
-        with tempfile.TemporaryFile() as output:
+        measured = self.measure_program([BINARY, *line.split(), "--json"])
+        return replace(measured, result=json.loads(measured.result))
+
+    def measure_program(self, command: Sequence[str | Path]) -> Measured:
+        """Its result is what it printed."""
+        with tempfile.TemporaryFile("w+") as output:
             began, peak = time.monotonic(), 0
-            process = self.start(line, output)
+            process = self.start(command, output)
             while (ended := os.wait4(process.pid, os.WNOHANG))[0] == 0:
                 peak = max(peak, kilobytes(process.pid))
                 time.sleep(0.05)
@@ -56,8 +65,8 @@ class Lab:
             process.returncode = status
             output.seek(0)
             if status != 0:
-                raise RuntimeError(f"rsilab {line}: {output.read().decode()}")
-            return Measured(json.load(output), seconds, usage.ru_utime + usage.ru_stime, peak / 1000)
+                raise RuntimeError(f"{command}: {output.read()}")
+            return Measured(output.read(), seconds, usage.ru_utime + usage.ru_stime, peak / 1000)
 
     def scripted(self, improver: str, program: str | None = None) -> None:
         """A scenario on the small constructed table."""

@@ -1,4 +1,4 @@
-"""1,000 one-call questions beside Inspect, and what the endpoint adds to a call beside LiteLLM's proxy.
+"""One-call questions beside Inspect, in wall and CPU time, and what the endpoint adds to a call beside LiteLLM.
 
 It takes the path of a virtual environment that has inspect-ai, litellm[proxy] and openai.
 """
@@ -10,11 +10,13 @@ import subprocess
 import sys
 import time
 import urllib.request
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
-from product import SHARED, Lab, scratch
+from product import SHARED, Lab, Measured, scratch
 
 QUESTIONS = 1000
 AT_ONCE = 100
@@ -27,8 +29,8 @@ PROGRAMS = {
     ),
 }
 INSPECT = f"""
-import inspect_ai, inspect_ai.dataset, inspect_ai.scorer
-samples = [inspect_ai.dataset.Sample(f"Question {{n}}", target="1") for n in range({QUESTIONS})]
+import sys, inspect_ai, inspect_ai.dataset, inspect_ai.scorer
+samples = [inspect_ai.dataset.Sample(f"Question {{n}}", target="1") for n in range(int(sys.argv[1]))]
 task = inspect_ai.Task(samples, scorer=inspect_ai.scorer.match())
 [log] = inspect_ai.eval(task, model="openai-api/local/mock", max_connections={AT_ONCE}, display="none")
 assert log.results.scores[0].metrics["accuracy"].value == 1
@@ -71,33 +73,51 @@ def question_set(lab: Lab, count: int) -> None:
     lab.write("scenario/program.py", "def solve(ctx):\n    return '0'\n")
 
 
-def ours(program: str, url: str, python: Path) -> float:
-    """The seconds of one evaluation, from a start that asks no model and so has started no worker for that."""
+def ours(program: str, url: str, python: Path, count: int, at_once: int) -> Measured:
+    """One evaluation, from a start that asks no model and so has started no worker for that. It logs its seconds."""
     with scratch() as lab:
         question_set(lab, QUESTIONS)
         improver = (
             "import time\n\ndef improve(ctx):\n    began = time.monotonic()\n"
-            f"    assert ctx.evaluate({{'program.py': {program!r}}})['mean'] == 1\n"
+            f"    assert ctx.evaluate({{'program.py': {program!r}}}, ctx.cases[:{count}])['mean'] == 1\n"
             "    ctx.log(time.monotonic() - began)\n"
         )
         lab.write("scenario/improver.py", improver)
-        return logged(lab, f"--model-url {url} --python {python} --concurrency {AT_ONCE}")
+        return logged(lab, f"--model-url {url} --python {python} --concurrency {at_once}")
 
 
-def logged(lab: Lab, flags: str) -> float:
-    lab.run(f"run scenario --out study --arms frozen --lineages 1 --attempts 1 --tokens 99000000 --model mock {flags}")
+def logged(lab: Lab, flags: str) -> Measured:
+    """Its result is the number that the improver logged."""
+    size = "--arms frozen --lineages 1 --attempts 1 --tokens 99000000"
+    run = lab.measure(f"run scenario --out study {size} --model mock {flags}")
     events = [line["event"]["body"] for line in lab.run("log study frozen/0 --all")]
-    return float(next(event["attempted"]["log"][0] for event in events if "attempted" in event))
+    return replace(run, result=float(next(event["attempted"]["log"][0] for event in events if "attempted" in event)))
+
+
+def inspect(url: str, python: Path, count: int) -> Measured:
+    with scratch() as lab:
+        variables = [f"LOCAL_BASE_URL={url}", "LOCAL_API_KEY=unused", f"HOME={lab.folder}"]
+        return lab.measure_program(["env", *variables, python / "bin/python", "-c", INSPECT, str(count)])
 
 
 def questions(python: Path) -> None:
-    with slow_model(1) as url, scratch() as lab:
-        began = time.monotonic()
-        environment = os.environ | {"LOCAL_BASE_URL": url, "LOCAL_API_KEY": "unused", "HOME": str(lab.folder)}
-        subprocess.run([python / "bin/python", "-c", INSPECT], cwd=lab.folder, env=environment, check=True)
-        print(f"{QUESTIONS} questions at 1 s a call and {AT_ONCE} at once: Inspect {time.monotonic() - began:.1f} s")
+    with slow_model(1) as url:
+        theirs = inspect(url, python, QUESTIONS).seconds
+        print(f"{QUESTIONS} questions at 1 s a call and {AT_ONCE} at once: Inspect {theirs:.1f} s")
         for name, program in PROGRAMS.items():
-            print(f"  rsilab through {name}: {ours(program, url, python):.1f} s")
+            print(f"  rsilab through {name}: {ours(program, url, python, QUESTIONS, AT_ONCE).result:.1f} s")
+
+
+def cpu_for_each(python: Path) -> None:
+    """The difference between many questions and few, so that starting up cancels."""
+
+    def milliseconds(run: Callable[[int], Measured]) -> str:
+        return f"{1000 * (run(QUESTIONS).cpu_seconds - run(AT_ONCE).cpu_seconds) / (QUESTIONS - AT_ONCE):.1f} ms"
+
+    with slow_model(0) as url:
+        print(f"CPU time for each question: Inspect {milliseconds(partial(inspect, url, python))}")
+        for name, program in PROGRAMS.items():
+            print(f"  rsilab through {name}: {milliseconds(partial(ours, program, url, python, at_once=AT_ONCE))}")
 
 
 @contextmanager
@@ -137,10 +157,11 @@ def overhead(python: Path) -> None:
             theirs = median_call(proxy) - direct
         question_set(lab, 1)
         lab.write("scenario/improver.py", TIMER)
-        added = logged(lab, f"--model-url {url}") - direct
+        added = logged(lab, f"--model-url {url}").result - direct
     print(f"added to a call of 2 kB, median of 350: LiteLLM's proxy {theirs:.2f} ms, rsilab {added:.2f} ms")
 
 
 if __name__ == "__main__":
-    questions(Path(sys.argv[1]).absolute())
-    overhead(Path(sys.argv[1]).absolute())
+    for part in [questions, cpu_for_each, overhead]:
+        if part.__name__ in sys.argv[2:] or not sys.argv[2:]:
+            part(Path(sys.argv[1]).absolute())
