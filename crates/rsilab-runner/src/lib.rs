@@ -26,6 +26,7 @@ mod lock;
 mod machine;
 mod normalise;
 mod pilot;
+mod pilot_sample;
 mod plan_change;
 mod probe;
 mod progress;

@@ -1,7 +1,9 @@
 //! A short study on the development families alone, to learn how much lineages and families vary, and how much
 //! more budget still gains.
 
-use rsilab_record::{ArmRole, Artifact, Body, CaseFailure, Chain, ContentId, Cost, Event, EventId, Partition, Plan};
+use rsilab_record::{
+    ArmRole, Artifact, Body, CaseFailure, Chain, ContentId, Cost, Event, EventId, Partition, Plan, Seed,
+};
 use rsilab_scenario::Package;
 use rsilab_store::{Database, Evidence, Home};
 
@@ -10,11 +12,15 @@ use crate::error::Error;
 use crate::executor::Executor;
 use crate::exposure;
 use crate::journal::Journal;
+use crate::pilot_sample::sample;
 use crate::resources::Resources;
 
 /// Enough to meet a breakthrough or a wreck that comes in one lineage of five, which would decide the spread.
 const LINEAGES: u32 = 14;
 const MAX_ATTEMPTS: u64 = 8;
+/// A case in the sandbox takes a hundred times as long as one in Starlark.
+const MAX_CASES: usize = 500;
+const MAX_SANDBOXED_CASES: usize = 100;
 const ROLES: [ArmRole; 2] = [ArmRole::Recursive, ArmRole::Frozen];
 
 /// A pilot that has run. Its record is kept for as long as this is.
@@ -42,8 +48,9 @@ fn baselines() -> impl Iterator<Item = Chain> {
     (0..LINEAGES).map(|lineage| Chain::Baseline { lineage })
 }
 
-fn pilot_plan(package: &Package) -> Plan {
-    Plan {
+/// Also returns the dataset that it names, if that is a sample.
+fn pilot_plan(package: &Package) -> Result<(Plan, Option<Artifact>), Error> {
+    let mut plan = Plan {
         arms: ROLES.map(|role| rsilab_scenario::arm_with_start(role, &package.plan.start)).into(),
         compared: Vec::new(),
         lineages: LINEAGES,
@@ -57,12 +64,27 @@ fn pilot_plan(package: &Package) -> Plan {
         },
         ability: None,
         ..package.plan.clone()
-    }
+    };
+    let size = if plan.start.program.runtime.needs_sandbox() { MAX_SANDBOXED_CASES } else { MAX_CASES };
+    let Some(chosen) = sample(&package.plan.development, size, Seed::new(plan.seed).named("pilot")) else {
+        return Ok((plan, None));
+    };
+    let dataset = package.development.only(&|case| chosen.contains(case.id.as_str()));
+    let artifact = Artifact::json(&dataset)?;
+    plan.development.cases.retain(|case, _| chosen.contains(case.as_str()));
+    plan.development.reserved.retain(|case| chosen.contains(case.as_str()));
+    (plan.development.dataset, plan.held_out.dataset) = (artifact.id, artifact.id);
+
+    // The budget shrinks with the cases as far as the task kind's own default would.
+    let [part, whole] = [&dataset, &package.development].map(|cases| u128::from(cases.defaults().runs_per_attempt));
+    let shrunk = |cap: u64| if cap == Cost::MAX { cap } else { (u128::from(cap) * part / whole.max(1)) as u64 };
+    (plan.budget.queries, plan.budget.steps) = (shrunk(plan.budget.queries), shrunk(plan.budget.steps));
+    Ok((plan, Some(artifact)))
 }
 
 /// Tells the ledger that the development families are about to be scored. Returns the id of the pilot's plan.
 pub fn record_pilot(package: &Package, home: &Home) -> Result<ContentId, Error> {
-    let plan_id = Artifact::json(&pilot_plan(package))?.id;
+    let plan_id = Artifact::json(&pilot_plan(package)?.0)?.id;
     exposure::record_trial(home, package, plan_id)?;
     Ok(plan_id)
 }
@@ -74,12 +96,13 @@ pub fn pilot(
     home: &Home,
     executor: &Executor<'_>,
 ) -> Result<Result<Pilot, CaseFailure>, Error> {
-    let plan = pilot_plan(package);
+    let (plan, sampled) = pilot_plan(package)?;
     let plan_id = record_pilot(package, home)?;
 
     let database = Database::scratch()?;
     let mut journal = Journal::appending(Chain::Study, &database)?;
-    for artifact in package.artifacts.values().filter(|artifact| artifact.id != package.plan.held_out.dataset) {
+    let known = package.artifacts.values().filter(|artifact| artifact.id != package.plan.held_out.dataset);
+    for artifact in known.chain(&sampled) {
         journal.keep(artifact.clone());
     }
     journal.commit()?;

@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use crate::assert_has;
 use crate::lab::{Lab, list, number, repository, status};
 use crate::server::{Received, Response, Server, block, says};
 
@@ -116,4 +117,19 @@ fn parquet_gives_the_study_of_the_same_records() {
     for name in ["snappy.parquet", "zstd.parquet", "choices.xlsx"] {
         assert_eq!(plan(name), expected, "{name}");
     }
+}
+
+#[test]
+fn a_pilot_takes_a_sample_of_a_large_set_and_says_so() {
+    let lab = Lab::empty();
+    let rows =
+        (0..1200).map(|number| format!("q{number},What is {number} and {}?,{number},f{}\n", 7 * number, number / 4));
+    lab.write("items.csv", &format!("id,question,answer,family\n{}", String::from_iter(rows)));
+    lab.json("init scenario --answers items.csv --language starlark");
+    lab.write("scenario/program.star", "def solve(ctx):\n    return str(int(ctx.random() * 9))");
+    lab.write("scenario/improver.star", "def improve(ctx):\n    if len(ctx.cases) > 500:\n        fail('all')");
+    let checked = lab.json("check scenario");
+    assert_has!(checked["lines"], "The pilot used 500 of the ");
+    assert!(!checked["lines"].to_string().contains("crashed"), "{checked}");
+    assert!(checked["planning"]["levelling"].is_null() && checked["planning"]["spread"].is_object());
 }

@@ -37,10 +37,20 @@ pub fn from_pilot(pilot: &Pilot, plan: &Plan) -> anyhow::Result<(Option<Forecast
             first?
         ))
     }));
-    let (forecast, attempts) = (forecast(plan, record), pilot.plan.budget.attempts);
-    if let Some(forecast) = &forecast {
+    let (mut forecast, attempts) = (forecast(plan, record), pilot.plan.budget.attempts);
+    let [sampled, all] = [&pilot.plan, plan].map(|plan| plan.development.cases.len());
+    if let Some(forecast) = &mut forecast {
         lines.extend(power(forecast, plan, attempts));
-        lines.extend(levelling(forecast, plan, attempts));
+        if sampled < all {
+            // A sample may level off long before the whole does.
+            forecast.levelling = None;
+            lines.push(format!(
+                "The pilot used {sampled} of the {all} development cases, so only `run` can tell whether the problem \
+                 levels off."
+            ));
+        } else {
+            lines.extend(levelling(forecast, plan, attempts));
+        }
     }
     Ok((forecast, lines))
 }
