@@ -51,4 +51,20 @@ mod tests {
         assert_eq!(parse_signs("+"), Err(SignsError::Length(1)));
         assert_eq!(parse_signs(&"+".repeat(4097)), Err(SignsError::Length(4097)));
     }
+
+    #[test]
+    fn a_mutated_sequence_is_written_back_or_its_fault_is_where_it_is_said_to_be() {
+        rsilab_record::fuzz::texts(&["+++++--++-+-+", "+− -\n+"], &["+", "-", "−", "–"], 1000, |text| {
+            let signs = text.replace(char::is_whitespace, "").replace('−', "-");
+            let read = parse_signs(text);
+            match &read {
+                Ok(read) => assert_eq!(format_signs(read), signs),
+                Err(SignsError::Length(length)) => assert_eq!(*length, signs.len()),
+                Err(SignsError::Character { position, found }) => {
+                    assert_eq!(text.chars().nth(position - 1), Some(*found))
+                }
+            }
+            read.is_ok()
+        });
+    }
 }

@@ -7,6 +7,8 @@ mod anthropic;
 mod completion;
 mod content;
 mod format;
+#[cfg(test)]
+mod fuzz;
 mod gateway;
 mod keys;
 mod openai;

@@ -152,7 +152,7 @@ impl Route {
     }
 }
 
-fn read(prompt: &Prompt, format: Format, response: Response) -> Result<Completion, RequestError> {
+pub(crate) fn read(prompt: &Prompt, format: Format, response: Response) -> Result<Completion, RequestError> {
     let Response { status, text, body, .. } = response;
     let reply = match format {
         _ if !(200..300).contains(&status) => None,

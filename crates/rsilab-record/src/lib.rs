@@ -17,6 +17,7 @@ mod exposure;
 mod failure;
 mod file;
 mod finding;
+pub mod fuzz;
 mod history;
 mod id;
 mod idleness;

@@ -3,6 +3,8 @@
 //! Invariant: untrusted code can take its process down, so a runtime is only ever used inside a worker.
 
 mod compare;
+#[cfg(test)]
+mod fuzz;
 mod process;
 mod starlark;
 mod syntax_tree;

@@ -1,5 +1,6 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
+use rsilab_record::fuzz;
 
 use super::*;
 
@@ -79,4 +80,34 @@ proptest! {
             prop_assert_eq!(value(&format!("({text})")).map(f64::to_bits), Ok(plain.to_bits()));
         }
     }
+}
+
+#[test]
+fn a_mutated_formula_gets_a_short_fault_or_a_value_that_no_other_lane_moves() {
+    let samples = [
+        "work_left / (time + 1e-9) - 2.5 * idle ** -2",
+        "min(wait, time, 3,) if 1 < time <= idle else math.sqrt(abs(-wait)) # Why.\n",
+        "pow(time, .5) + tanh(log(exp(idle))) * (wait != 0)",
+    ];
+    fuzz::texts(&samples, &[" if ", " else ", "**", "-", "==", "max(", "e+", ".", "^", "²"], 1000, |text| {
+        let mut formula = match Formula::compile(text) {
+            Ok(formula) => formula,
+            Err(fault) => {
+                assert!(fault.len() < 1000 && !fault.contains(char::is_control), "{fault}");
+                return false;
+            }
+        };
+        assert!(formula.instructions.len() <= text.len());
+        (0..LANES).for_each(|lane| formula.set_lane(lane, |feature| (lane + feature as usize) as f64));
+        let crowded = formula.evaluate()[3];
+        // Only a limit can keep a formula out of brackets.
+        match Formula::compile(&format!("({text}\n)")) {
+            Ok(mut alone) => {
+                alone.set_lane(0, |feature| (3 + feature as usize) as f64);
+                assert_eq!(alone.evaluate()[0].to_string(), crowded.to_string());
+            }
+            Err(fault) => assert!(fault.contains("levels deep") || fault.contains("longer than"), "{fault}"),
+        }
+        true
+    });
 }

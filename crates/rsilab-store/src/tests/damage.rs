@@ -1,5 +1,7 @@
 //! Records that were damaged, or made to exhaust their reader.
 
+use rsilab_record::fuzz;
+
 use super::*;
 use crate::compression::{ARTIFACT_LEVEL, compress, pad};
 use crate::delta::MAX_DEPTH;
@@ -40,6 +42,27 @@ fn every_changed_or_lost_byte_of_a_bundle_is_noticed_or_changes_nothing() {
                 }
             }
         }
+        fs::write(&path, original).unwrap();
+    }
+}
+
+#[test]
+fn a_mutated_file_of_a_bundle_is_called_damaged_or_shows_in_the_ids() {
+    let study = small_study();
+    let [packed, plain] =
+        [("packed", Layout::Compressed), ("plain", Layout::Plain)].map(|(name, layout)| study.export(name, layout));
+    for (bundle, name) in [(&packed, "artifacts.pack"), (&packed, "events.jsonl.zst"), (&plain, "events.jsonl")] {
+        let (path, honest) = (bundle.join(name), contents_of(bundle).unwrap());
+        let original = fs::read(&path).unwrap();
+        fuzz::bytes(&[&original], &["\0\0\0\0", "\u{1}"], 150, |bytes| {
+            fs::write(&path, bytes).unwrap();
+            let found = contents_of(bundle);
+            match &found {
+                Ok(found) => assert!(*found == honest || is_noticed(found, &honest), "{name}"),
+                Err(error) => assert!(matches!(error, Error::Damaged { .. }), "{name}: {error}"),
+            }
+            found.is_ok()
+        });
         fs::write(&path, original).unwrap();
     }
 }

@@ -2,7 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use rsilab_record::fuzz;
+
 use super::*;
+use crate::compression::{ARTIFACT_LEVEL, can_be_base, compress, decompress};
 
 #[track_caller]
 fn assert_readable(evidence: &dyn Evidence, artifacts: &[Artifact]) {
@@ -92,4 +95,18 @@ fn an_artifact_that_is_left_out_is_nobodys_base() {
     assert_fails(bundle.artifact(secret.id), "withholds");
     let pack = fs::read(study.path("bundle/artifacts.pack")).unwrap();
     assert!(!pack.windows(32).any(|window| window == secret.id.0));
+}
+
+#[test]
+fn any_edit_comes_back_from_its_delta_within_the_readers_bounds() {
+    let bases = [noise(1, 300), vec![0; 30_000], b"def solve(ctx):\n    return 0\n".to_vec()];
+    fuzz::bytes(&bases, &[], 200, |bytes| {
+        for (bytes, base) in
+            bases.iter().flat_map(|base| [(bytes, &base[..]), (base, bytes)]).filter(|it| can_be_base(it.1))
+        {
+            let frame = compress(bytes, base, ARTIFACT_LEVEL).unwrap();
+            assert!(decompress(&frame, base, bytes.len() as u64).unwrap() == bytes);
+        }
+        decompress(&compress(bytes, &[], ARTIFACT_LEVEL).unwrap(), &[], 30_000).is_ok()
+    });
 }

@@ -5,6 +5,8 @@
 
 mod equivalence;
 mod formula;
+#[cfg(test)]
+mod fuzz;
 mod marker;
 mod markup;
 mod number;
