@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::fs;
+use std::io::{self, Read};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
@@ -11,9 +12,26 @@ use crate::wording::quoted;
 use crate::{Error, bounds};
 
 pub fn read(path: &Path, max_bytes: u64) -> Result<Vec<u8>, Error> {
+    size(path, max_bytes)?;
+    fs::read(path).map_err(|cause| failed(path, &cause))
+}
+
+/// No more than its first `bytes`.
+pub(crate) fn read_start(path: &Path, bytes: u64) -> Result<Vec<u8>, Error> {
+    let mut start = Vec::with_capacity(bytes as usize);
+    let read = fs::File::open(path).and_then(|file| file.take(bytes).read_to_end(&mut start));
+    read.map(|_| start).map_err(|cause| failed(path, &cause))
+}
+
+fn failed(path: &Path, cause: &io::Error) -> Error {
+    let hint = if cause.kind() == io::ErrorKind::OutOfMemory { "Use a smaller one" } else { "Check the path" };
+    Error::unreadable(path.display(), format!("cannot read the file: {cause}. {hint}."))
+}
+
+/// Refuses what [`read`] would, and reads nothing.
+pub fn size(path: &Path, max_bytes: u64) -> Result<u64, Error> {
     let refuse = |cause: String| Error::unreadable(path.display(), cause);
-    let failed = |error: std::io::Error| refuse(format!("cannot read the file: {error}. Check the path."));
-    let metadata = fs::metadata(path).map_err(failed)?;
+    let metadata = fs::metadata(path).map_err(|cause| failed(path, &cause))?;
     if !metadata.is_file() {
         return Err(refuse("this is not an ordinary file. Give the path of a file.".into()));
     }
@@ -21,7 +39,7 @@ pub fn read(path: &Path, max_bytes: u64) -> Result<Vec<u8>, Error> {
         let limit = max_bytes / bounds::MEGABYTE;
         return Err(refuse(format!("the file is larger than {limit} MB, the limit for its kind. Use a smaller one.")));
     }
-    fs::read(path).map_err(failed)
+    Ok(metadata.len())
 }
 
 /// UTF-8, or whatever a byte-order mark announces.

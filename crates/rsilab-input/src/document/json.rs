@@ -17,10 +17,9 @@ pub fn parse(
     faults: &mut Error,
     visit: &mut impl FnMut(Node, &mut Error),
 ) -> Result<(), Error> {
-    let lines = || text.split(['\n', '\r']).filter(|line| !line.trim().is_empty());
-    let is_whole = |line: &str| line.trim_start().starts_with('{') && serde_json::from_str::<&RawValue>(line).is_ok();
-    let by_line = lines().next().is_some_and(is_whole);
-    let pieces: Box<dyn Iterator<Item = &str>> = if by_line { Box::new(lines()) } else { Box::new([text].into_iter()) };
+    let by_line = is_by_line(text);
+    let pieces: Box<dyn Iterator<Item = &str>> =
+        if by_line { Box::new(lines(text)) } else { Box::new([text].into_iter()) };
     let mut cursor = Cursor { file, text, offset: 0, line: 1, column: 1 };
     for piece in pieces {
         let start = cursor.place(piece);
@@ -29,7 +28,10 @@ pub fn parse(
         }
         for value in Deserializer::from_str(piece).into_iter::<&RawValue>() {
             match value {
-                Ok(raw) => visit(cursor.node(raw, 0)?, faults),
+                Ok(raw) => match too_deep(raw.get()) {
+                    Some(rest) => return Err(cursor.place(rest).too_deep()),
+                    None => visit(cursor.node(raw)?, faults),
+                },
                 Err(error) => {
                     let place = Place::new(file, start.line as usize + error.line().max(1) - 1, error.column());
                     if !by_line {
@@ -41,6 +43,33 @@ pub fn parse(
         }
     }
     Ok(())
+}
+
+fn lines(text: &str) -> impl Iterator<Item = &str> {
+    text.split('\n').flat_map(|line| line.split('\r')).filter(|line| !line.trim().is_empty())
+}
+
+pub fn is_by_line(text: &str) -> bool {
+    let is_whole = |line: &str| line.trim_start().starts_with('{') && serde_json::from_str::<&RawValue>(line).is_ok();
+    lines(text).next().is_some_and(is_whole)
+}
+
+/// Well-formed JSON from the bracket on that opens a level too many. The tree would take a pass for each level to get there.
+fn too_deep(text: &str) -> Option<&str> {
+    let (mut depth, mut is_in_text, mut is_escaped) = (0, false, false);
+    for (at, byte) in text.bytes().enumerate() {
+        match byte {
+            _ if is_escaped => is_escaped = false,
+            b'\\' => is_escaped = true,
+            b'"' => is_in_text = !is_in_text,
+            _ if is_in_text => {}
+            b'[' | b'{' if depth == bounds::DEPTH => return Some(&text[at..]),
+            b'[' | b'{' => depth += 1,
+            b']' | b'}' => depth -= 1,
+            _ => {}
+        }
+    }
+    None
 }
 
 fn invalid(place: &Place, error: &serde_json::Error) -> Error {
@@ -78,22 +107,21 @@ impl Cursor<'_> {
         Place::new(self.file, self.line, self.column)
     }
 
-    fn node(&mut self, raw: &RawValue, depth: usize) -> Result<Node, Error> {
+    fn node(&mut self, raw: &RawValue) -> Result<Node, Error> {
         let text = raw.get();
         let place = self.place(text);
         let broken = |error| invalid(&place, &error);
         let content = match text.as_bytes().first() {
-            Some(b'[' | b'{') if depth >= bounds::DEPTH => return Err(place.too_deep()),
             Some(b'[') => {
                 let items: Vec<&RawValue> = serde_json::from_str(text).map_err(broken)?;
-                Content::List(items.into_iter().map(|item| self.node(item, depth + 1)).collect::<Result<_, _>>()?)
+                Content::List(items.into_iter().map(|item| self.node(item)).collect::<Result<_, _>>()?)
             }
             Some(b'{') => {
                 let mut entries = Vec::new();
                 for (key, value) in Deserializer::from_str(text).deserialize_map(Pairs).map_err(broken)? {
                     let place = self.place(key.get());
                     let key = serde_json::from_str(key.get()).map_err(broken)?;
-                    entries.push(Entry { key, place, value: self.node(value, depth + 1)? });
+                    entries.push(Entry { key, place, value: self.node(value)? });
                 }
                 Content::Map(entries)
             }

@@ -2,6 +2,8 @@
 //!
 //! Invariant: a scalar stays text until a reader says what it expects, so `007`, `no` and `1e3` survive as names.
 
+#[cfg(test)]
+mod fuzz;
 mod json;
 mod yaml;
 
@@ -185,6 +187,25 @@ pub fn is_document(path: &Path) -> bool {
 
 pub fn starts_like_json(bytes: &[u8]) -> bool {
     matches!(bytes.trim_ascii_start().first(), Some(b'{' | b'['))
+}
+
+/// A file's bytes. One whose name says that it is a document is refused unread if it is too large, unless it starts as
+/// JSON Lines do.
+pub fn read(path: &Path, max_bytes: u64) -> Result<Vec<u8>, Error> {
+    if files::size(path, max_bytes)? > bounds::DOCUMENT_BYTES && is_document(path) && !has_json_lines(path)? {
+        return Err(too_large(&Place::new(&path.display().to_string().into(), 1, 1)));
+    }
+    files::read(path, max_bytes)
+}
+
+fn has_json_lines(path: &Path) -> Result<bool, Error> {
+    if !files::extension(path).contains("json") {
+        return Ok(false);
+    }
+    let start = files::read_start(path, bounds::DOCUMENT_BYTES + 1)?;
+    // The start may end within a character, so faults of encoding are left for the whole text.
+    let (text, ..) = encoding_rs::UTF_8.decode(&start);
+    Ok(json::is_by_line(&text))
 }
 
 /// Hands over each top-level value in turn, so that a long file of records is never held as one tree. Faults that

@@ -36,6 +36,10 @@ pub fn parse(file: &Rc<str>, text: &str) -> Result<Vec<Node>, Error> {
     for next in Parser::new_from_str(text) {
         let (event, span) = next.map_err(|error| {
             let place = Place::new(file, error.marker().line(), error.marker().col() + 1);
+            // The parser looks ahead through brackets, and so meets its own limit before the one below is reached.
+            if error.info().contains("recursion limit") {
+                return place.too_deep();
+            }
             let hint = syntax_hint(text);
             Error::unreadable(place, format!("this is not valid YAML: {}. {hint}", error.info()))
         })?;

@@ -3,10 +3,14 @@
 use csv::StringRecord;
 
 use super::separator::Separator;
-use super::{Grid, Header, Origin};
-use crate::Error;
+use super::{Grid, Header, Origin, too_many_cells};
+use crate::{Error, bounds};
 
 pub fn read(file: &str, text: &str, header: &Header) -> Result<(Grid, Origin), Error> {
+    let refuse = |line: u32, cause: String| Error::unreadable(format!("{file}, row {line}"), cause);
+    if let Some(line) = line_with_more_cells(text, bounds::CELLS) {
+        return Err(refuse(line, too_many_cells()));
+    }
     let announced = text.strip_prefix("sep=").and_then(|rest| rest.bytes().next()).filter(u8::is_ascii);
     let separator = announced.map_or_else(|| Separator::of(text, header), Separator::Each);
     let mut reader = separator.reader(text);
@@ -14,7 +18,6 @@ pub fn read(file: &str, text: &str, header: &Header) -> Result<(Grid, Origin), E
     let mut record = StringRecord::new();
     let mut line = 1;
     let mut counted = 0;
-    let refuse = |line: u32, cause: String| Error::unreadable(format!("{file}, row {line}"), cause);
     while reader.read_record(&mut record).map_err(|error| refuse(line, format!("{error}. Save it again as CSV.")))? {
         // The reader's own line count is off after a blank line or a carriage return.
         let from = record.position().map_or(counted, |position| position.byte() as usize);
@@ -37,4 +40,20 @@ pub fn read(file: &str, text: &str, header: &Header) -> Result<(Grid, Origin), E
         }
     }
     Ok((grid, Origin::Delimited(separator.byte())))
+}
+
+/// The reader holds a whole row, at many times its size, before any of its cells is counted.
+fn line_with_more_cells(text: &str, max: usize) -> Option<u32> {
+    let has_more = |line: &str| {
+        line.len() >= max && b",;\t| ".iter().any(|mark| line.bytes().filter(|byte| byte == mark).count() >= max)
+    };
+    text.lines().zip(1..).find(|(line, _)| has_more(line)).map(|(_, number)| number)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_line_is_too_wide_only_by_one_separator() {
+        assert_eq!(super::line_with_more_cells("a,b;c d,e\n;;;\n", 3), Some(2));
+    }
 }

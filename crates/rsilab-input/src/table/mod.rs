@@ -5,6 +5,8 @@
 
 mod decimal;
 mod delimited;
+#[cfg(test)]
+mod fuzz;
 mod header;
 mod header_rows;
 pub mod number;
@@ -68,6 +70,32 @@ pub fn tidy(cell: &str) -> Cow<'_, str> {
     if cell.is_ascii() { cell.into() } else { cell.nfc().collect::<String>().into() }
 }
 
+/// A table's file. One that is too large for its kind, or of a kind that is not read, is refused unread.
+pub fn read_bytes(path: &Path) -> Result<Vec<u8>, Error> {
+    let (size, extension) = (files::size(path, bounds::TABLE_BYTES)?, files::extension(path));
+    let refuse = |cause: String| Err(Error::unreadable(path.display(), cause));
+    if ["xls", "ods", "xlsb", "numbers", "gz"].contains(&extension.as_str()) {
+        return refuse(format!("{extension} files are not read. Save it as CSV or xlsx."));
+    }
+    if is_workbook(path) && size > bounds::WORKBOOK_BYTES {
+        let limit = bounds::WORKBOOK_BYTES / bounds::MEGABYTE;
+        return refuse(format!("the workbook is larger than {limit} MB. Save the sheet as CSV."));
+    }
+    document::read(path, bounds::TABLE_BYTES)
+}
+
+fn is_workbook(path: &Path) -> bool {
+    ["xlsx", "xlsm"].contains(&files::extension(path).as_str())
+}
+
+fn too_many_cells() -> String {
+    format!("the table has over {} cells or 1 GB of text. Drop unused columns.", bounds::CELLS)
+}
+
+fn too_many_rows() -> String {
+    format!("the table has over {} rows, which is the limit. Use a part of it.", bounds::ROWS)
+}
+
 impl Grid {
     fn push<T: AsRef<str>>(&mut self, number: u32, cells: impl IntoIterator<Item = T>) -> Result<(), String> {
         let before = (self.text.len(), self.cell_ends.len());
@@ -75,10 +103,7 @@ impl Grid {
             self.text.push_str(&tidy(cell.as_ref()));
             self.cell_ends.push(self.text.len() as u32);
             if self.cell_ends.len() > bounds::CELLS || self.text.len() as u64 > bounds::TABLE_BYTES {
-                return Err(format!(
-                    "the table has over {} cells or 1 GB of text. Drop unused columns.",
-                    bounds::CELLS
-                ));
+                return Err(too_many_cells());
             }
         }
         if self.text.len() == before.0 {
@@ -87,7 +112,7 @@ impl Grid {
             self.rows.push((number, self.cell_ends.len() as u32));
         }
         if self.rows.len() > bounds::ROWS + header::SEARCHED {
-            return Err(format!("the table has over {} rows, which is the limit. Use a part of it.", bounds::ROWS));
+            return Err(too_many_rows());
         }
         Ok(())
     }
@@ -109,16 +134,12 @@ impl Grid {
 impl Table {
     pub fn read(path: &Path, sheet: Option<&str>, header: &Header) -> Result<Self, Error> {
         let file = path.display().to_string();
-        let extension = files::extension(path);
-        let bytes = files::read(path, bounds::TABLE_BYTES)?;
-        if ["xls", "ods", "xlsb", "numbers", "gz"].contains(&extension.as_str()) {
-            return Err(Error::unreadable(file, format!("{extension} files are not read. Save it as CSV or xlsx.")));
-        }
-        let (grid, origin) = if ["xlsx", "xlsm"].contains(&extension.as_str()) {
+        let bytes = read_bytes(path)?;
+        let (grid, origin) = if is_workbook(path) {
             (workbook::read(&bytes, sheet, header).map_err(|cause| Error::unreadable(&file, cause))?, Origin::Workbook)
         } else if sheet.is_some() {
             return Err(Error::new(file, "a sheet is named, but this is not an xlsx workbook. Leave the sheet out."));
-        } else if extension == "parquet" {
+        } else if files::extension(path) == "parquet" {
             (parquet::read(path).map_err(|cause| Error::unreadable(&file, cause))?, Origin::Records)
         } else if document::is_document(path) {
             (records::read(path, &files::decode(path, &bytes)?)?, Origin::Records)
@@ -138,7 +159,7 @@ impl Table {
             has_row_names: false,
         };
         header::find(&mut table, header)?;
-        Ok(table)
+        if table.rows().len() > bounds::ROWS { Err(Error::unreadable(table.file, too_many_rows())) } else { Ok(table) }
     }
 
     pub fn rows(&self) -> Range<usize> {
@@ -214,5 +235,22 @@ impl Table {
             let all = wording::some_of(&labels, 60);
             Error::new(&self.file, format!("there is no column {}.{hint} The columns are {all}.", quoted(name)))
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A file of this size would take a debug build a minute, so the grid starts out nearly full.
+    #[test]
+    fn a_grid_takes_no_row_and_no_cell_past_its_limits() {
+        let rows = Grid { rows: vec![(0, 0); bounds::ROWS + header::SEARCHED - 1], ..Grid::default() };
+        let mut cells = Grid { cell_ends: vec![0; bounds::CELLS + 1], ..Grid::default() };
+        cells.cell_ends.truncate(bounds::CELLS - 1);
+        for (mut grid, limit) in [(rows, "over 5000000 rows"), (cells, "over 100000000 cells")] {
+            assert_eq!(grid.push(1, ["a"]), Ok(()));
+            assert!(grid.push(2, ["b"]).unwrap_err().contains(limit));
+        }
     }
 }

@@ -41,12 +41,12 @@ impl Separator {
         record.iter().filter(move |cell| self != Self::Spaces || !cell.is_empty())
     }
 
-    fn sample(self, text: &str) -> Vec<StringRecord> {
-        self.reader(text).into_records().take(SAMPLED_ROWS).flatten().collect()
+    fn sample(self, text: &str) -> impl Iterator<Item = StringRecord> {
+        self.reader(text).into_records().take(SAMPLED_ROWS).flatten()
     }
 
     fn agreeing_rows(self, text: &str, header: &Header) -> usize {
-        let widths = self.sample(text).into_iter().map(|record| self.cells(&record).count());
+        let widths = self.sample(text).map(|record| self.cells(&record).count());
         let widths: Vec<usize> = widths.filter(|&width| width > 1).collect();
         let agreeing = |width: &usize| {
             // R writes no header for its row names.
@@ -58,11 +58,11 @@ impl Separator {
 
     /// Whether most rows then have a number as a cell, and no cell that a usual separator ends.
     fn sets_numbers_apart(self, text: &str) -> bool {
-        let fits = |record: &&StringRecord| {
+        let fits = |record: StringRecord| {
             record.iter().any(|cell| is_number(cell.trim()))
                 && !record.iter().any(|cell| cell.ends_with([',', ';']) || cell.contains('\t'))
         };
-        let sample = self.sample(text);
-        2 * sample.iter().filter(fits).count() >= sample.len()
+        let sample = Vec::from_iter(self.sample(text).map(fits));
+        2 * sample.iter().filter(|fits| **fits).count() >= sample.len()
     }
 }

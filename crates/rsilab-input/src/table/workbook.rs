@@ -5,15 +5,11 @@ use std::io::Cursor;
 use calamine::{DataRef, Reader, SheetVisible, Style, Xlsx, XlsxError};
 
 use super::{Grid, Header, header};
-use crate::bounds;
 use crate::wording::{folded, quoted, some_of};
 
 type Workbook<'a> = Xlsx<Cursor<&'a [u8]>>;
 
 pub fn read(bytes: &[u8], sheet: Option<&str>, header: &Header) -> Result<Grid, String> {
-    if bytes.len() as u64 > bounds::WORKBOOK_BYTES {
-        return Err("the workbook is larger than 128 MB. Save the sheet as CSV.".into());
-    }
     let mut workbook: Workbook = Xlsx::new(Cursor::new(bytes)).map_err(broken)?;
     let names = workbook.sheet_names();
     if let Some(wanted) = sheet {

@@ -26,13 +26,19 @@ fn float(value: Value<'_>) -> Option<f64> {
 }
 
 /// `size` counts a value as one and a string by its bytes: shared parts can make a small value unfold without bound.
-pub fn to_json(value: Value<'_>, mut size: usize) -> Outcome<serde_json::Value> {
-    unfold(value, MAX_NESTING, &mut size)
+pub fn to_json(value: Value<'_>, size: usize) -> Outcome<serde_json::Value> {
+    unfold(value, MAX_NESTING, &mut Room { left: size, limit: size })
 }
 
-fn unfold(value: Value<'_>, nesting: usize, size: &mut usize) -> Outcome<serde_json::Value> {
+struct Room {
+    left: usize,
+    limit: usize,
+}
+
+fn unfold(value: Value<'_>, nesting: usize, room: &mut Room) -> Outcome<serde_json::Value> {
     let weight = 1 + value.unpack_str().map_or(0, str::len);
-    *size = size.checked_sub(weight).ok_or_else(|| Failure::error("the value is too large"))?;
+    let too_large = || Failure::error(format!("the value is too large: it passes {} MiB", room.limit >> 20));
+    room.left = room.left.checked_sub(weight).ok_or_else(too_large)?;
     let deeper = nesting
         .checked_sub(1)
         .ok_or_else(|| Failure::error(format!("a value nests over {MAX_NESTING} levels deep")))?;
@@ -47,13 +53,13 @@ fn unfold(value: Value<'_>, nesting: usize, size: &mut usize) -> Outcome<serde_j
     } else if let Some(number) = integer(value) {
         number.into()
     } else if let Some(items) = items(value) {
-        items.iter().map(|&item| unfold(item, deeper, size)).collect::<Result<Vec<_>, _>>()?.into()
+        items.iter().map(|&item| unfold(item, deeper, room)).collect::<Result<Vec<_>, _>>()?.into()
     } else if let Some(dict) = DictRef::from_value(value) {
         let mut map = Map::new();
         for (key, item) in dict.iter() {
             let key = key.unpack_str().ok_or_else(|| wrong("a stored dict's key", "a string", key))?;
-            *size = size.saturating_sub(key.len());
-            map.insert(key.to_owned(), unfold(item, deeper, size)?);
+            room.left = room.left.saturating_sub(key.len());
+            map.insert(key.to_owned(), unfold(item, deeper, room)?);
         }
         map.into()
     } else {

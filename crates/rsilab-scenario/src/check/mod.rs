@@ -62,7 +62,7 @@ pub fn check(path: &Path) -> Result<CheckReport, Error> {
     let path = &load::scenario_file(path)?;
     let mut findings = Findings::default();
     let is_table = ["csv", "tsv", "xlsx", "xlsm"].contains(&files::extension(path).as_str());
-    let bytes = if is_table { Vec::new() } else { files::read(path, bounds::TABLE_BYTES)? };
+    let bytes = if is_table { Vec::new() } else { document::read(path, bounds::TABLE_BYTES)? };
     if !document::is_document(path) && !document::starts_like_json(&bytes) {
         dataset::check_table(path, &mut findings)?;
         return Ok(findings.report(CheckKind::Dataset));

@@ -3,8 +3,9 @@
 //! Invariant: a file is shared with the candidate only if the seed holds it, imports it or names it.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use rsilab_ctx::MAX_CODE_BYTES;
 use rsilab_input::{Error, bounds, files, secrets};
 use rsilab_record::{File, Files, Tree};
 
@@ -24,6 +25,20 @@ pub struct Seed {
     pub fixed: Tree,
 }
 
+/// Each with its path inside the folder. None is read until all are known to fit.
+fn files_within_limit(folder: &Path) -> Result<Vec<(String, PathBuf)>, Error> {
+    let (mut found, mut bytes) = (Vec::new(), 0);
+    for inner in files::listing(folder, &|folder| !is_output(folder))? {
+        let place = files::inside(folder, &inner, &folder.display().to_string())?;
+        if place.is_file() {
+            bytes += files::size(&place, bounds::EVALUATOR_BYTES)?;
+            found.push((inner, place));
+        }
+    }
+    let cause = format!("the seed's files pass {} MiB. Keep only what the program needs.", MAX_CODE_BYTES >> 20);
+    if bytes > MAX_CODE_BYTES as u64 { Err(Error::new(folder.display(), cause)) } else { Ok(found) }
+}
+
 impl Seed {
     pub fn read(path: &Path) -> Result<Self, Error> {
         let mut seed = Self { name: file_name(path), texts: Files::new(), fixed: Tree::new() };
@@ -31,11 +46,7 @@ impl Seed {
             seed.texts.insert(seed.name.clone(), text(path)?);
             return Ok(seed);
         }
-        for inner in files::listing(path, &|folder| !is_output(folder))? {
-            let place = files::inside(path, &inner, &path.display().to_string())?;
-            if !place.is_file() {
-                continue;
-            }
+        for (inner, place) in files_within_limit(path)? {
             let file = files::read_file(&place, bounds::EVALUATOR_BYTES)?;
             let name = format!("{}/{inner}", seed.name);
             if file.text().is_some_and(|text| text.len() <= EDITABLE_BYTES) {

@@ -173,15 +173,19 @@ impl<'a> StartReader<'a> {
         let mut tree = Tree::new();
         let mut bytes = 0;
         for listed in paths {
-            for (path, _) in faults.keep(files::expand(folder, listed, place)).unwrap_or_default() {
+            for (path, found) in faults.keep(files::expand(folder, listed, place)).unwrap_or_default() {
+                // A file that is too large by itself is named when it is read.
+                bytes += files::size(&found, MAX_CODE_BYTES as u64).unwrap_or(0);
+                if bytes > MAX_CODE_BYTES as u64 {
+                    let (path, limit) = (quoted(&path), MAX_CODE_BYTES >> 20);
+                    let cause = format!("with {path}, the files pass the limit of {limit} MiB.");
+                    faults.add(place, cause + " List only what the system needs.");
+                    return Code::new(tree);
+                }
                 let is_listed_itself = files::normal_path(listed).as_ref() == Some(&path);
                 let file =
                     faults.keep(self.file(folder, &path, place, is_listed_itself)).unwrap_or_else(|| File::new(""));
-                bytes += file.bytes().len();
                 tree.insert(path, file);
-                if bytes > MAX_CODE_BYTES {
-                    break;
-                }
             }
         }
         if let Err(failure) = check_files(&tree) {

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use rsilab_input::wording::{quoted, some_of};
-use rsilab_input::{Error, bounds, files, secrets};
+use rsilab_input::{Error, bounds, files, secrets, table};
 use rsilab_record::{ContentId, File, Tree};
 use serde_json::json;
 
@@ -46,7 +46,7 @@ impl InitRequest for AnswersRequest {
         section.table.file = name_of_copy(&self.file);
         if let Some(path) = &self.final_file {
             let name = name_of_copy(path).replacen("data", "final", 1);
-            copies.insert(name.clone(), File::new(files::read(path, bounds::TABLE_BYTES)?));
+            copies.insert(name.clone(), File::new(table::read_bytes(path)?));
             section.final_file = Some(name);
         }
         let mut scorer = None;

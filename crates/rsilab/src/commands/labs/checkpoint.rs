@@ -1,10 +1,11 @@
 //! A search's progress in a file. The file is replaced whole, and the energy in it is never trusted.
 
-use std::io::{ErrorKind, Write};
+use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use rsilab_files::{DraftFile, resolve};
+use rsilab_input::{bounds, files};
 use rsilab_labs::{Progress, energy, format_signs, is_skew_symmetric, parse_signs};
 use serde::{Deserialize, Serialize};
 
@@ -42,10 +43,10 @@ impl Checkpoint<'_> {
     pub fn load(&self) -> Result<(Progress, f64)> {
         Destination::new(self.path, None, false)?;
         let failed = || format!("cannot resume from `{}`; name a new file to start afresh", self.path.display());
-        match std::fs::read(self.path) {
-            Err(error) if error.kind() == ErrorKind::NotFound => Ok(Default::default()),
-            bytes => self.parse(&bytes.with_context(failed)?).with_context(failed),
+        if !self.path.try_exists().with_context(failed)? {
+            return Ok(Default::default());
         }
+        self.parse(&files::read(self.path, bounds::MEGABYTE).with_context(failed)?).with_context(failed)
     }
 
     fn parse(&self, bytes: &[u8]) -> Result<(Progress, f64)> {
