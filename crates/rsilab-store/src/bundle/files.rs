@@ -34,7 +34,7 @@ pub(super) fn open(path: &Path) -> Result<(File, u64), Error> {
 pub(super) fn read(path: &Path, limit: u64) -> Result<Vec<u8>, Error> {
     let (mut file, length) = open(path)?;
     if length > limit {
-        return Err(Error::damaged(path.display(), format!("it is over {limit} bytes")));
+        return Err(Error::damaged(path.display(), format!("it is over {limit} bytes; copy the bundle again")));
     }
     let mut bytes = Vec::new();
     file.read_to_end(&mut bytes).map_err(Error::io(path))?;

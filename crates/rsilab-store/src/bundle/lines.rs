@@ -60,6 +60,10 @@ impl Iterator for Lines {
         let failure = match self.source.as_mut()?.read_line(&mut line) {
             Ok(start) => match line.pop()? {
                 b'\n' => return Some(Ok((start, line))),
+                _ if line.len() as u64 + 1 == MAX_LINE_BYTES => {
+                    let cause = format!("it has a line of over {} MiB; copy the bundle again", MAX_LINE_BYTES >> 20);
+                    Error::damaged(self.path.display(), cause)
+                }
                 _ => {
                     Error::damaged(self.path.display(), "it is cut off in the middle of a line; copy the bundle again")
                 }

@@ -74,7 +74,13 @@ impl Pack {
         if pack.read(0, length.min(MAGIC.len() as u64))? != MAGIC {
             return Err(pack.damaged("it does not start as a pack does"));
         }
-        let keyed = pack.entries().map(|entry| entry.map(|entry| (pack.hasher.hash_one(entry.id), entry.offset)));
+        let keyed = pack.entries().map(|entry| match entry? {
+            // Zeros read as such entries, and a copy that was broken off may end in gigabytes of them.
+            entry if entry.frame_start == entry.frame_end => {
+                Err(pack.damaged("it has an entry with nothing in it; copy the bundle again"))
+            }
+            entry => Ok((pack.hasher.hash_one(entry.id), entry.offset)),
+        });
         pack.index = keyed.collect::<Result<_, _>>()?;
         pack.index.sort_unstable();
         for pair in pack.index.windows(2).filter(|pair| pair[0].0 == pair[1].0) {
