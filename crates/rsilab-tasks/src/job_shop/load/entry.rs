@@ -33,11 +33,12 @@ impl Entry {
         let machines = || self.operations.iter().flatten().map(|(machine, _)| *machine);
         if size(&self.operations) > MAX_SIZE {
             let (jobs, operations) = (self.operations.len(), machines().count());
-            return Err(format!(
-                "with {jobs} jobs and {operations} operations, the instance takes too long to schedule. Leave it out."
-            ));
+            return Err(format!("with {jobs} jobs and {operations} operations, {}", too_large()));
         }
         let (first, last) = (machines().min().unwrap_or(0).min(1), machines().max().unwrap_or(0));
+        if last - first >= MAX_MACHINES {
+            return Err(format!("the instance has over {MAX_MACHINES} machines, which is the limit. Leave it out."));
+        }
         if let Some(count) = declared_machines.filter(|count| u64::from(last - first) >= *count) {
             return Err(format!(
                 "the instance has {count} machines, but uses those from {first} to {last}. Correct it."
@@ -70,6 +71,15 @@ impl Entry {
         }
     }
 
+    /// Where machine 0 is idle, the machines are counted from 1, since a reader will take them to be.
+    pub fn json_line(&self) -> String {
+        let mut entry = self.clone();
+        if self.operations.iter().flatten().all(|(machine, _)| *machine > 0) {
+            entry.operations.iter_mut().flatten().for_each(|(machine, _)| *machine += 1);
+        }
+        serde_json::to_string(&entry).unwrap_or_default() + "\n"
+    }
+
     /// The higher of the given lower bound and the computed one.
     fn best_bound(&self) -> u64 {
         lower_bound(&self.operations).max(self.lower_bound.unwrap_or(0))
@@ -85,6 +95,13 @@ impl Entry {
         };
         Instance { case, jobs: self.operations.clone(), target: self.best_known.unwrap_or_else(|| self.best_bound()) }
     }
+}
+
+pub fn too_large() -> String {
+    format!(
+        "the instance takes too long to schedule: its operations, times the sum of its jobs, its machines and its \
+         longest job's length, pass {MAX_SIZE}. Leave it out."
+    )
 }
 
 /// Where a file names no source, it is the letters that the name starts with: `la` for `la01`.

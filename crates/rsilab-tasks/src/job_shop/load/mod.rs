@@ -7,7 +7,7 @@ mod text;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use rsilab_input::document::starts_like_json;
+use rsilab_input::document::{self, starts_like_json};
 use rsilab_input::wording::{count, folded, quoted, some_of};
 use rsilab_input::{Error, bounds, files};
 
@@ -46,7 +46,8 @@ pub fn read(path: &Path) -> Result<Collection, Error> {
     let named_files = if path.is_dir() { collection.files_in(path)? } else { vec![(stem(path), path.to_owned())] };
     let (mut found, mut extras, mut faults) = (Vec::new(), json::Extras::default(), Error::default());
     for (name, path) in named_files {
-        let Some(text) = faults.keep(files::read_text(&path, MAX_BYTES)) else { continue };
+        let Some(bytes) = faults.keep(document::read(&path, MAX_BYTES)) else { continue };
+        let Some(text) = faults.keep(files::decode(&path, &bytes)) else { continue };
         let is_json = starts_like_json(text.as_bytes()) || files::extension(&path).contains("json");
         let read = if is_json { json::read(&path, &text, &name, &mut extras) } else { text::read(&path, &text, &name) };
         found.extend(faults.keep(read).into_iter().flatten());
@@ -121,7 +122,7 @@ impl Collection {
     }
 
     pub fn json_lines(&self) -> String {
-        self.entries.iter().map(|entry| serde_json::to_string(entry).unwrap_or_default() + "\n").collect()
+        self.entries.iter().map(Entry::json_line).collect()
     }
 
     pub fn source(&self) -> Source {

@@ -1,5 +1,7 @@
 use std::fs;
 
+use rsilab_record::fuzz;
+
 use super::*;
 
 const STANDARD: &str = "2 3\n0 4 1 5 2 6\n2 7 0 8 1 0\n";
@@ -81,6 +83,13 @@ fn jobs_may_differ_in_length_where_few_visit_every_machine() {
 }
 
 #[test]
+fn an_instance_whose_first_machines_are_idle_is_written_as_it_is_read() {
+    let written = read_files(&[("a", "1 4\n2 5 3 5 4 5 2 5\n")]).unwrap();
+    assert!(written.contains("[[[2,5],[3,5],[4,5],[2,5]]]"), "{written}");
+    assert_eq!(read_files(&[("a", &written)]), Ok(written));
+}
+
+#[test]
 fn a_malformed_instance_is_named_by_file_and_line() {
     let with = |old: &str, new: &str| format!("{RECORD}\n\n{}", RECORD.replace("la01", "la02").replace(old, new));
     for (text, place, cause) in [
@@ -111,4 +120,26 @@ fn a_malformed_instance_is_named_by_file_and_line() {
         let message = read_files(&[("a", text)]).unwrap_err();
         assert!(message.starts_with(place) && message.contains(cause), "{text}: {message}");
     }
+}
+
+#[test]
+fn a_mutated_file_is_refused_by_line_or_written_out_as_one_that_reads_the_same() {
+    let samples = [
+        STANDARD,
+        "# instance x\r\n2 2\r\n1,4,2,5\r\n2;7;1;3.0 # last\r\n",
+        " instance a\n2 3\n0 4 -1 -1\n2 7 0 8 1 1 -1 -1\n+++\n instance b\n2 2\n4 5\n7 8\n1 2\n2 1\n",
+        "Nb of jobs\n2 3 1 1 18 16\nTimes\n4 5 6\n7 8 0\nMachines\n1 2 3\n3 1 2\n",
+        RECORD,
+        r#"[{"machines": 9, "bounds": {"lower": 9, "upper": 10}, "operations": [[[1, 4], [8, 5]], [[3, 1]]]}]"#,
+    ];
+    fuzz::texts(&samples, &["1000", "1001", "1000000000", "2", "nan", "inf", " -1 -1", "Times\n"], 300, |text| {
+        match read_files(&[("a", text)]) {
+            Ok(written) => assert_eq!(read_files(&[("a", &written)]), Ok(written)),
+            Err(message) => {
+                assert!(message.starts_with("a:") || message.contains("there is no instance here"), "{message}");
+                return false;
+            }
+        }
+        true
+    });
 }

@@ -3,6 +3,7 @@
 //! Both start an instance with its numbers of jobs and machines. In the standard format each job is then a line of
 //! machines and times in turn. Taillard's has a table of times, and then one of machines.
 
+use std::iter::Peekable;
 use std::path::Path;
 
 use rsilab_input::wording::{count, quoted};
@@ -10,35 +11,39 @@ use rsilab_input::{Error, Pattern, pattern};
 use rsilab_job_shop::Operation;
 
 use super::Found;
-use super::entry::{Entry, operation, source_in_name, whole_number};
+use super::entry::{Entry, operation, source_in_name, too_large, whole_number};
 
 static TITLE: Pattern = pattern!(r"(?i)^[#\s]*instance\s+(\S+)\s*$");
 
 /// Da Col and Teppan's instances end each job with it.
 const END_OF_JOB: [&str; 2] = ["-1", "-1"];
 
+/// Over twice as many as any instance within the limit has. A word takes eight times its size in memory.
+const MAX_WORDS: usize = 1_000_000;
+
+#[derive(Clone)]
 struct Line<'t> {
     number: usize,
     words: Vec<&'t str>,
 }
 
-struct Reader<'t> {
+struct Reader<'t, Lines: Iterator> {
     path: &'t Path,
-    /// Those that hold more than a comment, last first.
-    lines: Vec<Line<'t>>,
+    /// Those that hold more than a comment.
+    lines: Peekable<Lines>,
 }
 
 pub fn read(path: &Path, text: &str, stem: &str) -> Result<Vec<Found>, Error> {
-    let lines = Vec::from_iter(text.lines().flat_map(|line| line.split('\r')));
-    let mut reader = Reader { path, lines: lines.iter().enumerate().rev().filter_map(Line::new).collect() };
+    let mut lines = text.lines().flat_map(|line| line.split('\r'));
+    let mut reader = Reader { path, lines: lines.clone().enumerate().filter_map(Line::new).peekable() };
     let mut found: Vec<(Option<&str>, Found)> = Vec::new();
     let mut titles_from = 0;
-    while let Some(line) = reader.lines.pop() {
+    while let Some(line) = reader.lines.next() {
         // A line of numbers that nothing accounts for would be a job lost. Prose may start with a number too.
         if !line.is_mostly_numbers() {
             continue;
         }
-        let title = lines[titles_from..line.number].iter().rev().find_map(|line| TITLE.captures(line)?.get(1));
+        let title = lines.by_ref().take(line.number - titles_from).filter_map(|it| TITLE.captures(it)?.get(1)).last();
         found.push((title.map(|title| title.as_str()), reader.instance(&line, found.last().map(|it| &it.1))?));
         titles_from = line.number;
     }
@@ -57,10 +62,11 @@ pub fn read(path: &Path, text: &str, stem: &str) -> Result<Vec<Found>, Error> {
 }
 
 impl<'t> Line<'t> {
-    fn new((index, text): (usize, &&'t str)) -> Option<Self> {
+    fn new((index, text): (usize, &'t str)) -> Option<Self> {
         let data = text.split('#').next().unwrap_or_default();
         let words = data.split(|it: char| it.is_whitespace() || ",;\u{1a}".contains(it)).filter(|it| !it.is_empty());
-        Some(Self { number: index + 1, words: words.collect() }).filter(|line| !line.words.is_empty())
+        Some(Self { number: index + 1, words: words.take(MAX_WORDS + 1).collect() })
+            .filter(|line| !line.words.is_empty())
     }
 
     fn is_mostly_numbers(&self) -> bool {
@@ -69,7 +75,7 @@ impl<'t> Line<'t> {
     }
 }
 
-impl<'t> Reader<'t> {
+impl<'t, Lines: Iterator<Item = Line<'t>> + Clone> Reader<'t, Lines> {
     fn fault(&self, line: &Line<'_>, cause: impl Into<String>) -> Error {
         Error::new(format!("{}:{}", self.path.display(), line.number), cause)
     }
@@ -81,8 +87,8 @@ impl<'t> Reader<'t> {
     }
 
     fn take_heading(&mut self, word: &str) -> bool {
-        let is_it = |line: &mut Line<'_>| line.words[0].trim_end_matches(':').eq_ignore_ascii_case(word);
-        self.lines.pop_if(is_it).is_some()
+        let is_it = |line: &Line<'_>| line.words[0].trim_end_matches(':').eq_ignore_ascii_case(word);
+        self.lines.next_if(is_it).is_some()
     }
 
     fn instance(&mut self, header: &Line<'_>, before: Option<&Found>) -> Result<Found, Error> {
@@ -115,8 +121,7 @@ impl<'t> Reader<'t> {
     fn is_two_tables(&self, jobs: u64, machines: u64) -> bool {
         let rows = self
             .lines
-            .iter()
-            .rev()
+            .clone()
             .take_while(|line| line.words.len() as u64 == machines)
             .take((jobs as usize).saturating_mul(2));
         rows.count() as u64 == jobs.saturating_mul(2)
@@ -124,8 +129,17 @@ impl<'t> Reader<'t> {
 
     /// One for each job. A line of as many words as a job has numbers is a job, however badly it is written.
     fn rows(&mut self, header: &Line<'_>, jobs: u64, width: u64) -> Result<Vec<Line<'t>>, Error> {
-        let next = || self.lines.pop_if(|line| line.is_mostly_numbers() || line.words.len() as u64 == width);
-        let rows = Vec::from_iter(std::iter::from_fn(next).take(jobs as usize));
+        let is_row = |line: &Line<'_>| line.is_mostly_numbers() || line.words.len() as u64 == width;
+        let (mut rows, mut words) = (Vec::new(), 0);
+        while (rows.len() as u64) < jobs
+            && let Some(row) = self.lines.next_if(is_row)
+        {
+            words += row.words.len();
+            if words > MAX_WORDS {
+                return Err(self.fault(header, too_large()));
+            }
+            rows.push(row);
+        }
         let cause = format!("the instance has {jobs} jobs, but lines for only {} follow. Correct it.", rows.len());
         if rows.len() as u64 == jobs { Ok(rows) } else { Err(self.fault(header, cause)) }
     }
