@@ -149,9 +149,17 @@ fn read_body(reader: &mut impl BufRead, head: &Head) -> io::Result<Body> {
                 return malformed();
             };
             read_exactly(reader, length, &mut body)?;
-            read_line(reader)?;
+            // Only the last chunk may be followed by more than a line's end: by fields, which nothing here needs.
+            let is_blank = |line: Vec<u8>| matches!(&line[..], b"\r\n" | b"\n" | b"");
             if length == 0 {
+                let mut fields = reader.by_ref().take(MAX_HEAD_BYTES);
+                while !is_blank(read_line(&mut fields)?) {}
+                if fields.limit() == 0 {
+                    return malformed();
+                }
                 break;
+            } else if !is_blank(read_line(reader)?) {
+                return malformed();
             }
         },
     }
@@ -176,6 +184,8 @@ fn read_line(reader: &mut impl BufRead) -> io::Result<Vec<u8>> {
 
 #[cfg(test)]
 mod tests {
+    use rsilab_record::fuzz;
+
     use super::*;
 
     fn read(mut request: &[u8]) -> io::Result<(String, Body)> {
@@ -195,12 +205,54 @@ mod tests {
     }
 
     #[test]
+    fn fields_after_the_last_chunk_are_no_part_of_the_next_request() {
+        let mut rest =
+            &b"POST / HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n1\r\nx\r\n0\r\nA: 1\r\nB: 2\r\n\r\nGET"[..];
+        let head = read_head(&mut rest).unwrap().unwrap();
+        assert_eq!((read_body(&mut rest, &head).unwrap(), rest), (Ok("x".to_owned()), &b"GET"[..]));
+    }
+
+    /// Each request's path and body, up to the first after which the connection would close.
+    fn read_all(mut reader: impl BufRead) -> Vec<(String, Body)> {
+        let mut requests: Vec<(String, Body)> = Vec::new();
+        while requests.last().is_none_or(|(_, body)| body.is_ok())
+            && let Ok(Some(head)) = read_head(&mut reader)
+            && let Ok(body) = read_body(&mut reader, &head)
+        {
+            let has_its_length = |body: &String| head.length.is_none_or(|length| length == body.len());
+            assert!(body.as_ref().map_or_else(|(status, _)| *status == 400, has_its_length), "{body:?}");
+            requests.push((head.path, body));
+        }
+        requests
+    }
+
+    #[test]
+    fn a_mutated_connection_reads_the_same_however_its_bytes_arrive() {
+        let samples = [
+            "POST /v1/messages?beta=true HTTP/1.1\r\nExpect: 100-continue\r\nContent-Length: 4\r\n\r\n\"é\"GET /v1/models HTTP/1.0\n\n",
+            "POST /ctx HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n1;a=b\r\n{\r\nA\r\n\"stream\":1\r\n0\r\nA: 1\r\n\r\n",
+        ];
+        fuzz::bytes(
+            &samples,
+            &["\r\n", "ffffffffffffffff", "Content-Length: 1\r\n", "0\r\n\r\n", "+"],
+            2000,
+            |bytes| {
+                let requests = read_all(bytes);
+                assert_eq!(read_all(BufReader::with_capacity(1, bytes)), requests);
+                assert!(requests.iter().flat_map(|(_, body)| body).map(String::len).sum::<usize>() <= bytes.len());
+                requests.last().is_some_and(|(_, body)| body.is_ok())
+            },
+        );
+    }
+
+    #[test]
     fn what_is_malformed_or_too_large_gets_a_status() {
         let large = format!("Content-Length: {0}\r\n\r\n{1}", MAX_BODY_BYTES + 9, "x".repeat(MAX_BODY_BYTES + 9));
         let long = format!("Name: {}", "x".repeat(MAX_HEAD_BYTES as usize));
         for (rest, status) in [
             ("Content-Length: -1\r\n\r\n", 400),
             ("Transfer-Encoding: chunked\r\n\r\nzz\r\n", 400),
+            ("Transfer-Encoding: chunked\r\n\r\n1\r\n{}\r\n0\r\n\r\n", 400),
             ("no header\r\n\r\n", 400),
             (&long, 400),
             (&large, 413),

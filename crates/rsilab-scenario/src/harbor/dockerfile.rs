@@ -2,12 +2,16 @@
 
 use std::collections::BTreeMap;
 
+use rsilab_input::bounds;
 use rsilab_input::files::normal_path;
-use rsilab_record::{File, Tree};
+use rsilab_record::{File, Tree, is_inside};
 use rsilab_tasks::command::machine::{Terminal, instructions};
 
 /// Images whose tools the host's own can stand in for.
 const PLAIN_IMAGES: [&str; 3] = ["debian", "ubuntu", "python"];
+
+/// The longest that Linux takes.
+const MAX_PATH_BYTES: usize = 4096;
 
 pub fn is_plain(image: &str) -> bool {
     PLAIN_IMAGES.contains(&image.rsplit('/').next().unwrap_or(image).split([':', '@']).next().unwrap_or(image))
@@ -24,7 +28,7 @@ pub struct Plain {
 pub fn interpret(text: &str, context: &Tree) -> Option<Plain> {
     let (mut workdir, mut variables, mut placed) = (Terminal::USUAL_WORKDIR.to_owned(), BTreeMap::new(), Tree::new());
     let mut folder = "/".to_owned();
-    let mut stages = 0;
+    let (mut stages, mut copies) = (0, 0);
     for (keyword, words) in instructions(text) {
         let is_literal = !words.iter().any(|word| word.starts_with("--") || word.contains(['$', '*', '?', '[', '<']));
         match (keyword.as_str(), &words[..]) {
@@ -47,20 +51,27 @@ pub fn interpret(text: &str, context: &Tree) -> Option<Plain> {
                 let is_folder = target.ends_with(['/', '.']) || sources.len() > 1;
                 let target = resolve(&folder, target)?;
                 for source in sources {
-                    placed.extend(copied(source, (&target, is_folder || target == folder), context)?);
+                    let files = copied(source, (&target, is_folder || target == folder), context)?;
+                    copies += files.len();
+                    if copies > bounds::FILES {
+                        return None;
+                    }
+                    placed.extend(files);
                 }
             }
             _ => return None,
         }
     }
     let inside = |(path, file): (String, _)| Some((path.strip_prefix(&format!("{workdir}/"))?.to_owned(), file));
-    let files = placed.into_iter().map(inside).collect::<Option<_>>()?;
-    Some(Plain { workdir, variables, files })
+    let files: Tree = placed.into_iter().map(inside).collect::<Option<_>>()?;
+    files.keys().all(|path| is_inside(path)).then_some(Plain { workdir, variables, files })
 }
 
 fn resolve(folder: &str, path: &str) -> Option<String> {
     let joined = if path.starts_with('/') { path.to_owned() } else { format!("{folder}/{path}") };
-    normal_path(joined.trim_start_matches('/')).map(|path| format!("/{path}"))
+    normal_path(joined.trim_start_matches('/'))
+        .filter(|path| path.len() < MAX_PATH_BYTES)
+        .map(|path| format!("/{path}"))
 }
 
 fn copied(source: &str, (target, is_folder): (&str, bool), context: &Tree) -> Option<Tree> {
@@ -73,4 +84,41 @@ fn copied(source: &str, (target, is_folder): (&str, bool), context: &Tree) -> Op
     let moved =
         |(path, file): (&String, &File)| Some((format!("{target}/{}", path.strip_prefix(&prefix)?), file.clone()));
     Some(context.iter().filter_map(moved).collect::<Tree>()).filter(|files| !files.is_empty())
+}
+
+#[cfg(test)]
+mod tests {
+    use rsilab_record::fuzz;
+
+    use super::*;
+
+    fn context() -> Tree {
+        ["a.txt", "d/b.txt"].map(|path| (path.to_owned(), File::new(path))).into()
+    }
+
+    #[test]
+    fn paths_and_copies_that_pile_up_are_left_to_a_real_build() {
+        let piled =
+            |line: &str, times| interpret(&format!("FROM debian\nWORKDIR /app\n{}", line.repeat(times)), &context());
+        for (line, times) in [("WORKDIR folder\n", 600), ("COPY . .\n", 5001)] {
+            assert!(piled(line, 2).is_some() && piled(line, times).is_none(), "{line}");
+        }
+    }
+
+    #[test]
+    fn a_name_that_no_stored_file_may_have_is_left_to_a_real_build() {
+        let copy = |name: &str| interpret(&format!("FROM debian\nWORKDIR /app\nCOPY a.txt {name}"), &context());
+        assert!(copy("b").is_some() && copy(&"b".repeat(256)).is_none() && copy("b\0").is_none());
+    }
+
+    #[test]
+    fn no_mutated_file_puts_anything_outside_the_working_folder() {
+        let sample = "FROM python:3.11\nENV A=1 B=\"2 3\"\nWORKDIR /app\nCOPY a.txt c.txt\nCOPY [\"d\", \"a.txt\", \"e/\"]\nCOPY . .\n";
+        fuzz::texts(&[sample], &["..", "../", "/", ".", "//", "WORKDIR d\n"], 1000, |text| {
+            let Some(plain) = interpret(text, &context()) else { return false };
+            assert!(plain.workdir.starts_with('/') && !plain.workdir.split('/').any(|part| part == ".."));
+            assert!(plain.files.keys().all(|path| is_inside(path)), "{:?}", plain.files.keys());
+            true
+        });
+    }
 }
