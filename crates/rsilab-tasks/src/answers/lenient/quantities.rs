@@ -69,10 +69,10 @@ impl Quantity {
     pub fn equals(&self, other: &Self) -> bool {
         let (Some(ours), Some(theirs)) = (&self.value, &other.value) else { return false };
         let is_same = |a: &BigRational, b: &BigRational| a == b || (self.is_float || other.is_float) && is_near(a, b);
-        let hundred = BigInt::from(100);
+        let as_share = |percent| product(percent, &BigRational::new(1.into(), 100.into()));
         let is_same_share = match (self.is_percent, other.is_percent) {
-            (true, false) => is_same(&(ours / hundred), theirs),
-            (false, true) => is_same(ours, &(theirs / hundred)),
+            (true, false) => is_same(&as_share(ours), theirs),
+            (false, true) => is_same(ours, &as_share(theirs)),
             _ => false,
         };
         units::agree(self.unit.as_ref(), other.unit.as_ref()) && (is_same(ours, theirs) || is_same_share)
@@ -84,11 +84,12 @@ impl Quantity {
         let is_operator = found.name("sign").is_some() && text[..place.start].ends_with(is_operand_end);
         place.start += usize::from(is_operator);
         let is_negative = (found.name("sign").is_some() && !is_operator) || found.name("inner_sign").is_some();
-        let mut value = magnitude(found).map(|value| if is_negative { -value } else { value });
+        let mut scale = BigInt::from(if is_negative { -1 } else { 1 });
         while let Some((factor, length)) = units::scale(&text[place.end..], found.name("currency").is_some()) {
-            value = value.map(|value| value * BigInt::from(factor));
+            scale *= factor;
             place.end += length;
         }
+        let value = magnitude(found).map(|value| product(&value, &scale.into()));
         let percent = units::percent(&text[place.end..]);
         let measure = units::measure(&text[place.end..]).filter(|_| percent.is_none());
         let ordinal = ORDINAL.find(&text[place.end..]).map(|ending| ending.len());
@@ -132,7 +133,7 @@ fn magnitude(found: &Captures) -> Option<BigRational> {
     if let Some(digits) = group(&["digits"]) {
         let value = with_marks(digits)?;
         let Some(exponent) = group(&["e", "power"]) else { return Some(value) };
-        return Some(value * decimal(&format!("1e{exponent}"))?);
+        return Some(product(&value, &decimal(&format!("1e{exponent}"))?));
     }
     let bottom = with_marks(group(&["bottom", "under"])?).filter(|bottom| !bottom.is_zero())?;
     Some(decimal(group(&["whole", "mixed"]).unwrap_or("0"))? + with_marks(group(&["top", "over"])?)? / bottom)
@@ -158,7 +159,23 @@ pub fn decimal(text: &str) -> Option<BigRational> {
     let exponent = found.get(4).map_or(Some(0), |exponent| exponent.as_str().parse::<i16>().ok())?;
     let exponent = Some(i32::from(exponent) - fraction.len() as i32).filter(|it| it.abs() <= MAX_DIGITS as i32)?;
     let power = BigInt::from(10).pow(exponent.unsigned_abs());
-    Some(if exponent < 0 { BigRational::new(digits, power) } else { BigRational::from_integer(digits * power) })
+    Some(if exponent < 0 {
+        product(&digits.into(), &BigRational::new_raw(1.into(), power))
+    } else {
+        (digits * power).into()
+    })
+}
+
+/// The library reduces a fraction bit by bit, which takes a reply full of `1e4999` many seconds. Euclid's way takes a
+/// few steps where one side is small.
+fn product(a: &BigRational, b: &BigRational) -> BigRational {
+    let (top, bottom) = (a.numer() * b.numer(), a.denom() * b.denom());
+    let (mut common, mut rest) = (top.abs(), bottom.clone());
+    while !rest.is_zero() {
+        let next = &common % &rest;
+        common = std::mem::replace(&mut rest, next);
+    }
+    BigRational::new_raw(top / &common, bottom / &common)
 }
 
 pub fn is_float(digits: &str) -> bool {
@@ -168,6 +185,25 @@ pub fn is_float(digits: &str) -> bool {
 
 /// Equal but for a float's rounding. The gap must be small in itself too, or large numbers could differ by whole units.
 fn is_near(a: &BigRational, b: &BigRational) -> bool {
+    // Most numbers are far apart, and an exact difference from a vast one is slow.
+    let [x, y] = [a, b].map(|value| value.to_f64().unwrap_or(f64::NAN));
+    if (x - y).abs() > 1.0 + x.abs().min(y.abs()) {
+        return false;
+    }
     let gap = (a - b).abs().to_f64().unwrap_or(f64::INFINITY);
     gap <= 1e-6 && gap <= 1e-14 * a.abs().to_f64().unwrap_or(0.0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_product_is_the_librarys_in_lowest_terms() {
+        let numbers = [(0, 1), (1, 1), (-6, 35), (14, 9), (1000, 1), (-1, 1000)];
+        let numbers = numbers.map(|(top, bottom)| BigRational::new(top.into(), bottom.into()));
+        for (a, b) in numbers.iter().flat_map(|a| numbers.iter().map(move |b| (a, b))) {
+            assert_eq!(product(a, b).into_raw(), (a * b).into_raw());
+        }
+    }
 }
