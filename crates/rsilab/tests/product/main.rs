@@ -29,6 +29,7 @@ mod keys;
 mod lab;
 mod languages;
 mod ledger_damage;
+mod limits;
 mod models;
 mod negative_cases;
 mod office;
