@@ -67,6 +67,7 @@ fn a_file_is_refused_for_what_it_holds() {
         ("check", "a.yaml", nested(65), "a.yaml:1:65: values nest more than 64 deep here. Flatten"),
         ("check", "a.yaml", nested(1_000_000), "values nest more than 64 deep here. Flatten"),
         ("check", "a.yaml", format!("a0: &a0 [x]\n{}", aliases.collect::<String>()), "past 32 MB. Write"),
+        (POOL, "a.csv", "g,c,y\na,b,1\na,c,1e101\n".into(), "the limit of 1e100 in size. Use a larger unit"),
         (shop, "a.txt", "1 1\n0 1000000001\n".into(), "the limit is 1000000000. Use a larger unit"),
         (shop, "a.txt", format!("1 1001\n{machines}"), "over 1000 machines"),
         (shop, "a.txt", format!("15000 1\n{}", "0 1\n".repeat(15_000)), "pass 200000000. Leave it out"),

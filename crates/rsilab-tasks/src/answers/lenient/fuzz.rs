@@ -2,6 +2,7 @@
 
 use rsilab_record::fuzz;
 
+use super::tests::check;
 use super::*;
 
 const QUESTION: &str = "How many minutes does it take?";

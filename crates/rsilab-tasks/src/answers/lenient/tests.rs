@@ -2,7 +2,7 @@ use proptest::prelude::*;
 
 use super::*;
 
-fn check(accepted: &[String], asked: Asked<'_>, reply: &str) -> Reading {
+pub fn check(accepted: &[String], asked: Asked<'_>, reply: &str) -> Reading {
     Key::new(accepted, asked).check(asked, reply)
 }
 

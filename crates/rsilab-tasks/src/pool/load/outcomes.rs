@@ -98,13 +98,22 @@ impl<'a> Outcomes<'a> {
                 self.censored_cells += 1;
                 return Some(value);
             }
-            Err(None) if !number::is_missing(cell) => faults.add(self.table.place(row, column), self.not_a_number(row)),
+            Err(None) if !number::is_missing(cell) => {
+                faults.add(self.table.place(row, column), self.not_a_number(row, cell))
+            }
             Err(_) => {}
         }
         None
     }
 
-    fn not_a_number(&self, row: usize) -> String {
+    fn not_a_number(&self, row: usize, cell: &str) -> String {
+        if cell.parse::<f64>().is_ok_and(|number| number.is_finite() && number.abs() > bounds::MAGNITUDE) {
+            return format!(
+                "this outcome passes the limit of {:e} in size. Use a larger unit, or a logarithm. If it marks a missing \
+                 result, give --missing TEXT.",
+                bounds::MAGNITUDE
+            );
+        }
         let mut message = String::from(
             "this outcome is not a number. Write one, or give --missing TEXT if there is no result, or --censored \
              TEXT=NUMBER if it is beyond a limit (`missing` and `censored` in a scenario).",
