@@ -61,7 +61,7 @@ pub const FORMAT_VERSION: u32 = 3;
 
 /// The version of the rules by which a plan becomes events: seeds, costs, `ctx`, the judges, the built-in methods and
 /// the comparison of improvers. Only the same engine can resume or replay a study.
-pub const ENGINE_VERSION: u32 = 4;
+pub const ENGINE_VERSION: u32 = 5;
 
 /// A field with its default is left out, so that records from before it keep their ids.
 pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {

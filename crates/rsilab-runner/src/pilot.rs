@@ -2,7 +2,7 @@
 //! more budget still gains.
 
 use rsilab_record::{
-    ArmRole, Artifact, Body, CaseFailure, Chain, ContentId, Cost, Event, EventId, Partition, Plan, Seed,
+    ArmRole, Artifact, Body, CaseFailure, Chain, ContentId, Cost, Event, EventId, Partition, Plan, Resource, Seed,
 };
 use rsilab_scenario::Package;
 use rsilab_store::{Database, Evidence, Home};
@@ -75,10 +75,14 @@ fn pilot_plan(package: &Package) -> Result<(Plan, Option<Artifact>), Error> {
     plan.development.reserved.retain(|case| chosen.contains(case.as_str()));
     (plan.development.dataset, plan.held_out.dataset) = (artifact.id, artifact.id);
 
-    // The budget shrinks with the cases as far as the task kind's own default would.
-    let [part, whole] = [&dataset, &package.development].map(|cases| u128::from(cases.defaults().runs_per_attempt));
-    let shrunk = |cap: u64| if cap == Cost::MAX { cap } else { (u128::from(cap) * part / whole.max(1)) as u64 };
-    (plan.budget.queries, plan.budget.steps) = (shrunk(plan.budget.queries), shrunk(plan.budget.steps));
+    // The budget shrinks with the cases as the default one would, but never below that.
+    let [part, whole] = [&dataset, &package.development].map(|cases| {
+        let each = cases.defaults().queries_per_attempt(plan.limits.queries_per_case);
+        u128::from(each) * u128::from(plan.budget.attempts)
+    });
+    if let Some(cap) = plan.budget.cap(Resource::Queries).map(u128::from) {
+        plan.budget.queries = (cap * part / whole.max(1)).max(part).min(cap) as u64;
+    }
     Ok((plan, Some(artifact)))
 }
 

@@ -1,7 +1,8 @@
 """Compiles a fork server's Python files once, for all the runs that load them.
 
-Invariant: a run behaves the same with and without this. Nothing is put on disk, code is found by its path and its
-text, and a file that the compiler warns of or refuses is left for the run to compile.
+Invariant: a run behaves the same with and without this. Nothing is put on disk, and code is found by its path and its
+text. A file is left for the run to compile if the compiler refuses it or warns of it, or if it has a set literal, whose
+order depends on where it was compiled.
 """
 
 import contextlib
@@ -18,17 +19,33 @@ MAX_BYTES = 1 << 20
 MAX_SECONDS = 5
 MAX_MEMORY_BYTES = 1 << 30
 
-compiled: dict[tuple[str, bytes], CodeType] = {}
+# Each file's text, and its code as bytes. Loading that here would intern its strings, which reorders others' sets.
+compiled: dict[str, tuple[bytes, bytes]] = {}
+
+
+class SourceToCode:
+    """Stands for that method. It chooses before the call, so that no traceback of the compiler's gains a frame."""
+
+    usual: Any = staticmethod(SourceFileLoader.source_to_code)
+
+    def __get__(self, loader: Any, kind: type) -> Any:
+        usual = self.usual.__get__(loader, kind)
+        path = getattr(loader, "path", None)
+        if not (isinstance(path, str) and path in compiled):
+            return usual
+        text, code = compiled[path]
+
+        def source_to_code(*given: Any, **named: Any) -> Any:
+            return marshal.loads(code) if given[:2] == (text, path) and not named else usual(*given, **named)
+
+        with contextlib.suppress(OSError):
+            if loader.get_data(path) == text:
+                return source_to_code
+        return usual
 
 
 def install() -> None:
-    compile_source = SourceFileLoader.source_to_code
-
-    def source_to_code(loader: Any, source: Any, path: Any, *rest: Any, **named: Any) -> Any:
-        is_plain = type(source) is bytes and type(path) is str and not named
-        return (is_plain and compiled.get((path, source))) or compile_source(loader, source, path, *rest, **named)
-
-    SourceFileLoader.source_to_code = source_to_code  # type: ignore[assignment, method-assign]
+    SourceFileLoader.source_to_code = SourceToCode()  # type: ignore[assignment, method-assign]
 
 
 def compile_all(sources: dict[str, bytes]) -> None:
@@ -42,7 +59,7 @@ def compile_all(sources: dict[str, bytes]) -> None:
     with open(reader, "rb") as pipe:
         written = pipe.read()
     if os.waitpid(child, 0)[1] == 0:
-        compiled.update(((path, sources[path]), code) for path, code in marshal.loads(written).items())
+        compiled.update((path, (sources[path], code)) for path, code in marshal.loads(written).items())
 
 
 def write_compiled(sources: dict[str, bytes], writer: int) -> NoReturn:
@@ -56,9 +73,8 @@ def write_compiled(sources: dict[str, bytes], writer: int) -> NoReturn:
         for path, source in sources.items():
             with contextlib.suppress(Exception):
                 code = compile(source, path, "exec", dont_inherit=True)
-                # A set literal may come back from `marshal` in another order.
-                if constants(code) == constants(marshal.loads(marshal.dumps(code))):
-                    codes[path] = code
+                if not has_set(code):
+                    codes[path] = marshal.dumps(code)
         with open(writer, "wb") as pipe:
             marshal.dump(codes, pipe)
         os._exit(0)
@@ -66,5 +82,6 @@ def write_compiled(sources: dict[str, bytes], writer: int) -> NoReturn:
         os._exit(1)
 
 
-def constants(code: CodeType) -> list[Any]:
-    return [constants(value) if isinstance(value, CodeType) else repr(value) for value in code.co_consts]
+def has_set(constant: Any) -> bool:
+    inner = constant.co_consts if isinstance(constant, CodeType) else constant
+    return isinstance(inner, frozenset) or (isinstance(inner, tuple) and any(map(has_set, inner)))

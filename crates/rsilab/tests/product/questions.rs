@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::assert_has;
-use crate::lab::{Lab, list, number, repository, status};
+use crate::lab::{LINEAGE_QUERIES, Lab, list, number, repository, status};
 use crate::server::{Received, Response, Server, block, says};
 
 fn worked_solutions(numbers: std::ops::Range<u32>) -> String {
@@ -132,4 +132,15 @@ fn a_pilot_takes_a_sample_of_a_large_set_and_says_so() {
     assert_has!(checked["lines"], "The pilot used 500 of the ");
     assert!(!checked["lines"].to_string().contains("crashed"), "{checked}");
     assert!(checked["planning"]["levelling"].is_null() && checked["planning"]["spread"].is_object());
+
+    lab.write("scenario/improver.star", "def improve(ctx):\n    ctx.evaluate(ctx.program, [ctx.cases[600]])");
+    let checked = lab.json("check scenario");
+    assert_has!(checked["lines"], "which may be the cause");
+    assert!(checked["planning"].is_null());
+
+    // A budget below the sample's default is not cut, and this one pays for just eight attempts.
+    lab.set(LINEAGE_QUERIES, "960");
+    let improver = "def improve(ctx):\n    ctx.evaluate(ctx.program, ctx.cases[:19])";
+    lab.write("scenario/improver.star", improver);
+    assert_has!(lab.json("check scenario")["lines"], "a pilot of 8 attempts");
 }

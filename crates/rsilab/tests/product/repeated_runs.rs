@@ -45,6 +45,35 @@ fn a_file_is_compiled_once_unless_a_run_could_tell() {
 
 #[test]
 #[cfg_attr(not(bubblewrap), ignore = "needs bubblewrap")]
+fn compiling_one_file_changes_neither_the_sets_nor_the_tracebacks_of_others() {
+    let lab = python_pool();
+    let program = "import traceback, sets
+def solve(ctx):
+    open('rewritten.py', 'w').write('def (')
+    try:
+        import rewritten
+    except SyntaxError:
+        ctx.log([sets.ORDERS, traceback.format_exc()])
+    return 0
+";
+    let names = Vec::from_iter((0..80).map(|n| format!("'wba{n}', 'wce{n}', 'waf{n}', 'weg{n}'")));
+    let orders = String::from_iter(names.iter().map(|names| format!("[x for x in {{{names}}}], ")));
+    lab.write("scenario/program.py", program);
+    lab.write("scenario/sets.py", &format!("ORDERS = [{orders}]"));
+    lab.write("scenario/rewritten.py", &format!("NAMES = [{}]", names.join(", ")));
+    lab.set("scientific_program_ref", "[program.py, sets.py, rewritten.py]");
+    let improver = "def improve(ctx):
+    results = ctx.evaluate(ctx.program | {'new.txt': ''}, trace=True)['results']
+    first, last = results[0]['log'][0], results[-1]['log'][0]
+    ctx.log([first[0] == last[0], first[1] == last[1], 'importlib' in last[1]])
+";
+    lab.write("scenario/improver.py", improver);
+    lab.develop(1);
+    assert_eq!(lab.logged(), ["[true,true,false]"]);
+}
+
+#[test]
+#[cfg_attr(not(bubblewrap), ignore = "needs bubblewrap")]
 fn the_starter_does_the_same_in_one_process_as_in_many_and_an_edited_one_gets_many() {
     let count = "\nCALLS = []\nstarter = improve\n\ndef improve(ctx):\n    CALLS.append(1)\n    \
                  assert CALLS == [1]\n    return starter(ctx)\n";

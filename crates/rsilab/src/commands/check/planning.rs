@@ -20,8 +20,11 @@ struct Crashes {
 pub fn from_pilot(pilot: &Pilot, plan: &Plan) -> anyhow::Result<(Option<Forecast>, Vec<String>)> {
     let mut record = Record::new(&pilot.plan, pilot.plan_id, false);
     let mut crashes = BTreeMap::<ArmName, Crashes>::new();
+    // The budget may end every lineage sooner than its cap on attempts does.
+    let mut attempts = 0;
     pilot.read_events(|id, event| {
         if let Event { chain: Chain::Develop { arm, .. }, body: Body::Attempted(attempt), .. } = &event {
+            attempts = attempt.attempt.max(attempts);
             let seen = crashes.entry(*arm).or_default();
             seen.attempts += 1;
             if let Some(failure) = attempt.decision.crash() {
@@ -37,8 +40,15 @@ pub fn from_pilot(pilot: &Pilot, plan: &Plan) -> anyhow::Result<(Option<Forecast
             first?
         ))
     }));
-    let (mut forecast, attempts) = (forecast(plan, record), pilot.plan.budget.attempts);
     let [sampled, all] = [&pilot.plan, plan].map(|plan| plan.development.cases.len());
+    if sampled < all && !lines.is_empty() {
+        lines.push(format!(
+            "The pilot gave the improver only {sampled} of the {all} development cases, which may be the cause, so it \
+             makes no forecast."
+        ));
+        return Ok((None, lines));
+    }
+    let mut forecast = forecast(plan, record);
     if let Some(forecast) = &mut forecast {
         lines.extend(power(forecast, plan, attempts));
         if sampled < all {
@@ -56,15 +66,16 @@ pub fn from_pilot(pilot: &Pilot, plan: &Plan) -> anyhow::Result<(Option<Forecast
 }
 
 fn power(forecast: &Forecast, plan: &Plan, attempts: u64) -> Vec<String> {
+    let attempts = counted(attempts, "attempt");
     let size = size_in_words(plan.lineages as usize, plan.held_out.families().len());
     let Some(effect) = forecast.detectable_effect else {
         return vec![format!(
-            "Underpowered: going by a pilot of {attempts} attempts, {size} would give no interval, or no verdict."
+            "Underpowered: going by a pilot of {attempts}, {size} would give no interval, or no verdict."
         )];
     };
     let (places, power) = (decimals(effect), 100.0 * forecast.power);
     let mut lines = vec![format!(
-        "Planning: going by a pilot of {attempts} attempts on the development families, {size} find an effect of about \
+        "Planning: going by a pilot of {attempts} on the development families, {size} find an effect of about \
          {effect:.places$} in {power}% of studies. In the pilot, recursive gained {:.places$} over frozen.",
         forecast.lead
     )];
