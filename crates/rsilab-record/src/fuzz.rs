@@ -72,7 +72,7 @@ impl<T: Debug> Drop for ShownOnPanic<T> {
     }
 }
 
-fn pick<'a, T>(random: &mut Random, items: &'a [T]) -> &'a T {
+pub fn pick<'a, T>(random: &mut Random, items: &'a [T]) -> &'a T {
     &items[random.below(items.len())]
 }
 
@@ -108,7 +108,7 @@ fn mutate_bytes(random: &mut Random, bytes: &mut Vec<u8>, samples: &[Vec<u8>], p
     bytes.truncate(if random.below(20) == 0 { random.below(bytes.len() + 1) } else { MAX_BYTES });
 }
 
-fn some_part<'a>(random: &mut Random, value: &'a mut Value) -> &'a mut Value {
+pub fn some_part<'a>(random: &mut Random, value: &'a mut Value) -> &'a mut Value {
     let size = value.as_object().map(|members| members.len()).or(value.as_array().map(Vec::len)).unwrap_or(0);
     if size == 0 || random.below(8) == 0 {
         return value;

@@ -8,6 +8,7 @@ use rsilab_methods::server::store_request;
 use rsilab_methods::task::{Split, Suite};
 use rsilab_methods::wire::id_of;
 use rsilab_methods::{Kind, Node};
+use rsilab_record::fuzz::{pick, some_part};
 use rsilab_record::{Random, Seed};
 use serde_json::{Value, json};
 
@@ -36,22 +37,6 @@ const SPLICES: &[&str] = &[
     "{",
     "]",
 ];
-
-fn pick<'a, T>(random: &mut Random, items: &'a [T]) -> &'a T {
-    &items[random.below(items.len())]
-}
-
-fn some_part<'a>(random: &mut Random, value: &'a mut Value) -> &'a mut Value {
-    let size = value.as_object().map(|members| members.len()).or(value.as_array().map(Vec::len)).unwrap_or(0);
-    if size == 0 || random.below(8) == 0 {
-        return value;
-    }
-    let index = random.below(size);
-    match value {
-        Value::Object(members) => some_part(random, members.values_mut().nth(index).unwrap()),
-        _ => some_part(random, &mut value[index]),
-    }
-}
 
 fn mutate(random: &mut Random, corpus: &[Stored]) -> Vec<u8> {
     let object = pick(random, corpus);
