@@ -18,8 +18,8 @@ use crate::resources::Resources;
 /// Enough to meet a breakthrough or a wreck that comes in one lineage of five, which would decide the spread.
 const LINEAGES: u32 = 14;
 const MAX_ATTEMPTS: u64 = 8;
-/// A case in the sandbox takes a hundred times as long as one in Starlark.
 const MAX_CASES: usize = 500;
+/// A case in the sandbox takes far longer than one in Starlark.
 const MAX_SANDBOXED_CASES: usize = 100;
 const ROLES: [ArmRole; 2] = [ArmRole::Recursive, ArmRole::Frozen];
 
@@ -88,7 +88,11 @@ fn pilot_plan(package: &Package) -> Result<(Plan, Option<Artifact>), Error> {
 
 /// Tells the ledger that the development families are about to be scored. Returns the id of the pilot's plan.
 pub fn record_pilot(package: &Package, home: &Home) -> Result<ContentId, Error> {
-    let plan_id = Artifact::json(&pilot_plan(package)?.0)?.id;
+    record_plan(&pilot_plan(package)?.0, package, home)
+}
+
+fn record_plan(plan: &Plan, package: &Package, home: &Home) -> Result<ContentId, Error> {
+    let plan_id = Artifact::json(plan)?.id;
     exposure::record_trial(home, package, plan_id)?;
     Ok(plan_id)
 }
@@ -101,7 +105,7 @@ pub fn pilot(
     executor: &Executor<'_>,
 ) -> Result<Result<Pilot, CaseFailure>, Error> {
     let (plan, sampled) = pilot_plan(package)?;
-    let plan_id = record_pilot(package, home)?;
+    let plan_id = record_plan(&plan, package, home)?;
 
     let database = Database::scratch()?;
     let mut journal = Journal::appending(Chain::Study, &database)?;

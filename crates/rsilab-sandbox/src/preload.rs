@@ -25,7 +25,6 @@ const PACKAGES: [(&str, &str); 9] = [
     ("from litellm", "litellm"),
 ];
 
-#[derive(Default)]
 pub struct Preload {
     pub(crate) standard_modules: BTreeSet<&'static str>,
     /// So slow to import that they get a template of their own. Those that are not installed are passed over.

@@ -102,9 +102,9 @@ impl Running {
     }
 
     pub fn pause(&mut self, launcher: &Launcher) {
-        let processes = Processes::below(self.target.parent);
-        launcher.count_cpu((processes.cpu_seconds - self.target.cpu_seconds - self.counted_cpu()).max(0.0));
-        self.at_pause = Some(processes);
+        let earlier = self.counted_cpu();
+        self.at_pause = Some(Processes::below(self.target.parent));
+        launcher.count_cpu((self.counted_cpu() - earlier).max(0.0));
     }
 
     /// Something outside may have killed it while it waited, which is no failure of the next exchange.
